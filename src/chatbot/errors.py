@@ -1,0 +1,73 @@
+"""Every error that the product raises on purpose. Each message is one line that names the cause and the remedy."""
+
+from typing import Literal
+
+FailureKind = Literal["transient", "repairable", "permanent"]
+
+
+class ChatbotError(Exception):
+    """The base of all expected errors."""
+
+
+class UsageError(ChatbotError):
+    """Bad usage, settings or input."""
+
+
+class Halt(ChatbotError):
+    """The run must stop, through no fault of any task. It can be resumed."""
+
+
+class StoreError(Halt):
+    """The checkpoint store or the run's folder cannot be read or written."""
+
+
+class BudgetReached(Halt):
+    """The run has used one of its limits."""
+
+
+class Cancelled(Exception):
+    """Unwinds a worker whose run has already stopped."""
+
+
+class Deferred(Exception):
+    """The work was not tried, because its server has asked for a pause. It costs no attempt."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"waiting {seconds:.0f} s for a rate limit")
+        self.seconds = seconds
+
+
+class TaskError(ChatbotError):
+    """One attempt at something failed; `kind` decides what happens next."""
+
+    def __init__(
+        self, kind: FailureKind, label: str, message: str, *, detail: str = "", retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.kind: FailureKind = kind
+        self.label = label
+        self.detail = detail
+        self.retry_after = retry_after
+
+
+class ModelError(TaskError):
+    """The model's server failed, which says nothing about the task that called it."""
+
+
+class ModelSettingError(ModelError, UsageError):
+    """The server refuses the key or does not know the model."""
+
+    def __init__(self, label: str, message: str) -> None:
+        super().__init__("permanent", label, message)
+
+
+class ReplyCut(TaskError):
+    """The reply ran into the length limit; `text` is the part that came."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__("repairable", "ReplyCut", "The model's reply ran into the length limit; it must be shorter.")
+        self.text = text
+
+
+class PlanError(ChatbotError):
+    """A plan is not a valid graph of tasks."""

@@ -1,0 +1,75 @@
+"""The task graph. It only ever holds a valid DAG."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import networkx as nx
+
+from chatbot.errors import PlanError
+from chatbot.models import Task
+
+
+class TaskGraph:
+    """Task ids, with an edge from each need to the task that needs it."""
+
+    def __init__(self, needs_by_id: Iterable[tuple[str, Sequence[str]]] = ()) -> None:
+        """Starts from tasks that are known to be valid, in any order."""
+        self._dag: nx.DiGraph[str] = nx.DiGraph()
+        for task_id, needs in needs_by_id:
+            self._link(task_id, needs)
+
+    def __contains__(self, task_id: str) -> bool:
+        return task_id in self._dag
+
+    def put(self, task_id: str, needs: Sequence[str]) -> None:
+        """Adds a task, or gives an existing one other needs."""
+        for need in needs:
+            if need not in self._dag:
+                raise PlanError(f"task {task_id!r} needs {need!r}, which is not in the plan")
+        if task_id in self._dag:
+            if looped := {task_id, *self.descendants(task_id)}.intersection(needs):
+                raise PlanError(f"task {task_id!r} cannot need {min(looped)!r}: that makes a cycle")
+            self._dag.remove_edges_from(list(self._dag.in_edges(task_id)))
+        self._link(task_id, needs)
+
+    def dependants(self, task_id: str) -> Iterable[str]:
+        return self._dag.successors(task_id)
+
+    def descendants(self, task_id: str) -> set[str]:
+        return set(nx.descendants(self._dag, task_id))
+
+    def _link(self, task_id: str, needs: Sequence[str]) -> None:
+        self._dag.add_node(task_id)
+        self._dag.add_edges_from((need, task_id) for need in needs)
+
+
+def check_task(task: Task, tools: Collection[str]) -> None:
+    """Raises PlanError unless the task makes sense by itself."""
+    if task.tool not in tools:
+        raise PlanError(f"task {task.id!r} has the unknown tool {task.tool!r}; the tools are {', '.join(tools)}")
+    if task.code is not None and task.tool != "python":
+        raise PlanError(f"task {task.id!r} has code, which only the python tool runs")
+    if not task.input.strip() and not (task.code or "").strip():
+        raise PlanError(f"task {task.id!r} has no input")
+    if task.id in task.needs:
+        raise PlanError(f"task {task.id!r} needs itself")
+
+
+def in_order(tasks: Sequence[Task], known: Collection[str] = ()) -> list[Task]:
+    """The tasks with needs first, otherwise as given. Raises PlanError unless, with `known` ids, they form a DAG."""
+    positions: dict[str, int] = {}
+    for position, task in enumerate(tasks):
+        if positions.setdefault(task.id, position) != position:
+            raise PlanError(f"the id {task.id!r} is used by more than one task")
+    dag: nx.DiGraph[str] = nx.DiGraph()
+    dag.add_nodes_from(positions)
+    for task in tasks:
+        for need in task.needs:
+            if need in positions:
+                dag.add_edge(need, task.id)
+            elif need not in known:
+                raise PlanError(f"task {task.id!r} needs {need!r}, which is not in the plan")
+    try:
+        return [tasks[positions[i]] for i in nx.lexicographical_topological_sort(dag, key=positions.__getitem__)]
+    except nx.NetworkXUnfeasible:
+        cycle = [repr(edge[0]) for edge in nx.find_cycle(dag)]
+        raise PlanError(f"tasks {' -> '.join([*cycle, cycle[0]])} form a cycle") from None

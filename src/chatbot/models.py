@@ -1,0 +1,115 @@
+"""Plans and runs as users read and write them. Fields may be added, never renamed or removed."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from chatbot.errors import FailureKind
+
+TaskStatus = Literal["pending", "running", "succeeded", "dead", "blocked"]
+RunStatus = Literal["running", "succeeded", "partial", "failed", "interrupted"]
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) in (int, float) else value
+
+
+TaskId = Annotated[str, BeforeValidator(_number_as_text), Field(min_length=1, max_length=100)]
+
+
+class Task(BaseModel):
+    """One step of a plan."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    id: TaskId
+    tool: str
+    input: str = ""
+    code: str | None = None
+    needs: list[TaskId] = Field(default_factory=list)
+
+
+class Plan(BaseModel):
+    """Tasks, and the question that their results should answer."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    question: str | None = None
+    tasks: list[Task]
+
+
+class Failure(BaseModel):
+    """One failed attempt at a task. `source` is "model" when the model's server failed rather than the task."""
+
+    at: datetime
+    kind: FailureKind
+    source: Literal["task", "model"]
+    type: str
+    message: str
+    detail: str = ""
+    code: str | None = None
+
+
+class TaskRun(BaseModel):
+    """A task and what became of it."""
+
+    id: str
+    tool: str
+    input: str = ""
+    needs: list[str] = Field(default_factory=list)
+    status: TaskStatus = "pending"
+    result: Any = None
+    stdout: str = ""
+    error: str | None = None
+    artifacts: list[str] = Field(default_factory=list)
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    retry_count: int = 0
+    was_fixed_by_llm: bool = False
+    original_code: str | None = None
+    final_code: str | None = None
+    error_history: list[Failure] = Field(default_factory=list)
+    installed: list[str] = Field(default_factory=list)
+
+
+class Usage(BaseModel):
+    """What a run asked of its model. `cost` is None where the price is unknown."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+class RunSummary(BaseModel):
+    """A run without its tasks."""
+
+    run_id: str
+    status: RunStatus = "running"
+    question: str | None = None
+    answer: str | None = None
+    error: str | None = None
+    model: str = ""
+    usage: Usage = Field(default_factory=Usage)
+    started_at: datetime
+    seconds: float = 0.0
+    resumable: bool = True
+
+
+class Run(RunSummary):
+    """One question or plan, and everything that was done for it."""
+
+    tasks: list[TaskRun] = Field(default_factory=list)
+
+
+class DeadLetter(BaseModel):
+    """A task that has used its attempts, and the tasks that wait for it."""
+
+    run_id: str
+    task_id: str
+    tool: str
+    input: str
+    error: str | None
+    error_history: list[Failure]
+    blocks: list[str]

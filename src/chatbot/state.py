@@ -1,0 +1,80 @@
+"""What is checkpointed: the public models, plus what resuming needs.
+
+The JSON of these classes is the stored format. A new field needs a default; any other change needs a migration.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from chatbot.models import Failure, Run, RunSummary, TaskRun
+
+
+class TaskState(TaskRun):
+    """A task as it is stored."""
+
+    position: int
+    given_code: str | None = None
+    """The code that the plan gave, if any."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The files that the task made: each name, and its path inside the run's folder."""
+    value_file: str | None = None
+    """Where, in the run's folder, a result that JSON cannot hold exactly is kept for other scripts."""
+    result_type: str | None = None
+    """The name of the result's type in the script that made it."""
+    retries_used: int = 0
+    model_retries_used: int = 0
+    needs_repair: bool = False
+    model_changed_it: bool = False
+    dropped: bool = False
+
+    @property
+    def is_dead_letter(self) -> bool:
+        return self.status == "dead" and not self.dropped
+
+    @property
+    def lost_its_model(self) -> bool:
+        """Whether it is dead only because the model could not be reached."""
+        return self.is_dead_letter and self.error_history[-1].source == "model"
+
+    @property
+    def own_failures(self) -> list[Failure]:
+        return [failure for failure in self.error_history if failure.source == "task"]
+
+    def report(self) -> TaskRun:
+        """A copy of the public fields that later changes do not reach."""
+        fields = {name: getattr(self, name) for name in TaskRun.model_fields}
+        return TaskRun(**fields)
+
+
+class RunHead(RunSummary):
+    """A run as it is stored, without its tasks."""
+
+    origin: Literal["model", "file"]
+    plan_complete: bool = False
+    replans: int = 0
+    replan_reason: str | None = None
+    attachments: list[str] = Field(default_factory=list)
+    """Names of the files in the run's `inputs` folder."""
+    named_hosts: list[str] = Field(default_factory=list)
+    """Hosts that the user wrote, which may be fetched even if they are private."""
+    working_folder: str
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Options given when the run was started, which hold again when it is resumed."""
+
+    def summary(self) -> RunSummary:
+        return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})
+
+    def report(self, tasks: list[TaskState]) -> Run:
+        return Run(**dict(self.summary()), tasks=[task.report() for task in tasks])
+
+
+class ModelCall(BaseModel):
+    """One call to a model. `text` is None if no whole reply came."""
+
+    key: str
+    model: str
+    text: str | None
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
