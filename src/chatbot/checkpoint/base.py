@@ -1,0 +1,58 @@
+"""The store's seam."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from chatbot.errors import StoreError, UsageError
+from chatbot.state import ModelCall, RunHead, TaskState
+
+
+class CheckpointStore(Protocol):
+    """Safe to share between threads and processes. Every method raises StoreError if the store fails."""
+
+    def describe(self) -> str:
+        """Checks the store, and says what and where it is."""
+
+    def claim(self, run_id: str) -> AbstractContextManager[None]:
+        """Holds a run for this caller alone, until the block or the process ends. Raises RunBusy if it is held."""
+
+    def is_claimed(self, run_id: str) -> bool: ...
+
+    def save(self, head: RunHead, tasks: Sequence[TaskState]) -> None:
+        """Stores the head and these tasks, all or nothing. The run must be claimed."""
+
+    def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None: ...
+
+    def heads(self) -> Iterable[RunHead]:
+        """All runs, newest first."""
+
+    def runs_with_dead_letters(self) -> list[str]:
+        """Their ids, newest first."""
+
+    def add_call(self, run_id: str, call: ModelCall) -> None: ...
+
+    def calls(self, run_id: str) -> list[ModelCall]: ...
+
+    def keep_files(self, run_id: str, folder: Path, paths: Iterable[str]) -> None:
+        """Makes files in the run's folder as available as the run itself."""
+
+    def restore_files(self, run_id: str, folder: Path) -> None:
+        """Puts back into the run's folder whichever kept files it lacks."""
+
+    def delete(self, run_id: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class RunBusy(UsageError):
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"Run {run_id} is being run by another process. Wait for it, or stop it first.")
+
+
+def too_new(where: object, found: int, known: int) -> StoreError:
+    return StoreError(
+        f"The store at {where} has format {found}, and this version of ask reads up to {known}. "
+        "It was left as it is; upgrade ask."
+    )
