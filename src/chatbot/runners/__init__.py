@@ -1,0 +1,1 @@
+"""Where attempts at tasks are carried out."""

@@ -1,0 +1,47 @@
+"""A pool of daemon threads. ThreadPoolExecutor joins its threads at exit, so a stuck call would hold up Ctrl-C."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+
+from chatbot.errors import Cancelled, TaskError
+from chatbot.redaction import redact
+from chatbot.runners.base import Attempt, Outcome
+
+log = logging.getLogger(__name__)
+_Job = tuple[Attempt, Callable[[Attempt, Outcome], None]]
+
+
+class ThreadRunner:
+    """A Runner that calls `perform` on up to `capacity` threads."""
+
+    def __init__(self, perform: Callable[[Attempt], Outcome], capacity: int) -> None:
+        self.capacity = capacity
+        self._perform = perform
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._threads = 0
+
+    def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
+        self._jobs.put((attempt, deliver))
+        if self._threads < self.capacity:
+            self._threads += 1
+            threading.Thread(target=self._work, name=f"worker-{self._threads}", daemon=True).start()
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)
+        self._threads = 0
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            attempt, deliver = job
+            try:
+                outcome = self._perform(attempt)
+            except Cancelled:
+                continue
+            except Exception as error:  # A fault in one tool must not leave the run waiting for ever.
+                log.exception("Task %s failed unexpectedly", attempt.task.id)
+                label = type(error).__name__
+                outcome = Outcome(error=TaskError("permanent", label, redact(f"Unexpected {label}: {error}")))
+            deliver(attempt, outcome)
