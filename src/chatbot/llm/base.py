@@ -1,0 +1,74 @@
+"""The model's seam."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypedDict
+
+CHARACTERS_PER_TOKEN = 3
+"""On the low side, since prompts hold code, numbers and JSON."""
+
+
+class Message(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    json: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """`key` names the request within its run: a stored reply with that key is used in place of a call.
+
+    `opening` is how the reply should begin and `stop` where it should end. Both are hints, which only the local model
+    takes; the reply then includes the opening.
+    """
+
+    key: str
+    messages: list[Message]
+    schema: Schema | None = None
+    opening: str = ""
+    stop: str | None = None
+    temperature: float = 0.0
+
+    @property
+    def estimated_tokens(self) -> int:
+        return sum(len(message["content"]) for message in self.messages) // CHARACTERS_PER_TOKEN
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A whole reply, without any reasoning. `cost` is None where the price is unknown."""
+
+    text: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What callers must know to write prompts that a model can follow."""
+
+    name: str
+    room: int
+    """How many characters of data a prompt should carry."""
+    small: bool = False
+    """Whether it is one of those that do more than they were asked, given any context."""
+    priced: bool = False
+
+
+OnText = Callable[[str], None]
+"""Gets the reply so far, whenever the server shows life. May raise to end the call."""
+
+
+class LLM(Protocol):
+    @property
+    def traits(self) -> Traits: ...
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        """Makes one try. Raises ModelError, ReplyCut or Deferred."""

@@ -1,0 +1,76 @@
+"""Reads what a server says went wrong, and decides what kind of failure it is."""
+
+import email.utils
+import json
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from chatbot.errors import ModelError, ModelSettingError
+from chatbot.redaction import redact
+from chatbot.text import one_line
+
+_LONGEST_WAIT = 120.0
+_BILLING = re.compile(r"insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|billing_hard_limit")
+_TOO_LONG = re.compile(
+    r"context[_ ](length|window)|exceeds?[_ ](the available )?context|maximum context|request too large"
+    r"|(prompt|input) is too long|too many (input )?tokens|reduce the length",
+    re.IGNORECASE,
+)
+_UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown|not a valid) model|model \S+ (not found|does not exist)")
+_BAD_KEY = re.compile(r"invalid_api_key|(incorrect|invalid) api key|api key not valid", re.IGNORECASE)
+
+
+class PromptTooLong(ModelError):
+    def __init__(self, said: str) -> None:
+        message = f"The prompt is too long for the model ({said}). Ask for less at once, or use a larger model."
+        super().__init__("permanent", "PromptTooLong", message)
+
+
+class RequestRefused(ModelError):
+    """A 400 or 422; `complaint` is all that the server said."""
+
+    def __init__(self, server: str, said: str, complaint: str) -> None:
+        super().__init__("permanent", "RequestRefused", f"{server} refused the request: {said}")
+        self.complaint = complaint
+
+
+def transient(label: str, message: str, retry_after: float | None = None) -> ModelError:
+    return ModelError("transient", label, redact(message), retry_after=retry_after)
+
+
+def from_response(status: int, body: Any, headers: Mapping[str, str], server: str, model: str) -> ModelError:
+    """Classes an error. One that came inside a 200 goes by the code that it carries, if any."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    fields = error if isinstance(error, dict) else {"message": error}
+    if status == 200:
+        status = int(code) if re.fullmatch(r"[45]\d\d", code := str(fields.get("code"))) else 500
+    complaint = json.dumps(error, default=str)
+    said = one_line(redact(str(fields.get("message") or fields.get("detail") or f"status {status}")), 160).rstrip(".")
+
+    if status == 402 or _BILLING.search(complaint):
+        return ModelError("permanent", "Billing", f"{server} refused payment ({said}). Add credit, then resume.")
+    if status == 413 or _TOO_LONG.search(complaint):
+        return PromptTooLong(said)
+    if status in (401, 403) or _BAD_KEY.search(complaint):
+        return ModelSettingError("BadKey", f"{server} refused the key ({said}). Check OPENAI_API_KEY.")
+    if status == 404 or _UNKNOWN_MODEL.search(complaint):
+        remedy = "Name one that it has with --model, and check OPENAI_BASE_URL, which usually ends in /v1."
+        return ModelSettingError("UnknownModel", f"{server} has no model {model!r} ({said}). {remedy}")
+    if status in (408, 409, 425, 429) or status >= 500:
+        wait = retry_after(headers)
+        label = "RateLimit" if status == 429 else "ServerError"
+        if wait is not None and wait > _LONGEST_WAIT:
+            return ModelError("permanent", label, f"{server} asks for a wait of {wait:.0f} s ({said}). Resume then.")
+        return transient(label, f"{server} answered {status} ({said}).", wait)
+    return RequestRefused(server, f"{said}.", complaint)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds to wait, from `retry-after-ms` or from `Retry-After` in either of its forms."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
+            return float(value) * unit
+    moment = email.utils.parsedate_tz(headers.get("retry-after", ""))
+    return max(0.0, email.utils.mktime_tz(moment) - time.time()) if moment else None

@@ -1,0 +1,105 @@
+"""The model files in the cache, and which of them is the default."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from chatbot import disk
+from chatbot.errors import ModelError, UsageError
+from chatbot.events import Confirm, Listener, Notice, Progress
+from chatbot.llm.local import catalog
+from chatbot.llm.local.catalog import KnownModel
+from chatbot.text import size
+
+_PROGRESS_STEP = 4 * 2**20
+
+
+class Library:
+    """Finds model files, and fetches those that are missing. Without `confirm` it says so and goes ahead."""
+
+    def __init__(self, cache: Path, emit: Listener, confirm: Confirm | None) -> None:
+        self._folder = cache / "models"
+        self._emit = emit
+        self._confirm = confirm
+
+    def find(self, wanted: str) -> Path | None:
+        """The file of a name, a path, or (if empty) the default. None if it has yet to be fetched."""
+        if not wanted:
+            marker = self._folder / "default"
+            known = catalog.find(marker.read_text().strip()) if marker.exists() else None
+        elif (known := catalog.find(wanted)) is None:
+            return self._users_own(wanted)
+        return self._path(known) if known and self._path(known).exists() else None
+
+    def fetch(self, wanted: str, passes_trial: Callable[[Path], bool]) -> Path:
+        try:
+            with disk.locked(self._folder / ".lock"):
+                if path := self.find(wanted):
+                    return path
+                known = catalog.find(wanted)
+                return self._fetch(known) if known else self._fetch_default(passes_trial)
+        except OSError as error:
+            remedy = "Make room, or set CHATBOT_CACHE."
+            raise ModelError("permanent", "Download", f"Cannot write {self._folder}: {error}. {remedy}") from error
+
+    def _fetch_default(self, passes_trial: Callable[[Path], bool]) -> Path:
+        from chatbot.llm.local.download import HubRefused
+
+        chosen, rejected = catalog.PREFERRED, self._folder / f"{catalog.PREFERRED.name}.rejected"
+        try:
+            if not rejected.exists() and not passes_trial(path := self._fetch(chosen)):
+                self._emit(Notice(f"{chosen.name} could not write a trial plan on this machine."))
+                rejected.touch()  # Or an interrupted second download would fetch this one again.
+                path.unlink()
+        except HubRefused:
+            self._emit(Notice(f"The hub does not offer {chosen.name} here."))
+        if not self._path(chosen).exists():
+            self._fetch(chosen := catalog.SECOND_CHOICE)
+        disk.write_atomically(self._folder / "default", chosen.name.encode())
+        return self._path(chosen)
+
+    def _fetch(self, model: KnownModel) -> Path:
+        from chatbot.llm.local.convert import convert
+        from chatbot.llm.local.download import download
+
+        target, workshop = self._path(model), self._folder / f"{model.name}.download"
+        if target.exists():
+            return target
+        what = f"the local model {model.name} ({size(model.download_bytes)}) to {self._folder}"
+        if self._confirm and not self._confirm(f"Download {what}?"):
+            raise ModelError("permanent", "Download", "There is no model. Set OPENAI_API_KEY, or allow the download.")
+        self._emit(Notice(f"Downloading {what}. This happens once."))
+        for name in model.files:
+            whole = download(model.repository, name, workshop, self._progress(f"Downloading {model.name}"))
+        if catalog.WEIGHTS in model.files:
+            whole = workshop / "converted.gguf"
+            convert(workshop, whole, self._progress(f"Converting {model.name}"))
+        whole.rename(target)
+        shutil.rmtree(workshop)
+        return target
+
+    def _progress(self, label: str) -> Callable[[int, int], None]:
+        shown = 0
+
+        def report(done: int, total: int) -> None:
+            nonlocal shown
+            if total > _PROGRESS_STEP and (done == total or abs(done - shown) >= _PROGRESS_STEP):
+                shown = done
+                self._emit(Progress(label, done, total))
+
+        return report
+
+    def _path(self, model: KnownModel) -> Path:
+        return self._folder / f"{model.name}.gguf"
+
+    @staticmethod
+    def _users_own(wanted: str) -> Path:
+        path = Path(wanted).expanduser().resolve()
+        try:
+            with path.open("rb") as file:
+                if file.read(4) == b"GGUF":
+                    return path
+        except OSError:
+            names = ", ".join(model.name for model in catalog.MODELS)
+            raise UsageError(f"There is no local model {wanted!r}. Name a GGUF file, or one of {names}.") from None
+        raise UsageError(f"{path} is not a GGUF file, which is what a local model must be.")

@@ -1,0 +1,83 @@
+"""The local model as an LLM: fetched, started and restarted as calls need it."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from chatbot.config import Settings
+from chatbot.events import Listener, Notice
+from chatbot.llm.base import LLM, OnText, Reply, Request, Traits
+from chatbot.llm.local import catalog
+from chatbot.llm.local.library import Library
+from chatbot.llm.local.process import Address, ServerProcess
+
+_CONTEXT_TOKENS = 8192
+_ROOM = 3000  # Set by speed, not by the context: on two cores, each thousand characters takes ten seconds to read.
+
+
+class LocalModel:
+    """`wanted` is a name, a path, or empty for the default, which must pass `trial` when it is first fetched."""
+
+    def __init__(
+        self, wanted: str, library: Library, settings: Settings, emit: Listener, trial: Callable[[LLM], bool]
+    ) -> None:
+        self._wanted = wanted
+        self._library = library
+        self._settings = settings
+        self._emit = emit
+        self._trial = trial
+        self._path = library.find(wanted)
+        self._context = settings.context_tokens or _CONTEXT_TOKENS
+        self._connection: tuple[Address, LLM] | None = None
+        self._fetching = threading.Lock()
+        self._turn = threading.Lock()
+
+    @property
+    def traits(self) -> Traits:
+        known = catalog.find(self._wanted)
+        name = self._path.stem if self._path else known.name if known else None
+        return Traits(f"local:{name}" if name else "local", _ROOM, small=True, priced=True)
+
+    @property
+    def is_fetched(self) -> bool:
+        return self._path is not None
+
+    @property
+    def is_running(self) -> bool:
+        return self._path is not None and self._server(self._path).address() is not None
+
+    def fetch(self) -> Path:
+        with self._fetching:
+            self._path = self._path or self._library.fetch(self._wanted, self._passes_trial)
+            return self._path
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        path = self.fetch()
+        # The server takes one call at a time. Waiting here keeps the wait from counting as a time-out.
+        with self._turn, self._server(path).in_use():
+            if on_text:
+                on_text("")
+            return self._client(path).complete(request, on_text)
+
+    def _server(self, path: Path) -> ServerProcess:
+        return ServerProcess.of(self._settings.cache, path)
+
+    def _client(self, path: Path) -> LLM:
+        from chatbot.llm.client import Endpoint, OpenAIClient
+
+        server = self._server(path)
+        if (address := server.address()) is None:
+            self._emit(Notice(f"Starting the local model {path.stem}."))
+            address = server.start(path, self._context, self._settings.local_idle_minutes * 60)
+        if self._connection is None or self._connection[0] != address:
+            timeout = self._settings.model_timeout
+            endpoint = Endpoint(address.url, address.key, self.traits, timeout, self._context, (0, 0), is_own=True)
+            self._connection = address, OpenAIClient(endpoint, self._emit)
+        return self._connection[1]
+
+    def _passes_trial(self, path: Path) -> bool:
+        self._emit(Notice(f"Trying {path.stem} on a first plan."))
+        passed = self._trial(LocalModel(str(path), self._library, self._settings, self._emit, self._trial))
+        if not passed:
+            self._server(path).stop()
+        return passed

@@ -1,0 +1,126 @@
+"""A run's view of its model: calls are counted, limited and stored, and a stored reply is never bought again."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from chatbot.errors import BudgetReached, Deferred, ModelError, ReplyCut
+from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request, Traits
+from chatbot.models import Usage
+from chatbot.state import ModelCall
+from chatbot.text import count
+
+
+@dataclass(frozen=True)
+class ModelBudget:
+    calls: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+
+class MeteredLLM:
+    """An LLM for one run. `record` stores a call; `check` raises if the run has stopped or its time is up."""
+
+    def __init__(
+        self,
+        inner: LLM,
+        budget: ModelBudget,
+        earlier: Iterable[ModelCall],
+        record: Callable[[ModelCall], None],
+        check: Callable[[], object],
+    ) -> None:
+        self._inner = inner
+        self._budget = budget
+        self._record = record
+        self._check = check
+        self._lock = threading.Lock()
+        self._in_flight = 0
+        self._tokens_in_flight = 0
+        self._replies: dict[str, Reply] = {}
+        self.usage = Usage()
+        self.models: list[str] = []
+        """The models that have replied, in order."""
+        for call in earlier:
+            self._count(call)
+
+    @property
+    def traits(self) -> Traits:
+        return self._inner.traits
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        if stored := self._replies.get(request.key):
+            return stored
+        self._check()
+        self._reserve(request)
+        received = ""
+
+        def watch(text: str) -> None:
+            nonlocal received
+            received = text
+            self._check()
+            if on_text:
+                on_text(text)
+
+        call = None
+        try:
+            reply = self._inner.complete(request, watch)
+            call = ModelCall(key=request.key, **vars(reply))
+            return reply
+        except Deferred:
+            raise
+        except Exception as error:
+            if received or isinstance(error, ModelError | ReplyCut):
+                call = self._unfinished(request, received)
+            raise
+        finally:
+            self._settle(request, call)
+
+    def _unfinished(self, request: Request, received: str) -> ModelCall:
+        """Servers report no usage for a call that breaks off, so it is estimated."""
+        return ModelCall(
+            key=request.key,
+            model=self.traits.name,
+            text=None,
+            input_tokens=request.estimated_tokens if received else 0,
+            output_tokens=len(received) // CHARACTERS_PER_TOKEN,
+            cost=None,
+        )
+
+    def _reserve(self, request: Request) -> None:
+        with self._lock:
+            usage, budget = self.usage, self._budget
+            tokens = usage.input_tokens + usage.output_tokens + self._tokens_in_flight + request.estimated_tokens
+            if budget.calls is not None and usage.calls + self._in_flight >= budget.calls:
+                raise _reached(count(budget.calls, "model call"), "--max-calls")
+            if budget.tokens is not None and tokens > budget.tokens:
+                raise _reached(count(budget.tokens, "token"), "--max-tokens")
+            if budget.cost is not None and usage.cost and usage.cost >= budget.cost:
+                raise _reached(f"${budget.cost:g}", "--max-cost")
+            self._in_flight += 1
+            self._tokens_in_flight += request.estimated_tokens
+
+    def _settle(self, request: Request, call: ModelCall | None) -> None:
+        with self._lock:
+            self._in_flight -= 1
+            self._tokens_in_flight -= request.estimated_tokens
+            if call:
+                self._count(call)
+        if call:
+            self._record(call)
+
+    def _count(self, call: ModelCall) -> None:
+        old = self.usage
+        self.usage = Usage(
+            calls=old.calls + 1,
+            input_tokens=old.input_tokens + call.input_tokens,
+            output_tokens=old.output_tokens + call.output_tokens,
+            cost=old.cost if call.cost is None else (old.cost or 0.0) + call.cost,
+        )
+        if call.text is not None:
+            self._replies[call.key] = Reply(call.text, call.model, call.input_tokens, call.output_tokens, call.cost)
+            if call.model not in self.models:
+                self.models.append(call.model)
+
+
+def _reached(limit: str, option: str) -> BudgetReached:
+    return BudgetReached(f"The run reached its limit of {limit}. Resume with a higher {option}.")
