@@ -1,0 +1,154 @@
+"""Results, in two forms: JSON for the host, and a pickle for other scripts when JSON is not exact.
+
+Only a sandboxed script ever opens such a pickle.
+"""
+
+import dataclasses
+import datetime
+import itertools
+import math
+import pickle
+import reprlib
+from collections.abc import Collection, Iterator, KeysView, Mapping, Set, ValuesView
+from pathlib import Path
+from typing import Any
+
+_LARGEST = 20_000_000  # Roughly, in characters of JSON.
+_PER_VALUE = 20
+_DEEPEST = 50
+_LONGEST_INTEGER_BITS = 14_000  # Python's JSON reader refuses more than 4,300 digits.
+_PLAIN = (type(None), bool, int, float, str, list, dict)
+
+
+class Inputs(dict[str, Any]):
+    """Results by task id. A number finds the id that is spelled like it."""
+
+    def __missing__(self, key: object) -> Any:
+        if isinstance(key, int) and str(key) in self:
+            return self[str(key)]
+        raise KeyError(key)
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def restore(result: Any, value_file: str | None) -> Any:
+    if value_file:
+        try:
+            with Path(value_file).open("rb") as file:
+                return pickle.load(file)
+        except ModuleNotFoundError:
+            raise
+        except Exception:  # Its class was defined in the other script, say.
+            if isinstance(result, dict) and result.get("truncated") is True:
+                raise
+    return result
+
+
+def describe(value: Any, value_file: Path) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if isinstance(value, Iterator | KeysView | ValuesView | type({}.items())):
+        value = list(itertools.islice(value, _LARGEST))
+    elif _library(value) == "numpy" and getattr(value, "ndim", None) == 0 and value.dtype.kind in "biufU":
+        value = value.item()  # A numpy integer would overflow in the next script's arithmetic.
+    converter = _Converter()
+    try:
+        result = converter.convert(value, 0)
+    except _TooLarge:
+        preview = repr(value)[:2000] if _library(value) in ("pandas", "numpy") else reprlib.repr(value)
+        result = {"truncated": True, "length": len(value) if hasattr(value, "__len__") else None, "preview": preview}
+        converter.exact = False
+    if not converter.exact:
+        _pickle(value, value_file)
+    return {"result": result, "result_type": type(value).__name__}
+
+
+def _pickle(value: object, path: Path) -> None:
+    try:
+        with path.open("wb") as file:
+            pickle.dump(value, file)
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
+        path.unlink()
+
+
+def _library(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+class _Converter:
+    def __init__(self) -> None:
+        self.exact = True
+        self._room = _LARGEST
+
+    def convert(self, value: Any, depth: int) -> Any:
+        self._spend(_PER_VALUE + (len(value) if isinstance(value, str) else 0))
+        self.exact &= type(value) in _PLAIN
+        if value is None or isinstance(value, int | float | str):
+            return self._scalar(value)
+        if depth >= _DEEPEST:
+            self.exact = False
+            return "…"
+        if isinstance(value, Mapping):
+            keyed = {self._key(key, depth): self.convert(item, depth + 1) for key, item in value.items()}
+            return keyed if len(keyed) == len(value) else self.convert(list(value.items()), depth)
+        if isinstance(value, list | tuple | range):
+            return [self.convert(item, depth + 1) for item in value]
+        return self.convert(self._simpler(value), depth + 1)
+
+    def _spend(self, amount: int) -> None:
+        self._room -= amount
+        if self._room < 0:
+            raise _TooLarge
+
+    def _scalar(self, value: int | float | str | None) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):
+            self.exact = False
+            return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        if isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
+            self.exact = False
+            return str(value)
+        return value
+
+    def _key(self, key: object, depth: int) -> str:
+        self.exact &= type(key) is str
+        plain = self.convert(key, depth + 1)
+        return ", ".join(map(str, plain)) if isinstance(plain, list) else str(plain)
+
+    def _simpler(self, value: Any) -> Any:
+        if _library(value) in ("pandas", "numpy"):
+            if getattr(value, "size", 0) * _PER_VALUE > self._room:
+                raise _TooLarge
+            if (plain := _from_data_library(value)) is not value:
+                return plain
+        if isinstance(value, datetime.date | datetime.time):
+            return value.isoformat()
+        if isinstance(value, bytes | bytearray):
+            return value.decode(errors="replace")
+        if isinstance(value, Set):
+            return sorted(value, key=lambda item: (0, item, "") if isinstance(item, int | float) else (1, 0, str(item)))
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        if _library(value) == "sympy" and getattr(value, "is_Integer", False):
+            return int(value)
+        return list(value) if _library(value) == "collections" and isinstance(value, Collection) else str(value)
+
+
+def _from_data_library(value: Any) -> Any:
+    kind = type(value).__name__
+    if kind in ("NaTType", "NAType"):
+        return None
+    if kind in ("DataFrame", "Series"):
+        labelled = any(value.index.names) or value.index.dtype.kind not in "iu"
+        if kind == "Series":
+            if value.index.is_unique and (labelled or type(value.index).__name__ != "RangeIndex"):
+                return value.to_dict()
+            return list(value.items()) if labelled else value.tolist()
+        table = value.reset_index(allow_duplicates=True) if labelled else value
+        if not table.columns.is_unique:
+            return [list(table.columns), *table.itertuples(index=False, name=None)]
+        return table.to_dict("records")
+    if _library(value) == "numpy" and getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M"):
+        return value.astype(str).tolist()
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,0 +1,41 @@
+"""What a script's process says about itself. It was written by untrusted code, so it is read with care."""
+
+import os
+import stat
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+_LARGEST_REPORT = 128 * 2**20
+
+
+class Crash(BaseModel):
+    """An exception that ended a script. `child/crash.py` writes it."""
+
+    type: str
+    message: str
+    traceback: str = ""
+    line_number: int | None = None
+    is_import_error: bool = False
+    missing_module: str | None = None
+    cause: str | None = None
+    """"network", "disk_full", "file_size" or "input", if it ran into one of the sandbox's walls."""
+    facts: list[str] = Field(default_factory=list)
+
+
+class Report(BaseModel):
+    result: Any = None
+    result_type: str | None = None
+    """None if the script gave no value."""
+    crash: Crash | None = None
+
+
+def read_report(path: Path) -> Report | None:
+    try:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                return Report.model_validate_json(file.read(_LARGEST_REPORT))
+    except (OSError, ValidationError):
+        pass
+    return None

@@ -1,0 +1,114 @@
+"""Runs one script once: sets up its folder, confines it, and collects what it made."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from chatbot.cancellation import Cancellation
+from chatbot.sandbox import interpreter
+from chatbot.sandbox.base import CHILD, Access, Sandbox
+from chatbot.sandbox.environment import Generation
+from chatbot.sandbox.folder import WorkingFolder, is_regular
+from chatbot.sandbox.process import Exit, Limits, run_limited
+from chatbot.sandbox.report import Report, read_report
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Input:
+    """A need's result as JSON, and the file with its exact value if it has one."""
+
+    result: Any
+    value_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Script:
+    """With `lenient`, a value that the code only printed or plotted is taken as its result."""
+
+    code: str
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    files: Mapping[str, Path] = field(default_factory=dict)
+    lenient: bool = False
+
+
+@dataclass(frozen=True)
+class Execution:
+    """`report` is None if the process ended without writing one."""
+
+    exit: Exit
+    report: Report | None
+    files: dict[str, Path] = field(default_factory=dict)
+    value_file: Path | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit.exceeded is None and self.report is not None and self.report.crash is None
+
+
+@dataclass(frozen=True)
+class Confinement:
+    sandbox: Sandbox
+    limits: Limits
+    network: bool
+    cancel: Cancellation
+
+
+def run_script(script: Script, packages: Generation, confinement: Confinement, keep_in: Path) -> Execution:
+    """If the script succeeds, the files that it made are moved into `keep_in`."""
+    keep_in.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True) as temporary:
+        work, scratch = WorkingFolder(Path(temporary, "work"), script.files), Path(temporary, "scratch")
+        (scratch / "tmp").mkdir(parents=True)
+        (scratch / "job.json").write_text(json.dumps(_job(script)))
+        values = [given.value_file for given in script.inputs.values() if given.value_file]
+        read = [*interpreter.base_folders(), packages.folder, *work.linked, *values]
+        access = Access(packages.python, read, work.path, scratch, confinement.network)
+        command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
+        ended = run_limited(
+            packages.python,
+            confinement.sandbox.wrap(command, access),
+            work.path,
+            _variables(packages, scratch),
+            confinement.limits,
+            confinement.cancel,
+        )
+        execution = Execution(ended, read_report(scratch / "report.json"))
+        if not execution.succeeded:
+            return execution
+        shutil.rmtree(keep_in, ignore_errors=True)
+        files = {name: _move(path, keep_in / "files" / name) for name, path in work.new_files().items()}
+        value = scratch / "value.pickle"
+        return Execution(
+            ended, execution.report, files, _move(value, keep_in / value.name) if is_regular(value) else None
+        )
+
+
+def _job(script: Script) -> dict[str, Any]:
+    inputs = {
+        name: {"result": given.result, "value_file": given.value_file and str(given.value_file)}
+        for name, given in script.inputs.items()
+    }
+    return {"code": script.code, "inputs": inputs, "lenient": script.lenient}
+
+
+def _variables(packages: Generation, scratch: Path) -> dict[str, str]:
+    """The whole environment: nothing of the user's is passed on."""
+    return dict.fromkeys(_ONE_THREAD, "1") | {
+        "PATH": f"{packages.python.parent}:/usr/bin:/bin",
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch / "tmp"),
+        "LANG": "C.UTF-8",
+        "MPLBACKEND": "Agg",
+    }
+
+
+def _move(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target).chmod(0o644)
+    return target
