@@ -1,0 +1,1 @@
+"""From a question, or a file, to valid tasks."""

@@ -1,0 +1,97 @@
+"""Admits a model's tasks into a plan one by one, so that the plan is a valid DAG at every moment."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterable
+
+from chatbot.decomposition.mending import mend
+from chatbot.decomposition.parsing import RawTask
+from chatbot.errors import PlanError
+from chatbot.graph import TaskGraph, check_task, in_order
+from chatbot.models import Task
+
+MOST_TASKS = 200
+_FETCHING = ("search", "scrape", "read_file")
+
+
+class PlanBuilder:
+    """Starts from the `kept` tasks of earlier replies. A new task under an id in `replaceable` takes its place."""
+
+    def __init__(
+        self, tools: Collection[str], kept: Iterable[Task], replaceable: Collection[str], admit: Callable[[Task], None]
+    ) -> None:
+        self.tasks = {task.id: task for task in kept}
+        self._tools = tools
+        self._replaceable = set(replaceable)
+        self._admit = admit
+        self._graph = TaskGraph((task.id, task.needs) for task in self.tasks.values())
+        self.begin_reply()
+
+    def begin_reply(self) -> None:
+        self._kept = dict(self.tasks)
+        self._offered: list[str] = []
+        self._meanings: dict[str, list[str]] = {}  # The ids in the plan that each id in this reply stands for.
+        self._waiting: list[Task] = []
+        self._problems: list[str] = []
+
+    def offer(self, raw: RawTask) -> None:
+        if len(self._offered) >= MOST_TASKS:
+            raise PlanError(f"it has more than {MOST_TASKS} tasks")
+        task = mend(raw, self._offered)
+        self._offered.append(task.id)
+        try:
+            check_task(task.model_copy(update={"needs": []}), self._tools)
+        except PlanError as problem:
+            self._problems.append(str(problem))
+            return
+        self._waiting.append(task)
+        while ready := next((t for t in self._waiting if all(map(self._is_settled, t.needs))), None):
+            self._waiting.remove(ready)
+            try:
+                self._meanings.setdefault(ready.id, []).append(self._place(ready))
+            except PlanError as problem:
+                self._problems.append(str(problem))
+                if not self._meanings[ready.id]:
+                    del self._meanings[ready.id]
+
+    def end_reply(self) -> None:
+        """Raises PlanError if any task of the reply had to be left out."""
+        if self._problems:
+            raise PlanError("; ".join(self._problems[:3]))
+        if self._waiting:
+            in_order(self._waiting, known=[*self._meanings, *self._kept])
+            raise PlanError(f"the needs of task {self._waiting[0].id!r} cannot be met")
+
+    def _is_settled(self, need: str) -> bool:
+        return need in self._meanings or (need in self._kept and need not in self._offered)
+
+    def _place(self, task: Task) -> str:
+        """Puts the task in the plan unless it is there already, and gives its id there."""
+        needs = [meant for need in task.needs for meant in self._meanings.get(need, [need])]
+        task = task.model_copy(update={"needs": list(dict.fromkeys(needs))})
+        if twin := self._twin(task):
+            return twin.id
+        if task.id in self._replaceable:
+            if self.tasks[task.id].tool in _FETCHING and task.tool == "think" and not task.needs:
+                raise PlanError(f"task {task.id!r} must fetch its facts, not recall them")
+            self._graph.put(task.id, task.needs)
+            self._replaceable.remove(task.id)
+        else:
+            ids = itertools.chain([task.id], (f"{task.id}{number}" for number in itertools.count(2)))
+            task.id = next(name for name in ids if name not in self.tasks)
+            self._graph.put(task.id, task.needs)
+        self.tasks[task.id] = task
+        self._admit(task)
+        return task.id
+
+    def _twin(self, task: Task) -> Task | None:
+        """The same work, already planned. Two scripts of one reply may be alike on purpose, as two dice are."""
+        taken = {meant for meanings in self._meanings.values() for meant in meanings}
+        twins = [other for other in self.tasks.values() if _work(other) == _work(task)]
+        for other in sorted(twins, key=lambda twin: twin.id != task.id):
+            if other.id == task.id or task.tool in _FETCHING or (other.id in self._kept and other.id not in taken):
+                return other
+        return None
+
+
+def _work(task: Task) -> tuple[object, ...]:
+    return task.tool, " ".join(task.input.lower().split()).rstrip(".?"), task.code, set(task.needs)

@@ -1,0 +1,71 @@
+"""Puts right what a model got wrong in one task, where only one meaning is possible."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from chatbot.decomposition.parsing import RawTask
+from chatbot.models import Task
+from chatbot.text import as_text, find_urls, well_formed
+
+_SPELLINGS = {
+    "python": "code python_code python_repl run_python execute_python calculator calculate math plot",
+    "search": "web_search websearch google duckduckgo lookup",
+    "scrape": "web_scrape fetch fetch_url browse visit",
+    "read_file": "read readfile file_read",
+    "write_file": "write writefile save save_file file_write",
+    "think": "llm reason answer summarize summarise",
+}
+_TOOL_OF = {spelling: tool for tool, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task")
+_NEEDS_KEYS = ("needs", "depends_on", "dependencies")
+_MENTION = re.compile(r"\b(?:results?|outputs?) (?:of|from) (?:tasks? )?(\w+(?:(?:, and |, | and )\w+)*)|\btask (\w+)")
+_READS_INPUTS = re.compile(r"""inputs\[\s*["']?([\w-]+)""")
+_LEANS_BACK = re.compile(
+    r"\b(?:the (?:two|three|results|previous results?|above)|both results)\b(?! \w)", re.IGNORECASE
+)
+_LONGEST_ID = 40
+
+
+def mend(raw: RawTask, earlier: Sequence[str]) -> Task:
+    """`earlier` holds the ids that came before it in the same reply."""
+    task_id = _id(raw.get("id")) or f"t{len(earlier) + 1}"
+    text = _text(_first(raw, _INPUT_KEYS))
+    code = _text(raw.get("code")) or None
+    tool = re.sub(r"[\s-]+", "_", _text(raw.get("tool")).lower()) or ("python" if code else "")
+    tool = _TOOL_OF.get(tool, tool)
+
+    given = _first(raw, _NEEDS_KEYS) or []
+    needs = [_id(need) for need in (given if isinstance(given, list) else str(given).split(","))]
+    needs += [name for name in _mentioned(text, code or "") if name in earlier]
+    if not needs and (tool == "write_file" or (tool in ("python", "think") and _LEANS_BACK.search(text))):
+        needs = list(earlier[-1:] if tool == "write_file" else earlier)
+    needs = [need for need in dict.fromkeys(needs) if need and (need != task_id or need in earlier)]
+
+    urls = find_urls(text)
+    if tool in ("read_file", "scrape") and len(urls) == 1:
+        tool, text = "scrape", urls[0]
+    elif tool == "search" and urls == [text]:
+        tool = "scrape"
+    elif tool == "scrape" and not urls and not needs and " " in text:
+        tool = "search"
+    return Task(id=task_id, tool=tool, input=text, code=code if tool == "python" else None, needs=needs)
+
+
+def _first(raw: RawTask, keys: Sequence[str]) -> Any:
+    return next((raw[key] for key in keys if raw.get(key)), None)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1:
+        (value,) = value.values()
+    return "" if value is None else well_formed(as_text(value)).strip()
+
+
+def _id(value: Any) -> str:
+    return _text(value)[:_LONGEST_ID]
+
+
+def _mentioned(text: str, code: str) -> list[str]:
+    listed = " ".join(group for groups in _MENTION.findall(text) for group in groups)
+    return [*re.findall(r"\w+", listed), *_READS_INPUTS.findall(code)]

@@ -1,0 +1,60 @@
+"""Plans that users wrote. They are checked, never mended."""
+
+import json
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from chatbot.errors import PlanError, UsageError
+from chatbot.graph import check_task, in_order
+from chatbot.models import Plan, Task
+from chatbot.readers.plain import read_text
+
+
+def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[str]) -> Plan:
+    """Takes a plan, its JSON form, or the path of a plan or a script. Its tasks come back with needs first."""
+    where = f"The plan in {source}" if isinstance(source, str | Path) else "The plan"
+    data = _read(Path(source)) if isinstance(source, str | Path) else source
+    try:
+        plan = Plan.model_validate(data)
+        if not plan.tasks and not (plan.question or "").strip():
+            raise PlanError("it has no tasks and no question")
+        for task in plan.tasks:
+            check_task(task, tools)
+        return Plan(question=(plan.question or "").strip() or None, tasks=in_order(plan.tasks))
+    except ValidationError as error:
+        raise UsageError(f"{where} is not valid: {_explain(error, data)}.") from None
+    except PlanError as error:
+        raise UsageError(f"{where} is not valid: {error}.") from None
+
+
+def _read(path: Path) -> Any:
+    text = read_text(path)
+    if path.suffix.lower() == ".py":
+        return Plan(tasks=[Task(id="script", tool="python", code=text)])
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+        ) from None
+    return {"tasks": data} if isinstance(data, list) else data
+
+
+def _explain(error: ValidationError, data: Any) -> str:
+    problem = error.errors()[0]
+    place = list(problem["loc"])
+    subject = "it"
+    if len(place) >= 2 and isinstance(index := place[1], int):
+        task = data["tasks"][index]
+        subject = f"task {str(task['id'])!r}" if isinstance(task, dict) and "id" in task else f"task number {index + 1}"
+        place = place[2:]
+    if not place:
+        return f"{subject} must be a JSON object"
+    if problem["type"] == "missing":
+        return f"{subject} has no {place[0]!r}"
+    if problem["type"] == "extra_forbidden":
+        return f"{subject} has the unknown field {place[0]!r}"
+    return f"{subject} has a bad {place[0]!r} ({problem['msg'].lower()})"

@@ -1,0 +1,158 @@
+"""Asks the model for a plan, and hands on each task while the rest is still being written."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chatbot import prompts
+from chatbot.decomposition.builder import PlanBuilder
+from chatbot.decomposition.parsing import RawTask, TaskScanner
+from chatbot.errors import ChatbotError, PlanError, ReplyCut
+from chatbot.events import Listener, Notice
+from chatbot.llm.base import LLM, Reply, Request, Schema
+from chatbot.models import Task
+from chatbot.state import TaskState
+from chatbot.text import find_urls, one_line
+
+_TRIES = 3
+_MOST_TASKS_OF_SMALL_MODEL = 10
+_MOST_NAMES = 30
+_FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,7}\b|\bfiles?\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
+_SAVING = re.compile(r"\b(save|write|store|export|put|create|into|to)\b", re.IGNORECASE)
+
+Retrying = Callable[[Callable[[], Reply]], Reply]
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What to plan. `round` counts replans; `reason` says why this one is wanted."""
+
+    question: str
+    files: Sequence[str] = ()
+    kept: Sequence[Task] = ()
+    replaceable: Collection[str] = ()
+    round: int = 0
+    reason: str | None = None
+
+
+class Planner:
+    def __init__(self, llm: LLM, tools: Collection[str], retrying: Retrying, emit: Listener) -> None:
+        self._llm = llm
+        self._tools = tools
+        self._retrying = retrying
+        self._emit = emit
+
+    def plan(self, brief: Brief, admit: Callable[[Task], None]) -> None:
+        """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
+        builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit)
+        problem = None
+        for number in range(_TRIES):
+            try:
+                return self._try(brief, builder, number, problem)
+            except (PlanError, ReplyCut) as error:
+                problem = "it was too long" if isinstance(error, ReplyCut) else str(error)
+                self._emit(Notice(f"The model's plan was rejected: {problem}."))
+        raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
+
+    def _try(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> None:
+        def ask() -> Reply:
+            # A small model drops details when it restates a question, so its only task gets the question itself.
+            verbatim = brief.question if self._llm.traits.small and not brief.round else None
+            builder.begin_reply()
+            intake = _Intake(builder, verbatim)
+            reply = self._llm.complete(self._request(brief, builder, number, problem), intake.feed)
+            intake.finish(reply.text)
+            return reply
+
+        self._retrying(ask)
+        builder.end_reply()
+
+    def _request(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> Request:
+        prompt = prompts.load("plan")
+        names = ", ".join(brief.files[:_MOST_NAMES]) + (", …" if len(brief.files) > _MOST_NAMES else "")
+        kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
+        messages = prompt.messages(
+            prompt.part("files", names=names) if names else "",
+            brief.question,
+            brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
+            prompt.part("rejected", reason=problem) if problem else "",
+        )
+        schema = Schema("plan", self._schema(brief))
+        return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
+
+    def _schema(self, brief: Brief) -> dict[str, Any]:
+        small = self._llm.traits.small
+        tools = [tool for tool in self._tools if not small or _applies(tool, brief)]
+        text = {"type": "string"}
+        task = _object(id=text, tool=text | {"enum": tools}, input=text, needs={"type": "array", "items": text})
+        limit = {"maxItems": _MOST_TASKS_OF_SMALL_MODEL} if small else {}
+        return _object(tasks={"type": "array", "items": task, **limit})
+
+
+class _Intake:
+    """Passes one reply's tasks to the builder. With `verbatim`, the first waits to see whether it is alone."""
+
+    def __init__(self, builder: PlanBuilder, verbatim: str | None) -> None:
+        self._builder = builder
+        self._verbatim = verbatim
+        self._scanner = TaskScanner()
+        self._held: list[RawTask] = []
+
+    def feed(self, text: str) -> None:
+        self._held += self._scanner.feed(text)
+        if self._verbatim is None or len(self._held) > 1 or (self._held and self._scanner.more_follow(text)):
+            self._release()
+
+    def finish(self, text: str) -> None:
+        self._held += self._scanner.finish(text)
+        if self._verbatim and len(self._held) == 1 and self._held[0].get("tool") in ("python", "think"):
+            self._held[0]["input"] = self._verbatim
+        self._release()
+
+    def _release(self) -> None:
+        self._verbatim = None
+        while self._held:
+            self._builder.offer(self._held.pop(0))
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _applies(tool: str, brief: Brief) -> bool:
+    """A small model picks tools that cannot apply, so it is not offered them."""
+    words = brief.question
+    for url in (urls := find_urls(words)):
+        words = words.replace(url, "")
+    match tool:
+        case "scrape":
+            return bool(urls) or "www." in words
+        case "read_file":
+            return bool(brief.files or _FILE_NAME.search(words))
+        case "write_file":
+            return bool(_FILE_NAME.search(words) and _SAVING.search(words))
+    return True
+
+
+def replan_reason(tasks: Sequence[TaskState], gap: str | None) -> str:
+    """Tells the planner how things stand, and what is wanted of it: to fill a gap, or else to replace dead tasks."""
+    prompt = prompts.load("plan")
+    lines = []
+    for task in tasks:
+        state = f"failed: {one_line(task.error or '')}" if task.status == "dead" else task.status
+        lines.append(f"{task.id}: {task.tool} {json.dumps(one_line(task.input), ensure_ascii=False)} {state}")
+    wanted = prompt.part("missing", gap=gap) if gap else prompt.part("failed")
+    return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
+
+
+def passes_trial(llm: LLM, tools: Collection[str]) -> bool:
+    """Whether a model runs here at all, and can plan a simple calculation."""
+    tasks: list[Task] = []
+    planner = Planner(llm, tools, lambda ask: ask(), lambda event: None)
+    try:
+        planner.plan(Brief(prompts.load("plan").part("trial")), tasks.append)
+    except ChatbotError:
+        return False
+    return any(task.tool == "python" for task in tasks)

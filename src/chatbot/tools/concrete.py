@@ -1,0 +1,20 @@
+"""Makes an input that leans on other tasks ("when was the director born") into one that stands alone."""
+
+from typing import Literal
+
+from chatbot import previews, prompts
+from chatbot.llm.base import Request
+from chatbot.runners.base import Attempt
+from chatbot.text import one_line
+from chatbot.tools.base import RunContext, request_key
+
+
+def make_concrete(context: RunContext, attempt: Attempt, kind: Literal["search", "scrape", "path"]) -> str:
+    task, prompt = attempt.task, prompts.load("concrete")
+    messages = prompt.messages(
+        previews.results_block(attempt.needs, context.llm.traits.room),
+        prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",
+        prompt.part(kind, input=task.input),
+    )
+    request = Request(request_key(attempt), messages, stop="\n", temperature=min(0.4 * task.retries_used, 0.8))
+    return one_line(context.llm.complete(request).text.strip().partition("\n")[0], 2000).strip("\"'`")

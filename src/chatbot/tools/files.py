@@ -1,0 +1,122 @@
+"""Reads and writes the user's files. A model chooses the paths, so they are held to the working folder."""
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from chatbot import disk, previews
+from chatbot.attachments import is_in_plain_sight
+from chatbot.errors import TaskError, UsageError
+from chatbot.readers.plain import read_text
+from chatbot.runners.base import Attempt, Outcome
+from chatbot.state import TaskState
+from chatbot.tools.base import RunContext
+from chatbot.tools.concrete import make_concrete
+
+_BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".xlsx", ".xls", ".docx", ".parquet", ".zip")
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
+
+
+class ReadFile:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+
+    def run(self, attempt: Attempt) -> Outcome:
+        workspace = self._context.workspace
+        known = {name: workspace.input(name) for name in self._context.head.attachments}
+        known |= workspace.files_of(attempt.needs)
+        name = _path_in(self._context, attempt)
+        try:
+            return Outcome(result=read_text(known.get(name) or self._find(name, known)))
+        except UsageError as error:
+            raise TaskError("permanent", "FileError", str(error)) from error
+
+    def _find(self, name: str, known: dict[str, Path]) -> Path:
+        folder = Path(self._context.head.working_folder)
+        if Path(name).name in known and not (is_in_plain_sight(folder / name, folder) and (folder / name).exists()):
+            return known[Path(name).name]
+        return _inside(folder, name, "Attach it with --file to have it read.")
+
+
+class WriteFile:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+
+    def run(self, attempt: Attempt) -> Outcome:
+        name = _path_in(self._context, attempt)
+        path = _inside(Path(self._context.head.working_folder), name, "Name a path inside it.")
+        content = self._content(path, attempt.needs)
+        try:
+            if not path.exists():
+                disk.write_atomically(path, content)
+            elif path.read_bytes() != content:  # The same content is this task's own work, before a crash.
+                if not (self._context.settings.yes or self._context.agrees(f"Replace {path}?")):
+                    raise TaskError("permanent", "FileExists", f"{name} already exists. Pass --yes to replace it.")
+                disk.write_atomically(path, content, path.stat().st_mode & 0o777)
+        except OSError as error:
+            if disk.is_full(error):
+                raise
+            raise TaskError("permanent", "FileError", f"Cannot write {name}: {error.strerror}.") from error
+        return Outcome(result=str(path), artifacts=[str(path)])
+
+    def _content(self, path: Path, needs: list[TaskState]) -> bytes:
+        suffix = path.suffix.lower()
+        made = self._context.workspace.files_of(needs)
+        alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
+        if source := made.get(path.name) or (alike[0] if len(alike) == 1 else None):
+            return source.read_bytes()
+        results = [need.result for need in needs]
+        if all(result is None for result in results):
+            raise TaskError("permanent", "NothingToWrite", f"No task gives a result to write to {path.name}.")
+        if suffix in _BINARY or any(isinstance(r, dict) and r.get("truncated") is True for r in results):
+            raise TaskError(
+                "permanent", "NothingToWrite", f"Only a python task can write {path.name}: have it save it."
+            )
+        if suffix == ".json":
+            return _as_json(results[0] if len(needs) == 1 else {need.id: need.result for need in needs}).encode()
+        if suffix in (".csv", ".tsv") and len(needs) == 1 and isinstance(results[0], list | dict):
+            return _as_table(results[0], "," if suffix == ".csv" else "\t").encode()
+        return "\n\n".join(map(previews.result_text, needs)).encode()
+
+
+def _path_in(context: RunContext, attempt: Attempt) -> str:
+    name = attempt.task.input.strip()
+    is_description = " " in name and not re.search(r"\.\w{1,8}$", name)
+    return make_concrete(context, attempt, "path") if attempt.needs and is_description else name
+
+
+def _inside(folder: Path, name: str, remedy: str) -> Path:
+    if "\0" in name or name.startswith("~") or not is_in_plain_sight(folder / name, folder):
+        raise TaskError("permanent", "PathRefused", f"{name} is hidden, a key, or outside the working folder. {remedy}")
+    return (folder / name).resolve()
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return json.dumps(value, ensure_ascii=False) + "\n"
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def _as_table(value: list[Any] | dict[str, Any], delimiter: str) -> str:
+    rows: list[Any]
+    if isinstance(value, dict):
+        rows = [list(pair) for pair in value.items()]
+    elif value and all(isinstance(row, dict) for row in value):
+        columns = list(dict.fromkeys(name for row in value for name in row))
+        rows = [columns, *([row.get(name) for name in columns] for row in value)]
+    else:
+        rows = [row if isinstance(row, list) else [row] for row in value]
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that looks like a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

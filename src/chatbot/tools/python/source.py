@@ -1,0 +1,61 @@
+"""Reads Python source without running it."""
+
+import ast
+import re
+import textwrap
+import warnings
+
+_FENCED = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\1[ \t]*\Z|\Z)", re.S | re.M)
+_FENCE_AFTER_PROSE = re.compile(r"\A([^`\n]*\S)[ \t]*(```)")
+
+
+def parse(code: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def extract_code(reply: str) -> str:
+    """The script in a reply, which may have no fence, or examples and sample output around the real code."""
+    fenced = _FENCED.findall(_FENCE_AFTER_PROSE.sub(r"\1\n\2", reply))
+    blocks = [
+        textwrap.dedent(body).strip() for _, kind, body in fenced if re.fullmatch(r"(py(thon)?3?)?", kind.lower())
+    ]
+    if blocks := [block for block in blocks if block]:
+        return max(reversed(blocks), key=_likeness_to_a_script)
+    lines = reply.strip().splitlines()
+    # Prose may come before and after bare code.
+    for start, end in sorted(((s, e) for s in range(4) for e in range(4)), key=sum):
+        if (
+            (code := "\n".join(lines[start : len(lines) - end]).strip())
+            and _is_prose(lines, start, end)
+            and parse(code)
+        ):
+            return code
+    return reply.strip()
+
+
+def _is_prose(lines: list[str], start: int, end: int) -> bool:
+    dropped = [*lines[:start], *lines[len(lines) - end :]]
+    return all(not line.strip() or re.fullmatch(r"[A-Z][^=]*[.:!]", line.strip()) for line in dropped)
+
+
+def _likeness_to_a_script(code: str) -> tuple[bool, bool, int]:
+    sets_result = bool(re.search(r"^\s*result\s*=", code, re.M))
+    is_whole = parse(code) is not None and not re.search(r"=\s*\.\.\.", code)
+    return sets_result, is_whole, 0 if sets_result else len(code)
+
+
+def imported_modules(code: str) -> list[str]:
+    """The modules that the script cannot start without: those imported at its top level, outside any `try`."""
+    modules = []
+    for node in tree.body if (tree := parse(code)) else []:
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            modules.append(node.module)
+    if re.search(r"(?<![\w.])(?<!def )load\(", code):
+        modules.append("pandas")
+    return list(dict.fromkeys(name.partition(".")[0] for name in modules))

@@ -1,0 +1,76 @@
+"""Searches the web, through ddgs or a SearXNG server."""
+
+import json
+from urllib.parse import urlencode
+
+from chatbot import addresses
+from chatbot.config import Settings
+from chatbot.errors import TaskError
+from chatbot.runners.base import Attempt, Outcome
+from chatbot.text import one_line
+from chatbot.tools import web
+from chatbot.tools.base import RunContext
+from chatbot.tools.concrete import make_concrete
+
+_RESULTS = 6
+Hit = dict[str, str]
+
+
+class Search:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+
+    def run(self, attempt: Attempt) -> Outcome:
+        settings, query = self._context.settings, attempt.task.input
+        if attempt.needs or attempt.task.needs_repair:
+            query = make_concrete(self._context, attempt, "search")
+            self._context.tell(attempt, f"searching for {query}")
+        seconds = min(settings.timeout, web.LONGEST_FETCH)
+        if settings.searxng_url:
+            if not (hits := _searxng(query, settings, seconds)):
+                raise TaskError("repairable", "NoResults", f"The search for {query!r} found nothing.")
+            return Outcome(result=hits)
+        return Outcome(result=web.within(seconds, "The search", lambda: _ddgs(query, settings, seconds)))
+
+
+def check_searxng(settings: Settings) -> None:
+    """Raises TaskError unless the server answers as it should."""
+    _searxng("test", settings, web.LONGEST_FETCH)
+
+
+def _searxng(query: str, settings: Settings, seconds: float) -> list[Hit]:
+    server = settings.searxng_url or ""
+    policy = web.WebPolicy(settings.web == "on", [addresses.host_of(server)])
+    url = f"{server.removesuffix('/search')}/search?{urlencode({'q': query, 'format': 'json'})}"
+    body = web.fetch(url, policy, seconds).body
+    try:
+        hits = [_hit(hit.get("title"), hit["url"], hit.get("content")) for hit in json.loads(body)["results"]]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        message = "CHATBOT_SEARXNG_URL does not answer as SearXNG does. Check it, and that its JSON format is on."
+        raise TaskError("permanent", "SearchError", message) from error
+    return hits[:_RESULTS]
+
+
+def _ddgs(query: str, settings: Settings, seconds: float) -> list[Hit]:
+    from ddgs import DDGS
+    from ddgs.engines import ENGINES
+    from ddgs.exceptions import DDGSException
+
+    backend = "auto"
+    if settings.web == "off":
+        urls = {name: getattr(engine, "search_url", "") for name, engine in ENGINES["text"].items()}
+        backend = ",".join(name for name, url in urls.items() if addresses.is_loopback(addresses.host_of(url)))
+        if not backend:
+            raise TaskError("permanent", "WebOff", "Could not search: the web is switched off (CHATBOT_WEB=off).")
+    try:
+        found = DDGS(timeout=max(1, int(seconds / 3))).text(query, max_results=_RESULTS, backend=backend)
+    except DDGSException as error:
+        # ddgs raises the same error for no results and for a rate limit.
+        is_empty = "No results" in str(error)
+        reason = "it found nothing, or was rate-limited" if is_empty else one_line(str(error), 120)
+        raise TaskError("transient", "SearchError", f"Could not search for {query!r}: {reason}.") from error
+    return [_hit(hit.get("title"), hit.get("href"), hit.get("body")) for hit in found]
+
+
+def _hit(title: object, url: object, snippet: object) -> Hit:
+    return {"title": one_line(str(title or "")), "url": str(url or ""), "snippet": one_line(str(snippet or ""), 1000)}
