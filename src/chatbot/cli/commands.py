@@ -1,0 +1,182 @@
+"""Every command. Each gives its exit status, and loads what it needs only when it runs."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+import chatbot
+from chatbot.cli.options import MODEL, RUNNING, Files, Json, Options, RunId, taking
+from chatbot.errors import UsageError
+
+_APP: dict[str, Any] = {
+    "add_completion": False,
+    "rich_markup_mode": "markdown",
+    "context_settings": {"help_option_names": ["-h", "--help"]},
+}
+QUESTION = typer.Typer(**_APP)
+COMMANDS = typer.Typer(**_APP)
+_DLQ = typer.Typer(**_APP)
+COMMANDS.add_typer(_DLQ, name="dlq")
+
+_DeadRun = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its start.")]
+_DeadTask = Annotated[str | None, typer.Argument(metavar="[TASK]", help="By default, all of the run's dead tasks.")]
+
+
+@QUESTION.command()
+@taking(RUNNING)
+def question(
+    options: Options,
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUESTION", help="What you want to know.")] = None,
+    file: Files = None,
+    as_json: Json = False,
+) -> int:
+    """Answers a question by planning tasks and running them in parallel. Piped input is attached to it.
+
+    Other commands, each with its own `--help`:
+
+    * `ask plan QUESTION`, `ask run PLAN.json|SCRIPT.py`: read a plan, and run one
+    * `ask history`, `ask show [RUN]`: past runs
+    * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
+    * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
+    """
+    from chatbot.cli import session
+
+    if words is None:
+        raise UsageError('Ask something, as in: ask "What is 15% of 240?" For more, see `ask --help`.')
+    text = " ".join(words)
+    with session.preparing(text, file, options) as files:
+        return session.watch_run(lambda bot: bot.ask(text, files), options, as_json)
+
+
+@COMMANDS.command()
+@taking(MODEL)
+def plan(
+    options: Options,
+    text: Annotated[str, typer.Argument(metavar="QUESTION")],
+    file: Files = None,
+    as_json: Json = False,
+) -> int:
+    """Prints a question's plan as JSON, for `ask run`, and runs nothing."""
+    from chatbot.cli import output, session
+
+    with session.preparing(text, file, options) as files, session.watching(options) as bot:
+        planned = bot.plan(text, files)
+    output.print_json(planned.model_dump(exclude_none=True))
+    return 0
+
+
+@COMMANDS.command()
+@taking(RUNNING)
+def run(
+    options: Options,
+    path: Annotated[str, typer.Argument(metavar="PLAN.json|SCRIPT.py")],
+    file: Files = None,
+    as_json: Json = False,
+) -> int:
+    """Runs a plan or a script, with the same healing and checkpoints as a question."""
+    from chatbot.cli import piped, session
+
+    with piped.attached(file or [], unasked=False) as files:
+        return session.watch_run(lambda bot: bot.run(path, files), options, as_json)
+
+
+@COMMANDS.command()
+@taking(RUNNING)
+def resume(options: Options, run_id: RunId = None, as_json: Json = False) -> int:
+    """Continues a run; by default the latest unfinished one. Nothing that finished runs again."""
+    from chatbot.cli import session
+
+    return session.watch_run(lambda bot: bot.resume(run_id), options, as_json)
+
+
+@COMMANDS.command()
+def history(
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many (20; with --json, all).")] = None,
+    as_json: Json = False,
+) -> int:
+    """Lists past runs, newest first."""
+    from chatbot.cli import output, reports
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.history(limit or (None if as_json else 20)), reports.history, as_json)
+
+
+@COMMANDS.command()
+def show(run_id: RunId = None, as_json: Json = False) -> int:
+    """Shows one run in full; by default the latest."""
+    from chatbot.cli import output, reports
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.show(run_id), reports.run_in_full, as_json)
+
+
+@_DLQ.callback(invoke_without_command=True)
+def dlq(context: typer.Context, as_json: Json = False) -> int:
+    """Dead letters: tasks that have used all their attempts."""
+    return 0 if context.invoked_subcommand else dlq_list(as_json)
+
+
+@_DLQ.command("list")
+def dlq_list(as_json: Json = False) -> int:
+    """Lists the dead letters of all runs."""
+    from chatbot.cli import output, reports
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.dead_letters(), reports.dead_letters, as_json)
+
+
+@_DLQ.command("retry")
+@taking(RUNNING)
+def dlq_retry(options: Options, run_id: _DeadRun, task_id: _DeadTask = None, as_json: Json = False) -> int:
+    """Tries dead tasks again, then runs what they blocked and completes the answer."""
+    from chatbot.cli import session
+
+    return session.watch_run(lambda bot: bot.retry(run_id, task_id), options, as_json)
+
+
+@_DLQ.command("drop")
+def dlq_drop(run_id: _DeadRun, task_id: _DeadTask = None, as_json: Json = False) -> int:
+    """Takes dead tasks off the queue. Their history stays in the run."""
+    from chatbot.cli import output
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.drop(run_id, task_id), lambda run: [f"Dropped from run {run.run_id}."], as_json)
+
+
+@COMMANDS.command()
+def prune(
+    days: Annotated[float, typer.Option(min=0, max=36500, help="Delete runs older than this.")] = 30,
+    unfinished: Annotated[
+        bool, typer.Option("--unfinished", help="Even those that could be resumed or retried.")
+    ] = False,
+    as_json: Json = False,
+) -> int:
+    """Deletes old runs and their files. It never touches ./outputs."""
+    from chatbot.cli import output, reports
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.prune(days, unfinished=unfinished), reports.pruned, as_json)
+
+
+@COMMANDS.command()
+@taking({"model": MODEL["model"]})
+def doctor(options: Options, as_json: Json = False) -> int:
+    """Checks the model, the sandbox, the store and search."""
+    from chatbot import upkeep
+    from chatbot.cli import output, reports
+
+    checks = {name: asdict(check) for name, check in upkeep.examine(options).items()}
+    output.report(checks, reports.checks, as_json)
+    return 0 if all(check["ok"] for check in checks.values()) else 1
+
+
+@COMMANDS.command()
+def stop(as_json: Json = False) -> int:
+    """Stops the local model, and so frees its memory."""
+    from chatbot import upkeep
+    from chatbot.cli import output
+
+    was_running = upkeep.stop_local_model()
+    said = "Stopped the local model." if was_running else "The local model is not running."
+    return output.report({"stopped": was_running}, lambda _: [said], as_json)

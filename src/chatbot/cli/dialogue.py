@@ -1,0 +1,88 @@
+"""Questions put to a user at a terminal."""
+
+import getpass
+import os
+import sys
+import threading
+
+from chatbot import upkeep
+from chatbot.cli import output
+from chatbot.cli.options import Options
+from chatbot.cli.views import PlainView, open_view
+from chatbot.errors import ChatbotError, UsageError
+from chatbot.events import Confirm
+from chatbot.text import one_line
+
+_OLLAMA = "http://localhost:11434/v1"
+_MENU = f"""ask needs a language model. Which one?
+
+  1  Download a local model ({upkeep.DOWNLOAD}). Free and private, but slower.
+  2  Paste an OpenAI key.
+  3  Name an OpenAI-compatible server, such as Ollama.
+"""
+
+
+def has_user() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirmer(view: PlainView) -> Confirm | None:
+    one_at_a_time = threading.Lock()
+
+    def confirm(question: str) -> bool:
+        with one_at_a_time, view.paused():
+            return (_read(f"{one_line(question, 1000)} [y/N] ") or "").lower() in ("y", "yes")
+
+    return confirm if has_user() else None
+
+
+def choose_model(options: Options) -> None:
+    """At first use, lets the user choose until a choice works."""
+    if not has_user() or options.get("yes") or not upkeep.is_first_use(options):
+        return
+    view = open_view()
+    view.console.print(_MENU)
+    while (choice := _require("Your choice", "1")) != "1":
+        if choice in ("2", "3"):
+            try:
+                path = upkeep.choose_server(options, _ask_for_key() if choice == "2" else _ask_for_server())
+            except ChatbotError as error:
+                output.say(view.console, str(error), "red")
+            else:
+                output.say(view.console, f"That works. It is remembered in {path}.", "dim")
+                return
+    with view.showing():
+        upkeep.download_local_model(options, view)
+
+
+def _ask_for_key() -> dict[str, str]:
+    if not (key := _read_hidden("OpenAI key (hidden): ")):
+        raise UsageError("No key was given.")
+    return {"api_key": key}
+
+
+def _ask_for_server() -> dict[str, str]:
+    choice = {"base_url": _require("Its address", _OLLAMA), "model": _require("The model's name")}
+    key = _read_hidden("Its key, if it has one (hidden): ")
+    return choice | ({"api_key": key} if key else {})
+
+
+def _require(label: str, default: str = "") -> str:
+    while (reply := _read(f"{label} [{default}]: " if default else f"{label}: ")) is not None:
+        if reply or default:
+            return reply or default
+    raise KeyboardInterrupt
+
+
+def _read_hidden(prompt: str) -> str:
+    try:
+        return getpass.getpass(prompt).strip()
+    except EOFError:
+        raise KeyboardInterrupt from None
+
+
+def _read(prompt: str) -> str | None:
+    """None at Ctrl-D. Not `input`, which would put the prompt on standard output."""
+    print(prompt, end="", file=sys.stderr, flush=True)
+    line = os.read(sys.stdin.fileno(), 4096)
+    return line.decode(errors="replace").strip() if line else None

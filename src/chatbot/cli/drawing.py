@@ -1,0 +1,84 @@
+"""The pieces that live views and reports share."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+from rich.table import Table
+from rich.text import Text
+
+from chatbot.cli.output import text
+from chatbot.models import RunSummary, TaskRun
+from chatbot.text import as_text, count, one_line
+
+COLOURS = {
+    "pending": "dim",
+    "running": "cyan",
+    "succeeded": "green",
+    "dead": "red",
+    "blocked": "yellow",
+    "partial": "yellow",
+    "failed": "red",
+    "interrupted": "yellow",
+}
+_MARKS = {"pending": "○", "running": "●", "succeeded": "✓", "dead": "✗", "blocked": "⊘"}
+_PLAIN_MARKS = {"pending": ".", "running": "*", "succeeded": "+", "dead": "x", "blocked": "-"}
+_URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 60 else f"{int(seconds // 60)}m{int(seconds % 60):02}s"
+
+
+def goal(task: TaskRun) -> str:
+    return one_line(task.input or task.original_code or "")
+
+
+def timing(task: TaskRun) -> str:
+    """How long it took, and how many retries."""
+    parts = []
+    if task.started_at and (task.ended_at or task.status == "running"):
+        parts.append(duration(((task.ended_at or datetime.now(UTC)) - task.started_at).total_seconds()))
+    if task.retry_count:
+        parts.append(f"{task.retry_count} {'retry' if task.retry_count == 1 else 'retries'}")
+    return ", ".join(parts)
+
+
+def outcome(task: TaskRun) -> str:
+    """Its result or its error, in a line."""
+    if task.status != "succeeded":
+        return one_line(task.error or "", 300)
+    if task.tool == "search":
+        return count(len(task.result), "result")
+    if task.tool == "scrape":
+        return one_line(task.result["title"] or task.result["text"])
+    return "" if task.result is None else one_line(as_text(task.result))
+
+
+def footer(run: RunSummary) -> str:
+    usage = run.usage
+    parts = [duration(run.seconds), count(usage.calls, "model call")]
+    if usage.calls:
+        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+    if usage.cost:
+        parts.append(f"${usage.cost:.4f}")
+    return " | ".join([*parts, run.model, f"run {run.run_id}"])
+
+
+def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plain: bool = False) -> Table:
+    """Two lines for each task. If there are more than `most`, it shows those that matter now."""
+    shown = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:most]}
+    table = Table.grid(padding=(0, 1), expand=True)
+    table.add_column(no_wrap=True, max_width=14)
+    table.add_column(no_wrap=True, ratio=1, overflow="crop" if plain else "ellipsis")
+    table.add_column(no_wrap=True, justify="right", style="dim")
+    for task in (task for task in tasks if task.id in shown):
+        mark = text((_PLAIN_MARKS if plain else _MARKS)[task.status], COLOURS[task.status])
+        needs = one_line(f"{'<-' if plain else '←'} {', '.join(task.needs)}", 20) + " " if task.needs else ""
+        title = Text.assemble(text(f"{task.tool} ", "cyan"), text(needs, "magenta"), text(goal(task)))
+        table.add_row(Text.assemble(mark, " ", text(one_line(task.id), "bold")), title, timing(task))
+        if note := notes.get(task.id) or outcome(task):
+            table.add_row("", text(one_line(note), "red" if task.status == "dead" else "dim"), "")
+    if len(tasks) > most:
+        done = sum(task.status == "succeeded" for task in tasks)
+        table.add_row("", text(f"and {len(tasks) - most:,} more; {done:,} of {len(tasks):,} are done", "dim"), "")
+    return table

@@ -1,0 +1,60 @@
+"""The options that several commands share. Each is named after its setting."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Files = Annotated[
+    list[str] | None,
+    typer.Option("--file", "-f", metavar="PATH", help="Attach a file; repeatable. `-` waits for standard input."),
+]
+RunId = Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start.", show_default=False)]
+Options = dict[str, Any]
+
+
+def _option(kind: Any, panel: str | None, text: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)]
+
+
+MODEL = {
+    "model": _option(str, None, "A server's model, `local`, or `local:NAME_OR_PATH`.", "--model", "-m", metavar="NAME"),
+    "yes": _option(bool, None, "Agree to downloads and to replacing files.", "--yes", "-y"),
+}
+RUNNING = MODEL | {
+    "out": _option(Path, None, "Where files go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
+    "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
+    "timeout": _option(float, "Limits", "Seconds for each run of a script (300).", metavar="S"),
+    "retries": _option(int, "Limits", "Retries and repairs for each task (3).", metavar="N"),
+    "replans": _option(int, "Limits", "Times that the plan may be changed (2).", metavar="N"),
+    "max_tasks": _option(int, "Limits", "Stop the run after this many tasks.", metavar="N"),
+    "max_calls": _option(int, "Limits", "Stop the run after this many model calls.", metavar="N"),
+    "max_tokens": _option(int, "Limits", "Stop the run at this many tokens.", metavar="N"),
+    "max_seconds": _option(float, "Limits", "Stop the run after this long.", metavar="S"),
+    "max_cost": _option(float, "Limits", "Stop the run at this cost, in dollars.", metavar="USD"),
+    "allow_network": _option(bool, "Risks", "Let code use the network.", "--allow-network"),
+    "no_sandbox": _option(bool, "Risks", "Run code with access to all that you have.", "--no-sandbox"),
+}
+RISKS = ("allow_network", "no_sandbox")
+
+
+def taking(shared: dict[str, Any]) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Gives a command these options, which reach it together as its `options` argument."""
+
+    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+        @functools.wraps(command)
+        def gather(**arguments: Any) -> int:
+            given = {name: arguments.pop(name) for name in shared}
+            return command(options={name: value for name, value in given.items() if value is not None}, **arguments)
+
+        own = [param for param in inspect.signature(command).parameters.values() if param.name != "options"]
+        added = [inspect.Parameter(n, own[0].KEYWORD_ONLY, default=None, annotation=a) for n, a in shared.items()]
+        gather.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        gather.__annotations__ = {param.name: param.annotation for param in [*own, *added]}
+        return gather
+
+    return decorate

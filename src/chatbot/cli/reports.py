@@ -1,0 +1,119 @@
+"""Stored things, drawn for people. Each function gives the parts to print."""
+
+import difflib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.rule import Rule
+from rich.table import Table
+from rich.text import Text
+
+from chatbot.cli import drawing
+from chatbot.cli.output import markdown, text
+from chatbot.models import DeadLetter, Run, RunSummary, TaskRun
+from chatbot.text import as_text, clip, count, one_line, printable
+
+Parts = Iterator[RenderableType]
+_LONGEST_SHOWN = 3000
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+
+
+def table(*headings: str) -> Table:
+    """The last column takes what room is left."""
+    grid = Table(box=None, pad_edge=False, header_style="bold", expand=True)
+    for heading in headings[:-1]:
+        grid.add_column(heading, no_wrap=True)
+    grid.add_column(headings[-1], ratio=1, overflow="fold")
+    return grid
+
+
+def history(runs: list[RunSummary]) -> Parts:
+    if not runs:
+        yield "There are no runs yet."
+        return
+    grid = table("Run", "Started", "Status", "Time", "Question")
+    for run in runs:
+        question = text(one_line(run.question, 100)) if run.question else text("(a plan or a script)", "dim")
+        status = text(run.status, drawing.COLOURS[run.status])
+        started = f"{run.started_at.astimezone():%Y-%m-%d %H:%M}"
+        grid.add_row(run.run_id, started, status, drawing.duration(run.seconds), question)
+    yield grid
+
+
+def run_in_full(run: Run) -> Parts:
+    started = f", started {run.started_at.astimezone():%Y-%m-%d %H:%M:%S}"
+    yield Text.assemble(f"Run {run.run_id} ", text(run.status, drawing.COLOURS[run.status]), started)
+    if run.question:
+        yield text(run.question, "bold")
+    for task in run.tasks:
+        yield ""
+        yield from _task_in_full(task)
+    if run.answer:
+        yield from ("", Rule("Answer", align="left", style="dim"), markdown(run.answer))
+    if run.error:
+        yield from ("", text(run.error, "red"))
+    yield from ("", text(drawing.footer(run), "dim"))
+
+
+def _task_in_full(task: TaskRun) -> Parts:
+    facts = [task.tool, f"needs {', '.join(task.needs)}" if task.needs else "", drawing.timing(task)]
+    title = Text.assemble(text(f"{task.id} ", "bold"), text(task.status, drawing.COLOURS[task.status]))
+    yield Rule(title + text(f" ({', '.join(filter(None, facts))})"), align="left", style="dim")
+    if task.input:
+        yield text(task.input)
+    if task.installed:
+        yield text(f"Installed {', '.join(task.installed)}", "dim")
+    yield from _attempts(task)
+    result = "" if task.result is None else as_text(task.result)
+    for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
+        if content:
+            yield Text.assemble((f"{label}: ", "bold"), text(clip(content, _LONGEST_SHOWN)))
+    if task.status == "blocked":
+        yield text(task.error or "", "yellow")
+    yield from (f"Saved {path}" for path in task.artifacts)
+
+
+def _attempts(task: TaskRun) -> Parts:
+    """The first code, then each failure and the change that followed it."""
+    from rich.syntax import Syntax
+
+    shown = None
+    steps = [(failure.code, failure) for failure in task.error_history]
+    for code, failure in [*steps, (task.final_code, None)]:
+        if code and shown is None:
+            yield Syntax(printable(code.rstrip()), "python", theme="ansi_dark", line_numbers=True, word_wrap=True)
+        elif code and shown:
+            changes = difflib.unified_diff(shown.splitlines(), code.splitlines(), lineterm="", n=2)
+            yield from (text(line, _DIFF_COLOURS.get(line[:1], "")) for line in itertools.islice(changes, 2, None))
+        shown = code or shown
+        if failure:
+            yield text(f"Failed ({failure.kind}): {failure.message}", "red")
+            yield from (text(f"  {line}", "dim") for line in failure.detail.splitlines())
+
+
+def dead_letters(letters: list[DeadLetter]) -> Parts:
+    if not letters:
+        yield "There are no dead letters."
+        return
+    grid = table("Run", "Task", "Tool", "Attempts", "Blocks", "Last error")
+    for letter in letters:
+        cells = [one_line(letter.task_id, 20), letter.tool, str(len(letter.error_history))]
+        cells += [one_line(", ".join(letter.blocks), 16), one_line(letter.error or "")]
+        grid.add_row(letter.run_id, *map(text, cells))
+    yield grid
+    yield text("ask show RUN, ask dlq retry RUN [TASK], ask dlq drop RUN [TASK]", "dim")
+
+
+def pruned(runs: list[RunSummary]) -> Parts:
+    yield f"Deleted {count(len(runs), 'run')}."
+
+
+def checks(results: dict[str, dict[str, Any]]) -> Parts:
+    grid = table("", "", "")
+    grid.show_header = False
+    for name, check in results.items():
+        verdict = text("ok", "green") if check["ok"] else text("problem", "red")
+        grid.add_row(text(name, "bold"), verdict, text(check["detail"]))
+    yield grid

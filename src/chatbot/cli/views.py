@@ -1,0 +1,143 @@
+"""Progress on standard error: redrawn in place on a terminal, and line by line anywhere else."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.segment import SegmentLines
+from rich.spinner import Spinner
+from rich.table import Table
+
+from chatbot import events
+from chatbot.cli import drawing, output
+from chatbot.models import TaskRun
+from chatbot.text import one_line, size
+
+_PHASES = {"planning": "Planning", "replanning": "Replanning", "running": "Running", "answering": "Answering"}
+_MOST_TASKS_AT_END = 20
+
+
+class PlainView:
+    """A listener that prints one line for each thing worth knowing."""
+
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self.ended: events.RunEnded | None = None
+        self._tenths = -1
+
+    def __call__(self, event: events.Event) -> None:
+        if isinstance(event, events.RunEnded):
+            self.ended = event
+        elif isinstance(event, events.Notice):
+            output.say(self.console, event.text, "dim")
+        else:
+            self._show(event)
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        yield
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        yield
+
+    def _show(self, event: events.Event) -> None:
+        match event:
+            case events.TaskChanged(task) if task.status == "running":
+                self._line(task.id, f"{task.tool} is running: {drawing.goal(task)}")
+            case events.TaskChanged(task) if task.status != "pending" or task.error:
+                state = "failed, and will be tried again" if task.status == "pending" else task.status
+                timing = f" ({drawing.timing(task)})" if task.ended_at else ""
+                self._line(task.id, f"{state}{timing}: {drawing.outcome(task)}".removesuffix(": "))
+            case events.TaskActivity(task_id, text) if text.startswith(("installing", "downloading")):
+                self._line(task_id, text)
+            case events.Progress(label, done, total) if (tenths := done * 10 // total) != self._tenths:
+                self._tenths = tenths
+                output.say(self.console, f"{label}: {tenths * 10}% of {size(total)}")
+
+    def _line(self, task_id: str, text: str) -> None:
+        output.say(self.console, f"[{one_line(task_id)}] {text}")
+
+
+class LiveView(PlainView):
+    """A listener that draws the graph, and the answer as it is written."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__(console)
+        self._tasks: dict[str, TaskRun] = {}
+        self._activities: dict[str, str] = {}
+        self._phase, self._model, self._draft = "Starting", "", ""
+        self._progress: events.Progress | None = None
+        self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
+        self._is_showing = False
+        self._switch = threading.Lock()
+        self._live = Live(console=console, get_renderable=self._draw, transient=True, refresh_per_second=8)
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        self._is_showing = True
+        self._live.start()
+        try:
+            yield
+        finally:
+            with self._switch:
+                self._is_showing = False
+                self._live.stop()
+            if self.ended and (tasks := self.ended.run.tasks):
+                self.console.print(drawing.graph(tasks, {}, _MOST_TASKS_AT_END, plain=self.console.options.ascii_only))
+                self.console.print()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._live.stop()
+        try:
+            yield
+        finally:
+            with self._switch:
+                if self._is_showing:
+                    self._live = Live(console=self.console, get_renderable=self._draw, transient=True)
+                    self._live.start()
+
+    def _show(self, event: events.Event) -> None:
+        match event:
+            case events.RunStarted(run):
+                self._tasks, self._model = {task.id: task for task in run.tasks}, run.model
+            case events.PhaseChanged(phase):
+                self._phase, self._draft = _PHASES[phase], ""
+            case events.TaskChanged(task):
+                self._tasks[task.id] = task
+                self._activities.pop(task.id, None)
+            case events.TaskActivity(task_id, text):
+                self._activities[task_id] = text
+            case events.AnswerDraft(text):
+                self._draft = text
+            case events.Progress(_, done, total):
+                self._progress = event if done < total else None
+
+    def _draw(self) -> RenderableType:
+        height = self.console.height - 3
+        parts: list[RenderableType] = []
+        if tasks := list(self._tasks.values()):
+            most = max(1, height // (6 if self._draft else 2) - 1)
+            parts += [drawing.graph(tasks, dict(self._activities), most, plain=self.console.options.ascii_only), ""]
+        if self._draft:
+            lines = self.console.render_lines(output.markdown(self._draft), pad=False)
+            parts.append(SegmentLines(lines[-max(1, height // 2) :], new_lines=True))
+        return Group(*parts, self._status())
+
+    def _status(self) -> RenderableType:
+        if progress := self._progress:
+            row = Table.grid(padding=(0, 1))
+            bar = ProgressBar(progress.total, progress.done, width=max(5, self.console.width // 4))
+            row.add_row(output.text(progress.label), bar, f"{size(progress.done)} of {size(progress.total)}")
+            return row
+        self._spinner.update(text=output.text(f"{self._phase}  {self._model}", "dim"))
+        return self._spinner
+
+
+def open_view() -> PlainView:
+    console = output.console(stderr=True)
+    return LiveView(console) if console.is_terminal and not console.is_dumb_terminal else PlainView(console)
