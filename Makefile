@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXPORT := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: test live lint format requirements setup
+
+test: setup
+	$(BIN)/python -m pytest -n 2
+
+live: setup  # Slow: real questions for the default local model.
+	$(BIN)/python -m pytest -m live -v --durations 0
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=src $(BIN)/lint-imports
+
+format: setup
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+requirements: setup  # After a change to the dependencies in pyproject.toml.
+	$(EXPORT) -o requirements.txt
+	$(EXPORT) --group dev -c requirements.txt -o requirements-dev.txt
+
+setup:
+	@$(PYTHON) -c 'import ask; ask.set_up(ask.ROOT / "requirements-dev.txt")'

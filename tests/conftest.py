@@ -1,0 +1,102 @@
+"""Every test gets its own home and working folder, a scripted model, and no web."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from chatbot import Chatbot, config
+from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
+from tests.support.http import Server
+from tests.support.model_server import ModelServer, script
+from tests.support.processes import SHARED_CACHE
+from tests.support.redis_server import RedisServer
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch, model):
+    for name in [name for name in os.environ if name.startswith(("CHATBOT_", "OPENAI_", "FORCE_COLOR", "NO_COLOR"))]:
+        monkeypatch.delenv(name)
+    settings = {"WEB": "off", "HOME": tmp_path / "home", "CACHE": SHARED_CACHE, "MODEL": "scripted", "BACKOFF": 0.01}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"CHATBOT_{name}", str(value))
+    monkeypatch.setenv("OPENAI_BASE_URL", model.base_url)
+    monkeypatch.setenv("OPENAI_API_KEY", "the-tests-own-key")
+    monkeypatch.setattr(config, "_CHECKOUT", Path("/nonexistent"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def no_model_set(monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "CHATBOT_MODEL"):
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def model():
+    server = ModelServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def site():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def redis_server(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def bot():
+    with Chatbot() as chatbot:
+        yield chatbot
+
+
+@pytest.fixture
+def run_tasks():
+    """Runs a plan of these tasks, with no retries unless they are asked for."""
+
+    def run(*tasks, files=(), **settings):
+        with Chatbot(**{"retries": 0} | settings) as chatbot:
+            return chatbot.run({"tasks": list(tasks)}, files)
+
+    return run
+
+
+@pytest.fixture
+def run_code(run_tasks):
+    return lambda code, **settings: run_tasks(script("a", code), **settings).tasks[0]
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def each_sandbox(request, monkeypatch):
+    try:
+        find_sandbox(request.param)
+    except NoWorkingSandbox as reason:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(reason))
+    monkeypatch.setenv("CHATBOT_SANDBOX", request.param)
+    return request.param
+
+
+@pytest.fixture
+def index(site, monkeypatch, tmp_path):
+    """An empty package environment, and a loopback index to fill it from."""
+    monkeypatch.setenv("CHATBOT_CACHE", str(tmp_path / "cache"))
+    for name in [name for name in os.environ if name.startswith("UV_")]:
+        monkeypatch.delenv(name)
+    for name, value in {"DEFAULT_INDEX": f"{site.url}/simple", "NO_CONFIG": "1", "HTTP_RETRIES": "0"}.items():
+        monkeypatch.setenv(f"UV_{name}", value)
+    return site

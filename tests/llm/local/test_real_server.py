@@ -1,0 +1,67 @@
+"""The real llama.cpp server, with SmolLM2-135M-Instruct from the hub."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from chatbot import Chatbot
+from chatbot.llm.local.library import Library
+from chatbot.llm.local.process import ServerProcess
+from tests.support.model_server import script
+from tests.support.processes import SHARED_CACHE, ask, wait_until
+
+QUESTION = {"question": "What is the capital of France?", "tasks": []}
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, no_model_set):
+    path = Library(SHARED_CACHE, print, None).fetch("SmolLM2-135M-Instruct", lambda path: True)
+    monkeypatch.setenv("CHATBOT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("CHATBOT_MODEL", f"local:{path}")
+    process = ServerProcess.of(tmp_path / "cache", path)
+    yield process
+    process.stop()
+
+
+def test_a_whole_life_on_the_real_server(server, tmp_path):
+    Path("plan.json").write_text(json.dumps(QUESTION | {"tasks": [script("a", "'Paris'")]}))
+    first = ask("run", "plan.json", "--json")
+    run = json.loads(first.stdout)
+    assert (run["status"], run["model"]) == ("succeeded", "local:SmolLM2-135M-Instruct")
+    assert "Paris" in run["answer"] and run["usage"]["input_tokens"] > 20 and "Starting" in first.stderr
+
+    address = server.address()
+    assert address.url.startswith("http://127.0.0.1:")
+    assert httpx2.post(f"{address.url}/chat/completions", json={}, trust_env=False).status_code == 401
+    assert address.key not in Path("chatbot.log").read_text()
+
+    assert "Paris" in Chatbot().run(QUESTION).answer
+    assert server.address() == address, "it stays warm"
+
+    os.kill(int(next(tmp_path.glob("cache/local/*/alive")).read_text()), signal.SIGKILL)
+    assert "Paris" in Chatbot().run(QUESTION).answer
+    assert server.address() not in (None, address), "it is restarted"
+
+    assert "Stopped" in ask("stop").stdout and server.address() is None
+    assert "not running" in ask("stop").stdout
+
+
+def test_the_server_holds_even_a_tiny_model_to_the_plans_schema(server):
+    plan = Chatbot().plan("Find the sum of the cubes of 1 to 9")
+    assert plan.tasks and {task.tool for task in plan.tasks} <= {"python", "search", "think"}
+
+
+def test_an_idle_server_leaves_but_not_in_the_middle_of_a_call(server):
+    run = Chatbot(local_idle_minutes=0.001, retries=0).run(QUESTION)
+    assert "Paris" in run.answer
+    wait_until(lambda: server.address() is None)
+
+
+def test_a_model_that_cannot_be_loaded_is_explained(server):
+    Path("broken.gguf").write_bytes(b"GGUF and nothing else")
+    run = Chatbot(model="local:broken.gguf").run(QUESTION)
+    assert run.status == "failed" and "did not start" in run.error

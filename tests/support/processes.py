@@ -1,0 +1,96 @@
+"""Runs `ask` as a real process, and waits for things to happen."""
+
+import fcntl
+import json
+import os
+import pty
+import re
+import select
+import struct
+import subprocess
+import sys
+import termios
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[2]
+SHARED_CACHE = ROOT / ".cache" / "tests"
+ASK = [sys.executable, str(Path(__file__).with_name("launch.py"))]
+PATIENCE = 120
+
+
+def ask(*arguments, **options):
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run([*ASK, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def ask_json(*arguments, **options):
+    done = ask("--json", *arguments, **options)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
+def start(*arguments, **options):
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([*ASK, *map(str, arguments)], text=True, **pipes | options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def working_in(folder):
+    """The live processes whose working folder is under this one."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.cwd().startswith(str(folder)) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+class Terminal:
+    """`ask` on a pseudo-terminal."""
+
+    def __init__(self, *arguments, columns=100):
+        self._master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 40, columns, 0, 0))
+        env = os.environ | {"TERM": "xterm-256color"}
+        self.process = start(*arguments, stdin=slave, stdout=slave, stderr=slave, env=env, start_new_session=True)
+        os.close(slave)
+        self.raw = b""
+        self._seen = 0
+
+    @property
+    def text(self):
+        return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", self.raw.decode(errors="replace"))
+
+    def expect(self, words):
+        while (place := self.text.find(words, self._seen)) < 0:
+            assert self._read(), f"{words!r} is not in:\n{self.text}"
+        self._seen = place + len(words)
+
+    def reply(self, prompt, line):
+        self.expect(prompt)
+        os.write(self._master, f"{line}\n".encode())
+
+    def finish(self):
+        while self._read():
+            pass
+        os.close(self._master)
+        return self.process.wait(PATIENCE)
+
+    def _read(self):
+        assert select.select([self._master], [], [], PATIENCE)[0], f"it hangs after:\n{self.text}"
+        with suppress(OSError):
+            self.raw += (chunk := os.read(self._master, 2**16))
+            return bool(chunk)
+        return False
