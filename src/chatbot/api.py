@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 from chatbot.archive import Archive, open_store
 from chatbot.config import load_settings
 from chatbot.events import Confirm, Listener, guarded
-from chatbot.models import DeadLetter, Plan, Run, RunSummary
+from chatbot.learning.corrections import CorrectionLog
+from chatbot.learning.lessons import Lessons
+from chatbot.learning.schema import open_database
+from chatbot.models import CorrectionReport, DeadLetter, Lesson, Plan, Run, RunSummary
 
 if TYPE_CHECKING:
     from chatbot.engine import Engine
@@ -28,6 +31,7 @@ class Chatbot:
         self._settings = load_settings(self._options)
         self._store = open_store(self._settings)
         self._archive = Archive(self._store, self._settings.home)
+        self._learning = open_database(self._settings.home)
         self._emit = guarded(None)
         self._confirm: Confirm | None = None
 
@@ -68,12 +72,28 @@ class Chatbot:
         """Takes a run's dead tasks, or one of them, off the dead-letter queue. Their history stays."""
         return self._engine().drop(self._id(run_id), task_id)
 
+    def lessons(self) -> list[Lesson]:
+        """What was learned from failures, the most trusted first."""
+        return Lessons(self._learning).all()
+
+    def forget(self, lesson_ids: Iterable[int] | None) -> list[Lesson]:
+        """Deletes these lessons, or with None all of them."""
+        return Lessons(self._learning).forget(lesson_ids)
+
+    def corrections(self, limit: int = 50) -> CorrectionReport:
+        """Totals of what was healed, the recurring errors, and the latest events."""
+        return CorrectionLog(self._learning).report(limit)
+
     def prune(self, days: float = 30, *, unfinished: bool = False) -> list[RunSummary]:
         """Deletes runs older than this, with their files. Only `unfinished` lets go of those with work left."""
-        return self._archive.prune(days, unfinished)
+        pruned = self._archive.prune(days, unfinished)
+        if pruned and self._learning.path.exists():
+            CorrectionLog(self._learning).delete(run.run_id for run in pruned)
+        return pruned
 
     def close(self) -> None:
         self._store.close()
+        self._learning.close()
 
     def __enter__(self) -> Self:
         return self

@@ -81,7 +81,7 @@ class Archive:
                         tool=task.tool,
                         input=task.input,
                         error=task.error,
-                        error_history=task.error_history,
+                        error_history=task.report().error_history,
                         blocks=[other.id for other in tasks if other.id in below],
                     )
                 )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from chatbot import afterwards
 from chatbot.answer import Answerer
 from chatbot.archive import run_folder
 from chatbot.cancellation import Cancellation
@@ -17,6 +18,7 @@ from chatbot.decomposition.planner import Planner, passes_trial
 from chatbot.errors import BudgetReached, UsageError
 from chatbot.events import Confirm, Listener
 from chatbot.executor import Executor
+from chatbot.learning.learner import Learner
 from chatbot.ledger import Ledger
 from chatbot.llm.base import LLM
 from chatbot.llm.choose import open_model
@@ -48,6 +50,9 @@ class Assembly:
             raise UsageError("--max-cost needs the model's price. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE.")
         return llm
 
+    def learner(self, run_id: str) -> Learner:
+        return Learner(self.settings.home if self.settings.learn == "on" else None, run_id, self.emit)
+
     def planner(self) -> Planner:
         """For a plan that belongs to no run."""
         retrying = functools.partial(self._policy.call, sleep=time.sleep, emit=self.emit)
@@ -73,22 +78,26 @@ class Assembly:
         def sleep(seconds: float) -> None:
             cancel.sleep(min(seconds, check_time() or seconds))
 
-        ledger = Ledger(head, tasks, store, emit, refresh)
+        learner = self.learner(head.run_id)
+        ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended)
         budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
         record = functools.partial(store.add_call, head.run_id)
         llm = MeteredLLM(model, budget, store.calls(head.run_id), record, check_time)
         workspace = self.workspace(head)
-        context = RunContext(head, settings, llm, workspace, cancel, emit, self.confirm)
+        context = RunContext(head, settings, llm, learner, workspace, cancel, emit, self.confirm)
         toolbox = Toolbox(context, functools.partial(store.keep_files, head.run_id, workspace.folder))
         runner = ThreadRunner(toolbox.perform, settings.workers)
         executor = Executor(ledger, runner, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time)
         retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
         planner, answerer = Planner(llm, TOOLS, retrying, emit), Answerer(llm, retrying, emit)
         try:
-            yield Conductor(ledger, executor, planner, answerer, cancel, emit, settings.replans)
+            yield Conductor(ledger, executor, planner, answerer, learner, cancel, emit, settings.replans)
         finally:
             cancel.cancel()
             runner.close()
+            learner.close()
+        if learner.has_unworded:
+            afterwards.start(settings)
 
     @property
     def _policy(self) -> RetryPolicy:

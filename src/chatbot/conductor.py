@@ -13,6 +13,7 @@ from chatbot.decomposition.planner import Brief, Planner, replan_reason
 from chatbot.errors import ChatbotError, ModelError, PlanError, StoreError
 from chatbot.events import Listener, Notice, PhaseChanged, RunEnded, RunStarted
 from chatbot.executor import Executor
+from chatbot.learning.learner import Learner
 from chatbot.ledger import Ledger
 from chatbot.models import Run, RunStatus, Task
 
@@ -25,6 +26,7 @@ class Conductor:
     executor: Executor
     planner: Planner
     answerer: Answerer
+    learner: Learner
     cancel: Cancellation
     emit: Listener
     most_replans: int
@@ -84,16 +86,22 @@ class Conductor:
             return
         self.emit(PhaseChanged("replanning" if head.replans else "planning"))
         replaceable = [task.id for task in self.ledger.with_status("dead", "blocked")] if head.replans else []
+        question = head.question or ""
+        lessons = self.learner.for_planning(question)
         brief = Brief(
-            head.question or "", head.attachments, self._planned(), replaceable, head.replans, head.replan_reason
+            question, head.attachments, self._planned(), replaceable, head.replans, head.replan_reason, lessons
         )
 
         def plan(admit: Callable[[Task], None]) -> None:
+            problems: list[str] = []
             try:
-                self.planner.plan(brief, admit)
+                self.planner.plan(brief, admit, problems.append)
             except PlanError:
+                self.learner.plans_rejected(question, brief.round, problems, was_corrected=False)
                 if not brief.round:  # After a failed replan, what has been done can still be answered from.
                     raise
+            else:
+                self.learner.plans_rejected(question, brief.round, problems, was_corrected=True)
 
         self.executor.run(plan)
 

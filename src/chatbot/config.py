@@ -86,9 +86,12 @@ class Settings(BaseModel):
     memory_mb: Annotated[int, Field(ge=128)] = 4096
     max_processes: _Count = 64
     max_file_mb: _Count = 1024
+    install: Literal["on", "off"] = "on"
+    learn: Literal["on", "off"] = "on"
 
     yes: bool = False
     allow_network: bool = False
+    allow_any_package: bool = False
     no_sandbox: bool = False
 
     @model_validator(mode="after")
@@ -98,7 +101,7 @@ class Settings(BaseModel):
         return self
 
 
-_OPTIONS_ONLY = {"yes", "allow_network", "no_sandbox", "out"}
+_OPTIONS_ONLY = {"yes", "allow_network", "allow_any_package", "no_sandbox", "out"}
 VARIABLES = {
     name: f"{'OPENAI' if name in ('api_key', 'base_url') else 'CHATBOT'}_{name.upper()}"
     for name in Settings.model_fields
@@ -108,6 +111,7 @@ VARIABLES = {
 
 _KEY_OF_SERVER = {"base_url": "api_key", "fallback_base_url": "fallback_api_key"}
 _SANDBOX_LIMITS = ("memory_mb", "max_processes", "max_file_mb")
+_SWITCHES = ("web", "install")
 
 
 def load_settings(options: Mapping[str, Any]) -> Settings:
@@ -162,6 +166,9 @@ def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[s
             wanted, allowed = (getattr(_validate(_only(name, source), {}), name) for source in (folder, trusted))
             if wanted > allowed:
                 raise UsageError(f"./.env may not raise {VARIABLES[name]}; set it in the environment instead.")
+    for name in _SWITCHES:
+        if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
+            raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
     if "cache" in folder and "cache" not in explicit:
         # The cache holds the interpreter that sets up the sandbox.
         raise UsageError("./.env may not set CHATBOT_CACHE; set it in the environment instead.")

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,9 @@ class Engine:
 
     def plan(self, question: str, files: list[str | Path]) -> Plan:
         question = _checked(question)
-        brief = Brief(question, list(attachments.collect(files, question, Path.cwd())))
+        with closing(self._assembly.learner("")) as learner:
+            lessons = learner.for_planning(question)
+        brief = Brief(question, list(attachments.collect(files, question, Path.cwd())), lessons=lessons)
         tasks: list[Task] = []
         self._emit(PhaseChanged("planning"))
         self._assembly.planner().plan(brief, tasks.append)

@@ -21,6 +21,14 @@ class StoreError(Halt):
     """The checkpoint store or the run's folder cannot be read or written."""
 
 
+class StoreTooNew(StoreError):
+    def __init__(self, where: object, found: int, known: int) -> None:
+        super().__init__(
+            f"The store at {where} has format {found}, and this version of ask reads up to {known}. "
+            "It was left as it is; upgrade ask."
+        )
+
+
 class BudgetReached(Halt):
     """The run has used one of its limits."""
 

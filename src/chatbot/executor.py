@@ -182,7 +182,7 @@ class Executor:
                 self._stop = self._stop or halt
             case TaskError() as error:
                 used = task.model_retries_used if isinstance(error, ModelError) else task.retries_used
-                seconds = self._policy.delay(error, used)
+                seconds = 0.0 if outcome.remedy else self._policy.delay(error, used)
                 self._ledger.fail(task, outcome, error, retry=seconds is not None)
                 if seconds is not None:
                     self._delay(task, seconds)

@@ -12,16 +12,19 @@ from chatbot.checkpoint.base import CheckpointStore
 from chatbot.errors import ModelError, TaskError
 from chatbot.events import Listener, TaskChanged
 from chatbot.graph import TaskGraph
-from chatbot.models import Failure, Run, Task, TaskStatus
+from chatbot.models import Run, Task, TaskStatus
 from chatbot.runners.base import Outcome
-from chatbot.state import RunHead, TaskState
+from chatbot.state import FailureState, RunHead, TaskState
 from chatbot.text import well_formed
 
 log = logging.getLogger(__name__)
 
 
 class Ledger:
-    """`refresh` brings into the head whatever others keep count of, just before it is stored."""
+    """`refresh` brings into the head whatever others keep count of, just before it is stored.
+
+    `on_end` is told of each task that has succeeded or died, once that is stored.
+    """
 
     def __init__(
         self,
@@ -30,6 +33,7 @@ class Ledger:
         store: CheckpointStore,
         emit: Listener,
         refresh: Callable[[RunHead], None] = lambda head: None,
+        on_end: Callable[[TaskState], None] = lambda task: None,
     ) -> None:
         self.head = head
         self.tasks = {task.id: task for task in tasks}
@@ -37,6 +41,7 @@ class Ledger:
         self._store = store
         self._emit = emit
         self._refresh = refresh
+        self._on_end = on_end
         self._changed: dict[str, TaskState] = {}
         self._clock_zero = time.monotonic() - head.seconds
 
@@ -60,6 +65,8 @@ class Ledger:
         for task in changed:
             log.info("Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
             self._emit(TaskChanged(task.report()))
+            if task.status in ("succeeded", "dead"):
+                self._on_end(task)
 
     def put(self, task: Task) -> TaskState:
         """Adds a task, or replaces a dead or blocked one, whose history it keeps."""
@@ -77,6 +84,8 @@ class Ledger:
             error_history=old.error_history if old else [],
             retry_count=old.retry_count + (old.status == "dead") if old else 0,
         )
+        if old and old.status == "dead":
+            old.error_history[-1].strategy = "replan"
         self._set(new, "pending")
         if old or any(self.tasks[need].status in ("dead", "blocked") for need in new.needs):
             self._settle_blocks()
@@ -100,7 +109,7 @@ class Ledger:
         log.warning("Task %s failed (%s): %s\n%s", task.id, error.kind, error, error.detail)
         self._note_work(task, outcome)
         task.error = well_formed(str(error))
-        failure = Failure(
+        failure = FailureState(
             at=datetime.now(UTC),
             kind=error.kind,
             source="model" if isinstance(error, ModelError) else "task",
@@ -108,15 +117,19 @@ class Ledger:
             message=task.error,
             detail=error.detail,
             code=outcome.code,
+            suggestions=outcome.suggestions,
+            clues=outcome.clues,
+            was_refused=outcome.was_refused,
         )
         task.error_history.append(failure)
         if failure.source == "task":
-            task.needs_repair = error.kind == "repairable"
+            task.needs_repair, task.remedy = error.kind == "repairable", outcome.remedy
         elif task.needs_repair:
             task.error = f"{task.own_failures[-1].message} (It could not be repaired: {task.error})"
         if retry:
             task.retry_count += 1
-            task.retries_used += failure.source == "task"
+            task.retries_used += failure.source == "task" and not outcome.remedy
+            task.remedies_used += bool(outcome.remedy)
             task.model_retries_used += failure.source == "model"
             self._set(task, "pending")
         else:
@@ -142,9 +155,9 @@ class Ledger:
 
     def revive(self, task: TaskState) -> None:
         """Gives a dead task new attempts. The first is unrepaired, since the cause may have been put right."""
-        task.retries_used = task.model_retries_used = 0
+        task.retries_used = task.model_retries_used = task.remedies_used = 0
         task.needs_repair = task.dropped = False
-        task.started_at = None
+        task.started_at = task.remedy = None
         task.retry_count += 1
         self._set(task, "pending")
 
@@ -162,9 +175,16 @@ class Ledger:
         task.status = status
 
     def _note_work(self, task: TaskState, outcome: Outcome) -> None:
-        task.installed = [*task.installed, *outcome.installed]
-        if outcome.code is not None:
-            if outcome.written_by_model and task.final_code not in (None, outcome.code):
+        task.provided = task.provided | outcome.provided
+        task.installed = list(dict.fromkeys(task.provided.values()))
+        for failure in task.error_history:
+            if failure.strategy is None and failure.source == "model":
+                failure.strategy = "retry"
+            elif failure.strategy is None and not isinstance(outcome.error, ModelError):
+                failure.strategy, failure.clues.advised = outcome.strategy, outcome.advised
+                failure.fix = task.remedy.change if task.remedy else None
+        if outcome.code is not None and not outcome.was_refused:
+            if outcome.strategy in ("model", "afresh") and task.final_code not in (None, outcome.code):
                 task.model_changed_it = True
             task.original_code = task.original_code or outcome.code
             task.final_code, task.stdout = outcome.code, outcome.stdout

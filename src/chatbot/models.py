@@ -9,6 +9,8 @@ from chatbot.errors import FailureKind
 
 TaskStatus = Literal["pending", "running", "succeeded", "dead", "blocked"]
 RunStatus = Literal["running", "succeeded", "partial", "failed", "interrupted"]
+Strategy = Literal["retry", "install", "rule", "lesson", "model", "afresh", "replan"]
+CorrectionStatus = Literal["success", "partial", "failed"]
 
 
 def _number_as_text(value: object) -> object:
@@ -39,8 +41,20 @@ class Plan(BaseModel):
     tasks: list[Task]
 
 
+class Suggestion(BaseModel):
+    """What worked after a like failure."""
+
+    lesson_id: int
+    advice: str
+    strategy: Strategy
+    confidence: float
+
+
 class Failure(BaseModel):
-    """One failed attempt at a task. `source` is "model" when the model's server failed rather than the task."""
+    """One failed attempt at a task. `source` is "model" when the model's server failed rather than the task.
+
+    `strategy` is what was tried next, if anything, and `fix` says what a rule or a lesson changed.
+    """
 
     at: datetime
     kind: FailureKind
@@ -49,6 +63,9 @@ class Failure(BaseModel):
     message: str
     detail: str = ""
     code: str | None = None
+    strategy: Strategy | None = None
+    fix: str | None = None
+    suggestions: list[Suggestion] = Field(default_factory=list)
 
 
 class TaskRun(BaseModel):
@@ -113,3 +130,64 @@ class DeadLetter(BaseModel):
     error: str | None
     error_history: list[Failure]
     blocks: list[str]
+
+
+class Lesson(BaseModel):
+    """What worked after a kind of failure. `context` is the failing line without its names and text, or a site."""
+
+    id: int
+    tool: str
+    error_type: str
+    signature: str
+    context: str
+    advice: str
+    strategy: Strategy
+    confidence: float
+    successes: int
+    failures: int
+    retired: bool
+    last_seen: datetime
+
+
+class Correction(BaseModel):
+    """One error, and what was done about it. It is `partial` if the error went away and another took its place."""
+
+    at: datetime
+    run_id: str
+    task_id: str | None
+    source: str
+    intent: str
+    error: str
+    error_type: str
+    strategy: Strategy | None
+    outcome: str
+    status: CorrectionStatus
+    packages: list[str] = Field(default_factory=list)
+
+
+class ErrorPattern(BaseModel):
+    error_type: str
+    count: int
+    corrected: int
+    last_seen: datetime
+
+
+class CorrectionStats(BaseModel):
+    """Rates run from 0 to 1. `average_retries` is over the tasks that had an error."""
+
+    total: int
+    success: int
+    partial: int
+    failed: int
+    success_rate: float
+    average_retries: float
+    model_repairs: int
+    model_fix_rate: float
+    packages_installed: list[str]
+    executions: int
+
+
+class CorrectionReport(BaseModel):
+    stats: CorrectionStats
+    patterns: list[ErrorPattern]
+    events: list[Correction]

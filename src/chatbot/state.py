@@ -7,12 +7,48 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from chatbot.models import Failure, Run, RunSummary, TaskRun
+from chatbot.models import Failure, Run, RunSummary, Strategy, TaskRun
+
+
+class Clues(BaseModel):
+    """What repairs and lessons need to know of a failure."""
+
+    tool: str = ""
+    signature: str = ""
+    """The error, without the particulars that vary."""
+    context: str = ""
+    """The failing line without its names and text, or the site."""
+    line: int | None = None
+    fingerprint: str = ""
+    """The same only for the same goal, code and error, on inputs of the same schema."""
+    advised: list[int] = Field(default_factory=list)
+    """The lessons that the next attempt followed."""
+
+
+class Remedy(BaseModel):
+    """Code for the next attempt, found with no model call."""
+
+    strategy: Strategy
+    code: str
+    change: str
+    lessons: list[int] = Field(default_factory=list)
+
+
+class FailureState(Failure):
+    """A failure as it is stored."""
+
+    clues: Clues = Field(default_factory=Clues)
+    was_refused: bool = False
+    """Whether its code was a repair that was not even run."""
+
+    def report(self) -> Failure:
+        return Failure(**{name: getattr(self, name) for name in Failure.model_fields})
 
 
 class TaskState(TaskRun):
     """A task as it is stored."""
 
+    error_history: list[FailureState] = Field(default_factory=list)  # type: ignore[assignment]
     position: int
     given_code: str | None = None
     """The code that the plan gave, if any."""
@@ -22,8 +58,12 @@ class TaskState(TaskRun):
     """Where, in the run's folder, a result that JSON cannot hold exactly is kept for other scripts."""
     result_type: str | None = None
     """The name of the result's type in the script that made it."""
+    provided: dict[str, str] = Field(default_factory=dict)
+    """The package that was installed for each missing import."""
+    remedy: Remedy | None = None
     retries_used: int = 0
     model_retries_used: int = 0
+    remedies_used: int = 0
     needs_repair: bool = False
     model_changed_it: bool = False
     dropped: bool = False
@@ -38,12 +78,13 @@ class TaskState(TaskRun):
         return self.is_dead_letter and self.error_history[-1].source == "model"
 
     @property
-    def own_failures(self) -> list[Failure]:
+    def own_failures(self) -> list[FailureState]:
         return [failure for failure in self.error_history if failure.source == "task"]
 
     def report(self) -> TaskRun:
         """A copy of the public fields that later changes do not reach."""
         fields = {name: getattr(self, name) for name in TaskRun.model_fields}
+        fields["error_history"] = [failure.report() for failure in self.error_history]
         return TaskRun(**fields)
 
 

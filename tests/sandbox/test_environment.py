@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from chatbot.api import connect
 from chatbot.cancellation import Cancellation
 from chatbot.sandbox import packages
 from chatbot.sandbox.environment import PackageEnvironment
-from chatbot.tools.python import lab
+from chatbot.tools.python import installer
 from tests.support.http import Response
 from tests.support.index import offer, publish
-from tests.support.model_server import script
+from tests.support.model_server import fenced, script
 from tests.support.processes import PATIENCE, start
 
 
@@ -71,6 +72,33 @@ def test_an_invented_package_is_not_installed(index, run_code):
     assert index.requests == []
 
 
+def test_a_package_that_is_not_well_known_needs_a_yes_or_the_flag(index, run_code):
+    for name in ("first", "second"):
+        publish(index, name, {f"{name}.py": ""})
+    assert run_code("import first", yes=True).status == "dead"
+    assert run_code("import first", allow_any_package=True).installed == ["first"]
+    questions = []
+    bot = connect(print, lambda question: questions.append(question) or True)
+    assert bot.run({"tasks": [script(name, "import second") for name in "ab"]}).status == "succeeded"
+    assert len(questions) == 1 and "second" in questions[0]
+
+
+@pytest.mark.parametrize(("module", "settings"), [("invented", {}), ("toolz", {"install": "off"})])
+def test_code_that_may_not_have_its_package_is_repaired_to_do_without(index, run_code, model, module, settings):
+    model.on("code", fenced("result = 1"), when="must do without it")
+    assert run_code(f"import {module}", retries=1, allow_any_package=bool(settings), **settings).result == 1
+    assert index.requests == []
+
+
+def test_the_name_of_a_package_is_learned_but_the_yes_is_not(index, run_code, tmp_path):
+    publish(index, "pyserial-ish", {"serialish.py": ""})
+    assert run_code("import serialish  # pip install pyserial-ish", allow_any_package=True).installed == [
+        "pyserial-ish"
+    ]
+    assert run_code("import serialish", cache=tmp_path / "other").status == "dead"
+    assert run_code("import serialish", cache=tmp_path / "other", allow_any_package=True).installed == ["pyserial-ish"]
+
+
 def test_no_build_script_is_ever_run(index, run_code):
     offer(index, "toolz", "toolz-1.0.tar.gz", b"")
     assert "cannot be installed" in run_code("import toolz").error
@@ -78,7 +106,7 @@ def test_no_build_script_is_ever_run(index, run_code):
 
 
 def test_a_run_may_install_only_so_much(index, run_code, monkeypatch):
-    monkeypatch.setattr(lab, "_MOST_INSTALLED_BYTES", 3_000_000)
+    monkeypatch.setattr(installer, "_MOST_INSTALLED_BYTES", 3_000_000)
     for name in ("toolz", "six"):
         publish(index, name, {f"{name}.py": "#" * 2_000_000})
     assert "would take more than" in run_code("import toolz\nif True:\n    import six").error

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from chatbot.errors import StoreError, UsageError
+from chatbot.errors import UsageError
 from chatbot.state import ModelCall, RunHead, TaskState
 
 
@@ -49,10 +49,3 @@ class CheckpointStore(Protocol):
 class RunBusy(UsageError):
     def __init__(self, run_id: str) -> None:
         super().__init__(f"Run {run_id} is being run by another process. Wait for it, or stop it first.")
-
-
-def too_new(where: object, found: int, known: int) -> StoreError:
-    return StoreError(
-        f"The store at {where} has format {found}, and this version of ask reads up to {known}. "
-        "It was left as it is; upgrade ask."
-    )

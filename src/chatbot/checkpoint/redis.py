@@ -22,8 +22,8 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from chatbot import disk
-from chatbot.checkpoint.base import RunBusy, too_new
-from chatbot.errors import StoreError
+from chatbot.checkpoint.base import RunBusy
+from chatbot.errors import StoreError, StoreTooNew
 from chatbot.redaction import redact
 from chatbot.state import ModelCall, RunHead, TaskState
 
@@ -236,7 +236,7 @@ class RedisStore:
             if not found.isdigit():
                 raise self._damaged("its format number cannot be read")
             if int(found) > FORMAT:
-                raise too_new(self._where, int(found), FORMAT)
+                raise StoreTooNew(self._where, int(found), FORMAT)
             self._checked = True
 
     def _damaged(self, reason: str) -> StoreError:

@@ -18,6 +18,8 @@ QUESTION = typer.Typer(**_APP)
 COMMANDS = typer.Typer(**_APP)
 _DLQ = typer.Typer(**_APP)
 COMMANDS.add_typer(_DLQ, name="dlq")
+_LESSONS = typer.Typer(**_APP)
+COMMANDS.add_typer(_LESSONS, name="lessons")
 
 _DeadRun = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its start.")]
 _DeadTask = Annotated[str | None, typer.Argument(metavar="[TASK]", help="By default, all of the run's dead tasks.")]
@@ -38,6 +40,7 @@ def question(
     * `ask plan QUESTION`, `ask run PLAN.json|SCRIPT.py`: read a plan, and run one
     * `ask history`, `ask show [RUN]`: past runs
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
+    * `ask corrections`, `ask lessons`: what was healed, and what was learned
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
     """
     from chatbot.cli import session
@@ -142,6 +145,48 @@ def dlq_drop(run_id: _DeadRun, task_id: _DeadTask = None, as_json: Json = False)
 
     with chatbot.Chatbot() as bot:
         return output.report(bot.drop(run_id, task_id), lambda run: [f"Dropped from run {run.run_id}."], as_json)
+
+
+@COMMANDS.command()
+def corrections(
+    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="Events (8; with --json, 1000).")] = None,
+    as_json: Json = False,
+) -> int:
+    """Shows what went wrong in past runs, and how it was healed."""
+    from chatbot.cli import healing, output
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.corrections(limit or (1000 if as_json else 8)), healing.dashboard, as_json)
+
+
+@_LESSONS.callback(invoke_without_command=True)
+def lessons(context: typer.Context, as_json: Json = False) -> int:
+    """Lessons: what worked after earlier failures."""
+    return 0 if context.invoked_subcommand else lessons_list(as_json)
+
+
+@_LESSONS.command("list")
+def lessons_list(as_json: Json = False) -> int:
+    """Lists the lessons, the most trusted first."""
+    from chatbot.cli import healing, output
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.lessons(), healing.lessons, as_json)
+
+
+@_LESSONS.command("forget")
+def lessons_forget(
+    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="As `ask lessons` lists them.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Forget every lesson.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Deletes lessons, with the fixes that they hold."""
+    from chatbot.cli import healing, output
+
+    if bool(ids) == every:
+        raise UsageError("Give the ids of the lessons to forget, or --all.")
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.forget(ids or None), healing.forgotten, as_json)
 
 
 @COMMANDS.command()

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from chatbot.cli.output import text
-from chatbot.models import RunSummary, TaskRun
+from chatbot.models import Failure, RunSummary, TaskRun
 from chatbot.text import as_text, count, one_line
 
 COLOURS = {
@@ -19,6 +19,15 @@ COLOURS = {
     "partial": "yellow",
     "failed": "red",
     "interrupted": "yellow",
+}
+STRATEGIES = {
+    "retry": "tried again",
+    "install": "installed",
+    "rule": "fixed by rule",
+    "lesson": "fixed from a lesson",
+    "model": "repaired by the model",
+    "afresh": "written afresh by the model",
+    "replan": "replaced by the planner",
 }
 _MARKS = {"pending": "○", "running": "●", "succeeded": "✓", "dead": "✗", "blocked": "⊘"}
 _PLAIN_MARKS = {"pending": ".", "running": "*", "succeeded": "+", "dead": "x", "blocked": "-"}
@@ -52,6 +61,12 @@ def outcome(task: TaskRun) -> str:
     if task.tool == "scrape":
         return one_line(task.result["title"] or task.result["text"])
     return "" if task.result is None else one_line(as_text(task.result))
+
+
+def suggestions(failure: Failure) -> list[str]:
+    return [
+        f"Worked before ({one.confidence:.0%} confidence): {one_line(one.advice, 300)}" for one in failure.suggestions
+    ]
 
 
 def footer(run: RunSummary) -> str:

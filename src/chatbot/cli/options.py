@@ -37,9 +37,10 @@ RUNNING = MODEL | {
     "max_seconds": _option(float, "Limits", "Stop the run after this long.", metavar="S"),
     "max_cost": _option(float, "Limits", "Stop the run at this cost, in dollars.", metavar="USD"),
     "allow_network": _option(bool, "Risks", "Let code use the network.", "--allow-network"),
+    "allow_any_package": _option(bool, "Risks", "Install packages that are not well known.", "--allow-any-package"),
     "no_sandbox": _option(bool, "Risks", "Run code with access to all that you have.", "--no-sandbox"),
 }
-RISKS = ("allow_network", "no_sandbox")
+RISKS = ("allow_network", "allow_any_package", "no_sandbox")
 
 
 def taking(shared: dict[str, Any]) -> Callable[[Callable[..., int]], Callable[..., int]]:

@@ -60,6 +60,10 @@ def report(value: T, draw: Callable[[T], Iterable[RenderableType]], as_json: boo
     for part in draw(value):
         if isinstance(part, str):
             say(target, part)
-        else:
+        elif target.is_terminal:
             target.print(part)
+        else:
+            with target.capture() as drawn:
+                target.print(part)
+            say(target, "\n".join(line.rstrip() for line in drawn.get().splitlines()))
     return 0

@@ -91,6 +91,11 @@ def _attempts(task: TaskRun) -> Parts:
         if failure:
             yield text(f"Failed ({failure.kind}): {failure.message}", "red")
             yield from (text(f"  {line}", "dim") for line in failure.detail.splitlines())
+            yield from (text(f"  {line}", "cyan") for line in drawing.suggestions(failure))
+            if failure.strategy:
+                yield text(
+                    ": ".join(filter(None, [drawing.STRATEGIES[failure.strategy].capitalize(), failure.fix])), "bold"
+                )
 
 
 def dead_letters(letters: list[DeadLetter]) -> Parts:

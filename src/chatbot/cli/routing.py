@@ -23,7 +23,8 @@ def route(arguments: list[str], question_app: typer.Typer, commands_app: typer.T
     command, depth = commands, 0
     while depth < len(words) and words[depth] in getattr(command, "commands", {}):
         command, depth = command.commands[words[depth]], depth + 1
-    if depth and len(words) - depth <= sum(param.param_type_name == "argument" for param in command.params):
+    room = [len(words) if param.nargs < 0 else 1 for param in command.params if param.param_type_name == "argument"]
+    if depth and len(words) - depth <= sum(room):
         rest = [argument for place, argument in enumerate(arguments) if place not in places[:depth]]
         return commands, [*words[:depth], *rest]
     if words[:1] == ["dlq"] and len(words) <= 4:

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from chatbot import events
 from chatbot.cli import drawing, output
-from chatbot.models import TaskRun
+from chatbot.models import Failure, TaskRun
 from chatbot.text import one_line, size
 
 _PHASES = {"planning": "Planning", "replanning": "Replanning", "running": "Running", "answering": "Answering"}
@@ -27,6 +27,7 @@ class PlainView:
         self.console = console
         self.ended: events.RunEnded | None = None
         self._tenths = -1
+        self._failures_shown: dict[str, int] = {}
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.RunEnded):
@@ -34,6 +35,12 @@ class PlainView:
         elif isinstance(event, events.Notice):
             output.say(self.console, event.text, "dim")
         else:
+            if isinstance(event, events.RunStarted):
+                self._failures_shown = {task.id: len(task.error_history) for task in event.run.tasks}
+            elif isinstance(event, events.TaskChanged):
+                for failure in event.task.error_history[self._failures_shown.get(event.task.id, 0) :]:
+                    self._show_failure(event.task, failure)
+                self._failures_shown[event.task.id] = len(event.task.error_history)
             self._show(event)
 
     @contextmanager
@@ -46,17 +53,22 @@ class PlainView:
 
     def _show(self, event: events.Event) -> None:
         match event:
-            case events.TaskChanged(task) if task.status == "running":
+            case events.TaskChanged(task) if task.status == "running" and not task.error:
                 self._line(task.id, f"{task.tool} is running: {drawing.goal(task)}")
-            case events.TaskChanged(task) if task.status != "pending" or task.error:
-                state = "failed, and will be tried again" if task.status == "pending" else task.status
+            case events.TaskChanged(task) if task.status not in ("pending", "running"):
                 timing = f" ({drawing.timing(task)})" if task.ended_at else ""
-                self._line(task.id, f"{state}{timing}: {drawing.outcome(task)}".removesuffix(": "))
+                self._line(task.id, f"{task.status}{timing}: {drawing.outcome(task)}".removesuffix(": "))
             case events.TaskActivity(task_id, text) if text.startswith(("installing", "downloading")):
                 self._line(task_id, text)
             case events.Progress(label, done, total) if (tenths := done * 10 // total) != self._tenths:
                 self._tenths = tenths
                 output.say(self.console, f"{label}: {tenths * 10}% of {size(total)}")
+
+    def _show_failure(self, task: TaskRun, failure: Failure) -> None:
+        if task.status != "dead":
+            self._line(task.id, f"failed, and will be tried again: {one_line(failure.message, 300)}")
+        for line in drawing.suggestions(failure):
+            self._line(task.id, line)
 
     def _line(self, task_id: str, text: str) -> None:
         output.say(self.console, f"[{one_line(task_id)}] {text}")
@@ -116,6 +128,10 @@ class LiveView(PlainView):
                 self._draft = text
             case events.Progress(_, done, total):
                 self._progress = event if done < total else None
+
+    def _show_failure(self, task: TaskRun, failure: Failure) -> None:
+        for line in drawing.suggestions(failure):
+            self.console.print(output.text(f"{one_line(task.id)}: {failure.type}. {line}", "dim"))
 
     def _draw(self) -> RenderableType:
         height = self.console.height - 3

@@ -12,7 +12,7 @@ from chatbot.decomposition.parsing import RawTask, TaskScanner
 from chatbot.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.llm.base import LLM, Reply, Request, Schema
-from chatbot.models import Task
+from chatbot.models import Lesson, Task
 from chatbot.state import TaskState
 from chatbot.text import find_urls, one_line
 
@@ -35,6 +35,7 @@ class Brief:
     replaceable: Collection[str] = ()
     round: int = 0
     reason: str | None = None
+    lessons: Sequence[Lesson] = ()
 
 
 class Planner:
@@ -44,7 +45,9 @@ class Planner:
         self._retrying = retrying
         self._emit = emit
 
-    def plan(self, brief: Brief, admit: Callable[[Task], None]) -> None:
+    def plan(
+        self, brief: Brief, admit: Callable[[Task], None], rejected: Callable[[str], None] = lambda why: None
+    ) -> None:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
         builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit)
         problem = None
@@ -53,6 +56,7 @@ class Planner:
                 return self._try(brief, builder, number, problem)
             except (PlanError, ReplyCut) as error:
                 problem = "it was too long" if isinstance(error, ReplyCut) else str(error)
+                rejected(problem)
                 self._emit(Notice(f"The model's plan was rejected: {problem}."))
         raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
 
@@ -75,6 +79,7 @@ class Planner:
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
             prompt.part("files", names=names) if names else "",
+            *map(_warning, brief.lessons),
             brief.question,
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
@@ -115,6 +120,13 @@ class _Intake:
         self._verbatim = None
         while self._held:
             self._builder.offer(self._held.pop(0))
+
+
+def _warning(lesson: Lesson) -> str:
+    where = f" on {lesson.context}" if lesson.context else ""
+    return prompts.load("plan").part(
+        "lesson", tool=lesson.tool, where=where, error=lesson.signature, advice=lesson.advice
+    )
 
 
 def _object(**properties: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import functools
 import tomllib
 from dataclasses import dataclass
 from importlib import resources
+from typing import Any
 
 from chatbot.llm.base import Message
 
@@ -26,7 +27,11 @@ class Prompt:
         return [*turns, Message(role="user", content="\n".join(filter(None, sections)))]
 
 
+def read(name: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
+
+
 @functools.cache
 def load(name: str) -> Prompt:
-    data = tomllib.loads(resources.files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8"))
+    data = read(name)
     return Prompt(data["system"], data.get("examples", []), data.get("parts", {}))

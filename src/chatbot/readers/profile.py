@@ -17,3 +17,9 @@ def profile(path: Path, room: int) -> str:
     with path.open("rb") as file:
         text = decode(file.read(2**16)) or ""
     return clip("\n".join(text.splitlines()[:_LINES]), room)
+
+
+def schema_of(path: Path) -> str:
+    """The same for files that the same code can read in the same way."""
+    with path.open("rb") as file:
+        return repr(file.readline(2**16))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from chatbot.errors import Deferred, Halt, TaskError
-from chatbot.state import TaskState
+from chatbot.models import Strategy, Suggestion
+from chatbot.state import Clues, Remedy, TaskState
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,20 @@ class Outcome:
     error: TaskError | Deferred | Halt | None = None
     stdout: str = ""
     code: str | None = None
-    written_by_model: bool = False
-    installed: list[str] = field(default_factory=list)
+    provided: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     value_file: str | None = None
     artifacts: list[str] = field(default_factory=list)
+
+    # How this attempt differed from the one before.
+    strategy: Strategy = "retry"
+    advised: list[int] = field(default_factory=list)
+    was_refused: bool = False
+
+    # If it failed, what is known for the next.
+    clues: Clues = field(default_factory=Clues)
+    suggestions: list[Suggestion] = field(default_factory=list)
+    remedy: Remedy | None = None
 
 
 class Runner(Protocol):

@@ -73,11 +73,12 @@ class Generation:
 class PackageEnvironment:
     """Safe to use from many threads and processes at once."""
 
-    def __init__(self, cache: Path, cancel: Cancellation) -> None:
+    def __init__(self, cache: Path, cancel: Cancellation, *, may_install: bool = True) -> None:
         identity = hashlib.sha256(f"{interpreter.BASE} {sys.version}".encode()).hexdigest()[:12]
         self._root = cache / "packages" / identity
         self._downloads = cache / "packages" / "downloads"
         self._cancel = cancel
+        self._may_install = may_install
 
     @contextmanager
     def lease(self) -> Iterator[Generation]:
@@ -111,7 +112,7 @@ class PackageEnvironment:
         with disk.locked(self._root / "lock"):
             if self._current() == broken:
                 with self._building() as new:
-                    if broken and broken.requested:
+                    if broken and broken.requested and self._may_install:
                         # The downloads are hard links to the same files, and so may be just as broken.
                         shutil.rmtree(self._downloads, ignore_errors=True)
                         self._add(new, broken.requested, float("inf"), lambda text: None)

@@ -17,11 +17,15 @@ class Crash(BaseModel):
     message: str
     traceback: str = ""
     line_number: int | None = None
+    column: int | None = None
+    is_raised_by_script: bool = False
     is_import_error: bool = False
     missing_module: str | None = None
     cause: str | None = None
     """"network", "disk_full", "file_size" or "input", if it ran into one of the sandbox's walls."""
     facts: list[str] = Field(default_factory=list)
+    near: dict[str, list[str]] = Field(default_factory=dict)
+    """For each column, key, variable or file that was not found, the real ones nearest to it."""
 
 
 class Report(BaseModel):

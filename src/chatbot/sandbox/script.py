@@ -14,7 +14,7 @@ from chatbot.sandbox.base import CHILD, Access, Sandbox
 from chatbot.sandbox.environment import Generation
 from chatbot.sandbox.folder import WorkingFolder, is_regular
 from chatbot.sandbox.process import Exit, Limits, run_limited
-from chatbot.sandbox.report import Report, read_report
+from chatbot.sandbox.report import Crash, Report, read_report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 
@@ -47,6 +47,10 @@ class Execution:
     value_file: Path | None = None
 
     @property
+    def crash(self) -> Crash | None:
+        return self.report.crash if self.report else None
+
+    @property
     def succeeded(self) -> bool:
         return self.exit.exceeded is None and self.report is not None and self.report.crash is None
 
@@ -65,7 +69,7 @@ def run_script(script: Script, packages: Generation, confinement: Confinement, k
     with tempfile.TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True) as temporary:
         work, scratch = WorkingFolder(Path(temporary, "work"), script.files), Path(temporary, "scratch")
         (scratch / "tmp").mkdir(parents=True)
-        (scratch / "job.json").write_text(json.dumps(_job(script)))
+        (scratch / "job.json").write_text(json.dumps(_job(script) | {"seconds": confinement.limits.seconds}))
         values = [given.value_file for given in script.inputs.values() if given.value_file]
         read = [*interpreter.base_folders(), packages.folder, *work.linked, *values]
         access = Access(packages.python, read, work.path, scratch, confinement.network)
@@ -78,7 +82,9 @@ def run_script(script: Script, packages: Generation, confinement: Confinement, k
             confinement.limits,
             confinement.cancel,
         )
-        execution = Execution(ended, read_report(scratch / "report.json"))
+        execution = Execution(
+            ended, read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
+        )
         if not execution.succeeded:
             return execution
         shutil.rmtree(keep_in, ignore_errors=True)

@@ -6,6 +6,7 @@ from typing import Protocol
 from chatbot.cancellation import Cancellation
 from chatbot.config import Settings
 from chatbot.events import Confirm, Listener, TaskActivity
+from chatbot.learning.learner import Learner
 from chatbot.llm.base import LLM
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.state import RunHead
@@ -24,6 +25,7 @@ class RunContext:
     head: RunHead
     settings: Settings
     llm: LLM
+    learner: Learner
     workspace: Workspace
     cancel: Cancellation
     emit: Listener

@@ -1,10 +1,13 @@
 """Hands each attempt to its tool, and makes whatever happens into an outcome."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from chatbot import disk
-from chatbot.errors import Deferred, Halt, StoreError, TaskError
+from chatbot.errors import Deferred, Halt, ModelError, StoreError, TaskError
+from chatbot.learning.learner import site_of
 from chatbot.runners.base import Attempt, Outcome
+from chatbot.state import TaskState
 from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.files import ReadFile, WriteFile
 from chatbot.tools.python.tool import Python
@@ -31,6 +34,29 @@ class Toolbox:
         self._tools = {name: make(context) for name, make in TOOLS.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:
+        outcome = self._run(attempt)
+        if attempt.task.needs_repair and attempt.task.tool != "python":
+            outcome.strategy = "model"
+        if attempt.task.own_failures and outcome.strategy == "retry":
+            outcome.advised = [
+                one.lesson_id for one in attempt.task.own_failures[-1].suggestions if one.strategy == "retry"
+            ]
+        if isinstance(outcome.error, TaskError):
+            self._consult_lessons(attempt.task, outcome, outcome.error)
+        return outcome
+
+    def _consult_lessons(self, task: TaskState, outcome: Outcome, error: TaskError) -> None:
+        clues = outcome.clues
+        clues.tool = task.tool
+        if not clues.signature:
+            # Other tools' messages quote servers and files, so only a status is taken from them.
+            status = re.search(r" answered (\d{3})\b", str(error))
+            clues.signature = f"{error.label} {status[1]}" if status else error.label
+            clues.context = site_of(task)
+        if not isinstance(error, ModelError) and not outcome.was_refused:
+            outcome.suggestions = self._context.learner.suggestions(error.label, clues)
+
+    def _run(self, attempt: Attempt) -> Outcome:
         try:
             outcome = self._tools[attempt.task.tool].run(attempt)
             if outcome.files or outcome.value_file:

@@ -1,6 +1,7 @@
 import pytest
 
-from chatbot.tools.python.source import extract_code
+from chatbot.source import extract_code
+from chatbot.tools.python.review import objection
 from tests.support.model_server import fenced, in_turn, task
 
 
@@ -38,6 +39,70 @@ def test_a_repair_that_repeats_itself_changes_approach_and_then_stops(run_tasks,
 
 
 def test_a_models_script_that_gives_nothing_is_repaired(run_tasks, model):
-    model.on("code", in_turn(fenced("total = 42"), fenced("result = 42")))
+    model.on("code", in_turn(fenced("for n in [42]:\n    total = n"), fenced("result = 42")))
     (done,) = run_tasks(task("a", text="Add"), retries=1).tasks
     assert (done.result, done.error_history[0].type) == (42, "NoResult")
+
+
+@pytest.mark.parametrize(
+    ("code", "facts"),
+    [
+        (
+            "import pandas as pd\ndf = pd.DataFrame({'annual_pay': [1], 'age': [2]})\ndf['pay']",
+            ["There is no column 'pay'; the nearest: 'annual_pay'", "1 rows", "'age' (int64)"],
+        ),
+        ("import pandas as pd\ndf = pd.DataFrame({'n': ['1', '2', '$3']})\ndf['n'].astype(int)", ["['1', '$3']"]),
+        ("import numpy as np\na, b = np.ones((2, 3)), np.ones(2)\na + b", ["shape (2, 3)", "shape (2,)"]),
+        ("def f(rows, i):\n    return rows[i]\nf([1, 2], 2)", ["rows is the list of 2 items", "i is the int 2"]),
+        ("def f(a, b=1): pass\nf()", ["f takes (a, b=1)"]),
+        ("d = {'x': {'host_name': 1}}\nd['x']['host']", ["the nearest: 'host_name'"]),
+    ],
+    ids=["column", "odd value", "shapes", "locals", "signature", "nested key"],
+)
+def test_the_model_gets_the_facts_that_the_line_lacked(run_code, model, code, facts):
+    model.on("code", fenced("result = 1"))
+    run_code(code, retries=1)
+    assert [fact for fact in facts if fact not in model.asked[0].text] == []
+
+
+def test_a_script_that_runs_out_of_time_is_repaired_knowing_where_it_was(run_code, model):
+    model.on("code", fenced("result = 1"))
+    assert run_code("import time\nn = 1\nwhile n < 5:\n    time.sleep(1)", retries=1, timeout=4).result == 1
+    assert "Line 4: time.sleep(1)" in model.asked[0].text and "n is the int 1" in model.asked[0].text
+
+
+READS = "df = load('a.csv')\nresult = df['pay'].sum()"
+
+
+@pytest.mark.parametrize(
+    ("repair", "reason"),
+    [
+        ("df = load('a.csv')\ntry:\n    result = df['pay'].sum()\nexcept Exception:\n    result = 0", "catches"),
+        ("df = load('a.csv')\ntry:\n    result = df['pay']\nexcept KeyError as e:\n    print(f'{e}')", "catches"),
+        ("df = load('a.csv')\nwith contextlib.suppress(KeyError):\n    result = df['pay']", "catches"),
+        ("df = load('a.csv')\nresult = df.get('pay', 0)", "default"),
+        ("df = load('a.csv')\nresult = df['pay'].sum() if 'pay' in df else 0", "default"),
+        ("df = load('a.csv')\ndf['pay'] = 0\nresult = df['pay'].sum()", "default"),
+        ("df = pd.DataFrame({'pay': [1, 2]})\nresult = df['pay'].sum()", "no longer reads"),
+        ("df = load('a.csv')\ndf['pay'] = np.random.rand(len(df))\nresult = df['pay'].sum()", "random"),
+        ("open('a.csv', 'w').write('pay\\n10\\n20\\n30')\n" + READS, "makes up data"),
+        ("df = load('a.csv')\nresult = df['annual_pay'].sum()", None),
+        ("df = load('a.csv')\ndf['pay'] = df['rate'] * 12\nresult = df['pay'].sum()", None),
+        ("try:\n    df = load('a.csv')\nexcept OSError as e:\n    raise SystemExit(e)\nresult = df['wage']", None),
+    ],
+)
+def test_which_repairs_are_refused(repair, reason):
+    said = objection(READS, repair, "KeyError", "KeyError: 'pay'", "")
+    assert said is None if reason is None else reason in said
+
+
+def test_a_refused_repair_is_not_run_and_the_next_starts_from_the_real_failure(run_code, model):
+    muffled = "try:\n    result = 1 / 0\nexcept Exception:\n    result = 0"
+    model.on("code", in_turn(fenced(muffled), fenced("result = 1 / 2")))
+    done = run_code("result = 1 / 0", retries=2)
+    assert (done.result, [f.type for f in done.error_history]) == (0.5, ["ZeroDivisionError", "RepairRefused"])
+    assert "was refused" in model.asked[1].text and "except" not in model.asked[1].text
+
+    model.on("code", fenced(muffled))
+    dead = run_code("result = 2 / 0", retries=2)
+    assert (dead.status, dead.final_code) == ("dead", "result = 2 / 0") and dead.error.startswith("ZeroDivisionError")

@@ -1,9 +1,11 @@
 """Describes the exception that ended a script."""
 
 import errno
+import re
 import socket
 import traceback
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 from . import facts
@@ -21,7 +23,6 @@ def describe(error: BaseException, code: str, scope: dict[str, Any]) -> dict[str
     frames = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if f.f_code.co_filename == SCRIPT]
     is_own_syntax = isinstance(error, SyntaxError) and error.filename == SCRIPT
     number = getattr(error, "lineno", None) if is_own_syntax else frames[-1][1] if frames else None
-    line = "".join(code.splitlines()[number - 1 : number]) if number else ""
     message = f"{error.msg} (line {number})" if isinstance(error, SyntaxError) and is_own_syntax else str(error)
     if isinstance(error, SystemExit):
         message = f"the script exited with {error.code!r}"
@@ -35,8 +36,24 @@ def describe(error: BaseException, code: str, scope: dict[str, Any]) -> dict[str
         "is_import_error": isinstance(error, ImportError),
         "missing_module": missing[0] if missing and isinstance(error, ImportError) else None,
         "cause": _cause(error),
-        "facts": facts.gather(error, line, scope | (dict(frames[-1][0].f_locals) if frames else {})),
+        "is_raised_by_script": isinstance(error, SystemExit) or _comes_from_raise(error, code),
+        "column": error.offset if isinstance(error, SyntaxError) and is_own_syntax else None,
+        **facts.gather(error, code, number, scope | (dict(frames[-1][0].f_locals) if frames else {})),
     }
+
+
+def describe_stuck(frame: FrameType | None, code: str, scope: dict[str, Any]) -> dict[str, Any]:
+    """Where a script that is still running has got to."""
+    frames = [(f, line) for f, line in traceback.walk_stack(frame) if f.f_code.co_filename == SCRIPT]
+    number, names = (frames[0][1], dict(frames[0][0].f_locals)) if frames else (None, {})
+    return {"type": "Timeout", "message": "", "line_number": number, **facts.gather(None, code, number, scope | names)}
+
+
+def _comes_from_raise(error: BaseException, code: str) -> bool:
+    for frame, number in list(traceback.walk_tb(error.__traceback__))[-1:]:
+        line = "".join(code.splitlines()[number - 1 : number])
+        return frame.f_code.co_filename == SCRIPT and bool(re.search(r"\b(raise|assert)\b", line))
+    return False
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

@@ -1,10 +1,12 @@
 """Runs the script in `job.json` as `__main__`, and writes what came of it to `report.json`."""
 
+import _thread
 import ast
 import json
 import linecache
 import os
 import sys
+import time
 import types
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +26,7 @@ def main(scratch: Path) -> None:
     gallery = figures.watch(Path.cwd())
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     scope, pid = vars(module), os.getpid()
+    _thread.start_new_thread(_note_if_stuck, (job, scope, _thread.get_ident(), scratch / "stuck.json"))
     try:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
         scope.update(inputs=inputs, load=tables.load, __file__=crash.SCRIPT)
@@ -36,6 +39,14 @@ def main(scratch: Path) -> None:
         report = {"crash": crash.describe(error, job["code"], scope)}
     if os.getpid() == pid:  # Not a fork that fell off the script's end.
         _write(report, scratch / "report.json")
+
+
+def _note_if_stuck(job: dict[str, Any], scope: dict[str, Any], thread: int, path: Path) -> None:
+    """A script that runs out of time is killed, so where it stands is noted shortly before."""
+    time.sleep(job["seconds"] * 0.7)
+    with suppress(Exception):
+        report = {"crash": crash.describe_stuck(sys._current_frames().get(thread), job["code"], scope)}
+        path.write_text(json.dumps(report))
 
 
 def _run(code: str, scope: dict[str, Any], lenient: bool) -> object:

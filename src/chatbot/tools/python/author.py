@@ -8,10 +8,10 @@ from chatbot import previews, prompts
 from chatbot.llm.base import Request
 from chatbot.readers.profile import is_table, profile
 from chatbot.runners.base import Attempt
+from chatbot.source import extract_code
 from chatbot.state import TaskState
-from chatbot.text import clip, one_line
 from chatbot.tools.base import RunContext, request_key
-from chatbot.tools.python.source import extract_code
+from chatbot.tools.python.repair import NOTE, Repair
 
 _MOST_FILES = 8
 _MOST_ITEMS = 5
@@ -23,7 +23,8 @@ class Author:
         self._context = context
         self._prompt = prompts.load("code")
 
-    def write(self, attempt: Attempt, files: dict[str, Path]) -> str:
+    def write(self, attempt: Attempt, files: dict[str, Path], repair: Repair | None) -> tuple[str, str]:
+        """Gives the script, and all that the model was told about the task."""
         task, traits, prompt = attempt.task, self._context.llm.traits, self._prompt
         question = self._context.head.question
         # Shown the whole request, a small model solves all of it in every step.
@@ -34,16 +35,18 @@ class Author:
             *self._describe_files(files, traits.room // 2),
             *self._describe_needs(attempt.needs, traits.room // 2),
             task.input,
-            self._describe_failure(task) if task.needs_repair else "",
+            repair.request if repair else "",
         )
+        opening = _opening_lines(attempt, files) if repair is None or repair.opening is None else repair.opening
         request = Request(
             request_key(attempt),
             messages,
-            opening="```python\n" + ("" if task.given_code else _opening_lines(attempt, files)),
+            opening="```python\n" + opening,
             stop="\n```",
-            temperature=min(0.3 * task.retries_used, 0.8),
+            temperature=min(0.3 * max(task.retries_used - bool(task.final_code), 0), 0.8),
         )
-        return extract_code(self._context.llm.complete(request).text)
+        lines = extract_code(self._context.llm.complete(request).text).splitlines()
+        return "\n".join(line for line in lines if not line.startswith(NOTE)), messages[-1]["content"]
 
     def _describe_files(self, files: dict[str, Path], room: int) -> list[str]:
         shown = list(files.items())[:_MOST_FILES]
@@ -60,14 +63,6 @@ class Author:
             self._prompt.part("need", id=n.id, type=n.result_type or type(n.result).__name__, value=text, goal=goal)
             for n, text, goal in zip(needs, texts, map(previews.goal_of, needs), strict=True)
         ]
-
-    def _describe_failure(self, task: TaskState) -> str:
-        failures = task.own_failures
-        last = failures[-1]
-        is_stuck = any(last.code == earlier.code or last.message == earlier.message for earlier in failures[:-1])
-        if task.final_code is None or (is_stuck and task.input):
-            return self._prompt.part("afresh", error=one_line(last.message))
-        return self._prompt.part("repair", code=task.final_code, error=clip(f"{last.message}\n{last.detail}", 1500))
 
 
 def _opening_lines(attempt: Attempt, files: dict[str, Path]) -> str:

@@ -1,16 +1,18 @@
 """Says why a script failed, and what kind of failure that is."""
 
 import signal
+import sys
 
 from chatbot.config import Settings
 from chatbot.errors import StoreError, TaskError
+from chatbot.sandbox.packages import WELL_KNOWN
 from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution
 from chatbot.text import clip
 
 
 def diagnose(execution: Execution, code: str, settings: Settings) -> TaskError | StoreError:
-    ended, crash = execution.exit, execution.report and execution.report.crash
+    ended, crash = execution.exit, execution.crash
     limits = {
         "time": ("Timeout", f"ran past the time limit of {settings.timeout:g} s (--timeout)"),
         "memory": ("MemoryLimit", f"used more than {settings.memory_mb} MB of memory (CHATBOT_MEMORY_MB)"),
@@ -18,7 +20,9 @@ def diagnose(execution: Execution, code: str, settings: Settings) -> TaskError |
     }
     if ended.exceeded:
         label, what = limits[ended.exceeded]
-        return TaskError("repairable", label, f"{label}: the code {what}.")
+        return TaskError(
+            "repairable", label, f"{label}: the code {what}.", detail=_detail(crash, code) if crash else ""
+        )
     if crash:
         return _explain(crash, code, settings)
     if "ask: cannot write the result" in ended.stderr and "No space left" in ended.stderr:
@@ -31,9 +35,7 @@ def diagnose(execution: Execution, code: str, settings: Settings) -> TaskError |
 
 def _explain(crash: Crash, code: str, settings: Settings) -> TaskError | StoreError:
     message = f"{crash.type}: {crash.message}" if crash.message else crash.type
-    number = crash.line_number or 0
-    line = [f"Line {number}: {text.strip()}" for text in code.splitlines()[number - 1 : number]]
-    detail = "\n".join([*line, *crash.facts])
+    detail = _detail(crash, code)
     if crash.cause == "disk_full":
         return _disk_full()
     if crash.cause == "network" and not settings.allow_network:
@@ -46,9 +48,25 @@ def _explain(crash: Crash, code: str, settings: Settings) -> TaskError | StoreEr
         message = "EOFError: the code calls input(), but nobody can type here. Its values must be in the code."
     elif crash.cause == "file_size":
         message = f"{crash.type}: a file grew past the limit of {settings.max_file_mb} MB (CHATBOT_MAX_FILE_MB)."
+    elif crash.missing_module and crash.missing_module.partition(".")[0] not in sys.stdlib_module_names:
+        message += _why_not_installed(crash.missing_module.partition(".")[0], settings)
     elif crash.type == "MemoryError":
         message = f"MemoryError: the code needs more than {settings.memory_mb} MB of memory (CHATBOT_MEMORY_MB)."
     return TaskError("repairable", crash.type, message, detail=detail)
+
+
+def _detail(crash: Crash, code: str) -> str:
+    number = crash.line_number or 0
+    line = [f"Line {number}: {text.strip()}" for text in code.splitlines()[number - 1 : number]]
+    return "\n".join([*line, *crash.facts])
+
+
+def _why_not_installed(module: str, settings: Settings) -> str:
+    if settings.install == "off":
+        return ". Installs are switched off (CHATBOT_INSTALL=off), so the code must do without it."
+    if module not in WELL_KNOWN and not settings.allow_any_package:
+        return ". It is not a well-known package, so without --allow-any-package the code must do without it."
+    return ""
 
 
 def _disk_full() -> StoreError:

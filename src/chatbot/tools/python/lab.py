@@ -1,13 +1,11 @@
 """Runs a run's scripts: in a sandbox or with the user's consent, and with the packages that they turn out to need."""
 
-import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from chatbot.errors import TaskError
 from chatbot.events import Notice
-from chatbot.sandbox import packages
 from chatbot.sandbox.backends import NoSandbox
 from chatbot.sandbox.base import Sandbox
 from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
@@ -15,18 +13,17 @@ from chatbot.sandbox.environment import Generation, PackageEnvironment
 from chatbot.sandbox.process import Limits
 from chatbot.sandbox.script import Confinement, Execution, Script, run_script
 from chatbot.tools.base import RunContext
-from chatbot.tools.python.source import imported_modules
+from chatbot.tools.python.installer import Installer
 
-_MOST_INSTALLED_BYTES = 1e9
 _MOST_RUNS = 6
 
 
 class Lab:
     def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._environment = PackageEnvironment(context.settings.cache, context.cancel)
-        self._bytes_left = _MOST_INSTALLED_BYTES
-        self._install_lock = threading.Lock()
+        self._may_install = context.settings.install == "on"
+        self._environment = PackageEnvironment(context.settings.cache, context.cancel, may_install=self._may_install)
+        self._installer = Installer(context, self._environment)
         self._sandbox_lock = threading.Lock()
         self._sandbox: Sandbox | TaskError | None = None
 
@@ -40,20 +37,20 @@ class Lab:
         limits = Limits(settings.timeout, settings.memory_mb, settings.max_processes, settings.max_file_mb)
         return Confinement(self._sandbox, limits, settings.allow_network, self._context.cancel)
 
-    def run(self, script: Script, keep_in: Path, installed: list[str], tell: Callable[[str], None]) -> Execution:
-        """Adds to `installed` the packages that it installs."""
+    def run(self, script: Script, keep_in: Path, provided: dict[str, str], tell: Callable[[str], None]) -> Execution:
+        """Adds to `provided` the package that it installs for each missing import."""
         confinement = self.confinement()
         with self._environment.lease() as generation:
-            missing = self._installable(imported_modules(script.code), generation, script)
+            wanted = self._installer.foreseen(script, generation)
         for _ in range(_MOST_RUNS):
-            if missing:
-                self._install(missing, tell)
-                installed += missing
+            if wanted:
+                self._installer.install(wanted.values(), tell)
+                provided |= wanted
             tell("running")
             with self._environment.lease() as generation:
                 execution = run_script(script, generation, confinement, keep_in)
-                missing = self._installable(_missing_modules(execution), generation, script)
-                if not missing and not self._mend_environment(execution, generation):
+                wanted = self._installer.lacking(execution.crash, script, generation)
+                if not wanted and not self._mend_environment(execution, generation):
                     break
         return execution
 
@@ -68,28 +65,9 @@ class Lab:
                 return NoSandbox()
             return TaskError("permanent", "NoSandbox", f"{problem} Install bubblewrap, or pass --no-sandbox.")
 
-    def _installable(self, modules: Iterable[str], generation: Generation, script: Script) -> list[str]:
-        own = {name.partition("/")[0].removesuffix(".py") for name in script.files} | sys.stdlib_module_names
-        absent = [module for module in modules if module not in own and not generation.has(module)]
-        wanted = dict.fromkeys(packages.WELL_KNOWN[module] for module in absent if module in packages.WELL_KNOWN)
-        return [package for package in wanted if package not in generation.requested]
-
-    def _install(self, names: list[str], tell: Callable[[str], None]) -> None:
-        tell(f"installing {', '.join(names)}")
-        with self._install_lock:
-            self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
-
     def _mend_environment(self, execution: Execution, generation: Generation) -> bool:
-        if execution.succeeded or execution.exit.exceeded or generation.is_intact():
+        if execution.succeeded or execution.exit.exceeded or not self._may_install or generation.is_intact():
             return False
         self._context.emit(Notice("The tasks' packages are damaged; installing them again."))
         self._environment.rebuild(generation)
         return True
-
-
-def _missing_modules(execution: Execution) -> list[str]:
-    crash = execution.report and execution.report.crash
-    if not crash or not crash.is_import_error:
-        return []
-    module = (crash.missing_module or "").partition(".")[0] or packages.named_in(crash.message)
-    return [module] if module else []

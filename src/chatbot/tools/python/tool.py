@@ -3,15 +3,23 @@
 import ast
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from chatbot.errors import TaskError
 from chatbot.runners.base import Attempt, Outcome
+from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution, Input, Script
+from chatbot.state import Clues, Remedy, TaskState
 from chatbot.tools.base import RunContext
 from chatbot.tools.python.author import Author
+from chatbot.tools.python.clues import clues_to
 from chatbot.tools.python.diagnosis import diagnose
 from chatbot.tools.python.lab import Lab
+from chatbot.tools.python.repair import plan_repair
+from chatbot.tools.python.review import objection
+from chatbot.tools.python.rules import fix_by_rule
+from chatbot.tools.python.rules.fault import Fault
 
 
 class Python:
@@ -24,24 +32,57 @@ class Python:
         task, context, workspace = attempt.task, self._context, self._context.workspace
         self._lab.confinement()  # No model call is spent on code that may not run.
         files = {name: workspace.input(name) for name in context.head.attachments} | workspace.files_of(attempt.needs)
-        outcome = Outcome(code=task.final_code)
-        if outcome.code is None or task.needs_repair:
-            context.tell(attempt, "repairing the code" if task.needs_repair else "writing code")
-            outcome = Outcome(code=self._author.write(attempt, files), written_by_model=True)
+        outcome = self._choose_code(attempt, files)
+        if outcome.was_refused:
+            return outcome
         inputs = {
             need.id: Input(need.result, workspace.folder / need.value_file if need.value_file else None)
             for need in attempt.needs
         }
         script = Script(outcome.code or "", inputs, files, lenient=task.given_code is None)
+        crash = None
         try:
             execution = self._lab.run(
-                script, workspace.task_folder(task), outcome.installed, lambda text: context.tell(attempt, text)
+                script, workspace.task_folder(task), outcome.provided, lambda text: context.tell(attempt, text)
             )
         except TaskError as error:
             outcome.error = error
         else:
+            crash = execution.crash
             self._fill(outcome, script, execution)
+        if isinstance(outcome.error, TaskError):
+            outcome.clues = clues_to(outcome.error, crash, script.code, attempt, files)
+            if outcome.error.kind == "repairable" and task.remedies_used < context.settings.retries:
+                fault = Fault(script.code, crash or Crash(type=outcome.error.label, message=""))
+                outcome.remedy = self._remedy(task, fault, outcome.clues)
         return outcome
+
+    def _choose_code(self, attempt: Attempt, files: dict[str, Path]) -> Outcome:
+        task = attempt.task
+        if task.remedy:
+            return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
+        if task.final_code is not None and not task.needs_repair:
+            return Outcome(code=task.final_code)
+        self._context.tell(attempt, "repairing the code" if task.needs_repair else "writing code")
+        repair = plan_repair(task, small=self._context.llm.traits.small) if task.needs_repair else None
+        code, told = self._author.write(attempt, files, repair)
+        if repair is None:
+            return Outcome(code=code)
+        outcome = Outcome(code=code, strategy="afresh" if repair.is_afresh else "model", advised=repair.advised)
+        failure = repair.failure
+        if reason := objection(task.final_code or code, code, failure.type, failure.message, told):
+            message = f"{failure.message} (A repair was refused: {reason}.)"
+            outcome.error, outcome.was_refused = TaskError("repairable", "RepairRefused", message, detail=reason), True
+        return outcome
+
+    def _remedy(self, task: TaskState, fault: Fault, clues: Clues) -> Remedy | None:
+        """A fix that is known to be right comes before one that a rule would make."""
+        remedies = [fix_by_rule(fault)]
+        if proven := self._context.learner.proven_code(clues):
+            change = "used the code that fixed this very script before"
+            remedies.insert(0, Remedy(strategy="lesson", code=proven[1], change=change, lessons=[proven[0].id]))
+        tried = {fault.code, *(failure.code for failure in task.error_history)}
+        return next((remedy for remedy in remedies if remedy and remedy.code not in tried), None)
 
     def _fill(self, outcome: Outcome, script: Script, execution: Execution) -> None:
         outcome.stdout = execution.exit.stdout

@@ -1,9 +1,11 @@
-"""Reads Python source without running it."""
+"""Reads and edits Python source without running it."""
 
 import ast
+import itertools
 import re
 import textwrap
 import warnings
+from collections.abc import Iterable
 
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\1[ \t]*\Z|\Z)", re.S | re.M)
 _FENCE_AFTER_PROSE = re.compile(r"\A([^`\n]*\S)[ \t]*(```)")
@@ -59,3 +61,37 @@ def imported_modules(code: str) -> list[str]:
     if re.search(r"(?<![\w.])(?<!def )load\(", code):
         modules.append("pandas")
     return list(dict.fromkeys(name.partition(".")[0] for name in modules))
+
+
+def replaced(code: str, changes: Iterable[tuple[ast.expr | ast.stmt, str]]) -> str:
+    """The code with the text of these nodes exchanged, and all else as it was. Of nested nodes, the outer wins."""
+    raw = code.encode()  # Nodes count bytes.
+    starts = [0, *itertools.accumulate(map(len, raw.splitlines(keepends=True)))]
+    spans = [
+        (starts[n.lineno - 1] + n.col_offset, starts[(n.end_lineno or 0) - 1] + (n.end_col_offset or 0), text)
+        for n, text in changes
+    ]
+    pieces, done = [], 0
+    for start, end, text in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= done:
+            pieces += [raw[done:start], text.encode()]
+            done = end
+    return b"".join([*pieces, raw[done:]]).decode()
+
+
+def text_of(code: str, node: ast.expr | ast.stmt) -> str:
+    return ast.get_source_segment(code, node) or ast.unparse(node)
+
+
+def bound_names(tree: ast.AST) -> set[str]:
+    """Every name that the code assigns, defines or imports, in any scope."""
+    names = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+                names.add(name)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.ExceptHandler():
+                names.add(node.name or "")
+            case ast.alias():
+                names.add(node.asname or node.name.partition(".")[0])
+    return names

@@ -1,0 +1,1 @@
+"""The record of what was healed, and the lessons drawn from it."""

@@ -1,0 +1,71 @@
+"""Decides how a failed script is put to the model."""
+
+import ast
+import itertools
+import sys
+from dataclasses import dataclass
+
+from chatbot import prompts
+from chatbot.source import parse
+from chatbot.state import FailureState, TaskState
+from chatbot.text import clip, one_line
+from chatbot.tools.python.hints import Hint, hint_for
+
+_LONGEST_ERROR = 1500
+_FOR_CODE = ("rule", "model", "afresh")
+NOTE = "# Fix: "
+
+
+@dataclass(frozen=True)
+class Repair:
+    """`opening` is code for the reply to begin with, for a model that takes one. `advised` holds lessons' ids."""
+
+    failure: FailureState
+    is_afresh: bool
+    request: str
+    opening: str | None
+    advised: list[int]
+
+
+def plan_repair(task: TaskState, *, small: bool) -> Repair:
+    prompt, failures = prompts.load("code"), task.own_failures
+    *earlier, last = [failure for failure in failures if failure.code and not failure.was_refused] or failures
+    error = clip(f"{last.message}\n{last.detail}".strip(), _LONGEST_ERROR)
+    hint = hint_for(error)
+    repeats = any(last.code == other.code or last.message == other.message for other in earlier)
+    is_afresh = repeats or failures[-1] is not last or task.final_code is None
+    followed = {lesson for failure in failures for lesson in failure.clues.advised}
+    lessons = [
+        lesson for lesson in last.suggestions if lesson.lesson_id not in followed and lesson.strategy in _FOR_CODE
+    ][: 1 if small else None]
+    # A small model copies whatever code it is shown. Without a goal, though, the code is all there is.
+    hides_code = is_afresh and bool(task.input)
+    request = [
+        prompt.part("afresh", error=error) if hides_code else prompt.part("failed", code=task.final_code, error=error),
+        prompt.part("refused", reason=failures[-1].detail) if failures[-1].was_refused else "",
+        hint.say if hint else "",
+        *(prompt.part("lesson", advice=lesson.advice) for lesson in lessons),
+        prompt.part("differently" if is_afresh else "repair"),
+    ]
+    opening = None if hides_code else _opening(task.final_code or "", last, hint, from_top=is_afresh)
+    return Repair(last, is_afresh, "\n".join(filter(None, request)), opening, [one.lesson_id for one in lessons])
+
+
+def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: bool) -> str:
+    """The lines that were right, then the cure as a comment just where it is needed."""
+    statements = tree.body if (tree := parse(code)) else []
+    may_change = from_top or (hint and hint.earlier) or not failure.clues.line
+    before = [node for node in statements if (node.end_lineno or 0) < (failure.clues.line or sys.maxsize)]
+    kept = itertools.takewhile(_is_given, before) if may_change else before
+    start = max((node.end_lineno or 0 for node in kept), default=0)
+    note = [NOTE + one_line(hint.say if hint else failure.message, 160)]
+    return "".join(f"{line}\n" for line in [*code.splitlines()[:start], *note])
+
+
+def _is_given(node: ast.stmt) -> bool:
+    """Imports and the script's data, which no repair should change."""
+    if not isinstance(node, ast.Assign):
+        return isinstance(node, ast.Import | ast.ImportFrom)
+    text = ast.unparse(node.value)
+    is_literal = not any(isinstance(part, ast.Name) for part in ast.walk(node.value))
+    return (is_literal and len(text) > 8) or text.startswith(("inputs[", "load(", "pd.read_"))

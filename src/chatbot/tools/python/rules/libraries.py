@@ -1,0 +1,108 @@
+"""What numpy and pandas used to accept, and models still write."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from chatbot.tools.python.rules.fault import Fault, Fix
+
+_NUMPY = {name: name for name in ("float", "int", "complex", "object", "str")} | {
+    "NaN": "{}.nan",
+    "NAN": "{}.nan",
+    "Inf": "{}.inf",
+    "float_": "{}.float64",
+    "product": "{}.prod",
+    "round_": "{}.round",
+    "trapz": "{}.trapezoid",
+    "math": "__import__('math')",
+}
+_METHODS = {"iteritems": "items", "applymap": "map", "as_matrix": "to_numpy"}
+_FREQUENCIES = {"M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "H": "h", "T": "min", "S": "s"}
+_STATISTICS = ("mean", "median", "std", "var", "corr", "cov", "skew", "kurt", "quantile")
+_NOT_NUMERIC = re.compile(r"could not convert string|does not support operation|perform reduction|agg function", re.I)
+
+
+def use_current_names(fault: Fault) -> Fix | None:
+    if not (found := re.search(r"has no attribute '(\w+)'|`np\.(\w+)` was removed", fault.crash.message)):
+        return None
+    name = found[1] or found[2]
+    used = [node for node in ast.walk(fault.tree) if isinstance(node, ast.Attribute) and node.attr == name]
+    if name in _NUMPY:
+        changes = [
+            (n, _NUMPY[name].format(fault.text(n.value))) for n in used if fault.text(n.value) in ("np", "numpy")
+        ]
+    else:
+        changes = [(n, f"{fault.text(n.value)}.{_METHODS[name]}") for n in used if name in _METHODS]
+    return fault.exchanging(changes, f"replaced {name}, which its library has removed")
+
+
+def concatenate(fault: Fault) -> Fix | None:
+    if "'DataFrame' object has no attribute 'append'" not in fault.crash.message or "pandas as pd" not in fault.code:
+        return None
+    changes = []
+    for call, holder in _calls(fault, "append"):
+        # Without `ignore_index`, or with its value thrown away, the call could have meant other things.
+        if len(call.args) == 1 and [ast.unparse(option) for option in call.keywords] == ["ignore_index=True"]:
+            row = fault.text(call.args[0])
+            rows = f"pd.DataFrame([{row}])" if isinstance(call.args[0], ast.Dict) else row
+            if isinstance(call.args[0], ast.Dict) or f"{row} is a DataFrame" in " ".join(fault.crash.facts):
+                changes.append((call, f"pd.concat([{holder}, {rows}], ignore_index=True)"))
+    return fault.exchanging(changes, "used pd.concat for DataFrame.append, which pandas has removed")
+
+
+def fill_by_method(fault: Fault) -> Fix | None:
+    if "fillna() got an unexpected keyword argument 'method'" not in fault.crash.message:
+        return None
+    changes = []
+    for call, holder in _calls(fault, "fillna"):
+        options = {option.arg: fault.text(option.value) for option in call.keywords}
+        if (method := options.pop("method", "").strip("'\"")) in ("ffill", "bfill") and not call.args:
+            changes.append((call, f"{holder}.{method}({', '.join(f'{k}={v}' for k, v in options.items())})"))
+    return fault.exchanging(changes, "used ffill or bfill for fillna(method=…), which pandas has removed")
+
+
+def use_current_frequencies(fault: Fault) -> Fix | None:
+    if not re.search(r"Invalid frequency|no longer supported for offsets", fault.crash.message):
+        return None
+    periods = {argument for call, _ in _calls(fault, "to_period") for argument in call.args}
+    texts = [node for node in fault.nodes_on_line if isinstance(node, ast.Constant) and node not in periods]
+    old = [(node, _FREQUENCIES[str(node.value)]) for node in texts if node.value in _FREQUENCIES]
+    return fault.exchanging([(node, repr(new)) for node, new in old], "used the frequency's present name")
+
+
+def leave_out_text_columns(fault: Fault) -> Fix | None:
+    """Only for a whole table. Text in a column that the script picked out has to be converted, not skipped."""
+    if not _NOT_NUMERIC.search(fault.crash.message):
+        return None
+    tables = {fact.partition(" is a DataFrame")[0] for fact in fault.crash.facts}
+    changes = [
+        (call, f"{fault.text(call)[:-1]}{', ' if call.args or call.keywords else ''}numeric_only=True)")
+        for name in _STATISTICS
+        for call, holder in _calls(fault, name)
+        if re.sub(r"\.groupby\([^()]*\)$", "", holder) in tables and "numeric_only" not in fault.text(call)
+    ]
+    return fault.exchanging(changes, "left out the columns that hold text")
+
+
+def combine_masks(fault: Fault) -> Fix | None:
+    if not re.search(r"truth value of (a Series|an array)", fault.crash.message):
+        return None
+    indexes = [node.slice for node in fault.nodes_on_line if isinstance(node, ast.Subscript)]
+    masks = [part for index in indexes for part in getattr(index, "elts", [index]) if isinstance(part, ast.BoolOp)]
+
+    def combined(node: ast.expr) -> str:
+        if not isinstance(node, ast.BoolOp):
+            return fault.text(node)
+        return (" & " if isinstance(node.op, ast.And) else " | ").join(f"({combined(v)})" for v in node.values)
+
+    return fault.exchanging([(mask, combined(mask)) for mask in masks], "combined the conditions with & and |")
+
+
+def _calls(fault: Fault, method: str) -> Iterator[tuple[ast.Call, str]]:
+    """The calls of a method on the failing line, each with the text of what it is called on."""
+    for node in fault.nodes_on_line:
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == method:
+            yield node, fault.text(node.func.value)
+
+
+RULES = (use_current_names, concatenate, fill_by_method, use_current_frequencies, leave_out_text_columns, combine_masks)
