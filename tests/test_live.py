@@ -1,5 +1,6 @@
 """Real questions for the default local model, which is downloaded if need be. `make live` runs them; CI does not."""
 
+import json
 import os
 import re
 from pathlib import Path
@@ -8,7 +9,7 @@ import platformdirs
 import pytest
 
 from chatbot import Chatbot
-from tests.support.http import html
+from tests.support.http import Response, html
 
 pytestmark = pytest.mark.live
 USERS_CACHE = os.environ.get("CHATBOT_CACHE") or platformdirs.user_cache_path("ask")
@@ -66,3 +67,37 @@ def test_a_table(bot):
 def test_a_page(bot, site):
     site.pages["/lake"] = html("<title>Lake Verity</title><p>Lake Verity is 14 km long and 212 metres deep.</p>")
     assert 212 in numbers_in(bot.ask(f"According to {site.url}/lake, how deep is the lake?").answer)
+
+
+def test_a_table_as_people_save_it(bot):
+    rows = ["Umsätze 2025", "", "Region;Product;Revenue", "Süd;Tea;1.200,50", "Nord;Tea;310,00", "Süd;Café;99,25"]
+    Path("sales.csv").write_bytes("\r\n".join([*rows, "Nord;Café;2.045,10"]).encode("cp1252"))
+    assert 1299.75 in numbers_in(bot.ask("What is the total revenue of the region Süd?", ["sales.csv"]).answer)
+
+
+def test_a_long_document(bot):
+    filler = [f"Clause {n}. The parties shall keep their records in good order." for n in range(1, 400)]
+    Path("terms.md").write_text("\n\n".join([*filler[:250], "The warranty lasts for 26 months.", *filler[250:]]))
+    assert 26 in numbers_in(bot.ask("How long does the warranty in terms.md last?").answer)
+
+
+def test_two_steps_on_the_web(no_model_set, site):
+    pages = {
+        "/firm": ("Quillworks Ltd", "Quillworks Ltd makes pens. The company was founded by Marta Ellingsen in 1987."),
+        "/person": ("Marta Ellingsen", "Marta Ellingsen is an engineer. She was born in Tromsvik, and has two dogs."),
+        "/other": ("Pens", "A short history of the fountain pen, from the reed to the present day."),
+    }
+    site.pages |= {path: html(f"<title>{title}</title><p>{text}</p>") for path, (title, text) in pages.items()}
+
+    def search(request):
+        found = [path for path, (title, _) in pages.items() if title.split()[0].lower() in request.path.lower()]
+        hits = [
+            {"url": site.url + path, "title": pages[path][0], "content": "Read more..."} for path in [*found, "/other"]
+        ]
+        return Response(200, json.dumps({"results": hits}))
+
+    site.pages["/search"] = search
+    run = Chatbot(model="local", cache=USERS_CACHE, searxng_url=site.url).ask(
+        "Where was the founder of Quillworks born?"
+    )
+    assert "Tromsvik" in run.answer and f"{site.url}/person" in [source.url for source in run.sources]

@@ -10,7 +10,7 @@ from chatbot.events import Confirm, Listener, guarded
 from chatbot.learning.corrections import CorrectionLog
 from chatbot.learning.lessons import Lessons
 from chatbot.learning.schema import open_database
-from chatbot.models import CorrectionReport, DeadLetter, Lesson, Plan, Run, RunSummary
+from chatbot.models import CorrectionReport, DeadLetter, Lesson, Plan, Preview, Run, RunSummary
 
 if TYPE_CHECKING:
     from chatbot.engine import Engine
@@ -50,6 +50,13 @@ class Chatbot:
     def resume(self, run_id: str | None = None) -> Run:
         """Continues a run; by default the latest unfinished one."""
         return self._engine().resume(self._id(run_id) if run_id else self._archive.latest_unfinished())
+
+    def preview(self, file: str | Path, sheet: str | None = None) -> Preview:
+        """How a file is read."""
+        from chatbot.readers.base import Overrides
+        from chatbot.readers.preview import preview
+
+        return preview(Path(file).expanduser(), sheet, Overrides.of(self._settings))
 
     def show(self, run_id: str | None = None) -> Run:
         """A stored run; by default the latest."""

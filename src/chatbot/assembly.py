@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chatbot import afterwards
-from chatbot.answer import Answerer
+from chatbot.answer.composer import Answerer
 from chatbot.archive import run_folder
 from chatbot.cancellation import Cancellation
 from chatbot.checkpoint.base import CheckpointStore
@@ -27,7 +27,9 @@ from chatbot.retry import RetryPolicy
 from chatbot.runners.threads import ThreadRunner
 from chatbot.state import RunHead, TaskState
 from chatbot.tools.base import RunContext
+from chatbot.tools.browser import Browser
 from chatbot.tools.toolbox import TOOLS, Toolbox
+from chatbot.tools.web import WebPolicy
 from chatbot.workspace import Workspace
 
 trial = functools.partial(passes_trial, tools=TOOLS)
@@ -84,14 +86,17 @@ class Assembly:
         record = functools.partial(store.add_call, head.run_id)
         llm = MeteredLLM(model, budget, store.calls(head.run_id), record, check_time)
         workspace = self.workspace(head)
-        context = RunContext(head, settings, llm, learner, workspace, cancel, emit, self.confirm)
+        browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
+        context = RunContext(head, settings, llm, learner, browser, workspace, cancel, emit, self.confirm)
         toolbox = Toolbox(context, functools.partial(store.keep_files, head.run_id, workspace.folder))
         runner = ThreadRunner(toolbox.perform, settings.workers)
         executor = Executor(ledger, runner, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time)
         retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
-        planner, answerer = Planner(llm, TOOLS, retrying, emit), Answerer(llm, retrying, emit)
+        planner, answerer = Planner(llm, TOOLS, retrying, emit), Answerer(llm, context.shelf(), retrying, emit)
         try:
-            yield Conductor(ledger, executor, planner, answerer, learner, cancel, emit, settings.replans)
+            yield Conductor(
+                ledger, executor, planner, answerer, learner, context.shelf(), cancel, emit, settings.replans
+            )
         finally:
             cancel.cancel()
             runner.close()

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from chatbot.answer import Answerer, Gap
+from chatbot.answer.composer import Answerer, Gap
 from chatbot.cancellation import Cancellation
 from chatbot.decomposition.planner import Brief, Planner, replan_reason
 from chatbot.errors import ChatbotError, ModelError, PlanError, StoreError
@@ -16,6 +16,7 @@ from chatbot.executor import Executor
 from chatbot.learning.learner import Learner
 from chatbot.ledger import Ledger
 from chatbot.models import Run, RunStatus, Task
+from chatbot.readers.shelf import Shelf
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Conductor:
     planner: Planner
     answerer: Answerer
     learner: Learner
+    files: Shelf
     cancel: Cancellation
     emit: Listener
     most_replans: int
@@ -63,7 +65,7 @@ class Conductor:
             if isinstance(answer, Gap):
                 self._replan(answer.text)
             else:
-                head.answer = answer
+                head.answer, head.sources = answer.text, answer.sources
 
     def _replan(self, gap: str | None) -> None:
         head = self.ledger.head
@@ -88,9 +90,7 @@ class Conductor:
         replaceable = [task.id for task in self.ledger.with_status("dead", "blocked")] if head.replans else []
         question = head.question or ""
         lessons = self.learner.for_planning(question)
-        brief = Brief(
-            question, head.attachments, self._planned(), replaceable, head.replans, head.replan_reason, lessons
-        )
+        brief = Brief(question, self.files, self._planned(), replaceable, head.replans, head.replan_reason, lessons)
 
         def plan(admit: Callable[[Task], None]) -> None:
             problems: list[str] = []

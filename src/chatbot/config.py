@@ -37,6 +37,14 @@ def _check_key(key: SecretStr) -> SecretStr:
     return key
 
 
+def _check_encoding(name: str) -> str:
+    try:
+        b"text".decode(name, errors="replace")
+    except LookupError:
+        raise ValueError("there is no such encoding; try cp1252, cp1250 or latin-1") from None
+    return name
+
+
 _WebUrl = Annotated[str, _url("http", "https")]
 _Key = Annotated[SecretStr, AfterValidator(_check_key)]
 _Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -79,6 +87,11 @@ class Settings(BaseModel):
     input_price: _Money | None = None
     output_price: _Money | None = None
 
+    date_order: Literal["auto", "dmy", "mdy"] = "auto"
+    decimal: Literal["auto", "point", "comma"] = "auto"
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
+    header_row: Annotated[int, Field(ge=0, le=300)] | None = None
+
     web: Literal["on", "off"] = "on"
     searxng_url: _WebUrl | None = None
 
@@ -101,7 +114,7 @@ class Settings(BaseModel):
         return self
 
 
-_OPTIONS_ONLY = {"yes", "allow_network", "allow_any_package", "no_sandbox", "out"}
+_OPTIONS_ONLY = {"yes", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
 VARIABLES = {
     name: f"{'OPENAI' if name in ('api_key', 'base_url') else 'CHATBOT'}_{name.upper()}"
     for name in Settings.model_fields

@@ -1,5 +1,6 @@
 """Starts new runs and reopens stored ones."""
 
+import itertools
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -16,9 +17,12 @@ from chatbot.config import Settings, load_settings
 from chatbot.decomposition.plan_file import load_plan
 from chatbot.decomposition.planner import Brief
 from chatbot.errors import UsageError
-from chatbot.events import Confirm, Listener, PhaseChanged, RunEnded
+from chatbot.events import Confirm, Listener, Notice, PhaseChanged, RunEnded
 from chatbot.ledger import Ledger
 from chatbot.models import Plan, Run, Task
+from chatbot.readers.base import Overrides
+from chatbot.readers.files import format_of, read_file
+from chatbot.readers.shelf import MOST_DESCRIBED, Shelf
 from chatbot.state import RunHead, TaskState
 from chatbot.text import find_urls, well_formed
 from chatbot.tools.toolbox import TOOLS
@@ -26,6 +30,7 @@ from chatbot.tools.toolbox import TOOLS
 _LONGEST_QUESTION = 50_000
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "timeout", "retries", "replans", "out"),
+    *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
 
@@ -59,7 +64,8 @@ class Engine:
         question = _checked(question)
         with closing(self._assembly.learner("")) as learner:
             lessons = learner.for_planning(question)
-        brief = Brief(question, list(attachments.collect(files, question, Path.cwd())), lessons=lessons)
+        attached = self._collect(files, question, for_model=True)
+        brief = Brief(question, Shelf(attached, Overrides.of(self._settings)), lessons=lessons)
         tasks: list[Task] = []
         self._emit(PhaseChanged("planning"))
         self._assembly.planner().plan(brief, tasks.append)
@@ -89,7 +95,7 @@ class Engine:
 
     def _start(self, question: str | None, tasks: list[Task] | None, paths: list[str | Path]) -> Run:
         written = "\n".join([question or "", *(task.input for task in tasks or [])])
-        files = attachments.collect(paths, written, Path.cwd())
+        files = self._collect(paths, written, for_model=tasks is None)
         model = self._assembly.model()
         head = RunHead(
             run_id=secrets.token_hex(4),
@@ -99,6 +105,7 @@ class Engine:
             plan_complete=tasks is not None,
             attachments=list(files),
             named_hosts=hosts_of([*find_urls(written), self._settings.searxng_url or ""]),
+            named_urls=find_urls(written),
             working_folder=str(Path.cwd()),
             options=self._kept_options(),
         )
@@ -108,6 +115,18 @@ class Engine:
             for task in tasks or []:
                 conductor.ledger.put(task)
             return conductor.conduct()
+
+    def _collect(self, paths: list[str | Path], words: str, *, for_model: bool) -> dict[str, Path]:
+        """A user's own plan or script may know what to do with a file that we cannot read."""
+        looked_into = itertools.count()  # Of many files, the rest show their faults when they are used.
+
+        def check(path: Path) -> None:
+            if format_of(path) == "binary" and for_model:
+                raise UsageError(f"{path} is binary, and of no format that ask knows. `ask run SCRIPT.py` can take it.")
+            if for_model and next(looked_into) < MOST_DESCRIBED:
+                read_file(path, Overrides.of(self._settings))
+
+        return attachments.collect(paths, words, Path.cwd(), check, lambda text: self._emit(Notice(text)))
 
     def _continue(self, head: RunHead, tasks: list[TaskState], revived: list[TaskState]) -> Run:
         assembly = self._as_started(head)

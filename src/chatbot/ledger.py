@@ -100,6 +100,7 @@ class Ledger:
         self._note_work(task, outcome)
         task.result, task.result_type, task.error = outcome.result, outcome.result_type, None
         task.files, task.value_file, task.artifacts = outcome.files, outcome.value_file, outcome.artifacts
+        task.profile, task.pages, task.notes = outcome.profile, outcome.pages, outcome.notes
         task.was_fixed_by_llm = task.model_changed_it
         task.ended_at = datetime.now(UTC)
         self._set(task, "succeeded")
@@ -145,6 +146,7 @@ class Ledger:
     def reopen(self) -> None:
         """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
+        self.head.sources = []
         for task in self.tasks.values():
             if task.lost_its_model:
                 task.model_retries_used = 0

@@ -69,7 +69,7 @@ class Failure(BaseModel):
 
 
 class TaskRun(BaseModel):
-    """A task and what became of it."""
+    """A task and what became of it. `notes` say what was assumed in reading its files."""
 
     id: str
     tool: str
@@ -88,6 +88,7 @@ class TaskRun(BaseModel):
     final_code: str | None = None
     error_history: list[Failure] = Field(default_factory=list)
     installed: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
 
 
 class Usage(BaseModel):
@@ -114,10 +115,19 @@ class RunSummary(BaseModel):
     resumable: bool = True
 
 
+class Source(BaseModel):
+    """A page or a search result that the run retrieved, under the number by which the answer cites it."""
+
+    number: int
+    title: str
+    url: str
+
+
 class Run(RunSummary):
     """One question or plan, and everything that was done for it."""
 
     tasks: list[TaskRun] = Field(default_factory=list)
+    sources: list[Source] = Field(default_factory=list)
 
 
 class DeadLetter(BaseModel):
@@ -130,6 +140,23 @@ class DeadLetter(BaseModel):
     error: str | None
     error_history: list[Failure]
     blocks: list[str]
+
+
+class Preview(BaseModel):
+    """How a file is read. For a document, `rows` and `head` are of its lines. `code` does the same in pandas."""
+
+    file: str
+    format: str
+    size: int
+    sheet: str | None = None
+    sheets: list[str] = Field(default_factory=list)
+    columns: list[str] = Field(default_factory=list)
+    types: list[str] = Field(default_factory=list)
+    rows: int = 0
+    rows_estimated: bool = False
+    head: list[Any] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    code: str | None = None
 
 
 class Lesson(BaseModel):

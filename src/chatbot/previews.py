@@ -2,13 +2,16 @@
 
 import itertools
 import json
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from chatbot import passages
 from chatbot.state import TaskState
 from chatbot.text import as_text, clip, one_line
 
 _LEAST_ROOM = 80
+_ROOM_PER_HIT = 350
 _ROOM_PER_ITEM = 100  # Generous, because each digit is a token of its own, and answers tend to copy lists out.
 
 
@@ -34,26 +37,58 @@ def abridged(value: Any, most: int) -> str:
     return f"{as_text(first)[:-1]}, … (the first {most} of {len(value):,} items)"
 
 
-def share(texts: Sequence[str], room: int) -> list[str]:
-    """Clips the texts to fit the room together. What the short ones leave goes to the long ones."""
-    allowed = {}
-    for done, index in enumerate(sorted(range(len(texts)), key=lambda i: len(texts[i]))):
-        allowed[index] = min(len(texts[index]), max(room // (len(texts) - done), _LEAST_ROOM))
+def shares(lengths: Sequence[int], room: int) -> list[int]:
+    """The room for each of several texts. What the short ones leave goes to the long ones."""
+    allowed = [0] * len(lengths)
+    for done, index in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        allowed[index] = min(lengths[index], max(room // (len(lengths) - done), _LEAST_ROOM))
         room -= allowed[index]
-    return [clip(text, allowed[index]) for index, text in enumerate(texts)]
+    return allowed
 
 
-def results_block(tasks: Sequence[TaskState], room: int) -> str:
-    bodies = share([_body(task, room // _ROOM_PER_ITEM) for task in tasks], room)
-    return "\n".join(f"Result of {t.id} ({goal_of(t)}): {body}" for t, body in zip(tasks, bodies, strict=True))
+def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Mapping[str, int] | None = None) -> str:
+    """Long texts give the passages that bear on the query. `numbers` are those of the sources, by URL."""
+    texts = [_text(task, room // _ROOM_PER_ITEM, numbers or {}) for task in tasks]
+    lines = []
+    for task, text, allowed in zip(tasks, texts, shares(list(map(len, texts)), room), strict=True):
+        if task.tool == "search" and len(text) > allowed:
+            text = _hits(task, f"{task.input} {query}", allowed, numbers or {})
+        elif task.tool in ("scrape", "read_file") and not task.profile:
+            heading, _, body = text.partition("\n")
+            heading = clip(heading, allowed) if body else ""
+            text = f"{heading}\n{passages.relevant(body or text, query, allowed - len(heading))}".strip()
+        else:
+            text = clip(text, allowed)
+        lines.append(f"Result of {task.id} ({goal_of(task)}): {text}")
+    return "\n".join(lines)
 
 
-def _body(task: TaskState, most_items: int) -> str:
-    text = result_text(task)
+def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
+    if task.tool == "search":
+        return _hits(task, "", sys.maxsize, numbers)
+    if task.tool == "scrape":
+        return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
+    text = task.profile or result_text(task)
     is_data = task.tool == "python" and isinstance(task.result, list | dict)
     parts = [abridged(task.result, most_items) if is_data else text]
     if (printed := task.stdout.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
-    if task.files:
+    if task.files and task.tool == "python":
         parts.append(f"It saved {', '.join(task.files)}.")
     return "\n".join(filter(None, parts))
+
+
+def _hits(task: TaskState, query: str, room: int, numbers: Mapping[str, int]) -> str:
+    """If room is short, the first results keep enough of it to say something."""
+    hits = task.result[: max(1, room // _ROOM_PER_HIT)]
+    texts = [" ".join(filter(None, [hit["snippet"], task.pages.get(hit["url"])])) for hit in hits]
+    labels = [f"- {_mark(hit['url'], numbers)}{hit['title']} ({hit['url']}): " for hit in hits]
+    allowed = shares(list(map(len, texts)), room - sum(map(len, labels)))
+    return "".join(
+        f"\n{label}{passages.relevant(text, query, most)}"
+        for label, text, most in zip(labels, texts, allowed, strict=True)
+    )
+
+
+def _mark(url: str, numbers: Mapping[str, int]) -> str:
+    return f"[{numbers[url]}] " if url in numbers else ""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from chatbot.models import Failure, Run, RunSummary, Strategy, TaskRun
+from chatbot.models import Failure, Run, RunSummary, Source, Strategy, TaskRun
 
 
 class Clues(BaseModel):
@@ -58,6 +58,10 @@ class TaskState(TaskRun):
     """Where, in the run's folder, a result that JSON cannot hold exactly is kept for other scripts."""
     result_type: str | None = None
     """The name of the result's type in the script that made it."""
+    profile: str | None = None
+    """What models are shown in place of a result that is a whole table."""
+    pages: dict[str, str] = Field(default_factory=dict)
+    """Passages from the results of a search that were read, by URL."""
     provided: dict[str, str] = Field(default_factory=dict)
     """The package that was installed for each missing import."""
     remedy: Remedy | None = None
@@ -99,6 +103,9 @@ class RunHead(RunSummary):
     """Names of the files in the run's `inputs` folder."""
     named_hosts: list[str] = Field(default_factory=list)
     """Hosts that the user wrote, which may be fetched even if they are private."""
+    named_urls: list[str] = Field(default_factory=list)
+    """Pages that the user wrote, which may be fetched whatever robots.txt says."""
+    sources: list[Source] = Field(default_factory=list)
     working_folder: str
     options: dict[str, Any] = Field(default_factory=dict)
     """Options given when the run was started, which hold again when it is resumed."""
@@ -107,7 +114,7 @@ class RunHead(RunSummary):
         return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})
 
     def report(self, tasks: list[TaskState]) -> Run:
-        return Run(**dict(self.summary()), tasks=[task.report() for task in tasks])
+        return Run(**dict(self.summary()), tasks=[task.report() for task in tasks], sources=self.sources)
 
 
 class ModelCall(BaseModel):

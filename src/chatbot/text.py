@@ -43,6 +43,8 @@ def count(number: int, noun: str) -> str:
 
 
 def size(size_in_bytes: float) -> str:
+    if size_in_bytes < 1e6:
+        return count(int(size_in_bytes), "byte") if size_in_bytes < 1e3 else f"{size_in_bytes / 1e3:.0f} kB"
     return f"{size_in_bytes / 1e9:.1f} GB" if size_in_bytes >= 1e9 else f"{size_in_bytes / 1e6:.0f} MB"
 
 

@@ -18,7 +18,7 @@ from chatbot.llm.local.process import ServerProcess
 from chatbot.redaction import redact
 from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.text import size
-from chatbot.tools.search import check_searxng
+from chatbot.tools.search.engines import check_searxng
 
 _PATIENCE = 30.0
 DOWNLOAD = (

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import chatbot
-from chatbot.cli.options import MODEL, RUNNING, Files, Json, Options, RunId, taking
+from chatbot.cli.options import MODEL, READING, RUNNING, Files, Json, Options, RunId, taking
 from chatbot.errors import UsageError
 
 _APP: dict[str, Any] = {
@@ -38,6 +38,7 @@ def question(
     Other commands, each with its own `--help`:
 
     * `ask plan QUESTION`, `ask run PLAN.json|SCRIPT.py`: read a plan, and run one
+    * `ask preview FILE`: how a file is read
     * `ask history`, `ask show [RUN]`: past runs
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
@@ -53,7 +54,7 @@ def question(
 
 
 @COMMANDS.command()
-@taking(MODEL)
+@taking(MODEL | READING)
 def plan(
     options: Options,
     text: Annotated[str, typer.Argument(metavar="QUESTION")],
@@ -91,6 +92,21 @@ def resume(options: Options, run_id: RunId = None, as_json: Json = False) -> int
     from chatbot.cli import session
 
     return session.watch_run(lambda bot: bot.resume(run_id), options, as_json)
+
+
+@COMMANDS.command()
+@taking(READING)
+def preview(
+    options: Options,
+    path: Annotated[str, typer.Argument(metavar="FILE")],
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the first that holds a table.")] = None,
+    as_json: Json = False,
+) -> int:
+    """Shows how a file is read: its columns, their types, its first rows, and what was assumed."""
+    from chatbot.cli import output, previewing
+
+    with chatbot.Chatbot(**options) as bot:
+        return output.report(bot.preview(path, sheet), previewing.preview, as_json)
 
 
 @COMMANDS.command()

@@ -11,7 +11,9 @@ import typer
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Files = Annotated[
     list[str] | None,
-    typer.Option("--file", "-f", metavar="PATH", help="Attach a file; repeatable. `-` waits for standard input."),
+    typer.Option(
+        "--file", "-f", metavar="PATH", help="Attach a file, folder or glob; repeatable. `-` waits for standard input."
+    ),
 ]
 RunId = Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start.", show_default=False)]
 Options = dict[str, Any]
@@ -25,21 +27,31 @@ MODEL = {
     "model": _option(str, None, "A server's model, `local`, or `local:NAME_OR_PATH`.", "--model", "-m", metavar="NAME"),
     "yes": _option(bool, None, "Agree to downloads and to replacing files.", "--yes", "-y"),
 }
-RUNNING = MODEL | {
-    "out": _option(Path, None, "Where files go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
-    "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
-    "timeout": _option(float, "Limits", "Seconds for each run of a script (300).", metavar="S"),
-    "retries": _option(int, "Limits", "Retries and repairs for each task (3).", metavar="N"),
-    "replans": _option(int, "Limits", "Times that the plan may be changed (2).", metavar="N"),
-    "max_tasks": _option(int, "Limits", "Stop the run after this many tasks.", metavar="N"),
-    "max_calls": _option(int, "Limits", "Stop the run after this many model calls.", metavar="N"),
-    "max_tokens": _option(int, "Limits", "Stop the run at this many tokens.", metavar="N"),
-    "max_seconds": _option(float, "Limits", "Stop the run after this long.", metavar="S"),
-    "max_cost": _option(float, "Limits", "Stop the run at this cost, in dollars.", metavar="USD"),
-    "allow_network": _option(bool, "Risks", "Let code use the network.", "--allow-network"),
-    "allow_any_package": _option(bool, "Risks", "Install packages that are not well known.", "--allow-any-package"),
-    "no_sandbox": _option(bool, "Risks", "Run code with access to all that you have.", "--no-sandbox"),
+READING = {
+    "date_order": _option(str, "Tables", "How to read 03/04/2025.", metavar="dmy|mdy"),
+    "decimal": _option(str, "Tables", "The decimal mark, where 1.234 could be either.", metavar="point|comma"),
+    "encoding": _option(str, "Tables", "The code page of files that are not Unicode.", metavar="NAME"),
+    "header_row": _option(int, "Tables", "The row with the columns' names; 0 for none.", metavar="N"),
 }
+RUNNING = (
+    MODEL
+    | READING
+    | {
+        "out": _option(Path, None, "Where files go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
+        "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
+        "timeout": _option(float, "Limits", "Seconds for each run of a script (300).", metavar="S"),
+        "retries": _option(int, "Limits", "Retries and repairs for each task (3).", metavar="N"),
+        "replans": _option(int, "Limits", "Times that the plan may be changed (2).", metavar="N"),
+        "max_tasks": _option(int, "Limits", "Stop the run after this many tasks.", metavar="N"),
+        "max_calls": _option(int, "Limits", "Stop the run after this many model calls.", metavar="N"),
+        "max_tokens": _option(int, "Limits", "Stop the run at this many tokens.", metavar="N"),
+        "max_seconds": _option(float, "Limits", "Stop the run after this long.", metavar="S"),
+        "max_cost": _option(float, "Limits", "Stop the run at this cost, in dollars.", metavar="USD"),
+        "allow_network": _option(bool, "Risks", "Let code use the network.", "--allow-network"),
+        "allow_any_package": _option(bool, "Risks", "Install packages that are not well known.", "--allow-any-package"),
+        "no_sandbox": _option(bool, "Risks", "Run code with access to all that you have.", "--no-sandbox"),
+    }
+)
 RISKS = ("allow_network", "allow_any_package", "no_sandbox")
 
 

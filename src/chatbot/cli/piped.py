@@ -10,8 +10,13 @@ from pathlib import Path
 
 from chatbot.attachments import LARGEST_TOTAL
 from chatbot.errors import UsageError
+from chatbot.readers.files import format_by_content
 from chatbot.text import size
 
+_SUFFIXES = {name: f".{name}" for name in ("csv", "json", "html", "pdf", "parquet")} | {
+    "workbook": ".xlsx",
+    "text": ".txt",
+}
 _WAIT_TO_BEGIN = 1.0
 _WAIT_FOR_MORE = 10.0
 
@@ -50,8 +55,4 @@ def _copy_input(path: Path, *, patient: bool) -> None:
 
 
 def _suffix(head: bytes) -> str:
-    if head.lstrip().startswith((b"{", b"[")):
-        return ".json"
-    lines = head.splitlines()[:5]
-    is_table = len(lines) > 1 and any(len({line.count(mark) for line in lines} - {0}) == 1 for mark in b",;\t|")
-    return ".csv" if is_table else ".txt"
+    return _SUFFIXES.get(format_by_content(head, "") or "", "")

@@ -70,6 +70,7 @@ def _task_in_full(task: TaskRun) -> Parts:
     for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
         if content:
             yield Text.assemble((f"{label}: ", "bold"), text(clip(content, _LONGEST_SHOWN)))
+    yield from (text(note, "yellow") for note in task.notes)
     if task.status == "blocked":
         yield text(task.error or "", "yellow")
     yield from (f"Saved {path}" for path in task.artifacts)

@@ -77,6 +77,8 @@ def _print_ending(console: Console, run: Run, options: Options) -> None:
     program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith("ask.py") else "ask"
     risks = "".join(f" --{name.replace('_', '-')}" for name in RISKS if options.get(name))
     resume = f"To carry on: {program} resume {run.run_id}{risks}"
+    for note in [] if run.answer else dict.fromkeys(note for task in run.tasks for note in task.notes):
+        output.say(console, note, "yellow")
     if run.tasks or not run.error:
         output.say(console, ("\n" if console.is_terminal else "") + drawing.footer(run), "dim")
     if run.error:

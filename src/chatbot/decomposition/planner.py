@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot import prompts
@@ -13,12 +13,15 @@ from chatbot.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.llm.base import LLM, Reply, Request, Schema
 from chatbot.models import Lesson, Task
+from chatbot.readers.shelf import Shelf
 from chatbot.state import TaskState
 from chatbot.text import find_urls, one_line
 
 _TRIES = 3
 _MOST_TASKS_OF_SMALL_MODEL = 10
 _MOST_NAMES = 30
+_ROOM_FOR_FILES = 3000
+_SEARCHING = re.compile(r"\b(search|look ?up|web|online|internet|google|current|latest|today)\b", re.IGNORECASE)
 _FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,7}\b|\bfiles?\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
 _SAVING = re.compile(r"\b(save|write|store|export|put|create|into|to)\b", re.IGNORECASE)
 
@@ -30,7 +33,7 @@ class Brief:
     """What to plan. `round` counts replans; `reason` says why this one is wanted."""
 
     question: str
-    files: Sequence[str] = ()
+    files: Shelf = field(default_factory=Shelf)
     kept: Sequence[Task] = ()
     replaceable: Collection[str] = ()
     round: int = 0
@@ -75,10 +78,14 @@ class Planner:
 
     def _request(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> Request:
         prompt = prompts.load("plan")
-        names = ", ".join(brief.files[:_MOST_NAMES]) + (", …" if len(brief.files) > _MOST_NAMES else "")
+        files, traits = list(brief.files.paths), self._llm.traits
+        names = ", ".join(files[:_MOST_NAMES]) + (", …" if len(files) > _MOST_NAMES else "")
+        # A small model plans no better for seeing inside the files, and reads slowly.
+        profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room, _ROOM_FOR_FILES))
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
             prompt.part("files", names=names) if names else "",
+            *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
             *map(_warning, brief.lessons),
             brief.question,
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
@@ -92,7 +99,9 @@ class Planner:
         tools = [tool for tool in self._tools if not small or _applies(tool, brief)]
         text = {"type": "string"}
         task = _object(id=text, tool=text | {"enum": tools}, input=text, needs={"type": "array", "items": text})
-        limit = {"maxItems": _MOST_TASKS_OF_SMALL_MODEL} if small else {}
+        # With no task, it would make up what a file or a page says.
+        has_material = not brief.round and bool(brief.files.paths or find_urls(brief.question))
+        limit = {"minItems": int(has_material), "maxItems": _MOST_TASKS_OF_SMALL_MODEL} if small else {}
         return _object(tasks={"type": "array", "items": task, **limit})
 
 
@@ -138,11 +147,17 @@ def _applies(tool: str, brief: Brief) -> bool:
     words = brief.question
     for url in (urls := find_urls(words)):
         words = words.replace(url, "")
+    readings = brief.files.readings(words).values()
+    only_tables = bool(readings) and all(reading.is_table for reading in readings)
     match tool:
+        case "search":
+            return not (urls or readings) or bool((urls and brief.round) or _SEARCHING.search(words))
         case "scrape":
             return bool(urls) or "www." in words
         case "read_file":
-            return bool(brief.files or _FILE_NAME.search(words))
+            return bool(readings or _FILE_NAME.search(words)) and not only_tables
+        case "think":
+            return not only_tables or bool(urls)
         case "write_file":
             return bool(_FILE_NAME.search(words) and _SAVING.search(words))
     return True

@@ -43,7 +43,7 @@ def drafts_of(task: TaskState) -> Iterator[tuple[FailureState | None, Draft]]:
             signature, advice = f"ModuleNotFoundError: No module named {module!r}", _say("install", package=package)
             fix = package_key(module), package
             yield None, Draft("python", "ModuleNotFoundError", signature, fix[0], advice, "install", fix)
-    failures = [failure for failure in task.own_failures if not failure.was_refused]
+    failures = [failure for failure in task.own_failures if not failure.was_refused and failure.type != "ReplyCut"]
     for failure, following in zip(failures, [*failures[1:], None], strict=False):
         is_gone = following is None or following.clues.signature != failure.clues.signature
         was_replaced = any(later.strategy == "replan" for later in failures[failures.index(failure) + 1 :])
@@ -63,7 +63,9 @@ def _draft(task: TaskState, failure: FailureState, next_code: str | None) -> Dra
     else:
         proven = (clues.fingerprint, task.final_code) if clues.fingerprint and task.final_code else None
         before, after = masked_lines(failure.code or "", next_code or "")
-        if not (advice := _describe_change(before, after) or ""):
+        if not before and strategy == "rule":
+            advice = _say("syntax_rule", fix=failure.fix)  # These rules' words are fixed ones.
+        elif not (advice := _describe_change(before, after) or ""):
             advice = _say("rewrite")
             scripts = _say("scripts", error=failure.type, before="\n".join(before), after="\n".join(after))
             unworded = lettered(scripts) if len(scripts) <= _LONGEST_UNWORDED else None

@@ -83,7 +83,7 @@ class _Masker(ast.NodeTransformer):
                 node.name = self._name(node.name)
             case ast.Global() | ast.Nonlocal():
                 node.names = list(map(self._name, node.names))
-            case ast.Attribute() if node not in self._called and node.attr not in _USUAL_ATTRIBUTES:
+            case ast.Attribute() if not self._is_of_a_library(node):
                 node.attr = self._number(node.attr)
             case ast.JoinedStr():
                 return ast.Constant("…")
@@ -94,6 +94,9 @@ class _Masker(ast.NodeTransformer):
             isinstance(node.value, str) and not _USUAL_TEXT.fullmatch(node.value)
         )
         return ast.Constant("…") if is_text else node
+
+    def _is_of_a_library(self, node: ast.Attribute) -> bool:
+        return node in self._called or node.attr in _USUAL_ATTRIBUTES or ast.unparse(node.value) in self._imported
 
     def _name(self, name: str) -> str:
         return name if name in _USUAL_NAMES or name in self._imported else self._number(name)

@@ -1,19 +1,12 @@
 """Text files, in whichever encoding they were saved."""
 
-import codecs
 from pathlib import Path
 
 from chatbot.errors import UsageError
+from chatbot.readers.encodings import detect_encoding
 from chatbot.text import size
 
 LARGEST_TEXT = 20_000_000
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def check_readable(path: Path) -> None:
@@ -30,30 +23,17 @@ def check_readable(path: Path) -> None:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, legacy: str | None = None) -> str:
     check_readable(path)
     if (length := path.stat().st_size) > LARGEST_TEXT:
         raise UsageError(f"{path} is {size(length)}; the limit for reading a file as text is {size(LARGEST_TEXT)}.")
-    if (text := decode(path.read_bytes())) is None:
-        raise UsageError(f"{path} is not a text file.")
+    if (text := decode(path.read_bytes(), legacy)) is None:
+        raise UsageError(f"{path} is binary, not text.")
     return text
 
 
-def decode(raw: bytes) -> str | None:
+def decode(raw: bytes, legacy: str | None = None) -> str | None:
     """The text, with plain line ends; None if the bytes are binary. They may end in the middle of a character."""
-    if (encoding := detect_encoding(raw)) is None:
+    if (encoding := detect_encoding(raw, legacy)) is None:
         return None
     return raw.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def detect_encoding(raw: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if raw.startswith(mark):
-            return encoding
-    if b"\0" in raw[:8192]:
-        return None
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(raw)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"

@@ -31,6 +31,9 @@ class Outcome:
     files: dict[str, str] = field(default_factory=dict)
     value_file: str | None = None
     artifacts: list[str] = field(default_factory=list)
+    profile: str | None = None
+    pages: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     # How this attempt differed from the one before.
     strategy: Strategy = "retry"

@@ -29,12 +29,16 @@ class Input:
 
 @dataclass(frozen=True)
 class Script:
-    """With `lenient`, a value that the code only printed or plotted is taken as its result."""
+    """With `lenient`, a value that the code only printed or plotted is taken as its result.
+
+    `loadable` tells `load` how to read each file; see `child/tables.py`.
+    """
 
     code: str
     inputs: Mapping[str, Input] = field(default_factory=dict)
     files: Mapping[str, Path] = field(default_factory=dict)
     lenient: bool = False
+    loadable: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,7 @@ def _job(script: Script) -> dict[str, Any]:
         name: {"result": given.result, "value_file": given.value_file and str(given.value_file)}
         for name, given in script.inputs.items()
     }
-    return {"code": script.code, "inputs": inputs, "lenient": script.lenient}
+    return {"code": script.code, "inputs": inputs, "lenient": script.lenient, "loadable": script.loadable}
 
 
 def _variables(packages: Generation, scratch: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The tool's seam, and what every tool of a run is handed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,8 +9,11 @@ from chatbot.config import Settings
 from chatbot.events import Confirm, Listener, TaskActivity
 from chatbot.learning.learner import Learner
 from chatbot.llm.base import LLM
+from chatbot.readers.base import Overrides
+from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
-from chatbot.state import RunHead
+from chatbot.state import RunHead, TaskState
+from chatbot.tools.browser import Browser
 from chatbot.workspace import Workspace
 
 
@@ -26,10 +30,19 @@ class RunContext:
     settings: Settings
     llm: LLM
     learner: Learner
+    browser: Browser
     workspace: Workspace
     cancel: Cancellation
     emit: Listener
     confirm: Confirm | None
+
+    def shelf(self, needs: Iterable[TaskState] = ()) -> Shelf:
+        """The attached files, and those of these needs."""
+        needs = list(needs)
+        given = {name: self.workspace.input(name) for name in self.head.attachments}
+        given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
+        made = self.workspace.files_of(need for need in needs if need.tool != "read_file")
+        return Shelf(given, Overrides.of(self.settings), made)
 
     def tell(self, attempt: Attempt, activity: str) -> None:
         self.emit(TaskActivity(attempt.task.id, activity))

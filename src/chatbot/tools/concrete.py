@@ -12,7 +12,7 @@ from chatbot.tools.base import RunContext, request_key
 def make_concrete(context: RunContext, attempt: Attempt, kind: Literal["search", "scrape", "path"]) -> str:
     task, prompt = attempt.task, prompts.load("concrete")
     messages = prompt.messages(
-        previews.results_block(attempt.needs, context.llm.traits.room),
+        previews.results_block(attempt.needs, context.llm.traits.room, task.input),
         prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",
         prompt.part(kind, input=task.input),
     )

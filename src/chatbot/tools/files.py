@@ -4,15 +4,20 @@ import csv
 import io
 import json
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
 from chatbot import disk, previews
 from chatbot.attachments import is_in_plain_sight
 from chatbot.errors import TaskError, UsageError
-from chatbot.readers.plain import read_text
+from chatbot.readers.base import Overrides
+from chatbot.readers.plain import LARGEST_TEXT, read_text
+from chatbot.readers.profile import profile
+from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.state import TaskState
+from chatbot.text import size
 from chatbot.tools.base import RunContext
 from chatbot.tools.concrete import make_concrete
 
@@ -25,20 +30,44 @@ class ReadFile:
         self._context = context
 
     def run(self, attempt: Attempt) -> Outcome:
-        workspace = self._context.workspace
-        known = {name: workspace.input(name) for name in self._context.head.attachments}
-        known |= workspace.files_of(attempt.needs)
-        name = _path_in(self._context, attempt)
+        shelf, name = self._context.shelf(attempt.needs), _path_in(self._context, attempt)
         try:
-            return Outcome(result=read_text(known.get(name) or self._find(name, known)))
+            if (known := self._known_as(name, shelf)) is None:
+                return self._read_from_folder(attempt, name)
+            return self._outcome(shelf, known)
         except UsageError as error:
             raise TaskError("permanent", "FileError", str(error)) from error
 
-    def _find(self, name: str, known: dict[str, Path]) -> Path:
-        folder = Path(self._context.head.working_folder)
-        if Path(name).name in known and not (is_in_plain_sight(folder / name, folder) and (folder / name).exists()):
-            return known[Path(name).name]
-        return _inside(folder, name, "Attach it with --file to have it read.")
+    def _known_as(self, name: str, shelf: Shelf) -> str | None:
+        folder, paths = Path(self._context.head.working_folder), shelf.paths
+        if name in paths:
+            return name
+        is_in_folder = "\0" not in name and is_in_plain_sight(folder / name, folder) and (folder / name).exists()
+        return None if is_in_folder else next((known for known in paths if Path(known).name == Path(name).name), None)
+
+    def _read_from_folder(self, attempt: Attempt, name: str) -> Outcome:
+        """A copy goes on to the scripts that need this task, so that they get the whole file."""
+        path = _inside(Path(self._context.head.working_folder), name, "Attach it with --file to have it read.")
+        outcome = self._outcome(Shelf({name: path}, Overrides.of(self._context.settings)), name)
+        if outcome.profile:
+            workspace = self._context.workspace
+            (copy := workspace.task_folder(attempt.task) / path.name).parent.mkdir(parents=True, exist_ok=True)
+            outcome.files = {path.name: workspace.relative(shutil.copyfile(path, copy))}
+        return outcome
+
+    def _outcome(self, shelf: Shelf, name: str) -> Outcome:
+        reading = shelf.read(name)
+        if reading.is_table:
+            described = profile(reading, self._context.head.question or "", self._context.llm.traits.room // 2)
+            is_text = reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT
+            text = read_text(shelf.paths[name], shelf.overrides.encoding) if is_text else described
+            return Outcome(result=text, profile=described)
+        if reading.is_cut:
+            limit = f"the limit for reading a file as text is {size(LARGEST_TEXT)}"
+            raise UsageError(f"{name} is {size(reading.size)}; {limit}. A python task can go through it.")
+        if reading.text is None:
+            raise UsageError(f"{name} is binary, and neither a table nor a document. Only a python task can open it.")
+        return Outcome(result=reading.text)
 
 
 class WriteFile:
@@ -64,7 +93,7 @@ class WriteFile:
 
     def _content(self, path: Path, needs: list[TaskState]) -> bytes:
         suffix = path.suffix.lower()
-        made = self._context.workspace.files_of(needs)
+        made = self._context.shelf(needs).made
         alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
         if source := made.get(path.name) or (alike[0] if len(alike) == 1 else None):
             return source.read_bytes()

@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
-from chatbot.errors import TaskError
-from chatbot.readers.plain import decode
+from chatbot.errors import TaskError, UsageError
+from chatbot.readers.profile import describe
+from chatbot.readers.records import table_of
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.text import find_urls
 from chatbot.tools import web
 from chatbot.tools.base import RunContext
+from chatbot.tools.browser import Browser
 from chatbot.tools.concrete import make_concrete
 
 _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(/\S*)?", re.IGNORECASE)
@@ -17,7 +19,6 @@ _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(/\S*)?", re.IGN
 class Scrape:
     def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._policy = web.WebPolicy(context.settings.web == "on", context.head.named_hosts)
 
     def run(self, attempt: Attempt) -> Outcome:
         url = _url_in(attempt.task.input)
@@ -30,9 +31,24 @@ class Scrape:
             kind: Any = "repairable" if attempt.needs else "permanent"
             raise TaskError(kind, "BadUrl", f"There is no http or https address for {attempt.task.input!r}.")
         self._context.tell(attempt, f"reading {url}")
-        return Outcome(
-            result=_read(web.fetch(url, self._policy, min(self._context.settings.timeout, web.LONGEST_FETCH)))
-        )
+        context = self._context
+        page, is_table = read_url(context.browser, url, min(context.settings.timeout, web.LONGEST_FETCH))
+        if not is_table or not any(page["tables"]):
+            return Outcome(result=page)
+        room = context.llm.traits.room // 2 // len(page["tables"])
+        described = [describe(table_of(rows), context.head.question or "", room) for rows in page["tables"]]
+        return Outcome(result=page, profile="\n".join(described))
+
+
+def read_url(browser: Browser, url: str, seconds: float) -> tuple[dict[str, Any], bool]:
+    """Gives the page, and whether it is nothing but tables."""
+    from chatbot.readers.download import read_download
+
+    fetched = browser.get(url, seconds)
+    try:
+        return read_download(fetched.body, fetched.content_type, fetched.charset, fetched.url)
+    except UsageError as error:
+        raise TaskError("permanent", "NotReadable", str(error)) from error
 
 
 def _url_in(text: str) -> str | None:
@@ -40,13 +56,3 @@ def _url_in(text: str) -> str | None:
     if re.fullmatch(r"https?://\S+", text, re.IGNORECASE):
         return text
     return f"https://{text}" if _BARE_ADDRESS.fullmatch(text) else next(iter(find_urls(text)), None)
-
-
-def _read(fetched: web.Fetched) -> dict[str, Any]:
-    from chatbot.readers.page import read_page
-
-    if "html" in fetched.content_type or re.match(rb"\s*<(!doctype )?html", fetched.body, re.IGNORECASE):
-        return read_page(fetched.body, fetched.charset, fetched.url)
-    if fetched.body.startswith(b"%PDF") or (text := decode(fetched.body)) is None:
-        raise TaskError("permanent", "NotText", f"{fetched.url} is not a page or text ({fetched.content_type}).")
-    return {"url": fetched.url, "title": "", "text": text, "tables": [], "links": []}

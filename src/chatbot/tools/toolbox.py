@@ -12,7 +12,7 @@ from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.files import ReadFile, WriteFile
 from chatbot.tools.python.tool import Python
 from chatbot.tools.scrape import Scrape
-from chatbot.tools.search import Search
+from chatbot.tools.search.tool import Search
 from chatbot.tools.think import Think
 
 TOOLS: dict[str, Callable[[RunContext], Tool]] = {
@@ -35,7 +35,7 @@ class Toolbox:
 
     def perform(self, attempt: Attempt) -> Outcome:
         outcome = self._run(attempt)
-        if attempt.task.needs_repair and attempt.task.tool != "python":
+        if attempt.task.needs_repair and outcome.strategy == "retry":
             outcome.strategy = "model"
         if attempt.task.own_failures and outcome.strategy == "retry":
             outcome.advised = [
@@ -61,6 +61,7 @@ class Toolbox:
             outcome = self._tools[attempt.task.tool].run(attempt)
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
+            if attempt.task.tool == "python":
                 outcome.artifacts += self._context.workspace.publish(outcome.files)
             return outcome
         except (TaskError, Deferred, Halt) as error:

@@ -70,21 +70,25 @@ def within(seconds: float, what: str, action: Callable[[], T]) -> T:
     return value  # type: ignore[no-any-return]
 
 
-def fetch(url: str, policy: WebPolicy, seconds: float) -> Fetched:
+def fetch(url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None] = lambda url: None) -> Fetched:
+    """`vet` may refuse each URL on the way, by raising."""
     given_up = threading.Event()
     try:
-        return within(seconds, f"Fetching {url}", lambda: _follow(url, policy, seconds, given_up))
+        return within(seconds, f"Fetching {url}", lambda: _follow(url, policy, seconds, vet, given_up))
     finally:
         given_up.set()
 
 
-def _follow(url: str, policy: WebPolicy, seconds: float, given_up: threading.Event) -> Fetched:
+def _follow(
+    url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None], given_up: threading.Event
+) -> Fetched:
     import httpx2
 
     cookies = httpx2.Cookies()
     try:
         for _ in range(_MOST_REDIRECTS + 1):
             proxy, extensions = _route(httpx2.URL(url), policy)
+            vet(url)
             client = httpx2.Client(
                 proxy=proxy, verify=httpx2.create_ssl_context(), trust_env=False, timeout=seconds, cookies=cookies.jar
             )

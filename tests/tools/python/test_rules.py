@@ -30,6 +30,8 @@ FIXED = {
     "fillna": (TABLE + "df['Unit Price'].fillna(method='ffill').sum()", 7.0),
     "text columns": (TABLE + "df.mean()", {"Unit Price": 3.0}),
     "masks": (TABLE + "len(df[df['Town'] == 'a' and df['Unit Price'] > 2])", 1),
+    "in place": (TABLE + "df = df.dropna(inplace=True)\nlen(df)", 2),
+    "sort": ("values = [2, 1]\nordered = values.sort()\nordered[0]", 1),
     "a frequency": ("import pandas as pd\nlen(pd.date_range('2020-01-01', '2020-04-01', freq='M'))", 3),
 }
 NOT_FIXED = {

@@ -1,10 +1,12 @@
 """The local model as an LLM: fetched, started and restarted as calls need it."""
 
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from chatbot.config import Settings
+from chatbot.errors import ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.llm.base import LLM, OnText, Reply, Request, Traits
 from chatbot.llm.local import catalog
@@ -13,6 +15,9 @@ from chatbot.llm.local.process import Address, ServerProcess
 
 _CONTEXT_TOKENS = 8192
 _ROOM = 3000  # Set by speed, not by the context: on two cores, each thousand characters takes ten seconds to read.
+
+_LOOP = re.compile(r"((?=.{0,12}[A-Za-z]).{16,200}?)\1{4}", re.DOTALL)  # It is matched from the end.
+_LOOKED_AT = 1000
 
 
 class LocalModel:
@@ -52,12 +57,18 @@ class LocalModel:
             return self._path
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        def watch(text: str) -> None:
+            # Left alone, a small model that has begun to repeat itself goes on for minutes.
+            if (before := without_loop(text)) != text:
+                raise ReplyCut(before)
+            if on_text:
+                on_text(text)
+
         path = self.fetch()
         # The server takes one call at a time. Waiting here keeps the wait from counting as a time-out.
         with self._turn, self._server(path).in_use():
-            if on_text:
-                on_text("")
-            return self._client(path).complete(request, on_text)
+            watch("")
+            return self._client(path).complete(request, watch)
 
     def _server(self, path: Path) -> ServerProcess:
         return ServerProcess.of(self._settings.cache, path)
@@ -81,3 +92,9 @@ class LocalModel:
         if not passed:
             self._server(path).stop()
         return passed
+
+
+def without_loop(text: str) -> str:
+    """If the text ends in the same words five times over, they are left in once."""
+    loop = _LOOP.match(text[-_LOOKED_AT:][::-1])
+    return text[: len(text) - loop.end() + len(loop[1])] if loop else text

@@ -12,6 +12,7 @@ from . import facts
 
 SCRIPT = "script.py"
 _LONGEST_MESSAGE = 1000
+_DEEP = 10
 _CAUSES = {
     **dict.fromkeys((errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ECONNREFUSED, errno.EADDRNOTAVAIL), "network"),
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "disk_full"),
@@ -46,7 +47,9 @@ def describe_stuck(frame: FrameType | None, code: str, scope: dict[str, Any]) ->
     """Where a script that is still running has got to."""
     frames = [(f, line) for f, line in traceback.walk_stack(frame) if f.f_code.co_filename == SCRIPT]
     number, names = (frames[0][1], dict(frames[0][0].f_locals)) if frames else (None, {})
-    return {"type": "Timeout", "message": "", "line_number": number, **facts.gather(None, code, number, scope | names)}
+    found = facts.gather(None, code, number, scope | names)
+    found["facts"] += [f"It is {len(frames)} calls deep"] if len(frames) > _DEEP else []
+    return {"type": "Timeout", "message": "", "line_number": number, **found}
 
 
 def _comes_from_raise(error: BaseException, code: str) -> bool:

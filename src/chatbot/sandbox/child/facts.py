@@ -26,7 +26,10 @@ def gather(error: BaseException | None, code: str, number: int | None, scope: di
     facts: list[str] = []
     near: dict[str, list[str]] = {}
     with suppress(Exception):  # A script's objects can raise anything.
-        statement = _statement_at(code, number, whole_loop=error is None)
+        statement, conditions = _statement_at(code, number)
+        if error is None:  # It has not failed, but is stuck.
+            statement += conditions
+            facts += [f"The condition `{ast.unparse(test)}` is still true" for test in conditions[-1:]]
         nodes = [node for part in statement for node in ast.walk(part)]
         values = dict(_values(nodes, scope))
         for wanted, kind, choices in _not_found(error, nodes, values, scope):
@@ -39,15 +42,15 @@ def gather(error: BaseException | None, code: str, number: int | None, scope: di
     return {"facts": facts, "near": near}
 
 
-def _statement_at(code: str, number: int | None, *, whole_loop: bool) -> list[ast.AST]:
-    """The innermost statement on that line, without its body. For a script that is stuck, the loop's condition too."""
+def _statement_at(code: str, number: int | None) -> tuple[list[ast.AST], list[ast.expr]]:
+    """The innermost statement on that line, without its body. And the conditions of the loops around it."""
     around = [
         node
         for node in (ast.walk(ast.parse(code)) if number else [])
         if isinstance(node, ast.stmt) and node.lineno <= (number or 0) <= (node.end_lineno or 0)
     ]
-    conditions = [node.test for node in around if isinstance(node, ast.While) and whole_loop]
-    return [*conditions, *(part for node in around[-1:] for part in ast.iter_child_nodes(node) if _is_own(part))]
+    conditions = [node.test for node in around if isinstance(node, ast.While)]
+    return [part for node in around[-1:] for part in ast.iter_child_nodes(node) if _is_own(part)], conditions
 
 
 def _is_own(part: ast.AST) -> bool:

@@ -29,7 +29,7 @@ def main(scratch: Path) -> None:
     _thread.start_new_thread(_note_if_stuck, (job, scope, _thread.get_ident(), scratch / "stuck.json"))
     try:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
-        scope.update(inputs=inputs, load=tables.load, __file__=crash.SCRIPT)
+        scope.update(inputs=inputs, load=tables.loader(job["loadable"]), __file__=crash.SCRIPT)
         result = _run(job["code"], scope, job["lenient"])
         gallery.save_open_figures()
         if result is None or figures.is_drawing(result):

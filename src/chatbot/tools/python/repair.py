@@ -13,7 +13,7 @@ from chatbot.tools.python.hints import Hint, hint_for
 
 _LONGEST_ERROR = 1500
 _FOR_CODE = ("rule", "model", "afresh")
-NOTE = "# Fix: "
+_NOTE = "# Fix: "
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Repair:
     opening: str | None
     advised: list[int]
 
+    def tidied(self, code: str) -> str:
+        """Without our own words, which a model may have copied into comments."""
+        ours = {f"# {line}" for line in self.request.splitlines()} - set((self.failure.code or "").splitlines())
+        return "\n".join(line for line in code.splitlines() if not line.startswith(_NOTE) and line not in ours).strip()
+
 
 def plan_repair(task: TaskState, *, small: bool) -> Repair:
     prompt, failures = prompts.load("code"), task.own_failures
@@ -35,9 +40,9 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
     is_afresh = repeats or failures[-1] is not last or task.final_code is None
     followed = {lesson for failure in failures for lesson in failure.clues.advised}
-    lessons = [
-        lesson for lesson in last.suggestions if lesson.lesson_id not in followed and lesson.strategy in _FOR_CODE
-    ][: 1 if small else None]
+    lessons = [one for one in last.suggestions if one.lesson_id not in followed and one.strategy in _FOR_CODE]
+    if small:  # It follows even advice that does not fit, and a time-out looks the same whatever its cause.
+        lessons = [] if last.type == "Timeout" else lessons[:1]
     # A small model copies whatever code it is shown. Without a goal, though, the code is all there is.
     hides_code = is_afresh and bool(task.input)
     request = [
@@ -56,9 +61,10 @@ def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: b
     statements = tree.body if (tree := parse(code)) else []
     may_change = from_top or (hint and hint.earlier) or not failure.clues.line
     before = [node for node in statements if (node.end_lineno or 0) < (failure.clues.line or sys.maxsize)]
-    kept = itertools.takewhile(_is_given, before) if may_change else before
-    start = max((node.end_lineno or 0 for node in kept), default=0)
-    note = [NOTE + one_line(hint.say if hint else failure.message, 160)]
+    kept = list(itertools.takewhile(_is_given, before)) if may_change else before
+    opening_comments = len(list(itertools.takewhile(lambda line: line.startswith("#"), code.splitlines())))
+    start = max((node.end_lineno or 0 for node in kept), default=opening_comments)
+    note = [_NOTE + one_line(hint.say if hint else failure.message, 160)]
     return "".join(f"{line}\n" for line in [*code.splitlines()[:start], *note])
 
 

@@ -3,15 +3,16 @@
 import ast
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from chatbot.errors import TaskError
+from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution, Input, Script
 from chatbot.state import Clues, Remedy, TaskState
 from chatbot.tools.base import RunContext
+from chatbot.tools.python import reading
 from chatbot.tools.python.author import Author
 from chatbot.tools.python.clues import clues_to
 from chatbot.tools.python.diagnosis import diagnose
@@ -31,15 +32,18 @@ class Python:
     def run(self, attempt: Attempt) -> Outcome:
         task, context, workspace = attempt.task, self._context, self._context.workspace
         self._lab.confinement()  # No model call is spent on code that may not run.
-        files = {name: workspace.input(name) for name in context.head.attachments} | workspace.files_of(attempt.needs)
-        outcome = self._choose_code(attempt, files)
+        shelf = context.shelf(attempt.needs)
+        outcome = self._choose_code(attempt, shelf)
         if outcome.was_refused:
             return outcome
         inputs = {
             need.id: Input(need.result, workspace.folder / need.value_file if need.value_file else None)
             for need in attempt.needs
         }
-        script = Script(outcome.code or "", inputs, files, lenient=task.given_code is None)
+        was_changed = task.model_changed_it or outcome.strategy in ("model", "afresh")
+        is_users_own = task.given_code is not None and context.head.origin == "file" and not was_changed
+        outcome.code = code = outcome.code or "" if is_users_own else reading.make_explicit(outcome.code or "", shelf)
+        script = Script(code, inputs, shelf.paths, task.given_code is None, reading.loadable(code, shelf))
         crash = None
         try:
             execution = self._lab.run(
@@ -50,14 +54,15 @@ class Python:
         else:
             crash = execution.crash
             self._fill(outcome, script, execution)
+            outcome.notes = reading.doubts(code, shelf, is_users_own=is_users_own)
         if isinstance(outcome.error, TaskError):
-            outcome.clues = clues_to(outcome.error, crash, script.code, attempt, files)
+            outcome.clues = clues_to(outcome.error, crash, script.code, attempt, shelf)
             if outcome.error.kind == "repairable" and task.remedies_used < context.settings.retries:
                 fault = Fault(script.code, crash or Crash(type=outcome.error.label, message=""))
                 outcome.remedy = self._remedy(task, fault, outcome.clues)
         return outcome
 
-    def _choose_code(self, attempt: Attempt, files: dict[str, Path]) -> Outcome:
+    def _choose_code(self, attempt: Attempt, shelf: Shelf) -> Outcome:
         task = attempt.task
         if task.remedy:
             return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
@@ -65,7 +70,7 @@ class Python:
             return Outcome(code=task.final_code)
         self._context.tell(attempt, "repairing the code" if task.needs_repair else "writing code")
         repair = plan_repair(task, small=self._context.llm.traits.small) if task.needs_repair else None
-        code, told = self._author.write(attempt, files, repair)
+        code, told = self._author.write(attempt, shelf, repair)
         if repair is None:
             return Outcome(code=code)
         outcome = Outcome(code=code, strategy="afresh" if repair.is_afresh else "model", advised=repair.advised)

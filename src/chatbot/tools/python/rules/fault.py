@@ -33,7 +33,7 @@ class Fault:
     def text(self, node: ast.expr | ast.stmt) -> str:
         return text_of(self.code, node)
 
-    def exchanging(self, changes: Iterable[tuple[ast.expr, str]], change: str) -> Fix:
+    def exchanging(self, changes: Iterable[tuple[ast.expr | ast.stmt, str]], change: str) -> Fix:
         return Fix(replaced(self.code, changes), change)
 
 

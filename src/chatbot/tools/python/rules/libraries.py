@@ -1,4 +1,4 @@
-"""What numpy and pandas used to accept, and models still write."""
+"""Misuses of numpy, pandas and lists that have one meaning, such as what they used to accept."""
 
 import ast
 import re
@@ -98,6 +98,20 @@ def combine_masks(fault: Fault) -> Fix | None:
     return fault.exchanging([(mask, combined(mask)) for mask in masks], "combined the conditions with & and |")
 
 
+def keep_what_changed_in_place(fault: Fault) -> Fix | None:
+    """`df = df.dropna(inplace=True)` and `ordered = values.sort()` set their variable to None."""
+    lost = {fact.removesuffix(" is None") for fact in fault.crash.facts}
+    changes: list[tuple[ast.stmt, str]] = []
+    for node in ast.walk(fault.tree) if "NoneType" in fault.crash.message else []:
+        match node:
+            case ast.Assign(
+                targets=[ast.Name(id=name)], value=ast.Call(func=ast.Attribute(value=ast.Name(id=holder))) as call
+            ):
+                if name in lost and re.match(r"\w+\.(sort|reverse|append|extend)\(|.*inplace=True", ast.unparse(call)):
+                    changes.append((node, fault.text(call) + ("" if name == holder else f"; {name} = {holder}")))
+    return fault.exchanging(changes, "kept the value that was changed in place")
+
+
 def _calls(fault: Fault, method: str) -> Iterator[tuple[ast.Call, str]]:
     """The calls of a method on the failing line, each with the text of what it is called on."""
     for node in fault.nodes_on_line:
@@ -105,4 +119,12 @@ def _calls(fault: Fault, method: str) -> Iterator[tuple[ast.Call, str]]:
             yield node, fault.text(node.func.value)
 
 
-RULES = (use_current_names, concatenate, fill_by_method, use_current_frequencies, leave_out_text_columns, combine_masks)
+RULES = (
+    use_current_names,
+    concatenate,
+    fill_by_method,
+    use_current_frequencies,
+    leave_out_text_columns,
+    combine_masks,
+    keep_what_changed_in_place,
+)

@@ -1,36 +1,27 @@
-"""Searches the web, through ddgs or a SearXNG server."""
+"""Asks a SearXNG server, or ddgs, which goes on from engine to engine until it has enough results."""
 
 import json
+import re
 from urllib.parse import urlencode
 
 from chatbot import addresses
 from chatbot.config import Settings
 from chatbot.errors import TaskError
-from chatbot.runners.base import Attempt, Outcome
 from chatbot.text import one_line
 from chatbot.tools import web
-from chatbot.tools.base import RunContext
-from chatbot.tools.concrete import make_concrete
 
 _RESULTS = 6
+_NO_NETWORK = re.compile(r"ConnectError|dns error|DNSError|unreachable", re.IGNORECASE)
 Hit = dict[str, str]
 
 
-class Search:
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
-
-    def run(self, attempt: Attempt) -> Outcome:
-        settings, query = self._context.settings, attempt.task.input
-        if attempt.needs or attempt.task.needs_repair:
-            query = make_concrete(self._context, attempt, "search")
-            self._context.tell(attempt, f"searching for {query}")
-        seconds = min(settings.timeout, web.LONGEST_FETCH)
-        if settings.searxng_url:
-            if not (hits := _searxng(query, settings, seconds)):
-                raise TaskError("repairable", "NoResults", f"The search for {query!r} found nothing.")
-            return Outcome(result=hits)
-        return Outcome(result=web.within(seconds, "The search", lambda: _ddgs(query, settings, seconds)))
+def look_up(query: str, settings: Settings, seconds: float) -> list[Hit]:
+    """Never empty. One who runs a SearXNG server has chosen where queries go, so nothing stands in for it."""
+    if not settings.searxng_url:
+        return web.within(seconds, "Could not search: it", lambda: _ddgs(query, settings, seconds))
+    if not (hits := _searxng(query, settings, seconds)):
+        raise TaskError("repairable", "NoResults", f"The search for {query!r} found nothing.")
+    return hits
 
 
 def check_searxng(settings: Settings) -> None:
@@ -42,7 +33,13 @@ def _searxng(query: str, settings: Settings, seconds: float) -> list[Hit]:
     server = settings.searxng_url or ""
     policy = web.WebPolicy(settings.web == "on", [addresses.host_of(server)])
     url = f"{server.removesuffix('/search')}/search?{urlencode({'q': query, 'format': 'json'})}"
-    body = web.fetch(url, policy, seconds).body
+    try:
+        body = web.fetch(url, policy, seconds).body
+    except TaskError as error:
+        reason = str(error).replace(url, "the SearXNG server")
+        raise TaskError(
+            error.kind, error.label, f"Could not search: {reason}", retry_after=error.retry_after
+        ) from error
     try:
         hits = [_hit(hit.get("title"), hit["url"], hit.get("content")) for hit in json.loads(body)["results"]]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -65,6 +62,8 @@ def _ddgs(query: str, settings: Settings, seconds: float) -> list[Hit]:
     try:
         found = DDGS(timeout=max(1, int(seconds / 3))).text(query, max_results=_RESULTS, backend=backend)
     except DDGSException as error:
+        if _NO_NETWORK.search(str(error)):
+            raise TaskError("permanent", "NoNetwork", "Could not search: no search engine can be reached.") from error
         # ddgs raises the same error for no results and for a rate limit.
         is_empty = "No results" in str(error)
         reason = "it found nothing, or was rate-limited" if is_empty else one_line(str(error), 120)

@@ -1,19 +1,19 @@
-"""Search and scrape, against the test's own loopback servers alone."""
+"""Scrape, against the test's own loopback servers alone."""
 
 import gzip
 import json
 import socket
+import threading
 import time
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ddgs.engines import ENGINES
 
 from chatbot import Chatbot, addresses
 from chatbot.errors import TaskError
 from chatbot.tools.web import WebPolicy
+from tests.support.files import pdf, workbook
 from tests.support.http import Response, html
-from tests.support.model_server import in_turn, plan, script, task
+from tests.support.model_server import fenced, plan, task
 
 ARTICLE = """<html><head><title>Lake Verity</title><script>var hidden = 1</script></head><body>
 <nav><a href="/home#top">Home</a> <a href="javascript:x()">Menu</a></nav>
@@ -21,20 +21,6 @@ ARTICLE = """<html><head><title>Lake Verity</title><script>var hidden = 1</scrip
 It is 212 metres deep at its centre, which makes it the deepest lake of the whole région by some way.</p>
 <table><tr><th>River</th><th>Length</th></tr><tr><td>Ash</td><td>12</td></tr><tr><td>Elm</td><td>30</td></tr></table>
 </article></body></html>"""
-HIT = '<div class="body"><h2>Lake Verity</h2><a href="https://example.org/lake">It is deep</a></div>'
-
-
-@pytest.fixture
-def ddgs(site, monkeypatch):
-    engine = ENGINES["text"]["duckduckgo"]
-    monkeypatch.setattr(engine, "search_url", f"{site.url}/html")
-    monkeypatch.setitem(ENGINES, "text", {"duckduckgo": engine})
-    site.pages["/html"] = html(HIT)
-    return site
-
-
-def searxng(*urls):
-    return Response(200, json.dumps({"results": [{"title": "T", "url": url, "content": "S"} for url in urls]}))
 
 
 def test_a_page_gives_its_text_tables_and_links(site, run_tasks):
@@ -115,29 +101,65 @@ def test_the_address_really_connected_to_is_checked(site, model, monkeypatch):
     assert "private address" in Chatbot(replans=0).ask("Read it").answer and site.requests == []
 
 
-def test_ddgs_gives_titles_urls_and_snippets(ddgs, run_tasks):
-    (found,) = run_tasks(task("a", "search", "lake depth")).tasks
-    assert found.result == [{"title": "Lake Verity", "url": "https://example.org/lake", "snippet": "It is deep"}]
+RIVERS = [{"River": "Ash", "Length": 1200.5}, {"River": "Élan", "Length": 30}]
 
 
-@pytest.mark.parametrize("page", [html(""), Response(429), Response(202)], ids=["empty", "429", "202"])
-def test_when_every_search_fails_the_answer_says_so_and_cites_nothing(ddgs, page):
-    ddgs.pages["/html"] = page
-    run = Chatbot(retries=1).run({"question": "How deep?", "tasks": [task("a", "search", "lake")]})
-    assert run.status == "failed" and "found nothing, or was rate-limited" in run.answer and "http" not in run.answer
+@pytest.mark.parametrize(
+    ("path", "body", "content_type"),
+    [
+        ("/get", "Rivers\nRiver;Length\nAsh;1.200,5\nÉlan;30\n".encode("cp1252"), "text/csv"),
+        ("/r.csv", 'River,Length\nAsh,"1,200.5"\nÉlan,30\n', "application/octet-stream"),
+        ("/get", json.dumps({"rivers": RIVERS}), "text/html"),
+        ("/get", workbook(R=[["River", "Length"], ["Ash", 1200.5], ["Élan", 30]]), "application/octet-stream"),
+        (
+            "/get",
+            "<table><tr><th colspan=2>Rivers<tr><th>River<th>Length"
+            "<tr><td>Ash<td>1,200.5<sup>[1]</sup><tr><td>Élan<td>30",
+            "text/html; charset=iso-8859-1",
+        ),
+    ],
+    ids=["csv", "by name", "json", "xlsx", "html"],
+)
+def test_tables_reach_scripts_as_data_whatever_the_url_holds(site, run_tasks, model, path, body, content_type):
+    site.pages[path] = Response(200, body, content_type=content_type)
+    model.on("code", fenced("result = inputs['a']['tables'][0]"))
+    assert run_tasks(task("a", "scrape", site.url + path), task("b", text="Copy", needs="a")).tasks[1].result == RIVERS
+    assert "'Length' (number)" in model.asked[0].text
 
 
-def test_a_query_that_leans_on_a_need_is_made_concrete(ddgs, run_tasks, model):
-    model.on("concrete", '"depth of Lake Verity"\nI hope this helps.', when="Lake Verity")
-    run_tasks(script("a", "'Lake Verity'"), task("b", "search", "depth of that lake", "a"))
-    assert parse_qs(ddgs.requests[0].body.decode())["q"] == ["depth of Lake Verity"]
+def test_a_cell_that_spans_rows_stands_in_each(site, run_tasks):
+    site.pages["/"] = html("<table><tr><th>Land<th>n<tr><td rowspan=2>X<td>1<tr><td>2</table>")
+    tables = run_tasks(task("a", "scrape", site.url)).tasks[0].result["tables"]
+    assert tables == [[{"Land": "X", "n": 1}, {"Land": "X", "n": 2}]]
 
 
-def test_an_empty_search_is_reworded_and_the_query_stays_text(site, run_tasks, model):
-    choose = in_turn(searxng(), searxng("https://example.org/"))
-    site.pages["/search"] = choose
-    model.on("concrete", "plainer words")
-    run = run_tasks(task("a", "search", "a&format=x #b"), searxng_url=site.url, retries=1)
-    queries = [parse_qs(urlsplit(path).query) for path in site.paths()]
-    assert queries == [{"q": [q], "format": ["json"]} for q in ("a&format=x #b", "plainer words")]
-    assert run.tasks[0].result == [{"title": "T", "url": "https://example.org/", "snippet": "S"}]
+def test_a_pdf_is_read_whatever_the_server_calls_it(site, run_tasks):
+    site.pages["/"] = html(pdf("It is deep."))
+    assert run_tasks(task("a", "scrape", site.url)).tasks[0].result["text"] == "It is deep."
+
+
+def test_robots_txt_governs_only_the_pages_that_the_user_did_not_name(site, model):
+    site.pages["/robots.txt"] = Response(200, "User-agent: *\nDisallow: /closed*")
+    site.pages |= dict.fromkeys(["/closed1", "/closed2", "/open"], html("<p>Hello</p>"))
+    site.pages["/moved"] = Response(302, headers={"Location": "/closed2"})
+    model.on(
+        "plan", plan(*(task(name, "scrape", f"{site.url}/{name}") for name in ("closed1", "closed2", "open", "moved")))
+    )
+    run = Chatbot(replans=0).ask(f"Read {site.url}/closed1 and its neighbours")
+    assert ["robots.txt" in (t.error or "") for t in run.tasks] == [False, True, False, True]
+    assert "/closed2" not in site.paths() and len(site.requests) - len(site.paths()) == 1
+
+
+def test_a_host_gets_four_requests_at_once_and_no_more(site, run_tasks):
+    four, inside, most = threading.Barrier(4), set(), []
+
+    def page(request):
+        inside.add(request.path)
+        most.append(len(inside))
+        four.wait(30)
+        inside.remove(request.path)
+        return html("<p>Hello</p>")
+
+    site.respond = page
+    assert run_tasks(*(task(n, "scrape", f"{site.url}/{n}") for n in range(8))).status == "succeeded"
+    assert max(most) == 4

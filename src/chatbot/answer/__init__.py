@@ -1,0 +1,1 @@
+"""From results to an answer that can be checked."""

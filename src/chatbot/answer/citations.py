@@ -1,0 +1,106 @@
+"""Gives claims from the web numbered sources, and lets an answer cite only what the run retrieved."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from chatbot import passages
+from chatbot.answer.prose import escaped, in_prose
+from chatbot.models import Source
+from chatbot.state import TaskState
+from chatbot.text import find_urls, one_line
+
+_OWN_LIST = re.compile(
+    r"\n[#*_ ]*(?:sources?|references?|citations?)[*_:\s]*(?:\n\s*(?:[-*]|\[?\d+[\].)]).*|:?.*https?://.*)+\s*\Z", re.I
+)
+_CITATION = re.compile(r"\s?\[\^?(\d{1,3}(?:\s*,\s*\d{1,3})*)\](?!\()")
+_LINK = re.compile(r"!?\[([^\]\n]*)\]\(\s*<?((?:[^\s()<>]|\([^\s()]*\))+)>?[^)\n]*\)|<?((?:https?://|www\.)[^\s<>]+)>?")
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s+[A-Z]|\s*$)|$)", re.MULTILINE)
+_CITED = re.compile("\ue000(\\d+)\ue001")  # A citation that has passed, until it gets its last number.
+_MOST_UNCITED = 3
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    url: str
+    title: str
+    text: str
+
+
+def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
+    """A page that was read stands in for the search result that led to it."""
+    found: dict[str, Retrieved] = {}
+    for task in tasks:
+        for hit in task.result if task.tool == "search" else []:
+            earlier = found[hit["url"]].text if hit["url"] in found else ""
+            text = f"{earlier} {hit['snippet']} {task.pages.get(hit['url'], '')}"
+            found[hit["url"]] = Retrieved(hit["url"], hit["title"], text)
+        if task.tool == "scrape":
+            found[task.result["url"]] = Retrieved(task.result["url"], task.result["title"], task.result["text"])
+    return [source for source in found.values() if source.url.startswith(("http://", "https://"))]
+
+
+def cite(
+    text: str, retrieved: list[Retrieved], question: str, data: str, *, was_numbered: bool
+) -> tuple[str, list[Source]]:
+    """`data` is the results as text; `was_numbered` says whether the model saw the sources' numbers."""
+    places = {_plain(source.url): place for place, source in enumerate(retrieved)}
+
+    def check_link(found: re.Match[str]) -> str:
+        url = found[2] or next(iter(find_urls(found[3])), found[3].rstrip(".,;:!?)"))
+        label, rest = (found[1], "") if found[2] else ("", found[3].removeprefix(url))
+        label = "" if "://" in label else label
+        if (place := places.get(_plain(url))) is not None:
+            return f"{label if not label.isdigit() else ''}{'' if found[2] else url}\ue000{place}\ue001{rest}"
+        return (
+            f"{label} {url} (not read){rest}".lstrip() if url in data else (label or "(link removed: not read)") + rest
+        )
+
+    def check_numbers(found: re.Match[str]) -> str:
+        if found[0].strip() in data and "," in found[0]:
+            return found[0]  # A list that a task gave.
+        numbers = map(int, re.findall(r"\d+", found[1])) if was_numbered else ()
+        return "".join(f"\ue000{number - 1}\ue001" for number in numbers if 0 < number <= len(retrieved))
+
+    text = re.sub("[\ue000\ue001]", "", _OWN_LIST.sub("", text))
+    text = in_prose(text, lambda prose: _CITATION.sub(check_numbers, _LINK.sub(check_link, prose)))
+    if retrieved and not _CITED.search(text):
+        text = _attribute(text, retrieved, question)
+    cited = list(dict.fromkeys(map(int, _CITED.findall(text))))
+    text = _CITED.sub(lambda found: f" [{cited.index(int(found[1])) + 1}]", re.sub(" +\ue000", "\ue000", text))
+    # An answer that was worked out from pages may share no word with them.
+    listed = [retrieved[place] for place in cited] or retrieved[:_MOST_UNCITED]
+    return text.strip(), [Source(number=n, title=one.title, url=one.url) for n, one in enumerate(listed, 1)]
+
+
+def listing(sources: Sequence[Source]) -> str:
+    titles = [escaped(one_line(source.title, 100)) + ": " * bool(source.title) for source in sources]
+    urls = [quote(source.url, safe=":/?#@$&+,;=%~()") for source in sources]
+    lines = [f"- [{source.number}] {title}{url}" for source, title, url in zip(sources, titles, urls, strict=True)]
+    return "\n".join(["**Sources:**", "", *lines]) if lines else ""
+
+
+def _attribute(text: str, retrieved: list[Retrieved], question: str) -> str:
+    """For a model that cites nothing: each sentence gets the sources that hold what it adds to the question."""
+    held = [set(passages.terms_of(f"{source.title} {source.text}")) for source in retrieved]
+    asked = set(passages.terms_of(question))
+
+    def add(found: re.Match[str]) -> str:
+        terms = set(passages.terms_of(found[0]))
+        named = re.findall(r"\d[\d.,]*|(?<=[\w,*] )\W?[A-Z]\w+", found[0])
+        facts = set(passages.terms_of(" ".join(named))) - asked
+        wanted, marks = facts or terms - asked, ""
+        while wanted and len(marks) < 9:
+            best = max(range(len(held)), key=lambda place: (len(wanted & held[place]), len(terms & held[place])))
+            if len(wanted & held[best]) < (1 if facts else len(terms - asked) / 2):
+                break
+            wanted, marks = wanted - held[best], f"{marks}\ue000{best}\ue001"
+        sentence = found[0].rstrip(".!?")
+        return sentence + marks + found[0][len(sentence) :] if not sentence.endswith("|") else found[0]
+
+    return in_prose(text, lambda prose: _SENTENCE.sub(add, prose))
+
+
+def _plain(url: str) -> str:
+    return re.sub(r"^(https?://)?(www\.)?|/?(#.*)?$", "", url)

@@ -1,0 +1,19 @@
+"""Tells the prose of a Markdown answer from its code, which no check may change."""
+
+import re
+from collections.abc import Callable
+
+_CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
+
+
+def in_prose(text: str, change: Callable[[str], str]) -> str:
+    return "".join(part if place % 2 else change(part) for place, part in enumerate(_CODE.split(text)))
+
+
+def as_code(text: str) -> str:
+    """Keeps Markdown from reading anything into the text."""
+    return f"`{text.replace('`', chr(39))}`"
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])|&(?=\w+;)", r"\\\g<0>", text)

@@ -1,0 +1,107 @@
+"""Finds out how delimited text is split into cells.
+
+Each candidate is tried on the text. Titles, notes and decimal commas throw sniffers that only count characters.
+"""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+_DELIMITERS = "\t;|,"  # Where two fit alike, the earlier is less likely to be a part of the values.
+_ROWS = 300
+_LONGEST_CELL = 2**26
+_NUMBER = re.compile(r"[^\w,;|]*\d[\d.,\s']*[^\w,;|]*")
+_FOREIGN = re.compile(r'[\t;|]|,(?! )|^"|^[^"]*"$')
+_SEP_LINE = re.compile(r'"?sep=(.)"?\s*[\r\n]', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`share` is the part of the rows that have the usual number of cells, if that is more than one."""
+
+    delimiter: str
+    quote: str = '"'
+    escape: str | None = None
+    skips_spaces: bool = False
+    is_quoted: bool = True
+    share: float = 0.0
+
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        csv.field_size_limit(_LONGEST_CELL)
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=self.skips_spaces,
+            quoting=csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE,
+        )
+
+    @property
+    def options(self) -> dict[str, str]:
+        """For `pd.read_csv`, as source."""
+        ours = (self.delimiter, self.quote, self.escape, self.skips_spaces, 0 if self.is_quoted else csv.QUOTE_NONE)
+        usual = {"sep": ",", "quotechar": '"', "escapechar": None, "skipinitialspace": False, "quoting": 0}
+        return {
+            name: repr(value) for (name, default), value in zip(usual.items(), ours, strict=True) if value != default
+        }
+
+
+def detect_dialect(text: str) -> Dialect:
+    told = _SEP_LINE.match(text)
+    scored = [_scored(dialect, text) for dialect in _candidates(text, told[1] if told else _DELIMITERS)]
+    best = max(scored, key=lambda pair: pair[0], default=(0, Dialect(",")))[1]
+    if told or (best.share >= 0.3 and not _is_one_column_of_numbers(text)):
+        return best
+    spaced = _scored(Dialect(" ", skips_spaces=True), text)[1]
+    rows = _sample(spaced, text)
+    if spaced.share >= 0.95 and len(rows) > 2 and all(any(map(_NUMBER.fullmatch, row)) for row in rows[1:]):
+        return spaced
+    return Dialect(next((mark for mark in ",;\t|" if mark not in text), "\x1f"))
+
+
+def _candidates(text: str, delimiters: str) -> Iterator[Dialect]:
+    for delimiter in filter(text.__contains__, delimiters):
+        edge = re.escape(delimiter)
+        plain = Dialect(
+            delimiter, skips_spaces=f'{delimiter} "' in text or 2 * text.count(f"{delimiter} ") > text.count(delimiter)
+        )
+        if len(re.findall(rf"(?m)(?:^|{edge})'[^'\n]*'(?={edge}|\r?$)", text)) > max(1, text.count('"')):
+            yield replace(plain, quote="'")
+        if re.search(rf'\\"(?!{edge}|\r?\n|")', text):
+            yield replace(plain, escape="\\")
+        yield plain
+        if '"' in text:
+            yield replace(plain, is_quoted=False)
+
+
+def _sample(dialect: Dialect, text: str) -> list[list[str]]:
+    rows = dialect.rows(io.StringIO(text, newline=""))
+    return list(itertools.islice((row for row in rows if "".join(row).strip()), _ROWS))
+
+
+def _scored(dialect: Dialect, text: str) -> tuple[float, Dialect]:
+    rows = _sample(dialect, text)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0, dialect
+    width, usual = widths.most_common(1)[0]
+    cells = [cell for row in rows for cell in row if cell]
+    foreign = sum(bool(_FOREIGN.search(cell)) and not _NUMBER.fullmatch(cell) for cell in cells) / len(cells)
+    # Rows that only lack their last cells still speak for it, and a quote left open, which swallows rows, against it.
+    share = (usual + sum(count for other, count in widths.items() if other < width) / 2) / len(rows)
+    is_open = dialect.is_quoted and text.count(dialect.quote) % 2 and any(cell.count("\n") > 1 for cell in rows[-1])
+    is_last = len(rows) < _ROWS and text.rstrip().endswith(rows[-1][-1].rstrip()) and dialect.delimiter in rows[-1][-1]
+    penalty = (0.5 if is_open and is_last else 1) * (1 if dialect.is_quoted else 0.7)
+    return share * (1 - foreign / 2) * penalty, replace(dialect, share=share)
+
+
+def _is_one_column_of_numbers(text: str) -> bool:
+    """A heading, and below it values such as 1,5."""
+    heading, *lines = [line.strip() for line in text.splitlines()[:_ROWS] if line.strip()]
+    is_heading = not re.search(r"[\t;|,]", heading)
+    return is_heading and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[:-1] or lines)

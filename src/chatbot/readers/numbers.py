@@ -1,0 +1,114 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, with signs, brackets, currencies and units."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+_CURRENCY = r"[$€£¥₹₩₽₺]|(?:US|R|A|C)\$|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč"
+_UNIT = r"%|°[CF]?|(?<=\s)[A-Za-zµ][A-Za-z/²³]{0,5}"
+_DRESSED = re.compile(
+    rf"(?P<open>\()?[-+\u2212]?(?:(?P<before>{_CURRENCY})\s?)?[-\u2212]?(?P<digits>[\d.,](?:[\d.,'\u2019\s]*\d)?)"
+    rf"(?P<minus>-)?\s?(?P<after>{_CURRENCY}|{_UNIT})?(?(open)\))"
+)
+_PLAIN = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))")
+_INTEGER = re.compile(r"[-+]?[0-9]+")
+# Leading zeros, a phone number, or more digits than a float can hold.
+_IDENTIFIER = re.compile(r"0\d+|\+\d{8,}|\d{16,}")
+_EXPONENT = re.compile(r"(?<=\d)[eE][-+]?\d+$")
+_GROUP_MARKS = ",.' \u2019\u00a0\u202f\u2009"
+
+
+def _grammar(decimal: str) -> re.Pattern[str]:
+    marks, point = re.escape(_GROUP_MARKS.replace(decimal, "")), re.escape(decimal)
+    grouped = rf"[1-9]\d{{0,2}}([{marks}])(?:\d{{3}}\1|\d{{2}}(?=,),)*\d{{3}}"
+    return re.compile(rf"(?:{grouped}|\d+)(?:{point}\d+)?|{point}\d+")
+
+
+_GRAMMARS = {decimal: _grammar(decimal) for decimal in ".,"}
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """`dressing` is what else must go before `float` can read a value, each with what takes its place."""
+
+    decimal: str = "."
+    groups: str = ""
+    dressing: tuple[tuple[str, str], ...] = ()
+    has_trailing_minus: bool = False
+    is_integer: bool = False
+    unit: str = ""
+
+    @property
+    def replacements(self) -> list[tuple[str, str]]:
+        point = [(",", ".")] if self.decimal == "," else []
+        return [*self.dressing, *((mark, "") for mark in self.groups), *point]
+
+    def value_of(self, text: str) -> int | float:
+        for old, new in self.replacements:
+            text = text.replace(old, new)
+        text = text.strip()
+        text = f"-{text[:-1]}" if text.endswith("-") else text
+        return int(text) if self.is_integer else float(text)
+
+    def converter(self, missing: Collection[str]) -> str:
+        """The same as `value_of`, as the source of a function."""
+        text = "str(s)" + "".join(f".replace({old!r}, {new!r})" for old, new in self.replacements)
+        kind = "int" if self.is_integer else "float"
+        value = (
+            f"{kind}({text}.strip().rstrip('-')) * (-1 if '-' in str(s)[1:] else 1)" if self.has_trailing_minus else ""
+        )
+        return (
+            f"lambda s: float('nan') if str(s).strip() in {sorted({'', *missing})!r} else {value or f'{kind}({text})'}"
+        )
+
+
+def looks_like_number(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(text) or ((found := _DRESSED.fullmatch(text)) and _marks_that_fit([found["digits"]])))
+
+
+def is_identifier(values: Collection[str]) -> bool:
+    return any(map(_IDENTIFIER.fullmatch, values)) and all(map(_INTEGER.fullmatch, values))
+
+
+def number_formats(values: Collection[str]) -> list[NumberFormat]:
+    """Each way in which all these values are numbers: none, one, or with a point first and then with a comma."""
+    if all(map(_INTEGER.fullmatch, values)):
+        return [NumberFormat(is_integer=True)]
+    if all(map(_PLAIN.fullmatch, values)) and not all(map(_GRAMMARS[","].fullmatch, (v.lstrip("+-") for v in values))):
+        return [NumberFormat()]
+    found = []
+    for value in values:
+        if not (parts := _DRESSED.fullmatch(_EXPONENT.sub("", value))):
+            return []
+        found.append(parts)
+    units = {unit for parts in found for unit in (parts["before"], parts["after"]) if unit}
+    if len(units) > 1:
+        return []  # Dollars cannot be added to euros.
+    digits = [parts["digits"] for parts in found]
+    written = set("".join(values))
+    signs = [(old, new) for old, new in (("\u2212", "-"), ("(", "-"), (")", "")) if old in written]
+    wide = [(digit, str(int(digit))) for digit in sorted(written) if digit.isdecimal() and not digit.isascii()]
+    gaps = [(space, "") for space in sorted(written) if space.isspace()] if units else []
+    marks = "".join(sorted(set("".join(digits)) & set(_GROUP_MARKS)))
+    return [
+        NumberFormat(
+            decimal if decimal in marks else ".",
+            marks.replace(decimal, ""),
+            (*((unit, "") for unit in units), *signs, *wide, *gaps),
+            has_trailing_minus=any(parts["minus"] for parts in found),
+            is_integer=decimal not in marks and not any(map(_EXPONENT.search, values)),
+            unit="".join(units),
+        )
+        for decimal in _marks_that_fit(digits)[: 2 if set(marks) & set(".,") else 1]
+    ]
+
+
+def shown_mark(form: NumberFormat) -> str | None:
+    """The decimal mark that a column's spelling points to, if any."""
+    if "." in form.groups or form.decimal == ",":
+        return ","
+    return "." if "," in form.groups or not form.is_integer else None
+
+
+def _marks_that_fit(digits: Collection[str]) -> list[str]:
+    return [decimal for decimal, grammar in _GRAMMARS.items() if all(map(grammar.fullmatch, digits))]

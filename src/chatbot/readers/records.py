@@ -1,0 +1,119 @@
+"""Formats whose values have types already: JSON, JSON Lines and Parquet."""
+
+import itertools
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from chatbot.errors import UsageError
+from chatbot.readers.base import HEAD_ROWS, Column, Kind, Note, Table
+from chatbot.readers.delimited import LARGEST_COUNTED
+from chatbot.text import one_line
+
+_SAMPLE = 2000
+_KINDS: dict[type, Kind] = {bool: "boolean", int: "integer", float: "number", str: "text"}
+_ARROW_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("int", "uint"), "integer"),
+    **dict.fromkeys(("float", "double", "halffloat", "decimal"), "number"),
+    **dict.fromkeys(("date", "timestamp"), "date"),
+    **dict.fromkeys(("list", "large_list", "struct", "map"), "nested"),
+    "bool": "boolean",
+}
+
+
+def json_tables(path: Path, text: str, encoding: str) -> list[Table]:
+    """None for JSON that holds no list of objects."""
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return [read_json_lines(path, encoding)]
+        raise UsageError(
+            f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+        ) from None
+    found = lists_of_objects(value).items()
+    return [_table(rows, len(rows), {"encoding": repr(encoding), "key": repr(key)}, sheet=key) for key, rows in found]
+
+
+def lists_of_objects(value: Any) -> dict[str | None, list[dict[str, Any]]]:
+    """At the top, or under a key; the longest first."""
+    lists: dict[Any, Any] = {None: value} if isinstance(value, list) else value if isinstance(value, dict) else {}
+    found = [(key, rows) for key, rows in lists.items() if rows and isinstance(rows, list) and _are_objects(rows)]
+    return dict(sorted(found, key=lambda pair: -len(pair[1])))
+
+
+def read_json_lines(path: Path, encoding: str) -> Table:
+    is_huge, rows, length = path.stat().st_size > LARGEST_COUNTED, [], 0
+    with path.open(encoding=encoding, errors="replace") as file:
+        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        for number, line in itertools.islice(lines, _SAMPLE if is_huge else None):
+            length += len(line.encode(encoding.removesuffix("-sig"), errors="replace"))
+            try:
+                rows.append(row if isinstance(row := json.loads(line), dict) else {"value": row})
+            except json.JSONDecodeError as error:
+                raise UsageError(f"Line {number} of {path} is not valid JSON: {error.msg}.") from None
+    if not rows:
+        raise UsageError(f"{path} is empty: it holds only blank space.")
+    total = round(len(rows) * path.stat().st_size / length) if is_huge else len(rows)
+    return _table(rows, total, {"encoding": repr(encoding), "lines": "True"}, is_estimate=is_huge)
+
+
+def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path) as file:
+            batches = file.iter_batches(head_rows or 2**16)
+            head = list(itertools.islice((row for batch in batches for row in batch.to_pylist()), head_rows))
+            fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
+            rows = file.metadata.num_rows
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UsageError(f"{path} is damaged, or is not Parquet ({one_line(str(error), 100)}).") from error
+    columns = [Column(field.name, _arrow_kind(str(field.type))) for field in fields]
+    shown = [{column.name: row[column.name] for column in columns} for row in head]
+    plain = to_jsonable_python(shown, bytes_mode="hex", inf_nan_mode="null", serialize_unknown=True)
+    return Table(columns, rows, plain, "read_parquet")
+
+
+def table_of(rows: list[dict[str, Any]]) -> Table:
+    """Rows that are already in memory."""
+    return replace(_table(rows, len(rows), {}), reader="DataFrame")
+
+
+def _arrow_kind(name: str) -> Kind:
+    return next((kind for start, kind in _ARROW_KINDS.items() if name.startswith(start)), "text")
+
+
+def _are_objects(rows: list[Any]) -> bool:
+    return all(isinstance(row, dict) for row in rows)
+
+
+def _table(
+    rows: list[Any], total: int, options: dict[str, str], *, sheet: str | None = None, is_estimate: bool = False
+) -> Table:
+    flat = [_flat(row) for row in rows]
+    names = list(dict.fromkeys(name for row in flat for name in row))
+    columns = [Column(name, _kind(row.get(name) for row in flat[:_SAMPLE])) for name in names]
+    head = [{name: row.get(name) for name in names} for row in flat[:HEAD_ROWS]]
+    notes = [Note("The number of rows is an estimate, from the start of the file.")] if is_estimate else []
+    return Table(columns, total, head, "json_normalize", options, notes, is_estimate, sheet)
+
+
+def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """As `pd.json_normalize` names nested keys."""
+    flat = {prefix + key: value for key, value in row.items() if not isinstance(value, dict)}
+    for key, value in row.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {}
+    return flat
+
+
+def _kind(values: Iterable[Any]) -> Kind:
+    kinds = {_KINDS.get(type(value), "nested") for value in values if value is not None}
+    return (
+        "number" if kinds == {"integer", "number"} else kinds.pop() if len(kinds) == 1 else "text" if kinds else "empty"
+    )

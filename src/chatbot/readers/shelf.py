@@ -1,0 +1,46 @@
+"""Files by the names that tasks know them by, read when they are first asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chatbot.errors import UsageError
+from chatbot.readers.base import Overrides, Reading
+from chatbot.readers.files import read_file
+from chatbot.readers.profile import profile
+
+MOST_DESCRIBED = 8
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The overrides are for the user's own files, not for those that tasks `made`."""
+
+    given: Mapping[str, Path] = field(default_factory=dict)
+    overrides: Overrides = field(default_factory=Overrides)
+    made: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {**self.given, **self.made}
+
+    def read(self, name: str, *, for_code: bool = False) -> Reading:
+        path = self.made.get(name) or self.given[name]
+        try:
+            return read_file(path, Overrides() if name in self.made else self.overrides, for_code=for_code)
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(path), name)) from error
+
+    def readings(self, query: str) -> dict[str, Reading]:
+        """A few of those that can be read; those that the query names come first."""
+        found = {}
+        for name in sorted(self.paths, key=lambda name: Path(name).name not in query)[:MOST_DESCRIBED]:
+            try:
+                found[name] = self.read(name)
+            except UsageError:
+                found[name] = Reading("other", 0)
+        return found
+
+    def profiles(self, query: str, room: int) -> dict[str, str]:
+        readings = self.readings(query)
+        return {name: profile(reading, query, room // len(readings)) for name, reading in readings.items()}

@@ -1,0 +1,103 @@
+"""Search, against the test's own loopback servers alone."""
+
+import json
+import os
+import threading
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from ddgs.engines import ENGINES
+
+from chatbot import Chatbot
+from chatbot.errors import Deferred
+from chatbot.tools.search import tool
+from tests.support.http import Response, html, unused_port
+from tests.support.model_server import in_turn, script, task
+
+HIT = '<div class="body"><h2>Lake Verity</h2><a href="https://example.org/lake">It is deep</a></div>'
+
+
+@pytest.fixture
+def ddgs(site, monkeypatch):
+    engine = ENGINES["text"]["duckduckgo"]
+    monkeypatch.setattr(engine, "search_url", f"{site.url}/html")
+    monkeypatch.setitem(ENGINES, "text", {"duckduckgo": engine})
+    monkeypatch.setattr(tool, "_GAP_FOR_DDGS", 0)
+    site.pages["/html"] = html(HIT)
+    return site
+
+
+def searxng(*urls, snippet="S"):
+    return Response(200, json.dumps({"results": [{"title": "T", "url": url, "content": snippet} for url in urls]}))
+
+
+def test_ddgs_gives_titles_urls_and_snippets(ddgs, run_tasks):
+    (found,) = run_tasks(task("a", "search", "lake depth")).tasks
+    assert found.result == [{"title": "Lake Verity", "url": "https://example.org/lake", "snippet": "It is deep"}]
+
+
+@pytest.mark.parametrize("page", [html(""), Response(429), Response(202)], ids=["empty", "429", "202"])
+def test_when_every_search_fails_the_answer_says_so_and_cites_nothing(ddgs, page):
+    ddgs.pages["/html"] = page
+    run = Chatbot(retries=1).run({"question": "How deep?", "tasks": [task("a", "search", "lake")]})
+    assert run.status == "failed" and "found nothing, or was rate-limited" in run.answer and "http" not in run.answer
+
+
+def test_a_query_that_leans_on_a_need_is_made_concrete(ddgs, run_tasks, model):
+    model.on("concrete", '"depth of Lake Verity"\nI hope this helps.', when="Lake Verity")
+    run_tasks(script("a", "'Lake Verity'"), task("b", "search", "depth of that lake", "a"))
+    assert parse_qs(ddgs.requests[0].body.decode())["q"] == ["depth of Lake Verity"]
+
+
+def test_an_empty_search_is_reworded_and_the_query_stays_text(site, run_tasks, model):
+    choose = in_turn(searxng(), searxng("https://example.org/"))
+    site.pages["/search"] = choose
+    model.on("concrete", "plainer words")
+    run = run_tasks(task("a", "search", "a&format=x #b"), searxng_url=site.url, retries=1)
+    queries = [parse_qs(urlsplit(path).query) for path in site.paths()]
+    assert queries == [{"q": [q], "format": ["json"]} for q in ("a&format=x #b", "plainer words")]
+    assert run.tasks[0].result == [{"title": "T", "url": "https://example.org/", "snippet": "S"}]
+
+
+def test_when_one_engine_fails_another_answers(ddgs, run_tasks, monkeypatch):
+    first = ENGINES["text"]["duckduckgo"]
+    other = type("Other", (first,), {"name": "other", "provider": "other", "search_url": f"{ddgs.url}/other"})
+    monkeypatch.setitem(ENGINES["text"], "other", other)
+    ddgs.pages |= {"/html": Response(429), "/other": html(HIT)}
+    assert run_tasks(task("a", "search", "lake")).tasks[0].result[0]["title"] == "Lake Verity"
+
+
+def test_with_no_network_a_search_fails_at_once_and_the_answer_says_so(ddgs, monkeypatch, bot):
+    monkeypatch.setattr(ENGINES["text"]["duckduckgo"], "search_url", f"http://127.0.0.1:{unused_port()}/")
+    run = bot.run({"question": "How deep?", "tasks": [task("a", "search", "lake")]})
+    assert run.tasks[0].retry_count == 0 and "Could not search" in run.answer
+
+
+def test_a_search_is_made_once_while_it_is_fresh(ddgs, run_tasks, home):
+    run_tasks(task("a", "search", "lake"), task("b", "search", "Lake "))
+    run_tasks(task("a", "search", "lake"))
+    assert len(ddgs.requests) == 1
+    os.utime(next((home / "searches").iterdir()), (0, 0))
+    run_tasks(task("a", "search", "lake"))
+    assert len(ddgs.requests) == 2
+
+
+def test_searches_take_turns_without_holding_a_worker():
+    pace = tool.Pace(60)
+    pace.take_turn()
+    with pytest.raises(Deferred):
+        pace.take_turn()
+
+
+def test_where_snippets_are_not_enough_the_best_pages_are_read_at_once(site):
+    together = threading.Barrier(2)
+    site.pages["/a"] = site.pages["/b"] = lambda request: (together.wait(30), html("<p>It is 212 metres deep.</p>"))[1]
+    site.pages["/search"] = searxng(f"{site.url}/a", f"{site.url}/b", f"{site.url}/gone", snippet="All about the lake")
+    run = Chatbot(searxng_url=site.url).run({"question": "How deep?", "tasks": [task("a", "search", "lake depth")]})
+    assert run.answer.count("212 metres") == 2 and run.sources
+
+
+def test_where_a_snippet_is_enough_no_page_is_read(site, run_tasks):
+    site.pages["/search"] = searxng(f"{site.url}/a", snippet="The lake has a depth of 212 metres.")
+    run_tasks(task("a", "search", "lake depth"), searxng_url=site.url)
+    assert len(site.requests) == 1
