@@ -3,14 +3,14 @@
 import json
 from pathlib import Path
 
-from chatbot.assembly import trial
 from chatbot.config import load_settings
+from chatbot.decomposition.planner import passes_trial
 from chatbot.llm.choose import open_model
 
 
 def open_real_model():
     """The model that the settings name; with none, the local one."""
-    return open_model(load_settings({}), lambda event: None, None, trial)
+    return open_model(load_settings({}), lambda event: None, None, passes_trial)
 
 
 def cache_without_packages(folder):

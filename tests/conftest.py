@@ -22,6 +22,7 @@ def isolated(tmp_path, monkeypatch, model):
         monkeypatch.setenv(f"CHATBOT_{name}", str(value))
     monkeypatch.setenv("OPENAI_BASE_URL", model.base_url)
     monkeypatch.setenv("OPENAI_API_KEY", "the-tests-own-key")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))  # Away from the developer's own MCP servers.
     monkeypatch.setattr(config, "_CHECKOUT", Path("/nonexistent"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")

@@ -162,4 +162,7 @@ def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
     model.on("plan", plan())
     assert offered("What is the sum?", messy) == (1, ["python"])
     assert offered("What does https://example.org/ say?") == (1, ["python", "scrape", "think"])
+    Path("d.md").write_text("Some words.")
+    assert offered("What does it say?", ["d.md"]) == (1, ["read_file", "think"])
+    assert offered("Count its words", ["d.md"]) == (1, ["python", "read_file", "think"])
     assert offered("Who wrote Emma?") == (0, ["python", "search", "think"])

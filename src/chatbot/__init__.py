@@ -1,6 +1,6 @@
 """ask: a question becomes a graph of tasks, which run in parallel, heal, and survive a crash.
 
-The names below are the public interface. Every submodule is internal, and may change.
+The public interface is the names below, and the modules `events` and `notebook`. All else is internal, and may change.
 """
 
 import importlib
@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from chatbot.api import Chatbot
+    from chatbot.conversation import Conversation
     from chatbot.errors import ChatbotError, UsageError
     from chatbot.models import Plan, Run, Task, TaskRun
 
-__all__ = ["Chatbot", "ChatbotError", "Plan", "Run", "Task", "TaskRun", "UsageError"]
+__all__ = ["Chatbot", "ChatbotError", "Conversation", "Plan", "Run", "Task", "TaskRun", "UsageError"]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
@@ -21,5 +22,5 @@ def __getattr__(name: str) -> Any:
     """Loads on first use, so that `ask --help` does not wait for the engine."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "api" if name == "Chatbot" else "errors" if name.endswith("Error") else "models"
+    module = "api" if name in ("Chatbot", "Conversation") else "errors" if name.endswith("Error") else "models"
     return getattr(importlib.import_module(f"{__name__}.{module}"), name)

@@ -1,12 +1,17 @@
 """The one way in, for the terminal and for programs alike."""
 
-from collections.abc import Iterable, Mapping
+import copy
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from chatbot.archive import Archive, open_store
+from chatbot.archive import Archive, open_store, script_of
+from chatbot.caller import User, guarded
+from chatbot.cancellation import Cancellation
 from chatbot.config import load_settings
-from chatbot.events import Confirm, Listener, guarded
+from chatbot.conversation import Conversation
+from chatbot.events import Event, Listener, Notice
 from chatbot.learning.corrections import CorrectionLog
 from chatbot.learning.lessons import Lessons
 from chatbot.learning.schema import open_database
@@ -14,8 +19,11 @@ from chatbot.models import CorrectionReport, DeadLetter, Lesson, Plan, Preview, 
 
 if TYPE_CHECKING:
     from chatbot.engine import Engine
+    from chatbot.intake import Files
+    from chatbot.tools.added.registry import Registry
 
-Files = Iterable[str | Path]
+Schema = Mapping[str, Any] | str | Path | None
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Chatbot:
@@ -24,28 +32,54 @@ class Chatbot:
     Each keyword is a setting, named like its variable in `.env.example` without the prefix (`model`, `workers`,
     `api_key`), or like its option (`yes`, `out`, `allow_network`). Bad input raises `UsageError`. A run that fails is
     returned, with its `status` and `error`. Ctrl-C stores the run and raises `KeyboardInterrupt`.
+    `on_event` is called with each event of every run.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, *, on_event: Listener | None = None, **settings: Any) -> None:
         self._options = {name: value for name, value in settings.items() if value is not None}
         self._settings = load_settings(self._options)
         self._store = open_store(self._settings)
         self._archive = Archive(self._store, self._settings.home)
         self._learning = open_database(self._settings.home)
-        self._emit = guarded(None)
-        self._confirm: Confirm | None = None
+        self._on_event = on_event
+        self._user: User | None = None
 
-    def ask(self, question: str, files: Files = ()) -> Run:
-        """Plans the question, runs the plan, and answers."""
-        return self._engine().ask(question, _listed(files))
+    def ask(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
+        """Plans the question, runs the plan, and answers: with a JSON schema or its path, as a value that fits it."""
+        return self._engine().ask(question, files, schema)
 
-    def plan(self, question: str, files: Files = ()) -> Plan:
+    async def ask_async(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
+        """`ask`, to be awaited. Cancelling it stops the run, which can then be resumed."""
+        from chatbot.background import awaited
+
+        return await awaited(lambda listener, cancel: self._engine(listener, cancel).ask(question, files, schema))
+
+    def stream(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Iterator[Event]:
+        """`ask`, as events. The last is `RunEnded`, with the run. Closing the iterator stops the run."""
+        from chatbot.background import events_of
+
+        return events_of(lambda listener, cancel: self._engine(listener, cancel).ask(question, files, schema))
+
+    def conversation(self, run_id: str | None = None) -> Conversation:
+        """A new conversation, or one that goes on from a stored run."""
+        emit = guarded(self._on_event)
+        return Conversation(self._engine, self._archive, self._settings, emit, run_id and self._id(run_id))
+
+    def tool(self, function: Function) -> Function:
+        """A decorator that offers a typed function to the planner. Its docstring says what it is for."""
+        from chatbot.tools.added.functions import tool_of
+
+        added = tool_of(function)
+        self._registry.functions[added.name] = added
+        return function
+
+    def plan(self, question: str, files: "Files" = ()) -> Plan:
         """Plans the question, and runs nothing."""
-        return self._engine().plan(question, _listed(files))
+        return self._engine().plan(question, files)
 
-    def run(self, plan: Plan | Mapping[str, Any] | str | Path, files: Files = ()) -> Run:
+    def run(self, plan: Plan | Mapping[str, Any] | str | Path, files: "Files" = (), *, schema: Schema = None) -> Run:
         """Runs a plan, given as an object, as its JSON form, or as the path of a plan or a Python script."""
-        return self._engine().run(plan, _listed(files))
+        return self._engine().run(plan, files, schema)
 
     def resume(self, run_id: str | None = None) -> Run:
         """Continues a run; by default the latest unfinished one."""
@@ -62,6 +96,13 @@ class Chatbot:
         """A stored run; by default the latest."""
         head, tasks = self._archive.find(run_id)
         return self._archive.as_it_stands(head).report(tasks)
+
+    def script(self, run_id: str | None = None, task_id: str | None = None) -> str:
+        """A task's script, by default the run's last, with all that it needs to run by itself."""
+        from chatbot.export.script import standalone
+
+        head, tasks = self._archive.find(run_id)
+        return standalone(head, tasks, script_of(head, tasks, task_id), self._archive.files_of(head))
 
     def history(self, limit: int | None = None) -> list[RunSummary]:
         """Stored runs, newest first."""
@@ -101,6 +142,8 @@ class Chatbot:
     def close(self) -> None:
         self._store.close()
         self._learning.close()
+        if "_registry" in vars(self):
+            self._registry.close()
 
     def __enter__(self) -> Self:
         return self
@@ -111,18 +154,35 @@ class Chatbot:
     def _id(self, run_id: str) -> str:
         return self._archive.find(run_id)[0].run_id
 
-    def _engine(self) -> "Engine":
-        from chatbot.engine import Engine  # Late, so that reading the history stays quick.
+    # Imports here are late, so that reading the history stays quick.
 
-        return Engine(self._settings, self._options, self._store, self._emit, self._confirm)
+    @functools.cached_property
+    def _registry(self) -> "Registry":
+        from chatbot.tools.added.registry import Registry
+
+        return Registry(self._settings.mcp_config)
+
+    def _engine(self, listener: Listener | None = None, cancel: Cancellation | None = None) -> "Engine":
+        from chatbot.assembly import Assembly
+        from chatbot.engine import Engine
+
+        emit = guarded(listener, self._on_event)
+        added = self._registry.tools(lambda text: emit(Notice(text)))
+        return Engine(
+            Assembly(self._settings, self._store, emit, self._user, added, cancel or Cancellation()), self._options
+        )
 
 
-def connect(listener: Listener, confirm: Confirm | None, **settings: Any) -> Chatbot:
-    """A Chatbot for one of our own front ends, which draws its events and can put questions to the user."""
-    bot = Chatbot(**settings)
-    bot._emit, bot._confirm = guarded(listener), confirm
+def connect(listener: Listener, user: User | None, **settings: Any) -> Chatbot:
+    """A Chatbot for one of our own front ends, which can put questions to its user."""
+    bot = Chatbot(on_event=listener, **settings)
+    bot._user = user
     return bot
 
 
-def _listed(files: Files) -> list[str | Path]:
-    return [files] if isinstance(files, str | Path) else list(files)
+def with_settings(bot: Chatbot, **settings: Any) -> Chatbot:
+    """The same Chatbot, with its store and its tools, under other limits or another model."""
+    other = copy.copy(bot)
+    other._registry, other._options = bot._registry, bot._options | settings
+    other._settings = load_settings(other._options)
+    return other

@@ -57,6 +57,20 @@ class Archive:
                 busy = busy or RunBusy(head.run_id)
         raise busy or UsageError("There is no unfinished run to resume.")
 
+    def conversation(self, run_id: str | None) -> list[RunHead]:
+        """A run, after the turns before it that are still stored."""
+        heads: list[RunHead] = []
+        while run_id and (stored := self._store.load(run_id)):
+            heads.insert(0, self.as_it_stands(stored[0]))
+            run_id = stored[0].follows
+        return heads
+
+    def files_of(self, head: RunHead) -> dict[str, Path]:
+        """Its attached files: the user's own where they still exist, so that changes count, and else our copies."""
+        self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
+        places = {name: (Path(head.originals.get(name, "")), folder / "inputs" / name) for name in head.attachments}
+        return {name: path for name, both in places.items() if (path := next(filter(Path.is_file, both), None))}
+
     def as_it_stands(self, head: RunHead) -> RunHead:
         """A run that is stored as running, but which nobody holds, was killed."""
         if head.status == "running" and not self._store.is_claimed(head.run_id):
@@ -111,3 +125,12 @@ def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) 
     if task.status != "dead":
         raise UsageError(f"Task {task_id!r} is not a dead letter: its status is {task.status}.")
     return [task]
+
+
+def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
+    """A task that has a script; by default the last that was edited, or else the last."""
+    scripts = [task for task in tasks if task.final_code is not None and task_id in (None, task.id)]
+    scripts.sort(key=lambda task: task.unedited_code is not None)
+    if not scripts:
+        raise UsageError(f"Run {head.run_id} has no script" + (f" in a task {task_id!r}." if task_id else "."))
+    return scripts[-1]

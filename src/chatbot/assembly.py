@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,44 +10,56 @@ from pathlib import Path
 from chatbot import afterwards
 from chatbot.answer.composer import Answerer
 from chatbot.archive import run_folder
+from chatbot.caller import User
 from chatbot.cancellation import Cancellation
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.conductor import Conductor
 from chatbot.config import Settings
 from chatbot.decomposition.planner import Planner, passes_trial
 from chatbot.errors import BudgetReached, UsageError
-from chatbot.events import Confirm, Listener
+from chatbot.events import Listener
 from chatbot.executor import Executor
+from chatbot.graph import BUILT_IN
 from chatbot.learning.learner import Learner
 from chatbot.ledger import Ledger
 from chatbot.llm.base import LLM
 from chatbot.llm.choose import open_model
 from chatbot.llm.metered import MeteredLLM, ModelBudget
+from chatbot.memory import paths_of, remember
 from chatbot.retry import RetryPolicy
 from chatbot.runners.threads import ThreadRunner
 from chatbot.state import RunHead, TaskState
+from chatbot.tools.added.tool import AddedTool
 from chatbot.tools.base import RunContext
 from chatbot.tools.browser import Browser
-from chatbot.tools.toolbox import TOOLS, Toolbox
+from chatbot.tools.toolbox import Toolbox
 from chatbot.tools.web import WebPolicy
 from chatbot.workspace import Workspace
-
-trial = functools.partial(passes_trial, tools=TOOLS)
 
 
 @dataclass(frozen=True)
 class Assembly:
+    """`cancel` serves one run, and lets any thread stop it."""
+
     settings: Settings
     store: CheckpointStore
     emit: Listener
-    confirm: Confirm | None
+    user: User | None
+    added: Mapping[str, AddedTool]
+    cancel: Cancellation
+
+    @property
+    def tools(self) -> list[str]:
+        return [*BUILT_IN, *self.added]
 
     def workspace(self, head: RunHead) -> Workspace:
         outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
         return Workspace(run_folder(self.settings.home, head.run_id), outputs)
 
     def model(self) -> LLM:
-        llm = open_model(self.settings, self.emit, self.confirm, trial)
+        if self.settings.approve and self.user is None:
+            raise UsageError("--approve needs a terminal to ask at.")
+        llm = open_model(self.settings, self.emit, self.user.confirm if self.user else None, passes_trial)
         if self.settings.max_cost is not None and not llm.traits.priced:
             raise UsageError("--max-cost needs the model's price. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE.")
         return llm
@@ -58,12 +70,12 @@ class Assembly:
     def planner(self) -> Planner:
         """For a plan that belongs to no run."""
         retrying = functools.partial(self._policy.call, sleep=time.sleep, emit=self.emit)
-        return Planner(self.model(), TOOLS, retrying, self.emit)
+        return Planner(self.model(), self._summaries, retrying, self.emit)
 
     @contextmanager
     def conductor(self, head: RunHead, tasks: list[TaskState], model: LLM) -> Iterator[Conductor]:
         """For a run that the caller has claimed."""
-        settings, store, emit, cancel = self.settings, self.store, self.emit, Cancellation()
+        settings, store, emit, cancel = self.settings, self.store, self.emit, self.cancel
 
         def refresh(head: RunHead) -> None:
             head.usage, head.model = llm.usage, ", then ".join(llm.models) or llm.traits.name
@@ -80,22 +92,31 @@ class Assembly:
         def sleep(seconds: float) -> None:
             cancel.sleep(min(seconds, check_time() or seconds))
 
-        learner = self.learner(head.run_id)
-        ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended)
-        budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
-        record = functools.partial(store.add_call, head.run_id)
-        llm = MeteredLLM(model, budget, store.calls(head.run_id), record, check_time)
+        def recall(task_id: str) -> TaskState | None:
+            if task := memory.results.get(task_id):
+                keep_files(paths_of([task]))
+            return task
+
         workspace = self.workspace(head)
+        keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
+        memory = remember(head, store, workspace, functools.partial(run_folder, settings.home))
+        budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
+        llm = MeteredLLM(
+            model, budget, store.calls(head.run_id), functools.partial(store.add_call, head.run_id), check_time
+        )
+        learner = self.learner(head.run_id)
+        ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended, recall)
         browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
-        context = RunContext(head, settings, llm, learner, browser, workspace, cancel, emit, self.confirm)
-        toolbox = Toolbox(context, functools.partial(store.keep_files, head.run_id, workspace.folder))
-        runner = ThreadRunner(toolbox.perform, settings.workers)
+        context = RunContext(head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory)
+        runner = ThreadRunner(Toolbox(context, self.added, keep_files).perform, settings.workers)
         executor = Executor(ledger, runner, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time)
         retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
-        planner, answerer = Planner(llm, TOOLS, retrying, emit), Answerer(llm, context.shelf(), retrying, emit)
+        planner, files = Planner(llm, self._summaries, retrying, emit), context.shelf()
+        answerer = Answerer(llm, files, memory, retrying, emit)
+        approve = self.user.approve_plan if self.user and settings.approve else None
         try:
             yield Conductor(
-                ledger, executor, planner, answerer, learner, context.shelf(), cancel, emit, settings.replans
+                ledger, executor, planner, answerer, learner, files, memory, cancel, emit, settings.replans, approve
             )
         finally:
             cancel.cancel()
@@ -103,6 +124,10 @@ class Assembly:
             learner.close()
         if learner.has_unworded:
             afterwards.start(settings)
+
+    @property
+    def _summaries(self) -> dict[str, str]:
+        return {name: tool.summary for name, tool in self.added.items()}
 
     @property
     def _policy(self) -> RetryPolicy:

@@ -7,15 +7,16 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from chatbot.answer.composer import Answerer, Gap
+from chatbot.answer.composer import Answer, Answerer, Gap
 from chatbot.cancellation import Cancellation
 from chatbot.decomposition.planner import Brief, Planner, replan_reason
-from chatbot.errors import ChatbotError, ModelError, PlanError, StoreError
+from chatbot.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
 from chatbot.events import Listener, Notice, PhaseChanged, RunEnded, RunStarted
-from chatbot.executor import Executor
+from chatbot.executor import Executor, Planning
 from chatbot.learning.learner import Learner
 from chatbot.ledger import Ledger
-from chatbot.models import Run, RunStatus, Task
+from chatbot.memory import Memory
+from chatbot.models import Plan, Run, RunStatus, Task
 from chatbot.readers.shelf import Shelf
 
 log = logging.getLogger(__name__)
@@ -29,9 +30,12 @@ class Conductor:
     answerer: Answerer
     learner: Learner
     files: Shelf
+    memory: Memory
     cancel: Cancellation
     emit: Listener
     most_replans: int
+    approve: Callable[[Plan], bool] | None = None
+    """If given, a plan is written whole, and runs only once this has said yes to it."""
 
     def conduct(self) -> Run:
         """Returns the run however it ends, except that Ctrl-C is raised again once the run is stored."""
@@ -39,7 +43,10 @@ class Conductor:
         self.ledger.commit()
         try:
             self.emit(RunStarted(self.ledger.report()))
-            self._work()
+            with self.cancel.calling(self.executor.wake):
+                self._work()
+        except Cancelled:
+            return self._end(None, "interrupted")
         except ChatbotError as cause:
             return self._end(cause)
         except BaseException as error:
@@ -50,7 +57,7 @@ class Conductor:
     def _work(self) -> None:
         head = self.ledger.head
         self._execute()
-        while head.question and head.answer is None:
+        while head.question:
             tasks = list(self.ledger.tasks.values())
             may_replan = head.origin == "model" and head.replans < self.most_replans
             if lost := [task for task in tasks if task.lost_its_model]:
@@ -61,11 +68,14 @@ class Conductor:
                 self._replan(None)
                 continue
             self.emit(PhaseChanged("answering"))
-            answer = self.answerer.answer(head.question, tasks, may_find_gap=may_replan)
-            if isinstance(answer, Gap):
-                self._replan(answer.text)
+            if head.answer_schema is not None:
+                answer: Answer | Gap = self.answerer.as_json(head.question, tasks, head.answer_schema)
             else:
-                head.answer, head.sources = answer.text, answer.sources
+                answer = self.answerer.in_words(head.question, tasks, may_find_gap=may_replan)
+            if isinstance(answer, Answer):
+                head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
+                return
+            self._replan(answer.text)
 
     def _replan(self, gap: str | None) -> None:
         head = self.ledger.head
@@ -82,17 +92,31 @@ class Conductor:
 
     def _execute(self) -> None:
         head = self.ledger.head
-        if head.plan_complete:
-            self.emit(PhaseChanged("running"))
-            self.executor.run()
+        if not head.plan_complete and self.approve is None:
+            self.executor.run(self._planning())
             return
+        if not head.plan_complete:
+            self._planning()(self.ledger.put)
+            head.plan_complete = True
+            self.ledger.commit()
+        # Scripts are shown one by one in any case.
+        is_worth_asking = any(task.given_code is None for task in self.ledger.with_status("pending"))
+        if self.approve and is_worth_asking and not self.approve(Plan(question=head.question, tasks=self._planned())):
+            raise NotApproved("The plan was not approved, so it did not run.")
+        self.emit(PhaseChanged("running"))
+        self.executor.run()
+
+    def _planning(self) -> Planning:
+        head = self.ledger.head
         self.emit(PhaseChanged("replanning" if head.replans else "planning"))
         replaceable = [task.id for task in self.ledger.with_status("dead", "blocked")] if head.replans else []
         question = head.question or ""
         lessons = self.learner.for_planning(question)
-        brief = Brief(question, self.files, self._planned(), replaceable, head.replans, head.replan_reason, lessons)
+        brief = Brief(
+            question, self.files, self._planned(), replaceable, head.replans, head.replan_reason, lessons, self.memory
+        )
 
-        def plan(admit: Callable[[Task], None]) -> None:
+        def plan(admit: Callable[[Task], object]) -> None:
             problems: list[str] = []
             try:
                 self.planner.plan(brief, admit, problems.append)
@@ -103,7 +127,7 @@ class Conductor:
             else:
                 self.learner.plans_rejected(question, brief.round, problems, was_corrected=True)
 
-        self.executor.run(plan)
+        return plan
 
     def _planned(self) -> list[Task]:
         return [
@@ -115,12 +139,14 @@ class Conductor:
         self.cancel.cancel()
         self.executor.wind_up()
         head, tasks = self.ledger.head, self.ledger.tasks.values()
-        # A plan that the model could not write would be replayed from the stored replies, to the same end.
-        was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError))
+        # What the model could not write would be replayed from the stored replies, to the same end.
+        was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
         head.resumable = was_stopped or any(task.lost_its_model for task in tasks)
         if status is None and cause is None and all(task.status == "succeeded" for task in tasks):
             status = "succeeded"
-        head.status = status or ("partial" if self.ledger.with_status("succeeded") else "failed")
+        head.status = status or (
+            "partial" if any(t.status == "succeeded" and not t.reused_from for t in tasks) else "failed"
+        )
         head.error = str(cause) if cause else None
         try:
             self.ledger.commit()

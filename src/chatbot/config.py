@@ -102,7 +102,10 @@ class Settings(BaseModel):
     install: Literal["on", "off"] = "on"
     learn: Literal["on", "off"] = "on"
 
+    mcp_config: _Folder | None = None
+
     yes: bool = False
+    approve: bool = False
     allow_network: bool = False
     allow_any_package: bool = False
     no_sandbox: bool = False
@@ -114,7 +117,7 @@ class Settings(BaseModel):
         return self
 
 
-_OPTIONS_ONLY = {"yes", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
+_OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
 VARIABLES = {
     name: f"{'OPENAI' if name in ('api_key', 'base_url') else 'CHATBOT'}_{name.upper()}"
     for name in Settings.model_fields
@@ -182,9 +185,10 @@ def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[s
     for name in _SWITCHES:
         if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
             raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
-    if "cache" in folder and "cache" not in explicit:
-        # The cache holds the interpreter that sets up the sandbox.
-        raise UsageError("./.env may not set CHATBOT_CACHE; set it in the environment instead.")
+    # The cache holds the interpreter that sets up the sandbox, and an MCP file names commands to run.
+    for name in ("cache", "mcp_config"):
+        if name in folder and name not in explicit:
+            raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
     return folder
 
 

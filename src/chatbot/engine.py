@@ -1,71 +1,74 @@
 """Starts new runs and reopens stored ones."""
 
-import itertools
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from chatbot import attachments
 from chatbot.addresses import hosts_of
-from chatbot.archive import Archive, Stored, dead_letters_of
+from chatbot.archive import Archive, Stored, dead_letters_of, run_folder, script_of
 from chatbot.assembly import Assembly
-from chatbot.checkpoint.base import CheckpointStore
-from chatbot.config import Settings, load_settings
+from chatbot.config import load_settings
 from chatbot.decomposition.plan_file import load_plan
 from chatbot.decomposition.planner import Brief
 from chatbot.errors import UsageError
-from chatbot.events import Confirm, Listener, Notice, PhaseChanged, RunEnded
+from chatbot.events import Notice, PhaseChanged, RunEnded
+from chatbot.graph import TaskGraph, in_order
+from chatbot.intake import Files, checked_question, checked_schema, collect_files
 from chatbot.ledger import Ledger
+from chatbot.memory import paths_of
 from chatbot.models import Plan, Run, Task
 from chatbot.readers.base import Overrides
-from chatbot.readers.files import format_of, read_file
-from chatbot.readers.shelf import MOST_DESCRIBED, Shelf
+from chatbot.readers.shelf import Shelf
 from chatbot.state import RunHead, TaskState
-from chatbot.text import find_urls, well_formed
-from chatbot.tools.toolbox import TOOLS
+from chatbot.text import find_urls
 
-_LONGEST_QUESTION = 50_000
 _KEPT_FOR_RESUMING = {
-    *("model", "workers", "timeout", "retries", "replans", "out"),
+    *("model", "workers", "timeout", "retries", "replans", "out", "approve"),
     *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
 
 
 class Engine:
-    """`options` are the settings that the caller gave outright."""
+    """Serves one call. `options` are the settings that the caller gave outright."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        options: Mapping[str, Any],
-        store: CheckpointStore,
-        emit: Listener,
-        confirm: Confirm | None,
-    ) -> None:
-        self._settings = settings
+    def __init__(self, assembly: Assembly, options: Mapping[str, Any]) -> None:
+        self._assembly = assembly
         self._options = options
-        self._store = store
-        self._emit = emit
-        self._confirm = confirm
-        self._assembly = Assembly(settings, store, emit, confirm)
+        self._settings, self._store, self._emit = assembly.settings, assembly.store, assembly.emit
 
-    def ask(self, question: str, files: list[str | Path]) -> Run:
-        return self._start(_checked(question), None, files)
+    def ask(
+        self,
+        question: str,
+        files: Files,
+        schema: object = None,
+        follows: str | None = None,
+        carried: Mapping[str, Path] | None = None,
+    ) -> Run:
+        """`carried` are the files of the conversation so far."""
+        question = checked_question(question)
+        attached = {**(carried or {}), **self._collect(files, question, for_model=True)}
+        return self._start(self._head(question, attached, question, schema, follows), attached, [])
 
-    def run(self, source: Plan | Mapping[str, Any] | str | Path, files: list[str | Path]) -> Run:
-        plan = load_plan(source, TOOLS)
-        return self._start(plan.question and _checked(plan.question), plan.tasks, files)
+    def run(self, source: Plan | Mapping[str, Any] | str | Path, files: Files, schema: object = None) -> Run:
+        plan = load_plan(source, self._assembly.tools)
+        if schema is not None and not plan.question:
+            raise UsageError("A schema is for the answer, and a plan without a question has none.")
+        written = "\n".join([plan.question or "", *(task.input for task in plan.tasks)])
+        attached = self._collect(files, written, for_model=False)
+        head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
+        head.origin, head.plan_complete = "file", True
+        return self._start(head, attached, plan.tasks)
 
-    def plan(self, question: str, files: list[str | Path]) -> Plan:
-        question = _checked(question)
+    def plan(self, question: str, files: Files) -> Plan:
+        question = checked_question(question)
+        shelf = Shelf(self._collect(files, question, for_model=True), Overrides.of(self._settings))
         with closing(self._assembly.learner("")) as learner:
-            lessons = learner.for_planning(question)
-        attached = self._collect(files, question, for_model=True)
-        brief = Brief(question, Shelf(attached, Overrides.of(self._settings)), lessons=lessons)
+            brief = Brief(question, shelf, lessons=learner.for_planning(question))
         tasks: list[Task] = []
         self._emit(PhaseChanged("planning"))
         self._assembly.planner().plan(brief, tasks.append)
@@ -93,43 +96,63 @@ class Engine:
             ledger.commit()
             return ledger.report()
 
-    def _start(self, question: str | None, tasks: list[Task] | None, paths: list[str | Path]) -> Run:
-        written = "\n".join([question or "", *(task.input for task in tasks or [])])
-        files = self._collect(paths, written, for_model=tasks is None)
-        model = self._assembly.model()
-        head = RunHead(
+    def edit(self, run_id: str, task_id: str | None, code: str | None) -> Run:
+        """Runs a copy of a run in which a script is the user's; with no code, the script as it was before any edit."""
+        with self._claimed(run_id) as (old, tasks):
+            copies = _edited(tasks, script_of(old, tasks, task_id), code, run_id)
+            self._store.restore_files(run_id, folder := run_folder(self._settings.home, run_id))
+        fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
+        # The plan is now the user's, and so is never changed.
+        head = old.model_copy(update=fresh | {"replans": self._settings.replans, "plan_complete": True}, deep=True)
+        assembly = self._as_started(head)
+        with self._store.claim(head.run_id), assembly.conductor(head, [], assembly.model()) as conductor:
+            kept = [*(f"inputs/{name}" for name in head.attachments), *paths_of(copies)]
+            (workspace := assembly.workspace(head)).link(folder, kept)
+            self._store.keep_files(head.run_id, workspace.folder, kept)
+            for task in copies:
+                conductor.ledger.adopt(task)
+            return conductor.conduct()
+
+    def _head(
+        self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None
+    ) -> RunHead:
+        earlier = stored[0] if follows and (stored := self._store.load(follows)) else None
+        urls = list(dict.fromkeys([*(earlier.named_urls if earlier else []), *find_urls(written)]))
+        return RunHead(
             run_id=secrets.token_hex(4),
             question=question,
             started_at=datetime.now(UTC),
-            origin="model" if tasks is None else "file",
-            plan_complete=tasks is not None,
+            origin="model",
+            follows=earlier.run_id if earlier else None,
+            turn=earlier.turn + 1 if earlier else 1,
+            answer_schema=checked_schema(schema),
             attachments=list(files),
-            named_hosts=hosts_of([*find_urls(written), self._settings.searxng_url or ""]),
-            named_urls=find_urls(written),
+            originals={name: str(path) for name, path in files.items()},
+            named_hosts=hosts_of([*urls, self._settings.searxng_url or ""]),
+            named_urls=urls,
             working_folder=str(Path.cwd()),
             options=self._kept_options(),
         )
-        with self._store.claim(head.run_id), self._assembly.conductor(head, [], model) as conductor:
-            workspace = self._assembly.workspace(head)
-            self._store.keep_files(head.run_id, workspace.folder, workspace.attach(files))
-            for task in tasks or []:
-                conductor.ledger.put(task)
-            return conductor.conduct()
 
-    def _collect(self, paths: list[str | Path], words: str, *, for_model: bool) -> dict[str, Path]:
-        """A user's own plan or script may know what to do with a file that we cannot read."""
-        looked_into = itertools.count()  # Of many files, the rest show their faults when they are used.
+    def _start(self, head: RunHead, files: Mapping[str, Path], tasks: list[Task]) -> Run:
+        model, workspace = self._assembly.model(), self._assembly.workspace(head)
+        earlier = run_folder(self._settings.home, head.follows) if head.follows else None
+        with self._store.claim(head.run_id):
+            self._store.keep_files(head.run_id, workspace.folder, workspace.attach(files, earlier))
+            with self._assembly.conductor(head, [], model) as conductor:
+                for task in tasks:
+                    conductor.ledger.put(task)
+                return conductor.conduct()
 
-        def check(path: Path) -> None:
-            if format_of(path) == "binary" and for_model:
-                raise UsageError(f"{path} is binary, and of no format that ask knows. `ask run SCRIPT.py` can take it.")
-            if for_model and next(looked_into) < MOST_DESCRIBED:
-                read_file(path, Overrides.of(self._settings))
-
-        return attachments.collect(paths, words, Path.cwd(), check, lambda text: self._emit(Notice(text)))
+    def _collect(self, files: Files, words: str, *, for_model: bool) -> dict[str, Path]:
+        return collect_files(files, words, self._settings, lambda text: self._emit(Notice(text)), for_model=for_model)
 
     def _continue(self, head: RunHead, tasks: list[TaskState], revived: list[TaskState]) -> Run:
         assembly = self._as_started(head)
+        if lacking := {task.tool for task in tasks if task.status != "succeeded"} - set(assembly.tools):
+            raise UsageError(
+                f"Run {head.run_id} needs the tool {min(lacking)}. Add it, or its MCP server, and try again."
+            )
         head.options |= self._kept_options()
         if not Path(head.working_folder).is_dir():
             head.working_folder = str(Path.cwd())
@@ -142,7 +165,7 @@ class Engine:
     def _as_started(self, head: RunHead) -> Assembly:
         """With the options that the run was started with, except where new ones are given."""
         kept = {name: value for name, value in head.options.items() if name in _KEPT_FOR_RESUMING}
-        return Assembly(load_settings(kept | dict(self._options)), self._store, self._emit, self._confirm)
+        return replace(self._assembly, settings=load_settings(kept | dict(self._options)))
 
     def _kept_options(self) -> dict[str, Any]:
         return self._settings.model_dump(mode="json", include=_KEPT_FOR_RESUMING & self._options.keys())
@@ -161,9 +184,30 @@ class Engine:
             yield Archive(self._store, self._settings.home).find(run_id)  # Read under the claim, so it is current.
 
 
-def _checked(question: str) -> str:
-    if not (question := well_formed(question).strip()):
-        raise UsageError('The question is empty. Ask something, as in: ask "What is 15% of 240?"')
-    if len(question) > _LONGEST_QUESTION:
-        raise UsageError(f"The question has more than {_LONGEST_QUESTION:,} characters. Attach its data with --file.")
-    return question
+def _edited(tasks: list[TaskState], target: TaskState, code: str | None, run_id: str) -> list[TaskState]:
+    """Only the edited task, and what depends on it, is pending again. Those keep the code that they had."""
+    if code is None and target.unedited_code is None:
+        raise UsageError(f"The script of task {target.id} has not been edited.")
+    stale = {target.id, *TaskGraph((task.id, task.needs) for task in tasks).descendants(target.id)}
+    by_id, copies = {task.id: task for task in tasks}, []
+    for planned in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in tasks]):
+        task = by_id[planned.id]
+        if task.id not in stale and task.status == "succeeded":
+            copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
+            continue
+        kept = {
+            "id",
+            "tool",
+            "input",
+            "needs",
+            "position",
+            "given_code",
+            "original_code",
+            "final_code",
+            "unedited_code",
+        }
+        copies.append(copy := TaskState(**task.model_dump(include=kept)))
+        if task is target:
+            before = task.unedited_code or task.final_code
+            copy.final_code, copy.unedited_code = (before, None) if code is None else (code, before)
+    return copies

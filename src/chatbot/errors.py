@@ -33,6 +33,10 @@ class BudgetReached(Halt):
     """The run has used one of its limits."""
 
 
+class NotApproved(Halt):
+    """The user said no to a plan or a script."""
+
+
 class Cancelled(Exception):
     """Unwinds a worker whose run has already stopped."""
 
@@ -79,3 +83,7 @@ class ReplyCut(TaskError):
 
 class PlanError(ChatbotError):
     """A plan is not a valid graph of tasks."""
+
+
+class AnswerError(ChatbotError):
+    """The model wrote no answer that fits the schema."""

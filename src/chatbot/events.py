@@ -1,15 +1,14 @@
-"""What a run tells its front end. Events come from several threads, but one at a time."""
+"""What a run tells whoever watches it. Events come from several threads, but one at a time.
 
-import logging
-import threading
+This module is public. Kinds of event may be added, so a listener should pass over those that it does not know.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from chatbot.errors import ChatbotError
 from chatbot.models import Run, TaskRun
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -68,22 +67,3 @@ class RunEnded:
 
 Event = RunStarted | PhaseChanged | TaskChanged | TaskActivity | AnswerDraft | Notice | Progress | RunEnded
 Listener = Callable[[Event], None]
-Confirm = Callable[[str], bool]
-"""Puts a yes-or-no question to the user."""
-
-
-def guarded(listener: Listener | None) -> Listener:
-    """Wraps a listener so that it gets one event at a time, and so that its faults cannot fail a run."""
-    lock = threading.RLock()
-
-    def emit(event: Event) -> None:
-        if isinstance(event, Notice):
-            log.info("%s", event.text)
-        if listener is not None:
-            try:
-                with lock:
-                    listener(event)
-            except Exception:
-                log.exception("The event listener failed")
-
-    return emit

@@ -26,7 +26,7 @@ from chatbot.runners.base import Attempt, Outcome, Runner
 from chatbot.state import TaskState
 from chatbot.text import count
 
-Planning = Callable[[Callable[[Task], None]], None]
+Planning = Callable[[Callable[[Task], object]], None]
 """Hands over tasks one by one, each after its needs, and returns when the plan is complete."""
 
 
@@ -41,7 +41,7 @@ class _PlanEnded:
     error: Exception | None
 
 
-_Message = Task | _Finished | _PlanEnded
+_Message = Task | _Finished | _PlanEnded | None
 
 
 class Executor:
@@ -93,6 +93,10 @@ class Executor:
             self._stop = None
             raise stop
 
+    def wake(self) -> None:
+        """Has the loop look at the time, and so see that the run was cancelled. Any thread may call this."""
+        self._inbox.put(None)
+
     def wind_up(self) -> None:
         """After an interruption, keeps the successes that have already arrived and puts the rest back."""
         for message in self._messages(wait=0):
@@ -125,7 +129,9 @@ class Executor:
             return
 
     def _receive(self, message: _Message) -> None:
-        if isinstance(message, _Finished):
+        if message is None:
+            self._check_time()
+        elif isinstance(message, _Finished):
             self._finish(message.attempt, message.outcome)
         elif isinstance(message, _PlanEnded):
             self._planning = False
@@ -178,7 +184,7 @@ class Executor:
                 self._ledger.put_back(task)
                 self._delay(task, pause.seconds)
             case Halt() as halt:
-                self._ledger.put_back(task)
+                self._ledger.put_back(task, outcome)
                 self._stop = self._stop or halt
             case TaskError() as error:
                 used = task.model_retries_used if isinstance(error, ModelError) else task.retries_used

@@ -7,6 +7,8 @@ import networkx as nx
 from chatbot.errors import PlanError
 from chatbot.models import Task
 
+BUILT_IN = ("python", "search", "scrape", "read_file", "write_file", "think")
+
 
 class TaskGraph:
     """Task ids, with an edge from each need to the task that needs it."""
@@ -48,7 +50,7 @@ def check_task(task: Task, tools: Collection[str]) -> None:
         raise PlanError(f"task {task.id!r} has the unknown tool {task.tool!r}; the tools are {', '.join(tools)}")
     if task.code is not None and task.tool != "python":
         raise PlanError(f"task {task.id!r} has code, which only the python tool runs")
-    if not task.input.strip() and not (task.code or "").strip():
+    if task.tool in BUILT_IN and not task.input.strip() and not (task.code or "").strip():
         raise PlanError(f"task {task.id!r} has no input")
     if task.id in task.needs:
         raise PlanError(f"task {task.id!r} needs itself")

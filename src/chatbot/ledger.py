@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 class Ledger:
     """`refresh` brings into the head whatever others keep count of, just before it is stored.
 
-    `on_end` is told of each task that has succeeded or died, once that is stored.
+    `on_end` is told of each task that has succeeded or died, once that is stored. `recall` gives the finished task
+    of an earlier turn that an id stands for, if any.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Ledger:
         emit: Listener,
         refresh: Callable[[RunHead], None] = lambda head: None,
         on_end: Callable[[TaskState], None] = lambda task: None,
+        recall: Callable[[str], TaskState | None] = lambda task_id: None,
     ) -> None:
         self.head = head
         self.tasks = {task.id: task for task in tasks}
@@ -42,6 +44,7 @@ class Ledger:
         self._emit = emit
         self._refresh = refresh
         self._on_end = on_end
+        self._recall = recall
         self._changed: dict[str, TaskState] = {}
         self._clock_zero = time.monotonic() - head.seconds
 
@@ -65,11 +68,13 @@ class Ledger:
         for task in changed:
             log.info("Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
             self._emit(TaskChanged(task.report()))
-            if task.status in ("succeeded", "dead"):
+            if task.status in ("succeeded", "dead") and not task.reused_from:
                 self._on_end(task)
 
     def put(self, task: Task) -> TaskState:
         """Adds a task, or replaces a dead or blocked one, whose history it keeps."""
+        if earlier := self._recall(task.id):
+            return self.adopt(earlier.model_copy(update={"needs": [], "position": len(self.tasks)}))
         self.graph.put(task.id, task.needs)
         old = self.tasks.get(task.id)
         new = self.tasks[task.id] = TaskState(
@@ -90,6 +95,13 @@ class Ledger:
         if old or any(self.tasks[need].status in ("dead", "blocked") for need in new.needs):
             self._settle_blocks()
         return new
+
+    def adopt(self, task: TaskState) -> TaskState:
+        """Adds a task from another run as it stands, after its needs."""
+        self.graph.put(task.id, task.needs)
+        self.tasks[task.id] = task
+        self._set(task, task.status)
+        return task
 
     def start(self, task: TaskState) -> None:
         task.started_at = task.started_at or datetime.now(UTC)
@@ -139,14 +151,17 @@ class Ledger:
             for task_id in self.graph.descendants(task.id):
                 self._block(self.tasks[task_id], task)
 
-    def put_back(self, task: TaskState) -> None:
-        """Returns a running task to the queue, at no cost to it."""
+    def put_back(self, task: TaskState, outcome: Outcome | None = None) -> None:
+        """Returns a running task to the queue, at no cost to it. Code that was written for it is kept."""
+        if outcome and outcome.code is not None:
+            self._note_work(task, outcome)
+            task.needs_repair, task.remedy = False, None
         self._set(task, "pending")
 
     def reopen(self) -> None:
         """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
-        self.head.sources = []
+        self.head.sources, self.head.notes = [], []
         for task in self.tasks.values():
             if task.lost_its_model:
                 task.model_retries_used = 0

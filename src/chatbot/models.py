@@ -89,6 +89,8 @@ class TaskRun(BaseModel):
     error_history: list[Failure] = Field(default_factory=list)
     installed: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+    reused_from: str | None = None
+    """The earlier run that did this work, if it was not done again."""
 
 
 class Usage(BaseModel):
@@ -106,13 +108,16 @@ class RunSummary(BaseModel):
     run_id: str
     status: RunStatus = "running"
     question: str | None = None
-    answer: str | None = None
+    answer: Any = None
+    """Markdown; or, if a schema was given, a JSON value that fits it."""
     error: str | None = None
     model: str = ""
     usage: Usage = Field(default_factory=Usage)
     started_at: datetime
     seconds: float = 0.0
     resumable: bool = True
+    follows: str | None = None
+    """The run before this one in its conversation."""
 
 
 class Source(BaseModel):
@@ -128,6 +133,8 @@ class Run(RunSummary):
 
     tasks: list[TaskRun] = Field(default_factory=list)
     sources: list[Source] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    """For an answer in JSON, what an answer in Markdown would say at its end."""
 
 
 class DeadLetter(BaseModel):

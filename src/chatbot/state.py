@@ -64,6 +64,8 @@ class TaskState(TaskRun):
     """Passages from the results of a search that were read, by URL."""
     provided: dict[str, str] = Field(default_factory=dict)
     """The package that was installed for each missing import."""
+    unedited_code: str | None = None
+    """Its code before the user first edited it; None if the code is not the user's edit."""
     remedy: Remedy | None = None
     retries_used: int = 0
     model_retries_used: int = 0
@@ -106,6 +108,11 @@ class RunHead(RunSummary):
     named_urls: list[str] = Field(default_factory=list)
     """Pages that the user wrote, which may be fetched whatever robots.txt says."""
     sources: list[Source] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    answer_schema: dict[str, Any] | None = None
+    turn: int = 1
+    originals: dict[str, str] = Field(default_factory=dict)
+    """Where each attached file came from."""
     working_folder: str
     options: dict[str, Any] = Field(default_factory=dict)
     """Options given when the run was started, which hold again when it is resumed."""
@@ -114,7 +121,9 @@ class RunHead(RunSummary):
         return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})
 
     def report(self, tasks: list[TaskState]) -> Run:
-        return Run(**dict(self.summary()), tasks=[task.report() for task in tasks], sources=self.sources)
+        return Run(
+            **dict(self.summary()), tasks=[task.report() for task in tasks], sources=self.sources, notes=self.notes
+        )
 
 
 class ModelCall(BaseModel):

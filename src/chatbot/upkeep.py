@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from chatbot.archive import open_store
-from chatbot.assembly import trial
+from chatbot.caller import guarded
 from chatbot.config import Settings, load_settings, remember_model
+from chatbot.decomposition.planner import passes_trial
 from chatbot.errors import ChatbotError, ReplyCut
-from chatbot.events import Listener, guarded
+from chatbot.events import Listener
 from chatbot.llm import choose
 from chatbot.llm.base import Message, Request
 from chatbot.llm.local import catalog
@@ -38,11 +39,27 @@ def is_first_use(options: Mapping[str, Any]) -> bool:
     settings = load_settings(options)
     if settings.model or not choose.is_local(settings):
         return False
-    return not choose.open_local(settings, guarded(None), None, trial).is_fetched
+    return not choose.open_local(settings, guarded(None), None, passes_trial).is_fetched
+
+
+def model_name(options: Mapping[str, Any]) -> str:
+    """Raises UsageError if the options name none that could be used."""
+    return choose.open_model(load_settings(options), guarded(None), None, passes_trial).traits.name
+
+
+def isolation(options: Mapping[str, Any]) -> str:
+    """What stands between a script and the user's files, in words."""
+    settings = load_settings(options)
+    if settings.no_sandbox:
+        return "none. Scripts can reach all your files and the network."
+    if not (check := _outcome(_check_sandbox, settings)).ok:
+        return f"{check.detail} You will be asked before any script runs."
+    network = "can use the network" if settings.allow_network else "have no network"
+    return f"{check.detail}. Scripts see only their own folder and the files that you attach, and {network}."
 
 
 def download_local_model(options: Mapping[str, Any], listener: Listener) -> None:
-    choose.open_local(load_settings(options), guarded(listener), None, trial).fetch()
+    choose.open_local(load_settings(options), guarded(listener), None, passes_trial).fetch()
 
 
 def choose_server(options: Mapping[str, Any], choice: Mapping[str, str]) -> str:
@@ -72,12 +89,12 @@ def _outcome(check: Callable[[Settings], str], settings: Settings) -> Check:
 
 def _check_model(settings: Settings) -> str:
     if choose.is_local(settings):
-        local = choose.open_local(settings, guarded(None), None, trial)
+        local = choose.open_local(settings, guarded(None), None, passes_trial)
         if not local.is_fetched:
             return f"{local.traits.name}, which will be downloaded at the first question"
         return f"{local.traits.name}, {'running' if local.is_running else 'which starts when it is needed'}"
     impatient = {"fallback_model": None, "model_timeout": min(settings.model_timeout, _PATIENCE)}
-    llm = choose.open_model(settings.model_copy(update=impatient), guarded(None), None, trial)
+    llm = choose.open_model(settings.model_copy(update=impatient), guarded(None), None, passes_trial)
     with suppress(ReplyCut):
         llm.complete(Request("check", [Message(role="user", content="Reply with one word: ready")]))
     return f"{llm.traits.name} answers at {redact(settings.base_url or choose.OPENAI_URL)}"

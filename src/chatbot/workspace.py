@@ -20,16 +20,33 @@ class Workspace:
         self.folder = folder
         self._outputs = outputs
 
-    def attach(self, files: Mapping[str, Path]) -> list[str]:
-        """Copies the files in, so that the run outlasts any change to them. Gives their paths in the folder."""
+    def attach(self, files: Mapping[str, Path], earlier: Path | None = None) -> list[str]:
+        """Copies the files in, so that the run outlasts any change to them. Gives their paths in the folder.
+
+        A file that has not changed since an `earlier` run's folder got it shares that copy.
+        """
         try:
             for name, source in files.items():
+                copy, status = earlier and earlier / "inputs" / name, source.stat()
+                is_unchanged = copy and copy.exists() and _version(copy.stat()) == _version(status)
                 self.input(name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, self.input(name))
+                if copy and is_unchanged:
+                    disk.link_or_copy(copy, self.input(name))
+                else:
+                    os.utime(shutil.copyfile(source, self.input(name)), ns=(status.st_atime_ns, status.st_mtime_ns))
         except OSError as error:
             self.delete()
             raise StoreError(f"Cannot copy the attached files to {self.folder}: {error.strerror}.") from error
         return [self.relative(self.input(name)) for name in files]
+
+    def link(self, other: Path, paths: Iterable[str], under: str = "") -> None:
+        """Takes over files from another run's folder. No file there is ever changed in place."""
+        try:
+            for path in (path for path in paths if (other / path).exists()):
+                (self.folder / under / path).parent.mkdir(parents=True, exist_ok=True)
+                disk.link_or_copy(other / path, self.folder / under / path)
+        except OSError as error:
+            raise StoreError(f"Cannot copy earlier results to {self.folder}: {error.strerror}.") from error
 
     def input(self, name: str) -> Path:
         return self.folder / "inputs" / name
@@ -67,6 +84,10 @@ class Workspace:
 
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _version(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
 
 
 def _prefixed(task_id: str, name: str) -> str:

@@ -15,6 +15,7 @@ from chatbot.tools.python import installer
 from tests.support.http import Response
 from tests.support.index import offer, publish
 from tests.support.model_server import fenced, script
+from tests.support.people import Person
 from tests.support.processes import PATIENCE, start
 
 
@@ -77,10 +78,10 @@ def test_a_package_that_is_not_well_known_needs_a_yes_or_the_flag(index, run_cod
         publish(index, name, {f"{name}.py": ""})
     assert run_code("import first", yes=True).status == "dead"
     assert run_code("import first", allow_any_package=True).installed == ["first"]
-    questions = []
-    bot = connect(print, lambda question: questions.append(question) or True)
+    person = Person()
+    bot = connect(print, person)
     assert bot.run({"tasks": [script(name, "import second") for name in "ab"]}).status == "succeeded"
-    assert len(questions) == 1 and "second" in questions[0]
+    assert len(person.asked) == 1 and "second" in person.asked[0]
 
 
 @pytest.mark.parametrize(("module", "settings"), [("invented", {}), ("toolz", {"install": "off"})])

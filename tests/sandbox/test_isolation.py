@@ -12,6 +12,7 @@ from chatbot.sandbox.backends import Seatbelt
 from chatbot.sandbox.base import Access
 from tests.support.http import html
 from tests.support.model_server import script, task
+from tests.support.people import Person
 from tests.support.processes import wait_until, working_in
 
 
@@ -144,11 +145,11 @@ def test_without_a_working_sandbox_code_runs_only_with_consent(monkeypatch, mode
     refused = Chatbot(yes=True).run({"tasks": [task("a", text="Count")]}).tasks[0]
     assert "it is blocked" in refused.error and "--no-sandbox" in refused.error and model.asked == []
 
-    questions = []
+    person = Person()
     two = {"tasks": [script("a", "1"), script("b", "2")]}
-    assert connect(print, lambda question: questions.append(question) or True).run(two).status == "succeeded"
-    assert len(questions) == 1
-    assert connect(print, lambda question: False).run(two).status == "failed"
+    assert connect(print, person).run(two).status == "succeeded"
+    assert len(person.asked) == 1
+    assert connect(print, Person(False)).run(two).status == "failed"
     assert Chatbot(no_sandbox=True).run(two).status == "succeeded"
 
 

@@ -60,10 +60,15 @@ def working_in(folder):
 class Terminal:
     """`ask` on a pseudo-terminal."""
 
-    def __init__(self, *arguments, columns=100):
+    def __init__(self, *arguments, columns=100, **env):
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 40, columns, 0, 0))
-        env = os.environ | {"TERM": "xterm-256color"}
+        outer = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("TMUX", "KITTY", "TERM", "LC_TERM"))
+        }
+        env = outer | {"TERM": "xterm-256color", "PROMPT_TOOLKIT_NO_CPR": "1"} | env
         self.process = start(*arguments, stdin=slave, stdout=slave, stderr=slave, env=env, start_new_session=True)
         os.close(slave)
         self.raw = b""
@@ -80,7 +85,10 @@ class Terminal:
 
     def reply(self, prompt, line):
         self.expect(prompt)
-        os.write(self._master, f"{line}\n".encode())
+        self.type(f"{line}\n")
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
 
     def finish(self):
         while self._read():

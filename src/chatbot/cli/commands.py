@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import chatbot
-from chatbot.cli.options import MODEL, READING, RUNNING, Files, Json, Options, RunId, taking
+from chatbot.cli.options import MODEL, READING, RUNNING, Files, Json, Options, RunId, SchemaFile, taking
 from chatbot.errors import UsageError
 
 _APP: dict[str, Any] = {
@@ -31,9 +31,13 @@ def question(
     options: Options,
     words: Annotated[list[str] | None, typer.Argument(metavar="QUESTION", help="What you want to know.")] = None,
     file: Files = None,
+    continues: Annotated[bool, typer.Option("--continue", "-c", help="Go on from the last conversation.")] = False,
+    schema: SchemaFile = None,
     as_json: Json = False,
 ) -> int:
     """Answers a question by planning tasks and running them in parallel. Piped input is attached to it.
+
+    With no question, it starts a conversation.
 
     Other commands, each with its own `--help`:
 
@@ -43,14 +47,23 @@ def question(
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
+    * `ask completion`: a completion script for your shell
     """
-    from chatbot.cli import session
+    from chatbot.cli import piped
+    from chatbot.cli.session import Session
 
     if words is None:
-        raise UsageError('Ask something, as in: ask "What is 15% of 240?" For more, see `ask --help`.')
+        from chatbot.cli.repl.loop import converse
+
+        return converse(options, file or [], continues=continues, schema=schema, as_json=as_json)
     text = " ".join(words)
-    with session.preparing(text, file, options) as files:
-        return session.watch_run(lambda bot: bot.ask(text, files), options, as_json)
+    is_asked = bool(text.strip())
+    with (
+        Session(options, as_json=as_json, asks=is_asked) as session,
+        piped.attached(file or [], unasked=is_asked) as files,
+    ):
+        conversation = session.conversation(continues=continues)
+        return session.watch(lambda: conversation.ask(text, files, schema=schema), has_schema=schema is not None)
 
 
 @COMMANDS.command()
@@ -62,10 +75,16 @@ def plan(
     as_json: Json = False,
 ) -> int:
     """Prints a question's plan as JSON, for `ask run`, and runs nothing."""
-    from chatbot.cli import output, session
+    from chatbot.cli import output, piped
+    from chatbot.cli.session import Session
 
-    with session.preparing(text, file, options) as files, session.watching(options) as bot:
-        planned = bot.plan(text, files)
+    is_asked = bool(text.strip())
+    with (
+        Session(options, asks=is_asked) as session,
+        piped.attached(file or [], unasked=is_asked) as files,
+        session.showing(),
+    ):
+        planned = session.bot.plan(text, files)
     output.print_json(planned.model_dump(exclude_none=True))
     return 0
 
@@ -76,22 +95,25 @@ def run(
     options: Options,
     path: Annotated[str, typer.Argument(metavar="PLAN.json|SCRIPT.py")],
     file: Files = None,
+    schema: SchemaFile = None,
     as_json: Json = False,
 ) -> int:
     """Runs a plan or a script, with the same healing and checkpoints as a question."""
-    from chatbot.cli import piped, session
+    from chatbot.cli import piped
+    from chatbot.cli.session import Session
 
-    with piped.attached(file or [], unasked=False) as files:
-        return session.watch_run(lambda bot: bot.run(path, files), options, as_json)
+    with Session(options, as_json=as_json) as session, piped.attached(file or [], unasked=False) as files:
+        return session.watch(lambda: session.bot.run(path, files, schema=schema), has_schema=schema is not None)
 
 
 @COMMANDS.command()
 @taking(RUNNING)
 def resume(options: Options, run_id: RunId = None, as_json: Json = False) -> int:
     """Continues a run; by default the latest unfinished one. Nothing that finished runs again."""
-    from chatbot.cli import session
+    from chatbot.cli.session import Session
 
-    return session.watch_run(lambda bot: bot.resume(run_id), options, as_json)
+    with Session(options, as_json=as_json) as session:
+        return session.watch(lambda: session.bot.resume(run_id))
 
 
 @COMMANDS.command()
@@ -122,12 +144,25 @@ def history(
 
 
 @COMMANDS.command()
-def show(run_id: RunId = None, as_json: Json = False) -> int:
+def show(
+    run_id: RunId = None,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print it as a Markdown document.")] = False,
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Print its graph in Mermaid.")] = False,
+    as_json: Json = False,
+) -> int:
     """Shows one run in full; by default the latest."""
     from chatbot.cli import output, reports
 
+    if markdown + mermaid + as_json > 1:
+        raise UsageError("Choose one of --markdown, --mermaid and --json.")
     with chatbot.Chatbot() as bot:
-        return output.report(bot.show(run_id), reports.run_in_full, as_json)
+        run = bot.show(run_id)
+    if not (markdown or mermaid):
+        return output.report(run, reports.run_in_full, as_json)
+    from chatbot.export import documents
+
+    print(documents.as_markdown(run) if markdown else documents.as_mermaid(run))
+    return 0
 
 
 @_DLQ.callback(invoke_without_command=True)
@@ -149,9 +184,10 @@ def dlq_list(as_json: Json = False) -> int:
 @taking(RUNNING)
 def dlq_retry(options: Options, run_id: _DeadRun, task_id: _DeadTask = None, as_json: Json = False) -> int:
     """Tries dead tasks again, then runs what they blocked and completes the answer."""
-    from chatbot.cli import session
+    from chatbot.cli.session import Session
 
-    return session.watch_run(lambda bot: bot.retry(run_id, task_id), options, as_json)
+    with Session(options, as_json=as_json) as session:
+        return session.watch(lambda: session.bot.retry(run_id, task_id))
 
 
 @_DLQ.command("drop")
@@ -241,3 +277,14 @@ def stop(as_json: Json = False) -> int:
     was_running = upkeep.stop_local_model()
     said = "Stopped the local model." if was_running else "The local model is not running."
     return output.report({"stopped": was_running}, lambda _: [said], as_json)
+
+
+@COMMANDS.command()
+def completion(
+    shell: Annotated[str | None, typer.Argument(metavar="[bash|zsh|fish]", help="By default, that of $SHELL.")] = None,
+) -> int:
+    """Prints a script that completes commands and options. In .bashrc or .zshrc: `eval "$(ask completion)"`."""
+    from chatbot.cli.completion import script_for
+
+    print(script_for(shell, QUESTION, COMMANDS))
+    return 0

@@ -1,14 +1,15 @@
 """The pieces that live views and reports share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from chatbot.cli.output import text
 from chatbot.models import Failure, RunSummary, TaskRun
-from chatbot.text import as_text, count, one_line
+from chatbot.text import as_text, count, one_line, printable
 
 COLOURS = {
     "pending": "dim",
@@ -44,6 +45,8 @@ def goal(task: TaskRun) -> str:
 
 def timing(task: TaskRun) -> str:
     """How long it took, and how many retries."""
+    if task.reused_from:
+        return "reused"
     parts = []
     if task.started_at and (task.ended_at or task.status == "running"):
         parts.append(duration(((task.ended_at or datetime.now(UTC)) - task.started_at).total_seconds()))
@@ -77,6 +80,24 @@ def footer(run: RunSummary) -> str:
     if usage.cost:
         parts.append(f"${usage.cost:.4f}")
     return " | ".join([*parts, run.model, f"run {run.run_id}"])
+
+
+def code(source: str) -> RenderableType:
+    from rich.syntax import Syntax
+
+    return Syntax(printable(source.rstrip()), "python", theme="ansi_dark", line_numbers=True, word_wrap=True)
+
+
+def plan(tasks: Sequence[TaskRun]) -> Iterator[RenderableType]:
+    """With each task's input in full."""
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(max_width=14, overflow="fold")
+    grid.add_column(overflow="fold")
+    for task in tasks:
+        needs = f"(after {', '.join(task.needs)}) " if task.needs else ""
+        words = Text.assemble(text(f"{task.tool} ", "cyan"), text(needs, "magenta"), text(task.input or goal(task)))
+        grid.add_row(text(task.id, "bold"), words)
+    yield grid if tasks else "It needed no tasks."
 
 
 def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plain: bool = False) -> Table:

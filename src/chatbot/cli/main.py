@@ -3,12 +3,12 @@
 import io
 import logging
 import os
-import signal
 import sys
 from typing import NoReturn
 
 import typer
 
+from chatbot.cli import signals
 from chatbot.errors import ChatbotError, UsageError
 from chatbot.redaction import redact
 from chatbot.text import one_line
@@ -23,9 +23,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # nohup has the last word.
-            signal.signal(number, signal.default_int_handler)
+    signals.listen()
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()

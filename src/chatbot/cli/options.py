@@ -16,6 +16,9 @@ Files = Annotated[
     ),
 ]
 RunId = Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start.", show_default=False)]
+SchemaFile = Annotated[
+    str | None, typer.Option("--schema", metavar="FILE", help="Give the answer as JSON that fits this JSON schema.")
+]
 Options = dict[str, Any]
 
 
@@ -26,6 +29,9 @@ def _option(kind: Any, panel: str | None, text: str, *names: str, metavar: str |
 MODEL = {
     "model": _option(str, None, "A server's model, `local`, or `local:NAME_OR_PATH`.", "--model", "-m", metavar="NAME"),
     "yes": _option(bool, None, "Agree to downloads and to replacing files.", "--yes", "-y"),
+    "mcp_config": _option(
+        Path, None, "A JSON file with `mcpServers`, whose tools the planner may use.", metavar="FILE"
+    ),
 }
 READING = {
     "date_order": _option(str, "Tables", "How to read 03/04/2025.", metavar="dmy|mdy"),
@@ -37,6 +43,7 @@ RUNNING = (
     MODEL
     | READING
     | {
+        "approve": _option(bool, None, "Show each plan and script, and ask before it runs.", "--approve"),
         "out": _option(Path, None, "Where files go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
         "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
         "timeout": _option(float, "Limits", "Seconds for each run of a script (300).", metavar="S"),

@@ -13,7 +13,7 @@ from rich.text import Text
 from chatbot.cli import drawing
 from chatbot.cli.output import markdown, text
 from chatbot.models import DeadLetter, Run, RunSummary, TaskRun
-from chatbot.text import as_text, clip, count, one_line, printable
+from chatbot.text import as_text, clip, count, one_line
 
 Parts = Iterator[RenderableType]
 _LONGEST_SHOWN = 3000
@@ -50,8 +50,10 @@ def run_in_full(run: Run) -> Parts:
     for task in run.tasks:
         yield ""
         yield from _task_in_full(task)
-    if run.answer:
-        yield from ("", Rule("Answer", align="left", style="dim"), markdown(run.answer))
+    if run.answer is not None:
+        answer = markdown(run.answer) if isinstance(run.answer, str) else text(as_text(run.answer))
+        yield from ("", Rule("Answer", align="left", style="dim"), answer)
+    yield from (text(note, "yellow") for note in run.notes)
     if run.error:
         yield from ("", text(run.error, "red"))
     yield from ("", text(drawing.footer(run), "dim"))
@@ -78,13 +80,12 @@ def _task_in_full(task: TaskRun) -> Parts:
 
 def _attempts(task: TaskRun) -> Parts:
     """The first code, then each failure and the change that followed it."""
-    from rich.syntax import Syntax
 
     shown = None
     steps = [(failure.code, failure) for failure in task.error_history]
     for code, failure in [*steps, (task.final_code, None)]:
         if code and shown is None:
-            yield Syntax(printable(code.rstrip()), "python", theme="ansi_dark", line_numbers=True, word_wrap=True)
+            yield drawing.code(code)
         elif code and shown:
             changes = difflib.unified_diff(shown.splitlines(), code.splitlines(), lineterm="", n=2)
             yield from (text(line, _DIFF_COLOURS.get(line[:1], "")) for line in itertools.islice(changes, 2, None))

@@ -14,6 +14,7 @@ _NEARLY = 0.75
 
 def route(arguments: list[str], question_app: typer.Typer, commands_app: typer.Typer) -> tuple[Command, list[str]]:
     """The command to run, and its arguments."""
+    arguments = ["completion", *arguments[1:]] if arguments[:1] == ["--show-completion"] else arguments
     question: Command = typer.main.get_command(question_app)
     commands: Command = typer.main.get_command(commands_app)
     with_value = {name for command in (question, *_walk(commands)) for name in _options_with_value(command)}

@@ -1,91 +1,63 @@
-"""What happens around a run at the terminal: getting ready, watching it, and printing how it ended."""
+"""A Chatbot at the terminal: each of its runs is watched, and its end is printed."""
 
-import shlex
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-
-from rich.console import Console
+from typing import Self
 
 from chatbot import api
-from chatbot.cli import dialogue, drawing, logfile, output, piped
-from chatbot.cli.options import RISKS, Options
-from chatbot.cli.views import PlainView, open_view
+from chatbot.cli import ending, first_use, logfile, output
+from chatbot.cli.options import Options
+from chatbot.cli.user import TerminalUser, has_user
+from chatbot.cli.views import open_view
+from chatbot.conversation import Conversation
 from chatbot.errors import UsageError
 from chatbot.models import Run
-from chatbot.text import as_text, one_line
 
 _EXIT_STATUS = {"succeeded": 0, "failed": 1, "partial": 3, "interrupted": 130}
 
 
-@contextmanager
-def preparing(question: str, files: list[str] | None, options: Options) -> Iterator[list[str | Path]]:
-    """Makes sure that there is a model for a question, and yields its files."""
-    if question.strip():
-        dialogue.choose_model(options)
-    with piped.attached(files or [], unasked=bool(question.strip())) as attached:
-        yield attached
+class Session:
+    """With `asks`, a first-time user chooses a model before anything else. `hint` says how to finish a run."""
 
+    def __init__(self, options: Options, *, as_json: bool = False, asks: bool = False, hint: str | None = None) -> None:
+        if asks:
+            first_use.choose_model(options)
+        logfile.start()
+        self.options = options
+        self._as_json = as_json
+        self._hint = hint
+        self._view = open_view()
+        user = TerminalUser(lambda: self._view) if has_user() else None
+        self.bot = api.connect(lambda event: self._view(event), user, **options)
 
-@contextmanager
-def watching(options: Options, view: PlainView | None = None) -> Iterator[api.Chatbot]:
-    view = view or open_view()
-    logfile.start()
-    with api.connect(view, dialogue.confirmer(view), **options) as bot, view.showing():
-        yield bot
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *exception: object) -> None:
+        self.bot.close()
 
-def watch_run(action: Callable[[api.Chatbot], Run], options: Options, as_json: bool) -> int:
-    view = open_view()
-    with suppress(KeyboardInterrupt), watching(options, view) as bot:
-        action(bot)
-    if view.ended is None:
-        raise KeyboardInterrupt
-    run = view.ended.run
-    if as_json:
-        output.print_json(run)
-    else:
-        _print_results(output.console(), run)
-    _print_ending(view.console, run, options)
-    return 2 if run.status == "failed" and isinstance(view.ended.cause, UsageError) else _EXIT_STATUS[run.status]
+    def conversation(self, *, continues: bool) -> Conversation:
+        latest = self.bot.history(1) if continues else []
+        if continues and not latest:
+            output.say(self._view.console, "There is no conversation to continue, so this is a new one.", "dim")
+        return self.bot.conversation(latest[0].run_id if latest else None)
 
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        self._view = open_view()
+        with self._view.showing():
+            yield
 
-def _print_results(console: Console, run: Run) -> None:
-    if run.answer and console.is_terminal:
-        console.print(output.markdown(run.answer))
-    elif run.answer:
-        output.say(console, run.answer)
-    elif run.status != "interrupted":
-        _print_last_results(console, run)
-    if files := [path for task in run.tasks for path in task.artifacts]:
-        output.say(console, "\n" + "\n".join(f"Saved {path}" for path in files), "green")
-
-
-def _print_last_results(console: Console, run: Run) -> None:
-    """With no answer, what matters is the results that no other finished task has used."""
-    done = [task for task in run.tasks if task.status == "succeeded"]
-    used = {need for task in done for need in task.needs}
-    for task in (task for task in done if task.id not in used):
-        result = "" if task.result is None else as_text(task.result)
-        printed = task.stdout.rstrip()
-        if shown := "\n".join(filter(None, [printed, "" if result == printed.strip() else result])):
-            output.say(console, shown if len(run.tasks) == 1 else f"{task.id}: {shown}")
-
-
-def _print_ending(console: Console, run: Run, options: Options) -> None:
-    program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith("ask.py") else "ask"
-    risks = "".join(f" --{name.replace('_', '-')}" for name in RISKS if options.get(name))
-    resume = f"To carry on: {program} resume {run.run_id}{risks}"
-    for note in [] if run.answer else dict.fromkeys(note for task in run.tasks for note in task.notes):
-        output.say(console, note, "yellow")
-    if run.tasks or not run.error:
-        output.say(console, ("\n" if console.is_terminal else "") + drawing.footer(run), "dim")
-    if run.error:
-        output.say(console, f"ask: {one_line(run.error, 1000)} {resume if run.resumable else ''}".strip(), "red")
-    elif run.resumable:
-        output.say(console, f"{'Interrupted' if run.status == 'interrupted' else 'Unfinished'}. {resume}", "yellow")
-    elif dead := [task for task in run.tasks if task.status == "dead"]:
-        if not run.answer:
-            output.say(console, f"ask: Task {dead[0].id} failed: {one_line(dead[0].error or '', 1000)}", "red")
-        output.say(console, f"To try the failed tasks again: {program} dlq retry {run.run_id}{risks}", "yellow")
+    def watch(self, action: Callable[[], Run], *, has_schema: bool = False) -> int:
+        """Gives the exit status."""
+        with suppress(KeyboardInterrupt), self.showing():
+            action()
+        if (ended := self._view.ended) is None:
+            raise KeyboardInterrupt
+        if self._as_json:
+            output.print_json(ended.run)
+        else:
+            ending.print_results(output.console(), ended.run, has_schema=has_schema)
+        ending.print_status(self._view.console, ended.run, self.options, self._hint)
+        is_bad_usage = ended.run.status == "failed" and isinstance(ended.cause, UsageError)
+        return 2 if is_bad_usage else _EXIT_STATUS[ended.run.status]

@@ -26,6 +26,7 @@ class PlainView:
     def __init__(self, console: Console) -> None:
         self.console = console
         self.ended: events.RunEnded | None = None
+        self.is_over = False
         self._tenths = -1
         self._failures_shown: dict[str, int] = {}
 
@@ -45,7 +46,10 @@ class PlainView:
 
     @contextmanager
     def showing(self) -> Iterator[None]:
-        yield
+        try:
+            yield
+        finally:
+            self.is_over = True
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -55,6 +59,8 @@ class PlainView:
         match event:
             case events.TaskChanged(task) if task.status == "running" and not task.error:
                 self._line(task.id, f"{task.tool} is running: {drawing.goal(task)}")
+            case events.TaskChanged(task) if task.reused_from:
+                self._line(task.id, f"is reused: {drawing.outcome(task)}")
             case events.TaskChanged(task) if task.status not in ("pending", "running"):
                 timing = f" ({drawing.timing(task)})" if task.ended_at else ""
                 self._line(task.id, f"{task.status}{timing}: {drawing.outcome(task)}".removesuffix(": "))
@@ -84,19 +90,17 @@ class LiveView(PlainView):
         self._phase, self._model, self._draft = "Starting", "", ""
         self._progress: events.Progress | None = None
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
-        self._is_showing = False
         self._switch = threading.Lock()
         self._live = Live(console=console, get_renderable=self._draw, transient=True, refresh_per_second=8)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
-        self._is_showing = True
         self._live.start()
         try:
             yield
         finally:
             with self._switch:
-                self._is_showing = False
+                self.is_over = True
                 self._live.stop()
             if self.ended and (tasks := self.ended.run.tasks):
                 self.console.print(drawing.graph(tasks, {}, _MOST_TASKS_AT_END, plain=self.console.options.ascii_only))
@@ -109,7 +113,7 @@ class LiveView(PlainView):
             yield
         finally:
             with self._switch:
-                if self._is_showing:
+                if not self.is_over:
                     self._live = Live(console=self.console, get_renderable=self._draw, transient=True)
                     self._live.start()
 

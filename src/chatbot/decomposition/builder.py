@@ -1,7 +1,8 @@
 """Admits a model's tasks into a plan one by one, so that the plan is a valid DAG at every moment."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from chatbot.decomposition.mending import mend
 from chatbot.decomposition.parsing import RawTask
@@ -14,11 +15,20 @@ _FETCHING = ("search", "scrape", "read_file")
 
 
 class PlanBuilder:
-    """Starts from the `kept` tasks of earlier replies. A new task under an id in `replaceable` takes its place."""
+    """Starts from the `kept` tasks of earlier replies. A new task under an id in `replaceable` takes its place.
+
+    The `earlier` tasks are those of earlier turns; each joins the plan when something needs it.
+    """
 
     def __init__(
-        self, tools: Collection[str], kept: Iterable[Task], replaceable: Collection[str], admit: Callable[[Task], None]
+        self,
+        tools: Collection[str],
+        kept: Iterable[Task],
+        replaceable: Collection[str],
+        admit: Callable[[Task], object],
+        earlier: Iterable[Task] = (),
     ) -> None:
+        self._earlier = {task.id: task for task in earlier}
         self.tasks = {task.id: task for task in kept}
         self._tools = tools
         self._replaceable = set(replaceable)
@@ -33,10 +43,15 @@ class PlanBuilder:
         self._waiting: list[Task] = []
         self._problems: list[str] = []
 
-    def offer(self, raw: RawTask) -> None:
+    def offer(self, raw: RawTask, implied: Sequence[str] = ()) -> None:
+        """`implied` are the needs of a task that names none."""
         if len(self._offered) >= MOST_TASKS:
             raise PlanError(f"it has more than {MOST_TASKS} tasks")
-        task = mend(raw, self._offered)
+        task = mend(raw, self._offered, self._tools)
+        task.needs += [
+            name for name in self._earlier if re.search(rf"\b{re.escape(name)}\b", f"{task.input} {task.code}")
+        ]
+        task.needs = task.needs or list(implied if task.tool not in ("scrape", "read_file") else ())
         self._offered.append(task.id)
         try:
             check_task(task.model_copy(update={"needs": []}), self._tools)
@@ -44,6 +59,9 @@ class PlanBuilder:
             self._problems.append(str(problem))
             return
         self._waiting.append(task)
+        self._place_ready()
+
+    def _place_ready(self) -> None:
         while ready := next((t for t in self._waiting if all(map(self._is_settled, t.needs))), None):
             self._waiting.remove(ready)
             try:
@@ -55,6 +73,11 @@ class PlanBuilder:
 
     def end_reply(self) -> None:
         """Raises PlanError if any task of the reply had to be left out."""
+        # Only now is it sure that a plain id, such as "a", is none of this reply's own.
+        for name in self._earlier:
+            if (plain := name.partition("_")[2]) not in (*self._offered, *self._kept):
+                self._meanings[plain] = [name]
+        self._place_ready()
         if self._problems:
             raise PlanError("; ".join(self._problems[:3]))
         if self._waiting:
@@ -62,26 +85,32 @@ class PlanBuilder:
             raise PlanError(f"the needs of task {self._waiting[0].id!r} cannot be met")
 
     def _is_settled(self, need: str) -> bool:
-        return need in self._meanings or (need in self._kept and need not in self._offered)
+        return need in self._meanings or need in self._earlier or (need in self._kept and need not in self._offered)
 
     def _place(self, task: Task) -> str:
         """Puts the task in the plan unless it is there already, and gives its id there."""
         needs = [meant for need in task.needs for meant in self._meanings.get(need, [need])]
+        for need in needs:
+            if need in self._earlier and need not in self.tasks:
+                self._add(self._earlier[need])
         task = task.model_copy(update={"needs": list(dict.fromkeys(needs))})
         if twin := self._twin(task):
             return twin.id
         if task.id in self._replaceable:
             if self.tasks[task.id].tool in _FETCHING and task.tool == "think" and not task.needs:
                 raise PlanError(f"task {task.id!r} must fetch its facts, not recall them")
-            self._graph.put(task.id, task.needs)
+            self._add(task)
             self._replaceable.remove(task.id)
         else:
             ids = itertools.chain([task.id], (f"{task.id}{number}" for number in itertools.count(2)))
-            task.id = next(name for name in ids if name not in self.tasks)
-            self._graph.put(task.id, task.needs)
+            task.id = next(name for name in ids if name not in self.tasks and name not in self._earlier)
+            self._add(task)
+        return task.id
+
+    def _add(self, task: Task) -> None:
+        self._graph.put(task.id, task.needs)
         self.tasks[task.id] = task
         self._admit(task)
-        return task.id
 
     def _twin(self, task: Task) -> Task | None:
         """The same work, already planned. Two scripts of one reply may be alike on purpose, as two dice are."""

@@ -1,7 +1,7 @@
 """Puts right what a model got wrong in one task, where only one meaning is possible."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from chatbot.decomposition.parsing import RawTask
@@ -17,7 +17,7 @@ _SPELLINGS = {
     "think": "llm reason answer summarize summarise",
 }
 _TOOL_OF = {spelling: tool for tool, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task")
+_INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task", "arguments", "args")
 _NEEDS_KEYS = ("needs", "depends_on", "dependencies")
 _MENTION = re.compile(r"\b(?:results?|outputs?) (?:of|from) (?:tasks? )?(\w+(?:(?:, and |, | and )\w+)*)|\btask (\w+)")
 _READS_INPUTS = re.compile(r"""inputs\[\s*["']?([\w-]+)""")
@@ -27,13 +27,13 @@ _LEANS_BACK = re.compile(
 _LONGEST_ID = 40
 
 
-def mend(raw: RawTask, earlier: Sequence[str]) -> Task:
+def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
     """`earlier` holds the ids that came before it in the same reply."""
     task_id = _id(raw.get("id")) or f"t{len(earlier) + 1}"
     text = _text(_first(raw, _INPUT_KEYS))
     code = _text(raw.get("code")) or None
     tool = re.sub(r"[\s-]+", "_", _text(raw.get("tool")).lower()) or ("python" if code else "")
-    tool = _TOOL_OF.get(tool, tool)
+    tool = next((name for name in tools if name.lower().replace("-", "_") == tool), _TOOL_OF.get(tool, tool))
 
     given = _first(raw, _NEEDS_KEYS) or []
     needs = [_id(need) for need in (given if isinstance(given, list) else str(given).split(","))]

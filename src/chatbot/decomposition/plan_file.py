@@ -1,6 +1,5 @@
 """Plans that users wrote. They are checked, never mended."""
 
-import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from pydantic import ValidationError
 from chatbot.errors import PlanError, UsageError
 from chatbot.graph import check_task, in_order
 from chatbot.models import Plan, Task
-from chatbot.readers.plain import read_text
+from chatbot.readers.plain import read_json, read_text
 
 
 def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[str]) -> Plan:
@@ -31,15 +30,9 @@ def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[s
 
 
 def _read(path: Path) -> Any:
-    text = read_text(path)
     if path.suffix.lower() == ".py":
-        return Plan(tasks=[Task(id="script", tool="python", code=text)])
-    try:
-        data = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise UsageError(
-            f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
-        ) from None
+        return Plan(tasks=[Task(id="script", tool="python", code=read_text(path))])
+    data = read_json(path)
     return {"tasks": data} if isinstance(data, list) else data
 
 

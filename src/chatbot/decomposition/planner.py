@@ -1,17 +1,19 @@
 """Asks the model for a plan, and hands on each task while the rest is still being written."""
 
 import json
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chatbot import prompts
+from chatbot import passages, prompts
 from chatbot.decomposition.builder import PlanBuilder
+from chatbot.decomposition.narrowing import applies
 from chatbot.decomposition.parsing import RawTask, TaskScanner
 from chatbot.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.events import Listener, Notice
+from chatbot.graph import BUILT_IN
 from chatbot.llm.base import LLM, Reply, Request, Schema
+from chatbot.memory import Memory
 from chatbot.models import Lesson, Task
 from chatbot.readers.shelf import Shelf
 from chatbot.state import TaskState
@@ -21,9 +23,6 @@ _TRIES = 3
 _MOST_TASKS_OF_SMALL_MODEL = 10
 _MOST_NAMES = 30
 _ROOM_FOR_FILES = 3000
-_SEARCHING = re.compile(r"\b(search|look ?up|web|online|internet|google|current|latest|today)\b", re.IGNORECASE)
-_FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,7}\b|\bfiles?\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
-_SAVING = re.compile(r"\b(save|write|store|export|put|create|into|to)\b", re.IGNORECASE)
 
 Retrying = Callable[[Callable[[], Reply]], Reply]
 
@@ -39,20 +38,25 @@ class Brief:
     round: int = 0
     reason: str | None = None
     lessons: Sequence[Lesson] = ()
+    memory: Memory = field(default_factory=Memory)
 
 
 class Planner:
-    def __init__(self, llm: LLM, tools: Collection[str], retrying: Retrying, emit: Listener) -> None:
+    """`added` describes each tool that the user has added, by name."""
+
+    def __init__(self, llm: LLM, added: Mapping[str, str], retrying: Retrying, emit: Listener) -> None:
         self._llm = llm
-        self._tools = tools
+        self._added = added
+        self._tools = [*BUILT_IN, *added]
         self._retrying = retrying
         self._emit = emit
 
     def plan(
-        self, brief: Brief, admit: Callable[[Task], None], rejected: Callable[[str], None] = lambda why: None
+        self, brief: Brief, admit: Callable[[Task], object], rejected: Callable[[str], None] = lambda why: None
     ) -> None:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
-        builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit)
+        earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in brief.memory.results.items()]
+        builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit, earlier)
         problem = None
         for number in range(_TRIES):
             try:
@@ -68,7 +72,8 @@ class Planner:
             # A small model drops details when it restates a question, so its only task gets the question itself.
             verbatim = brief.question if self._llm.traits.small and not brief.round else None
             builder.begin_reply()
-            intake = _Intake(builder, verbatim)
+            # Nor does it think of naming an earlier result.
+            intake = _Intake(builder, verbatim, brief.memory.meant_by(brief.question) if verbatim else [])
             reply = self._llm.complete(self._request(brief, builder, number, problem), intake.feed)
             intake.finish(reply.text)
             return reply
@@ -84,9 +89,11 @@ class Planner:
         profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room, _ROOM_FOR_FILES))
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
+            prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
             *map(_warning, brief.lessons),
+            brief.memory.as_text(traits, with_results=not traits.small),
             brief.question,
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
@@ -94,9 +101,18 @@ class Planner:
         schema = Schema("plan", self._schema(brief))
         return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
 
+    def _describe_tools(self, question: str) -> str:
+        """If there are more than fit, those that bear on the question."""
+        lines = "\n".join(f"{name}: {description}" for name, description in self._added.items())
+        return passages.relevant(lines, question, self._llm.traits.room // 2)
+
     def _schema(self, brief: Brief) -> dict[str, Any]:
         small = self._llm.traits.small
-        tools = [tool for tool in self._tools if not small or _applies(tool, brief)]
+        tools = [
+            tool
+            for tool in self._tools
+            if not small or applies(tool, brief.question, brief.files, is_replan=bool(brief.round))
+        ]
         text = {"type": "string"}
         task = _object(id=text, tool=text | {"enum": tools}, input=text, needs={"type": "array", "items": text})
         # With no task, it would make up what a file or a page says.
@@ -108,8 +124,9 @@ class Planner:
 class _Intake:
     """Passes one reply's tasks to the builder. With `verbatim`, the first waits to see whether it is alone."""
 
-    def __init__(self, builder: PlanBuilder, verbatim: str | None) -> None:
+    def __init__(self, builder: PlanBuilder, verbatim: str | None, implied: Sequence[str]) -> None:
         self._builder = builder
+        self._implied = implied
         self._verbatim = verbatim
         self._scanner = TaskScanner()
         self._held: list[RawTask] = []
@@ -128,7 +145,7 @@ class _Intake:
     def _release(self) -> None:
         self._verbatim = None
         while self._held:
-            self._builder.offer(self._held.pop(0))
+            self._builder.offer(self._held.pop(0), self._implied)
 
 
 def _warning(lesson: Lesson) -> str:
@@ -142,27 +159,6 @@ def _object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _applies(tool: str, brief: Brief) -> bool:
-    """A small model picks tools that cannot apply, so it is not offered them."""
-    words = brief.question
-    for url in (urls := find_urls(words)):
-        words = words.replace(url, "")
-    readings = brief.files.readings(words).values()
-    only_tables = bool(readings) and all(reading.is_table for reading in readings)
-    match tool:
-        case "search":
-            return not (urls or readings) or bool((urls and brief.round) or _SEARCHING.search(words))
-        case "scrape":
-            return bool(urls) or "www." in words
-        case "read_file":
-            return bool(readings or _FILE_NAME.search(words)) and not only_tables
-        case "think":
-            return not only_tables or bool(urls)
-        case "write_file":
-            return bool(_FILE_NAME.search(words) and _SAVING.search(words))
-    return True
-
-
 def replan_reason(tasks: Sequence[TaskState], gap: str | None) -> str:
     """Tells the planner how things stand, and what is wanted of it: to fill a gap, or else to replace dead tasks."""
     prompt = prompts.load("plan")
@@ -174,10 +170,10 @@ def replan_reason(tasks: Sequence[TaskState], gap: str | None) -> str:
     return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
 
 
-def passes_trial(llm: LLM, tools: Collection[str]) -> bool:
+def passes_trial(llm: LLM) -> bool:
     """Whether a model runs here at all, and can plan a simple calculation."""
     tasks: list[Task] = []
-    planner = Planner(llm, tools, lambda ask: ask(), lambda event: None)
+    planner = Planner(llm, {}, lambda ask: ask(), lambda event: None)
     try:
         planner.plan(Brief(prompts.load("plan").part("trial")), tasks.append)
     except ChatbotError:

@@ -15,8 +15,11 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Schema:
+    """Servers take only schemas of a narrow kind as strict, so one from a user is not."""
+
     name: str
     json: dict[str, Any]
+    is_strict: bool = True
 
 
 @dataclass(frozen=True)

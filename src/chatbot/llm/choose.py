@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
+from chatbot.caller import Confirm
 from chatbot.config import HOSTED_MODEL, Settings
 from chatbot.errors import UsageError
-from chatbot.events import Confirm, Listener
+from chatbot.events import Listener
 from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request, Traits
 from chatbot.llm.failover import Failover
 from chatbot.llm.local.library import Library

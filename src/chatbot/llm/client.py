@@ -106,7 +106,7 @@ class OpenAIClient:
     def _options(self, request: Request) -> dict[str, Any]:
         options: dict[str, Any] = {"temperature": request.temperature, "stream_options": {"include_usage": True}}
         if request.schema:
-            schema = {"name": request.schema.name, "schema": request.schema.json, "strict": True}
+            schema = {"name": request.schema.name, "schema": request.schema.json, "strict": request.schema.is_strict}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         if self._endpoint.is_own:
             options["max_tokens"] = _REPLY_TOKENS

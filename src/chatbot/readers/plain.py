@@ -1,6 +1,8 @@
 """Text files, in whichever encoding they were saved."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 from chatbot.errors import UsageError
 from chatbot.readers.encodings import detect_encoding
@@ -30,6 +32,18 @@ def read_text(path: Path, legacy: str | None = None) -> str:
     if (text := decode(path.read_bytes(), legacy)) is None:
         raise UsageError(f"{path} is binary, not text.")
     return text
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UsageError(f"{path} is not valid JSON: {error.msg} at {place}.") from error
 
 
 def decode(raw: bytes, legacy: str | None = None) -> str | None:

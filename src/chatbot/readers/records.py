@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from chatbot.errors import UsageError
 from chatbot.readers.base import HEAD_ROWS, Column, Kind, Note, Table
 from chatbot.readers.delimited import LARGEST_COUNTED
+from chatbot.readers.plain import parse_json
 from chatbot.text import one_line
 
 _SAMPLE = 2000
@@ -28,13 +29,11 @@ _ARROW_KINDS: dict[str, Kind] = {
 def json_tables(path: Path, text: str, encoding: str) -> list[Table]:
     """None for JSON that holds no list of objects."""
     try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
-            return [read_json_lines(path, encoding)]
-        raise UsageError(
-            f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
-        ) from None
+        value = parse_json(text, path)
+    except UsageError as error:
+        if "Extra data" not in str(error):
+            raise
+        return [read_json_lines(path, encoding)]
     found = lists_of_objects(value).items()
     return [_table(rows, len(rows), {"encoding": repr(encoding), "key": repr(key)}, sheet=key) for key, rows in found]
 

@@ -100,7 +100,9 @@ class PackageEnvironment:
                 return 0
             with self._building() as new:
                 if old is not None:
-                    _clone(old.site_packages, new.site_packages)
+                    shutil.copytree(
+                        old.site_packages, new.site_packages, copy_function=disk.link_or_copy, dirs_exist_ok=True
+                    )
                 before = sum(length for _, length in new.listed_files())
                 self._add(new, [*(old.requested if old else []), *packages], most_bytes, on_progress)
                 if (added := sum(length for _, length in new.listed_files()) - before) > most_bytes:
@@ -187,17 +189,6 @@ class PackageEnvironment:
         self._cancel.check()
         if status != 0:
             raise _failure(redact("".join(said)))
-
-
-def _clone(source: Path, target: Path) -> None:
-    def link(file: str, copy: str) -> None:
-        if not os.path.lexists(copy):
-            try:
-                os.link(file, copy)
-            except OSError:
-                shutil.copy2(file, copy)
-
-    shutil.copytree(source, target, copy_function=link, dirs_exist_ok=True)
 
 
 def _too_large(packages: Collection[str], most_bytes: float) -> TaskError:

@@ -1,11 +1,13 @@
 """Runs one command under limits, keeps the head and tail of what it prints, and leaves no process behind."""
 
+import json
 import os
 import selectors
+import socket
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -16,12 +18,15 @@ from chatbot.cancellation import Cancellation
 from chatbot.sandbox.base import CHILD
 
 _KEPT_BYTES = 50_000
+_KEPT_FOR_A_PROMPT = 4000
 _WATCH_EVERY = 0.2
 _GRACE = 2.0
 _HELPER_PROCESSES = 2  # Bubblewrap's own.
 _LEAST_ADDRESSABLE_MB = 2048  # With less, numpy hangs and pandas crashes rather than raise MemoryError.
 
 Exceeded = Literal["time", "memory", "processes"]
+Reply = Callable[[str, str], str | None]
+"""Takes what a script has printed and its prompt, and gives the user's line."""
 
 
 @dataclass(frozen=True)
@@ -44,14 +49,20 @@ class Exit:
 
 class _HeadAndTail:
     def __init__(self) -> None:
-        self._head = self._tail = b""
+        self._head = self._tail = self._new = b""
         self._total = 0
 
     def add(self, chunk: bytes) -> None:
         self._total += len(chunk)
+        self._new = (self._new + chunk)[-_KEPT_FOR_A_PROMPT:]
         room = _KEPT_BYTES - len(self._head)
         self._head += chunk[:room]
         self._tail = (self._tail + chunk[room:])[-_KEPT_BYTES:]
+
+    def news(self) -> str:
+        """The last of what has come since it was last asked."""
+        new, self._new = self._new, b""
+        return new.decode(errors="replace")
 
     def text(self) -> str:
         cut = self._total - len(self._head) - len(self._tail)
@@ -59,44 +70,92 @@ class _HeadAndTail:
         return (self._head + gap + self._tail).decode(errors="replace")
 
 
+class _Dialogue:
+    """Carries a script's `input()` to the user, and the reply back; see `child/prompting.py`."""
+
+    def __init__(self, reply: Reply, stdout: _HeadAndTail) -> None:
+        self.ours, self.theirs = socket.socketpair()
+        self.ours.settimeout(_GRACE)
+        self._reply = reply
+        self._stdout = stdout
+
+    def serve(self) -> bool:
+        """Returns whether the script is still there."""
+        with suppress(OSError):
+            if asked := self.ours.recv(2**16):
+                line = self._reply(self._stdout.news(), asked[1:].decode(errors="replace"))
+                self.ours.sendall(json.dumps(line).encode() + b"\n")
+                return True
+        return False
+
+
 def run_limited(
-    python: Path, command: Sequence[str], cwd: Path, env: Mapping[str, str], limits: Limits, cancel: Cancellation
+    python: Path,
+    command: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    limits: Limits,
+    cancel: Cancellation,
+    reply: Reply | None = None,
 ) -> Exit:
     """The supervisor ends every process once its standard input closes: on our word, or when we die."""
     sizes = max(limits.memory_mb, _LEAST_ADDRESSABLE_MB) * 2**20, limits.file_mb * 2**20
     supervised = [str(python), "-I", "-S", str(CHILD / "supervise.py"), *map(str, sizes), *command]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        supervised, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-    ) as process:
+    printed, complaints, pipe = _HeadAndTail(), _HeadAndTail(), subprocess.PIPE
+    with ExitStack() as stack:
+        dialogue = _Dialogue(reply, printed) if reply else None
+        shared = [stack.enter_context(end).fileno() for end in (dialogue.ours, dialogue.theirs)][1:] if dialogue else []
+        env = {**env, "ASK_DIALOGUE": str(shared[0])} if shared else env
+        process = stack.enter_context(
+            subprocess.Popen(
+                supervised,
+                cwd=cwd,
+                env=env,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                pass_fds=shared,
+                start_new_session=True,
+            )
+        )
         lifeline, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
-        outputs = {stdout.fileno(): _HeadAndTail(), stderr.fileno(): _HeadAndTail()}
+        stack.callback(lifeline.close)
         with cancel.calling(lifeline.close):
-            exceeded = _watch(process.pid, outputs, limits, lifeline)
+            exceeded = _watch(
+                process.pid, {stdout.fileno(): printed, stderr.fileno(): complaints}, dialogue, limits, lifeline
+            )
         lifeline.close()
         try:
             process.wait(_GRACE)
         except subprocess.TimeoutExpired:
             process.kill()
     cancel.check()
-    printed, complaints = (output.text() for output in outputs.values())
-    return Exit(process.returncode, printed, complaints, exceeded)
+    return Exit(process.returncode, printed.text(), complaints.text(), exceeded)
 
 
-def _watch(pid: int, outputs: dict[int, _HeadAndTail], limits: Limits, lifeline: IO[bytes]) -> Exceeded | None:
+def _watch(
+    pid: int, outputs: dict[int, _HeadAndTail], dialogue: _Dialogue | None, limits: Limits, lifeline: IO[bytes]
+) -> Exceeded | None:
     deadline = time.monotonic() + limits.seconds
     next_look = min(time.monotonic() + _WATCH_EVERY, deadline)
     exceeded: Exceeded | None = None
     with selectors.DefaultSelector() as selector:
-        for descriptor in outputs:
+        for descriptor in [*outputs, *([dialogue.ours.fileno()] if dialogue else [])]:
             selector.register(descriptor, selectors.EVENT_READ)
-        while selector.get_map():
-            for key, _ in selector.select(max(0, next_look - time.monotonic())):
-                if chunk := os.read(key.fd, 2**16):
-                    outputs[key.fd].add(chunk)
+        while outputs:
+            ready = [key.fd for key, _ in selector.select(max(0, next_look - time.monotonic()))]
+            for descriptor in outputs.keys() & ready:
+                if chunk := os.read(descriptor, 2**16):
+                    outputs[descriptor].add(chunk)
                 else:
-                    selector.unregister(key.fd)
-            if (now := time.monotonic()) >= next_look and selector.get_map():
+                    selector.unregister(descriptor)
+                    del outputs[descriptor]
+            if dialogue and ready == [dialogue.ours.fileno()]:  # Not before all that it has printed is in.
+                asked_at = time.monotonic()
+                if not dialogue.serve():
+                    selector.unregister(dialogue.ours)
+                deadline += time.monotonic() - asked_at  # The user's time is not the script's.
+            if (now := time.monotonic()) >= next_look and outputs:
                 if exceeded:
                     break
                 if exceeded := "time" if now >= deadline else _overuse(pid, limits):

@@ -13,7 +13,7 @@ from chatbot.sandbox import interpreter
 from chatbot.sandbox.base import CHILD, Access, Sandbox
 from chatbot.sandbox.environment import Generation
 from chatbot.sandbox.folder import WorkingFolder, is_regular
-from chatbot.sandbox.process import Exit, Limits, run_limited
+from chatbot.sandbox.process import Exit, Limits, Reply, run_limited
 from chatbot.sandbox.report import Crash, Report, read_report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
@@ -65,6 +65,7 @@ class Confinement:
     limits: Limits
     network: bool
     cancel: Cancellation
+    reply: Reply | None = None
 
 
 def run_script(script: Script, packages: Generation, confinement: Confinement, keep_in: Path) -> Execution:
@@ -85,6 +86,7 @@ def run_script(script: Script, packages: Generation, confinement: Confinement, k
             _variables(packages, scratch),
             confinement.limits,
             confinement.cancel,
+            confinement.reply,
         )
         execution = Execution(
             ended, read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
+from chatbot.caller import User
 from chatbot.cancellation import Cancellation
 from chatbot.config import Settings
-from chatbot.events import Confirm, Listener, TaskActivity
+from chatbot.events import Listener, TaskActivity
 from chatbot.learning.learner import Learner
 from chatbot.llm.base import LLM
+from chatbot.memory import Memory
 from chatbot.readers.base import Overrides
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
@@ -24,7 +26,7 @@ class Tool(Protocol):
 
 @dataclass(frozen=True)
 class RunContext:
-    """`confirm` is None where there is nobody to ask."""
+    """`user` is None where there is nobody to ask."""
 
     head: RunHead
     settings: Settings
@@ -34,21 +36,22 @@ class RunContext:
     workspace: Workspace
     cancel: Cancellation
     emit: Listener
-    confirm: Confirm | None
+    user: User | None
+    memory: Memory
 
     def shelf(self, needs: Iterable[TaskState] = ()) -> Shelf:
-        """The attached files, and those of these needs."""
+        """The attached files, those of earlier turns, and those of these needs."""
         needs = list(needs)
         given = {name: self.workspace.input(name) for name in self.head.attachments}
         given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
-        made = self.workspace.files_of(need for need in needs if need.tool != "read_file")
+        made = self.memory.files(self.workspace) | self.workspace.files_of(n for n in needs if n.tool != "read_file")
         return Shelf(given, Overrides.of(self.settings), made)
 
     def tell(self, attempt: Attempt, activity: str) -> None:
         self.emit(TaskActivity(attempt.task.id, activity))
 
     def agrees(self, question: str) -> bool:
-        return self.confirm is not None and self.confirm(question)
+        return self.user is not None and self.user.confirm(question)
 
 
 def request_key(attempt: Attempt) -> str:

@@ -93,7 +93,7 @@ class WriteFile:
 
     def _content(self, path: Path, needs: list[TaskState]) -> bytes:
         suffix = path.suffix.lower()
-        made = self._context.shelf(needs).made
+        made = self._context.workspace.files_of(need for need in needs if need.tool == "python")
         alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
         if source := made.get(path.name) or (alike[0] if len(alike) == 1 else None):
             return source.read_bytes()

@@ -54,6 +54,7 @@ class Think:
     def _ask(self, attempt: Attempt, step: str, *material: str) -> str:
         prompt, question, task = prompts.load("think"), self._context.head.question, attempt.task
         messages = prompt.messages(
+            self._context.memory.as_text(self._context.llm.traits, with_results=False),
             *material,
             prompt.part("question", question=question) if question and question != task.input else "",
             prompt.part("task", goal=task.input),

@@ -1,13 +1,14 @@
 """Hands each attempt to its tool, and makes whatever happens into an outcome."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from chatbot import disk
 from chatbot.errors import Deferred, Halt, ModelError, StoreError, TaskError
 from chatbot.learning.learner import site_of
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.state import TaskState
+from chatbot.tools.added.tool import Added, AddedTool
 from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.files import ReadFile, WriteFile
 from chatbot.tools.python.tool import Python
@@ -15,7 +16,7 @@ from chatbot.tools.scrape import Scrape
 from chatbot.tools.search.tool import Search
 from chatbot.tools.think import Think
 
-TOOLS: dict[str, Callable[[RunContext], Tool]] = {
+_TOOLS: dict[str, Callable[[RunContext], Tool]] = {
     "python": Python,
     "search": Search,
     "scrape": Scrape,
@@ -28,10 +29,13 @@ TOOLS: dict[str, Callable[[RunContext], Tool]] = {
 class Toolbox:
     """`keep_files` makes a task's files as durable as its checkpoint, before that is stored."""
 
-    def __init__(self, context: RunContext, keep_files: Callable[[Iterable[str]], None]) -> None:
+    def __init__(
+        self, context: RunContext, added: Mapping[str, AddedTool], keep_files: Callable[[Iterable[str]], None]
+    ) -> None:
         self._context = context
         self._keep_files = keep_files
-        self._tools = {name: make(context) for name, make in TOOLS.items()}
+        self._tools = {name: make(context) for name, make in _TOOLS.items()}
+        self._tools |= {name: Added(tool, context) for name, tool in added.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:
         outcome = self._run(attempt)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from chatbot import disk
+from chatbot.caller import Confirm
 from chatbot.errors import ModelError, UsageError
-from chatbot.events import Confirm, Listener, Notice, Progress
+from chatbot.events import Listener, Notice, Progress
 from chatbot.llm.local import catalog
 from chatbot.llm.local.catalog import KnownModel
 from chatbot.text import size

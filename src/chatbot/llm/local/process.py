@@ -38,7 +38,7 @@ class ServerProcess:
 
     @classmethod
     def of(cls, cache: Path, model: Path) -> "ServerProcess":
-        return cls(cache / "local" / hashlib.sha256(bytes(model)).hexdigest()[:12])
+        return cls(cache / "local" / hashlib.sha256(bytes(model.resolve())).hexdigest()[:12])
 
     @classmethod
     def all(cls, cache: Path) -> list["ServerProcess"]:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import crash, figures, tables, values
+from . import crash, figures, prompting, tables, values
 
 
 def main(scratch: Path) -> None:
@@ -23,6 +23,7 @@ def main(scratch: Path) -> None:
             stream.reconfigure(errors="replace")
     sys.argv = [crash.SCRIPT]
     sys.path.append(str(Path.cwd()))
+    prompting.connect()
     gallery = figures.watch(Path.cwd())
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     scope, pid = vars(module), os.getpid()

@@ -17,6 +17,7 @@ from chatbot.state import TaskState
 from chatbot.text import clip, one_line
 
 _MOST_ITEMS = 5
+_LONGEST_EARLIER_SCRIPT = 700
 _MOST_OPENING_LINES = 8
 
 
@@ -40,7 +41,7 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int) -> Briefin
     briefing, readings = Briefing(), shelf.readings(goal)
     needs = [need for need in needs if not (need.tool == "read_file" and need.profile)]  # Its file says more.
     named = [name for name in readings if Path(name).name in goal]
-    has_values = any(need.result is not None for need in needs)
+    has_values = any(need.result is not None and not need.reused_from for need in needs)
     # After other tasks, a step that speaks of no column works on their results.
     implied = [n for n, r in readings.items() if not has_values or any(profile.bearing(t, goal) >= 2 for t in r.tables)]
     for name, reading in readings.items():
@@ -56,6 +57,8 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int) -> Briefin
         shown = repr(passages.relevant(need.result, goal, allowed)) if need.tool == "read_file" else clip(text, allowed)
         kind = need.result_type or type(need.result).__name__
         briefing.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
+        if need.reused_from and need.final_code and len(need.final_code) <= _LONGEST_EARLIER_SCRIPT:
+            briefing.facts.append(_say("earlier", code=need.final_code))
         briefing.values |= {} if need.result is None else {_variable(need.id): f"inputs[{need.id!r}]"}
     return briefing
 

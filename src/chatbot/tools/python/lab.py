@@ -35,7 +35,8 @@ class Lab:
             raise self._sandbox
         settings = self._context.settings
         limits = Limits(settings.timeout, settings.memory_mb, settings.max_processes, settings.max_file_mb)
-        return Confinement(self._sandbox, limits, settings.allow_network, self._context.cancel)
+        reply = self._context.user.reply if self._context.user else None
+        return Confinement(self._sandbox, limits, settings.allow_network, self._context.cancel, reply)
 
     def run(self, script: Script, keep_in: Path, provided: dict[str, str], tell: Callable[[str], None]) -> Execution:
         """Adds to `provided` the package that it installs for each missing import."""

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from chatbot.errors import TaskError
+from chatbot.errors import NotApproved, TaskError
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.sandbox.report import Crash
@@ -41,9 +41,14 @@ class Python:
             for need in attempt.needs
         }
         was_changed = task.model_changed_it or outcome.strategy in ("model", "afresh")
-        is_users_own = task.given_code is not None and context.head.origin == "file" and not was_changed
+        is_users_own = not was_changed and bool(
+            task.unedited_code or (task.given_code and context.head.origin == "file")
+        )
         outcome.code = code = outcome.code or "" if is_users_own else reading.make_explicit(outcome.code or "", shelf)
         script = Script(code, inputs, shelf.paths, task.given_code is None, reading.loadable(code, shelf))
+        if context.settings.approve and not (context.user and context.user.approve_script(task.id, code)):
+            outcome.error = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
+            return outcome
         crash = None
         try:
             execution = self._lab.run(

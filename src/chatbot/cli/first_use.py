@@ -1,17 +1,13 @@
-"""Questions put to a user at a terminal."""
+"""The choice of a model at first use."""
 
 import getpass
-import os
-import sys
-import threading
 
 from chatbot import upkeep
 from chatbot.cli import output
 from chatbot.cli.options import Options
-from chatbot.cli.views import PlainView, open_view
+from chatbot.cli.user import has_user, read_line
+from chatbot.cli.views import open_view
 from chatbot.errors import ChatbotError, UsageError
-from chatbot.events import Confirm
-from chatbot.text import one_line
 
 _OLLAMA = "http://localhost:11434/v1"
 _MENU = f"""ask needs a language model. Which one?
@@ -20,20 +16,6 @@ _MENU = f"""ask needs a language model. Which one?
   2  Paste an OpenAI key.
   3  Name an OpenAI-compatible server, such as Ollama.
 """
-
-
-def has_user() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def confirmer(view: PlainView) -> Confirm | None:
-    one_at_a_time = threading.Lock()
-
-    def confirm(question: str) -> bool:
-        with one_at_a_time, view.paused():
-            return (_read(f"{one_line(question, 1000)} [y/N] ") or "").lower() in ("y", "yes")
-
-    return confirm if has_user() else None
 
 
 def choose_model(options: Options) -> None:
@@ -68,9 +50,9 @@ def _ask_for_server() -> dict[str, str]:
 
 
 def _require(label: str, default: str = "") -> str:
-    while (reply := _read(f"{label} [{default}]: " if default else f"{label}: ")) is not None:
-        if reply or default:
-            return reply or default
+    while (reply := read_line(f"{label} [{default}]: " if default else f"{label}: ")) is not None:
+        if reply.strip() or default:
+            return reply.strip() or default
     raise KeyboardInterrupt
 
 
@@ -79,10 +61,3 @@ def _read_hidden(prompt: str) -> str:
         return getpass.getpass(prompt).strip()
     except EOFError:
         raise KeyboardInterrupt from None
-
-
-def _read(prompt: str) -> str | None:
-    """None at Ctrl-D. Not `input`, which would put the prompt on standard output."""
-    print(prompt, end="", file=sys.stderr, flush=True)
-    line = os.read(sys.stdin.fileno(), 4096)
-    return line.decode(errors="replace").strip() if line else None

@@ -1,0 +1,72 @@
+"""An answer as a JSON value that fits the user's schema."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from chatbot import prompts, schemas
+from chatbot.answer import figures
+from chatbot.errors import AnswerError, ReplyCut
+from chatbot.llm.base import Message, Schema
+from chatbot.state import TaskState
+
+_TRIES = 3
+Complete = Callable[[list[Message], Schema, float], str]
+
+
+def from_result(schema: dict[str, Any], last: Sequence[TaskState]) -> list[Any]:
+    """The one last result, if it already is what the schema asks for. No model can copy that wrongly."""
+    if len(last) != 1 or last[0].tool != "python" or (value := last[0].result) is None or isinstance(value, str):
+        return []
+    has_the_fields = not isinstance(value, dict) or value.keys() == schema.get("properties", {}).keys()
+    return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []
+
+
+def fill(
+    schema: dict[str, Any], material: list[str], evidence: figures.Evidence, complete: Complete
+) -> tuple[Any, list[str]]:
+    """Gives the value, and those of its figures that no result bears out even after another try."""
+    prompt, problem, fitting = prompts.load("structured"), "", None
+    # Servers take only an object as the top of a schema.
+    is_wrapped = schema.get("type") != "object"
+    sent = _wrapped(schema) if is_wrapped else schema
+    for number in range(_TRIES):
+        asked = [
+            *material,
+            prompt.part("schema", schema=json.dumps(sent)),
+            problem and prompt.part("rejected", reason=problem),
+        ]
+        try:
+            value = schemas.value_in(
+                complete(prompt.messages(*asked), Schema("answer", sent, is_strict=False), 0.3 * number)
+            )
+        except ReplyCut:
+            problem = "it was too long"
+            continue
+        value = value["value"] if is_wrapped and isinstance(value, dict) and value.keys() == {"value"} else value
+        if problem := schemas.misfit(value, schema) or "":
+            continue
+        unverified = figures.mark_unverified(_as_prose(value), evidence)[1]
+        if not unverified or fitting:
+            return value, unverified
+        fitting, problem = (value, unverified), f"{', '.join(unverified[:5])} is in no result"
+    if fitting:
+        return fitting
+    raise AnswerError(f"The model wrote no answer that fits the schema in {_TRIES} tries: {problem}.")
+
+
+def _wrapped(schema: dict[str, Any]) -> dict[str, Any]:
+    shared = {name: part for name, part in schema.items() if name in ("$defs", "definitions", "$schema")}
+    inner = {name: part for name, part in schema.items() if name not in shared}
+    return shared | {
+        "type": "object",
+        "properties": {"value": inner},
+        "required": ["value"],
+        "additionalProperties": False,
+    }
+
+
+def _as_prose(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "; ".join(map(_as_prose, value.values() if isinstance(value, dict) else value))
+    return str(value)

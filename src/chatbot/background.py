@@ -1,0 +1,54 @@
+"""A run on a thread of its own, for callers who want its events as they come, or want to await it."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+
+from chatbot.cancellation import Cancellation
+from chatbot.events import Event, Listener
+from chatbot.models import Run
+
+Action = Callable[[Listener | None, Cancellation], Run]
+_SECONDS_TO_STOP = 2
+
+
+def events_of(action: Action) -> Iterator[Event]:
+    """If the caller stops reading, the run is stopped and stored, and can be resumed."""
+    events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+    cancel = Cancellation()
+    outcome, thread = _start(lambda: action(events.put, cancel))
+    outcome.add_done_callback(lambda _: events.put(None))
+    try:
+        yield from iter(events.get, None)
+        outcome.result()
+    finally:
+        cancel.cancel()
+        thread.join(_SECONDS_TO_STOP)
+
+
+async def awaited(action: Action) -> Run:
+    """Cancelling the await stops the run in the same way."""
+    cancel = Cancellation()
+    outcome, thread = _start(lambda: action(None, cancel))
+    try:
+        return await asyncio.wrap_future(outcome)
+    except asyncio.CancelledError:
+        cancel.cancel()
+        await asyncio.to_thread(thread.join, _SECONDS_TO_STOP)
+        raise
+
+
+def _start(work: Callable[[], Run]) -> tuple["Future[Run]", threading.Thread]:
+    outcome: Future[Run] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def act() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    (thread := threading.Thread(target=act, name="run", daemon=True)).start()
+    return outcome, thread

@@ -1,0 +1,1 @@
+"""`ask` with no question: a conversation."""

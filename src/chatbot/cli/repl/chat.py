@@ -1,0 +1,35 @@
+"""The state of a REPL: its session, and its conversation."""
+
+from chatbot import upkeep
+from chatbot.cli.options import Options
+from chatbot.cli.session import Session
+from chatbot.errors import UsageError
+from chatbot.models import Run
+
+
+class Chat:
+    def __init__(self, options: Options, *, continues: bool, schema: str | None, as_json: bool) -> None:
+        self._schema = schema
+        self._as_json = as_json
+        self.session = Session(options, as_json=as_json, asks=True, hint="/retry")
+        self.conversation = self.session.conversation(continues=continues)
+
+    def ask(self, question: str) -> None:
+        self.session.watch(lambda: self.conversation.ask(question, schema=self._schema), has_schema=bool(self._schema))
+
+    def latest(self) -> Run:
+        if self.conversation.run_id is None:
+            raise UsageError("Nothing has been asked yet.")
+        return self.session.bot.show(self.conversation.run_id)
+
+    def change(self, **options: object) -> None:
+        """Goes on with other options. If they are bad, nothing changes."""
+        session = Session(self.session.options | options, as_json=self._as_json, hint="/retry")
+        upkeep.model_name(session.options)
+        conversation, files = session.bot.conversation(self.conversation.run_id), self.conversation.files
+        for name in conversation.files.keys() - files.keys():
+            conversation.detach(name)
+        conversation.attach([path for name, path in files.items() if name not in conversation.files])
+        self.conversation = conversation
+        self.session, old = session, self.session
+        old.bot.close()

@@ -1,0 +1,1 @@
+"""A run in forms that stand by themselves."""

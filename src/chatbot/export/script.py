@@ -1,0 +1,137 @@
+"""A task's script as a file that runs by itself, without ask."""
+
+import ast
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from chatbot.errors import UsageError
+from chatbot.readers.base import Overrides, Table
+from chatbot.readers.shelf import Shelf
+from chatbot.sandbox.packages import WELL_KNOWN
+from chatbot.source import bound_names, imported_modules, parse, replaced
+from chatbot.state import RunHead, TaskState
+from chatbot.text import one_line
+
+_ENGINES = {"engine='calamine'": "python-calamine", "read_parquet": "pyarrow"}
+_IMPORTS = {"functools": "import functools", "json": "import json", "pd": "import pandas as pd"}
+_LOAD = """def load(name, sheet=None, **options):
+    readers = {{
+{readers}
+    }}
+    return readers[name, options.pop("sheet_name", sheet)](**options)"""
+_SAVE_FIGURES = """for number in plt.get_fignums():
+    plt.figure(number).savefig(f"figure-{number}.png", dpi=120, bbox_inches="tight")"""
+
+
+def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: Mapping[str, Path]) -> str:
+    """The scripts that it needs come first. Results that no script can give again are written in as values."""
+    steps = _steps({task.id: task for task in tasks}, target, {})
+    code = "\n\n".join(_step(task, files, is_last=task is target) for task in steps.values())
+    settings = {name: head.options[name] for name in vars(Overrides()) if name in head.options}
+    opening = ["inputs = {}" if "inputs" in code else "", _loader(code, Shelf(files, Overrides(**settings)))]
+    ending = [
+        f"import matplotlib.pyplot as plt\n\n{_SAVE_FIGURES}" if re.search(r"\bplt\.|\.plot\b|\bsns\.", code) else ""
+    ]
+    body = "\n\n".join(filter(None, [*opening, code, *ending]))
+    imports = "".join(f"{line}\n" for name, line in _IMPORTS.items() if re.search(rf"\b{name}\.", body))
+    return f"{_comment(head.question or target.input)}{_dependencies(imports + body, steps)}{imports}\n{body}\n"
+
+
+def _steps(tasks: Mapping[str, TaskState], task: TaskState, found: dict[str, TaskState]) -> dict[str, TaskState]:
+    for need in task.needs:
+        if need not in found and _can_run_again(tasks[need]):
+            _steps(tasks, tasks[need], found)
+        found.setdefault(need, tasks[need])
+    found[task.id] = task
+    return found
+
+
+def _can_run_again(task: TaskState) -> bool:
+    """Not one that only printed its value, nor one whose own inputs were left in an earlier turn."""
+    tree = parse(task.final_code or "")
+    has_its_inputs = task.needs or "inputs" not in (task.final_code or "")
+    return bool(
+        tree and tree.body and has_its_inputs and ("result" in bound_names(tree) or _last_value(tree) or task.files)
+    )
+
+
+def _last_value(tree: ast.Module) -> ast.stmt | None:
+    last = tree.body[-1] if tree.body else None
+    return last if isinstance(last, ast.Expr) and not re.match(r"print\(|plt\.", ast.unparse(last)) else None
+
+
+def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
+    if not is_last and not _can_run_again(task):
+        value = (
+            f"pd.{task.result_type}({task.result!r})"
+            if task.result_type in ("DataFrame", "Series")
+            else repr(task.result)
+        )
+        return f"{_comment(f'What task {task.id} gave: {task.input}')}inputs[{task.id!r}] = {value}"
+    code = task.final_code or ""
+    if (tree := parse(code)) is None:
+        return code
+    code = _with_paths(code, tree, files)
+    has_result = "result" in bound_names(tree)
+    if not has_result and (last := _last_value(parse(code) or tree)):
+        code, has_result = replaced(code, [(last, f"result = {ast.get_source_segment(code, last)}")]), True
+    if is_last:
+        return f"{code}\nprint(result)" if has_result and "print(" not in code else code
+    return (
+        f"{_comment(f'Task {task.id}: {task.input}')}{code}\ninputs[{task.id!r}] = {'result' if has_result else None}"
+    )
+
+
+def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
+    """Only where a file is read, so that the script cannot write over the user's own."""
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
+    reads = [call for call in calls if re.search(r"(read_\w+|loadtxt|PdfReader)$", ast.unparse(call.func))]
+    reads += [
+        call
+        for call in calls
+        if re.fullmatch(r"""(\w+\.)?open\('[^']*'(, (mode=)?'r[bt]?')?(, (?!mode)\w+=.*)?\)""", ast.unparse(call))
+    ]
+    names = [(call.args[0], getattr(call.args[0], "value", None)) for call in reads]
+    return replaced(
+        code, [(node, repr(str(files[name]))) for node, name in names if isinstance(name, str) and name in files]
+    )
+
+
+def _loader(code: str, shelf: Shelf) -> str:
+    if not re.search(r"(?<![\w.])load\(", code):
+        return ""
+    readers = []
+    for name in [name for name in shelf.paths if name in code] or shelf.paths:
+        with suppress(UsageError):
+            reading, path = shelf.read(name, for_code=True), str(shelf.paths[name])
+            for table in reading.tables:
+                sheets = [None] * (table is reading.tables[0]) + [table.sheet] * bool(table.sheet)
+                readers += [f"({name!r}, {sheet!r}): {_reader(table, path)}" for sheet in sheets]
+            readers += [] if reading.tables else [f"({name!r}, None): lambda: {reading.text!r}"]
+    return _LOAD.format(readers="\n".join(f"        {reader}," for reader in readers))
+
+
+def _reader(table: Table, path: str) -> str:
+    if table.reader == "DataFrame":
+        return f"lambda: pd.DataFrame({table.options['data']})"
+    if table.reader != "json_normalize":
+        return f"functools.partial(pd.{table.reader}, {table.call(path).partition('(')[2]}"
+    file = f"open({path!r}, encoding={table.options['encoding']})"
+    if "lines" in table.options:
+        return f"lambda: pd.json_normalize([json.loads(line) for line in {file} if line.strip()])"
+    return f"lambda: pd.json_normalize(json.load({file}){'' if table.sheet is None else [table.sheet]})"
+
+
+def _dependencies(code: str, steps: Mapping[str, TaskState]) -> str:
+    """As PEP 723 has them, so that `uv run` installs them."""
+    provided = WELL_KNOWN | {module: package for task in steps.values() for module, package in task.provided.items()}
+    names = {provided.get(module, module) for module in imported_modules(code) if module not in sys.stdlib_module_names}
+    names |= {package for sign, package in _ENGINES.items() if sign in code}
+    return f"# /// script\n# dependencies = {sorted(names)!r}\n# ///\n" if names else ""
+
+
+def _comment(text: str) -> str:
+    return f"# {one_line(text, 110)}\n" if text else ""

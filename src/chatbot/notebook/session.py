@@ -1,0 +1,61 @@
+"""A conversation whose runs are drawn in the notebook."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from chatbot import api, upkeep
+from chatbot.events import Event, RunEnded
+from chatbot.intake import Files
+from chatbot.models import Plan, Run
+from chatbot.notebook.user import NotebookUser, find_key
+from chatbot.notebook.view import View
+
+
+class Notebook:
+    """Takes the settings of `Chatbot`. `bot` is that Chatbot, and `last` is the latest run.
+
+    Its methods return nothing, so that a cell shows the drawing and not the run's text as well.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        settings = {"api_key": find_key(settings)} | settings
+        self.bot = api.connect(self._on_event, NotebookUser(), **settings)
+        self.last: Run | None = None
+        self._view: View | None = None
+        self._conversation = self.bot.conversation()
+        print(f"Model: {upkeep.model_name(settings)}\nIsolation: {upkeep.isolation(settings)}")
+
+    def ask(self, question: str, files: Files = (), *, schema: api.Schema = None) -> None:
+        """Each question can use the results and files of those before it."""
+        self._watch(lambda: self._conversation.ask(question, files, schema=schema))
+
+    def run(self, plan: Plan | Mapping[str, Any] | str | Path, files: Files = (), **settings: Any) -> None:
+        """`settings` hold for this run alone."""
+        self._watch(lambda: self._with(settings).run(plan, files))
+
+    def resume(self, run_id: str | None = None, **settings: Any) -> None:
+        """By default the latest unfinished run. `settings` can raise the limit that stopped it."""
+        self._watch(lambda: self._with(settings).resume(run_id))
+
+    def new(self) -> None:
+        """Starts a new conversation, with no files."""
+        self._conversation = self.bot.conversation()
+
+    def _with(self, settings: Mapping[str, Any]) -> api.Chatbot:
+        return api.with_settings(self.bot, **settings)
+
+    def _watch(self, action: Callable[[], Run]) -> None:
+        self._view = View()
+        try:
+            with suppress(KeyboardInterrupt):  # The stop button. The run is stored, and drawn as interrupted.
+                action()
+        finally:
+            self._view = None
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, RunEnded):
+            self.last = event.run
+        if self._view:
+            self._view(event)

@@ -1,0 +1,85 @@
+"""One run in a cell's output, redrawn as it goes."""
+
+import time
+from html import escape
+from pathlib import Path
+
+from IPython.display import HTML, display
+
+from chatbot import events
+from chatbot.export import html
+from chatbot.export.svg import as_svg
+from chatbot.models import Run, TaskRun
+from chatbot.text import as_text, count, one_line, size
+
+_SECONDS_BETWEEN_DRAFTS = 0.15
+_MOST_NOTICES = 6
+# Colab and Jupyter would otherwise set what lies between two dollar signs as mathematics.
+_FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
+
+
+class View:
+    def __init__(self) -> None:
+        self._tasks: dict[str, TaskRun] = {}
+        self._activities: dict[str, str] = {}
+        self._notices: list[str] = []
+        self._status, self._draft, self._drawn_at = "Starting", "", 0.0
+        self._handle = display(HTML(""), display_id=True)
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.RunEnded(run):
+                self._draw(_ending(run), list(run.tasks))
+                return
+            case events.RunStarted(run):
+                self._tasks = {task.id: task for task in run.tasks}
+            case events.PhaseChanged(phase):
+                self._status, self._draft = phase.capitalize(), ""
+            case events.TaskChanged(task):
+                self._tasks[task.id] = task
+                self._activities.pop(task.id, None)
+            case events.TaskActivity(task_id, text):
+                self._activities[task_id] = text
+            case events.AnswerDraft(text):
+                self._draft = text
+            case events.Notice(text):
+                self._notices.append(text)
+            case events.Progress(label, done, total):
+                self._status = f"{label}: {size(done)} of {size(total)}"
+        is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(self._tasks) > 20
+        if not is_frequent or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAFTS:
+            self._draw([html.markdown(self._draft), _aside(f"{self._status}…")], list(self._tasks.values()))
+
+    def _draw(self, parts: list[str], tasks: list[TaskRun]) -> None:
+        self._drawn_at = time.monotonic()
+        graph = as_svg(tasks, self._activities) if tasks else ""
+        if self._handle:
+            self._handle.update(
+                HTML(_FRAME.format("".join([*map(_aside, self._notices[-_MOST_NOTICES:]), graph, *parts])))
+            )
+
+
+def _ending(run: Run) -> list[str]:
+    own = [task for task in run.tasks if not task.reused_from]
+    used = {need for task in run.tasks for need in task.needs}
+    last = [task for task in own if task.id not in used and task.status == "succeeded"]
+    if isinstance(run.answer, str):
+        answer = [html.markdown(run.answer), *(html.table(task.result) for task in last if task.tool == "python")]
+    else:
+        values = [task.result for task in last] if run.answer is None else [run.answer]
+        answer = [html.table(value) or f"<pre>{escape(as_text(value)[:5000])}</pre>" for value in values]
+    usage = f"{run.seconds:.1f} s, {count(run.usage.calls, 'model call')}, {run.model}, run {run.run_id}: {run.status}"
+    return [
+        *answer,
+        *(html.file(Path(path)) for task in own for path in task.artifacts),
+        *(
+            _aside(f"Task {t.id}: {one_line(f.message)} → {f.fix or f.strategy or 'dead'}")
+            for t in own
+            for f in t.error_history
+        ),
+        *map(_aside, filter(None, [*run.notes, run.error, usage])),
+    ]
+
+
+def _aside(text: str) -> str:
+    return f'<p style="opacity:.7;font-size:.9em;margin:.3em 0">{escape(one_line(text, 1000))}</p>'

@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from chatbot import Chatbot, UsageError
+from tests.support.model_server import in_turn, plan, script
+from tests.support.processes import ask
+
+COUNT = {"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]}
+
+
+@pytest.fixture
+def answering():
+    bot = Chatbot(retries=0)
+
+    def answer(schema, *codes):
+        return bot.run(
+            {"question": "How many?", "tasks": [script(n, code) for n, code in enumerate(codes)]}, schema=schema
+        )
+
+    return answer
+
+
+def test_a_result_that_fits_is_the_answer_with_no_model_call(answering, model):
+    assert answering(COUNT, "{'count': 1229}").answer == {"count": 1229}
+    assert answering({"type": "integer"}, "0").answer == 0 and model.asked == []
+
+
+@pytest.mark.parametrize("first", ['{"count": "many"}', "No JSON", '{"count": 1292}'])
+def test_an_answer_that_does_not_fit_or_is_not_borne_out_is_asked_for_again(answering, model, first):
+    model.on("structured", in_turn(first, 'Here:\n```json\n{"count": 1229}\n```'))
+    run = answering(COUNT, "1229")
+    assert (run.answer, run.notes) == ({"count": 1229}, []) and "was rejected" in model.asked[1].text
+
+
+def test_what_is_missing_or_unverified_goes_into_the_notes(answering, model):
+    model.on("structured", '{"count": 1292}')
+    run = answering(COUNT, "1229", "1 / 0")
+    assert (run.status, run.answer, [note.split()[0] for note in run.notes]) == (
+        "partial",
+        {"count": 1292},
+        ["Missing:", "Unverified,"],
+    )
+
+
+@pytest.mark.parametrize("reply", ['{"value": ["a", "b"]}', '["a", "b"]'])
+def test_a_schema_need_not_be_of_an_object(answering, model, reply):
+    model.on("structured", reply)
+    schema = {"type": "array", "items": {"$ref": "#/$defs/word"}, "$defs": {"word": {"type": "string"}}}
+    assert answering(schema, "'a b'").answer == ["a", "b"]
+
+
+def test_no_value_that_does_not_fit_is_ever_given(answering, model):
+    model.on("structured", "[]")
+    run = answering(COUNT, "1229")
+    assert (run.status, run.answer, len(model.asked)) == ("partial", None, 3) and "fits the schema" in run.error
+
+
+@pytest.mark.parametrize("schema", [{"type": "nonsense"}, {"$ref": "https://example.org/s.json"}, "absent.json"])
+def test_a_bad_schema_is_refused_before_any_call(bot, model, schema):
+    with pytest.raises(UsageError):
+        bot.ask("How many?", schema=schema)
+    assert model.asked == []
+
+
+def test_standard_output_holds_the_json_alone(model):
+    model.on("plan", plan(script("a", "open('x.txt', 'w').write('x')\n{'count': 3}")))
+    Path("s.json").write_text(json.dumps(COUNT))
+    done = ask("How many?", "--schema", "s.json")
+    assert json.loads(done.stdout) == {"count": 3} and "x.txt" in done.stderr
