@@ -71,6 +71,8 @@ def test_piped_input_is_read_by_its_content():
         "df = pd.read_csv('m.csv', sep=',', encoding='utf-8', header=0, parse_dates=['Tag'])",
         "path = './m.csv'\ndf = pd.read_csv(path, usecols=['Betrag'])",
         "df = pd.read_excel('m.csv')",
+        "df = pd.read_csv('m.csv', skiprows=1, nrows=100)",
+        "df = pd.read_csv('m.csv', header=0, names=['r', 'Betrag', 't'], parse_dates=['t'])",
         "df = pd.read_csv('/mnt/data/m.csv')",
     ],
 )
@@ -102,11 +104,14 @@ def test_load_reads_anew_what_the_script_has_overwritten(messy, run_code):
 
 
 def test_sheets_and_documents_are_loaded_by_name(run_tasks, model):
-    Path("b.xlsx").write_bytes(workbook(One=[["n", "m"], [1, 1]], Two=[["Title"], [], ["n", "m"], [2, 2], [3, 3]]))
+    Path("b.xlsx").write_bytes(
+        workbook(Cover=[["Ours"]], One=[["n", "m"], [1, 1]], Two=[["Title"], [], ["n", "m"], [2, 2], [3, 3]])
+    )
     Path("d.pdf").write_bytes(pdf("Deep"))
-    reads = "load('b.xlsx'), load('b.xlsx', 'Two'), pd.read_excel('b.xlsx', sheet_name='Two')"
+    reads = "load('b.xlsx'), load('b.xlsx', 'Two'), pd.read_excel('b.xlsx', 2), pd.ExcelFile('b.xlsx').parse('Two'),"
+    reads += "pd.read_excel('b.xlsx', sheet_name=None)['Two']"
     model.on("code", fenced(f"import pandas as pd\nresult = [t['n'].sum() for t in ({reads})], load('d.pdf')"))
-    assert run_tasks(task("a", text="Add up"), files=["b.xlsx", "d.pdf"]).tasks[0].result == [[1, 5, 5], "Deep"]
+    assert run_tasks(task("a", text="Add up"), files=["b.xlsx", "d.pdf"]).tasks[0].result == [[1, 5, 5, 5, 5], "Deep"]
     assert "sheet='Two'" in model.asked[0].text
 
 

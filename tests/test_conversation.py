@@ -71,6 +71,15 @@ def test_files_stay_attached_and_follow_their_originals(bot, model):
     assert [*seen, chat.ask("Read").tasks[0].result] == [["one"], ["two!"], ["two!"], []]
 
 
+def test_an_attached_file_is_not_swapped_for_its_namesake(bot, model, tmp_path):
+    model.on("plan", plan(script("a", "open('n.txt').read()")))
+    Path("n.txt").write_text("here")
+    (tmp_path / "n.txt").write_text("attached")
+    chat = bot.conversation()
+    chat.attach(tmp_path / "n.txt")
+    assert chat.ask("What is in n.txt?").tasks[0].result == "attached"
+
+
 def test_the_shell_continues_the_last_conversation(model):
     model.on("plan", plan(script("a", "load('t.csv')['n'].sum()")))
     Path("t.csv").write_text("n\n1\n2\n")
@@ -109,6 +118,20 @@ def test_a_saved_script_runs_by_itself_from_anywhere(bot, site, tmp_path):
     code = bot.script(run.run_id)
     assert subprocess.check_output([sys.executable, "-I", "-c", code], cwd=tmp_path, text=True) == "126.5\n"
     assert "chatbot" not in code.replace(str(tmp_path), "") and "dependencies = ['pandas']" in code
+
+
+def test_the_steps_of_a_saved_script_do_not_disturb_each_other(bot):
+    b = "def f():\n    result = inputs['a'].pop()\n    return result\nsum = 0\nf()"
+    bot.run(
+        {
+            "tasks": [
+                script("a", "result = [1, 2]"),
+                script("b", b, "a"),
+                script("c", "sum(inputs['a']) + inputs['b']", "ab"),
+            ]
+        }
+    )
+    assert subprocess.check_output([sys.executable, "-c", bot.script()], text=True) == "5\n"
 
 
 def test_nothing_runs_unapproved_and_the_script_is_kept(model, site):

@@ -1,6 +1,5 @@
 """The one way in, for the terminal and for programs alike."""
 
-import copy
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -180,9 +179,7 @@ def connect(listener: Listener, user: User | None, **settings: Any) -> Chatbot:
     return bot
 
 
-def with_settings(bot: Chatbot, **settings: Any) -> Chatbot:
-    """The same Chatbot, with its store and its tools, under other limits or another model."""
-    other = copy.copy(bot)
-    other._registry, other._options = bot._registry, bot._options | settings
-    other._settings = load_settings(other._options)
-    return other
+def change_settings(bot: Chatbot, **settings: Any) -> None:
+    """Gives a Chatbot other limits or another model. It keeps its store, its tools and its conversations."""
+    options = {name: value for name, value in (bot._options | settings).items() if value is not None}
+    bot._settings, bot._options = load_settings(options), options

@@ -51,7 +51,9 @@ class Engine:
     ) -> Run:
         """`carried` are the files of the conversation so far."""
         question = checked_question(question)
-        attached = {**(carried or {}), **self._collect(files, question, for_model=True)}
+        # A name in the question means the file that is attached under it, if there is one.
+        attached = {**self._collect((), question, for_model=True), **(carried or {})}
+        attached |= self._collect(files, "", for_model=True)
         return self._start(self._head(question, attached, question, schema, follows), attached, [])
 
     def run(self, source: Plan | Mapping[str, Any] | str | Path, files: Files, schema: object = None) -> Run:

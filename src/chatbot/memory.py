@@ -8,12 +8,14 @@ from pathlib import Path
 from chatbot import previews, prompts
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.llm.base import Message, Traits
+from chatbot.models import TaskRun
 from chatbot.state import RunHead, TaskState
 from chatbot.text import as_text, clip, one_line
 from chatbot.workspace import Workspace
 
 _TURNS, _TURNS_OF_SMALL_MODEL = 6, 2
 _RESULTS_PER_TURN = 4
+_ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Sources):\*\*\n|\*An unverified figure|\*No task was run)")
 _PICTURES = (".png", ".jpg", ".svg")
 _LEANS_BACK = re.compile(
     r"^\W*(and|now|also|then|only|but|(what|how) about)\b"
@@ -82,7 +84,7 @@ def remember(head: RunHead, store: CheckpointStore, workspace: Workspace, folder
     while run_id and len(turns) < _TURNS and (stored := store.load(run_id)):
         earlier, tasks = stored
         store.restore_files(run_id, folder_of(run_id))
-        done = [task for task in tasks if task.status == "succeeded" and not _is_from_earlier_turn(task)]
+        done = [task for task in tasks if task.status == "succeeded" and not is_from_earlier_turn(task)]
         results = {}
         for task in done[-_RESULTS_PER_TURN:]:
             name, under = f"turn{earlier.turn}_{task.id}", f"earlier/{run_id}"
@@ -99,7 +101,7 @@ def remember(head: RunHead, store: CheckpointStore, workspace: Workspace, folder
                 files={file: f"{under}/{path}" for file, path in task.files.items()},
                 value_file=task.value_file and f"{under}/{task.value_file}",
             )
-        answer = "(not answered)" if earlier.answer is None else re.split(r"\n\n\*", as_text(earlier.answer))[0]
+        answer = "(not answered)" if earlier.answer is None else _ENDING.split(as_text(earlier.answer))[0]
         turns.insert(0, Turn(earlier.question or "(a plan was run)", answer, results))
         run_id = earlier.follows
     return Memory(turns)
@@ -109,5 +111,5 @@ def paths_of(tasks: Iterable[TaskState]) -> list[str]:
     return [path for task in tasks for path in (*task.files.values(), task.value_file) if path]
 
 
-def _is_from_earlier_turn(task: TaskState) -> bool:
+def is_from_earlier_turn(task: TaskRun) -> bool:
     return bool(task.reused_from and re.match(r"turn\d+_", task.id))

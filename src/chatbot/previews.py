@@ -34,7 +34,7 @@ def abridged(value: Any, most: int) -> str:
     if not isinstance(value, list | dict) or len(value) <= most:
         return json.dumps(value, ensure_ascii=False)
     first = value[:most] if isinstance(value, list) else dict(itertools.islice(value.items(), most))
-    return f"{as_text(first)[:-1]}, … (the first {most} of {len(value):,} items)"
+    return f"{as_text(first)[:-1]}, … ({len(value):,} items in all)"
 
 
 def shares(lengths: Sequence[int], room: int) -> list[int]:

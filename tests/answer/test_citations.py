@@ -33,6 +33,8 @@ def answering(site, model):
         ("It is 212 m [1], as SITE/gone says.", "It is 212 m [1], as (link removed: not read) says.", ["/lake"]),
         ("It is 212 m [1]; see SITE/more.", "It is 212 m [1]; see SITE/more (not read).", ["/lake"]),
         ("It is 212 m [1].\n\nSources:\n[1] Made up, https://made.up/x", "It is 212 m [1].", ["/lake"]),
+        ("Deep [1].\nSources:\n" + "- [1] A - B: https://made.up/x\n" * 20 + "Bye.", "Deep [1].\nBye.", ["/lake"]),
+        ("Fed by\nSources:\n- Rain [1]", "Fed by\nSources:\n- Rain [1]", ["/lake"]),
     ],
 )
 def test_only_what_was_retrieved_is_cited(answering, reply, text, sources):

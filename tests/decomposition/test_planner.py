@@ -166,3 +166,15 @@ def test_a_plan_file_is_read_as_editors_save_it(bot, encoding):
     text = json.dumps({"tasks": [script("a", "'café'")]}, indent=1, ensure_ascii=False)
     Path("plan.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     assert bot.run("plan.json").tasks[0].result == "café"
+
+
+@pytest.mark.parametrize(
+    ("second", "needs"),
+    [("Find the gcd of 84 and 126", []), ("Find 15% of the total", ["a"]), ("Count the cubes above 50", ["a"])],
+)
+def test_a_need_that_a_small_model_adds_idly_is_dropped(model, second, needs):
+    model.on(
+        "plan",
+        plan(task("a", text="Sum the cubes"), task("b", text=second, needs="a"), task("c", text="Add", needs="ab")),
+    )
+    assert Chatbot(model="tiny-1b").plan("Do it").tasks[1].needs == needs

@@ -13,7 +13,7 @@ RECORDS = [{"town": "Oslo", "n": 1}, {"town": "Zürich", "n": 2}]
 LINES = "\r\n".join(map(json.dumps, RECORDS))
 TABLES = {
     "list.json": json.dumps(RECORDS, ensure_ascii=False).encode("utf-8-sig"),
-    "wrapped.json": json.dumps({"count": 2, "items": RECORDS}).encode("utf-16"),
+    "wrapped.json": json.dumps({"links": [{"rel": "self"}], "data": {"items": RECORDS}}).encode("utf-16"),
     "lines.jsonl": LINES.encode(),
     "lines.json": LINES.encode(),
     "t.parquet": pd.DataFrame(RECORDS).to_parquet(),

@@ -112,13 +112,37 @@ def test_a_table_reads_the_same_however_it_is_saved():
         ("n,p\n 1 , 5%\n2,12.5 %\n", "n p", [[1, 5], [2, 12.5]]),
         ("id,n\n12345678901234567890,1\n,2\n", "id n", [["12345678901234567890", 1], [None, 2]]),
         ("# made by hand, today\n# second, line\na,b\n1,2\n3,4\n", "a b", [[1, 2], [3, 4]]),
+        ('name\n"Smith, John"\n"Doe, Jane"\n', "name", [["Smith, John"], ["Doe, Jane"]]),
+        ('amount\n"1,200"\n"3,400"\n500\n', "amount", [[1200], [3400], [500]]),
+        ("phone model\niPhone 15\nPixel 8\nGalaxy 24\n", ["phone model"], [["iPhone 15"], ["Pixel 8"], ["Galaxy 24"]]),
+        ("order,n\n#1,5\n#2,7\n#3,\n", "order n", [["#1", 5], ["#2", 7], ["#3", None]]),
+        (
+            "who,n\nAnn,1\nNote pad,\nMaria de la Cruz,\n",
+            "who n",
+            [["Ann", 1], ["Note pad", None], ["Maria de la Cruz", None]],
+        ),
+        ('n,picks\n"12,500","1,2"\n950,1\n', "n picks", [[12500, 1.2], [950, 1]]),
+        ("kg,ip\n1.250,192.168.100.200\n", "kg ip", [[1.25, "192.168.100.200"]]),
+        (
+            ",n,m\nAnn,NA,F\nBo,4,B\nCy,1,A\n",
+            ["Unnamed: 0", "n", "m"],
+            [["Ann", None, "F"], ["Bo", 4, "B"], ["Cy", 1, "A"]],
+        ),
+        ("land,2024-01,0-14\nA,1,2\nB,3,4\n", "land 2024-01 0-14", [["A", 1, 2], ["B", 3, 4]]),
+        ("1\t\\N\n2\t5\n3\t6\n", "column_1 column_2", [[1, None], [2, 5], [3, 6]]),
+        ("age\nunknown\n23\n45\n", "age", [[None], [23], [45]]),
+        ("firm,n,m\nA,1,0\nB,2,0\nTotal Wine,7,0\n", "firm n m", [["A", 1, 0], ["B", 2, 0], ["Total Wine", 7, 0]]),
+        ("id,views\n1,1.2 M\n2,900\n", "id views", [[1, "1.2 M"], [2, "900"]]),
+        ("id,v\n1,3\n2,4\n(2 rows)\n", "id v", [[1, 3], [2, 4]]),
+        ('a\tb\n"big\t3\nok\t4\nsmall"\t5\n', "a b", [['"big', 3], ["ok", 4], ['small"', 5]]),
+        ("id,pain\n1,None\n2,Mild\n3,\n", "id pain", [[1, "None"], [2, "Mild"], [3, None]]),
         ("a,b\n1,2\na,b\n3,4\n", "a b", [[1, 2], [3, 4]]),
         ("firm,n\nAcme,1\nBolt,2\nTotal,9\n", "firm n", [["Acme", 1], ["Bolt", 2], ["Total", 9]]),
     ],
 )
 def test_shapes(text, columns, rows):
     preview, found = read(text)
-    assert (preview.columns, found) == (columns.split(), rows)
+    assert (preview.columns, found) == (columns.split() if isinstance(columns, str) else columns, rows)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +179,7 @@ def test_what_is_ambiguous_is_said_and_can_be_overridden(text, assumed, option, 
 
 
 def test_one_column_settles_another():
-    preview, rows = read('a,b,c,d\n03/04/2025,25/04/2025,"1,234","0,5"\n')
+    preview, rows = read("a;b;c;d\n03/04/2025;25/04/2025;1,234;0,5\n")
     assert rows == [["2025-04-03", "2025-04-25", 1.234, 0.5]] and "--" not in " ".join(preview.notes)
 
 
@@ -164,6 +188,10 @@ def test_one_column_settles_another():
     [
         ("a,b\n1,2\nSmith,Ann,4\n5,6\n7,8\n", "more cells than the header"),
         ("n,m\n1,1\n2,1\nabout 3,1\n4,1\n", "'about 3'"),
+        ("r,i,n\nN,a,1\nN,Total,1\nS,a,4\nS,b,5\nS,Total,9\n", "2 rows (first, row 3"),
+        ("born,n\n03/15/55,1\n04/20/85,2\n", "2055"),
+        ("day,n\n24-01-15,1\n24-02-16,2\n", "two digits"),
+        ("Ann,2000\nBo,1500\nCy,3200\n", "--header-row 0"),
         ("town,n\nOslo,1\noslo,2\n", "'Oslo' and 'oslo'"),
         ("p,n\n$1,1\n€2,2\n", "several ways"),
     ],

@@ -1,5 +1,6 @@
 """Gives claims from the web numbered sources, and lets an answer cite only what the run retrieved."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +12,7 @@ from chatbot.models import Source
 from chatbot.state import TaskState
 from chatbot.text import find_urls, one_line
 
-_OWN_LIST = re.compile(
-    r"\n[#*_ ]*(?:sources?|references?|citations?)[*_:\s]*(?:\n\s*(?:[-*]|\[?\d+[\].)]).*|:?.*https?://.*)+\s*\Z", re.I
-)
+_OWN_HEADING = re.compile(r"[#*_ ]*(sources?|references?|citations?)[*_:\s]*", re.IGNORECASE)
 _CITATION = re.compile(r"\s?\[\^?(\d{1,3}(?:\s*,\s*\d{1,3})*)\](?!\()")
 _LINK = re.compile(r"!?\[([^\]\n]*)\]\(\s*<?((?:[^\s()<>]|\([^\s()]*\))+)>?[^)\n]*\)|<?((?:https?://|www\.)[^\s<>]+)>?")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s+[A-Z]|\s*$)|$)", re.MULTILINE)
@@ -63,7 +62,7 @@ def cite(
         numbers = map(int, re.findall(r"\d+", found[1])) if was_numbered else ()
         return "".join(f"\ue000{number - 1}\ue001" for number in numbers if 0 < number <= len(retrieved))
 
-    text = re.sub("[\ue000\ue001]", "", _OWN_LIST.sub("", text))
+    text = re.sub("[\ue000\ue001]", "", _without_own_list(text))
     text = in_prose(text, lambda prose: _CITATION.sub(check_numbers, _LINK.sub(check_link, prose)))
     if retrieved and not _CITED.search(text):
         text = _attribute(text, retrieved, question)
@@ -79,6 +78,21 @@ def listing(sources: Sequence[Source]) -> str:
     urls = [quote(source.url, safe=":/?#@$&+,;=%~()") for source in sources]
     lines = [f"- [{source.number}] {title}{url}" for source, title, url in zip(sources, titles, urls, strict=True)]
     return "\n".join(["**Sources:**", "", *lines]) if lines else ""
+
+
+def _without_own_list(text: str) -> str:
+    """A model's list of sources may name anything. One without links or numbers, as of energy sources, is content."""
+    lines = text.split("\n")
+    for place, line in enumerate(lines):
+        if place and _OWN_HEADING.fullmatch(line[:100]):
+            listed = list(
+                itertools.takewhile(
+                    lambda item: not item.strip() or re.match(r"\W*\[\d+\]|.*://", item), lines[place + 1 :]
+                )
+            )
+            if any(map(str.strip, listed)):
+                return "\n".join([*lines[:place], *lines[place + 1 + len(listed) :]])
+    return text
 
 
 def _attribute(text: str, retrieved: list[Retrieved], question: str) -> str:

@@ -129,7 +129,7 @@ class Answerer:
         return figures.mark_unverified(text, self._evidence(question, work)) if re.search(r"\d", text) else (text, [])
 
     def _evidence(self, question: str, work: _Work) -> figures.Evidence:
-        said = [question, *(turn.question for turn in self.memory.turns), *(task.id for task in work.tasks)]
+        said = [question, *(turn.question for turn in self.memory.turns)]
         tasks = [*work.done, *self.memory.results.values()]
         results = [part for task in tasks for part in (task.result, task.stdout, task.profile, *task.pages.values())]
         return figures.Evidence([*said, *results, *([] if work.done else self._profiles(question))])

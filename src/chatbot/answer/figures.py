@@ -2,6 +2,7 @@
 
 import bisect
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal, localcontext
 from typing import Any
@@ -10,16 +11,22 @@ from chatbot.answer.prose import in_prose
 
 MARK = " (unverified)"
 _SCALES = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "trillion": 12}
-_DIGITS = r"\d{1,3}(?:[,\u202f\u00a0]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
+_DIGITS = r"\d{1,3}(?:(?:,\d\d)*(?:[,\u202f\u00a0 ]|\{,\})\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
+_SKIPPED = (
+    r"https?://\S+|\[\d+\](?=[\s.,;\[]|$)|^[ \t]*(?:\#+\ )?\d+[.)](?=\ +\S)"  # Links, citations and items' numbers.
+    r"|[\w-]+\.[A-Za-z]\w{1,7}\b|(?!\d{1,3}(?:\.\d{3})+\b)\d{1,3}(?:\.\d+){2,}|\b[Tt]asks?\ \d+\b"  # Names, versions.
+)
 _FIGURE = re.compile(
-    rf"""(?P<skip>https?://\S+|\[\d+\](?=[\s.,;\[]|$)|^\s*(?:\#+\s*)?\d+[.)](?=\s)|[\w-]+\.[A-Za-z]\w{{1,7}}\b|\d{{1,3}}(?:\.\d+){{2,}}\S*)
+    rf"""(?P<skip>{_SKIPPED})
     |(?P<whole>\d{{4}}-\d\d-\d\d|\d\d?:\d\d(?::\d\d)?)
-    |(?<![\w.])(?P<minus>(?<![\w)%])[-\u2212])?(?P<digits>\d{{1,3}}(?:\.\d{{3}})*,\d{{1,2}}(?![\d,])|{_DIGITS})
-    (?:\s?(?:e|[x×*]\s?10\^)(?P<power>[-+]?\d{{1,4}}))?
+    |(?:USD|EUR|GBP|Rs\.?|(?<![\w.]))(?:(?<![\w)%])[-\u2212])?
+    (?P<digits>\d{{1,3}}(?:\.\d{{3}})*,\d{{1,2}}(?![\d,])|\d{{1,3}}(?:\.\d{{3}}){{2,}}|{_DIGITS}|\.\d+)
+    (?:(?:[eE]|\s?(?:[x×*]|\\times)\s?10(?:\^\{{?|(?=[⁻⁰¹²³⁴-⁹])))(?P<power>[-+⁻]?[\d⁰¹²³⁴-⁹]{{1,4}})\}}?)?
     (?:(?P<percent>\s?%|\ percent\b)|\s?(?P<scale>thousand|million|billion|trillion|[mb]n)\b|(?P<letter>[kKMB])\b)?
     (?P<unit>[^\W\d]*)""",
     re.VERBOSE | re.MULTILINE,
 )
+_FIGURE_AS_CODE = re.compile(r"(?<!`)`([-$€£]?[\d.,]+%?)`(?!`)")
 _HEDGE = re.compile(r"(about|around|roughly|approx\w*|nearly|almost|over|some|~)\W*$", re.IGNORECASE)
 _IN_DATA = re.compile(r"\d[\d.,]*\d|\d")
 _SCIENTIFIC = re.compile(r"\d+(?:\.\d+)?[eE][-+]?\d{1,3}\b")
@@ -54,25 +61,36 @@ def mark_unverified(text: str, evidence: Evidence) -> tuple[str, list[str]]:
         unverified.append(found[0])
         return found[0] + MARK
 
-    return in_prose(text, lambda prose: _FIGURE.sub(check, prose)), unverified
+    def check_code(found: re.Match[str]) -> str:
+        return found[0] + MARK * (MARK in _FIGURE.sub(check, found[1]))
+
+    return _FIGURE_AS_CODE.sub(check_code, in_prose(text, lambda prose: _FIGURE.sub(check, prose))), unverified
 
 
 def _is_borne_out(found: re.Match[str], evidence: Evidence) -> bool:
     if found["whole"]:
         return all(evidence.has(part, part) for part in map(Decimal, re.findall(r"\d+", found["whole"])) if part)
-    power, scale = int(found["power"] or 0), _SCALES.get((found["scale"] or found["letter"] or "").lower(), 0)
+    power, scale = (
+        int(unicodedata.normalize("NFKC", found["power"] or "0").replace("\u2212", "-")),
+        _SCALES.get((found["scale"] or found["letter"] or "").lower(), 0),
+    )
     # "5 million" may be copied from a text that says so, or from a column that counts in millions.
     shifts = {power, power + scale, power - 2 * bool(found["percent"])}
+    digits = re.sub(r"^\.", "0.", found["digits"].replace("{,}", ","))
     is_hedged = bool(_HEDGE.search(found.string, max(found.start() - 20, 0), found.start()))
     with localcontext(prec=len(found["digits"]) + 10):
-        for figure in _readings(found["digits"]):
+        # 12,500 has a decimal comma only in an answer that shows others.
+        for figure in list(_readings(digits))[
+            : None if re.search(r"\d,\d\d?(?![\d,])", found.string) or "," not in digits else 1
+        ]:
             slack = _slack(figure, is_hedged=is_hedged)
             # Decimals that were cut short rather than rounded lie up to a whole step below the truth.
             high = figure + slack * (Decimal("1.999") if slack < Decimal("0.5") else 1)
             if any(evidence.has((figure - slack).scaleb(shift), high.scaleb(shift)) for shift in shifts):
                 return True
-    parts = found["digits"].split(",")  # "1,2" may be a list.
-    return len(parts) > 1 and all(part.isdigit() and evidence.has(Decimal(part), Decimal(part)) for part in parts)
+    parts = re.split("[, ]", digits)  # "1,2" and "7 120" may each be two figures.
+    is_list = len(parts) > 1 and all(re.fullmatch(r"[1-9][\d]*(\.\d+)?", part) for part in parts)
+    return is_list and all(evidence.has(Decimal(part), Decimal(part)) for part in parts)
 
 
 def _slack(figure: Decimal, *, is_hedged: bool) -> Decimal:
@@ -106,6 +124,8 @@ def _numbers_in(value: Any) -> Iterator[Decimal]:
     elif isinstance(value, str):
         for run in {*_IN_DATA.findall(value), *_SPACED.findall(value)}:
             yield from list(_readings(run)) or map(Decimal, re.findall(r"\d+(?:\.\d+)?" if "," in run else r"\d+", run))
+            if "\n" in value:  # Its commas may part cells.
+                yield from (number for part in run.split(",") for number in _readings(part))
         yield from map(Decimal, _SCIENTIFIC.findall(value))
         lower = value.lower()
         yield from (Decimal(_AS_NUMBERS[word]) for word in set(_NAMED.findall(lower)))

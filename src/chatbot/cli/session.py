@@ -36,6 +36,10 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self.bot.close()
 
+    def change(self, options: Options) -> None:
+        api.change_settings(self.bot, **options)
+        self.options = self.options | options
+
     def conversation(self, *, continues: bool) -> Conversation:
         latest = self.bot.history(1) if continues else []
         if continues and not latest:

@@ -7,8 +7,8 @@ from typing import Any
 
 from chatbot import passages, prompts
 from chatbot.decomposition.builder import PlanBuilder
+from chatbot.decomposition.intake import Intake, SmallModelIntake
 from chatbot.decomposition.narrowing import applies
-from chatbot.decomposition.parsing import RawTask, TaskScanner
 from chatbot.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.graph import BUILT_IN
@@ -69,11 +69,11 @@ class Planner:
 
     def _try(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> None:
         def ask() -> Reply:
-            # A small model drops details when it restates a question, so its only task gets the question itself.
-            verbatim = brief.question if self._llm.traits.small and not brief.round else None
             builder.begin_reply()
-            # Nor does it think of naming an earlier result.
-            intake = _Intake(builder, verbatim, brief.memory.meant_by(brief.question) if verbatim else [])
+            is_watched = self._llm.traits.small and not brief.round
+            intake = (
+                SmallModelIntake(builder, brief.question, brief.files, brief.memory) if is_watched else Intake(builder)
+            )
             reply = self._llm.complete(self._request(brief, builder, number, problem), intake.feed)
             intake.finish(reply.text)
             return reply
@@ -119,33 +119,6 @@ class Planner:
         has_material = not brief.round and bool(brief.files.paths or find_urls(brief.question))
         limit = {"minItems": int(has_material), "maxItems": _MOST_TASKS_OF_SMALL_MODEL} if small else {}
         return _object(tasks={"type": "array", "items": task, **limit})
-
-
-class _Intake:
-    """Passes one reply's tasks to the builder. With `verbatim`, the first waits to see whether it is alone."""
-
-    def __init__(self, builder: PlanBuilder, verbatim: str | None, implied: Sequence[str]) -> None:
-        self._builder = builder
-        self._implied = implied
-        self._verbatim = verbatim
-        self._scanner = TaskScanner()
-        self._held: list[RawTask] = []
-
-    def feed(self, text: str) -> None:
-        self._held += self._scanner.feed(text)
-        if self._verbatim is None or len(self._held) > 1 or (self._held and self._scanner.more_follow(text)):
-            self._release()
-
-    def finish(self, text: str) -> None:
-        self._held += self._scanner.finish(text)
-        if self._verbatim and len(self._held) == 1 and self._held[0].get("tool") in ("python", "think"):
-            self._held[0]["input"] = self._verbatim
-        self._release()
-
-    def _release(self) -> None:
-        self._verbatim = None
-        while self._held:
-            self._builder.offer(self._held.pop(0), self._implied)
 
 
 def _warning(lesson: Lesson) -> str:

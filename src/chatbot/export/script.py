@@ -1,7 +1,9 @@
 """A task's script as a file that runs by itself, without ask."""
 
 import ast
+import builtins
 import re
+import symtable
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,12 +13,12 @@ from chatbot.errors import UsageError
 from chatbot.readers.base import Overrides, Table
 from chatbot.readers.shelf import Shelf
 from chatbot.sandbox.packages import WELL_KNOWN
-from chatbot.source import bound_names, imported_modules, parse, replaced
+from chatbot.source import imported_modules, parse, replaced
 from chatbot.state import RunHead, TaskState
 from chatbot.text import one_line
 
 _ENGINES = {"engine='calamine'": "python-calamine", "read_parquet": "pyarrow"}
-_IMPORTS = {"functools": "import functools", "json": "import json", "pd": "import pandas as pd"}
+_IMPORTS = {name: f"import {name}" for name in ("copy", "functools", "json")} | {"pd": "import pandas as pd"}
 _LOAD = """def load(name, sheet=None, **options):
     readers = {{
 {readers}
@@ -31,7 +33,7 @@ def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: 
     steps = _steps({task.id: task for task in tasks}, target, {})
     code = "\n\n".join(_step(task, files, is_last=task is target) for task in steps.values())
     settings = {name: head.options[name] for name in vars(Overrides()) if name in head.options}
-    opening = ["inputs = {}" if "inputs" in code else "", _loader(code, Shelf(files, Overrides(**settings)))]
+    opening = ["task_results = {}" if len(steps) > 1 else "", _loader(code, Shelf(files, Overrides(**settings)))]
     ending = [
         f"import matplotlib.pyplot as plt\n\n{_SAVE_FIGURES}" if re.search(r"\bplt\.|\.plot\b|\bsns\.", code) else ""
     ]
@@ -54,7 +56,7 @@ def _can_run_again(task: TaskState) -> bool:
     tree = parse(task.final_code or "")
     has_its_inputs = task.needs or "inputs" not in (task.final_code or "")
     return bool(
-        tree and tree.body and has_its_inputs and ("result" in bound_names(tree) or _last_value(tree) or task.files)
+        tree and tree.body and has_its_inputs and ("result" in _globals(tree) or _last_value(tree) or task.files)
     )
 
 
@@ -70,19 +72,27 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
             if task.result_type in ("DataFrame", "Series")
             else repr(task.result)
         )
-        return f"{_comment(f'What task {task.id} gave: {task.input}')}inputs[{task.id!r}] = {value}"
+        return f"{_comment(f'What task {task.id} gave: {task.input}')}task_results[{task.id!r}] = {value}"
     code = task.final_code or ""
     if (tree := parse(code)) is None:
         return code
     code = _with_paths(code, tree, files)
-    has_result = "result" in bound_names(tree)
+    has_result = "result" in _globals(tree)
     if not has_result and (last := _last_value(parse(code) or tree)):
         code, has_result = replaced(code, [(last, f"result = {ast.get_source_segment(code, last)}")]), True
+    if task.needs:
+        code = f"inputs = {{need: copy.deepcopy(task_results[need]) for need in {task.needs!r}}}\n{code}"
     if is_last:
         return f"{code}\nprint(result)" if has_result and "print(" not in code else code
-    return (
-        f"{_comment(f'Task {task.id}: {task.input}')}{code}\ninputs[{task.id!r}] = {'result' if has_result else None}"
-    )
+    heading = _comment(f"Task {task.id}: {task.input}")
+    code = f"{heading}{code}\ntask_results[{task.id!r}] = {'result' if has_result else None}"
+    # The next step may need a built-in whose name this one took for a variable.
+    return code + "".join(f"\nglobals().pop({name!r}, None)" for name in sorted(_globals(tree) & set(dir(builtins))))
+
+
+def _globals(tree: ast.Module) -> set[str]:
+    table = symtable.symtable(ast.unparse(tree), "script", "exec")
+    return {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_declared_global()}
 
 
 def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
@@ -122,7 +132,8 @@ def _reader(table: Table, path: str) -> str:
     file = f"open({path!r}, encoding={table.options['encoding']})"
     if "lines" in table.options:
         return f"lambda: pd.json_normalize([json.loads(line) for line in {file} if line.strip()])"
-    return f"lambda: pd.json_normalize(json.load({file}){'' if table.sheet is None else [table.sheet]})"
+    keys = "".join(f"[{key!r}]" for key in ast.literal_eval(table.options["keys"]))
+    return f"lambda: pd.json_normalize(json.load({file}){keys})"
 
 
 def _dependencies(code: str, steps: Mapping[str, TaskState]) -> str:

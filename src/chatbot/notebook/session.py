@@ -20,7 +20,7 @@ class Notebook:
     """
 
     def __init__(self, **settings: Any) -> None:
-        settings = {"api_key": find_key(settings)} | settings
+        self._settings = settings = {"api_key": find_key(settings)} | settings
         self.bot = api.connect(self._on_event, NotebookUser(), **settings)
         self.last: Run | None = None
         self._view: View | None = None
@@ -29,30 +29,29 @@ class Notebook:
 
     def ask(self, question: str, files: Files = (), *, schema: api.Schema = None) -> None:
         """Each question can use the results and files of those before it."""
-        self._watch(lambda: self._conversation.ask(question, files, schema=schema))
+        self._watch(lambda: self._conversation.ask(question, files, schema=schema), {})
 
     def run(self, plan: Plan | Mapping[str, Any] | str | Path, files: Files = (), **settings: Any) -> None:
         """`settings` hold for this run alone."""
-        self._watch(lambda: self._with(settings).run(plan, files))
+        self._watch(lambda: self.bot.run(plan, files), settings)
 
     def resume(self, run_id: str | None = None, **settings: Any) -> None:
         """By default the latest unfinished run. `settings` can raise the limit that stopped it."""
-        self._watch(lambda: self._with(settings).resume(run_id))
+        self._watch(lambda: self.bot.resume(run_id), settings)
 
     def new(self) -> None:
         """Starts a new conversation, with no files."""
         self._conversation = self.bot.conversation()
 
-    def _with(self, settings: Mapping[str, Any]) -> api.Chatbot:
-        return api.with_settings(self.bot, **settings)
-
-    def _watch(self, action: Callable[[], Run]) -> None:
+    def _watch(self, action: Callable[[], Run], settings: Mapping[str, Any]) -> None:
+        api.change_settings(self.bot, **settings)
         self._view = View()
         try:
             with suppress(KeyboardInterrupt):  # The stop button. The run is stored, and drawn as interrupted.
                 action()
         finally:
             self._view = None
+            api.change_settings(self.bot, **{name: self._settings.get(name) for name in settings})
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, RunEnded):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from chatbot.readers.fields import PANDAS_MISSING, Field
+from chatbot.readers.cells import PANDAS_MISSING
+from chatbot.readers.fields import Field
 from chatbot.readers.grid import Grid, Scan
 
 

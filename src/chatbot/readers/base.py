@@ -53,6 +53,8 @@ class Table:
     notes: list[Note] = field(default_factory=list)
     is_estimate: bool = False
     sheet: str | None = None
+    position: int = 0
+    """Its sheet's place in the workbook."""
 
     def call(self, name: str) -> str:
         arguments = [repr(name), *(f"{option}={source}" for option, source in self.options.items())]

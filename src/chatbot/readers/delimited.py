@@ -53,7 +53,7 @@ def records_in(text: str) -> Grid | None:
     """Every row of a table that is already in memory."""
     dialect = detect_dialect(text[:_PIECE])
     found = scan(dialect.rows(io.StringIO(text, newline="")), float("inf"))
-    return read_grid(found, Overrides(), leans_european=dialect.delimiter == ";") if found.rows else None
+    return read_grid(found, Overrides(), leans_european=dialect.is_european) if found.rows else None
 
 
 def looks_delimited(text: str) -> bool:
@@ -106,7 +106,7 @@ def _sample(path: Path, pieces: list[bytes], encoding: str, dialect: Dialect) ->
 def _grid(path: Path, found: Scan, overrides: Overrides, dialect: Dialect) -> Grid:
     if not found.rows:
         raise UsageError(f"{path} is empty: none of its cells holds anything.")
-    return read_grid(found, overrides, leans_european=dialect.delimiter == ";")
+    return read_grid(found, overrides, leans_european=dialect.is_european)
 
 
 def _how_it_is_saved(pieces: list[bytes], encoding: str, dialect: Dialect) -> tuple[dict[str, str], list[Note]]:

@@ -42,6 +42,11 @@ class Dialect:
         )
 
     @property
+    def is_european(self) -> bool:
+        """Spreadsheets part cells with semicolons where the comma is the decimal mark."""
+        return self.delimiter == ";" and self.share > 0
+
+    @property
     def options(self) -> dict[str, str]:
         """For `pd.read_csv`, as source."""
         ours = (self.delimiter, self.quote, self.escape, self.skips_spaces, 0 if self.is_quoted else csv.QUOTE_NONE)
@@ -59,7 +64,12 @@ def detect_dialect(text: str) -> Dialect:
         return best
     spaced = _scored(Dialect(" ", skips_spaces=True), text)[1]
     rows = _sample(spaced, text)
-    if spaced.share >= 0.95 and len(rows) > 2 and all(any(map(_NUMBER.fullmatch, row)) for row in rows[1:]):
+    fewest = 1 if "  " in text else 2  # "Pixel 8" is one name.
+    if (
+        spaced.share >= 0.95
+        and len(rows) > 2
+        and all(sum(map(bool, map(_NUMBER.fullmatch, row))) >= fewest for row in rows[1:])
+    ):
         return spaced
     return Dialect(next((mark for mark in ",;\t|" if mark not in text), "\x1f"))
 
@@ -74,9 +84,17 @@ def _candidates(text: str, delimiters: str) -> Iterator[Dialect]:
             yield replace(plain, quote="'")
         if re.search(rf'\\"(?!{edge}|\r?\n|")', text):
             yield replace(plain, escape="\\")
-        yield plain
-        if '"' in text:
+        if '"' in text and _has_stray_quotes(plain, text):
             yield replace(plain, is_quoted=False)
+        yield plain
+
+
+def _has_stray_quotes(dialect: Dialect, text: str) -> bool:
+    """Quotes that would swallow whole rows, in a file whose lines all have the same number of cells without them."""
+    counts = {line.count(dialect.delimiter) for line in text.splitlines()[:_ROWS] if line.strip()}
+    swallows = any("\n" in cell and dialect.delimiter in cell for row in _sample(dialect, text) for cell in row)
+    # A real cell of several lines may well hold commas.
+    return swallows and len(counts) == 1 and (dialect.delimiter != "," or text.count('"') % 2 == 1)
 
 
 def _sample(dialect: Dialect, text: str) -> list[list[str]]:
@@ -92,12 +110,9 @@ def _scored(dialect: Dialect, text: str) -> tuple[float, Dialect]:
     width, usual = widths.most_common(1)[0]
     cells = [cell for row in rows for cell in row if cell]
     foreign = sum(bool(_FOREIGN.search(cell)) and not _NUMBER.fullmatch(cell) for cell in cells) / len(cells)
-    # Rows that only lack their last cells still speak for it, and a quote left open, which swallows rows, against it.
+    # Rows that only lack their last cells still speak for it.
     share = (usual + sum(count for other, count in widths.items() if other < width) / 2) / len(rows)
-    is_open = dialect.is_quoted and text.count(dialect.quote) % 2 and any(cell.count("\n") > 1 for cell in rows[-1])
-    is_last = len(rows) < _ROWS and text.rstrip().endswith(rows[-1][-1].rstrip()) and dialect.delimiter in rows[-1][-1]
-    penalty = (0.5 if is_open and is_last else 1) * (1 if dialect.is_quoted else 0.7)
-    return share * (1 - foreign / 2) * penalty, replace(dialect, share=share)
+    return share * (1 - foreign / 2) if dialect.is_quoted else share, replace(dialect, share=share)
 
 
 def _is_one_column_of_numbers(text: str) -> bool:

@@ -6,14 +6,14 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 from chatbot.readers import dates, numbers
 from chatbot.readers.base import Column, Kind, Note, Overrides
+from chatbot.readers.cells import PANDAS_MISSING, is_missing
 from chatbot.readers.numbers import NumberFormat
 
-PANDAS_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "-nan", "-NaN", "null", "NULL", "None", "<NA>", "#N/A", "#NA"}
-_MISSING = re.compile(r"[-–—?.…]{1,3}|(?i:n[./]?a\.?|k\.a\.|nan|none|null|missing|unknown)|#[A-Z/0]+[!?]|\\N")
 _BOOLEANS = {"true", "false", "True", "False", "TRUE", "FALSE"}
 _FEW_VALUES = 8
 
@@ -57,7 +57,7 @@ class Field:
 def examine(name: str, place: int, cells: Sequence[str]) -> Field:
     counts = Counter(map(str.strip, cells))
     is_padded = any(cell not in counts for cell in set(cells))
-    absent = {value for value in counts if len(value) < 9 and (value in PANDAS_MISSING or _MISSING.fullmatch(value))}
+    absent = set(filter(is_missing, counts))
     found, values = Field(name, place, counts, is_padded, absent), counts.keys() - absent
     if not counts.keys() - PANDAS_MISSING:
         found.kind = "empty"
@@ -68,9 +68,10 @@ def examine(name: str, place: int, cells: Sequence[str]) -> Field:
         found.dates = [] if found.numbers else dates.date_formats(values)
         found.kind = "number" if found.numbers else "date" if found.dates else "text"
     if found.kind == "text":
-        # Among codes such as EU and US, NA is a place.
-        found.keeps_na = "NA" in counts and bool(values) and all(re.fullmatch(r"[A-Z]{2,5}", value) for value in values)
-        found.missing = absent & PANDAS_MISSING - ({"NA"} if found.keeps_na else set())
+        # Among codes such as EU and US, NA is a place; and among a few categories, None is one.
+        words = {"NA"} if values and all(re.fullmatch(r"[A-Z]{2,5}", value) for value in values) else set()
+        words |= {"None"} if len(values) <= _FEW_VALUES and all(value[0].isupper() for value in values) else set()
+        found.keeps_na, found.missing = bool(words & absent), absent & PANDAS_MISSING - words
     return found
 
 
@@ -87,7 +88,10 @@ def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool) -
 
 
 def _settle_numbers(fields: list[Field], told: str, leans_european: bool) -> list[Note]:
-    shown = {numbers.shown_mark(one.numbers[0]) for one in fields if len(one.numbers) == 1} - {None}
+    # Dotted ids are no proof of a decimal comma. Nor, by itself, is one column of "1,2", which may hold lists.
+    sure = [one.numbers[0] for one in fields if len(one.numbers) == 1 and not one.numbers[0].is_integer]
+    is_weak = not leans_european and len(sure) < 2 and not any(form.groups or form.unit for form in sure)
+    shown = {form.decimal for form in sure} - ({","} if is_weak else set())
     known = {"point": ".", "comma": ","}.get(told) or (shown.pop() if len(shown) == 1 else None)
     notes = []
     for one in (one for one in fields if len(one.numbers) == 2):
@@ -122,9 +126,20 @@ def _settle_dates(fields: list[Field], told: str, leans_european: bool) -> list[
             notes.append(
                 Note(f"{read}: the dates are ambiguous, so {first} first was assumed. {remedy}", True, one.name)
             )
+        elif "%y" in one.dates[0] and (odd := _odd_year(values, one.dates[0])):
+            shown_as = f"{odd} was read as {dates.parse_date(odd, one.dates[0]):%d %B %Y}"
+            notes.append(Note(f"In {one.name!r}, years have two digits, and {shown_as}.", True, one.name))
         else:
             notes.append(Note(f"{read}."))
     return notes
+
+
+def _odd_year(values: list[str], form: str) -> str | None:
+    """A date far in the future, or one that could as well begin with its year."""
+    latest = max(values[:1000], key=lambda value: dates.parse_date(value, form))
+    starts, ends = ({value.split()[0][part] for value in values} for part in (slice(2), slice(-2, None)))
+    could_begin = form.startswith("%d") and "%m" in form and len(starts) < len(ends)
+    return latest if could_begin or dates.parse_date(latest, form).year > date.today().year + 5 else None
 
 
 def _remarks_on(one: Field) -> list[Note]:

@@ -9,8 +9,9 @@ from typing import Any
 
 from chatbot.readers import fields
 from chatbot.readers.base import Note, Overrides
+from chatbot.readers.cells import Row
 from chatbot.readers.fields import Field
-from chatbot.readers.frame import Frame, Row, find_frame
+from chatbot.readers.frame import Frame, find_frame
 from chatbot.text import count
 
 MOST_CELLS = 1_000_000

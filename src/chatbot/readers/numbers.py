@@ -14,6 +14,7 @@ _PLAIN = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 # Leading zeros, a phone number, or more digits than a float can hold.
 _IDENTIFIER = re.compile(r"0\d+|\+\d{8,}|\d{16,}")
+_ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.(?=\d)|$)){4}")
 _EXPONENT = re.compile(r"(?<=\d)[eE][-+]?\d+$")
 _GROUP_MARKS = ",.' \u2019\u00a0\u202f\u2009"
 
@@ -67,7 +68,8 @@ def looks_like_number(text: str) -> bool:
 
 
 def is_identifier(values: Collection[str]) -> bool:
-    return any(map(_IDENTIFIER.fullmatch, values)) and all(map(_INTEGER.fullmatch, values))
+    is_long_or_padded = any(map(_IDENTIFIER.fullmatch, values)) and all(map(_INTEGER.fullmatch, values))
+    return is_long_or_padded or (bool(values) and all(map(_ADDRESS.fullmatch, values)))
 
 
 def number_formats(values: Collection[str]) -> list[NumberFormat]:
@@ -84,6 +86,9 @@ def number_formats(values: Collection[str]) -> list[NumberFormat]:
     units = {unit for parts in found for unit in (parts["before"], parts["after"]) if unit}
     if len(units) > 1:
         return []  # Dollars cannot be added to euros.
+    is_bare = [not parts["after"] and bool(parts["digits"].strip("0.,")) for parts in found]
+    if units and any(is_bare) and not re.fullmatch(_CURRENCY, min(units)):
+        return []  # Beside 900, "1.2 M" is not 1.2.
     digits = [parts["digits"] for parts in found]
     written = set("".join(values))
     signs = [(old, new) for old, new in (("\u2212", "-"), ("(", "-"), (")", "")) if old in written]

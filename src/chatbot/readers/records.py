@@ -16,6 +16,8 @@ from chatbot.readers.plain import parse_json
 from chatbot.text import one_line
 
 _SAMPLE = 2000
+_DEEPEST = 4
+_MOST_LISTS = 50
 _KINDS: dict[type, Kind] = {bool: "boolean", int: "integer", float: "number", str: "text"}
 _ARROW_KINDS: dict[str, Kind] = {
     **dict.fromkeys(("int", "uint"), "integer"),
@@ -34,15 +36,19 @@ def json_tables(path: Path, text: str, encoding: str) -> list[Table]:
         if "Extra data" not in str(error):
             raise
         return [read_json_lines(path, encoding)]
-    found = lists_of_objects(value).items()
-    return [_table(rows, len(rows), {"encoding": repr(encoding), "key": repr(key)}, sheet=key) for key, rows in found]
+    return [
+        _table(rows, len(rows), {"encoding": repr(encoding), "keys": repr(keys)}, sheet=".".join(keys) or None)
+        for keys, rows in lists_of_objects(value).items()
+    ]
 
 
-def lists_of_objects(value: Any) -> dict[str | None, list[dict[str, Any]]]:
-    """At the top, or under a key; the longest first."""
-    lists: dict[Any, Any] = {None: value} if isinstance(value, list) else value if isinstance(value, dict) else {}
-    found = [(key, rows) for key, rows in lists.items() if rows and isinstance(rows, list) and _are_objects(rows)]
-    return dict(sorted(found, key=lambda pair: -len(pair[1])))
+def lists_of_objects(value: Any, keys: tuple[str, ...] = ()) -> dict[tuple[str, ...], list[dict[str, Any]]]:
+    """By the keys that lead to them; the longest first."""
+    if isinstance(value, list):
+        return {keys: value} if value and _are_objects(value) else {}
+    inner = value.items() if isinstance(value, dict) and len(keys) < _DEEPEST else ()
+    found = [pair for key, part in inner for pair in lists_of_objects(part, (*keys, key)).items()]
+    return dict(sorted(found, key=lambda pair: -len(pair[1]))[:_MOST_LISTS])
 
 
 def read_json_lines(path: Path, encoding: str) -> Table:

@@ -22,31 +22,35 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 def read_sheets(path: Path, overrides: Overrides) -> list[Table]:
     """Those that hold anything. Hidden sheets, and those of one cell or column, such as a cover, come last."""
     tables = []
-    for name, found in _scans(path, MOST_CELLS):
+    for position, name, found in _scans(path, MOST_CELLS):
         grid = read_grid(found, overrides, is_sheet=True)
         options = {"sheet_name": repr(name), "engine": "'calamine'"} | pandas_options(grid, found, is_sheet=True)
         columns, head = [one.column() for one in grid.fields], list(itertools.islice(grid.records(), HEAD_ROWS))
-        tables.append(Table(columns, grid.rows, head, "read_excel", options, grid.notes, sheet=name))
+        tables.append(Table(columns, grid.rows, head, "read_excel", options, grid.notes, sheet=name, position=position))
     return sorted(tables, key=lambda table: len(table.columns) < 2 or not table.rows)
 
 
 def records_of_sheets(path: Path) -> list[list[dict[str, Any]]]:
-    return [list(read_grid(found, Overrides(), is_sheet=True).records()) for _, found in _scans(path, math.inf)]
+    return [list(read_grid(found, Overrides(), is_sheet=True).records()) for *_, found in _scans(path, math.inf)]
 
 
-def _scans(path: Path, most_cells: float) -> list[tuple[str, Scan]]:
+def _scans(path: Path, most_cells: float) -> list[tuple[int, str, Scan]]:
     scans = []
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            for sheet in sorted(sheets, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible):
+            for position, sheet in sorted(
+                enumerate(sheets), key=lambda pair: pair[1].visible != SheetVisibleEnum.Visible
+            ):
                 cells = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                scans.append((sheet.name, scan(([_as_text(cell) for cell in row] for row in cells), most_cells)))
+                scans.append(
+                    (position, sheet.name, scan(([_as_text(cell) for cell in row] for row in cells), most_cells))
+                )
     except CalamineError as error:
         if isinstance(error, PasswordError) or _ENCRYPTED in path.read_bytes():
             raise UsageError(f"{path} is locked with a password. Save a copy without one.") from error
         raise UsageError(f"{path} is damaged, or is no workbook ({one_line(str(error), 100)}).") from error
-    if not (scans := [(name, found) for name, found in scans if found.rows]):
+    if not (scans := [entry for entry in scans if entry[2].rows]):
         raise UsageError(f"{path} is empty: none of its sheets holds anything.")
     return scans
 

@@ -86,7 +86,8 @@ READS = "df = load('a.csv')\nresult = df['pay'].sum()"
         ("df = pd.DataFrame({'pay': [1, 2]})\nresult = df['pay'].sum()", "no longer reads"),
         ("df = load('a.csv')\ndf['pay'] = np.random.rand(len(df))\nresult = df['pay'].sum()", "random"),
         ("open('a.csv', 'w').write('pay\\n10\\n20\\n30')\n" + READS, "makes up data"),
-        ("df = load('a.csv')\nresult = df['annual_pay'].sum()", None),
+        ("df = load('a.csv')\ntry:\n    result = df['pay']\nexcept KeyError:\n    result = round(0.0, 2)", "catches"),
+        ("df = load('a.csv')\nresult = df['annual_pay'].quantile([0.25, 0.5, 0.75])", None),
         ("df = load('a.csv')\ndf['pay'] = df['rate'] * 12\nresult = df['pay'].sum()", None),
         ("try:\n    df = load('a.csv')\nexcept OSError as e:\n    raise SystemExit(e)\nresult = df['wage']", None),
     ],
@@ -94,6 +95,11 @@ READS = "df = load('a.csv')\nresult = df['pay'].sum()"
 def test_which_repairs_are_refused(repair, reason):
     said = objection(READS, repair, "KeyError", "KeyError: 'pay'", "")
     assert said is None if reason is None else reason in said
+
+
+def test_a_read_that_the_model_made_up_may_go(run_tasks, model):
+    model.on("code", in_turn(fenced("result = inputs['n'] ** 2"), fenced("result = 17**2")))
+    assert run_tasks(task("a", text="Square 17"), retries=1).tasks[0].result == 289
 
 
 def test_a_refused_repair_is_not_run_and_the_next_starts_from_the_real_failure(run_code, model):

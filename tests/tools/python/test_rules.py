@@ -32,10 +32,18 @@ FIXED = {
     "masks": (TABLE + "len(df[df['Town'] == 'a' and df['Unit Price'] > 2])", 1),
     "in place": (TABLE + "df = df.dropna(inplace=True)\nlen(df)", 2),
     "sort": ("values = [2, 1]\nordered = values.sort()\nordered[0]", 1),
+    "a dash in quotes": ("len(\u201c1\u20132\u201d.replace('\\u2013', ''))", 2),
+    "a frequency beside its namesake": (
+        "import pandas as pd\ns = pd.Series(['M'], pd.to_datetime(['2020']))\ns[s == 'M'].resample('M').count().sum()",
+        1,
+    ),
     "a frequency": ("import pandas as pd\nlen(pd.date_range('2020-01-01', '2020-04-01', freq='M'))", 3),
 }
 NOT_FIXED = {
     "a bracket that could close in two places": "n = (1 + 2 * 3\nn",
+    "a bracket that could be either call's": "round(sum([1.5], 2)",
+    "a sign in a key": "{'A': 1, '1': 2}['-1']",
+    "numbers as text": "import pandas as pd\npd.DataFrame({'a': [1], 'b': ['1,000']}).mean()",
     "a near miss": "total1 = 1\ntotal2",
     "two columns that fit": "{'a b': 1, 'A_B': 2}['ab']",
     "a variable named like a module": "time + 1",
@@ -62,6 +70,11 @@ def test_a_value_that_the_models_script_kept_is_handed_over(run_tasks, model, co
     model.on("code", fenced(code))
     (done,) = run_tasks(task("a", text="Multiply"), retries=1).tasks
     assert (done.result, done.error_history[0].type, len(model.asked)) == (42, "NoResult", 1)
+
+
+def test_all_that_it_kept_is_handed_over(run_tasks, model):
+    model.on("code", fenced("xs = [1, 3]\nleast = min(xs)\nmost = max(xs)"))
+    assert run_tasks(task("a", text="Range"), retries=1).tasks[0].result == {"least": 1, "most": 3}
 
 
 def test_rules_use_up_none_of_the_models_repairs(run_tasks, model):

@@ -10,7 +10,6 @@ from chatbot.models import Run
 class Chat:
     def __init__(self, options: Options, *, continues: bool, schema: str | None, as_json: bool) -> None:
         self._schema = schema
-        self._as_json = as_json
         self.session = Session(options, as_json=as_json, asks=True, hint="/retry")
         self.conversation = self.session.conversation(continues=continues)
 
@@ -23,13 +22,6 @@ class Chat:
         return self.session.bot.show(self.conversation.run_id)
 
     def change(self, **options: object) -> None:
-        """Goes on with other options. If they are bad, nothing changes."""
-        session = Session(self.session.options | options, as_json=self._as_json, hint="/retry")
-        upkeep.model_name(session.options)
-        conversation, files = session.bot.conversation(self.conversation.run_id), self.conversation.files
-        for name in conversation.files.keys() - files.keys():
-            conversation.detach(name)
-        conversation.attach([path for name, path in files.items() if name not in conversation.files])
-        self.conversation = conversation
-        self.session, old = session, self.session
-        old.bot.close()
+        """If the options are bad, nothing changes."""
+        upkeep.model_name(self.session.options | options)
+        self.session.change(options)

@@ -16,6 +16,7 @@ from chatbot.cli.repl.chat import Chat
 from chatbot.cli.reports import Parts
 from chatbot.cli.user import has_user, read_line
 from chatbot.errors import UsageError
+from chatbot.memory import is_from_earlier_turn
 from chatbot.models import Run, TaskRun
 from chatbot.text import count
 
@@ -111,7 +112,7 @@ def _save(chat: Chat, rest: str) -> Parts:
     run = chat.latest()
     name, task_id, *_ = [*_words(rest), "", ""]
     path = Path(name or f"ask-{run.run_id}").expanduser()
-    path = path if path.suffix else path.with_suffix(".py")
+    path = path / f"ask-{run.run_id}.py" if path.is_dir() else path if path.suffix else Path(f"{path}.py")
     script = chat.session.bot.script(run.run_id, task_id or None)
     may_replace = chat.session.options.get("yes") or not path.exists()
     if not may_replace and not (has_user() and (read_line(f"Replace {path}? [y/N] ") or "").lower() in ("y", "yes")):
@@ -191,7 +192,7 @@ def _words(rest: str) -> list[str]:
 
 def _scripts(run: Run, task_id: str) -> list[TaskRun]:
     scripts = [task for task in run.tasks if task.final_code and task_id in ("", task.id)]
-    own = [task for task in scripts if task_id or not task.id.startswith("turn")]
+    own = [task for task in scripts if task_id or not is_from_earlier_turn(task)]
     if not own:
         raise UsageError(f"The last run has no script{f' in a task {task_id!r}' if task_id else ''}.")
     return own

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import inspect
+import itertools
 import re
 import reprlib
 import types
@@ -139,7 +140,7 @@ def _signatures(error: BaseException | None, nodes: list[ast.AST], scope: dict[s
 
 def _describe(value: Any) -> str:
     if _is(value, "DataFrame"):
-        columns = [f"{name!r} ({kind})" for name, kind in list(value.dtypes.items())[:_MOST_NAMES]]
+        columns = [f"{name!r} ({_kind(column)})" for name, column in itertools.islice(value.items(), _MOST_NAMES)]
         more = ", …" if len(value.columns) > _MOST_NAMES else ""
         return f"a DataFrame of {len(value)} rows, with the columns {', '.join(columns)}{more}"
     if _is(value, "Series"):
@@ -150,6 +151,12 @@ def _describe(value: Any) -> str:
         return "None"
     length = f" of {len(value)} items" if isinstance(value, list | tuple | dict | set) else ""
     return f"the {type(value).__name__}{length} {_short.repr(value)}"
+
+
+def _kind(column: Any) -> str:
+    first = next(iter(column.dropna().head(1)), None)
+    is_number = isinstance(first, str) and re.fullmatch(r"\W{0,3}\d[\d.,' ]*\W{0,3}", first)
+    return "numbers as text" if is_number else str(column.dtype)
 
 
 def _samples(column: Any) -> list[Any]:

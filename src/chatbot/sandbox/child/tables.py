@@ -1,6 +1,7 @@
 """`load(name)`, as scripts see it. The host has worked out how each file is read; this only does it."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
 
     def load(name: Any, sheet: str | int | None = None, **overrides: Any) -> Any:
         """Gives a table as a pandas DataFrame, or a document as text. Other keywords go to pandas."""
-        sheet = overrides.pop("sheet_name", sheet)
+        name = os.fspath(name) if isinstance(name, os.PathLike) else name
         if (key := _key_of(name, known)) is None:
             import pandas as pd
 
@@ -23,17 +24,18 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
             raise ValueError(known[key]["error"])
         if not (tables := known[key]["tables"]):
             return known[key]["text"]
-        sheets = [table["sheet"] for table in tables]
-        if isinstance(sheet, str) and sheet not in sheets:
-            raise ValueError(f"{key} has no sheet {sheet!r}; it has {sheets}")
-        return _read(key, tables[sheets.index(sheet) if isinstance(sheet, str) else sheet or 0], overrides)
+        if "sheet_name" in overrides and (sheet := overrides.pop("sheet_name")) is None:  # As in pandas: all of them.
+            return {t["sheet"]: _read(key, t, overrides) for t in sorted(tables, key=lambda t: t["position"])}
+        if not (chosen := [t for t in tables if sheet in (None, t["sheet"], t["position"])]):
+            raise ValueError(f"{key} has no table in a sheet {sheet!r}; it has {[t['sheet'] for t in tables]}")
+        return _read(key, chosen[0], overrides)
 
     return load
 
 
 def _key_of(name: Any, known: dict[str, Any]) -> str | None:
     """Not for a file that the script has written itself, which is no longer what the host saw."""
-    if not isinstance(name, str | Path):
+    if not isinstance(name, str):
         return None
     path = Path(name)
     if not path.exists():
@@ -52,7 +54,8 @@ def _read(name: str, table: dict[str, Any], overrides: dict[str, Any]) -> Any:
     if table["reader"] == "json_normalize":
         with Path(name).open(encoding=options["encoding"], errors="replace") as file:
             rows = [json.loads(line) for line in file if line.strip()] if "lines" in options else json.load(file)
-        rows = rows if options.get("key") is None else rows[options["key"]]
+        for key in options.get("keys", ()):
+            rows = rows[key]
         return pd.json_normalize([row if isinstance(row, dict) else {"value": row} for row in rows])
     if isinstance(wanted := overrides.get("usecols"), list) and "parse_dates" in options:
         options["parse_dates"] = [column for column in options["parse_dates"] if column in wanted]

@@ -6,12 +6,13 @@ import json
 import re
 import tempfile
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
 from typing import Any, TextIO
 
 import httpx2
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -31,6 +32,7 @@ class _Link:
     def __init__(self, server: McpServer) -> None:
         self.ready: Future[tuple[Client, list[types.Tool]]] = Future()
         self.last_words = ""
+        self.due = time.monotonic() + _SECONDS_TO_START
         self.loop = asyncio.new_event_loop()
         self._life = self.loop.create_task(self._live(server))
         self._thread = threading.Thread(target=self._run, name="mcp", daemon=True)
@@ -44,6 +46,10 @@ class _Link:
     def _run(self) -> None:
         with suppress(asyncio.CancelledError):
             self.loop.run_until_complete(self._life)
+        for call in (calls := asyncio.all_tasks(self.loop)):  # Or their callers would wait for ever.
+            call.cancel()
+        if calls:
+            self.loop.run_until_complete(asyncio.wait(calls))
         self.loop.close()
 
     async def _live(self, server: McpServer) -> None:
@@ -72,7 +78,7 @@ class Connection:
     def tools(self) -> list[AddedTool]:
         """Raises TaskError if the server cannot be reached."""
         try:
-            listed = self._link.ready.result(_SECONDS_TO_START)[1]
+            listed = self._link.ready.result(max(self._link.due - time.monotonic(), 0))[1]
         except Exception as error:
             raise self._lost(error) from error
         return [
@@ -94,6 +100,10 @@ class Connection:
             client = link.ready.result(_SECONDS_TO_START)[0]
             reply = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments), link.loop).result()
         except Exception as error:
+            if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
+                raise TaskError(
+                    "repairable", "ToolError", redact(f"{tool} failed: {one_line(str(error), 500)}")
+                ) from error
             with self._lock:
                 if self._link is link:
                     link.close()

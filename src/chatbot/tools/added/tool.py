@@ -64,6 +64,8 @@ class Added:
         if not names or (values and isinstance(values[0], dict) and values[0].keys() <= set(names)):
             is_open = bool(attempt.needs) and self._context.head.origin == "model"  # It may hold stand-ins for results.
             return {} if not names else None if is_open else values[0]
+        if not text and not attempt.needs:
+            return None if schema.get("required") else {}
         if len(only := schema.get("required") or names) != 1:
             return None
         if attempt.needs:

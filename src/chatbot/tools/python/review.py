@@ -1,19 +1,28 @@
 """Refuses repairs that would make a script run without making it right."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 
 from chatbot.source import parse
 
-_READS = re.compile(r"\binputs\b|\b(?:load\w*|read_\w+|open|urlopen|genfromtxt|glob|listdir|Path)\(|\brequests\.")
+_READS = re.compile(
+    r"\binputs\b|\b(?:load|loadtxt|load_workbook|read_\w+|open|urlopen|genfromtxt|glob|listdir|Path)\(|\brequests\."
+)
 _RANDOM = re.compile(r"\brandom\b|\bmake_(?:classification|regression|blobs)\b|\bFaker\b")
+_IDLE = re.compile(r"print|str|repr|exit|sys\.exit|pd\.DataFrame|(logg|traceback|warn).*|.*\.(append|format)")
 _LACKS_DATA = ("FileNotFoundError", "KeyError", "NameError", "AttributeError", "ModuleNotFoundError")
 _FEWEST_INVENTED = 3
 
 
-def objection(old_code: str, new_code: str, error_type: str, error: str, known: str) -> str | None:
-    """Why the repair may not run, if it may not. `known` is all else that the model was told: goal, facts and data."""
+def objection(
+    old_code: str, new_code: str, error_type: str, error: str, known: str, *, has_data: bool = True
+) -> str | None:
+    """Why the repair may not run, if it may not. `known` is all else that the model was told: goal, facts and data.
+
+    Without `has_data`, what the old script read was its own invention.
+    """
     old, new = parse(old_code), parse(new_code)
     if old is None or new is None:
         return None
@@ -23,7 +32,7 @@ def objection(old_code: str, new_code: str, error_type: str, error: str, known: 
         return "it catches the error and carries on"
     if set(_dodged(new, missing)) - set(_dodged(old, missing)) and _was_looked_up(old, missing):
         return "it puts a default in the place of the missing value"
-    if _READS.search(before) and not _READS.search(after) and error_type != "NoResult":
+    if has_data and _READS.search(before) and not _READS.search(after) and error_type != "NoResult":
         return "it no longer reads the script's data"
     if _RANDOM.search(after) and not _RANDOM.search(before) and not re.search(r"random|sampl|simulat", known, re.I):
         return "it makes up random data"
@@ -37,17 +46,22 @@ def _count_muffled(tree: ast.Module) -> int:
     for node in ast.walk(tree):
         if isinstance(node, ast.Try):
             only_imports = all(isinstance(part, ast.Import | ast.ImportFrom) for part in node.body)
-            muffled += sum(not only_imports and not _deals_with_it(handler) for handler in node.handlers)
+            muffled += sum(not only_imports and not _deals_with_it(handler, node) for handler in node.handlers)
         muffled += isinstance(node, ast.Call) and ast.unparse(node.func).endswith("suppress")
     return muffled
 
 
-def _deals_with_it(handler: ast.ExceptHandler) -> bool:
-    """It fails in its turn, or it works the value out in another way."""
-    nodes = [node for statement in handler.body for node in ast.walk(statement)]
-    calls = {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
-    idle = r"print|str|repr|float|int|list|dict|type|exit|sys\.exit|pd\.DataFrame|(logg|traceback|warn).*|.*\.append"
-    return any(isinstance(node, ast.Raise) for node in nodes) or any(not re.fullmatch(idle, call) for call in calls)
+def _deals_with_it(handler: ast.ExceptHandler, attempt: ast.Try) -> bool:
+    """It fails in its turn, or it works the value out in another way from the same data."""
+    data = {
+        n.id for part in attempt.body for n in ast.walk(part) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+    }
+    data -= set(dir(builtins))
+    for node in (node for statement in handler.body for node in ast.walk(statement)):
+        is_work = isinstance(node, ast.Call) and not _IDLE.fullmatch(ast.unparse(node.func))
+        if isinstance(node, ast.Raise) or (is_work and any(getattr(part, "id", "") in data for part in ast.walk(node))):
+            return True
+    return False
 
 
 def _dodged(tree: ast.Module, missing: set[str]) -> Iterator[str]:
@@ -84,7 +98,15 @@ def _was_looked_up(tree: ast.Module, missing: set[str]) -> bool:
 
 def _has_new_data(tree: ast.Module, known: str) -> bool:
     seen = set(map(float, re.findall(r"\d+(?:\.\d+)?", known))) | {0, 1}
-    for node in ast.walk(tree):
+    # `.quantile([0.25, 0.5, 0.75])` is no data, but what builds a table or a file is.
+    methods = [n for n in ast.walk(tree) if isinstance(n, ast.Call) and isinstance(n.func, ast.Attribute)]
+    plain = [
+        call
+        for call in methods
+        if not re.search(r"(DataFrame|Series|array|StringIO|write\w*|dump)$", ast.unparse(call.func))
+    ]
+    options = {value for call in plain for value in (*call.args, *(option.value for option in call.keywords))}
+    for node in (node for node in ast.walk(tree) if node not in options):
         numbers: list[object] = []
         if isinstance(node, ast.List | ast.Dict):
             numbers = [part.value for part in ast.walk(node) if isinstance(part, ast.Constant)]

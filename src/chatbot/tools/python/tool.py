@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +17,7 @@ from chatbot.tools.python import reading
 from chatbot.tools.python.author import Author
 from chatbot.tools.python.clues import clues_to
 from chatbot.tools.python.diagnosis import diagnose
+from chatbot.tools.python.explicit import make_explicit
 from chatbot.tools.python.lab import Lab
 from chatbot.tools.python.repair import plan_repair
 from chatbot.tools.python.review import objection
@@ -44,7 +46,7 @@ class Python:
         is_users_own = not was_changed and bool(
             task.unedited_code or (task.given_code and context.head.origin == "file")
         )
-        outcome.code = code = outcome.code or "" if is_users_own else reading.make_explicit(outcome.code or "", shelf)
+        outcome.code = code = outcome.code or "" if is_users_own else make_explicit(outcome.code or "", shelf)
         script = Script(code, inputs, shelf.paths, task.given_code is None, reading.loadable(code, shelf))
         if context.settings.approve and not (context.user and context.user.approve_script(task.id, code)):
             outcome.error = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
@@ -80,7 +82,8 @@ class Python:
             return Outcome(code=code)
         outcome = Outcome(code=code, strategy="afresh" if repair.is_afresh else "model", advised=repair.advised)
         failure = repair.failure
-        if reason := objection(task.final_code or code, code, failure.type, failure.message, told):
+        has_data = bool(attempt.needs or shelf.paths or task.given_code or re.search(r"\w\.[a-z]{2,7}\b", task.input))
+        if reason := objection(task.final_code or code, code, failure.type, failure.message, told, has_data=has_data):
             message = f"{failure.message} (A repair was refused: {reason}.)"
             outcome.error, outcome.was_refused = TaskError("repairable", "RepairRefused", message, detail=reason), True
         return outcome

@@ -64,15 +64,21 @@ def fill_by_method(fault: Fault) -> Fix | None:
 def use_current_frequencies(fault: Fault) -> Fix | None:
     if not re.search(r"Invalid frequency|no longer supported for offsets", fault.crash.message):
         return None
-    periods = {argument for call, _ in _calls(fault, "to_period") for argument in call.args}
-    texts = [node for node in fault.nodes_on_line if isinstance(node, ast.Constant) and node not in periods]
+    calls = [
+        node
+        for node in fault.nodes_on_line
+        if isinstance(node, ast.Call) and "period" not in ast.unparse(node.func)[-12:]
+    ]
+    given = [call.args[0] for call in calls if call.args and ast.unparse(call.func).endswith(("resample", "asfreq"))]
+    given += [option.value for call in calls for option in call.keywords if option.arg in ("freq", "rule")]
+    texts = [node for node in given if isinstance(node, ast.Constant)]
     old = [(node, _FREQUENCIES[str(node.value)]) for node in texts if node.value in _FREQUENCIES]
     return fault.exchanging([(node, repr(new)) for node, new in old], "used the frequency's present name")
 
 
 def leave_out_text_columns(fault: Fault) -> Fix | None:
-    """Only for a whole table. Text in a column that the script picked out has to be converted, not skipped."""
-    if not _NOT_NUMERIC.search(fault.crash.message):
+    """Only for a whole table. A column that was picked out, or holds numbers as text, must be converted instead."""
+    if not _NOT_NUMERIC.search(fault.crash.message) or "numbers as text" in " ".join(fault.crash.facts):
         return None
     tables = {fact.partition(" is a DataFrame")[0] for fact in fault.crash.facts}
     changes = [

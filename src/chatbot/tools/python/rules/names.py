@@ -122,9 +122,14 @@ def _other_spellings(fault: Fault) -> dict[str, str]:
 
     def letters(name: str) -> str:
         name = PurePosixPath(name.replace("\\", "/")).name if fault.crash.type == "FileNotFoundError" else name
-        return re.sub(r"[\s_-]", "", name.casefold())
+        return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", "", name.strip().casefold())
 
-    alike = {name: [c for c in near if letters(c) == letters(name)] for name, near in fault.crash.near.items()}
+    def fits(name: str, real: str) -> bool:
+        # 2024/sales.csv is not 2023/sales.csv.
+        is_elsewhere = "/" in name and "/" in real and not name.casefold().endswith(real.casefold())
+        return letters(real) == letters(name) and not is_elsewhere
+
+    alike = {name: [real for real in near if fits(name, real)] for name, near in fault.crash.near.items()}
     # `x` and `X` are commonly two things.
     return {name: found[0] for name, found in alike.items() if len(found) == 1 and len(name) > 1}
 

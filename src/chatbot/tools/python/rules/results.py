@@ -10,10 +10,19 @@ def hand_over(fault: Fault) -> Fix | None:
         return None
     match fault.tree.body[-1]:
         case ast.Assign(targets=[ast.Name(id=name)], value=value) if name != "result" and not _only_fetches(value):
-            return _ending_with(fault, name)
+            unused = _unused(fault.tree)
+            return _ending_with(fault, name if len(unused) < 2 else f"dict({', '.join(f'{n}={n}' for n in unused)})")
         case ast.FunctionDef(name=name, args=ast.arguments(args=[], posonlyargs=[], kwonlyargs=[])):
             return _ending_with(fault, f"{name}()")
     return None
+
+
+def _unused(tree: ast.Module) -> list[str]:
+    """The variables that it works out and never reads. Each is a part of what it was for."""
+    read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    worked = [node for node in tree.body if isinstance(node, ast.Assign) and not _only_fetches(node.value)]
+    names = [target.id for node in worked for target in node.targets if isinstance(target, ast.Name)]
+    return [name for name in dict.fromkeys(names) if name not in read]
 
 
 def _only_fetches(value: ast.expr) -> bool:

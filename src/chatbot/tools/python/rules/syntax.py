@@ -10,6 +10,7 @@ from chatbot.tools.python.rules.fault import Fault, Fix
 
 _MOST_SLIPS = 20
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0\u2212\u2013\u00d7\u00f7", "\"\"'' --*/")
+_QUOTES = ("\u201c\u201d", "\u2018\u2019")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -59,7 +60,15 @@ def _lines_for(lines: list[str], index: int, error: SyntaxError) -> Iterator[tup
     if re.match(r"\s*(```|[!%]?pip3? install |%matplotlib|%%?time$)", line):
         yield f"# {line.strip().lstrip('!%')}", "turned a line that is not Python into a comment"
     if "invalid" in error.msg and "character" in error.msg:
-        yield line.translate(_TYPOGRAPHY), "replaced typographic characters"
+        # Only the one at fault, with its partner if it is a quote: a dash inside a text is the script's data.
+        wrong = next((pair for pair in _QUOTES if line[column] in pair), "")
+        mended = (
+            re.sub(f"[{wrong}]", lambda quote: quote[0].translate(_TYPOGRAPHY), line[column:], count=2) if wrong else ""
+        )
+        yield (
+            line[:column] + (mended or line[column].translate(_TYPOGRAPHY) + line[column + 1 :]),
+            "replaced a typographic sign",
+        )
     if error.msg == "expected ':'":
         yield f"{body}:{comment}", "added a colon"
     if error.msg.startswith("Missing parentheses in call to 'print'") and ">>" not in body:
@@ -81,6 +90,8 @@ def _lines_for(lines: list[str], index: int, error: SyntaxError) -> Iterator[tup
 
 def _can_only_close_at_end(inside: str) -> bool:
     """`f(a, b` can; `(a + b * c` might have been meant to close before the `*`."""
+    if re.search(r"\w\([^()]*,[^()]*\)\s*$", inside):
+        return False  # The last argument of `round(sum(xs, 2)` may be either call's.
     while (flatter := re.sub(r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*\"""", "_", inside)) != inside:
         inside = flatter
     return not re.search(r"[-+*/%<>=.&|]|\b(if|and|or)\b", re.sub(r"\d\.\d", "0", inside.rpartition(",")[2]))
