@@ -98,6 +98,15 @@ def test_a_users_own_script_and_pandas_are_left_alone(run_code):
     assert (done.result, done.final_code) == ([["a;b"], ["a", "b"]], code)
 
 
+def test_a_users_read_is_changed_only_if_it_is_what_failed(messy, run_code, model):
+    misread = run_code("import pandas as pd\npd.read_csv('m.csv')['Betrag'].sum()", files=messy, retries=1)
+    assert (misread.result, misread.error_history[0].strategy) == (1299.75, "rule")
+    Path("t.csv").write_text("k,n\na,$1\nb,$2\n")
+    reading = "import pandas as pd\ndf = pd.read_csv('t.csv')\n"
+    model.on("code", fenced(reading + "result = df['n'].str[1:].astype(int).mean()"))
+    assert run_code(reading + "df['n'].mean()", files=["t.csv"], retries=1).result == 1.5
+
+
 def test_load_reads_anew_what_the_script_has_overwritten(messy, run_code):
     code = "load('m.csv').to_csv('m.csv', index=False)\nload('m.csv')['Betrag'].sum()"
     assert run_code(code, files=messy).result == 1299.75

@@ -90,3 +90,10 @@ def test_the_example_lists_every_setting_with_its_default():
     for name, variable in VARIABLES.items():
         field = Settings.model_fields[name]
         assert listed[variable] == ("" if field.default_factory or field.default is None else str(field.default))
+
+
+def test_a_folders_env_gains_nothing_by_moving_the_home(no_model_set, monkeypatch):
+    monkeypatch.delenv("CHATBOT_HOME")
+    Path(".env").write_text("CHATBOT_HOME=.")
+    Path("model.env").write_text("CHATBOT_MCP_CONFIG=mcp.json\nCHATBOT_MEMORY_MB=99999")
+    assert (load_settings({}).mcp_config, load_settings({}).memory_mb) == (None, 4096)

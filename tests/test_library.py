@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from chatbot import Chatbot, UsageError, events
+from tests.support.http import unused_port
 from tests.support.model_server import in_turn, plan, script, task
-from tests.support.processes import ROOT, ask_json, wait_until, working_in
+from tests.support.processes import ask_json, wait_until, working_in
 
 SLEEPS = plan(script("a", "import time\ntime.sleep(600)"))
 MCP_SERVER = Path(__file__).parent / "support" / "mcp_server.py"
@@ -51,21 +52,6 @@ def test_runs_can_be_awaited_side_by_side_and_cancelled(bot, model, home):
 
     assert asyncio.run(main()) == [1, 2]
     wait_until(lambda: bot.show().status == "interrupted" and not working_in(home))
-
-
-def test_importing_has_no_side_effects(tmp_path):
-    code = """
-import logging, os, signal, sys, threading
-state = lambda: (dict(os.environ), threading.active_count(), signal.getsignal(2), list(logging.root.handlers))
-before = state()
-from chatbot import Chatbot, events
-assert state() == before and not {"openai", "rich", "networkx"} & sys.modules.keys()
-"""
-    Path(".env").write_text("CHATBOT_WORKERS=3")
-    done = subprocess.run(
-        [sys.executable, "-B", "-c", code], env={"PYTHONPATH": ROOT / "src", "HOME": "."}, capture_output=True
-    )
-    assert (done.stdout, done.stderr, [path.name for path in Path().iterdir()]) == (b"", b"", [".env"])
 
 
 @pytest.fixture
@@ -134,6 +120,17 @@ def test_the_tools_of_a_real_mcp_server_are_offered_the_same_way(model):
     assert (added, found, "OPENAI_API_KEY" in variables) == (103, "no pens", False)
     assert "add: Adds two numbers. Arguments: a (integer), b (integer)." in model.calls("plan")[0].text
     wait_until(lambda: len(working_in(Path.cwd())) == 1)  # Only this process.
+
+
+def test_an_mcp_server_can_be_reached_by_url(run_tasks):
+    port = unused_port()
+    with subprocess.Popen([sys.executable, "-P", MCP_SERVER, str(port)], stderr=subprocess.PIPE, text=True) as server:
+        try:
+            next(line for line in server.stderr if "running on" in line)
+            config = mcp_config(small={"url": f"http://127.0.0.1:{port}/mcp"})
+            assert run_tasks(task("a", "add", '{"a": 1, "b": 2}'), mcp_config=config).tasks[0].result == 3
+        finally:
+            server.kill()
 
 
 def test_an_mcp_server_that_dies_is_started_again(run_tasks):

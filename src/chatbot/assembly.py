@@ -121,7 +121,7 @@ class Assembly:
         finally:
             cancel.cancel()
             runner.close()
-            learner.close()
+            learner.close(in_a_hurry=head.status == "interrupted")
         if learner.has_unworded:
             afterwards.start(settings)
 

@@ -58,14 +58,13 @@ def is_in_plain_sight(path: Path, folder: Path) -> bool:
 
 def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], None]) -> list[tuple[Path, Path]]:
     """Each file's name, and its path. Files in a folder are named from there."""
+    tame = len(list(itertools.takewhile(lambda part: not _WILD.search(part), given.parts)))
     if given.is_dir():
         root, members = given, _walk(given)
-    elif (
-        not os.path.lexists(given)
-        and (wild := next((n for n, part in enumerate(given.parts) if _WILD.search(part)), None)) is not None
-    ):
-        root = Path(*given.parts[:wild])
-        members = (root / name for name in glob.iglob(str(Path(*given.parts[wild:])), root_dir=root, recursive=True))  # noqa: PTH207
+    elif tame < len(given.parts) and not os.path.lexists(given):
+        root, pattern = Path(*given.parts[:tame]), Path(*given.parts[tame:])
+        # Path.glob would give no files for a pattern that ends in **.
+        members = (root / name for name in glob.iglob(str(pattern), root_dir=root, recursive=True))  # noqa: PTH207
     else:
         check_readable(given)
         if (length := given.stat().st_size) > LARGEST_TOTAL:

@@ -144,9 +144,8 @@ class Conductor:
         head.resumable = was_stopped or any(task.lost_its_model for task in tasks)
         if status is None and cause is None and all(task.status == "succeeded" for task in tasks):
             status = "succeeded"
-        head.status = status or (
-            "partial" if any(t.status == "succeeded" and not t.reused_from for t in tasks) else "failed"
-        )
+        has_results = any(task.status == "succeeded" and not task.reused_from for task in tasks)
+        head.status = status or ("partial" if has_results else "failed")
         head.error = str(cause) if cause else None
         try:
             self.ledger.commit()

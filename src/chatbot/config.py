@@ -17,6 +17,7 @@ from chatbot.errors import UsageError
 HOSTED_MODEL = "gpt-6-luna"
 _CHECKOUT = Path(__file__).resolve().parents[2]
 _REMEMBERED = "model.env"
+_CHOSEN = {"api_key", "base_url", "model"}
 
 
 def _url(*schemes: str) -> AfterValidator:
@@ -139,7 +140,8 @@ def load_settings(options: Mapping[str, Any]) -> Settings:
     values = checkout | _distrust(folder, explicit, checkout) | explicit
     settings = _validate(values, given)
     if settings.api_key is None and settings.base_url is None and (remembered := _read(settings.home / _REMEMBERED)):
-        return _validate(remembered | values, given)
+        # Nothing else is taken from there: ./.env may have moved the home.
+        return _validate({name: remembered[name] for name in _CHOSEN & remembered.keys()} | values, given)
     return settings
 
 

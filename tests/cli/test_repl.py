@@ -130,7 +130,8 @@ def test_approval_and_input_and_a_question_that_lapses(model):
 
 def test_lines_can_be_piped_in(bot):
     done = ask(input="First\n/code\nSecond\nquit\nThird\n")
-    assert (done.returncode, done.stdout.count("42"), len(bot.history())) == (0, 2, 2)
+    assert (done.returncode, [run.question for run in bot.history()]) == (0, ["Second", "First"])
+    assert "42" in done.stdout and "result = 6 * 7" in done.stdout
 
 
 @pytest.mark.parametrize(

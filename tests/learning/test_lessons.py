@@ -118,11 +118,12 @@ def test_a_lesson_about_a_site_reaches_the_planner_until_the_site_works(site, mo
     bot.ask(f"Read {site.url}/closed")
     warning = "Earlier, scrape failed on 127.0.0.1 (HttpError 403). Use python instead."
 
-    def is_warned(question):
-        bot.plan(question)
+    def is_warned(question, **settings):
+        Chatbot(**settings).plan(question)
         return warning in model.calls("plan")[-1].text
 
-    assert is_warned(f"Read {site.url}/other") and not is_warned("Read https://example.org/")
+    assert is_warned("Read the news") and is_warned(f"Read {site.url}/other", model="tiny-1b")
+    assert not is_warned("Read the news", model="tiny-1b")
     for _ in range(3):
         run_tasks(task("a", "scrape", f"{site.url}/open"))
     assert not is_warned(f"Read {site.url}/other")

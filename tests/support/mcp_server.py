@@ -1,6 +1,7 @@
-"""A small MCP server, on standard input and output."""
+"""A small MCP server, on standard input and output, or on the port that it is given."""
 
 import os
+import sys
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
@@ -33,4 +34,7 @@ def die_once() -> str:
 
 
 if __name__ == "__main__":
-    server.run()
+    if sys.argv[1:]:
+        server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    else:
+        server.run()

@@ -10,6 +10,7 @@ from rich.text import Text
 from chatbot.cli.output import text
 from chatbot.models import Failure, RunSummary, TaskRun
 from chatbot.text import as_text, count, one_line, printable
+from chatbot.watching import most_urgent
 
 COLOURS = {
     "pending": "dim",
@@ -32,7 +33,6 @@ STRATEGIES = {
 }
 _MARKS = {"pending": "○", "running": "●", "succeeded": "✓", "dead": "✗", "blocked": "⊘"}
 _PLAIN_MARKS = {"pending": ".", "running": "*", "succeeded": "+", "dead": "x", "blocked": "-"}
-_URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
 
 
 def duration(seconds: float) -> str:
@@ -102,12 +102,11 @@ def plan(tasks: Sequence[TaskRun]) -> Iterator[RenderableType]:
 
 def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plain: bool = False) -> Table:
     """Two lines for each task. If there are more than `most`, it shows those that matter now."""
-    shown = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:most]}
     table = Table.grid(padding=(0, 1), expand=True)
     table.add_column(no_wrap=True, max_width=14)
     table.add_column(no_wrap=True, ratio=1, overflow="crop" if plain else "ellipsis")
     table.add_column(no_wrap=True, justify="right", style="dim")
-    for task in (task for task in tasks if task.id in shown):
+    for task in most_urgent(tasks, most):
         mark = text((_PLAIN_MARKS if plain else _MARKS)[task.status], COLOURS[task.status])
         needs = one_line(f"{'<-' if plain else '←'} {', '.join(task.needs)}", 20) + " " if task.needs else ""
         title = Text.assemble(text(f"{task.tool} ", "cyan"), text(needs, "magenta"), text(goal(task)))

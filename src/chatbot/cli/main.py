@@ -1,19 +1,17 @@
 """The entry point: picks the command, and turns every way of ending into an exit status."""
 
 import io
-import logging
 import os
 import sys
 from typing import NoReturn
 
 import typer
 
-from chatbot.cli import signals
+from chatbot.cli import logfile, signals
 from chatbot.errors import ChatbotError, UsageError
 from chatbot.redaction import redact
 from chatbot.text import one_line
 
-log = logging.getLogger(__name__)
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
@@ -52,8 +50,7 @@ def run(arguments: list[str]) -> int:
     except ChatbotError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except Exception as error:
-        log.exception("Unexpected error")
-        return _fail(f"Unexpected {type(error).__name__}: {error}. The detail is in chatbot.log.", 1)
+        return _fail(logfile.unexpected(error), 1)
 
 
 def _fail(message: str, status: int) -> int:

@@ -15,8 +15,8 @@ from chatbot import events
 from chatbot.cli import drawing, output
 from chatbot.models import Failure, TaskRun
 from chatbot.text import one_line, size
+from chatbot.watching import Standing
 
-_PHASES = {"planning": "Planning", "replanning": "Replanning", "running": "Running", "answering": "Answering"}
 _MOST_TASKS_AT_END = 20
 
 
@@ -85,10 +85,7 @@ class LiveView(PlainView):
 
     def __init__(self, console: Console) -> None:
         super().__init__(console)
-        self._tasks: dict[str, TaskRun] = {}
-        self._activities: dict[str, str] = {}
-        self._phase, self._model, self._draft = "Starting", "", ""
-        self._progress: events.Progress | None = None
+        self._standing = Standing()
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
         self._switch = threading.Lock()
         self._live = Live(console=console, get_renderable=self._draw, transient=True, refresh_per_second=8)
@@ -118,20 +115,7 @@ class LiveView(PlainView):
                     self._live.start()
 
     def _show(self, event: events.Event) -> None:
-        match event:
-            case events.RunStarted(run):
-                self._tasks, self._model = {task.id: task for task in run.tasks}, run.model
-            case events.PhaseChanged(phase):
-                self._phase, self._draft = _PHASES[phase], ""
-            case events.TaskChanged(task):
-                self._tasks[task.id] = task
-                self._activities.pop(task.id, None)
-            case events.TaskActivity(task_id, text):
-                self._activities[task_id] = text
-            case events.AnswerDraft(text):
-                self._draft = text
-            case events.Progress(_, done, total):
-                self._progress = event if done < total else None
+        self._standing.update(event)
 
     def _show_failure(self, task: TaskRun, failure: Failure) -> None:
         for line in drawing.suggestions(failure):
@@ -140,21 +124,24 @@ class LiveView(PlainView):
     def _draw(self) -> RenderableType:
         height = self.console.height - 3
         parts: list[RenderableType] = []
-        if tasks := list(self._tasks.values()):
-            most = max(1, height // (6 if self._draft else 2) - 1)
-            parts += [drawing.graph(tasks, dict(self._activities), most, plain=self.console.options.ascii_only), ""]
-        if self._draft:
-            lines = self.console.render_lines(output.markdown(self._draft), pad=False)
+        if tasks := list(self._standing.tasks.values()):
+            most = max(1, height // (6 if self._standing.draft else 2) - 1)
+            parts += [
+                drawing.graph(tasks, dict(self._standing.activities), most, plain=self.console.options.ascii_only),
+                "",
+            ]
+        if self._standing.draft:
+            lines = self.console.render_lines(output.markdown(self._standing.draft), pad=False)
             parts.append(SegmentLines(lines[-max(1, height // 2) :], new_lines=True))
         return Group(*parts, self._status())
 
     def _status(self) -> RenderableType:
-        if progress := self._progress:
+        if progress := self._standing.download:
             row = Table.grid(padding=(0, 1))
             bar = ProgressBar(progress.total, progress.done, width=max(5, self.console.width // 4))
             row.add_row(output.text(progress.label), bar, f"{size(progress.done)} of {size(progress.total)}")
             return row
-        self._spinner.update(text=output.text(f"{self._phase}  {self._model}", "dim"))
+        self._spinner.update(text=output.text(f"{self._standing.phase}  {self._standing.model}", "dim"))
         return self._spinner
 
 

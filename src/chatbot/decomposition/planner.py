@@ -92,7 +92,7 @@ class Planner:
             prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
-            *map(_warning, brief.lessons),
+            *(_warning(one) for one in brief.lessons if not traits.small or one.context in brief.question.lower()),
             brief.memory.as_text(traits, with_results=not traits.small),
             brief.question,
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),

@@ -7,17 +7,16 @@ from html import escape
 from chatbot.export.documents import FILLS
 from chatbot.models import TaskRun
 from chatbot.text import as_text, one_line
+from chatbot.watching import most_urgent
 
 _WIDTH, _HEIGHT, _GAP_ACROSS, _GAP_DOWN = 250, 64, 44, 12
 _CHARACTERS = 38
 _MOST_TASKS = 60
-_URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
 
 
 def as_svg(tasks: Sequence[TaskRun], activities: Mapping[str, str]) -> str:
     """Each task stands to the right of its needs. Of too many, it shows those that matter now."""
-    chosen = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:_MOST_TASKS]}
-    shown = [task for task in tasks if task.id in chosen]
+    shown = most_urgent(tasks, _MOST_TASKS)
     columns: dict[str, int] = {}
     filled: defaultdict[int, int] = defaultdict(int)
     places = {}

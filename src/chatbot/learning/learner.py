@@ -3,7 +3,6 @@
 import functools
 import logging
 import queue
-import re
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -24,7 +23,7 @@ from chatbot.text import find_urls, one_line
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _Write = Callable[[sqlite3.Connection], None]
-_LONGEST_WAIT = 0.5
+_LONGEST_WAIT, _HURRIED_WAIT = 3.0, 0.2
 _GATHER = 0.05
 
 
@@ -60,9 +59,7 @@ class Learner:
         return found[1] if found else None
 
     def for_planning(self, question: str) -> list[Lesson]:
-        """Only sites that the question names: the name of any other may have come from a page."""
-        sites = {*hosts_of(find_urls(question)), *re.findall(r"[\w-]+(?:\.[\w-]+)+", question.lower())[:100]}
-        return self._read(lambda known: known.for_planning(sites)) or []
+        return self._read(lambda known: known.for_planning(question)) or []
 
     def task_ended(self, task: TaskState) -> None:
         # A dead task may be replaced or revived while it waits to be written.
@@ -85,12 +82,12 @@ class Learner:
             )
             self._write(functools.partial(corrections.record, step=f"{replan}:{number}", event=event))
 
-    def close(self) -> None:
-        """Waits only briefly: a log that is stuck may not hold up the answer, or Ctrl-C."""
+    def close(self, *, in_a_hurry: bool = False) -> None:
+        """Waits for the last writes, but not for long: a log that is stuck may not hold up the answer, or Ctrl-C."""
         self._closing.set()
         self._wake.set()
         if self._reader:
-            self._writer.join(_LONGEST_WAIT)
+            self._writer.join(_HURRIED_WAIT if in_a_hurry else _LONGEST_WAIT)
 
     def _learn_from(self, db: sqlite3.Connection, task: TaskState) -> None:
         known = corrections.record_executions(db, self._run_id, task)

@@ -47,12 +47,12 @@ class Lessons:
                 return next(((lesson, row[1]) for lesson in _select(db, "id = ? AND NOT retired", row[0])), None)
         return None
 
-    def for_planning(self, sites: Collection[str]) -> list[Lesson]:
-        """About these sites, or about a tool as a whole."""
-        marks = ", ".join("?" * (len(sites) + 1))
-        where = f"strategy = 'replan' AND context IN ({marks}) AND tool IN ('search', 'scrape') AND NOT retired"
+    def for_planning(self, question: str) -> list[Lesson]:
+        """About a site, or about a tool as a whole. Sites that the question names come first."""
+        where = "strategy = 'replan' AND tool IN ('search', 'scrape') AND NOT retired"
+        order = "context != '' AND instr(?, context) DESC, context = '' DESC, last_seen DESC"
         with self._database.reading() as db:
-            return _select(db, f"{where} ORDER BY context = '', confidence DESC LIMIT {_MOST_FOUND}", "", *sites)
+            return _select(db, f"{where} ORDER BY {order} LIMIT {_MOST_FOUND}", question.lower())
 
     def unworded(self) -> list[tuple[int, str]]:
         with self._database.reading() as db:

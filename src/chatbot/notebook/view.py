@@ -11,6 +11,7 @@ from chatbot.export import html
 from chatbot.export.svg import as_svg
 from chatbot.models import Run, TaskRun
 from chatbot.text import as_text, count, one_line, size
+from chatbot.watching import Standing
 
 _SECONDS_BETWEEN_DRAFTS = 0.15
 _MOST_NOTICES = 6
@@ -20,39 +21,26 @@ _FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
 
 class View:
     def __init__(self) -> None:
-        self._tasks: dict[str, TaskRun] = {}
-        self._activities: dict[str, str] = {}
+        self._standing = Standing()
         self._notices: list[str] = []
-        self._status, self._draft, self._drawn_at = "Starting", "", 0.0
+        self._drawn_at = 0.0
         self._handle = display(HTML(""), display_id=True)
 
     def __call__(self, event: events.Event) -> None:
-        match event:
-            case events.RunEnded(run):
-                self._draw(_ending(run), list(run.tasks))
-                return
-            case events.RunStarted(run):
-                self._tasks = {task.id: task for task in run.tasks}
-            case events.PhaseChanged(phase):
-                self._status, self._draft = phase.capitalize(), ""
-            case events.TaskChanged(task):
-                self._tasks[task.id] = task
-                self._activities.pop(task.id, None)
-            case events.TaskActivity(task_id, text):
-                self._activities[task_id] = text
-            case events.AnswerDraft(text):
-                self._draft = text
-            case events.Notice(text):
-                self._notices.append(text)
-            case events.Progress(label, done, total):
-                self._status = f"{label}: {size(done)} of {size(total)}"
-        is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(self._tasks) > 20
-        if not is_frequent or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAFTS:
-            self._draw([html.markdown(self._draft), _aside(f"{self._status}…")], list(self._tasks.values()))
+        (standing := self._standing).update(event)
+        if isinstance(event, events.Notice):
+            self._notices.append(event.text)
+        is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(standing.tasks) > 20
+        if isinstance(event, events.RunEnded):
+            self._draw(_ending(event.run), event.run.tasks)
+        elif not is_frequent or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAFTS:
+            got = standing.download
+            status = f"{got.label}: {size(got.done)} of {size(got.total)}" if got else f"{standing.phase}…"
+            self._draw([html.markdown(standing.draft), _aside(status)], list(standing.tasks.values()))
 
     def _draw(self, parts: list[str], tasks: list[TaskRun]) -> None:
         self._drawn_at = time.monotonic()
-        graph = as_svg(tasks, self._activities) if tasks else ""
+        graph = as_svg(tasks, self._standing.activities) if tasks else ""
         if self._handle:
             self._handle.update(
                 HTML(_FRAME.format("".join([*map(_aside, self._notices[-_MOST_NOTICES:]), graph, *parts])))

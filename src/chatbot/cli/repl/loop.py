@@ -3,7 +3,7 @@
 import re
 
 from chatbot import upkeep
-from chatbot.cli import output, signals
+from chatbot.cli import logfile, output, signals
 from chatbot.cli.options import Options
 from chatbot.cli.repl import prompt, slash
 from chatbot.cli.repl.chat import Chat
@@ -36,6 +36,10 @@ def converse(options: Options, files: list[str], *, continues: bool, schema: str
                     raise
             except ChatbotError as error:
                 console.print(output.text(one_line(redact(str(error)), 1000), "red"))
+            except BrokenPipeError:
+                raise
+            except Exception as error:  # A fault in one turn should not cost the conversation.
+                console.print(output.text(logfile.unexpected(error), "red"))
         raise KeyboardInterrupt
     finally:
         chat.session.bot.close()

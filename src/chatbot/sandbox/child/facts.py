@@ -6,6 +6,7 @@ import inspect
 import itertools
 import re
 import reprlib
+import traceback
 import types
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -33,6 +34,8 @@ def gather(error: BaseException | None, code: str, number: int | None, scope: di
             facts += [f"The condition `{ast.unparse(test)}` is still true" for test in conditions[-1:]]
         nodes = [node for part in statement for node in ast.walk(part)]
         values = dict(_values(nodes, scope))
+        if (table := _table_at_fault(error)) is not None and not any(table is value for value in values.values()):
+            values["The table"] = table
         for wanted, kind, choices in _not_found(error, nodes, values, scope):
             near[wanted] = _nearest(wanted, choices)
             listed = ", ".join(map(repr, near[wanted]))
@@ -66,6 +69,13 @@ def _values(nodes: list[ast.AST], scope: dict[str, Any]) -> Iterator[tuple[str, 
         value = _evaluate(node, scope)
         if value is not _NOTHING and not callable(value) and not isinstance(value, types.ModuleType):
             yield ast.unparse(node), value
+
+
+def _table_at_fault(error: BaseException | None) -> Any:
+    """The DataFrame whose method failed. In a chain of calls, no variable holds it."""
+    frames = traceback.walk_tb(error.__traceback__) if isinstance(error, KeyError) else ()
+    owners = (frame.f_locals.get("self") for frame, _ in frames)
+    return next((owner for owner in owners if _is(owner, "DataFrame")), None)
 
 
 def _evaluate(node: ast.AST, scope: dict[str, Any]) -> Any:

@@ -21,10 +21,11 @@ _BY_COLUMN = {"dtype", "converters", "na_values", "usecols", "index_col"}
 _OF_THE_GRID = _BY_COLUMN | {"header", "names", "skiprows", "nrows", "parse_dates", "date_format"}
 
 
-def make_explicit(code: str, shelf: Shelf) -> str:
+def make_explicit(code: str, shelf: Shelf, users_code: str = "") -> str:
+    """Calls that the user wrote stay as they are, even in a repair: it was made for the data that they gave."""
     if (tree := parse(code)) is None:
         return code
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and text_of(code, node) not in users_code]
     changes = [(call, text) for call in calls if (text := _rewritten(code, tree, call, shelf))]
     rewritten = replaced(code, changes)
     return rewritten if parse(rewritten) else code

@@ -1,101 +1,78 @@
 """One attempt at a python task."""
 
 import ast
+import functools
 import json
-import re
 from contextlib import suppress
 from typing import Any
 
 from chatbot.errors import NotApproved, TaskError
-from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution, Input, Script
-from chatbot.state import Clues, Remedy, TaskState
+from chatbot.state import TaskState
 from chatbot.tools.base import RunContext
 from chatbot.tools.python import reading
-from chatbot.tools.python.author import Author
 from chatbot.tools.python.clues import clues_to
 from chatbot.tools.python.diagnosis import diagnose
 from chatbot.tools.python.explicit import make_explicit
+from chatbot.tools.python.healer import Healer
 from chatbot.tools.python.lab import Lab
-from chatbot.tools.python.repair import plan_repair
-from chatbot.tools.python.review import objection
-from chatbot.tools.python.rules import fix_by_rule
-from chatbot.tools.python.rules.fault import Fault
 
 
 class Python:
     def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._author = Author(context)
+        self._healer = Healer(context)
         self._lab = Lab(context)
 
     def run(self, attempt: Attempt) -> Outcome:
-        task, context, workspace = attempt.task, self._context, self._context.workspace
+        task, context = attempt.task, self._context
         self._lab.confinement()  # No model call is spent on code that may not run.
         shelf = context.shelf(attempt.needs)
-        outcome = self._choose_code(attempt, shelf)
-        if outcome.was_refused:
+        if (outcome := self._healer.next_code(attempt, shelf)).was_refused:
             return outcome
-        inputs = {
-            need.id: Input(need.result, workspace.folder / need.value_file if need.value_file else None)
-            for need in attempt.needs
-        }
-        was_changed = task.model_changed_it or outcome.strategy in ("model", "afresh")
-        is_users_own = not was_changed and bool(
-            task.unedited_code or (task.given_code and context.head.origin == "file")
-        )
-        outcome.code = code = outcome.code or "" if is_users_own else make_explicit(outcome.code or "", shelf)
-        script = Script(code, inputs, shelf.paths, task.given_code is None, reading.loadable(code, shelf))
+        users_code = self._users_code(task)
+        outcome.code = code = make_explicit(outcome.code or "", shelf, users_code)
         if context.settings.approve and not (context.user and context.user.approve_script(task.id, code)):
             outcome.error = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
             return outcome
-        crash = None
+        script = Script(
+            code, self._inputs(attempt), shelf.paths, task.given_code is None, reading.loadable(code, shelf)
+        )
+        crash = self._execute(attempt, script, outcome)
+        if outcome.error is None:
+            outcome.notes = reading.doubts(code, shelf, is_users_own=code == users_code)
+        elif isinstance(error := outcome.error, TaskError):
+            outcome.clues = clues_to(error, crash, code, attempt, shelf)
+            if error.kind == "repairable":
+                outcome.remedy = self._healer.remedy(
+                    shelf, task, code, crash or Crash(type=error.label, message=""), outcome.clues
+                )
+        return outcome
+
+    def _users_code(self, task: TaskState) -> str:
+        """The script as the user gave or edited it, if they did."""
+        if task.unedited_code:
+            return (task.error_history[0].code if task.error_history else task.final_code) or ""
+        return (task.given_code or "") if self._context.head.origin == "file" else ""
+
+    def _inputs(self, attempt: Attempt) -> dict[str, Input]:
+        folder = self._context.workspace.folder
+        return {
+            need.id: Input(need.result, folder / need.value_file if need.value_file else None) for need in attempt.needs
+        }
+
+    def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Crash | None:
+        """Fills in the outcome."""
+        folder, tell = self._context.workspace.task_folder(attempt.task), functools.partial(self._context.tell, attempt)
         try:
-            execution = self._lab.run(
-                script, workspace.task_folder(task), outcome.provided, lambda text: context.tell(attempt, text)
-            )
+            execution = self._lab.run(script, folder, outcome.provided, tell)
         except TaskError as error:
             outcome.error = error
-        else:
-            crash = execution.crash
-            self._fill(outcome, script, execution)
-            outcome.notes = reading.doubts(code, shelf, is_users_own=is_users_own)
-        if isinstance(outcome.error, TaskError):
-            outcome.clues = clues_to(outcome.error, crash, script.code, attempt, shelf)
-            if outcome.error.kind == "repairable" and task.remedies_used < context.settings.retries:
-                fault = Fault(script.code, crash or Crash(type=outcome.error.label, message=""))
-                outcome.remedy = self._remedy(task, fault, outcome.clues)
-        return outcome
-
-    def _choose_code(self, attempt: Attempt, shelf: Shelf) -> Outcome:
-        task = attempt.task
-        if task.remedy:
-            return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
-        if task.final_code is not None and not task.needs_repair:
-            return Outcome(code=task.final_code)
-        self._context.tell(attempt, "repairing the code" if task.needs_repair else "writing code")
-        repair = plan_repair(task, small=self._context.llm.traits.small) if task.needs_repair else None
-        code, told = self._author.write(attempt, shelf, repair)
-        if repair is None:
-            return Outcome(code=code)
-        outcome = Outcome(code=code, strategy="afresh" if repair.is_afresh else "model", advised=repair.advised)
-        failure = repair.failure
-        has_data = bool(attempt.needs or shelf.paths or task.given_code or re.search(r"\w\.[a-z]{2,7}\b", task.input))
-        if reason := objection(task.final_code or code, code, failure.type, failure.message, told, has_data=has_data):
-            message = f"{failure.message} (A repair was refused: {reason}.)"
-            outcome.error, outcome.was_refused = TaskError("repairable", "RepairRefused", message, detail=reason), True
-        return outcome
-
-    def _remedy(self, task: TaskState, fault: Fault, clues: Clues) -> Remedy | None:
-        """A fix that is known to be right comes before one that a rule would make."""
-        remedies = [fix_by_rule(fault)]
-        if proven := self._context.learner.proven_code(clues):
-            change = "used the code that fixed this very script before"
-            remedies.insert(0, Remedy(strategy="lesson", code=proven[1], change=change, lessons=[proven[0].id]))
-        tried = {fault.code, *(failure.code for failure in task.error_history)}
-        return next((remedy for remedy in remedies if remedy and remedy.code not in tried), None)
+            return None
+        self._fill(outcome, script, execution)
+        return execution.crash
 
     def _fill(self, outcome: Outcome, script: Script, execution: Execution) -> None:
         outcome.stdout = execution.exit.stdout

@@ -78,7 +78,7 @@ def use_current_frequencies(fault: Fault) -> Fix | None:
 
 def leave_out_text_columns(fault: Fault) -> Fix | None:
     """Only for a whole table. A column that was picked out, or holds numbers as text, must be converted instead."""
-    if not _NOT_NUMERIC.search(fault.crash.message) or "numbers as text" in " ".join(fault.crash.facts):
+    if not _NOT_NUMERIC.search(fault.crash.message) or _may_want_text_columns(fault):
         return None
     tables = {fact.partition(" is a DataFrame")[0] for fact in fault.crash.facts}
     changes = [
@@ -88,6 +88,13 @@ def leave_out_text_columns(fault: Fault) -> Fix | None:
         if re.sub(r"\.groupby\([^()]*\)$", "", holder) in tables and "numeric_only" not in fault.text(call)
     ]
     return fault.exchanging(changes, "left out the columns that hold text")
+
+
+def _may_want_text_columns(fault: Fault) -> bool:
+    """If some hold numbers as text, they may be left out only by a script that goes on to pick others."""
+    columns = re.findall(r"'([^']+)' \((numbers as text|int|float)", " ".join(fault.crash.facts))
+    picked = {kind for name, kind in columns if name in fault.code}
+    return any(kind == "numbers as text" for _, kind in columns) and (not picked or "numbers as text" in picked)
 
 
 def combine_masks(fault: Fault) -> Fix | None:

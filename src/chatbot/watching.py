@@ -1,0 +1,41 @@
+"""How a run stands, as far as its events have told. Front ends draw this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from chatbot import events
+from chatbot.models import TaskRun
+
+_URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
+
+
+@dataclass
+class Standing:
+    tasks: dict[str, TaskRun] = field(default_factory=dict)
+    activities: dict[str, str] = field(default_factory=dict)
+    phase: str = "Starting"
+    model: str = ""
+    draft: str = ""
+    download: events.Progress | None = None
+
+    def update(self, event: events.Event) -> None:
+        match event:
+            case events.RunStarted(run):
+                self.tasks, self.model = {task.id: task for task in run.tasks}, run.model
+            case events.PhaseChanged(phase):
+                self.phase, self.draft = phase.capitalize(), ""
+            case events.TaskChanged(task):
+                self.tasks[task.id] = task
+                self.activities.pop(task.id, None)
+            case events.TaskActivity(task_id, text):
+                self.activities[task_id] = text
+            case events.AnswerDraft(text):
+                self.draft = text
+            case events.Progress(_, done, total):
+                self.download = event if done < total else None
+
+
+def most_urgent(tasks: Sequence[TaskRun], most: int) -> list[TaskRun]:
+    """Those that matter now, in their own order."""
+    chosen = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:most]}
+    return [task for task in tasks if task.id in chosen]
