@@ -12,7 +12,7 @@ from chatbot.readers.dialect import Dialect, detect_dialect
 from chatbot.readers.encodings import detect_encoding, is_guess
 from chatbot.readers.grid import Grid, Scan, read_grid, scan
 
-LARGEST_COUNTED = 30_000_000
+LARGEST_COUNTED = 20_000_000
 _PIECE = 2**17
 _PIECES = 8
 _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}

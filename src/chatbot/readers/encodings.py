@@ -1,6 +1,8 @@
 """Finds out which encoding bytes are in."""
 
 import codecs
+import io
+import itertools
 import re
 
 _MARKS = {
@@ -50,7 +52,7 @@ def is_guess(encoding: str) -> bool:
 
 def _code_page(raw: bytes) -> str:
     """Statistical detectors need more than the few accents of a Western table, so those are weighed here."""
-    sample = b"\n".join(line for line in raw.splitlines() if not line.isascii())[:_LOOKED_AT]
+    sample = b"\n".join(itertools.islice((line for line in io.BytesIO(raw) if not line.isascii()), 1000))[:_LOOKED_AT]
     as_utf8 = sample.decode(errors="replace")
     if len(re.findall(r"[^\x00-\x7f\ufffd]", as_utf8)) > 4 * as_utf8.count("\ufffd"):
         return "utf-8"  # With a few damaged bytes.

@@ -14,7 +14,7 @@ from chatbot.readers.fields import Field
 from chatbot.readers.frame import Frame, find_frame
 from chatbot.text import count
 
-MOST_CELLS = 1_000_000
+MOST_CELLS = 400_000
 _KEPT_AT_EACH_END = 300
 
 
@@ -32,22 +32,22 @@ def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
     """Memory stays flat: whenever the sample is full, every other row of it goes."""
     found, every, widest = Scan(), 1, 0
     middle: list[Row] = []
-    last: deque[Row] = deque(maxlen=_KEPT_AT_EACH_END)
+    last: deque[tuple[int, list[str]]] = deque(maxlen=_KEPT_AT_EACH_END)
     for number, cells in enumerate(records):
         if not "".join(cells).strip(" \t\r\n\0\x1a\xa0"):
             found.blank += [number] if cells else []
             continue
         found.count += 1
-        last.append(row := Row(number, cells))
+        last.append((number, cells))
         if found.count <= _KEPT_AT_EACH_END or len(cells) > widest:
-            found.rows.append(row)
+            found.rows.append(Row(number, cells))
             widest = max(widest, len(cells))
         elif found.count % every == 0:
-            middle.append(row)
+            middle.append(Row(number, cells))
             if len(middle) * widest > most_cells:
                 middle, every = middle[1::2], every * 2
-    kept = {row.number: row for row in (*found.rows, *middle, *last)}
-    found.rows = [row for _, row in sorted(kept.items()) if row.filled]
+    kept = {row.number: row for row in (*found.rows, *middle, *itertools.starmap(Row, last))}
+    found.rows = [row for _, row in sorted(kept.items()) if "".join(row.cells).strip()]
     return found
 
 
@@ -121,8 +121,9 @@ def _ragged(frame: Frame, labels: list[str]) -> list[Note]:
     if frame.header is None or not frame.data:
         return []
     named = max(len(frame.header.cells), *(place + 1 for place, label in enumerate(labels) if label), 0)
-    long = [row for row in frame.data if row.filled[-1] >= named]
-    short = [row for row in frame.data if len(row.cells) <= frame.header.filled[-1]]
+    long = [row for row in frame.data if len(row.cells) > named and row.filled[-1] >= named]
+    last = frame.header.filled[-1]
+    short = [row for row in frame.data if len(row.cells) <= last]
     problems = (
         (long, "more cells than the header, so values may be in the wrong columns"),
         (short, "fewer cells than the header; the last ones count as empty"),
