@@ -1,6 +1,7 @@
 """Every test gets its own home and working folder, a scripted model, and no web."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
 from tests.support.processes import SHARED_CACHE
 from tests.support.redis_server import RedisServer
+
+# Started in the background, pytest ignores Ctrl-C, and so would every `ask` that it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,13 @@
 """The correction log and the lessons, drawn for people."""
 
+import math
 from datetime import datetime
 
 from rich.padding import Padding
-from rich.progress_bar import ProgressBar
 from rich.rule import Rule
 from rich.text import Text
 
+from chatbot.cli import output
 from chatbot.cli.drawing import STRATEGIES
 from chatbot.cli.output import text
 from chatbot.cli.reports import Parts, table
@@ -15,6 +16,7 @@ from chatbot.text import count, one_line
 
 _COLOURS = {"success": "green", "partial": "yellow", "failed": "red"}
 _MOST_PATTERNS = 8
+_WIDTH_WITHOUT_BARS = 52
 
 
 def dashboard(report: CorrectionReport) -> Parts:
@@ -23,11 +25,13 @@ def dashboard(report: CorrectionReport) -> Parts:
         return
     yield from _totals(report.stats)
     yield from ("", Rule("Recurring errors", align="left", style="dim"))
-    grid = table("Error", "Seen", "Healed", "Last seen", "")
+    console = output.console()
+    room = min(console.width - _WIDTH_WITHOUT_BARS, 20)
+    grid = table("Error", "Seen", "Healed", "Last seen")
     for pattern in report.patterns[:_MOST_PATTERNS]:
-        bar = ProgressBar(report.patterns[0].count, pattern.count, style="black", finished_style="bar.complete")
-        counts = str(pattern.count), str(pattern.corrected)
-        grid.add_row(text(one_line(pattern.error_type, 24)), *counts, _when(pattern.last_seen), bar)
+        bar = ("#" if console.options.ascii_only else "█") * math.ceil(room * pattern.count / report.patterns[0].count)
+        seen = Text.assemble(f"{pattern.count:<4}", text(bar, "cyan"))
+        grid.add_row(text(one_line(pattern.error_type, 24)), seen, str(pattern.corrected), _when(pattern.last_seen))
     yield from (grid, "", Rule("Recent corrections", align="left", style="dim"))
     for event in report.events:
         yield from _event(event)

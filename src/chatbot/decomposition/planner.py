@@ -117,7 +117,9 @@ class Planner:
         task = _object(id=text, tool=text | {"enum": tools}, input=text, needs={"type": "array", "items": text})
         # With no task, it would make up what a file or a page says.
         has_material = not brief.round and bool(brief.files.paths or find_urls(brief.question))
-        limit = {"minItems": int(has_material), "maxItems": _MOST_TASKS_OF_SMALL_MODEL} if small else {}
+        # Given room, it plans a follow-up by doing the earlier turn again.
+        most = 1 if brief.memory.meant_by(brief.question) and not brief.round else _MOST_TASKS_OF_SMALL_MODEL
+        limit = {"minItems": int(has_material), "maxItems": most} if small else {}
         return _object(tasks={"type": "array", "items": task, **limit})
 
 

@@ -106,7 +106,7 @@ def _not_found(
         texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
         if wanted := error.filename or next((text for text in texts if "." in text and text in str(error)), None):
             yield str(wanted), "file", [path.as_posix() for path in Path().rglob("*") if path.is_file()]
-    elif isinstance(error, KeyError | ValueError):
+    elif isinstance(error, KeyError) or (isinstance(error, ValueError) and re.search("column|interpret", str(error))):
         yield from _missing_keys(error, nodes, values)
 
 

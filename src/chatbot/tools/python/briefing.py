@@ -59,7 +59,9 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int) -> Briefin
         briefing.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
         if need.reused_from and need.final_code and len(need.final_code) <= _LONGEST_EARLIER_SCRIPT:
             briefing.facts.append(_say("earlier", code=need.final_code))
-        briefing.values |= {} if need.result is None else {_variable(need.id): f"inputs[{need.id!r}]"}
+        # Beside a table, an earlier turn's one value is seldom what is wanted, and a small model uses all it is handed.
+        is_aside = bool(need.reused_from and briefing.tables) and not isinstance(need.result, list | dict)
+        briefing.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
     return briefing
 
 
