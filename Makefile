@@ -5,7 +5,7 @@ EXPORT := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-vers
 .PHONY: test live lint format requirements setup
 
 test: setup
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 live: setup  # Slow: real questions for the default local model.
 	$(BIN)/python -m pytest -m live -v --durations 0

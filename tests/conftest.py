@@ -10,7 +10,7 @@ from chatbot import Chatbot, config
 from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
 from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
-from tests.support.processes import SHARED_CACHE
+from tests.support.processes import SHARED_CACHE, STARTED
 from tests.support.redis_server import RedisServer
 
 # Started in the background, pytest ignores Ctrl-C, and so would every `ask` that it starts.
@@ -19,7 +19,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch, model):
-    for name in [name for name in os.environ if name.startswith(("CHATBOT_", "OPENAI_", "FORCE_COLOR", "NO_COLOR"))]:
+    for name in [
+        name
+        for name in os.environ
+        if name.startswith(("CHATBOT_", "OPENAI_", "RAY_ADDRESS", "FORCE_COLOR", "NO_COLOR"))
+    ]:
         monkeypatch.delenv(name)
     settings = {"WEB": "off", "HOME": tmp_path / "home", "CACHE": SHARED_CACHE, "MODEL": "scripted", "BACKOFF": 0.01}
     for name, value in settings.items():
@@ -30,6 +34,9 @@ def isolated(tmp_path, monkeypatch, model):
     monkeypatch.setattr(config, "_CHECKOUT", Path("/nonexistent"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
+    yield
+    while STARTED:
+        STARTED.pop().kill()
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ class Crash(BaseException):
 
 class InlineRunner:
     def __init__(self, perform, capacity=3):
-        self.capacity, self._perform = capacity, perform
+        self.capacity, self._perform = dict.fromkeys(("tasks", "cpu", "io"), capacity), perform
 
     def submit(self, attempt, deliver):
         deliver(attempt, self._perform(attempt))
@@ -40,10 +40,10 @@ class CrashingStore:
     def __init__(self, store, saves, after):
         self._store, self._saves, self._after = store, saves, after
 
-    def save(self, head, tasks):
+    def save(self, head, tasks, **options):
         self._saves -= 1
         if self._saves > 0 or self._after:
-            self._store.save(head, tasks)
+            self._store.save(head, tasks, **options)
         if self._saves == 0:
             raise Crash
 
@@ -141,7 +141,7 @@ def test_a_crash_at_any_stored_step_changes_no_outcome_and_repeats_no_finished_t
 
 def run_on_threads(home, perform, tasks, workers):
     ledger = Ledger(new_head(), [], SqliteStore(home), lambda event: None)
-    execute(ledger, ThreadRunner(perform, workers), tasks)
+    execute(ledger, ThreadRunner(perform, {"tasks": workers}), tasks)
     return ledger.tasks
 
 

@@ -14,7 +14,7 @@ from chatbot.events import Event, Listener, Notice
 from chatbot.learning.corrections import CorrectionLog
 from chatbot.learning.lessons import Lessons
 from chatbot.learning.schema import open_database
-from chatbot.models import CorrectionReport, DeadLetter, Lesson, Plan, Preview, Run, RunSummary
+from chatbot.models import Cluster, CorrectionReport, DeadLetter, Lesson, Plan, Preview, Run, RunSummary
 
 if TYPE_CHECKING:
     from chatbot.engine import Engine
@@ -76,6 +76,10 @@ class Chatbot:
         """Plans the question, and runs nothing."""
         return self._engine().plan(question, files)
 
+    def write(self, goal: str, files: "Files" = (), *, for_ray: bool = False) -> str:
+        """A script for the goal, or a program that uses Ray itself. It runs nothing."""
+        return self._engine().write(goal, files, for_ray=for_ray)
+
     def run(self, plan: Plan | Mapping[str, Any] | str | Path, files: "Files" = (), *, schema: Schema = None) -> Run:
         """Runs a plan, given as an object, as its JSON form, or as the path of a plan or a Python script."""
         return self._engine().run(plan, files, schema)
@@ -118,6 +122,12 @@ class Chatbot:
     def drop(self, run_id: str, task_id: str | None = None) -> Run:
         """Takes a run's dead tasks, or one of them, off the dead-letter queue. Their history stays."""
         return self._engine().drop(self._id(run_id), task_id)
+
+    def cluster(self) -> Cluster:
+        """How the Ray cluster at `ray_address` stands. It takes under three seconds, even if that is down."""
+        from chatbot.runners.ray.status import status_of
+
+        return status_of(self._settings.ray_address)
 
     def lessons(self) -> list[Lesson]:
         """What was learned from failures, the most trusted first."""

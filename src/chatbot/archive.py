@@ -85,9 +85,11 @@ class Archive:
 
         letters = []
         for head, tasks in filter(None, map(self._store.load, self._store.runs_with_dead_letters())):
-            graph = TaskGraph((task.id, task.needs) for task in tasks)
-            for task in (task for task in tasks if task.is_dead_letter):
-                below = graph.descendants(task.id)
+            planned = {task.id: task for task in tasks if not task.item}
+            graph = TaskGraph((task.id, task.needs) for task in planned.values())
+            # A task whose items all died stands for them.
+            for task in (t for t in tasks if t.is_dead_letter and not (t.item and planned[t.item.of].is_dead_letter)):
+                below = set() if task.item else graph.descendants(task.id)
                 letters.append(
                     DeadLetter(
                         run_id=head.run_id,
@@ -96,7 +98,8 @@ class Archive:
                         input=task.input,
                         error=task.error,
                         error_history=task.report().error_history,
-                        blocks=[other.id for other in tasks if other.id in below],
+                        blocks=[other for other in planned if other in below],
+                        item=task.item.value if task.item else None,
                     )
                 )
         return letters
@@ -115,13 +118,16 @@ class Archive:
 
 
 def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> list[TaskState]:
-    """One dead task, or all those in the queue."""
+    """One dead task or item, the dead items of one task, or all those in the queue."""
     if task_id is None:
         if chosen := [task for task in tasks if task.is_dead_letter]:
             return chosen
         raise UsageError(f"Run {head.run_id} has no dead letters.")
     if (task := next((task for task in tasks if task.id == task_id), None)) is None:
         raise UsageError(f"Run {head.run_id} has no task {task_id!r}.")
+    items = [other for other in tasks if other.item and other.item.of == task_id and other.is_dead_letter]
+    if items and task.status != "dead":
+        return items
     if task.status != "dead":
         raise UsageError(f"Task {task_id!r} is not a dead letter: its status is {task.status}.")
     return [task]
@@ -129,7 +135,7 @@ def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) 
 
 def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
     """A task that has a script; by default the last that was edited, or else the last."""
-    scripts = [task for task in tasks if task.final_code is not None and task_id in (None, task.id)]
+    scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
     scripts.sort(key=lambda task: task.unedited_code is not None)
     if not scripts:
         raise UsageError(f"Run {head.run_id} has no script" + (f" in a task {task_id!r}." if task_id else "."))

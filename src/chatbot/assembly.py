@@ -1,9 +1,8 @@
 """Wires the parts of one run together."""
 
 import functools
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,16 +16,19 @@ from chatbot.conductor import Conductor
 from chatbot.config import Settings
 from chatbot.decomposition.planner import Planner, passes_trial
 from chatbot.errors import BudgetReached, UsageError
-from chatbot.events import Listener
+from chatbot.events import Listener, Notice
 from chatbot.executor import Executor
-from chatbot.graph import BUILT_IN
+from chatbot.graph import BUILT_IN, RAY_JOB
 from chatbot.learning.learner import Learner
 from chatbot.ledger import Ledger
-from chatbot.llm.base import LLM
+from chatbot.llm.base import LLM, Reply
 from chatbot.llm.choose import open_model
 from chatbot.llm.metered import MeteredLLM, ModelBudget
 from chatbot.memory import paths_of, remember
 from chatbot.retry import RetryPolicy
+from chatbot.runners.base import Site
+from chatbot.runners.local import LocalSite
+from chatbot.runners.ray.link import Link
 from chatbot.runners.threads import ThreadRunner
 from chatbot.state import RunHead, TaskState
 from chatbot.tools.added.tool import AddedTool
@@ -35,6 +37,14 @@ from chatbot.tools.browser import Browser
 from chatbot.tools.toolbox import Toolbox
 from chatbot.tools.web import WebPolicy
 from chatbot.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a run's scripts run, and the way to the cluster for its jobs."""
+
+    site: Site
+    link: Link
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ class Assembly:
 
     @property
     def tools(self) -> list[str]:
-        return [*BUILT_IN, *self.added]
+        return [*BUILT_IN, RAY_JOB, *self.added]
 
     def workspace(self, head: RunHead) -> Workspace:
         outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
@@ -64,17 +74,39 @@ class Assembly:
             raise UsageError("--max-cost needs the model's price. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE.")
         return llm
 
+    @contextmanager
+    def place(self, tools: Collection[str]) -> Iterator[Place]:
+        """For a run that is to use these tools. Raises UsageError if it wants a cluster that cannot be had."""
+        settings = self.settings
+        with closing(Link(settings.ray_address, self.cancel)) as link:
+            if settings.runner == "threads" and RAY_JOB not in tools:
+                yield Place(LocalSite(settings, self.cancel, self.user), link)
+                return
+            from chatbot.runners.ray.site import RaySite, connect
+
+            self.emit(
+                Notice(f"Connecting to Ray at {link.address}." if link.address else "Starting a private Ray cluster.")
+            )
+            cpus = connect(link, for_jobs=RAY_JOB in tools)
+            is_remote = settings.runner == "ray"
+            yield Place(
+                RaySite(settings, link, cpus) if is_remote else LocalSite(settings, self.cancel, self.user), link
+            )
+
     def learner(self, run_id: str) -> Learner:
         return Learner(self.settings.home if self.settings.learn == "on" else None, run_id, self.emit)
 
     def planner(self) -> Planner:
         """For a plan that belongs to no run."""
-        retrying = functools.partial(self._policy.call, sleep=time.sleep, emit=self.emit)
-        return Planner(self.model(), self._summaries, retrying, self.emit)
+        return Planner(self.model(), self._summaries, self.retrying, self.emit)
+
+    def retrying(self, call: Callable[[], Reply]) -> Reply:
+        """For a model call that belongs to no run."""
+        return self._policy.call(call, sleep=self.cancel.sleep, emit=self.emit)
 
     @contextmanager
-    def conductor(self, head: RunHead, tasks: list[TaskState], model: LLM) -> Iterator[Conductor]:
-        """For a run that the caller has claimed."""
+    def conductor(self, head: RunHead, tasks: list[TaskState], model: LLM, place: Place) -> Iterator[Conductor]:
+        """For a run that the caller has claimed. `tasks` are those that are stored."""
         settings, store, emit, cancel = self.settings, self.store, self.emit, self.cancel
 
         def refresh(head: RunHead) -> None:
@@ -107,8 +139,13 @@ class Assembly:
         learner = self.learner(head.run_id)
         ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended, recall)
         browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
-        context = RunContext(head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory)
-        runner = ThreadRunner(Toolbox(context, self.added, keep_files).perform, settings.workers)
+        context = RunContext(
+            head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site
+        )
+        runner = ThreadRunner(
+            Toolbox(context, self.added, place.link, keep_files).perform,
+            {"tasks": settings.workers, "cpu": place.site.cores, "io": settings.io_workers},
+        )
         executor = Executor(ledger, runner, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time)
         retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
         planner, files = Planner(llm, self._summaries, retrying, emit), context.shelf()

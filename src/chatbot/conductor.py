@@ -131,7 +131,14 @@ class Conductor:
 
     def _planned(self) -> list[Task]:
         return [
-            Task(id=task.id, tool=task.tool, input=task.input, code=task.given_code, needs=task.needs)
+            Task(
+                id=task.id,
+                tool=task.tool,
+                input=task.input,
+                code=task.given_code,
+                needs=task.needs,
+                for_each=task.for_each,
+            )
             for task in self.ledger.tasks.values()
         ]
 
@@ -141,10 +148,10 @@ class Conductor:
         head, tasks = self.ledger.head, self.ledger.tasks.values()
         # What the model could not write would be replayed from the stored replies, to the same end.
         was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
-        head.resumable = was_stopped or any(task.lost_its_model for task in tasks)
-        if status is None and cause is None and all(task.status == "succeeded" for task in tasks):
+        head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.ledger.roster])
+        if status is None and cause is None and all(task.is_whole for task in tasks):
             status = "succeeded"
-        has_results = any(task.status == "succeeded" and not task.reused_from for task in tasks)
+        has_results = any(t.status == "succeeded" and not t.reused_from for t in [*tasks, *self.ledger.roster])
         head.status = status or ("partial" if has_results else "failed")
         head.error = str(cause) if cause else None
         try:

@@ -75,6 +75,9 @@ class Settings(BaseModel):
     out: _Folder | None = None
 
     workers: Annotated[int, Field(ge=1, le=1024)] = 8
+    io_workers: Annotated[int, Field(ge=1, le=1024)] = 32
+    runner: Literal["threads", "ray"] = "threads"
+    ray_address: str | None = None
     timeout: _Seconds = 300
     retries: Annotated[int, Field(ge=0, le=100)] = 3
     replans: Annotated[int, Field(ge=0, le=100)] = 2
@@ -119,10 +122,9 @@ class Settings(BaseModel):
 
 
 _OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
+_PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""}
 VARIABLES = {
-    name: f"{'OPENAI' if name in ('api_key', 'base_url') else 'CHATBOT'}_{name.upper()}"
-    for name in Settings.model_fields
-    if name not in _OPTIONS_ONLY
+    name: _PREFIXES.get(name, "CHATBOT_") + name.upper() for name in Settings.model_fields if name not in _OPTIONS_ONLY
 }
 """The environment variable of each setting. A risk has none: it is taken anew with each command."""
 
@@ -187,8 +189,9 @@ def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[s
     for name in _SWITCHES:
         if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
             raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
-    # The cache holds the interpreter that sets up the sandbox, and an MCP file names commands to run.
-    for name in ("cache", "mcp_config"):
+    # The cache holds the interpreter that sets up the sandbox, an MCP file names commands to run, and a cluster is
+    # sent the user's files and sends back pickles.
+    for name in ("cache", "mcp_config", "ray_address"):
         if name in folder and name not in explicit:
             raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
     return folder

@@ -25,9 +25,10 @@ from chatbot.readers.base import Overrides
 from chatbot.readers.shelf import Shelf
 from chatbot.state import RunHead, TaskState
 from chatbot.text import find_urls
+from chatbot.tools.python.drafting import draft
 
 _KEPT_FOR_RESUMING = {
-    *("model", "workers", "timeout", "retries", "replans", "out", "approve"),
+    *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
     *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
@@ -62,6 +63,9 @@ class Engine:
             raise UsageError("A schema is for the answer, and a plan without a question has none.")
         written = "\n".join([plan.question or "", *(task.input for task in plan.tasks)])
         attached = self._collect(files, written, for_model=False)
+        # The addresses in a list that the user wrote are theirs as well.
+        sources = {task.for_each for task in plan.tasks if task.tool == "scrape"}
+        written += "".join(f"\n{task.code or ''}" for task in plan.tasks if task.id in sources)
         head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
         head.origin, head.plan_complete = "file", True
         return self._start(head, attached, plan.tasks)
@@ -75,6 +79,14 @@ class Engine:
         self._emit(PhaseChanged("planning"))
         self._assembly.planner().plan(brief, tasks.append)
         return Plan(question=question, tasks=tasks)
+
+    def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
+        goal = checked_question(goal)
+        shelf = Shelf(self._collect(files, goal, for_model=True), Overrides.of(self._settings))
+        llm = self._assembly.model()
+        return draft(
+            goal, shelf, llm.traits, lambda asked: self._assembly.retrying(lambda: llm.complete(asked)), for_ray=for_ray
+        )
 
     def resume(self, run_id: str) -> Run:
         with self._claimed(run_id) as (head, tasks):
@@ -101,13 +113,18 @@ class Engine:
     def edit(self, run_id: str, task_id: str | None, code: str | None) -> Run:
         """Runs a copy of a run in which a script is the user's; with no code, the script as it was before any edit."""
         with self._claimed(run_id) as (old, tasks):
+            tasks = [task for task in tasks if not task.item]
             copies = _edited(tasks, script_of(old, tasks, task_id), code, run_id)
             self._store.restore_files(run_id, folder := run_folder(self._settings.home, run_id))
         fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
         # The plan is now the user's, and so is never changed.
         head = old.model_copy(update=fresh | {"replans": self._settings.replans, "plan_complete": True}, deep=True)
         assembly = self._as_started(head)
-        with self._store.claim(head.run_id), assembly.conductor(head, [], assembly.model()) as conductor:
+        with (
+            self._store.claim(head.run_id),
+            assembly.place(_unfinished_tools(copies)) as place,
+            assembly.conductor(head, [], assembly.model(), place) as conductor,
+        ):
             kept = [*(f"inputs/{name}" for name in head.attachments), *paths_of(copies)]
             (workspace := assembly.workspace(head)).link(folder, kept)
             self._store.keep_files(head.run_id, workspace.folder, kept)
@@ -139,9 +156,9 @@ class Engine:
     def _start(self, head: RunHead, files: Mapping[str, Path], tasks: list[Task]) -> Run:
         model, workspace = self._assembly.model(), self._assembly.workspace(head)
         earlier = run_folder(self._settings.home, head.follows) if head.follows else None
-        with self._store.claim(head.run_id):
+        with self._assembly.place({task.tool for task in tasks}) as place, self._store.claim(head.run_id):
             self._store.keep_files(head.run_id, workspace.folder, workspace.attach(files, earlier))
-            with self._assembly.conductor(head, [], model) as conductor:
+            with self._assembly.conductor(head, [], model, place) as conductor:
                 for task in tasks:
                     conductor.ledger.put(task)
                 return conductor.conduct()
@@ -151,14 +168,17 @@ class Engine:
 
     def _continue(self, head: RunHead, tasks: list[TaskState], revived: list[TaskState]) -> Run:
         assembly = self._as_started(head)
-        if lacking := {task.tool for task in tasks if task.status != "succeeded"} - set(assembly.tools):
+        if lacking := _unfinished_tools(tasks) - set(assembly.tools):
             raise UsageError(
                 f"Run {head.run_id} needs the tool {min(lacking)}. Add it, or its MCP server, and try again."
             )
         head.options |= self._kept_options()
         if not Path(head.working_folder).is_dir():
             head.working_folder = str(Path.cwd())
-        with assembly.conductor(head, tasks, assembly.model()) as conductor:
+        with (
+            assembly.place(_unfinished_tools(tasks)) as place,
+            assembly.conductor(head, tasks, assembly.model(), place) as conductor,
+        ):
             self._restore_files(assembly, conductor.ledger)
             for task in revived:
                 conductor.ledger.revive(task)
@@ -186,6 +206,10 @@ class Engine:
             yield Archive(self._store, self._settings.home).find(run_id)  # Read under the claim, so it is current.
 
 
+def _unfinished_tools(tasks: list[TaskState]) -> set[str]:
+    return {task.tool for task in tasks if task.status != "succeeded"}
+
+
 def _edited(tasks: list[TaskState], target: TaskState, code: str | None, run_id: str) -> list[TaskState]:
     """Only the edited task, and what depends on it, is pending again. Those keep the code that they had."""
     if code is None and target.unedited_code is None:
@@ -197,18 +221,7 @@ def _edited(tasks: list[TaskState], target: TaskState, code: str | None, run_id:
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
             continue
-        kept = {
-            "id",
-            "tool",
-            "input",
-            "needs",
-            "position",
-            "given_code",
-            "original_code",
-            "final_code",
-            "unedited_code",
-        }
-        copies.append(copy := TaskState(**task.model_dump(include=kept)))
+        copies.append(copy := task.anew())
         if task is target:
             before = task.unedited_code or task.final_code
             copy.final_code, copy.unedited_code = (before, None) if code is None else (code, before)

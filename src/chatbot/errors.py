@@ -29,6 +29,10 @@ class StoreTooNew(StoreError):
         )
 
 
+class ClusterLost(Halt):
+    """The whole Ray cluster is gone, rather than one of its nodes."""
+
+
 class BudgetReached(Halt):
     """The run has used one of its limits."""
 

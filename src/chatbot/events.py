@@ -39,6 +39,14 @@ class TaskActivity:
 
 
 @dataclass(frozen=True)
+class TaskOutput:
+    """More of a Ray job's log."""
+
+    task_id: str
+    text: str
+
+
+@dataclass(frozen=True)
 class AnswerDraft:
     """The answer so far. Each draft replaces the last, and none is final."""
 
@@ -65,5 +73,5 @@ class RunEnded:
     cause: ChatbotError | None
 
 
-Event = RunStarted | PhaseChanged | TaskChanged | TaskActivity | AnswerDraft | Notice | Progress | RunEnded
+Event = RunStarted | PhaseChanged | TaskChanged | TaskActivity | TaskOutput | AnswerDraft | Notice | Progress | RunEnded
 Listener = Callable[[Event], None]

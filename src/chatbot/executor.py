@@ -5,7 +5,8 @@ have come, marks what can start, stores the lot in one commit, and only then sta
 before it starts, its outcome before anything that needs it starts, and nothing waits for a wave or for the plan's end.
 
 A pending task is in exactly one of three places: `_unmet` (it waits for needs), `_delayed` (it waits out a backoff)
-or `_ready` (it waits for a worker).
+or `_ready` (it waits for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their
+results; in between it is in `_fans`, which hold its items as `_ready` holds tasks.
 """
 
 import heapq
@@ -13,16 +14,17 @@ import itertools
 import queue
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from chatbot.errors import BudgetReached, Deferred, Halt, ModelError, TaskError
 from chatbot.events import Listener, PhaseChanged
+from chatbot.fanout import Fan
 from chatbot.ledger import Ledger
 from chatbot.models import Task
 from chatbot.retry import RetryPolicy
-from chatbot.runners.base import Attempt, Outcome, Runner
+from chatbot.runners.base import Attempt, Lane, Outcome, Runner
 from chatbot.state import TaskState
 from chatbot.text import count
 
@@ -66,11 +68,13 @@ class Executor:
         self._check_time = check_time
         self._inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         self._unmet: dict[str, set[str]] = {}
-        self._delayed: list[tuple[float, str]] = []
-        self._ready: deque[str] = deque()
-        self._running: dict[str, int] = {}
+        self._delayed: list[tuple[float, int, TaskState]] = []
+        self._ready: deque[TaskState] = deque()
+        self._fans: dict[str, Fan] = {}
+        self._running: dict[int, Lane] = {}
+        self._busy: Counter[Lane] = Counter()
         self._attempt_ids = itertools.count()
-        self._begun = {task.id for task in ledger.tasks.values() if task.started_at}
+        self._begun = {task.position for task in [*ledger.tasks.values(), *ledger.roster] if task.started_at}
         self._planning = False
         self._stop: Exception | None = None
 
@@ -102,8 +106,9 @@ class Executor:
         for message in self._messages(wait=0):
             if isinstance(message, _Finished) and message.outcome.error is None:
                 self._finish(message.attempt, message.outcome)
-        for task in self._ledger.with_status("running"):
-            self._ledger.put_back(task)
+        for task in [*self._ledger.tasks.values(), *self._ledger.roster]:
+            if task.status == "running":
+                self._ledger.put_back(task)
 
     def _plan(self, planning: Planning) -> None:
         try:
@@ -146,52 +151,85 @@ class Executor:
 
     def _queue_pending(self) -> None:
         self._unmet.clear()
-        placed = {*self._ready, *(task_id for _, task_id in self._delayed)}
+        placed = {*(task.position for task in self._ready), *(position for _, position, _ in self._delayed)}
         for task in self._ledger.with_status("pending"):
-            if task.id not in placed:
+            if task.position not in placed:
                 self._queue(task)
 
     def _queue(self, task: TaskState) -> None:
         if unmet := {need for need in task.needs if self._ledger.tasks[need].status != "succeeded"}:
             self._unmet[task.id] = unmet
         else:
-            self._ready.append(task.id)
+            self._ready.append(task)
 
     def _next_attempts(self) -> Iterator[Attempt]:
         while self._delayed and self._delayed[0][0] <= time.monotonic():
-            self._ready.append(heapq.heappop(self._delayed)[1])
-        while self._ready and len(self._running) < self._runner.capacity and not self._stop:
-            task = self._ledger.tasks[self._ready[0]]
-            if task.id not in self._begun and self._max_tasks is not None and len(self._begun) >= self._max_tasks:
-                limit = count(self._max_tasks, "task")
-                self._stop = BudgetReached(f"The run reached its limit of {limit}. Resume with a higher --max-tasks.")
-                return
-            self._begun.add(self._ready.popleft())
-            self._ledger.start(task)
-            self._running[task.id] = attempt_id = next(self._attempt_ids)
-            yield Attempt(attempt_id, task, [self._ledger.tasks[need] for need in task.needs])
+            task = heapq.heappop(self._delayed)[2]
+            (self._fans[task.item.of].again if task.item else self._ready.append)(task)
+        for fan in [fan for fan in self._fans.values() if not fan.is_open]:
+            self._ready.append(self._fans.pop(fan.task.id).task)
+        while self._ready and self._may_start(self._ready[0], "tasks"):
+            self._ledger.start(task := self._ready.popleft())
+            if task.items and (fan := Fan(self._ledger, task, may_repair=self._policy.retries > 0)).is_open:
+                self._fans[task.id] = fan
+            else:
+                yield self._attempt(task, "tasks", self._ledger.roster.of(task))
+        for fan in self._fans.values():
+            while (item := fan.next()) and self._may_start(item, fan.lane):
+                fan.take()
+                self._ledger.start(item)
+                yield self._attempt(item, fan.lane, fan.items)
+
+    def _may_start(self, task: TaskState, lane: Lane) -> bool:
+        if self._stop or self._busy[lane] >= self._runner.capacity[lane]:
+            return False
+        if task.position not in self._begun and self._max_tasks is not None and len(self._begun) >= self._max_tasks:
+            limit = count(self._max_tasks, "task")
+            self._stop = BudgetReached(f"The run reached its limit of {limit}. Resume with a higher --max-tasks.")
+            return False
+        self._begun.add(task.position)
+        return True
+
+    def _attempt(self, task: TaskState, lane: Lane, items: list[TaskState]) -> Attempt:
+        self._running[attempt_id := next(self._attempt_ids)] = lane
+        self._busy[lane] += 1
+        is_last = not task.item and not any(self._ledger.graph.dependants(task.id))
+        return Attempt(attempt_id, task, [self._ledger.tasks[need] for need in task.needs], items, is_last)
 
     def _finish(self, attempt: Attempt, outcome: Outcome) -> None:
-        task = attempt.task
-        if self._running.get(task.id) != attempt.id:
+        if (lane := self._running.pop(attempt.id, None)) is None:
             return
-        del self._running[task.id]
+        self._busy[lane] -= 1
+        task = attempt.task
+        fan = self._fans[task.item.of] if task.item else None
         match outcome.error:
+            case None if outcome.listed is not None:
+                self._ledger.list_items(task, outcome)
+                self._ready.appendleft(task)
             case None:
                 self._ledger.succeed(task, outcome)
-                self._release_dependants(task)
+                (fan.ended if fan else self._release_dependants)(task)
             case Deferred() as pause:
                 self._ledger.put_back(task)
                 self._delay(task, pause.seconds)
+                if fan:
+                    fan.defer(task)
             case Halt() as halt:
                 self._ledger.put_back(task, outcome)
                 self._stop = self._stop or halt
             case TaskError() as error:
-                used = task.model_retries_used if isinstance(error, ModelError) else task.retries_used
-                seconds = 0.0 if outcome.remedy else self._policy.delay(error, used)
-                self._ledger.fail(task, outcome, error, retry=seconds is not None)
-                if seconds is not None:
-                    self._delay(task, seconds)
+                self._fail(task, outcome, error, fan)
+
+    def _fail(self, task: TaskState, outcome: Outcome, error: TaskError, fan: Fan | None) -> None:
+        used = task.model_retries_used if isinstance(error, ModelError) else task.retries_used
+        is_free = outcome.remedy or (fan and fan.decides_on(task, error))
+        seconds = 0.0 if is_free else self._policy.delay(error, used)
+        self._ledger.fail(task, outcome, error, retry=seconds is not None, is_free=bool(is_free))
+        if seconds is not None:
+            self._delay(task, seconds)
+        elif fan:
+            fan.ended(task)
+            self._stop = self._stop or (error if fan.has_lost_its_model else None)
 
     def _release_dependants(self, task: TaskState) -> None:
         for dependant in self._ledger.graph.dependants(task.id):
@@ -199,7 +237,7 @@ class Executor:
                 unmet.discard(task.id)
                 if not unmet:
                     del self._unmet[dependant]
-                    self._ready.append(dependant)
+                    self._ready.append(self._ledger.tasks[dependant])
 
     def _delay(self, task: TaskState, seconds: float) -> None:
-        heapq.heappush(self._delayed, (time.monotonic() + seconds, task.id))
+        heapq.heappush(self._delayed, (time.monotonic() + seconds, task.position, task))

@@ -8,6 +8,9 @@ from chatbot.errors import PlanError
 from chatbot.models import Task
 
 BUILT_IN = ("python", "search", "scrape", "read_file", "write_file", "think")
+RAY_JOB = "ray_job"
+"""A tool that no planner is offered."""
+ALL_FILES = "files"
 
 
 class TaskGraph:
@@ -48,12 +51,31 @@ def check_task(task: Task, tools: Collection[str]) -> None:
     """Raises PlanError unless the task makes sense by itself."""
     if task.tool not in tools:
         raise PlanError(f"task {task.id!r} has the unknown tool {task.tool!r}; the tools are {', '.join(tools)}")
-    if task.code is not None and task.tool != "python":
+    if task.tool == RAY_JOB and (not task.code or task.for_each):
+        raise PlanError(f"task {task.id!r} is a Ray job, which must have code, and no for_each")
+    if task.code is not None and task.tool not in ("python", RAY_JOB):
         raise PlanError(f"task {task.id!r} has code, which only the python tool runs")
-    if task.tool in BUILT_IN and not task.input.strip() and not (task.code or "").strip():
+    is_item_enough = task.for_each and task.tool in ("search", "scrape", "read_file")
+    if task.tool in BUILT_IN and not (task.input.strip() or (task.code or "").strip() or is_item_enough):
         raise PlanError(f"task {task.id!r} has no input")
     if task.id in task.needs:
         raise PlanError(f"task {task.id!r} needs itself")
+
+
+def with_source(task: Task, ids: Collection[str]) -> Task:
+    """A task needs the one whose list it goes through. Where no task has that id, `for_each` stands for files."""
+    if task.for_each is None or task.for_each in task.needs:
+        return task
+    if task.for_each in ids:
+        return task.model_copy(update={"needs": [*task.needs, task.for_each]})
+    if not means_files(task.for_each):
+        choices = f'a task\'s id, "{ALL_FILES}", or a pattern such as "*.csv"'
+        raise PlanError(f"task {task.id!r} has for_each {task.for_each!r}, but that must be {choices}")
+    return task
+
+
+def means_files(for_each: str) -> bool:
+    return for_each == ALL_FILES or "*" in for_each
 
 
 def in_order(tasks: Sequence[Task], known: Collection[str] = ()) -> list[Task]:

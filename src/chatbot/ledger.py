@@ -12,12 +12,14 @@ from chatbot.checkpoint.base import CheckpointStore
 from chatbot.errors import ModelError, TaskError
 from chatbot.events import Listener, TaskChanged
 from chatbot.graph import TaskGraph
-from chatbot.models import Run, Task, TaskStatus
+from chatbot.models import Items, Run, Task, TaskStatus
+from chatbot.roster import Roster
 from chatbot.runners.base import Outcome
-from chatbot.state import FailureState, RunHead, TaskState
+from chatbot.state import FailureState, RunHead, Shared, TaskState
 from chatbot.text import well_formed
 
 log = logging.getLogger(__name__)
+_HEAD_EVERY = 2.0
 
 
 class Ledger:
@@ -38,14 +40,18 @@ class Ledger:
         recall: Callable[[str], TaskState | None] = lambda task_id: None,
     ) -> None:
         self.head = head
-        self.tasks = {task.id: task for task in tasks}
+        stored = list(tasks)
+        self._last_position = max((task.position for task in stored), default=-1)
+        self.tasks = {task.id: task for task in stored if not task.item}
+        self.roster = Roster(stored, self._next_position)
         self.graph = TaskGraph((task.id, task.needs) for task in self.tasks.values())
         self._store = store
         self._emit = emit
         self._refresh = refresh
         self._on_end = on_end
         self._recall = recall
-        self._changed: dict[str, TaskState] = {}
+        self._changed: dict[int, TaskState] = {}
+        self._head_stored = (-_HEAD_EVERY, head.plan_complete)
         self._clock_zero = time.monotonic() - head.seconds
 
     @property
@@ -63,18 +69,27 @@ class Ledger:
         self.head.seconds = round(self.seconds, 3)
         self._refresh(self.head)
         changed = list(self._changed.values())
-        self._store.save(self.head, changed)
+        # The head names every attached file, so storing it with each item would make big jobs quadratic.
+        stored_at, was_complete = self._head_stored
+        is_fresh = self.head.seconds < stored_at + _HEAD_EVERY and self.head.plan_complete == was_complete
+        keeps_head = is_fresh and self.head.status == "running" and any(task.item for task in changed)
+        self._store.save(self.head, changed, keeps_head=keeps_head)
+        self._head_stored = self._head_stored if keeps_head else (self.head.seconds, self.head.plan_complete)
         self._changed.clear()
         for task in changed:
-            log.info("Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
-            self._emit(TaskChanged(task.report()))
-            if task.status in ("succeeded", "dead") and not task.reused_from:
+            if not task.item:
+                level = logging.DEBUG if task.items and task.status == "running" else logging.INFO
+                log.log(level, "Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
+                self._emit(TaskChanged(task.report()))
+            # Of the items, those that were repaired or died have something to teach.
+            is_news = (task.item.leads or task.status == "dead") if task.item else not (task.reused_from or task.items)
+            if task.status in ("succeeded", "dead") and is_news:
                 self._on_end(task)
 
     def put(self, task: Task) -> TaskState:
         """Adds a task, or replaces a dead or blocked one, whose history it keeps."""
         if earlier := self._recall(task.id):
-            return self.adopt(earlier.model_copy(update={"needs": [], "position": len(self.tasks)}))
+            return self.adopt(earlier.model_copy(update={"needs": [], "position": self._next_position()}))
         self.graph.put(task.id, task.needs)
         old = self.tasks.get(task.id)
         new = self.tasks[task.id] = TaskState(
@@ -82,7 +97,9 @@ class Ledger:
             tool=task.tool,
             input=task.input,
             needs=list(dict.fromkeys(task.needs)),
-            position=old.position if old else len(self.tasks),
+            position=old.position if old else self._next_position(),
+            for_each=task.for_each,
+            round=old.round if old else 0,
             given_code=task.code,
             original_code=task.code,
             final_code=task.code,
@@ -92,6 +109,7 @@ class Ledger:
         if old and old.status == "dead":
             old.error_history[-1].strategy = "replan"
         self._set(new, "pending")
+        self.touch(*self.roster.discard(new))
         if old or any(self.tasks[need].status in ("dead", "blocked") for need in new.needs):
             self._settle_blocks()
         return new
@@ -100,13 +118,24 @@ class Ledger:
         """Adds a task from another run as it stands, after its needs."""
         self.graph.put(task.id, task.needs)
         self.tasks[task.id] = task
-        self._set(task, task.status)
+        self._last_position = max(self._last_position, task.position)
+        self.touch(task)
         return task
 
     def start(self, task: TaskState) -> None:
         task.started_at = task.started_at or datetime.now(UTC)
         task.ended_at = None
         self._set(task, "running")
+
+    def list_items(self, task: TaskState, outcome: Outcome) -> None:
+        """Gives a `for_each` task its items, and the script that they start with."""
+        self._note_work(task, outcome)
+        task.needs_repair, task.error = False, None
+        task.shared = Shared(versions=task.shared.versions or list(filter(None, [task.final_code])))
+        gaps = self.tasks[task.source].shared.gaps if task.source else []
+        self.touch(*self.roster.fill(task, outcome.listed or [], gaps))
+        task.items = Items(total=len(outcome.listed or []))
+        self._set(task, "pending")
 
     def succeed(self, task: TaskState, outcome: Outcome) -> None:
         self._note_work(task, outcome)
@@ -117,8 +146,11 @@ class Ledger:
         task.ended_at = datetime.now(UTC)
         self._set(task, "succeeded")
 
-    def fail(self, task: TaskState, outcome: Outcome, error: TaskError, *, retry: bool) -> None:
-        """Records a failed attempt. Without `retry` the task is dead, and what needs it is blocked."""
+    def fail(self, task: TaskState, outcome: Outcome, error: TaskError, *, retry: bool, is_free: bool = False) -> None:
+        """Records a failed attempt. Without `retry` the task is dead, and what needs it is blocked.
+
+        A retry that `is_free` uses none of the task's allowance.
+        """
         log.warning("Task %s failed (%s): %s\n%s", task.id, error.kind, error, error.detail)
         self._note_work(task, outcome)
         task.error = well_formed(str(error))
@@ -141,15 +173,17 @@ class Ledger:
             task.error = f"{task.own_failures[-1].message} (It could not be repaired: {task.error})"
         if retry:
             task.retry_count += 1
-            task.retries_used += failure.source == "task" and not outcome.remedy
+            task.retries_used += failure.source == "task" and not is_free
             task.remedies_used += bool(outcome.remedy)
             task.model_retries_used += failure.source == "model"
             self._set(task, "pending")
         else:
-            task.ended_at = failure.at
-            self._set(task, "dead")
-            for task_id in self.graph.descendants(task.id):
-                self._block(self.tasks[task_id], task)
+            self._bury(task)
+
+    def give_up(self, item: TaskState) -> None:
+        """Ends an item that was waiting for a repair."""
+        item.retry_count -= 1
+        self._bury(item)
 
     def put_back(self, task: TaskState, outcome: Outcome | None = None) -> None:
         """Returns a running task to the queue, at no cost to it. Code that was written for it is kept."""
@@ -162,33 +196,69 @@ class Ledger:
         """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes = [], []
-        for task in self.tasks.values():
+        for task in [*self.tasks.values(), *self.roster]:
             if task.lost_its_model:
                 task.model_retries_used = 0
                 self._set(task, "pending")
+                self._reopen_task_of(task)
             elif task.status == "running":
                 self._set(task, "pending")
         self._settle_blocks()
+        self._head_stored = (-_HEAD_EVERY, False)
 
     def revive(self, task: TaskState) -> None:
         """Gives a dead task new attempts. The first is unrepaired, since the cause may have been put right."""
+        if task.status != "dead":
+            return
         task.retries_used = task.model_retries_used = task.remedies_used = 0
         task.needs_repair = task.dropped = False
         task.started_at = task.remedy = None
         task.retry_count += 1
         self._set(task, "pending")
+        if task.item:
+            task.final_code, task.item.version, task.item.leads = None, 0, False
+            self.tasks[task.item.of].shared.leads_used, self.tasks[task.item.of].shared.hopeless = 0, []
+            self._reopen_task_of(task)
+        for item in self.roster.of(task):
+            self.revive(item)
 
     def drop(self, task: TaskState) -> None:
-        task.dropped = True
-        self._set(task, "dead")
+        for dead in [task, *(item for item in self.roster.of(task) if item.status == "dead")]:
+            dead.dropped = True
+            self.touch(dead)
 
     def set_artifacts(self, task: TaskState, artifacts: list[str]) -> None:
         task.artifacts = artifacts
-        self._set(task, task.status)
+        self.touch(task)
+
+    def touch(self, *tasks: TaskState) -> None:
+        """Has the next commit store these."""
+        self._changed.update((task.position, task) for task in tasks)
+
+    def _next_position(self) -> int:
+        self._last_position += 1
+        return self._last_position
+
+    def _bury(self, task: TaskState) -> None:
+        task.ended_at = task.error_history[-1].at
+        self._set(task, "dead")
+        for task_id in () if task.item else self.graph.descendants(task.id):
+            self._block(self.tasks[task_id], task)
+
+    def _reopen_task_of(self, item: TaskState) -> None:
+        """With one more result to come, the list is out of date, and so is all that was made from it."""
+        if item.item is None or (task := self.tasks[item.item.of]).status not in ("succeeded", "dead"):
+            return
+        task.result, task.error, task.dropped, task.shared.names = None, None, False, []
+        self._set(task, "pending")
+        for old in map(self.tasks.__getitem__, self.graph.descendants(task.id)):
+            kept = {name: getattr(old, name) for name in ("error_history", "retry_count", "model_changed_it", "shared")}
+            self.tasks[old.id] = old.anew(round=old.round + 1, **kept)
+            self.touch(self.tasks[old.id])
 
     def _set(self, task: TaskState, status: TaskStatus) -> None:
         # In this order, Ctrl-C between the two lines cannot leave a change unstored.
-        self._changed[task.id] = task
+        self._changed[task.position] = task
         task.status = status
 
     def _note_work(self, task: TaskState, outcome: Outcome) -> None:

@@ -16,6 +16,10 @@ from chatbot.workspace import Workspace
 _TURNS, _TURNS_OF_SMALL_MODEL = 6, 2
 _RESULTS_PER_TURN = 4
 _ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Sources):\*\*\n|\*An unverified figure|\*No task was run)")
+_RECALLED = {
+    *("tool", "input", "status", "stdout", "final_code", "result_type", "profile", "pages"),
+    *("for_each", "items", "shared"),
+}
 _PICTURES = (".png", ".jpg", ".svg")
 _LEANS_BACK = re.compile(
     r"^\W*(and|now|also|then|only|but|(what|how) about)\b"
@@ -50,7 +54,7 @@ class Memory:
 
     def files(self, workspace: Workspace) -> dict[str, Path]:
         """The data files that earlier scripts made."""
-        made = workspace.files_of(task for task in self.results.values() if task.tool == "python")
+        made = workspace.files_of(task for task in self.results.values() if task.result_kind == "python")
         return {name: path for name, path in made.items() if path.suffix.lower() not in _PICTURES and path.exists()}
 
     def as_messages(self, traits: Traits) -> list[Message]:
@@ -84,15 +88,13 @@ def remember(head: RunHead, store: CheckpointStore, workspace: Workspace, folder
     while run_id and len(turns) < _TURNS and (stored := store.load(run_id)):
         earlier, tasks = stored
         store.restore_files(run_id, folder_of(run_id))
-        done = [task for task in tasks if task.status == "succeeded" and not is_from_earlier_turn(task)]
+        done = [task for task in tasks if task.status == "succeeded" and not (task.item or is_from_earlier_turn(task))]
         results = {}
         for task in done[-_RESULTS_PER_TURN:]:
             name, under = f"turn{earlier.turn}_{task.id}", f"earlier/{run_id}"
             workspace.link(folder_of(run_id), paths_of([task]), under)
             results[name] = TaskState(
-                **task.model_dump(
-                    include={"tool", "input", "status", "stdout", "final_code", "result_type", "profile", "pages"}
-                ),
+                **task.model_dump(include=_RECALLED),
                 id=name,
                 position=0,
                 needs=[f"turn{earlier.turn}_{need}" for need in task.needs],

@@ -9,7 +9,7 @@ from chatbot.errors import FailureKind
 
 TaskStatus = Literal["pending", "running", "succeeded", "dead", "blocked"]
 RunStatus = Literal["running", "succeeded", "partial", "failed", "interrupted"]
-Strategy = Literal["retry", "install", "rule", "lesson", "model", "afresh", "replan"]
+Strategy = Literal["retry", "install", "rule", "lesson", "shared", "model", "afresh", "replan"]
 CorrectionStatus = Literal["success", "partial", "failed"]
 
 
@@ -21,7 +21,7 @@ TaskId = Annotated[str, BeforeValidator(_number_as_text), Field(min_length=1, ma
 
 
 class Task(BaseModel):
-    """One step of a plan."""
+    """One step of a plan. `for_each` is a task that gives a list, or "files", or a pattern such as "*.csv"."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -30,6 +30,7 @@ class Task(BaseModel):
     input: str = ""
     code: str | None = None
     needs: list[TaskId] = Field(default_factory=list)
+    for_each: TaskId | None = None
 
 
 class Plan(BaseModel):
@@ -68,6 +69,16 @@ class Failure(BaseModel):
     suggestions: list[Suggestion] = Field(default_factory=list)
 
 
+class Items(BaseModel):
+    """How far a `for_each` task has come. `problems` has a line for each of the first few items that are missing."""
+
+    total: int
+    succeeded: int = 0
+    missing: int = 0
+    seconds_left: float | None = None
+    problems: list[str] = Field(default_factory=list)
+
+
 class TaskRun(BaseModel):
     """A task and what became of it. `notes` say what was assumed in reading its files."""
 
@@ -91,6 +102,8 @@ class TaskRun(BaseModel):
     notes: list[str] = Field(default_factory=list)
     reused_from: str | None = None
     """The earlier run that did this work, if it was not done again."""
+    for_each: str | None = None
+    items: Items | None = None
 
 
 class Usage(BaseModel):
@@ -138,7 +151,7 @@ class Run(RunSummary):
 
 
 class DeadLetter(BaseModel):
-    """A task that has used its attempts, and the tasks that wait for it."""
+    """A task or an item that has used its attempts, and the tasks that wait for it."""
 
     run_id: str
     task_id: str
@@ -147,6 +160,7 @@ class DeadLetter(BaseModel):
     error: str | None
     error_history: list[Failure]
     blocks: list[str]
+    item: Any = None
 
 
 class Preview(BaseModel):
@@ -225,3 +239,21 @@ class CorrectionReport(BaseModel):
     stats: CorrectionStats
     patterns: list[ErrorPattern]
     events: list[Correction]
+
+
+class Node(BaseModel):
+    address: str
+    alive: bool
+    resources: dict[str, float]
+
+
+class Cluster(BaseModel):
+    """A Ray cluster. `resources` are those of its live nodes, and `detail` says what is wrong or not known."""
+
+    connected: bool
+    address: str | None = None
+    version: str | None = None
+    nodes: list[Node] = Field(default_factory=list)
+    resources: dict[str, float] = Field(default_factory=dict)
+    dashboard_url: str | None = None
+    detail: str = ""

@@ -8,10 +8,11 @@ from typing import Any
 
 from chatbot import passages
 from chatbot.state import TaskState
-from chatbot.text import as_text, clip, one_line
+from chatbot.text import as_text, clip, count, one_line
 
 _LEAST_ROOM = 80
 _ROOM_PER_HIT = 350
+_MOST_INNER_ITEMS = 10
 _ROOM_PER_ITEM = 100  # Generous, because each digit is a token of its own, and answers tend to copy lists out.
 
 
@@ -22,9 +23,9 @@ def goal_of(task: TaskState) -> str:
 def result_text(task: TaskState) -> str:
     """A result as a person would read it."""
     result: Any = task.result
-    if task.tool == "scrape":
+    if task.result_kind == "scrape":
         return f"{result['title']}\n{result['text']}"
-    if task.tool == "search":
+    if task.result_kind == "search":
         return "\n".join(f"- {hit['title']} ({hit['url']}): {hit['snippet']}" for hit in result)
     return "" if result is None else as_text(result)
 
@@ -51,9 +52,9 @@ def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Ma
     texts = [_text(task, room // _ROOM_PER_ITEM, numbers or {}) for task in tasks]
     lines = []
     for task, text, allowed in zip(tasks, texts, shares(list(map(len, texts)), room), strict=True):
-        if task.tool == "search" and len(text) > allowed:
+        if task.result_kind == "search" and len(text) > allowed:
             text = _hits(task, f"{task.input} {query}", allowed, numbers or {})
-        elif task.tool in ("scrape", "read_file") and not task.profile:
+        elif task.result_kind in ("scrape", "read_file") and not task.profile:
             heading, _, body = text.partition("\n")
             heading = clip(heading, allowed) if body else ""
             text = f"{heading}\n{passages.relevant(body or text, query, allowed - len(heading))}".strip()
@@ -64,18 +65,43 @@ def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Ma
 
 
 def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
-    if task.tool == "search":
+    if task.result_kind == "search":
         return _hits(task, "", sys.maxsize, numbers)
-    if task.tool == "scrape":
+    if task.result_kind == "scrape":
         return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
+    if task.items and isinstance(task.result, list):
+        return _by_item(task, most_items, numbers)
     text = task.profile or result_text(task)
-    is_data = task.tool == "python" and isinstance(task.result, list | dict)
+    is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
     parts = [abridged(task.result, most_items) if is_data else text]
     if (printed := task.stdout.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
-    if task.files and task.tool == "python":
+    if task.files and task.result_kind == "python":
         parts.append(f"It saved {', '.join(task.files)}.")
     return "\n".join(filter(None, parts))
+
+
+def parts_of(task: TaskState) -> list[TaskState]:
+    """A `for_each` task as one task for each result, with its item for an input; any other as it is."""
+    if not task.for_each or not isinstance(task.result, list):
+        return [task]
+    names = task.shared.names or range(len(task.result))
+    return [
+        TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result).model_copy(
+            update={"pages": task.pages}
+        )
+        for name, result in zip(names, task.result, strict=True)
+        if result is not None
+    ]
+
+
+def _by_item(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
+    parts = parts_of(task)
+    room = max(_ROOM_PER_HIT, most_items * _ROOM_PER_ITEM // (len(parts) or 1))
+    lines = [f"\n- {p.input}: {one_line(_text(p, _MOST_INNER_ITEMS, numbers), room)}" for p in parts[:most_items]]
+    more = f"\n… and {len(parts) - most_items:,} more" if len(parts) > most_items else ""
+    saved = f"\nIt saved {one_line(', '.join(task.files))}." if task.files else ""
+    return f"done for {count(len(parts), 'item')}{''.join(lines)}{more}{saved}"
 
 
 def _hits(task: TaskState, query: str, room: int, numbers: Mapping[str, int]) -> str:

@@ -95,3 +95,13 @@ def bound_names(tree: ast.AST) -> set[str]:
             case ast.alias():
                 names.add(node.asname or node.name.partition(".")[0])
     return names
+
+
+def uses_item(code: str) -> bool:
+    """Whether it reads the `item` that it is given, rather than none or one of its own. Bad syntax says so itself."""
+    if (tree := parse(code)) is None:
+        return True
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == "item"]
+    loops = [node.target for node in ast.walk(tree) if isinstance(node, ast.For | ast.comprehension)]
+    first = [name for name in names if name.lineno == min(other.lineno for other in names)]
+    return any(isinstance(name.ctx, ast.Load) for name in first) and not any(name in loops for name in first)

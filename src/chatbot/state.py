@@ -8,6 +8,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from chatbot.models import Failure, Run, RunSummary, Source, Strategy, TaskRun
+from chatbot.text import as_text, one_line
+
+_OUTLASTING = (
+    *("id", "tool", "input", "needs", "for_each", "position"),
+    *("given_code", "original_code", "final_code", "unedited_code"),
+)
 
 
 class Clues(BaseModel):
@@ -45,8 +51,38 @@ class FailureState(Failure):
         return Failure(**{name: getattr(self, name) for name in Failure.model_fields})
 
 
+class Item(BaseModel):
+    """What makes a task one item of the `for_each` task `of`."""
+
+    of: str
+    index: int
+    value: Any
+    version: int = 0
+    """Which of the shared scripts it has come to."""
+    leads: bool = False
+    """Whether the model may repair it, for the good of all."""
+
+    @property
+    def label(self) -> str:
+        return one_line(as_text(self.value), 80)
+
+
+class Shared(BaseModel):
+    """What the items of one task have in common."""
+
+    versions: list[str] = Field(default_factory=list)
+    """The script that each item starts with, then each repair of it that has worked."""
+    leads_used: int = 0
+    hopeless: list[str] = Field(default_factory=list)
+    """The signatures of errors that no repair could cure."""
+    gaps: list[int] = Field(default_factory=list)
+    """Once it has ended, the indexes of the missing items."""
+    names: list[Any] = Field(default_factory=list)
+    """Once it has ended, the items, if they are short enough to name the results."""
+
+
 class TaskState(TaskRun):
-    """A task as it is stored."""
+    """A task, or one item of a task, as it is stored. A `for_each` task has `items` once they are listed."""
 
     error_history: list[FailureState] = Field(default_factory=list)  # type: ignore[assignment]
     position: int
@@ -73,6 +109,24 @@ class TaskState(TaskRun):
     needs_repair: bool = False
     model_changed_it: bool = False
     dropped: bool = False
+    item: Item | None = None
+    shared: Shared = Field(default_factory=Shared)
+    round: int = 0
+    """How often it was started over, because what it was given had changed."""
+
+    @property
+    def source(self) -> str | None:
+        """The task whose list it goes through."""
+        return self.for_each if self.for_each in self.needs else None
+
+    @property
+    def result_kind(self) -> str:
+        """The tool whose kind of result it has. A list of items' results is plain data, as a script's is."""
+        return "python" if self.for_each else self.tool
+
+    @property
+    def is_whole(self) -> bool:
+        return self.status == "succeeded" and not (self.items and self.items.missing)
 
     @property
     def is_dead_letter(self) -> bool:
@@ -86,6 +140,10 @@ class TaskState(TaskRun):
     @property
     def own_failures(self) -> list[FailureState]:
         return [failure for failure in self.error_history if failure.source == "task"]
+
+    def anew(self, **changes: Any) -> "TaskState":
+        """The same task with the same code, as yet not run."""
+        return TaskState(**{name: getattr(self, name) for name in _OUTLASTING} | changes)
 
     def report(self) -> TaskRun:
         """A copy of the public fields that later changes do not reach."""
@@ -121,9 +179,8 @@ class RunHead(RunSummary):
         return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})
 
     def report(self, tasks: list[TaskState]) -> Run:
-        return Run(
-            **dict(self.summary()), tasks=[task.report() for task in tasks], sources=self.sources, notes=self.notes
-        )
+        planned = [task.report() for task in tasks if not task.item]
+        return Run(**dict(self.summary()), tasks=planned, sources=self.sources, notes=self.notes)
 
 
 class ModelCall(BaseModel):

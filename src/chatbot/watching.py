@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from chatbot import events
-from chatbot.models import TaskRun
+from chatbot.models import Items, TaskRun
 
 _URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
 
@@ -33,6 +33,13 @@ class Standing:
                 self.draft = text
             case events.Progress(_, done, total):
                 self.download = event if done < total else None
+
+
+def progress(items: Items) -> str:
+    parts = [f"{items.succeeded:,} of {items.total:,} done", f"{items.missing:,} missing" if items.missing else ""]
+    if (left := items.seconds_left) is not None:
+        parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {max(left, 1):.0f} s left")
+    return ", ".join(filter(None, parts))
 
 
 def most_urgent(tasks: Sequence[TaskRun], most: int) -> list[TaskRun]:

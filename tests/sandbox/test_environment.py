@@ -9,9 +9,8 @@ import pytest
 
 from chatbot.api import connect
 from chatbot.cancellation import Cancellation
-from chatbot.sandbox import packages
+from chatbot.sandbox import packages, station
 from chatbot.sandbox.environment import PackageEnvironment
-from chatbot.tools.python import installer
 from tests.support.http import Response
 from tests.support.index import offer, publish
 from tests.support.model_server import fenced, script
@@ -107,7 +106,7 @@ def test_no_build_script_is_ever_run(index, run_code):
 
 
 def test_a_run_may_install_only_so_much(index, run_code, monkeypatch):
-    monkeypatch.setattr(installer, "_MOST_INSTALLED_BYTES", 3_000_000)
+    monkeypatch.setattr(station, "_MOST_INSTALLED_BYTES", 3_000_000)
     for name in ("toolz", "six"):
         publish(index, name, {f"{name}.py": "#" * 2_000_000})
     assert "would take more than" in run_code("import toolz\nif True:\n    import six").error

@@ -20,6 +20,8 @@ ROOT = Path(__file__).parents[2]
 SHARED_CACHE = ROOT / ".cache" / "tests"
 ASK = [sys.executable, str(Path(__file__).with_name("launch.py"))]
 PATIENCE = 120
+STARTED = []
+"""Killed after each test, so that one which fails leaves nothing in the way of the next."""
 
 
 def ask(*arguments, **options):
@@ -36,7 +38,8 @@ def ask_json(*arguments, **options):
 
 def start(*arguments, **options):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*ASK, *map(str, arguments)], text=True, **pipes | options)
+    STARTED.append(subprocess.Popen([*ASK, *map(str, arguments)], text=True, **pipes | options))
+    return STARTED[-1]
 
 
 def wait_until(condition):
@@ -55,6 +58,19 @@ def working_in(folder):
             if process.cwd().startswith(str(folder)) and process.status() != psutil.STATUS_ZOMBIE:
                 found.append(process)
     return found
+
+
+def given(argument):
+    """The processes that have this argument."""
+    return [process for process in psutil.process_iter(["cmdline"]) if argument in (process.info["cmdline"] or ())]
+
+
+def have_ended(processes):
+    def is_alive(process):
+        with suppress(psutil.Error):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(is_alive, processes))
 
 
 class Terminal:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from chatbot import passages
+from chatbot import passages, previews
 from chatbot.answer.prose import escaped, in_prose
 from chatbot.models import Source
 from chatbot.state import TaskState
@@ -30,12 +30,12 @@ class Retrieved:
 def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
     """A page that was read stands in for the search result that led to it."""
     found: dict[str, Retrieved] = {}
-    for task in tasks:
-        for hit in task.result if task.tool == "search" else []:
+    for task in (part for whole in tasks if whole.tool in ("search", "scrape") for part in previews.parts_of(whole)):
+        for hit in task.result if task.result_kind == "search" else []:
             earlier = found[hit["url"]].text if hit["url"] in found else ""
             text = f"{earlier} {hit['snippet']} {task.pages.get(hit['url'], '')}"
             found[hit["url"]] = Retrieved(hit["url"], hit["title"], text)
-        if task.tool == "scrape":
+        if task.result_kind == "scrape":
             found[task.result["url"]] = Retrieved(task.result["url"], task.result["title"], task.result["text"])
     return [source for source in found.values() if source.url.startswith(("http://", "https://"))]
 

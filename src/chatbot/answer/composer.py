@@ -41,6 +41,7 @@ class _Work:
         self.tasks = tasks
         self.done = [task for task in tasks if task.status == "succeeded"]
         self.failed = [task for task in tasks if task.status != "succeeded"]
+        self.lacking = [task for task in tasks if not task.is_whole]
         used = {need for task in self.done for need in task.needs}
         self.last = [task for task in self.done if task.id not in used]
         self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
@@ -58,7 +59,7 @@ class Answerer:
         work, prompt, traits = _Work(tasks), prompts.load("answer"), self.llm.traits
         if work.is_all_lost:
             return Answer(f"There is no answer, because no task succeeded.\n\n{endings.missing(work.failed)}")
-        if len(tasks) == 1 and tasks[0].tool == "think":
+        if len(tasks) == 1 and tasks[0].result_kind == "think":
             return Answer(str(tasks[0].result))
         if not tasks:
             return self._chat(question, work)
@@ -77,7 +78,7 @@ class Answerer:
         text, unverified = self._checked(text, question, work)
         ends = [
             endings.unverified(work.last) if unverified else "",
-            endings.missing(work.failed),
+            endings.missing(work.lacking),
             endings.assumed(work.done),
         ]
         return Answer("\n\n".join(filter(None, [text, *ends, citations.listing(sources)])), sources)
@@ -94,7 +95,7 @@ class Answerer:
             value, unverified = structured.fill(schema, material, evidence, self._complete)
         retrieved = enumerate(citations.retrieved_by(work.done), 1)
         sources = [Source(number=number, title=one.title, url=one.url) for number, one in retrieved]
-        return Answer(value, sources, endings.as_notes(work.failed, work.done, unverified))
+        return Answer(value, sources, endings.as_notes(work.lacking, work.done, unverified))
 
     def _chat(self, question: str, work: _Work) -> Answer:
         system = Message(role="system", content=prompts.load("answer").part("chat"))
@@ -132,6 +133,7 @@ class Answerer:
         said = [question, *(turn.question for turn in self.memory.turns)]
         tasks = [*work.done, *self.memory.results.values()]
         results = [part for task in tasks for part in (task.result, task.stdout, task.profile, *task.pages.values())]
+        results += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in tasks if t.items]
         return figures.Evidence([*said, *results, *([] if work.done else self._profiles(question))])
 
     def _write(self, messages: list[Message]) -> str:

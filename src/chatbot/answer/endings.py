@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from chatbot import previews
 from chatbot.answer.prose import as_code, escaped
 from chatbot.state import TaskState
-from chatbot.text import as_text, one_line
+from chatbot.text import as_text, count, one_line
 
 MOST_LISTED = 10
+_MOST_ITEMS = 5
 
 
 def missing(failed: Sequence[TaskState]) -> str:
-    return _section("Missing", [f"Task {t.id} ({_code(previews.goal_of(t))}): {_code(t.error or '')}" for t in failed])
+    lines = []
+    for task in failed:
+        problem = _how_many(task) or _code(task.error or "")
+        items = task.items.problems[:_MOST_ITEMS] if task.items and task.status == "succeeded" else []
+        lines.append(f"Task {task.id} ({_code(previews.goal_of(task))}): {problem}")
+        lines[-1] += "".join(f"\n  - {_code(item)}" for item in items)
+    return _section("Missing", lines)
 
 
 def assumed(done: Sequence[TaskState]) -> str:
@@ -28,10 +35,20 @@ def unverified(last: Sequence[TaskState]) -> str:
 def as_notes(failed: Sequence[TaskState], done: Sequence[TaskState], figures: Sequence[str]) -> list[str]:
     """The same, for an answer that is JSON."""
     return [
-        *(f"Missing: task {task.id} ({previews.goal_of(task)}): {one_line(task.error or '', 300)}" for task in failed),
+        *(
+            f"Missing: task {t.id} ({previews.goal_of(t)}): {_how_many(t) or one_line(t.error or '', 300)}"
+            for t in failed
+        ),
         *([f"Unverified, since no task's result has them: {', '.join(figures[:MOST_LISTED])}"] if figures else []),
         *_notes(done),
     ]
+
+
+def _how_many(task: TaskState) -> str:
+    if task.items is None or task.status != "succeeded":
+        return ""
+    verb = "is" if task.items.missing == 1 else "are"
+    return f"{task.items.missing:,} of {count(task.items.total, 'item')} {verb} missing from the results."
 
 
 def _notes(done: Sequence[TaskState]) -> list[str]:

@@ -16,7 +16,7 @@ Complete = Callable[[list[Message], Schema, float], str]
 
 def from_result(schema: dict[str, Any], last: Sequence[TaskState]) -> list[Any]:
     """The one last result, if it already is what the schema asks for. No model can copy that wrongly."""
-    if len(last) != 1 or last[0].tool != "python" or (value := last[0].result) is None or isinstance(value, str):
+    if len(last) != 1 or last[0].result_kind != "python" or (value := last[0].result) is None or isinstance(value, str):
         return []
     has_the_fields = not isinstance(value, dict) or value.keys() == schema.get("properties", {}).keys()
     return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []

@@ -20,8 +20,8 @@ class CheckpointStore(Protocol):
 
     def is_claimed(self, run_id: str) -> bool: ...
 
-    def save(self, head: RunHead, tasks: Sequence[TaskState]) -> None:
-        """Stores the head and these tasks, all or nothing. The run must be claimed."""
+    def save(self, head: RunHead, tasks: Sequence[TaskState], *, keeps_head: bool = False) -> None:
+        """Stores these tasks and, unless it keeps the stored one, the head: all or nothing. The run must be claimed."""
 
     def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None: ...
 

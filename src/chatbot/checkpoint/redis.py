@@ -82,7 +82,7 @@ class RedisStore:
     def is_claimed(self, run_id: str) -> bool:
         return self._do(lambda: self._is_alive(self._holder(self._redis, run_id)))
 
-    def save(self, head: RunHead, tasks: Sequence[TaskState]) -> None:
+    def save(self, head: RunHead, tasks: Sequence[TaskState], *, keeps_head: bool = False) -> None:
         run_id, token = head.run_id, self._tokens[head.run_id]
 
         def write(pipe: Any) -> None:
@@ -90,8 +90,9 @@ class RedisStore:
                 raise StoreError(f"Run {run_id} was taken over by another process while this one was out of reach.")
             pipe.multi()
             pipe.set(_key(run_id, "holder"), token)
-            pipe.set(_key(run_id, "head"), head.model_dump_json())
-            pipe.zadd("ask:runs", {run_id: head.started_at.timestamp()})
+            if not keeps_head:
+                pipe.set(_key(run_id, "head"), head.model_dump_json())
+                pipe.zadd("ask:runs", {run_id: head.started_at.timestamp()})
             for task in tasks:
                 pipe.hset(_key(run_id, "tasks"), task.position, task.model_dump_json())
                 (pipe.sadd if task.is_dead_letter else pipe.srem)(_key(run_id, "dead"), task.position)

@@ -43,13 +43,14 @@ class SqliteStore:
         with self._db.explained():
             return disk.is_locked(self._lock_file(run_id))
 
-    def save(self, head: RunHead, tasks: Sequence[TaskState]) -> None:
+    def save(self, head: RunHead, tasks: Sequence[TaskState], *, keeps_head: bool = False) -> None:
         rows = [(head.run_id, task.position, task.is_dead_letter, task.model_dump_json()) for task in tasks]
         with self._db.writing() as db:
-            db.execute(
-                "INSERT INTO runs (id, data) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET data = excluded.data",
-                (head.run_id, head.model_dump_json()),
-            )
+            if not keeps_head:
+                db.execute(
+                    "INSERT INTO runs (id, data) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET data = excluded.data",
+                    (head.run_id, head.model_dump_json()),
+                )
             db.executemany("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", rows)
 
     def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None:

@@ -1,25 +1,22 @@
 """Every command. Each gives its exit status, and loads what it needs only when it runs."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import chatbot
-from chatbot.cli.options import MODEL, READING, RUNNING, Files, Json, Options, RunId, SchemaFile, taking
+from chatbot.cli.options import APP, MODEL, READING, RUNNING, Files, Json, Options, RunId, SchemaFile, taking
+from chatbot.cli.ray_commands import RAY
 from chatbot.errors import UsageError
 
-_APP: dict[str, Any] = {
-    "add_completion": False,
-    "rich_markup_mode": "markdown",
-    "context_settings": {"help_option_names": ["-h", "--help"]},
-}
-QUESTION = typer.Typer(**_APP)
-COMMANDS = typer.Typer(**_APP)
-_DLQ = typer.Typer(**_APP)
+QUESTION = typer.Typer(**APP)
+COMMANDS = typer.Typer(**APP)
+_DLQ = typer.Typer(**APP)
 COMMANDS.add_typer(_DLQ, name="dlq")
-_LESSONS = typer.Typer(**_APP)
+_LESSONS = typer.Typer(**APP)
 COMMANDS.add_typer(_LESSONS, name="lessons")
+COMMANDS.add_typer(RAY, name="ray")
 
 _DeadRun = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or its start.")]
 _DeadTask = Annotated[str | None, typer.Argument(metavar="[TASK]", help="By default, all of the run's dead tasks.")]
@@ -46,6 +43,7 @@ def question(
     * `ask history`, `ask show [RUN]`: past runs
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
+    * `ask ray status|write|submit`: a Ray cluster, and programs for it
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
     * `ask completion`: a completion script for your shell
     """

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from chatbot.cli.output import text
-from chatbot.models import Failure, RunSummary, TaskRun
+from chatbot.models import Failure, Items, RunSummary, TaskRun
 from chatbot.text import as_text, count, one_line, printable
-from chatbot.watching import most_urgent
+from chatbot.watching import most_urgent, progress
 
 COLOURS = {
     "pending": "dim",
@@ -27,12 +27,14 @@ STRATEGIES = {
     "install": "installed",
     "rule": "fixed by rule",
     "lesson": "fixed from a lesson",
+    "shared": "fixed as another item was",
     "model": "repaired by the model",
     "afresh": "written afresh by the model",
     "replan": "replaced by the planner",
 }
 _MARKS = {"pending": "○", "running": "●", "succeeded": "✓", "dead": "✗", "blocked": "⊘"}
 _PLAIN_MARKS = {"pending": ".", "running": "*", "succeeded": "+", "dead": "x", "blocked": "-"}
+_BAR = 16
 
 
 def duration(seconds: float) -> str:
@@ -41,6 +43,10 @@ def duration(seconds: float) -> str:
 
 def goal(task: TaskRun) -> str:
     return one_line(task.input or task.original_code or "")
+
+
+def tool(task: TaskRun) -> str:
+    return f"{task.tool} for each of {one_line(task.for_each, 30)}" if task.for_each else task.tool
 
 
 def timing(task: TaskRun) -> str:
@@ -59,6 +65,8 @@ def outcome(task: TaskRun) -> str:
     """Its result or its error, in a line."""
     if task.status != "succeeded":
         return one_line(task.error or "", 300)
+    if task.items:
+        return f"{progress(task.items)}: {one_line(as_text(task.result))}"
     if task.tool == "search":
         return count(len(task.result), "result")
     if task.tool == "scrape":
@@ -95,7 +103,7 @@ def plan(tasks: Sequence[TaskRun]) -> Iterator[RenderableType]:
     grid.add_column(overflow="fold")
     for task in tasks:
         needs = f"(after {', '.join(task.needs)}) " if task.needs else ""
-        words = Text.assemble(text(f"{task.tool} ", "cyan"), text(needs, "magenta"), text(task.input or goal(task)))
+        words = Text.assemble(text(f"{tool(task)} ", "cyan"), text(needs, "magenta"), text(task.input or goal(task)))
         grid.add_row(text(task.id, "bold"), words)
     yield grid if tasks else "It needed no tasks."
 
@@ -109,11 +117,20 @@ def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plai
     for task in most_urgent(tasks, most):
         mark = text((_PLAIN_MARKS if plain else _MARKS)[task.status], COLOURS[task.status])
         needs = one_line(f"{'<-' if plain else '←'} {', '.join(task.needs)}", 20) + " " if task.needs else ""
-        title = Text.assemble(text(f"{task.tool} ", "cyan"), text(needs, "magenta"), text(goal(task)))
+        title = Text.assemble(text(f"{tool(task)} ", "cyan"), text(needs, "magenta"), text(goal(task)))
         table.add_row(Text.assemble(mark, " ", text(one_line(task.id), "bold")), title, timing(task))
-        if note := notes.get(task.id) or outcome(task):
+        if task.items and task.status in ("running", "pending"):
+            table.add_row("", _bar(task.items, notes.get(task.id), plain=plain), "")
+        elif note := notes.get(task.id) or outcome(task):
             table.add_row("", text(one_line(note), "red" if task.status == "dead" else "dim"), "")
     if len(tasks) > most:
         done = sum(task.status == "succeeded" for task in tasks)
         table.add_row("", text(f"and {len(tasks) - most:,} more; {done:,} of {len(tasks):,} are done", "dim"), "")
     return table
+
+
+def _bar(items: Items, activity: str | None, *, plain: bool) -> Text:
+    filled = _BAR * (items.succeeded + items.missing) // (items.total or 1)
+    done, left = ("#", "-") if plain else ("━", "─")
+    words = ", ".join(filter(None, [progress(items), activity]))
+    return Text.assemble((done * filled, "cyan"), (left * (_BAR - filled), "dim"), text(f" {one_line(words)}", "dim"))

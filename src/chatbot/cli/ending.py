@@ -1,5 +1,6 @@
 """What is printed when a run ends: its results on standard output, and how it stands on standard error."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -8,8 +9,11 @@ from rich.console import Console
 
 from chatbot.cli import drawing, output, pictures
 from chatbot.cli.options import RISKS, Options
-from chatbot.models import Run
+from chatbot.models import Run, TaskRun
 from chatbot.text import as_text, one_line
+from chatbot.watching import progress
+
+_MOST_FILES = 20
 
 
 def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
@@ -25,8 +29,10 @@ def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
     if files := [path for task in run.tasks if not task.reused_from for path in task.artifacts]:
         target = output.console(stderr=True) if is_json else console  # JSON is for a program to read.
         output.say(target, "")
-        for path in files:
+        for path in files[:_MOST_FILES]:
             pictures.show_file(target, Path(path))
+        if len(files) > _MOST_FILES:
+            output.say(target, f"and {len(files) - _MOST_FILES:,} more in {os.path.commonpath(files)}")
 
 
 def print_status(console: Console, run: Run, options: Options, hint: str | None) -> None:
@@ -43,12 +49,18 @@ def print_status(console: Console, run: Run, options: Options, hint: str | None)
         output.say(console, f"ask: {one_line(run.error, 1000)} {resume if run.resumable else ''}".strip(), "red")
     elif run.resumable:
         output.say(console, f"{'Interrupted' if run.status == 'interrupted' else 'Unfinished'}. {resume}", "yellow")
-    elif dead := [task for task in run.tasks if task.status == "dead"]:
+    elif dead := [task for task in run.tasks if task.status == "dead" or (task.items and task.items.missing)]:
         if run.answer is None and not run.notes:
-            output.say(console, f"ask: Task {dead[0].id} failed: {one_line(dead[0].error or '', 1000)}", "red")
+            output.say(console, f"ask: {one_line(_problem(dead[0]), 1000)}", "red")
         output.say(
             console, f"To try the failed tasks again: {hint or f'{program} dlq retry {run.run_id}{flags}'}", "yellow"
         )
+
+
+def _problem(task: TaskRun) -> str:
+    if task.status == "dead" or task.items is None:
+        return f"Task {task.id} failed: {task.error}"
+    return f"Task {task.id} has {progress(task.items)}. {''.join(task.items.problems[:1])}"
 
 
 def _print_last_results(console: Console, run: Run) -> None:

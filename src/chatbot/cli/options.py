@@ -8,6 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
+APP: dict[str, Any] = {
+    "add_completion": False,
+    "rich_markup_mode": "markdown",
+    "context_settings": {"help_option_names": ["-h", "--help"]},
+}
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Files = Annotated[
     list[str] | None,
@@ -46,6 +51,10 @@ RUNNING = (
         "approve": _option(bool, None, "Show each plan and script, and ask before it runs.", "--approve"),
         "out": _option(Path, None, "Where files go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
         "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
+        "io_workers": _option(
+            int, "Limits", "Pages, searches or files of a `for_each` task at once (32).", metavar="N"
+        ),
+        "runner": _option(str, None, "Where scripts run: here, or on a Ray cluster.", metavar="threads|ray"),
         "timeout": _option(float, "Limits", "Seconds for each run of a script (300).", metavar="S"),
         "retries": _option(int, "Limits", "Retries and repairs for each task (3).", metavar="N"),
         "replans": _option(int, "Limits", "Times that the plan may be changed (2).", metavar="N"),

@@ -12,8 +12,9 @@ from rich.text import Text
 
 from chatbot.cli import drawing
 from chatbot.cli.output import markdown, text
-from chatbot.models import DeadLetter, Run, RunSummary, TaskRun
-from chatbot.text import as_text, clip, count, one_line
+from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
+from chatbot.text import as_text, clip, count, one_line, size
+from chatbot.watching import progress
 
 Parts = Iterator[RenderableType]
 _LONGEST_SHOWN = 3000
@@ -60,7 +61,7 @@ def run_in_full(run: Run) -> Parts:
 
 
 def _task_in_full(task: TaskRun) -> Parts:
-    facts = [task.tool, f"needs {', '.join(task.needs)}" if task.needs else "", drawing.timing(task)]
+    facts = [drawing.tool(task), f"needs {', '.join(task.needs)}" if task.needs else "", drawing.timing(task)]
     title = Text.assemble(text(f"{task.id} ", "bold"), text(task.status, drawing.COLOURS[task.status]))
     yield Rule(title + text(f" ({', '.join(filter(None, facts))})"), align="left", style="dim")
     if task.input:
@@ -68,6 +69,9 @@ def _task_in_full(task: TaskRun) -> Parts:
     if task.installed:
         yield text(f"Installed {', '.join(task.installed)}", "dim")
     yield from _attempts(task)
+    if task.items:
+        yield text(f"Items: {progress(task.items)}", "bold")
+        yield from (text(problem, "red") for problem in task.items.problems)
     result = "" if task.result is None else as_text(task.result)
     for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
         if content:
@@ -107,7 +111,8 @@ def dead_letters(letters: list[DeadLetter]) -> Parts:
     grid = table("Run", "Task", "Tool", "Attempts", "Blocks", "Last error")
     for letter in letters:
         cells = [one_line(letter.task_id, 20), letter.tool, str(len(letter.error_history))]
-        cells += [one_line(", ".join(letter.blocks), 16), one_line(letter.error or "")]
+        item = "" if letter.item is None else f"{one_line(as_text(letter.item), 60)}: "
+        cells += [one_line(", ".join(letter.blocks), 16), item + one_line(letter.error or "")]
         grid.add_row(letter.run_id, *map(text, cells))
     yield grid
     yield text("ask show RUN, ask dlq retry RUN [TASK], ask dlq drop RUN [TASK]", "dim")
@@ -124,3 +129,22 @@ def checks(results: dict[str, dict[str, Any]]) -> Parts:
         verdict = text("ok", "green") if check["ok"] else text("problem", "red")
         grid.add_row(text(name, "bold"), verdict, text(check["detail"]))
     yield grid
+
+
+def cluster(found: Cluster) -> Parts:
+    state = text("connected", "green") if found.connected else text("not connected", "red")
+    yield Text.assemble(
+        text(f"Ray {found.version or ''}".strip() + ": "), state, text(f" ({found.address})" if found.address else "")
+    )
+    if found.nodes:
+        grid = table("Node", "State", "Resources")
+        for node in found.nodes:
+            grid.add_row(text(node.address), "alive" if node.alive else text("dead", "red"), _resources(node.resources))
+        grid.add_row(text("all", "bold"), "", _resources(found.resources))
+        yield grid
+    yield from [f"Dashboard: {found.dashboard_url}"] if found.dashboard_url else []
+    yield from [text(found.detail, "yellow")] if found.detail else []
+
+
+def _resources(amounts: dict[str, float]) -> Text:
+    return text(", ".join(f"{size(n) if 'memory' in name else f'{n:g}'} {name}" for name, n in amounts.items()))

@@ -42,7 +42,7 @@ class TerminalUser:
         return (self._ask(f"{one_line(question, 1000)} [y/N] ", *shown) or "").strip().lower() in ("y", "yes")
 
     def approve_plan(self, plan: Plan) -> bool:
-        tasks = [TaskRun(id=t.id, tool=t.tool, input=t.input, needs=t.needs, original_code=t.code) for t in plan.tasks]
+        tasks = [TaskRun(**task.model_dump(exclude={"code"}), original_code=task.code) for task in plan.tasks]
         return self.confirm("Run this plan?", *drawing.plan(tasks))
 
     def approve_script(self, task_id: str, code: str) -> bool:

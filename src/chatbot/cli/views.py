@@ -15,7 +15,7 @@ from chatbot import events
 from chatbot.cli import drawing, output
 from chatbot.models import Failure, TaskRun
 from chatbot.text import one_line, size
-from chatbot.watching import Standing
+from chatbot.watching import Standing, progress
 
 _MOST_TASKS_AT_END = 20
 
@@ -28,6 +28,7 @@ class PlainView:
         self.ended: events.RunEnded | None = None
         self.is_over = False
         self._tenths = -1
+        self._item_tenths: dict[str, int] = {}
         self._failures_shown: dict[str, int] = {}
 
     def __call__(self, event: events.Event) -> None:
@@ -35,6 +36,8 @@ class PlainView:
             self.ended = event
         elif isinstance(event, events.Notice):
             output.say(self.console, event.text, "dim")
+        elif isinstance(event, events.TaskOutput):
+            output.say(self.console, event.text.removesuffix("\n"))
         else:
             if isinstance(event, events.RunStarted):
                 self._failures_shown = {task.id: len(task.error_history) for task in event.run.tasks}
@@ -57,8 +60,13 @@ class PlainView:
 
     def _show(self, event: events.Event) -> None:
         match event:
+            case events.TaskChanged(task) if task.status == "running" and (items := task.items):
+                tenths = (items.succeeded + items.missing) * 10 // (items.total or 1)
+                if self._item_tenths.get(task.id) != tenths < 10:
+                    self._item_tenths[task.id] = tenths
+                    self._line(task.id, progress(items))
             case events.TaskChanged(task) if task.status == "running" and not task.error:
-                self._line(task.id, f"{task.tool} is running: {drawing.goal(task)}")
+                self._line(task.id, f"{drawing.tool(task)} is running: {drawing.goal(task)}")
             case events.TaskChanged(task) if task.reused_from:
                 self._line(task.id, f"is reused: {drawing.outcome(task)}")
             case events.TaskChanged(task) if task.status not in ("pending", "running"):
@@ -136,10 +144,10 @@ class LiveView(PlainView):
         return Group(*parts, self._status())
 
     def _status(self) -> RenderableType:
-        if progress := self._standing.download:
+        if got := self._standing.download:
             row = Table.grid(padding=(0, 1))
-            bar = ProgressBar(progress.total, progress.done, width=max(5, self.console.width // 4))
-            row.add_row(output.text(progress.label), bar, f"{size(progress.done)} of {size(progress.total)}")
+            bar = ProgressBar(got.total, got.done, width=max(5, self.console.width // 4))
+            row.add_row(output.text(got.label), bar, f"{size(got.done)} of {size(got.total)}")
             return row
         self._spinner.update(text=output.text(f"{self._standing.phase}  {self._standing.model}", "dim"))
         return self._spinner

@@ -51,7 +51,7 @@ class PlanBuilder:
         task.needs += [
             name for name in self._earlier if re.search(rf"\b{re.escape(name)}\b", f"{task.input} {task.code}")
         ]
-        task.needs = task.needs or list(implied if task.tool not in ("scrape", "read_file") else ())
+        task.needs = task.needs or list(() if task.tool in ("scrape", "read_file") or task.for_each else implied)
         self._offered.append(task.id)
         try:
             check_task(task.model_copy(update={"needs": []}), self._tools)
@@ -93,7 +93,8 @@ class PlanBuilder:
         for need in needs:
             if need in self._earlier and need not in self.tasks:
                 self._add(self._earlier[need])
-        task = task.model_copy(update={"needs": list(dict.fromkeys(needs))})
+        source = self._meanings[task.for_each][-1] if task.for_each in self._meanings else task.for_each
+        task = task.model_copy(update={"needs": list(dict.fromkeys(needs)), "for_each": source})
         if twin := self._twin(task):
             return twin.id
         if task.id in self._replaceable:
@@ -123,4 +124,4 @@ class PlanBuilder:
 
 
 def _work(task: Task) -> tuple[object, ...]:
-    return task.tool, " ".join(task.input.lower().split()).rstrip(".?"), task.code, set(task.needs)
+    return task.tool, " ".join(task.input.lower().split()).rstrip(".?"), task.code, set(task.needs), task.for_each

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from chatbot.decomposition.parsing import RawTask
+from chatbot.graph import means_files
 from chatbot.models import Task
 from chatbot.text import as_text, find_urls, well_formed
 
@@ -38,18 +39,31 @@ def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
     given = _first(raw, _NEEDS_KEYS) or []
     needs = [_id(need) for need in (given if isinstance(given, list) else str(given).split(","))]
     needs += [name for name in _mentioned(text, code or "") if name in earlier]
-    if not needs and (tool == "write_file" or (tool in ("python", "think") and _LEANS_BACK.search(text))):
+    for_each = _text(raw.get("for_each"))[:100] or None
+    for_each = None if for_each in ("null", "none", "None", "false") else for_each
+    needs += [for_each] if for_each and (for_each in earlier or not means_files(for_each)) else []
+    if (
+        not needs
+        and not for_each
+        and (tool == "write_file" or (tool in ("python", "think") and _LEANS_BACK.search(text)))
+    ):
         needs = list(earlier[-1:] if tool == "write_file" else earlier)
     needs = [need for need in dict.fromkeys(needs) if need and (need != task_id or need in earlier)]
 
+    if not for_each:
+        tool, text = _fitting(tool, text, needs)
+    code = code if tool == "python" else None
+    return Task(id=task_id, tool=tool, input=text, code=code, needs=needs, for_each=for_each)
+
+
+def _fitting(tool: str, text: str, needs: list[str]) -> tuple[str, str]:
+    """The tool that this input is really for."""
     urls = find_urls(text)
     if tool in ("read_file", "scrape") and len(urls) == 1:
-        tool, text = "scrape", urls[0]
-    elif tool == "search" and urls == [text]:
-        tool = "scrape"
-    elif tool == "scrape" and not urls and not needs and " " in text:
-        tool = "search"
-    return Task(id=task_id, tool=tool, input=text, code=code if tool == "python" else None, needs=needs)
+        return "scrape", urls[0]
+    if tool == "search" and urls == [text]:
+        return "scrape", text
+    return "search" if tool == "scrape" and not urls and not needs and " " in text else tool, text
 
 
 def _first(raw: RawTask, keys: Sequence[str]) -> Any:

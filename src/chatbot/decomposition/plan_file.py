@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from chatbot.errors import PlanError, UsageError
-from chatbot.graph import check_task, in_order
+from chatbot.graph import check_task, in_order, with_source
 from chatbot.models import Plan, Task
 from chatbot.readers.plain import read_json, read_text
 
@@ -20,9 +20,11 @@ def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[s
         plan = Plan.model_validate(data)
         if not plan.tasks and not (plan.question or "").strip():
             raise PlanError("it has no tasks and no question")
-        for task in plan.tasks:
+        ids = {task.id for task in plan.tasks}
+        tasks = [with_source(task, ids) for task in plan.tasks]
+        for task in tasks:
             check_task(task, tools)
-        return Plan(question=(plan.question or "").strip() or None, tasks=in_order(plan.tasks))
+        return Plan(question=(plan.question or "").strip() or None, tasks=in_order(tasks))
     except ValidationError as error:
         raise UsageError(f"{where} is not valid: {_explain(error, data)}.") from None
     except PlanError as error:

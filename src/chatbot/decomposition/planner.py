@@ -7,6 +7,7 @@ from typing import Any
 
 from chatbot import passages, prompts
 from chatbot.decomposition.builder import PlanBuilder
+from chatbot.decomposition.fanning import files_to_go_through
 from chatbot.decomposition.intake import Intake, SmallModelIntake
 from chatbot.decomposition.narrowing import applies
 from chatbot.errors import ChatbotError, PlanError, ReplyCut
@@ -21,7 +22,7 @@ from chatbot.text import find_urls, one_line
 
 _TRIES = 3
 _MOST_TASKS_OF_SMALL_MODEL = 10
-_MOST_NAMES = 30
+_MOST_NAMES, _MOST_NAMES_FOR_SMALL_MODEL = 30, 8
 _ROOM_FOR_FILES = 3000
 
 Retrying = Callable[[Callable[[], Reply]], Reply]
@@ -70,7 +71,7 @@ class Planner:
     def _try(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> None:
         def ask() -> Reply:
             builder.begin_reply()
-            is_watched = self._llm.traits.small and not brief.round
+            is_watched = self._llm.traits.small and not brief.round and not self._fans_over(brief)
             intake = (
                 SmallModelIntake(builder, brief.question, brief.files, brief.memory) if is_watched else Intake(builder)
             )
@@ -84,11 +85,13 @@ class Planner:
     def _request(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> Request:
         prompt = prompts.load("plan")
         files, traits = list(brief.files.paths), self._llm.traits
-        names = ", ".join(files[:_MOST_NAMES]) + (", …" if len(files) > _MOST_NAMES else "")
+        most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
+        names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
         # A small model plans no better for seeing inside the files, and reads slowly.
         profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room, _ROOM_FOR_FILES))
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
+            "" if traits.small else prompt.part("for_each"),
             prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
@@ -98,8 +101,21 @@ class Planner:
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
         )
-        schema = Schema("plan", self._schema(brief))
+        if pattern := self._fans_over(brief):
+            messages[-1:-1] = prompts.load("plan_each").messages()[1:-1]
+        schema = Schema("plan", self._schema_for_each(brief, pattern) if pattern else self._schema(brief))
         return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
+
+    def _fans_over(self, brief: Brief) -> str | None:
+        return files_to_go_through(brief.question, brief.files) if self._llm.traits.small and not brief.round else None
+
+    def _schema_for_each(self, brief: Brief, pattern: str) -> dict[str, Any]:
+        """One task for each file, and at most one more that needs it."""
+        tools = {"enum": [t for t in ("python", "think") if applies(t, brief.question, brief.files, is_replan=False)]}
+        text = {"type": "string"}
+        each = _object(id={"const": "a"}, tool=tools, for_each={"const": pattern}, input=text, needs={"const": []})
+        then = _object(id={"const": "b"}, tool=tools, input=text, needs={"const": ["a"]})
+        return _object(tasks={"anyOf": [{"type": "array", "prefixItems": plan} for plan in ([each], [each, then])]})
 
     def _describe_tools(self, question: str) -> str:
         """If there are more than fit, those that bear on the question."""
@@ -114,7 +130,8 @@ class Planner:
             if not small or applies(tool, brief.question, brief.files, is_replan=bool(brief.round))
         ]
         text = {"type": "string"}
-        task = _object(id=text, tool=text | {"enum": tools}, input=text, needs={"type": "array", "items": text})
+        fields = {"id": text, "tool": text | {"enum": tools}, "input": text, "needs": {"type": "array", "items": text}}
+        task = _object(**fields, **({} if small else {"for_each": {"type": ["string", "null"]}}))
         # With no task, it would make up what a file or a page says.
         has_material = not brief.round and bool(brief.files.paths or find_urls(brief.question))
         # Given room, it plans a follow-up by doing the earlier turn again.

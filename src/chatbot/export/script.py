@@ -5,6 +5,7 @@ import builtins
 import re
 import symtable
 import sys
+import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,8 +31,11 @@ _SAVE_FIGURES = """for number in plt.get_fignums():
 
 def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: Mapping[str, Path]) -> str:
     """The scripts that it needs come first. Results that no script can give again are written in as values."""
-    steps = _steps({task.id: task for task in tasks}, target, {})
-    code = "\n\n".join(_step(task, files, is_last=task is target) for task in steps.values())
+    steps = _steps({task.id: task for task in tasks if not task.item}, target, {})
+    code = "\n\n".join(
+        _each(task, tasks, files) if task.for_each and task is target else _step(task, files, is_last=task is target)
+        for task in steps.values()
+    )
     settings = {name: head.options[name] for name in vars(Overrides()) if name in head.options}
     opening = ["task_results = {}" if len(steps) > 1 else "", _loader(code, Shelf(files, Overrides(**settings)))]
     ending = [
@@ -52,8 +56,8 @@ def _steps(tasks: Mapping[str, TaskState], task: TaskState, found: dict[str, Tas
 
 
 def _can_run_again(task: TaskState) -> bool:
-    """Not one that only printed its value, nor one whose own inputs were left in an earlier turn."""
-    tree = parse(task.final_code or "")
+    """Not one that only printed its value, went through items, or left its own inputs in an earlier turn."""
+    tree = None if task.for_each else parse(task.final_code or "")
     has_its_inputs = task.needs or "inputs" not in (task.final_code or "")
     return bool(
         tree and tree.body and has_its_inputs and ("result" in _globals(tree) or _last_value(tree) or task.files)
@@ -72,7 +76,8 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
             if task.result_type in ("DataFrame", "Series")
             else repr(task.result)
         )
-        return f"{_comment(f'What task {task.id} gave: {task.input}')}task_results[{task.id!r}] = {value}"
+        names = f"\ntask_results[{task.id + '.items'!r}] = {task.shared.names!r}" if task.shared.names else ""
+        return f"{_comment(f'What task {task.id} gave: {task.input}')}task_results[{task.id!r}] = {value}{names}"
     code = task.final_code or ""
     if (tree := parse(code)) is None:
         return code
@@ -81,13 +86,34 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
     if not has_result and (last := _last_value(parse(code) or tree)):
         code, has_result = replaced(code, [(last, f"result = {ast.get_source_segment(code, last)}")]), True
     if task.needs:
-        code = f"inputs = {{need: copy.deepcopy(task_results[need]) for need in {task.needs!r}}}\n{code}"
+        needs = [*task.needs, *(name for need in task.needs if (name := f"{need}.items") in code)]
+        code = f"inputs = {{need: copy.deepcopy(task_results[need]) for need in {needs!r}}}\n{code}"
     if is_last:
         return f"{code}\nprint(result)" if has_result and "print(" not in code else code
     heading = _comment(f"Task {task.id}: {task.input}")
     code = f"{heading}{code}\ntask_results[{task.id!r}] = {'result' if has_result else None}"
     # The next step may need a built-in whose name this one took for a variable.
     return code + "".join(f"\nglobals().pop({name!r}, None)" for name in sorted(_globals(tree) & set(dir(builtins))))
+
+
+def _each(task: TaskState, tasks: list[TaskState], files: Mapping[str, Path]) -> str:
+    """A loop over the items that this script was right for."""
+    own = [other for other in tasks if other.item and other.item.of == task.id and not other.dropped]
+    worked = {version for version in task.shared.versions if version != task.final_code}
+    items = [o.item.value for o in own if o.item and o.status == "succeeded" and o.final_code not in worked]
+    code = re.sub(r"(read_\w+|\bopen)\(item\b", r"\1(paths.get(item, item)", task.final_code or "")
+    paths = {item: str(files[item]) for item in items if isinstance(item, str) and item in files}
+    body = _step(task.model_copy(update={"final_code": code}), files, is_last=True).removesuffix("\nprint(result)")
+    body = ast.unparse(tree) if (tree := parse(body)) and re.search("\"\"\"|'''", body) else body
+    left_out = len(own) - len(items)
+    lines = [
+        f"# {left_out} of the items failed, or ran another version of this script." if left_out else "",
+        f"paths = {paths!r}" if "paths.get" in code else "",
+        f"for item in {items!r}:",
+        textwrap.indent(body, "    "),
+        "    print(item, result)" if re.search(r"\bresult\b", body) else "",
+    ]
+    return "\n".join(filter(None, lines))
 
 
 def _globals(tree: ast.Module) -> set[str]:
@@ -114,7 +140,13 @@ def _loader(code: str, shelf: Shelf) -> str:
     if not re.search(r"(?<![\w.])load\(", code):
         return ""
     readers = []
-    for name in [name for name in shelf.paths if name in code] or shelf.paths:
+    patterns = re.findall(r"""load\(\s*['"]([^'"]*\*[^'"]*)['"]""", code)
+    stacked = {pattern: shelf.matching(pattern) for pattern in patterns}
+    for pattern, names in stacked.items():
+        readers.append(
+            f"({pattern!r}, None): lambda: pd.concat([load(n).assign(file=n) for n in {names!r}], ignore_index=True)"
+        )
+    for name in [name for name in shelf.paths if name in code + repr(stacked)] or shelf.paths:
         with suppress(UsageError):
             reading, path = shelf.read(name, for_code=True), str(shelf.paths[name])
             for table in reading.tables:

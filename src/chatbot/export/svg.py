@@ -7,7 +7,7 @@ from html import escape
 from chatbot.export.documents import FILLS
 from chatbot.models import TaskRun
 from chatbot.text import as_text, one_line
-from chatbot.watching import most_urgent
+from chatbot.watching import most_urgent, progress
 
 _WIDTH, _HEIGHT, _GAP_ACROSS, _GAP_DOWN = 250, 64, 44, 12
 _CHARACTERS = 38
@@ -48,7 +48,7 @@ def _box(task: TaskRun, place: tuple[int, int], activity: str | None) -> str:
     lines = [
         (f"{task.id} · {task.tool} · {state}", 'font-weight="bold" fill="#111"'),
         (goal, 'fill="#111"'),
-        (activity or task.error or result, 'fill="#555"'),
+        (activity or task.error or (progress(task.items) if task.items else result), 'fill="#555"'),
     ]
     texts = [
         f'<text x="10" y="{19 + 17 * n}" {look}>{escape(one_line(words, _CHARACTERS))}</text>'

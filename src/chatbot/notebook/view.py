@@ -15,6 +15,7 @@ from chatbot.watching import Standing
 
 _SECONDS_BETWEEN_DRAFTS = 0.15
 _MOST_NOTICES = 6
+_MOST_FILES = 20
 # Colab and Jupyter would otherwise set what lies between two dollar signs as mathematics.
 _FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
 
@@ -31,6 +32,7 @@ class View:
         if isinstance(event, events.Notice):
             self._notices.append(event.text)
         is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(standing.tasks) > 20
+        is_frequent |= isinstance(event, events.TaskChanged) and bool(event.task.items)
         if isinstance(event, events.RunEnded):
             self._draw(_ending(event.run), event.run.tasks)
         elif not is_frequent or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAFTS:
@@ -59,7 +61,7 @@ def _ending(run: Run) -> list[str]:
     usage = f"{run.seconds:.1f} s, {count(run.usage.calls, 'model call')}, {run.model}, run {run.run_id}: {run.status}"
     return [
         *answer,
-        *(html.file(Path(path)) for task in own for path in task.artifacts),
+        *(html.file(Path(path)) for task in own for path in task.artifacts[:_MOST_FILES]),
         *(
             _aside(f"Task {t.id}: {one_line(f.message)} → {f.fix or f.strategy or 'dead'}")
             for t in own

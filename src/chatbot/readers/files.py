@@ -83,7 +83,7 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
     return claimed
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=512)
 def _read(path: Path, version: tuple[int, ...], overrides: Overrides, for_code: bool) -> Reading:
     reading = Reading(format_of(path), version[0])
     match reading.format:

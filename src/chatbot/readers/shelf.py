@@ -1,7 +1,10 @@
 """Files by the names that tasks know them by, read when they are first asked for."""
 
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from chatbot.errors import UsageError
@@ -10,6 +13,8 @@ from chatbot.readers.files import read_file
 from chatbot.readers.profile import profile
 
 MOST_DESCRIBED = 8
+_STACKED = range(3, 201)
+_LARGEST_STACK = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,21 @@ class Shelf:
             except UsageError:
                 found[name] = Reading("other", 0)
         return found
+
+    def matching(self, pattern: str) -> list[str]:
+        return [name for name in self.given if fnmatchcase(name, pattern)]
+
+    def stack(self) -> str | None:
+        """The pattern of several tables that have the same columns, and are small enough to be loaded as one."""
+        suffix = next(iter(Counter(Path(name).suffix for name in self.given).most_common(1)), ("", 0))[0]
+        names = self.matching(pattern := f"*{suffix}")
+        if len(names) not in _STACKED or sum(self.given[name].stat().st_size for name in names) > _LARGEST_STACK:
+            return None
+        with suppress(UsageError):
+            readings = [self.read(name) for name in names]
+            layouts = {tuple(frozenset(c.name for c in table.columns) for table in one.tables) for one in readings}
+            return pattern if len(layouts) == 1 and all(len(r.tables) == 1 and r.is_table for r in readings) else None
+        return None
 
     def profiles(self, query: str, room: int) -> dict[str, str]:
         readings = self.readings(query)

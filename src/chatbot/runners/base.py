@@ -1,21 +1,34 @@
-"""The runner's seam: an attempt goes in, an outcome comes out."""
+"""The runner's seams: an attempt goes in and an outcome comes out; and within that, a script and what it gave."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from chatbot.errors import Deferred, Halt, TaskError
 from chatbot.models import Strategy, Suggestion
 from chatbot.state import Clues, Remedy, TaskState
 
+if TYPE_CHECKING:
+    from chatbot.sandbox.station import Delivery, Order
+
+Lane = Literal["tasks", "cpu", "io"]
+"""Items that compute, and items that wait for a server or a disk, each have a limit of their own."""
+
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at a task. Workers only read it."""
+    """One try at a task or an item. Workers only read it.
+
+    `items` are those of the task, or the item and its like.
+    """
 
     id: int
     task: TaskState
     needs: list[TaskState]
+    items: Sequence[TaskState] = ()
+    is_last: bool = False
+    """Whether no task needs it."""
 
 
 @dataclass
@@ -34,6 +47,8 @@ class Outcome:
     profile: str | None = None
     pages: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    listed: list[Any] | None = None
+    """From the first attempt at a `for_each` task: its items."""
 
     # How this attempt differed from the one before.
     strategy: Strategy = "retry"
@@ -48,7 +63,7 @@ class Outcome:
 
 class Runner(Protocol):
     @property
-    def capacity(self) -> int:
+    def capacity(self) -> Mapping[Lane, int]:
         """How many attempts it can work on at once."""
 
     def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
@@ -56,3 +71,17 @@ class Runner(Protocol):
 
     def close(self) -> None:
         """Lets go of its workers, without waiting for them."""
+
+
+class Site(Protocol):
+    """Where scripts run. All else about an attempt, model calls included, stays with the process that owns the run."""
+
+    @property
+    def cores(self) -> int:
+        """How many scripts it can keep busy."""
+
+    def check(self) -> None:
+        """Raises TaskError if code may not run there."""
+
+    def run(self, order: "Order", keep_in: Path, tell: Callable[[str], None]) -> "Delivery":
+        """If the script succeeds, the files that it made are then in `keep_in`."""

@@ -3,20 +3,20 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from chatbot.errors import Cancelled, TaskError
 from chatbot.redaction import redact
-from chatbot.runners.base import Attempt, Outcome
+from chatbot.runners.base import Attempt, Lane, Outcome
 
 log = logging.getLogger(__name__)
 _Job = tuple[Attempt, Callable[[Attempt, Outcome], None]]
 
 
 class ThreadRunner:
-    """A Runner that calls `perform` on up to `capacity` threads."""
+    """A Runner that calls `perform` on threads, which it starts as they are wanted."""
 
-    def __init__(self, perform: Callable[[Attempt], Outcome], capacity: int) -> None:
+    def __init__(self, perform: Callable[[Attempt], Outcome], capacity: Mapping[Lane, int]) -> None:
         self.capacity = capacity
         self._perform = perform
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
@@ -24,7 +24,7 @@ class ThreadRunner:
 
     def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
         self._jobs.put((attempt, deliver))
-        if self._threads < self.capacity:
+        if self._threads < sum(self.capacity.values()):
             self._threads += 1
             threading.Thread(target=self._work, name=f"worker-{self._threads}", daemon=True).start()
 

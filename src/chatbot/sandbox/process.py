@@ -47,7 +47,7 @@ class Exit:
     exceeded: Exceeded | None
 
 
-class _HeadAndTail:
+class HeadAndTail:
     def __init__(self) -> None:
         self._head = self._tail = self._new = b""
         self._total = 0
@@ -73,7 +73,7 @@ class _HeadAndTail:
 class _Dialogue:
     """Carries a script's `input()` to the user, and the reply back; see `child/prompting.py`."""
 
-    def __init__(self, reply: Reply, stdout: _HeadAndTail) -> None:
+    def __init__(self, reply: Reply, stdout: HeadAndTail) -> None:
         self.ours, self.theirs = socket.socketpair()
         self.ours.settimeout(_GRACE)
         self._reply = reply
@@ -101,7 +101,7 @@ def run_limited(
     """The supervisor ends every process once its standard input closes: on our word, or when we die."""
     sizes = max(limits.memory_mb, _LEAST_ADDRESSABLE_MB) * 2**20, limits.file_mb * 2**20
     supervised = [str(python), "-I", "-S", str(CHILD / "supervise.py"), *map(str, sizes), *command]
-    printed, complaints, pipe = _HeadAndTail(), _HeadAndTail(), subprocess.PIPE
+    printed, complaints, pipe = HeadAndTail(), HeadAndTail(), subprocess.PIPE
     with ExitStack() as stack:
         dialogue = _Dialogue(reply, printed) if reply else None
         shared = [stack.enter_context(end).fileno() for end in (dialogue.ours, dialogue.theirs)][1:] if dialogue else []
@@ -134,7 +134,7 @@ def run_limited(
 
 
 def _watch(
-    pid: int, outputs: dict[int, _HeadAndTail], dialogue: _Dialogue | None, limits: Limits, lifeline: IO[bytes]
+    pid: int, outputs: dict[int, HeadAndTail], dialogue: _Dialogue | None, limits: Limits, lifeline: IO[bytes]
 ) -> Exceeded | None:
     deadline = time.monotonic() + limits.seconds
     next_look = min(time.monotonic() + _WATCH_EVERY, deadline)

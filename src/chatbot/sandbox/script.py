@@ -21,10 +21,14 @@ _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NU
 
 @dataclass(frozen=True)
 class Input:
-    """A need's result as JSON, and the file with its exact value if it has one."""
+    """A need's result as JSON, and the file with its exact value if it has one; for an item, at `index` in there."""
 
     result: Any
     value_file: Path | None = None
+    index: int | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"result": self.result, "value_file": self.value_file and str(self.value_file), "index": self.index}
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,11 @@ class Script:
     files: Mapping[str, Path] = field(default_factory=dict)
     lenient: bool = False
     loadable: Mapping[str, Any] = field(default_factory=dict)
+    item: Input | None = None
+
+    @property
+    def value_files(self) -> list[Path]:
+        return [given.value_file for given in [*self.inputs.values(), self.item] if given and given.value_file]
 
 
 @dataclass(frozen=True)
@@ -75,8 +84,7 @@ def run_script(script: Script, packages: Generation, confinement: Confinement, k
         work, scratch = WorkingFolder(Path(temporary, "work"), script.files), Path(temporary, "scratch")
         (scratch / "tmp").mkdir(parents=True)
         (scratch / "job.json").write_text(json.dumps(_job(script) | {"seconds": confinement.limits.seconds}))
-        values = [given.value_file for given in script.inputs.values() if given.value_file]
-        read = [*interpreter.base_folders(), packages.folder, *work.linked, *values]
+        read = [*interpreter.base_folders(), packages.folder, *work.linked, *script.value_files]
         access = Access(packages.python, read, work.path, scratch, confinement.network)
         command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
         ended = run_limited(
@@ -102,11 +110,13 @@ def run_script(script: Script, packages: Generation, confinement: Confinement, k
 
 
 def _job(script: Script) -> dict[str, Any]:
-    inputs = {
-        name: {"result": given.result, "value_file": given.value_file and str(given.value_file)}
-        for name, given in script.inputs.items()
+    return {
+        "code": script.code,
+        "inputs": {name: given.as_json() for name, given in script.inputs.items()},
+        "item": script.item and script.item.as_json(),
+        "lenient": script.lenient,
+        "loadable": script.loadable,
     }
-    return {"code": script.code, "inputs": inputs, "lenient": script.lenient, "loadable": script.loadable}
 
 
 def _variables(packages: Generation, scratch: Path) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The tool's seam, and what every tool of a run is handed."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from chatbot.caller import User
@@ -13,9 +13,10 @@ from chatbot.llm.base import LLM
 from chatbot.memory import Memory
 from chatbot.readers.base import Overrides
 from chatbot.readers.shelf import Shelf
-from chatbot.runners.base import Attempt, Outcome
+from chatbot.runners.base import Attempt, Outcome, Site
 from chatbot.state import RunHead, TaskState
 from chatbot.tools.browser import Browser
+from chatbot.tools.each.files import ItemFiles
 from chatbot.workspace import Workspace
 
 
@@ -38,6 +39,8 @@ class RunContext:
     emit: Listener
     user: User | None
     memory: Memory
+    site: Site
+    _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
 
     def shelf(self, needs: Iterable[TaskState] = ()) -> Shelf:
         """The attached files, those of earlier turns, and those of these needs."""
@@ -47,8 +50,19 @@ class RunContext:
         made = self.memory.files(self.workspace) | self.workspace.files_of(n for n in needs if n.tool != "read_file")
         return Shelf(given, Overrides.of(self.settings), made)
 
+    def shelf_for(self, attempt: Attempt, code: str = "") -> Shelf:
+        if (item := attempt.task.item) is None:
+            return self.shelf(attempt.needs)
+        known = self._item_files.get(item.of)
+        if known is None or known[0] is not attempt.items:
+            known = self._item_files[item.of] = attempt.items, ItemFiles(self.shelf(attempt.needs), attempt.items)
+        return known[1].shelf(item.value, f"{attempt.task.input}\n{code}")
+
     def tell(self, attempt: Attempt, activity: str) -> None:
-        self.emit(TaskActivity(attempt.task.id, activity))
+        """Of the items, only what is out of the ordinary is worth telling."""
+        item = attempt.task.item
+        if item is None or item.leads or activity.startswith(("installing", "downloading", "writing")):
+            self.emit(TaskActivity(item.of if item else attempt.task.id, activity))
 
     def agrees(self, question: str) -> bool:
         return self.user is not None and self.user.confirm(question)
@@ -56,4 +70,5 @@ class RunContext:
 
 def request_key(attempt: Attempt) -> str:
     """The same for an attempt and for its repeat after a crash, so that the repeat finds the stored reply."""
-    return f"task:{attempt.task.position}:{len(attempt.task.own_failures)}"
+    task = attempt.task
+    return f"task:{task.position}:{len(task.own_failures)}" + (f":round{task.round}" if task.round else "")

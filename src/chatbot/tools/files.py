@@ -30,7 +30,7 @@ class ReadFile:
         self._context = context
 
     def run(self, attempt: Attempt) -> Outcome:
-        shelf, name = self._context.shelf(attempt.needs), _path_in(self._context, attempt)
+        shelf, name = self._context.shelf_for(attempt), _path_in(self._context, attempt)
         try:
             if (known := self._known_as(name, shelf)) is None:
                 return self._read_from_folder(attempt, name)
@@ -93,7 +93,7 @@ class WriteFile:
 
     def _content(self, path: Path, needs: list[TaskState]) -> bytes:
         suffix = path.suffix.lower()
-        made = self._context.workspace.files_of(need for need in needs if need.tool == "python")
+        made = self._context.workspace.files_of(need for need in needs if need.result_kind == "python")
         alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
         if source := made.get(path.name) or (alike[0] if len(alike) == 1 else None):
             return source.read_bytes()
@@ -107,7 +107,7 @@ class WriteFile:
         if suffix == ".json":
             return _as_json(results[0] if len(needs) == 1 else {need.id: need.result for need in needs}).encode()
         if suffix in (".csv", ".tsv") and len(needs) == 1 and isinstance(results[0], list | dict):
-            return _as_table(results[0], "," if suffix == ".csv" else "\t").encode()
+            return as_table(results[0], "," if suffix == ".csv" else "\t").encode()
         return "\n\n".join(map(previews.result_text, needs)).encode()
 
 
@@ -132,7 +132,7 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
-def _as_table(value: list[Any] | dict[str, Any], delimiter: str) -> str:
+def as_table(value: list[Any] | dict[str, Any], delimiter: str) -> str:
     rows: list[Any]
     if isinstance(value, dict):
         rows = [list(pair) for pair in value.items()]

@@ -53,6 +53,7 @@ class Think:
 
     def _ask(self, attempt: Attempt, step: str, *material: str) -> str:
         prompt, question, task = prompts.load("think"), self._context.head.question, attempt.task
+        question = None if task.item else question  # It is about all the items.
         messages = prompt.messages(
             self._context.memory.as_text(self._context.llm.traits, with_results=False),
             *material,
@@ -64,4 +65,4 @@ class Think:
 
 
 def _is_document(need: TaskState) -> bool:
-    return need.tool in ("read_file", "scrape") and not need.profile
+    return need.result_kind in ("read_file", "scrape") and not need.profile

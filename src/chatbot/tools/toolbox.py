@@ -1,23 +1,30 @@
 """Hands each attempt to its tool, and makes whatever happens into an outcome."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from chatbot import disk
 from chatbot.errors import Deferred, Halt, ModelError, StoreError, TaskError
+from chatbot.graph import RAY_JOB
 from chatbot.learning.learner import site_of
 from chatbot.runners.base import Attempt, Outcome
-from chatbot.state import TaskState
+from chatbot.runners.ray.link import Link
+from chatbot.state import Item, TaskState
 from chatbot.tools.added.tool import Added, AddedTool
 from chatbot.tools.base import RunContext, Tool
+from chatbot.tools.each.gathering import gather
+from chatbot.tools.each.inputs import as_plain_task
+from chatbot.tools.each.listing import items_of
 from chatbot.tools.files import ReadFile, WriteFile
 from chatbot.tools.python.tool import Python
+from chatbot.tools.ray_job import RayJob
 from chatbot.tools.scrape import Scrape
 from chatbot.tools.search.tool import Search
 from chatbot.tools.think import Think
 
 _TOOLS: dict[str, Callable[[RunContext], Tool]] = {
-    "python": Python,
     "search": Search,
     "scrape": Scrape,
     "read_file": ReadFile,
@@ -30,11 +37,17 @@ class Toolbox:
     """`keep_files` makes a task's files as durable as its checkpoint, before that is stored."""
 
     def __init__(
-        self, context: RunContext, added: Mapping[str, AddedTool], keep_files: Callable[[Iterable[str]], None]
+        self,
+        context: RunContext,
+        added: Mapping[str, AddedTool],
+        cluster: Link,
+        keep_files: Callable[[Iterable[str]], None],
     ) -> None:
         self._context = context
         self._keep_files = keep_files
-        self._tools = {name: make(context) for name, make in _TOOLS.items()}
+        self._python = Python(context)
+        self._tools = {"python": self._python, **{name: make(context) for name, make in _TOOLS.items()}}
+        self._tools[RAY_JOB] = RayJob(context, cluster)
         self._tools |= {name: Added(tool, context) for name, tool in added.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:
@@ -62,10 +75,10 @@ class Toolbox:
 
     def _run(self, attempt: Attempt) -> Outcome:
         try:
-            outcome = self._tools[attempt.task.tool].run(attempt)
+            outcome, task = self._dispatch(attempt), attempt.task
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
-            if attempt.task.tool == "python":
+            if task.result_kind == "python" and task.tool != "read_file" and not task.item:
                 outcome.artifacts += self._context.workspace.publish(outcome.files)
             return outcome
         except (TaskError, Deferred, Halt) as error:
@@ -74,3 +87,30 @@ class Toolbox:
             if disk.is_full(error):
                 return Outcome(error=StoreError("The disk is full. Make room, then resume."))
             raise
+
+    def _dispatch(self, attempt: Attempt) -> Outcome:
+        task, context = attempt.task, self._context
+        if task.item and task.tool != "python":
+            attempt = as_plain_task(attempt, task.item, functools.partial(self._read, attempt))
+        if task.item or not task.for_each:
+            return self._tools[task.tool].run(attempt)
+        if task.items:
+            is_for_reading = attempt.is_last and context.head.origin == "model" and task.tool in ("python", "think")
+            return gather(attempt, context.workspace, wants_table=is_for_reading)
+        return self._list(attempt)
+
+    def _list(self, attempt: Attempt) -> Outcome:
+        """A script is written with the first item in view."""
+        task, values = attempt.task, items_of(attempt, self._context.shelf(attempt.needs))
+        present = [Item(of=task.id, index=n, value=value) for n, value in enumerate(values) if value is not None]
+        if task.tool != "python" or task.final_code is not None or not values:
+            return Outcome(listed=values)
+        items = [task.model_copy(update={"item": item}) for item in present or [Item(of=task.id, index=0, value=None)]]
+        return Outcome(listed=values, code=self._python.write(replace(attempt, task=items[0], items=items)))
+
+    def _read(self, attempt: Attempt, name: str) -> TaskState | None:
+        if name not in self._context.shelf_for(attempt).paths:
+            return None
+        reading = attempt.task.model_copy(update={"id": "item", "tool": "read_file", "input": name, "for_each": None})
+        outcome = self._tools["read_file"].run(replace(attempt, task=reading))
+        return reading.model_copy(update={"result": outcome.result, "profile": outcome.profile})

@@ -31,6 +31,7 @@ def main(scratch: Path) -> None:
     try:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
         scope.update(inputs=inputs, load=tables.loader(job["loadable"]), __file__=crash.SCRIPT)
+        scope.update({"item": values.restore(**job["item"])} if job["item"] else {})
         result = _run(job["code"], scope, job["lenient"])
         gallery.save_open_figures()
         if result is None or figures.is_drawing(result):

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,13 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
     """`known` holds, by file name, a list of tables, a document's text, or why the file cannot be read."""
 
     def load(name: Any, sheet: str | int | None = None, **overrides: Any) -> Any:
-        """Gives a table as a pandas DataFrame, or a document as text. Other keywords go to pandas."""
+        """Gives a table as a pandas DataFrame, or a document as text. Other keywords go to pandas.
+
+        A pattern such as "*.csv" gives the tables that match as one.
+        """
         name = os.fspath(name) if isinstance(name, os.PathLike) else name
+        if isinstance(name, str) and "*" in name and name not in known:
+            return _stacked(name, {key: load(key, sheet, **overrides) for key in known if fnmatchcase(key, name)})
         if (key := _key_of(name, known)) is None:
             import pandas as pd
 
@@ -31,6 +37,19 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
         return _read(key, chosen[0], overrides)
 
     return load
+
+
+def _stacked(pattern: str, tables: dict[str, Any]) -> Any:
+    """Columns that differ would leave gaps, which sums and means pass over in silence."""
+    import pandas as pd
+
+    if not tables:
+        raise FileNotFoundError(f"No attached file matches {pattern}")
+    first, columns = next((name, set(table.columns)) for name, table in tables.items())
+    if odd := next((name for name, table in tables.items() if set(table.columns) != columns), None):
+        raise ValueError(f"{odd} has the columns {list(tables[odd])}, but {first} has {list(tables[first])}")
+    origin = "source_file" if "file" in columns else "file"
+    return pd.concat([table.assign(**{origin: name}) for name, table in tables.items()], ignore_index=True)
 
 
 def _key_of(name: Any, known: dict[str, Any]) -> str | None:

@@ -6,12 +6,14 @@ Only a sandboxed script ever opens such a pickle.
 import dataclasses
 import datetime
 import itertools
+import json
 import math
 import pickle
 import reprlib
+import zipfile
 from collections.abc import Collection, Iterator, KeysView, Mapping, Set, ValuesView
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 _LARGEST = 20_000_000  # Roughly, in characters of JSON.
 _PER_VALUE = 20
@@ -33,16 +35,34 @@ class _TooLarge(Exception):
     pass
 
 
-def restore(result: Any, value_file: str | None) -> Any:
-    if value_file:
-        try:
-            with Path(value_file).open("rb") as file:
-                return pickle.load(file)
-        except ModuleNotFoundError:
+def restore(result: Any, value_file: str | None, index: int | None = None) -> Any:
+    """With an `index`, the file holds the list that this result is an item of."""
+    if not value_file:
+        return result
+    if value_file.endswith(".zip"):
+        with zipfile.ZipFile(value_file) as bundle:
+            names = set(bundle.namelist())
+            length = sum(name.endswith(".json") for name in names)
+            parts = [_from_bundle(bundle, names, place) for place in (range(length) if index is None else [index])]
+        return parts if index is None else parts[0]
+    with Path(value_file).open("rb") as file:
+        value = _unpickled(file, result)
+    return value if index is None or value is result else value[index]
+
+
+def _from_bundle(bundle: zipfile.ZipFile, names: set[str], index: int) -> Any:
+    result = json.loads(bundle.read(f"{index}.json"))
+    return _unpickled(bundle.open(f"{index}.pickle"), result) if f"{index}.pickle" in names else result
+
+
+def _unpickled(file: IO[bytes], result: Any) -> Any:
+    try:
+        return pickle.load(file)
+    except ModuleNotFoundError:
+        raise
+    except Exception:  # Its class was defined in the other script, say.
+        if isinstance(result, dict) and result.get("truncated") is True:
             raise
-        except Exception:  # Its class was defined in the other script, say.
-            if isinstance(result, dict) and result.get("truncated") is True:
-                raise
     return result
 
 

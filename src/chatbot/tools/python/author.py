@@ -21,7 +21,8 @@ class Author:
         question = self._context.head.question
         # Shown the whole request, a small model solves all of it in every step.
         has_context = question and question != task.input and not traits.small
-        briefing = brief(task.input or task.final_code or "", attempt.needs, shelf, traits.room // 2)
+        needs = [need for need in attempt.needs if need.id != task.source]
+        briefing = brief(task.input or task.final_code or "", needs, shelf, traits.room // 2, task.item)
         messages = prompt.messages(
             prompt.part("context", question=question) if has_context else "",
             prompt.part("offline") if not traits.small and not self._context.settings.allow_network else "",

@@ -5,20 +5,22 @@ Fetching the data for a small model keeps it from making some up.
 
 import keyword
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from chatbot import passages, previews, prompts
 from chatbot.readers import profile
-from chatbot.readers.base import Reading
+from chatbot.readers.base import Column, Reading
 from chatbot.readers.records import table_of
 from chatbot.readers.shelf import Shelf
-from chatbot.state import TaskState
+from chatbot.state import Item, TaskState
 from chatbot.text import clip, one_line
 
 _MOST_ITEMS = 5
 _LONGEST_EARLIER_SCRIPT = 700
 _MOST_OPENING_LINES = 8
+_MOST_VALUES = 12
+_BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
 
 
 @dataclass
@@ -37,49 +39,117 @@ class Briefing:
         )
 
 
-def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int) -> Briefing:
-    briefing, readings = Briefing(), shelf.readings(goal)
-    needs = [need for need in needs if not (need.tool == "read_file" and need.profile)]  # Its file says more.
+def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item | None = None) -> Briefing:
+    briefing = Briefing()
+    needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]  # Its file says more.
+    if item is None:
+        _add_files(briefing, goal, needs, shelf, room)
+    else:
+        _add_item(briefing, item, goal, shelf, room)
+    texts = [previews.abridged(need.result, _MOST_ITEMS) for need in needs]
+    for need, text, allowed in zip(needs, texts, previews.shares(list(map(len, texts)), room), strict=True):
+        if need.result_kind == "scrape":
+            _add_page(briefing, need, goal, allowed)
+        elif need.for_each:
+            _add_list(briefing, need, goal, clip(text, allowed))
+        else:
+            is_text = need.tool == "read_file"
+            shown = repr(passages.relevant(need.result, goal, allowed)) if is_text else clip(text, allowed)
+            _add_value(briefing, need, shown)
+    return briefing
+
+
+def _add_files(briefing: Briefing, goal: str, needs: list[TaskState], shelf: Shelf, room: int) -> None:
+    readings = shelf.readings(goal)
     named = [name for name in readings if Path(name).name in goal]
+    if any(need.for_each and not need.source and not need.reused_from for need in needs):
+        # They have been gone through, so this step works on the results.
+        for name in named:
+            _add_file(briefing, name, readings[name], goal, room // len(named), is_wanted=True)
+        return
     has_values = any(need.result is not None and not need.reused_from for need in needs)
+    described = set(readings)
+    if (pattern := shelf.stack()) and not set(named) & set(stacked := shelf.matching(pattern)):
+        readings = {pattern: _stacked(shelf, stacked)} | {n: r for n, r in readings.items() if n not in stacked}
+        described |= set(stacked)
     # After other tasks, a step that speaks of no column works on their results.
     implied = [n for n, r in readings.items() if not has_values or any(profile.bearing(t, goal) >= 2 for t in r.tables)]
     for name, reading in readings.items():
         _add_file(briefing, name, reading, goal, room // len(readings), is_wanted=name in (named or implied))
-    if others := [name for name in shelf.paths if name not in readings]:
+    if others := [name for name in shelf.paths if name not in described]:
         briefing.facts.append(_say("more", count=len(others), names=one_line(", ".join(others), room // 3)))
         briefing.tables = briefing.tables if named else {}
-    texts = [previews.abridged(need.result, _MOST_ITEMS) for need in needs]
-    for need, text, allowed in zip(needs, texts, previews.shares(list(map(len, texts)), room), strict=True):
-        if need.tool == "scrape":
-            _add_page(briefing, need, goal, allowed)
-            continue
-        shown = repr(passages.relevant(need.result, goal, allowed)) if need.tool == "read_file" else clip(text, allowed)
-        kind = need.result_type or type(need.result).__name__
-        briefing.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
-        if need.reused_from and need.final_code and len(need.final_code) <= _LONGEST_EARLIER_SCRIPT:
-            briefing.facts.append(_say("earlier", code=need.final_code))
-        # Beside a table, an earlier turn's one value is seldom what is wanted, and a small model uses all it is handed.
-        is_aside = bool(need.reused_from and briefing.tables) and not isinstance(need.result, list | dict)
-        briefing.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
-    return briefing
 
 
-def _add_file(briefing: Briefing, name: str, reading: Reading, goal: str, room: int, *, is_wanted: bool) -> None:
+def _stacked(shelf: Shelf, names: list[str]) -> Reading:
+    """The tables as `load` gives them for a pattern."""
+    tables = [shelf.read(name).tables[0] for name in names]
+    first = tables[0]
+    origin = "source_file" if any(column.name == "file" for column in first.columns) else "file"
+    columns = []
+    for column in first.columns:
+        values = dict.fromkeys(v for table in tables for c in table.columns if c.name == column.name for v in c.values)
+        columns.append(replace(column, values=tuple(values) if len(values) <= _MOST_VALUES else ()))
+    head = [row | {origin: names[0]} for row in first.head]
+    whole = replace(first, columns=[*columns, Column(origin, "text")], head=head, rows=sum(t.rows for t in tables))
+    return Reading("csv", 0, [replace(whole, sheet=None)])
+
+
+def _add_item(briefing: Briefing, item: Item, goal: str, shelf: Shelf, room: int) -> None:
+    readings = shelf.readings(f"{item.label} {goal}")
+    is_file = isinstance(item.value, str) and item.value in readings
+    shown = repr(item.value) if isinstance(item.value, str) else previews.abridged(item.value, _MOST_ITEMS)
+    briefing.facts.append(_say("item_file" if is_file else "item", value=clip(shown, room // 2)))
+    for name, reading in readings.items():
+        is_own = is_file and name == item.value
+        if is_own or not is_file or Path(name).name in goal:
+            is_wanted = is_own or Path(name).name in goal
+            _add_file(briefing, name, reading, goal, room // len(readings), is_wanted=is_wanted, is_item=is_own)
+
+
+def _add_value(briefing: Briefing, need: TaskState, shown: str) -> None:
+    kind = need.result_type or type(need.result).__name__
+    briefing.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
+    if need.reused_from and need.final_code and len(need.final_code) <= _LONGEST_EARLIER_SCRIPT:
+        briefing.facts.append(_say("earlier", code=need.final_code))
+    # Beside a table, an earlier turn's one value is seldom what is wanted, and a small model uses all it is handed.
+    is_aside = bool(need.reused_from and briefing.tables) and not isinstance(need.result, list | dict)
+    briefing.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
+
+
+def _add_list(briefing: Briefing, need: TaskState, goal: str, shown: str) -> None:
+    """The results of a `for_each` task; by their items, if the goal asks about those."""
+    source, names = f"inputs[{need.id!r}]", f"inputs[{need.id + '.items'!r}]"
+    briefing.facts.append(_say("list", source=source, value=shown, goal=previews.goal_of(need)))
+    briefing.facts += [_say("gaps")] if need.shared.gaps else []
+    if need.shared.names:
+        briefing.facts.append(_say("names", source=names, value=previews.abridged(need.shared.names, 2)))
+    if need.shared.names and _BY_ITEM.search(goal):
+        source = f"{{name: one for name, one in zip({names}, {source}) if one is not None}}"
+    elif need.shared.gaps:
+        source = f"[one for one in {source} if one is not None]"
+    briefing.values[_variable(need.id)] = source
+
+
+def _add_file(
+    briefing: Briefing, name: str, reading: Reading, goal: str, room: int, *, is_wanted: bool, is_item: bool = False
+) -> None:
+    argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
     if not reading.tables:
-        is_loaded = reading.format in ("pdf", "html")
+        is_loaded = reading.format in ("pdf", "html") or (is_item and reading.text is not None and not reading.is_cut)
         text = profile.profile(reading, goal, min(room, 600))
-        briefing.facts.append(_say("document" if is_loaded else "file", name=name, profile=text and f"\n{text}"))
-        briefing.values |= {_variable(Path(name).stem): f"load({name!r})"} if is_loaded and is_wanted else {}
+        briefing.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
+        if is_loaded and is_wanted:
+            briefing.values["text" if is_item else _variable(stem)] = f"load({argument})"
         return
     ranked = sorted(reading.tables, key=lambda table: -profile.bearing(table, goal))[:_MOST_OPENING_LINES]
     chosen = [table for table in ranked if table.sheet and table.sheet.lower() in goal.lower()] or ranked[:1]
     for table in ranked:
         has_several = len(reading.tables) > 1
-        source = f"load({name!r}, sheet={table.sheet!r})" if has_several else f"load({name!r})"
+        source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
         briefing.facts.append(_say("table", source=source, profile=profile.describe(table, goal, room // len(ranked))))
         if is_wanted and table in chosen:
-            label = f"{table.sheet}" if has_several else Path(name).stem
+            label = f"{table.sheet}" if has_several else stem
             briefing.tables[_variable(label if label not in briefing.tables else f"{name}_{label}")] = source
 
 
@@ -98,7 +168,18 @@ def _add_page(briefing: Briefing, need: TaskState, goal: str, room: int) -> None
 
 def _variable(name: str) -> str:
     name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    is_taken = keyword.iskeyword(name) or name in ("inputs", "load", "pd", "sum", "min", "max", "list", "len", "result")
+    is_taken = keyword.iskeyword(name) or name in (
+        "inputs",
+        "load",
+        "pd",
+        "sum",
+        "min",
+        "max",
+        "list",
+        "len",
+        "result",
+        "item",
+    )
     return name if name.isidentifier() and not is_taken else f"data_{name}"
 
 

@@ -22,6 +22,7 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
         f"{error.label}: raised by the script" if crash and crash.is_raised_by_script else signature_of(str(error))
     )
     needs = {need.id: [need.result_type, _shape(need.result, _DEEPEST)] for need in attempt.needs}
+    needs |= {"item": [None, _shape(attempt.task.item.value, _DEEPEST)]} if attempt.task.item else {}
     schemas = dict.fromkeys(shelf.paths, "") | {name: _schema(found) for name, found in shelf.readings(code).items()}
     circumstances = json.dumps([attempt.task.input, code, signature, needs, schemas], sort_keys=True)
     return Clues(

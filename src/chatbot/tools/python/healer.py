@@ -28,18 +28,18 @@ class Healer:
         task = attempt.task
         if task.remedy:
             return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
-        if task.needs_repair:
+        if task.needs_repair and (task.final_code or not task.for_each):
             return self._repair(attempt, shelf)
         if task.final_code is not None:
             return Outcome(code=task.final_code)
         self._context.tell(attempt, "writing code")
         return Outcome(code=self._author.write(attempt, shelf, None)[0])
 
-    def remedy(self, shelf: Shelf, task: TaskState, code: str, crash: Crash, clues: Clues) -> Remedy | None:
+    def remedy(self, shelf: Shelf, attempt: Attempt, code: str, crash: Crash, clues: Clues) -> Remedy | None:
         """Code for the next attempt that needs no model. A fix that is proven comes before one by rule."""
-        if task.remedies_used >= self._context.settings.retries:
+        if (task := attempt.task).remedies_used >= self._context.settings.retries:
             return None
-        remedies = [fix_by_rule(Fault(code, crash))]
+        remedies = [_without_gaps(code, crash, attempt.needs), fix_by_rule(Fault(code, crash))]
         if _is_misread(crash, shelf, code):
             change = "read the table with the arguments that it needs"
             remedies.append(Remedy(strategy="rule", code=make_explicit(code, shelf), change=change))
@@ -55,11 +55,22 @@ class Healer:
         code, told = self._author.write(attempt, shelf, repair)
         outcome = Outcome(code=code, strategy="afresh" if repair.is_afresh else "model", advised=repair.advised)
         failure = repair.failure
-        has_data = bool(attempt.needs or shelf.paths or task.given_code or _FILE_NAME.search(task.input))
+        has_data = bool(attempt.needs or task.item or shelf.paths or task.given_code or _FILE_NAME.search(task.input))
         if reason := objection(task.final_code or code, code, failure.type, failure.message, told, has_data=has_data):
             message = f"{failure.message} (A repair was refused: {reason}.)"
             outcome.error, outcome.was_refused = TaskError("repairable", "RepairRefused", message, detail=reason), True
         return outcome
+
+
+def _without_gaps(code: str, crash: Crash, needs: list[TaskState]) -> Remedy | None:
+    """Not where a result's place in its list may matter."""
+    if "NoneType" not in crash.message or re.search(r"\b(zip|enumerate|index|range)\(|inputs\[[^]]*\]\[", code):
+        return None
+    if len(needs) != 1 or not needs[0].shared.gaps or ".items'" in code.replace('"', "'"):
+        return None
+    whole = rf"""inputs\[(['"]){re.escape(needs[0].id)}\1\]"""
+    code = re.sub(whole, lambda found: f"[one for one in {found[0]} if one is not None]", code)
+    return Remedy(strategy="rule", code=code, change="left out the missing items")
 
 
 def _is_misread(crash: Crash, shelf: Shelf, code: str) -> bool:

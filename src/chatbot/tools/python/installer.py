@@ -4,54 +4,38 @@ import difflib
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable
 
 from chatbot.sandbox import packages
-from chatbot.sandbox.environment import Generation, PackageEnvironment
-from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Script
+from chatbot.sandbox.station import Delivery
 from chatbot.source import imported_modules
 from chatbot.tools.base import RunContext
 
-_MOST_INSTALLED_BYTES = 1e9
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
 _PIP_LINE = re.compile(r"#.*?\bpip3? install (.+)")
 
 
 class Installer:
-    """Both `foreseen` and `lacking` give the package to install for each module."""
+    """Both `foreseen` and `lacking` give the package that may be installed for each module."""
 
-    def __init__(self, context: RunContext, environment: PackageEnvironment) -> None:
+    def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._environment = environment
-        self._bytes_left = _MOST_INSTALLED_BYTES
         self._answers: dict[str, bool] = {}
-        self._installing, self._asking = threading.Lock(), threading.Lock()
+        self._asking = threading.Lock()
 
-    def foreseen(self, script: Script, generation: Generation) -> dict[str, str]:
+    def foreseen(self, script: Script) -> dict[str, str]:
         """Before the script runs. Only a real failure is worth a question to the user."""
-        known = [module for module in imported_modules(script.code) if module in packages.WELL_KNOWN]
-        return self._choose(known, script, generation)
+        return self._choose([m for m in imported_modules(script.code) if m in packages.WELL_KNOWN], script, [])
 
-    def lacking(self, crash: Crash | None, script: Script, generation: Generation) -> dict[str, str]:
-        if not crash or not crash.is_import_error:
-            return {}
-        module = (crash.missing_module or "").partition(".")[0] or packages.named_in(crash.message)
-        return self._choose([module] if module else [], script, generation)
+    def lacking(self, delivery: Delivery, script: Script) -> dict[str, str]:
+        return self._choose([delivery.lacking] if delivery.lacking else [], script, delivery.present)
 
-    def install(self, names: Iterable[str], tell: Callable[[str], None]) -> None:
-        names = list(dict.fromkeys(names))
-        tell(f"installing {', '.join(names)}")
-        with self._installing:
-            self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
-
-    def _choose(self, modules: list[str], script: Script, generation: Generation) -> dict[str, str]:
-        if self._context.settings.install == "off":
+    def _choose(self, modules: list[str], script: Script, present: list[str]) -> dict[str, str]:
+        if self._context.settings.install == "off" or not modules:
             return {}
         own = {name.partition("/")[0].removesuffix(".py") for name in script.files} | sys.stdlib_module_names
-        absent = [module for module in modules if module not in own and not generation.has(module)]
-        chosen = {module: self._package_for(module, script.code) for module in absent}
-        return {m: name for m, name in chosen.items() if name not in generation.requested and self._is_allowed(name)}
+        chosen = {module: self._package_for(module, script.code) for module in modules if module not in own}
+        return {module: name for module, name in chosen.items() if name not in present and self._is_allowed(name)}
 
     def _package_for(self, module: str, code: str) -> str:
         if module in packages.WELL_KNOWN:

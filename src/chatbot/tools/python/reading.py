@@ -3,6 +3,7 @@
 import ast
 import re
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -54,4 +55,6 @@ def _used(code: str, shelf: Shelf) -> list[str]:
     names = list(shelf.paths)
     if re.search(r"""(?<![\w.])load\b(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
         return names
-    return [name for name in names if Path(name).name in code or repr(Path(name).name) in code]
+    patterns = re.findall(r"""load\(\s*['"]([^'"]*\*[^'"]*)['"]""", code)
+    matched = {name for name in names for pattern in patterns if fnmatchcase(name, pattern)}
+    return [name for name in names if name in matched or Path(name).name in code or repr(Path(name).name) in code]

@@ -3,6 +3,7 @@
 import ast
 import functools
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +11,7 @@ from chatbot.errors import NotApproved, TaskError
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution, Input, Script
+from chatbot.source import uses_item
 from chatbot.state import TaskState
 from chatbot.tools.base import RunContext
 from chatbot.tools.python import reading
@@ -25,21 +27,32 @@ class Python:
         self._context = context
         self._healer = Healer(context)
         self._lab = Lab(context)
+        self._approved: set[tuple[str, str | None]] = set()
+
+    def write(self, attempt: Attempt) -> str | None:
+        """A script for the task, which is not run."""
+        self._context.site.check()
+        return self._healer.next_code(attempt, self._context.shelf_for(attempt)).code
 
     def run(self, attempt: Attempt) -> Outcome:
         task, context = attempt.task, self._context
-        self._lab.confinement()  # No model call is spent on code that may not run.
-        shelf = context.shelf(attempt.needs)
+        self._context.site.check()  # No model call is spent on code that may not run.
+        shelf = context.shelf_for(attempt, task.final_code or "")
         if (outcome := self._healer.next_code(attempt, shelf)).was_refused:
             return outcome
         users_code = self._users_code(task)
-        outcome.code = code = make_explicit(outcome.code or "", shelf, users_code)
-        if context.settings.approve and not (context.user and context.user.approve_script(task.id, code)):
+        shelf, written = context.shelf_for(attempt, outcome.code or "") if task.item else shelf, outcome.code
+        outcome.code = code = make_explicit(written or "", shelf, users_code)
+        if task.item and code != users_code and not uses_item(code):
+            message = "ItemUnused: the script runs once for each item, so it must work on `item`, which is already set."
+            outcome.error = TaskError("repairable", "ItemUnused", message)
+            return outcome
+        if not self._is_approved(task, written, code):
             outcome.error = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
             return outcome
-        script = Script(
-            code, self._inputs(attempt), shelf.paths, task.given_code is None, reading.loadable(code, shelf)
-        )
+        loadable = reading.loadable(code, shelf)
+        inputs, item = self._inputs(attempt, code)
+        script = Script(code, inputs, shelf.paths, task.given_code is None, loadable, item)
         crash = self._execute(attempt, script, outcome)
         if outcome.error is None:
             outcome.notes = reading.doubts(code, shelf, is_users_own=code == users_code)
@@ -47,9 +60,18 @@ class Python:
             outcome.clues = clues_to(error, crash, code, attempt, shelf)
             if error.kind == "repairable":
                 outcome.remedy = self._healer.remedy(
-                    shelf, task, code, crash or Crash(type=error.label, message=""), outcome.clues
+                    shelf, attempt, code, crash or Crash(type=error.label, message=""), outcome.clues
                 )
         return outcome
+
+    def _is_approved(self, task: TaskState, written: str | None, code: str) -> bool:
+        """One yes serves all the items."""
+        key, user = (task.item.of if task.item else task.id, written), self._context.user
+        if not self._context.settings.approve or (task.item and key in self._approved):
+            return True
+        if is_approved := bool(user and user.approve_script(key[0], code)):
+            self._approved |= {key, (key[0], code)}
+        return is_approved
 
     def _users_code(self, task: TaskState) -> str:
         """The script as the user gave or edited it, if they did."""
@@ -57,11 +79,19 @@ class Python:
             return (task.error_history[0].code if task.error_history else task.final_code) or ""
         return (task.given_code or "") if self._context.head.origin == "file" else ""
 
-    def _inputs(self, attempt: Attempt) -> dict[str, Input]:
-        folder = self._context.workspace.folder
-        return {
-            need.id: Input(need.result, folder / need.value_file if need.value_file else None) for need in attempt.needs
-        }
+    def _inputs(self, attempt: Attempt, code: str) -> tuple[dict[str, Input], Input | None]:
+        """The needs' results, and the item. An item is not handed the whole list unless its code may want it."""
+        folder, task = self._context.workspace.folder, attempt.task
+        inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in attempt.needs}
+        inputs |= {f"{need.id}.items": Input(need.shared.names) for need in attempt.needs if need.shared.names}
+        if task.item is None:
+            return inputs, None
+        source = next((need for need in attempt.needs if need.id == task.source), None)
+        is_indexed = source and source.result_type in ("list", "tuple")
+        item = Input(task.item.value, inputs[source.id].value_file if source and is_indexed else None, task.item.index)
+        if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['".]))""", code):
+            inputs = {name: given for name, given in inputs.items() if name.removesuffix(".items") != task.source}
+        return inputs, item
 
     def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Crash | None:
         """Fills in the outcome."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -44,6 +45,7 @@ class Recent:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._locks: dict[Path, threading.Lock] = {}
+        self._cleared_at = -math.inf
 
     def get(self, engine: str, query: str, search: Callable[[], list[Hit]]) -> list[Hit]:
         digest = hashlib.sha256(f"{engine} {' '.join(query.lower().split())}".encode())
@@ -58,6 +60,9 @@ class Recent:
             return hits
 
     def _clear_stale(self) -> None:
+        if time.monotonic() - self._cleared_at < _FRESH_SECONDS / 10:
+            return
+        self._cleared_at = time.monotonic()
         for path in self._folder.glob("*.json"):
             with suppress(OSError):
                 if time.time() - path.stat().st_mtime > _FRESH_SECONDS:

@@ -1,0 +1,60 @@
+"""Scripts on this machine: in a sandbox, or with the user's consent."""
+
+import os
+import threading
+from pathlib import Path
+
+from chatbot.caller import User
+from chatbot.cancellation import Cancellation
+from chatbot.config import Settings
+from chatbot.errors import TaskError
+from chatbot.sandbox.backends import NoSandbox
+from chatbot.sandbox.base import Sandbox
+from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
+from chatbot.sandbox.process import Limits
+from chatbot.sandbox.script import Confinement
+from chatbot.sandbox.station import Delivery, Order, Station, Tell
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def limits_of(settings: Settings) -> Limits:
+    return Limits(settings.timeout, settings.memory_mb, settings.max_processes, settings.max_file_mb)
+
+
+class LocalSite:
+    def __init__(self, settings: Settings, cancel: Cancellation, user: User | None) -> None:
+        self.cores = min(cores(), settings.workers)
+        self._settings = settings
+        self._cancel = cancel
+        self._user = user
+        self._station = Station(settings.cache, cancel, may_install=settings.install == "on")
+        self._lock = threading.Lock()
+        self._sandbox: Sandbox | TaskError | None = None
+
+    def check(self) -> None:
+        self._confinement()
+
+    def run(self, order: Order, keep_in: Path, tell: Tell) -> Delivery:
+        return self._station.run(order, self._confinement(), keep_in, tell)
+
+    def _confinement(self) -> Confinement:
+        with self._lock:
+            self._sandbox = self._sandbox or self._choose_sandbox()
+        if isinstance(self._sandbox, TaskError):
+            raise self._sandbox
+        reply = self._user.reply if self._user else None
+        return Confinement(self._sandbox, limits_of(self._settings), self._settings.allow_network, self._cancel, reply)
+
+    def _choose_sandbox(self) -> Sandbox | TaskError:
+        if self._settings.no_sandbox:
+            return NoSandbox()
+        try:
+            return find_sandbox(self._settings.sandbox)
+        except NoWorkingSandbox as reasons:
+            problem = f"No sandbox works here ({reasons})."
+            if self._user and self._user.confirm(f"{problem} Run code with access to all your files and the network?"):
+                return NoSandbox()
+            return TaskError("permanent", "NoSandbox", f"{problem} Install bubblewrap, or pass --no-sandbox.")

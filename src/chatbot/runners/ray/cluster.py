@@ -1,0 +1,186 @@
+"""The agent's dealings with Ray. Each public method serves one kind of request, on a thread of its own."""
+
+import functools
+import json
+import platform
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import exceptions
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
+
+from chatbot import disk
+from chatbot.errors import ClusterLost, StoreError, TaskError, UsageError
+from chatbot.runners.ray import address as addresses
+from chatbot.runners.ray import jobs, parcels
+from chatbot.text import one_line
+
+Say = Callable[[str], None]
+_PACKAGE = Path(__file__).resolve().parents[2]
+_KEPT_PARCELS = 64
+_SECONDS_BEFORE_TELLING = 5
+
+
+class Cluster:
+    """`private` holds the arguments that start a cluster, if there is no `address`."""
+
+    def __init__(self, address: str, private: dict[str, Any], folder: Path) -> None:
+        self._address = address
+        self._private = private
+        self._dashboard: str | None = None
+        self._calls: set[Any] = set()
+        self._jobs = jobs.Jobs(folder)
+        self.is_connected = False
+
+    def status(self, say: Say) -> dict[str, Any]:
+        """Asks the head alone, since joining the cluster takes seconds."""
+        try:
+            address = ray._private.services.canonicalize_bootstrap_address_or_die(self._address)
+            head = GcsClient(address=address)
+            versions = json.loads(head.internal_kv_get(b"CLUSTER_METADATA", namespace=b"cluster") or "{}")
+            dashboard = (head.internal_kv_get(b"dashboard", namespace=b"dashboard") or b"").decode()
+            nodes = head.get_all_node_info().values()
+        except Exception as error:
+            raise UsageError(f"Ray cannot connect to {self._address}: {one_line(str(error), 500)}") from error
+        listed = [
+            {
+                "address": node.node_manager_address,
+                "alive": node.state == node.ALIVE,
+                "resources": _own(node.resources_total),
+            }
+            for node in nodes
+        ]
+        return {
+            "connected": True,
+            "address": address,
+            "version": versions.get("ray_version"),
+            "nodes": listed,
+            "resources": sum((Counter(node["resources"]) for node in listed if node["alive"]), Counter()),
+            "dashboard_url": addresses.dashboard_url(dashboard, address),
+            "detail": _mismatch(versions),
+        }
+
+    def connect(self, say: Say, for_jobs: bool) -> float:
+        if not self.is_connected:
+            self._join(say, for_jobs)
+        return float(ray.cluster_resources().get("CPU", 0))
+
+    def run(self, say: Say, order: str, terms: str, keep_in: str) -> str:
+        from chatbot.runners.ray.wire import DELIVERY, ORDER, delivery_moved
+
+        script, folder = ORDER.validate_json(order).script, Path(keep_in)
+        try:
+            given = {
+                str(path): _packed(path, path.stat().st_mtime_ns)
+                for path in [*script.files.values(), *script.value_files]
+            }
+            reply = self._await(_remote().remote(order, terms, given), say)
+            if error := reply.get("error"):
+                raise TaskError(error["kind"], error["label"], error["message"], detail=error.get("detail", ""))
+            if (delivery := DELIVERY.validate_json(reply["delivery"])).execution.succeeded:
+                shutil.rmtree(folder, ignore_errors=True)
+            moved = delivery_moved(
+                delivery, lambda path: parcels.unpack(reply["made"][str(path)], _inside(folder, path))
+            )
+        except (exceptions.RayError, ConnectionError) as error:
+            raise _explained(error) from error
+        except OSError as error:
+            raise StoreError("The disk is full. Make room, then resume.") if disk.is_full(error) else error from None
+        return DELIVERY.dump_json(moved).decode()
+
+    def job(self, say: Say, code: str, files: dict[str, str], seconds: float) -> None:
+        if self._dashboard is None:
+            raise TaskError("permanent", "NoDashboard", "The cluster has no dashboard, which takes Ray's jobs.")
+        self._jobs.run(self._dashboard, code, files, seconds, say)
+
+    def close(self) -> None:
+        self._jobs.stop()
+        for call in list(self._calls):
+            with suppress(Exception):
+                ray.cancel(call)
+        with suppress(Exception):  # So that they clear their folders away.
+            ray.wait(list(self._calls), num_returns=len(self._calls), timeout=2)
+        ray.shutdown()
+
+    def _join(self, say: Say, for_jobs: bool) -> None:
+        if self._address and not addresses.is_client(self._address):
+            status = self.status(say)
+            if status["detail"]:
+                raise UsageError(status["detail"])
+            self._address = status["address"]
+        options = self._private | {"include_dashboard": for_jobs} if self._private else {"address": self._address}
+        package = {"py_modules": [str(_PACKAGE)], "excludes": ["__pycache__", "static"]} if self._address else None
+        try:
+            joined = ray.init(**options, runtime_env=package, log_to_driver=False, logging_level="ERROR")
+        except Exception as error:
+            is_outside = self._address and not addresses.is_client(self._address)
+            hint = " From a machine that is no node of it, use ray://HOST:10001." if is_outside else ""
+            raise UsageError(
+                f"Ray cannot {'connect' if self._address else 'start'}: {one_line(str(error), 500)}{hint}"
+            ) from error
+        self._dashboard = addresses.dashboard_url(joined.dashboard_url, self._address or "127.0.0.1:1")
+        self.is_connected = True
+
+    def _await(self, call: Any, say: Say) -> dict[str, Any]:
+        self._calls.add(call)
+        try:
+            while not ray.wait([call], timeout=_SECONDS_BEFORE_TELLING)[0]:
+                if not ray.cluster_resources().get("CPU"):
+                    say("waiting for a node with a CPU")
+            return dict(ray.get(call))
+        finally:
+            self._calls.discard(call)
+
+
+@functools.cache
+def _remote() -> Any:
+    def on_node(*arguments: Any) -> Any:
+        from chatbot.runners.ray import node  # Here, so that a missing dependency is an error that says which.
+
+        return node.run(*arguments)
+
+    return ray.remote(num_cpus=1, max_retries=0)(on_node)  # The executor owns retries.
+
+
+@functools.lru_cache(_KEPT_PARCELS)
+def _packed(path: Path, version: int) -> parcels.Parcel:
+    """A file that many scripts are given is sent once."""
+    return parcels.pack(path)
+
+
+def _inside(folder: Path, path: Path) -> Path:
+    if path.is_absolute() or ".." in path.parts:
+        raise TaskError("permanent", "NodeError", f"A node sent a file for {path}, outside its task's folder.")
+    return folder / path
+
+
+def _own(resources: Any) -> dict[str, float]:
+    return {name: amount for name, amount in sorted(resources.items()) if not name.startswith("node:")}
+
+
+def _mismatch(versions: dict[str, str]) -> str:
+    theirs = versions.get("ray_version", ray.__version__), versions.get("python_version", platform.python_version())
+    if theirs == (ours := (ray.__version__, platform.python_version())):
+        return ""
+    return "The cluster has Ray {} and Python {}, but ask has Ray {} and Python {}. They must match.".format(
+        *theirs, *ours
+    )
+
+
+def _explained(error: Exception) -> TaskError | ClusterLost:
+    cause = getattr(error, "cause", error)
+    if isinstance(cause, ModuleNotFoundError):
+        message = f"A Ray node lacks {cause.name}. On each node, run: pip install 'ray[default]' psutil uv"
+        return TaskError("permanent", "NodeError", message)
+    if isinstance(cause, exceptions.LocalRayletDiedError | exceptions.RaySystemError | ConnectionError):
+        return ClusterLost(f"The Ray cluster was lost: {one_line(str(cause), 300)}")
+    if isinstance(cause, exceptions.RayError) and not isinstance(cause, exceptions.RuntimeEnvSetupError):
+        return TaskError(
+            "transient", "WorkerLost", f"Ray lost the script's worker ({type(cause).__name__}).", detail=str(cause)
+        )
+    return TaskError("permanent", "NodeError", f"A Ray node failed: {one_line(str(cause), 500)}", detail=str(error))

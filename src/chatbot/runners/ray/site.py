@@ -1,0 +1,43 @@
+"""The driver's side of running scripts on a cluster."""
+
+from pathlib import Path
+
+from chatbot.config import Settings
+from chatbot.errors import ClusterLost, UsageError
+from chatbot.runners.local import limits_of
+from chatbot.runners.ray.link import Link
+from chatbot.runners.ray.wire import DELIVERY, ORDER, TERMS, Terms
+from chatbot.sandbox.station import Delivery, Order, Tell
+
+_SECONDS_TO_CONNECT = 180
+_MOST_AT_ONCE = 512
+
+
+def connect(link: Link, *, for_jobs: bool = False) -> int:
+    """Gives the cluster's CPUs. Raises UsageError, so that a run never starts on a cluster that cannot serve it."""
+    try:
+        return int(link.ask("connect", patience=_SECONDS_TO_CONNECT, for_jobs=for_jobs))
+    except TimeoutError:
+        raise UsageError(f"Ray did not connect within {_SECONDS_TO_CONNECT} s. See `ask ray status`.") from None
+    except ClusterLost as error:
+        raise UsageError(f"Ray cannot connect:{str(error).partition(':')[2]}") from None
+
+
+class RaySite:
+    def __init__(self, settings: Settings, link: Link, cpus: int) -> None:
+        # A cluster that scales itself may have no CPU until work waits for one.
+        self.cores = min(cpus or settings.workers, _MOST_AT_ONCE)
+        self._link = link
+        sandbox, cache = None if settings.no_sandbox else settings.sandbox, None if link.address else settings.cache
+        terms = Terms(limits_of(settings), sandbox, settings.allow_network, settings.install == "on", cache)
+        self._terms = TERMS.dump_json(terms).decode()
+
+    def check(self) -> None:
+        """Each node finds its own sandbox."""
+
+    def run(self, order: Order, keep_in: Path, tell: Tell) -> Delivery:
+        tell("running on Ray")
+        sent = ORDER.dump_json(order).decode()
+        return DELIVERY.validate_json(
+            self._link.ask("run", on_text=tell, order=sent, terms=self._terms, keep_in=str(keep_in))
+        )

@@ -1,0 +1,32 @@
+"""How a cluster stands, within a bounded time."""
+
+import importlib.metadata
+import time
+from contextlib import closing
+
+from chatbot.cancellation import Cancellation
+from chatbot.errors import ChatbotError
+from chatbot.models import Cluster
+from chatbot.runners.ray import address as addresses
+from chatbot.runners.ray.link import Link
+
+_PATIENCE = 2.3
+
+
+def status_of(address: str | None) -> Cluster:
+    deadline = time.monotonic() + _PATIENCE
+    try:
+        addresses.check_installed()
+        if address is None:
+            detail = "RAY_ADDRESS is not set, so a run on Ray starts a private cluster on this machine."
+            return Cluster(connected=False, version=importlib.metadata.version("ray"), detail=detail)
+        if addresses.is_client(address):
+            addresses.check_reachable(address)
+            detail = "Its port answers. Ray Client tells no more without a slow connection; ask on a node for the rest."
+            return Cluster(connected=True, address=address, detail=detail)
+        with closing(Link(address, Cancellation())) as link:
+            return Cluster.model_validate(link.ask("status", patience=deadline - time.monotonic()))
+    except ChatbotError as error:
+        return Cluster(connected=False, address=address, detail=str(error))
+    except TimeoutError:
+        return Cluster(connected=False, address=address, detail=f"Ray gave no status within {_PATIENCE} s.")

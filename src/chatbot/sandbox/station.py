@@ -1,0 +1,71 @@
+"""Runs scripts on one machine, with the packages that they are allowed. A node of a cluster uses the same."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chatbot.cancellation import Cancellation
+from chatbot.sandbox import packages
+from chatbot.sandbox.environment import Generation, PackageEnvironment
+from chatbot.sandbox.script import Confinement, Execution, Script, run_script
+
+_MOST_INSTALLED_BYTES = 1e9
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Order:
+    """`packages` may be installed, each if its module is absent."""
+
+    script: Script
+    packages: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """`lacking` is a module that the script failed to import, and which is absent. `present` are the packages there."""
+
+    execution: Execution
+    installed: dict[str, str] = field(default_factory=dict)
+    lacking: str | None = None
+    present: list[str] = field(default_factory=list)
+    was_rebuilt: bool = False
+
+
+class Station:
+    """Serves one run, whose installs share one limit."""
+
+    def __init__(self, cache: Path, cancel: Cancellation, *, may_install: bool) -> None:
+        self._environment = PackageEnvironment(cache, cancel, may_install=may_install)
+        self._may_install = may_install
+        self._bytes_left = _MOST_INSTALLED_BYTES
+        self._installing = threading.Lock()
+
+    def run(self, order: Order, confinement: Confinement, keep_in: Path, tell: Tell) -> Delivery:
+        with self._environment.lease() as generation:
+            wanted = {
+                m: p for m, p in order.packages.items() if not generation.has(m) and p not in generation.requested
+            }
+        if names := list(dict.fromkeys(wanted.values())):
+            tell(f"installing {', '.join(names)}")
+            with self._installing:
+                self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
+        tell("running")
+        with self._environment.lease() as generation:
+            execution = run_script(order.script, generation, confinement, keep_in)
+            lacking, present = _lacking(execution, generation), generation.requested
+            return Delivery(execution, wanted, lacking, present, self._mend(execution, generation))
+
+    def _mend(self, execution: Execution, generation: Generation) -> bool:
+        if execution.succeeded or execution.exit.exceeded or not self._may_install or generation.is_intact():
+            return False
+        self._environment.rebuild(generation)
+        return True
+
+
+def _lacking(execution: Execution, generation: Generation) -> str | None:
+    if not (crash := execution.crash) or not crash.is_import_error:
+        return None
+    module = (crash.missing_module or "").partition(".")[0] or packages.named_in(crash.message)
+    return module if module and not generation.has(module) else None

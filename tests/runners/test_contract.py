@@ -1,0 +1,71 @@
+"""What must be the same on threads and on Ray."""
+
+import hashlib
+import random
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support.model_server import fenced, plan, script, task
+from tests.support.processes import ask_json, given, have_ended, start, wait_until
+
+pytestmark = [pytest.mark.usefixtures("runner"), pytest.mark.xdist_group("ray")]
+
+
+def test_values_files_and_output(run_tasks):
+    Path("big.bin").write_bytes(data := random.Random(1).randbytes(40_000_000))
+    first = "import os, shutil\nos.mkdir('sub')\nshutil.copy('big.bin', 'sub/copy.bin')\nprint('hé')\n{1, (2, 3)}"
+    second = "import hashlib\n[(2, 3) in inputs['a'], hashlib.sha256(open('sub/copy.bin', 'rb').read()).hexdigest()]"
+    a, b = run_tasks(script("a", first), script("b", second, ["a"]), files=["big.bin"]).tasks
+    assert (a.stdout, b.result) == ("hé\n", [True, hashlib.sha256(data).hexdigest()])
+    assert Path(a.artifacts[0]).read_bytes() == data
+
+
+def test_the_sandbox_its_limits_and_no_keys(run_tasks, model):
+    port = model.url.rpartition(":")[2]
+    run = run_tasks(
+        script("env", "import os\n[name for name in os.environ if 'KEY' in name or 'RAY' in name]"),
+        script("disk", f"open({__file__!r})"),
+        script("net", f"import socket\nsocket.create_connection(('127.0.0.1', {port}), 2)"),
+        script("slow", "while True: pass"),
+        timeout=3,
+    )
+    assert run.tasks[0].result == []
+    assert [t.error_history[0].type for t in run.tasks[1:]] == ["FileNotFoundError", "NetworkClosed", "Timeout"]
+
+
+def test_healing(run_tasks, model):
+    model.on("code", fenced("result = 6 // 2"))
+    tasks = script("a", "import toolz\ntoolz.NAME"), script("b", "math.floor(2.5)"), script("c", "result = 6 // 0")
+    a, b, c = run_tasks(*tasks, retries=2).tasks
+    assert (a.result, a.installed, b.result, c.result, len(model.asked)) == ("from the index", ["toolz"], 2, 3, 1)
+
+
+def test_items(run_tasks):
+    for n in range(5):
+        Path(f"{n}.txt").write_text(str(n))
+    halves = task("a", code="import fractions\nfractions.Fraction(1, int(open(item).read()))", for_each="files")
+    run = run_tasks(halves, script("b", "str(sum(filter(None, inputs['a'])))", ["a"]), files=["*.txt"])
+    assert (run.status, run.tasks[0].items.missing, run.tasks[1].result) == ("partial", 1, "25/12")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_the_driver_ends_its_scripts_and_it_resumes(runner, how):
+    waiting = "import os, time\nopen('began', 'w')\nwhile not os.path.exists('go'): time.sleep(0.05)\ninputs['a']"
+    Path("plan.json").write_text(plan(script("a", "import random\nrandom.random()"), script("b", waiting, ["a"])))
+    process = start("run", "plan.json")
+    began = wait_until(lambda: next(runner.rglob("began"), None))
+    first = ask_json("show")["tasks"][0]["result"]
+    scripts = given(str(began.parents[1] / "scratch"))
+    process.send_signal(how)
+    process.communicate()
+    assert scripts and wait_until(lambda: have_ended(scripts))
+    began.unlink(missing_ok=True)
+
+    process = start("resume")
+    wait_until(lambda: next(runner.rglob("began"), None)).with_name("go").touch()
+    process.communicate()
+    assert [t["result"] for t in ask_json("show")["tasks"]] == [first, first]
+    for litter in runner.rglob("began"):
+        litter.unlink()

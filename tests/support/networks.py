@@ -1,0 +1,106 @@
+"""Network namespaces with no route out. Real Ray is started nowhere else, since it probes public addresses."""
+
+import ctypes
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.processes import PATIENCE, wait_until
+
+_NETWORK = 0x40000000
+_RAY = str(Path(sys.executable).with_name("ray"))
+
+
+def why_not():
+    """None if namespaces can be made here."""
+    if lacking := [tool for tool in ("unshare", "nsenter", "ip") if not shutil.which(tool)]:
+        return f"{lacking[0]} is not installed"
+    done = subprocess.run(["unshare", "--net", "--mount", "--pid", "--fork", "true"], capture_output=True, text=True)
+    return f"no network namespace can be made: {done.stderr.strip()}" if done.returncode else None
+
+
+class Host:
+    """A network of its own, with nothing in it but loopback."""
+
+    def __init__(self):
+        self._holder = subprocess.Popen(["unshare", "--net", "cat"], stdin=subprocess.PIPE)
+        self._path = Path(f"/proc/{self._holder.pid}/ns/net")
+        wait_until(lambda: self._path.readlink() != Path("/proc/thread-self/ns/net").readlink())
+        self.ip("link set lo up")
+
+    @property
+    def prefix(self):
+        return ["nsenter", f"--net={self._path}"]
+
+    def ip(self, words):
+        subprocess.run([*self.prefix, "ip", *words.split()], check=True)
+
+    def join(self, other, ours, theirs):
+        self.ip(f"link add near type veth peer name far netns {other._holder.pid}")
+        for host, link, address in ((self, "near", ours), (other, "far", theirs)):
+            host.ip(f"address add {address}/24 dev {link}")
+            host.ip(f"link set {link} up")
+
+    @contextmanager
+    def entered(self):
+        """For this thread, and the threads and processes that it starts."""
+        with Path("/proc/thread-self/ns/net").open() as outside, self._path.open() as inside:
+            _set_namespace(inside)
+            try:
+                yield
+            finally:
+                _set_namespace(outside)
+
+    def close(self):
+        self._holder.communicate()
+
+
+def _set_namespace(file):
+    if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), _NETWORK):
+        raise OSError(ctypes.get_errno(), "setns failed")
+
+
+class RayNode:
+    """In a process namespace, so that killing it leaves nothing. It has its own folder, and cannot see `hidden`."""
+
+    token = secrets.token_hex(16)
+
+    def __init__(self, host, address, *options, hidden=(), **env):
+        self.folder = Path(tempfile.mkdtemp(prefix="node-", dir="/tmp"))
+        (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
+        own = {"HOME": self.folder, "CHATBOT_CACHE": self.folder / "cache", "RAY_TMPDIR": self.folder}
+        ray = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": self.token, "RAY_USAGE_STATS_ENABLED": 0}
+        quick = {f"RAY_health_check_{name}_ms": 1000 for name in ("initial_delay", "period")}
+        quick |= {"RAY_health_check_timeout_ms": 5000, "RAY_health_check_failure_threshold": 3}
+        env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"} | own | ray | quick | env
+        start = [_RAY, "start", "--block", f"--node-ip-address={address}", "--num-gpus=0", '--resources={"TPU": 0}']
+        hide = "".join(f"mount -t tmpfs none '{folder}' && " for folder in hidden)
+        setting_up = f'{hide}hostname {"head" if "--head" in options else "worker"} && exec "$@"'
+        apart = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--uts", "sh", "-c", setting_up, "sh"]
+        self._log = self.folder / "log"
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [*host.prefix, *apart, *start, "--object-store-memory=200000000", *options],
+                env={name: str(value) for name, value in (env | {"PYTHONUNBUFFERED": 1}).items()},
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+            )
+
+    def ready(self):
+        wait_until(lambda: "will now block" in self._log.read_text() or self._process.poll() is not None)
+        assert self._process.poll() is None, self._log.read_text()
+        return self
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait(PATIENCE)
+
+    def close(self):
+        self.kill()
+        shutil.rmtree(self.folder, ignore_errors=True)
