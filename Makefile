@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXPORT := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: test live lint format requirements setup
+.PHONY: test live lint format requirements page setup
 
 test: setup
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
@@ -23,6 +23,9 @@ format: setup
 requirements: setup  # After a change to the dependencies in pyproject.toml.
 	$(EXPORT) -o requirements.txt
 	$(EXPORT) --group dev -c requirements.txt -o requirements-dev.txt
+
+page:  # Formats the workbench's scripts, and rebuilds its CodeMirror from the versions that page/ pins. Needs Node.js.
+	cd page && npm ci && npm run format && npm run build
 
 setup:
 	@$(PYTHON) -c 'import ask; ask.set_up(ask.ROOT / "requirements-dev.txt")'

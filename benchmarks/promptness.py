@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.processes import SHARED_CACHE, start, wait_until
+from tests.support.processes import SHARED_CACHE, find, start, wait_until
 
 TIMES = 5
 
@@ -36,7 +36,7 @@ def preview(megabytes):
 def ctrl_c():
     Path("s.py").write_text("import time\nopen('began', 'w')\ntime.sleep(600)")
     process = start("run", "s.py")
-    marker = wait_until(lambda: next(Path().rglob("began"), None))
+    marker = wait_until(lambda: find(Path(), "began"))
     began = time.perf_counter()
     process.send_signal(signal.SIGINT)
     assert process.wait() == 130

@@ -276,7 +276,7 @@ def test_alike_tables_load_as_one_and_others_are_refused(run_code):
     ("tasks", "printed"),
     [
         ([each("result = load(item).amount.sum()", "*.csv")], "t00.csv 2.0\nt01.csv 3.0\n"),
-        ([each("len(open(item).read())", "*.csv"), script("e", "inputs['d.items'][1]", ["d"])], "t01.csv\n"),
+        ([each("len(open(item).read())", "*.csv"), script("e", "max(inputs['d.by_item'])", ["d"])], "t01.csv\n"),
         ([script("a", "result = load('*.csv').amount.sum()")], "5.0\n"),
     ],
 )
@@ -291,3 +291,12 @@ def test_an_edit_and_a_follow_up(bot, model):
     talk.ask("Add one")
     assert talk.edit("item + 2").tasks[1].result == [3, 4, 2, 6]
     assert talk.ask("Now times ten").tasks[-1].result == [30, 40, 20, 60]
+
+
+def test_a_small_model_fans_out_when_asked_about_each_file_and_the_table_is_written_by_rule(model):
+    model.on("plan", plan(task("a", text="Total", for_each="*.csv")))
+    model.on("code", fenced("result = load(item).amount.sum()"))
+    with Chatbot(model="tiny-1b") as bot:
+        run = bot.ask("What is the total in each file?", tables(21))
+    assert '"for_each": {"const": "*.csv"}' in json.dumps(model.asked[0].body["response_format"])
+    assert "| t03.csv | 5 |" in run.answer and "results.csv has all 21" in run.answer and run.usage.calls == 2

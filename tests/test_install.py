@@ -43,4 +43,7 @@ def test_an_installed_ask_answers_a_question(way, model, tmp_path):
     model.on("plan", plan(script("a", "load('t.csv')['n'].sum()")))
 
     assert "3.5" in json.loads(run(venv / "bin" / "ask", "--json", "What does t.csv add up to?"))["answer"]
-    assert list(venv.glob("lib/*/site-packages/chatbot/py.typed"))
+    (package,) = venv.glob("lib/*/site-packages/chatbot")
+    assert (package / "py.typed").exists()
+    static = ROOT / "src/chatbot/web/static"
+    assert all((package / "web/static" / path.relative_to(static)).exists() for path in static.rglob("*"))

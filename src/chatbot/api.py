@@ -42,6 +42,7 @@ class Chatbot:
         self._learning = open_database(self._settings.home)
         self._on_event = on_event
         self._user: User | None = None
+        self._cancel: Cancellation | None = None
 
     def ask(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
         """Plans the question, runs the plan, and answers: with a JSON schema or its path, as a value that fits it."""
@@ -177,15 +178,14 @@ class Chatbot:
 
         emit = guarded(listener, self._on_event)
         added = self._registry.tools(lambda text: emit(Notice(text)))
-        return Engine(
-            Assembly(self._settings, self._store, emit, self._user, added, cancel or Cancellation()), self._options
-        )
+        cancel = cancel or self._cancel or Cancellation()
+        return Engine(Assembly(self._settings, self._store, emit, self._user, added, cancel), self._options)
 
 
-def connect(listener: Listener, user: User | None, **settings: Any) -> Chatbot:
-    """A Chatbot for one of our own front ends, which can put questions to its user."""
+def connect(listener: Listener, user: User | None, cancel: Cancellation | None = None, **settings: Any) -> Chatbot:
+    """A Chatbot for one of our own front ends, which can ask its user things. With `cancel`, it serves one run."""
     bot = Chatbot(on_event=listener, **settings)
-    bot._user = user
+    bot._user, bot._cancel = user, cancel
     return bot
 
 

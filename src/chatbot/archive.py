@@ -8,11 +8,15 @@ from pathlib import Path
 
 from chatbot.checkpoint.base import CheckpointStore, RunBusy
 from chatbot.config import Settings
-from chatbot.errors import UsageError
+from chatbot.errors import UsageError, lacking_extra
 from chatbot.models import DeadLetter, RunSummary
 from chatbot.state import RunHead, TaskState
 
 Stored = tuple[RunHead, list[TaskState]]
+
+
+class NoSuchRun(UsageError):
+    """It was never stored, or has been pruned."""
 
 
 def open_store(settings: Settings) -> CheckpointStore:
@@ -23,7 +27,7 @@ def open_store(settings: Settings) -> CheckpointStore:
     try:
         from chatbot.checkpoint.redis import RedisStore
     except ModuleNotFoundError as error:
-        raise UsageError("CHATBOT_STORE needs the redis extra. In the clone, run: pip install '.[redis]'") from error
+        raise UsageError(lacking_extra("CHATBOT_STORE", "redis")) from error
     return RedisStore(settings.store)
 
 
@@ -45,7 +49,7 @@ class Archive:
         if len(found) > 1:
             raise UsageError(f"More than one run starts with {run_id!r}; give more of its id.")
         if not found or (stored := self._store.load(found[0])) is None:
-            raise UsageError(f"There is no run {run_id!r}; see `ask history`." if run_id else "There are no runs yet.")
+            raise NoSuchRun(f"There is no run {run_id!r}; see `ask history`." if run_id else "There are no runs yet.")
         return stored
 
     def latest_unfinished(self) -> str:

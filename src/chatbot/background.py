@@ -18,7 +18,7 @@ def events_of(action: Action) -> Iterator[Event]:
     """If the caller stops reading, the run is stopped and stored, and can be resumed."""
     events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
     cancel = Cancellation()
-    outcome, thread = _start(lambda: action(events.put, cancel))
+    outcome, thread = start(lambda: action(events.put, cancel))
     outcome.add_done_callback(lambda _: events.put(None))
     try:
         yield from iter(events.get, None)
@@ -31,7 +31,7 @@ def events_of(action: Action) -> Iterator[Event]:
 async def awaited(action: Action) -> Run:
     """Cancelling the await stops the run in the same way."""
     cancel = Cancellation()
-    outcome, thread = _start(lambda: action(None, cancel))
+    outcome, thread = start(lambda: action(None, cancel))
     try:
         return await asyncio.wrap_future(outcome)
     except asyncio.CancelledError:
@@ -40,7 +40,7 @@ async def awaited(action: Action) -> Run:
         raise
 
 
-def _start(work: Callable[[], Run]) -> tuple["Future[Run]", threading.Thread]:
+def start(work: Callable[[], Run]) -> tuple["Future[Run]", threading.Thread]:
     outcome: Future[Run] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -107,6 +107,8 @@ class Settings(BaseModel):
     learn: Literal["on", "off"] = "on"
 
     mcp_config: _Folder | None = None
+    token: _Key | None = None
+    max_upload_mb: _Count = 500
 
     yes: bool = False
     approve: bool = False
@@ -213,5 +215,5 @@ def _validate(values: Mapping[str, Any], options: Mapping[str, Any]) -> Settings
         if problem["type"] == "extra_forbidden":
             raise UsageError(f"There is no setting named {name!r}.") from None
         source = f"The option {name.replace('_', '-')}" if name in options else VARIABLES[name]
-        value = "" if name.endswith("key") else f" ({redaction.redact(str(problem['input']))})"
+        value = "" if name.endswith(("key", "token")) else f" ({redaction.redact(str(problem['input']))})"
         raise UsageError(f"{source} has a bad value{value}: {reason}.") from None

@@ -1,5 +1,7 @@
 """Every error that the product raises on purpose. Each message is one line that names the cause and the remedy."""
 
+import shlex
+import sys
 from typing import Literal
 
 FailureKind = Literal["transient", "repairable", "permanent"]
@@ -91,3 +93,10 @@ class PlanError(ChatbotError):
 
 class AnswerError(ChatbotError):
     """The model wrote no answer that fits the schema."""
+
+
+def lacking_extra(what: str, extra: str) -> str:
+    """With this very interpreter, which may be that of the `.venv` that ask.py made."""
+    return (
+        f"{what} needs the {extra} extra. In the clone, run: {shlex.quote(sys.executable)} -m pip install '.[{extra}]'"
+    )

@@ -1,6 +1,6 @@
 """Plans and runs as users read and write them. Fields may be added, never renamed or removed."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -220,8 +220,17 @@ class ErrorPattern(BaseModel):
     last_seen: datetime
 
 
+class CorrectionDay(BaseModel):
+    day: date
+    total: int
+    success: int
+
+
 class CorrectionStats(BaseModel):
-    """Rates run from 0 to 1. `average_retries` is over the tasks that had an error."""
+    """Rates run from 0 to 1. `average_retries` is over the tasks that had an error.
+
+    `by_day` holds the last 30 days, in UTC, on which there was one.
+    """
 
     total: int
     success: int
@@ -233,6 +242,7 @@ class CorrectionStats(BaseModel):
     model_fix_rate: float
     packages_installed: list[str]
     executions: int
+    by_day: list[CorrectionDay] = Field(default_factory=list)
 
 
 class CorrectionReport(BaseModel):

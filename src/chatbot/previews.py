@@ -49,7 +49,14 @@ def shares(lengths: Sequence[int], room: int) -> list[int]:
 
 def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Mapping[str, int] | None = None) -> str:
     """Long texts give the passages that bear on the query. `numbers` are those of the sources, by URL."""
-    texts = [_text(task, room // _ROOM_PER_ITEM, numbers or {}) for task in tasks]
+    used = {need for task in tasks for need in task.needs}
+    # Shown some of the items beside what was worked out from them all, a model works it out again from those few.
+    texts = [
+        f"done for {count(task.items.succeeded, 'item')}"
+        if task.items and task.items.total > _MOST_INNER_ITEMS and task.id in used
+        else _text(task, room // _ROOM_PER_ITEM, numbers or {})
+        for task in tasks
+    ]
     lines = []
     for task, text, allowed in zip(tasks, texts, shares(list(map(len, texts)), room), strict=True):
         if task.result_kind == "search" and len(text) > allowed:

@@ -120,6 +120,11 @@ class TaskState(TaskRun):
         return self.for_each if self.for_each in self.needs else None
 
     @property
+    def by_item(self) -> str:
+        """The name under which scripts get its items' results as a dict."""
+        return f"{self.id}.by_item"
+
+    @property
     def result_kind(self) -> str:
         """The tool whose kind of result it has. A list of items' results is plain data, as a script's is."""
         return "python" if self.for_each else self.tool

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from chatbot import events
 from chatbot.models import Items, TaskRun
+from chatbot.text import as_text, count, one_line
 
 _URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
 
@@ -33,6 +34,19 @@ class Standing:
                 self.draft = text
             case events.Progress(_, done, total):
                 self.download = event if done < total else None
+
+
+def outcome(task: TaskRun) -> str:
+    """Its result or its error, in a line."""
+    if task.status != "succeeded":
+        return one_line(task.error or "", 300)
+    if task.items:
+        return f"{progress(task.items)}: {one_line(as_text(task.result))}"
+    if task.tool == "search":
+        return count(len(task.result), "result")
+    if task.tool == "scrape":
+        return one_line(task.result["title"] or task.result["text"])
+    return "" if task.result is None else one_line(as_text(task.result))
 
 
 def progress(items: Items) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.model_server import fenced, plan, script, task
-from tests.support.processes import ask_json, given, have_ended, start, wait_until
+from tests.support.processes import ask_json, find, given, have_ended, start, wait_until
 
 pytestmark = [pytest.mark.usefixtures("runner"), pytest.mark.xdist_group("ray")]
 
@@ -55,7 +55,7 @@ def test_stopping_the_driver_ends_its_scripts_and_it_resumes(runner, how):
     waiting = "import os, time\nopen('began', 'w')\nwhile not os.path.exists('go'): time.sleep(0.05)\ninputs['a']"
     Path("plan.json").write_text(plan(script("a", "import random\nrandom.random()"), script("b", waiting, ["a"])))
     process = start("run", "plan.json")
-    began = wait_until(lambda: next(runner.rglob("began"), None))
+    began = wait_until(lambda: find(runner, "began"))
     first = ask_json("show")["tasks"][0]["result"]
     scripts = given(str(began.parents[1] / "scratch"))
     process.send_signal(how)
@@ -64,8 +64,6 @@ def test_stopping_the_driver_ends_its_scripts_and_it_resumes(runner, how):
     began.unlink(missing_ok=True)
 
     process = start("resume")
-    wait_until(lambda: next(runner.rglob("began"), None)).with_name("go").touch()
+    wait_until(lambda: find(runner, "began")).with_name("go").touch()
     process.communicate()
     assert [t["result"] for t in ask_json("show")["tasks"]] == [first, first]
-    for litter in runner.rglob("began"):
-        litter.unlink()

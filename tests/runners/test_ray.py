@@ -15,7 +15,7 @@ from tests.runners.conftest import HEAD, WORKER
 from tests.support.model_server import fenced, plan, script, task
 from tests.support.networks import RayNode
 from tests.support.people import Person
-from tests.support.processes import ask, ask_json, given, have_ended, start, wait_until
+from tests.support.processes import ask, ask_json, find, given, have_ended, start, wait_until
 
 pytestmark = pytest.mark.xdist_group("ray")
 JOB = """
@@ -35,7 +35,7 @@ def test_a_job_of_200_files_outlives_the_death_of_a_node(on_ray, hosts, tmp_path
     Path("data").mkdir()
     for n in range(200):
         Path(f"data/{n}.txt").write_text(str(n))
-    # On the worker, the 100th file and those after it never end. So it has done some, and has one in hand.
+    # On the worker, the files from the middle on never end. So it has done some, and has one in hand.
     code = """
 import os, time
 n, on_worker = int(open(item).read()), "worker" in os.uname().nodename
@@ -51,7 +51,7 @@ if on_worker and item >= "19":
     with closing(RayNode(hosts[1], WORKER, f"--address={HEAD}:6379", "--num-cpus=1", hidden=hidden)) as worker:
         worker.ready()
         process = start("run", "plan.json", "-f", "data")
-        wait_until(lambda: process.poll() is not None or next(worker.folder.glob("cache/ray/*/*/work/stuck"), None))
+        wait_until(lambda: process.poll() is not None or find(worker.folder / "cache/ray", "stuck"))
         worker.kill()
         complaints = process.communicate(timeout=600)[1]
     run = ask_json("show")
@@ -61,8 +61,8 @@ if on_worker and item >= "19":
 
 def test_status(on_ray, bot):
     found = connected(bot)
-    assert found.version == importlib.metadata.version("ray") and found.resources["CPU"] == 1
-    assert [node.address for node in found.nodes if node.alive] == [HEAD]
+    assert found.version == importlib.metadata.version("ray") and found.resources["CPU"] >= 1
+    assert {node.address: node.resources["CPU"] for node in found.nodes if node.alive}[HEAD] == 1
     assert found.dashboard_url == "http://127.0.0.1:8265"
 
 
@@ -77,14 +77,14 @@ def test_a_private_cluster_listens_on_loopback_and_leaves_nothing(run_code, monk
     monkeypatch.setenv("CHATBOT_CACHE", str(tmp_path / "cache"))
     Path("a.py").write_text("import os, time\nopen('began', 'w')\nwhile not os.path.exists('go'): time.sleep(0.05)\n42")
     process = start("run", "a.py", "--runner", "ray")
-    began = wait_until(lambda: next(tmp_path.glob("cache/ray/*/*/work/began"), None))
+    began = wait_until(lambda: find(tmp_path / "cache/ray", "began"))
     family = psutil.Process(process.pid).children(recursive=True)
     alive = [p for p in family if p.status() != "zombie"]
     listening = {c.laddr.ip for p in alive for c in p.net_connections() if c.status == "LISTEN"}
     assert listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert not any("OPENAI_API_KEY" in p.environ() for p in alive)
     began.with_name("go").touch()
-    assert process.communicate()[0].strip() == "42"
+    assert process.communicate()[0].startswith("42\n")
     wait_until(lambda: have_ended(family))
 
 

@@ -50,6 +50,11 @@ def wait_until(condition):
     return value
 
 
+def find(folder, name):
+    """A file of this name, or None. Unlike rglob, it survives folders that vanish."""
+    return next((Path(parent, name) for parent, _, names in os.walk(folder) if name in names), None)
+
+
 def working_in(folder):
     """The live processes whose working folder is under this one."""
     found = []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot import previews, prompts
-from chatbot.answer import citations, endings, figures, structured
+from chatbot.answer import citations, endings, figures, listing, structured
 from chatbot.errors import ReplyCut
 from chatbot.events import AnswerDraft, Listener
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
@@ -63,6 +63,10 @@ class Answerer:
             return Answer(str(tasks[0].result))
         if not tasks:
             return self._chat(question, work)
+        listed = [task for task in work.last if listing.is_table_of_results(task)]
+        if traits.small and listed == work.last:
+            ends = [endings.missing(work.lacking), endings.assumed(work.done)]
+            return Answer("\n\n".join(filter(None, [*map(listing.table, listed), *ends])))
         may_find_gap &= not traits.small  # Offered that reply, a small model gives it whatever the results.
         retrieved = citations.retrieved_by(work.done)
         # A small model's citations are guesses, so its claims are matched to their sources by rule.

@@ -1,5 +1,6 @@
 """Every command. Each gives its exit status, and loads what it needs only when it runs."""
 
+import importlib.util
 from dataclasses import asdict
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 import chatbot
 from chatbot.cli.options import APP, MODEL, READING, RUNNING, Files, Json, Options, RunId, SchemaFile, taking
 from chatbot.cli.ray_commands import RAY
-from chatbot.errors import UsageError
+from chatbot.errors import UsageError, lacking_extra
 
 QUESTION = typer.Typer(**APP)
 COMMANDS = typer.Typer(**APP)
@@ -43,6 +44,7 @@ def question(
     * `ask history`, `ask show [RUN]`: past runs
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
+    * `ask serve`: the workbench, in a browser
     * `ask ray status|write|submit`: a Ray cluster, and programs for it
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
     * `ask completion`: a completion script for your shell
@@ -264,6 +266,26 @@ def doctor(options: Options, as_json: Json = False) -> int:
     checks = {name: asdict(check) for name, check in upkeep.examine(options).items()}
     output.report(checks, reports.checks, as_json)
     return 0 if all(check["ok"] for check in checks.values()) else 1
+
+
+@COMMANDS.command()
+@taking(RUNNING)
+def serve(
+    options: Options,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8765, or any that is free.")] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+) -> int:
+    """Opens the same engine and history in a browser."""
+    from chatbot.cli import first_use, logfile
+
+    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn", "python_multipart"))):
+        raise UsageError(lacking_extra("ask serve", "web"))
+    from chatbot.web import server
+
+    first_use.choose_model(options)
+    logfile.start()
+    server.serve(host, port, options, lambda line: print(line, flush=True))
+    return 0
 
 
 @COMMANDS.command()

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from chatbot.cli.output import text
 from chatbot.models import Failure, Items, RunSummary, TaskRun
-from chatbot.text import as_text, count, one_line, printable
-from chatbot.watching import most_urgent, progress
+from chatbot.text import count, one_line, printable
+from chatbot.watching import most_urgent, outcome, progress
 
 COLOURS = {
     "pending": "dim",
@@ -21,16 +21,6 @@ COLOURS = {
     "partial": "yellow",
     "failed": "red",
     "interrupted": "yellow",
-}
-STRATEGIES = {
-    "retry": "tried again",
-    "install": "installed",
-    "rule": "fixed by rule",
-    "lesson": "fixed from a lesson",
-    "shared": "fixed as another item was",
-    "model": "repaired by the model",
-    "afresh": "written afresh by the model",
-    "replan": "replaced by the planner",
 }
 _MARKS = {"pending": "○", "running": "●", "succeeded": "✓", "dead": "✗", "blocked": "⊘"}
 _PLAIN_MARKS = {"pending": ".", "running": "*", "succeeded": "+", "dead": "x", "blocked": "-"}
@@ -59,19 +49,6 @@ def timing(task: TaskRun) -> str:
     if task.retry_count:
         parts.append(f"{task.retry_count} {'retry' if task.retry_count == 1 else 'retries'}")
     return ", ".join(parts)
-
-
-def outcome(task: TaskRun) -> str:
-    """Its result or its error, in a line."""
-    if task.status != "succeeded":
-        return one_line(task.error or "", 300)
-    if task.items:
-        return f"{progress(task.items)}: {one_line(as_text(task.result))}"
-    if task.tool == "search":
-        return count(len(task.result), "result")
-    if task.tool == "scrape":
-        return one_line(task.result["title"] or task.result["text"])
-    return "" if task.result is None else one_line(as_text(task.result))
 
 
 def suggestions(failure: Failure) -> list[str]:

@@ -8,9 +8,9 @@ from rich.rule import Rule
 from rich.text import Text
 
 from chatbot.cli import output
-from chatbot.cli.drawing import STRATEGIES
 from chatbot.cli.output import text
 from chatbot.cli.reports import Parts, table
+from chatbot.export.attempts import STRATEGIES
 from chatbot.models import Correction, CorrectionReport, CorrectionStats, Lesson
 from chatbot.text import count, one_line
 

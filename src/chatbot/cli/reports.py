@@ -1,7 +1,5 @@
 """Stored things, drawn for people. Each function gives the parts to print."""
 
-import difflib
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +10,7 @@ from rich.text import Text
 
 from chatbot.cli import drawing
 from chatbot.cli.output import markdown, text
+from chatbot.export import attempts
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
 from chatbot.text import as_text, clip, count, one_line, size
 from chatbot.watching import progress
@@ -83,25 +82,14 @@ def _task_in_full(task: TaskRun) -> Parts:
 
 
 def _attempts(task: TaskRun) -> Parts:
-    """The first code, then each failure and the change that followed it."""
-
-    shown = None
-    steps = [(failure.code, failure) for failure in task.error_history]
-    for code, failure in [*steps, (task.final_code, None)]:
-        if code and shown is None:
-            yield drawing.code(code)
-        elif code and shown:
-            changes = difflib.unified_diff(shown.splitlines(), code.splitlines(), lineterm="", n=2)
-            yield from (text(line, _DIFF_COLOURS.get(line[:1], "")) for line in itertools.islice(changes, 2, None))
-        shown = code or shown
-        if failure:
+    for step in attempts.steps(task):
+        yield from [drawing.code(step.code)] if step.code else []
+        yield from (text(line, _DIFF_COLOURS.get(line[:1], "")) for line in step.diff)
+        if failure := step.failure:
             yield text(f"Failed ({failure.kind}): {failure.message}", "red")
             yield from (text(f"  {line}", "dim") for line in failure.detail.splitlines())
             yield from (text(f"  {line}", "cyan") for line in drawing.suggestions(failure))
-            if failure.strategy:
-                yield text(
-                    ": ".join(filter(None, [drawing.STRATEGIES[failure.strategy].capitalize(), failure.fix])), "bold"
-                )
+            yield from [text(attempts.what_followed(failure), "bold")] if failure.strategy else []
 
 
 def dead_letters(letters: list[DeadLetter]) -> Parts:

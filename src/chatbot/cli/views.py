@@ -15,7 +15,7 @@ from chatbot import events
 from chatbot.cli import drawing, output
 from chatbot.models import Failure, TaskRun
 from chatbot.text import one_line, size
-from chatbot.watching import Standing, progress
+from chatbot.watching import Standing, outcome, progress
 
 _MOST_TASKS_AT_END = 20
 
@@ -68,10 +68,10 @@ class PlainView:
             case events.TaskChanged(task) if task.status == "running" and not task.error:
                 self._line(task.id, f"{drawing.tool(task)} is running: {drawing.goal(task)}")
             case events.TaskChanged(task) if task.reused_from:
-                self._line(task.id, f"is reused: {drawing.outcome(task)}")
+                self._line(task.id, f"is reused: {outcome(task)}")
             case events.TaskChanged(task) if task.status not in ("pending", "running"):
                 timing = f" ({drawing.timing(task)})" if task.ended_at else ""
-                self._line(task.id, f"{task.status}{timing}: {drawing.outcome(task)}".removesuffix(": "))
+                self._line(task.id, f"{task.status}{timing}: {outcome(task)}".removesuffix(": "))
             case events.TaskActivity(task_id, text) if text.startswith(("installing", "downloading")):
                 self._line(task_id, text)
             case events.Progress(label, done, total) if (tenths := done * 10 // total) != self._tenths:

@@ -76,7 +76,9 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
             if task.result_type in ("DataFrame", "Series")
             else repr(task.result)
         )
-        names = f"\ntask_results[{task.id + '.items'!r}] = {task.shared.names!r}" if task.shared.names else ""
+        pairs = zip(task.shared.names, task.result, strict=True) if task.shared.names else []
+        by_item = {name: result for name, result in pairs if result is not None}
+        names = f"\ntask_results[{task.by_item!r}] = {by_item!r}" if by_item else ""
         return f"{_comment(f'What task {task.id} gave: {task.input}')}task_results[{task.id!r}] = {value}{names}"
     code = task.final_code or ""
     if (tree := parse(code)) is None:
@@ -86,7 +88,7 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
     if not has_result and (last := _last_value(parse(code) or tree)):
         code, has_result = replaced(code, [(last, f"result = {ast.get_source_segment(code, last)}")]), True
     if task.needs:
-        needs = [*task.needs, *(name for need in task.needs if (name := f"{need}.items") in code)]
+        needs = [*task.needs, *(name for need in task.needs if (name := f"{need}.by_item") in code)]
         code = f"inputs = {{need: copy.deepcopy(task_results[need]) for need in {needs!r}}}\n{code}"
     if is_last:
         return f"{code}\nprint(result)" if has_result and "print(" not in code else code

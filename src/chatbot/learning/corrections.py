@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from chatbot import previews
 from chatbot.database import Database
-from chatbot.models import Correction, CorrectionReport, CorrectionStats, CorrectionStatus, ErrorPattern
+from chatbot.models import Correction, CorrectionDay, CorrectionReport, CorrectionStats, CorrectionStatus, ErrorPattern
 from chatbot.redaction import redact
 from chatbot.state import FailureState, TaskState
 from chatbot.text import one_line
@@ -83,6 +83,7 @@ def _stats(db: sqlite3.Connection) -> CorrectionStats:
     repairs, fixed = db.execute(by_model).fetchone()
     per_task = "SELECT count(strategy) AS n FROM corrections WHERE step != 'install' GROUP BY run_id, task_id"
     installs = "SELECT DISTINCT value FROM corrections, json_each(data, '$.packages') WHERE step = 'install' ORDER BY 1"
+    daily = "SELECT date(at), count(*), sum(status = 'success') FROM corrections GROUP BY 1 ORDER BY 1 DESC LIMIT 30"
     total = sum(counts.values())
     return CorrectionStats(
         total=total,
@@ -93,6 +94,9 @@ def _stats(db: sqlite3.Connection) -> CorrectionStats:
         model_fix_rate=round(fixed / (repairs or 1), 3),
         packages_installed=[package for (package,) in db.execute(installs)],
         executions=db.execute("SELECT count(*) FROM executions").fetchone()[0],
+        by_day=[CorrectionDay(day=day, total=errors, success=healed) for day, errors, healed in db.execute(daily)][
+            ::-1
+        ],
     )
 
 

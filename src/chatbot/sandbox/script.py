@@ -21,14 +21,18 @@ _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NU
 
 @dataclass(frozen=True)
 class Input:
-    """A need's result as JSON, and the file with its exact value if it has one; for an item, at `index` in there."""
+    """A need's result as JSON, and the file with its exact value if it has one; for an item, at `index` in there.
+
+    With `keys`, the script gets a list of results as a dict, without those that are missing.
+    """
 
     result: Any
     value_file: Path | None = None
     index: int | None = None
+    keys: list[Any] | None = None
 
     def as_json(self) -> dict[str, Any]:
-        return {"result": self.result, "value_file": self.value_file and str(self.value_file), "index": self.index}
+        return vars(self) | {"value_file": self.value_file and str(self.value_file)}
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import importlib.util
 import socket
 from urllib.parse import urlsplit
 
-from chatbot.errors import UsageError
+from chatbot.errors import UsageError, lacking_extra
 
 _PATIENCE = 1.0
 
 
 def check_installed() -> None:
     if importlib.util.find_spec("ray") is None:
-        raise UsageError("Ray needs the ray extra. In the clone, run: pip install '.[ray]'")
+        raise UsageError(lacking_extra("Ray", "ray"))
 
 
 def check_reachable(address: str) -> None:

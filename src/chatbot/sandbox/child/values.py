@@ -35,8 +35,10 @@ class _TooLarge(Exception):
     pass
 
 
-def restore(result: Any, value_file: str | None, index: int | None = None) -> Any:
-    """With an `index`, the file holds the list that this result is an item of."""
+def restore(result: Any, value_file: str | None, index: int | None = None, keys: list[Any] | None = None) -> Any:
+    """Takes the fields of an `Input`, in ../script.py."""
+    if keys is not None:
+        return {key: one for key, one in zip(keys, restore(result, value_file), strict=True) if one is not None}
     if not value_file:
         return result
     if value_file.endswith(".zip"):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chatbot.errors import TaskError, UsageError
+from chatbot.errors import TaskError, UsageError, lacking_extra
 from chatbot.graph import BUILT_IN
 from chatbot.tools.added.mcp_settings import read_servers
 from chatbot.tools.added.tool import AddedTool
@@ -47,8 +47,6 @@ class Registry:
                 try:
                     from chatbot.tools.added.mcp_client import Connection
                 except ImportError as error:
-                    raise UsageError(
-                        "MCP servers need the mcp extra. In the clone, run: pip install '.[mcp]'"
-                    ) from error
+                    raise UsageError(lacking_extra("An MCP server", "mcp")) from error
                 self._connections = [Connection(name, server) for name, server in servers.items()]
             return self._connections or []

@@ -51,7 +51,7 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item
         if need.result_kind == "scrape":
             _add_page(briefing, need, goal, allowed)
         elif need.for_each:
-            _add_list(briefing, need, goal, clip(text, allowed))
+            _add_list(briefing, need, goal, room // len(needs))
         else:
             is_text = need.tool == "read_file"
             shown = repr(passages.relevant(need.result, goal, allowed)) if is_text else clip(text, allowed)
@@ -117,17 +117,19 @@ def _add_value(briefing: Briefing, need: TaskState, shown: str) -> None:
     briefing.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
 
 
-def _add_list(briefing: Briefing, need: TaskState, goal: str, shown: str) -> None:
+def _add_list(briefing: Briefing, need: TaskState, goal: str, room: int) -> None:
     """The results of a `for_each` task; by their items, if the goal asks about those."""
-    source, names = f"inputs[{need.id!r}]", f"inputs[{need.id + '.items'!r}]"
-    briefing.facts.append(_say("list", source=source, value=shown, goal=previews.goal_of(need)))
-    briefing.facts += [_say("gaps")] if need.shared.gaps else []
-    if need.shared.names:
-        briefing.facts.append(_say("names", source=names, value=previews.abridged(need.shared.names, 2)))
-    if need.shared.names and _BY_ITEM.search(goal):
-        source = f"{{name: one for name, one in zip({names}, {source}) if one is not None}}"
-    elif need.shared.gaps:
-        source = f"[one for one in {source} if one is not None]"
+    done, source = f"{previews.goal_of(need)}, for each item", f"inputs[{need.id!r}]"
+    results = need.result
+    if need.shared.names and isinstance(results, list) and _BY_ITEM.search(goal):
+        by_item = {name: one for name, one in zip(need.shared.names, results, strict=True) if one is not None}
+        shown, source = clip(previews.abridged(by_item, _MOST_ITEMS), room), f"inputs[{need.by_item!r}]"
+        briefing.facts.append(_say("need", id=need.by_item, type="dict", value=shown, goal=done))
+    else:
+        shown = clip(previews.abridged(results, _MOST_ITEMS), room)
+        briefing.facts.append(_say("need", id=need.id, type="list", value=shown, goal=done))
+        briefing.facts += [_say("gaps")] if need.shared.gaps else []
+        source = f"[one for one in {source} if one is not None]" if need.shared.gaps else source
     briefing.values[_variable(need.id)] = source
 
 

@@ -66,7 +66,7 @@ def _without_gaps(code: str, crash: Crash, needs: list[TaskState]) -> Remedy | N
     """Not where a result's place in its list may matter."""
     if "NoneType" not in crash.message or re.search(r"\b(zip|enumerate|index|range)\(|inputs\[[^]]*\]\[", code):
         return None
-    if len(needs) != 1 or not needs[0].shared.gaps or ".items'" in code.replace('"', "'"):
+    if len(needs) != 1 or not needs[0].shared.gaps:
         return None
     whole = rf"""inputs\[(['"]){re.escape(needs[0].id)}\1\]"""
     code = re.sub(whole, lambda found: f"[one for one in {found[0]} if one is not None]", code)

@@ -5,6 +5,7 @@ import functools
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from chatbot.errors import NotApproved, TaskError
@@ -83,14 +84,15 @@ class Python:
         """The needs' results, and the item. An item is not handed the whole list unless its code may want it."""
         folder, task = self._context.workspace.folder, attempt.task
         inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in attempt.needs}
-        inputs |= {f"{need.id}.items": Input(need.shared.names) for need in attempt.needs if need.shared.names}
+        for need in (need for need in attempt.needs if need.shared.names and need.by_item in code):
+            inputs[need.by_item] = replace(inputs[need.id], keys=need.shared.names)
         if task.item is None:
             return inputs, None
         source = next((need for need in attempt.needs if need.id == task.source), None)
         is_indexed = source and source.result_type in ("list", "tuple")
         item = Input(task.item.value, inputs[source.id].value_file if source and is_indexed else None, task.item.index)
-        if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['".]))""", code):
-            inputs = {name: given for name, given in inputs.items() if name.removesuffix(".items") != task.source}
+        if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['"]))""", code):
+            inputs = {name: given for name, given in inputs.items() if name != task.source}
         return inputs, item
 
     def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Crash | None:

@@ -1,0 +1,39 @@
+"""A task's attempts, as every front end tells them: the first code, then each failure and the change that followed."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from chatbot.models import Failure, TaskRun
+
+STRATEGIES = {
+    "retry": "tried again",
+    "install": "installed",
+    "rule": "fixed by rule",
+    "lesson": "fixed from a lesson",
+    "shared": "fixed as another item was",
+    "model": "repaired by the model",
+    "afresh": "written afresh by the model",
+    "replan": "replaced by the planner",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    """The first has `code`. Later ones have the lines of a `diff`, if the code changed."""
+
+    code: str | None
+    diff: list[str]
+    failure: Failure | None
+
+
+def steps(task: TaskRun) -> Iterator[Step]:
+    shown = ""
+    for code, failure in [*((failure.code, failure) for failure in task.error_history), (task.final_code, None)]:
+        changes = difflib.unified_diff(shown.splitlines(), (code or shown).splitlines(), lineterm="", n=2)
+        yield Step(None, list(changes)[2:], failure) if shown else Step(code, [], failure)
+        shown = code or shown
+
+
+def what_followed(failure: Failure) -> str:
+    return ": ".join(filter(None, [STRATEGIES[failure.strategy].capitalize(), failure.fix])) if failure.strategy else ""

@@ -1,0 +1,105 @@
+"""Routes for the editor. None runs anything."""
+
+import ast
+import tempfile
+import warnings
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fastapi import APIRouter, UploadFile
+from pydantic import BaseModel, Field
+
+from chatbot.errors import UsageError
+from chatbot.readers.plain import read_text
+from chatbot.source import imported_modules
+from chatbot.text import one_line
+from chatbot.web.routes import Body, InSession, TheDesk
+from chatbot.web.sessions import Generated, plain_name
+
+router = APIRouter(tags=["code"])
+_MAY_REPEAT_OR_SKIP = (ast.For, ast.While, ast.If, ast.Try, ast.Match, ast.FunctionDef, ast.ClassDef, ast.Lambda)
+
+
+class Prompt(InSession):
+    prompt: str
+    for_ray: bool = Field(default=False, description="A program that uses Ray itself, to be run as a Ray job.")
+
+
+class Written(BaseModel):
+    session_id: str
+    code: str
+
+
+class Source(Body):
+    code: str
+
+
+class Analysis(BaseModel):
+    needs_input: bool = False
+    prompts: list[str] = Field(default=[], description="The prompt of each call of input().")
+    in_order: bool = Field(default=True, description="Whether each call happens once, in that order.")
+    imports: list[str] = []
+    syntax_error: str | None = None
+
+
+class Uploaded(BaseModel):
+    filename: str
+    content: str
+
+
+@router.post("/generate")
+def generate(body: Prompt, desk: TheDesk) -> Written:
+    """Has the model write a script, with the session's files in view."""
+    session = desk.sessions.get(body.session_id)
+    files = desk.conversation(desk.bot, session).files | desk.sessions.uploads(session)
+    code = desk.bot.write(body.prompt, files.values(), for_ray=body.for_ray)
+    with desk.sessions.changing(body.session_id) as session:
+        session.generated.append(Generated(at=datetime.now(UTC), prompt=body.prompt, code=code))
+        session.title = session.title or one_line(body.prompt, 80)
+    return Written(session_id=body.session_id, code=code)
+
+
+@router.post("/analyze")
+def analyze(body: Source) -> Analysis:
+    """Says what input and imports a script needs."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(body.code)
+    except (SyntaxError, ValueError, RecursionError) as error:
+        return Analysis(syntax_error=str(error).replace("<unknown>, ", ""))
+    calls = sorted(_inputs(tree), key=lambda call: (call.end_lineno, call.end_col_offset))
+    unsure = [node for node in ast.walk(tree) if isinstance(node, _MAY_REPEAT_OR_SKIP) or _is_conditional(node)]
+    return Analysis(
+        needs_input=bool(calls),
+        prompts=[_prompt_of(call) for call in calls],
+        in_order=not any(map(_inputs, unsure)),
+        imports=list(imported_modules(body.code)),
+    )
+
+
+@router.post("/upload")
+def upload(file: UploadFile) -> Uploaded:
+    """Gives the text of a .py or .txt file, in whatever encoding it was saved."""
+    name = plain_name(file.filename or "")
+    if Path(name).suffix.lower() not in (".py", ".txt"):
+        raise UsageError(f"{name} is not a .py or .txt file. Attach data to the conversation instead.")
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, name)).write_bytes(file.file.read())
+        try:
+            return Uploaded(filename=name, content=read_text(path))
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(path), name)) from error
+
+
+def _inputs(tree: ast.AST) -> list[ast.Call]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == "input"]
+
+
+def _is_conditional(node: ast.AST) -> bool:
+    return isinstance(node, ast.IfExp | ast.BoolOp) or hasattr(node, "generators")
+
+
+def _prompt_of(call: ast.Call) -> str:
+    if not call.args:
+        return f"Line {call.lineno}"
+    return str(first.value) if isinstance(first := call.args[0], ast.Constant) else ast.unparse(first)

@@ -1,0 +1,52 @@
+"""Routes for a conversation's files, and for the files that runs have made."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+
+from chatbot.models import Preview
+from chatbot.web.routes import InPath, TheDesk, new_session_id
+from chatbot.web.sessions import SESSION_ID
+
+router = APIRouter(tags=["files"])
+
+
+class Attached(BaseModel):
+    session_id: str
+    filename: str
+    preview: Preview
+
+
+class Removed(BaseModel):
+    removed: list[str]
+
+
+@router.post("/upload-csv")
+def upload_csv(
+    file: UploadFile, desk: TheDesk, session_id: Annotated[str | None, Form(pattern=SESSION_ID)] = None
+) -> Attached:
+    """Attaches a table or a document to a conversation, in place of any of that name, and says how it is read."""
+    session_id = session_id or new_session_id()
+    name, preview = desk.sessions.upload(session_id, file.filename or "", file.file, desk.bot.preview)
+    return Attached(session_id=session_id, filename=name, preview=preview.model_copy(update={"file": name}))
+
+
+@router.post("/sessions/{session_id}/clear-csv")
+def clear_csv(session_id: InPath, desk: TheDesk, filename: str | None = None) -> Removed:
+    """Removes one of a conversation's files; by default all."""
+    return Removed(removed=desk.sessions.remove(session_id, filename))
+
+
+@router.get("/runs/{run_id}/tasks/{task}/files/{file}", response_class=FileResponse)
+def download(run_id: str, task: int, file: int, desk: TheDesk) -> FileResponse:
+    """One of a task's `artifacts`; both count from 0. It comes as a download, never as a page."""
+    paths = [
+        path for found in desk.bot.show(run_id).tasks[task : task + 1] for path in found.artifacts[file : file + 1]
+    ]
+    if not paths or not Path(paths[0]).is_file():
+        raise HTTPException(404, "That file is no longer there. Resuming its run brings it back.")
+    headers = {"content-security-policy": "sandbox; default-src 'none'"}
+    return FileResponse(paths[0], headers=headers, media_type="application/octet-stream", filename=Path(paths[0]).name)

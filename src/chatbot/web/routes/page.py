@@ -1,0 +1,69 @@
+"""What only our own page asks for. These routes may change."""
+
+from fastapi import APIRouter
+
+from chatbot.errors import UsageError
+from chatbot.export.attempts import STRATEGIES
+from chatbot.models import Preview
+from chatbot.text import one_line
+from chatbot.web.guard import LARGEST_TEXT
+from chatbot.web.routes import InPath, TheDesk, new_session_id
+from chatbot.web.sessions import Entry
+from chatbot.web.views import View, run_view
+
+router = APIRouter(prefix="/page", include_in_schema=False)
+_MOST_SESSIONS = 100
+
+
+@router.get("/start")
+def start(desk: TheDesk) -> View:
+    sessions = [s for s in desk.sessions.all() if s.title or s.files][:_MOST_SESSIONS]
+    return {
+        "sessions": [{"id": s.session_id, "title": s.title or s.files[0]} for s in sessions],
+        "runner": desk.settings.runner,
+        "largest_upload": desk.settings.max_upload_mb * 10**6,
+        "largest_text": LARGEST_TEXT,
+        "strategies": STRATEGIES,
+    }
+
+
+@router.get("/sessions/{session_id}")
+def session(session_id: InPath, desk: TheDesk) -> View:
+    watch = desk.watch_of(session_id)
+    live = watch and watch.state()  # First, so that a run which ends meanwhile is still followed to its end.
+    stored = desk.sessions.get(session_id)
+    latest = desk.runs([entry.run_id for entry in stored.entries if entry.kind == "script"][-1:])
+    return {
+        "turns": [run_view(run) for run in desk.runs(stored.turns)],
+        "script": run_view(latest[0]) if latest else None,
+        "run_ids": [entry.run_id for entry in stored.entries],
+        "replaced": {entry.run_id: entry.replaced_by for entry in stored.entries if entry.replaced_by},
+        "generated": stored.generated[-1].code if stored.generated else None,
+        "files": stored.files,
+        "live": live,
+    }
+
+
+@router.get("/sessions/{session_id}/preview")
+def preview(session_id: InPath, filename: str, desk: TheDesk, sheet: str | None = None) -> Preview:
+    stored = desk.sessions.get(session_id)
+    files = desk.conversation(desk.bot, stored).files | desk.sessions.uploads(stored)
+    if filename not in files:
+        raise UsageError(f"{filename} is not attached.")
+    return desk.bot.preview(files[filename], sheet)
+
+
+@router.get("/runs/{run_id}")
+def run(run_id: str, desk: TheDesk) -> View:
+    return run_view(desk.bot.show(run_id))
+
+
+@router.post("/runs/{run_id}/follow")
+def follow(run_id: str, desk: TheDesk) -> View:
+    """A new session that goes on from any run."""
+    conversation = desk.bot.conversation(run_id)
+    with desk.sessions.changing(new_session_id()) as new:
+        turns = conversation.history()
+        new.entries = [Entry(run_id=turn.run_id, kind="turn") for turn in turns]
+        new.title, new.files = one_line(turns[0].question or "A script", 80), list(conversation.files)
+    return {"session_id": new.session_id}

@@ -1,0 +1,107 @@
+// A run: its graph, the task that is picked, and its answer. `LiveCard` is the same while the run goes on.
+import { badge, button, fill, h, rendered } from "../dom.js";
+import { count, duration, joined, number } from "../format.js";
+import { draft } from "../session.js";
+import { Graph } from "./graph.js";
+import { madeFiles, taskDetails } from "./task.js";
+
+const picks = new Map(); // By run, so that a task stays open when its run ends.
+
+class Tasks {
+  #details = h("div");
+  #graph = new Graph((id) => this.#pick(id));
+  #drawn = "";
+  element = h("div", {}, this.#graph.element, this.#details);
+
+  constructor(onEdit) {
+    this.onEdit = onEdit;
+  }
+
+  update(runId, tasks) {
+    Object.assign(this, { runId, tasks });
+    const task = tasks.find(({ id }) => id === picks.get(runId));
+    this.#graph.update(tasks, task?.id);
+    const drawn = JSON.stringify({ ...task, seconds: null, activity: null });
+    if (drawn !== this.#drawn) fill(this.#details, task && taskDetails(task, this.onEdit));
+    this.#drawn = drawn;
+    return this.element;
+  }
+
+  #pick(id) {
+    picks.set(this.runId, picks.get(this.runId) === id ? null : id);
+    this.update(this.runId, this.tasks);
+  }
+}
+
+// With `inFull`, every task is laid out, in place of the graph.
+export function runCard(run, { session, go }, { inFull = false, canEdit = true, actions = [] } = {}) {
+  const onEdit =
+    canEdit &&
+    ((task) => {
+      const origin = run.question || run.tasks.length > 1 ? { run_id: run.run_id, task_id: task.id } : null;
+      draft(session, "code").write({ code: task.code, original: task.original_code, origin });
+      go("editor", session.id);
+    });
+  const own = run.tasks.filter((task) => !task.is_reused);
+  const last = inFull ? [] : own.filter((task) => task.is_last);
+  const hasDead = run.tasks.some((task) => task.status === "dead" || task.items?.missing);
+  const { calls, input_tokens, output_tokens } = run.usage;
+  const usage =
+    calls && joined(count(calls, "model call"), `${number(input_tokens + output_tokens)} tokens`, run.model);
+  return h(
+    ".run",
+    {},
+    inFull ? run.tasks.map((task) => taskDetails(task, onEdit)) : new Tasks(onEdit).update(run.run_id, run.tasks),
+    rendered(".answer", run.answer_html),
+    last.map(
+      (task) => rendered(".scrolls", task.table_html) || (!run.answer_html && task.result && h("pre", {}, task.result)),
+    ),
+    madeFiles(own),
+    run.notes.map((note) => h("p.notice.warn", {}, note)),
+    run.error && h("p.notice.bad", {}, run.error),
+    h(
+      "footer.row.wraps",
+      {},
+      badge(run.status),
+      h("span.muted.grows", {}, joined(duration(run.seconds), usage, `run ${run.run_id}`)),
+      run.resumable &&
+        run.status !== "running" &&
+        button("Resume", () => session.start(`/runs/${run.run_id}/resume`), "small"),
+      hasDead &&
+        !run.resumable &&
+        button("Retry what failed", () => session.start(`/runs/${run.run_id}/retry`), "small"),
+      actions,
+    ),
+  );
+}
+
+export class LiveCard {
+  #tasks = new Tasks(null);
+  #body = h(".run");
+  #phase = h("span.muted.grows", { role: "status" });
+  #footer;
+
+  constructor(session) {
+    this.session = session;
+    this.#footer = h("footer.row", {}, h("span.spinner"), this.#phase, button("Stop", session.stop, "small"));
+    this.element = h(".run.live", {}, this.#tasks.element, this.#body, this.#footer);
+  }
+
+  update(isShown = true) {
+    const { live, isCutOff } = this.session;
+    this.element.hidden = !(live && isShown);
+    if (this.element.hidden) return;
+    this.#tasks.update(live.run_id, live.tasks);
+    fill(
+      this.#body,
+      !live.is_over && live.notices.map((notice) => h("p.muted", {}, notice)),
+      live.log && h("pre", {}, live.log),
+      rendered(".answer", live.draft_html),
+      live.problem && h("p.notice.bad", {}, live.problem),
+    );
+    this.#footer.hidden = live.is_over;
+    this.#phase.textContent = isCutOff
+      ? "The connection was lost. Trying again…"
+      : joined(`${live.phase}…`, live.model);
+  }
+}

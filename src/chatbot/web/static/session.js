@@ -1,0 +1,88 @@
+// The open conversation. It fires "stored" when what the server has kept changes, and "live" as its work goes on.
+import * as server from "./server.js";
+
+const SECONDS_BETWEEN_TRIES = 1;
+
+export class Session extends EventTarget {
+  stored = { turns: [], script: null, run_ids: [], replaced: {}, files: [], generated: null };
+  live = null;
+  isCutOff = false;
+  #closing = new AbortController();
+  #isFollowing = false;
+
+  constructor(id) {
+    super();
+    this.id = id;
+  }
+
+  get isBusy() {
+    return Boolean(this.live && !this.live.is_over);
+  }
+
+  async load() {
+    const { live, ...stored } = await server.get(`/page/sessions/${this.id}`);
+    Object.assign(this, { stored, live });
+    this.dispatchEvent(new Event("stored"));
+    this.dispatchEvent(new Event("live"));
+    if (this.isBusy) this.#follow();
+  }
+
+  async start(path, body = {}) {
+    await server.post(path, { ...body, session_id: this.id, wait: false });
+    await this.load();
+  }
+
+  stop = () => server.post(`/sessions/${this.id}/stop`);
+  reply = (prompt_id, text) => server.post(`/sessions/${this.id}/reply`, { prompt_id, text });
+  close = () => this.#closing.abort();
+
+  // Calls the listener now, and at each such event until the view is left.
+  on(name, listener, signal) {
+    this.addEventListener(name, listener, { signal });
+    listener();
+  }
+
+  // Each event is the whole state, so after a dropped connection it only has to ask again.
+  async #follow() {
+    if (this.#isFollowing) return;
+    this.#isFollowing = true;
+    const { signal } = this.#closing;
+    while (this.isBusy && !signal.aborted) {
+      try {
+        for await (const state of server.events(`/sessions/${this.id}/events`, signal)) {
+          if (state.is_over) break;
+          const hasBegun = state.run_id !== this.live?.run_id;
+          this.#change({ live: state, isCutOff: false });
+          if (hasBegun) await this.load();
+        }
+        this.isCutOff = false;
+        await this.load();
+      } catch (error) {
+        if (error instanceof server.Locked) break;
+        this.#change({ isCutOff: true });
+        await new Promise((resolve) => setTimeout(resolve, SECONDS_BETWEEN_TRIES * 1000));
+      }
+    }
+    this.#isFollowing = false;
+  }
+
+  #change(fields) {
+    Object.assign(this, fields);
+    this.dispatchEvent(new Event("live"));
+  }
+}
+
+// What the user has typed, but not yet sent, outlasts a reload.
+export function draft(session, name) {
+  const key = `draft:${session.id}:${name}`;
+  return {
+    read: () => JSON.parse(localStorage.getItem(key)),
+    write(value) {
+      try {
+        value ? localStorage.setItem(key, JSON.stringify(value)) : localStorage.removeItem(key);
+      } catch {
+        // The storage is full, which must not stop the typing.
+      }
+    },
+  };
+}

@@ -1,0 +1,163 @@
+"""The page, in a real browser."""
+
+import threading
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.support.http import html
+from tests.support.model_server import fenced, plan, script, task
+from tests.support.processes import PATIENCE
+
+TABLE = {"name": "sales.csv", "mimeType": "text/csv", "buffer": b"region;amount\n" + b"Nord;1,5\nSued;2\n" * 4}
+PLOT = (
+    "import matplotlib.pyplot as plt\nplt.bar(list(inputs['a']), list(inputs['a'].values()))\nsum(inputs['a'].values())"
+)
+
+
+def ask(page, question):
+    page.get_by_label("Question").fill(question)
+    page.keyboard.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, view):
+    page.get_by_role("link", name=view).click()
+    expect(page.get_by_role("heading", name=view, exact=True)).to_be_visible()
+
+
+def write(page, code):
+    page.get_by_role("textbox", name="Code").fill(code)
+
+
+def test_upload_ask_watch_edit_rerun_history_and_dashboard(page, model):
+    page.get_by_label("Files to attach").set_input_files(TABLE)
+    expect(page.get_by_label("Preview of sales.csv").locator("tbody tr")).to_have_count(5)
+
+    seen = threading.Event()
+    model.on("plan", plan(task("a", text="Total by region"), script("b", PLOT, ["a"])))
+    model.on("code", fenced("result = dict(load('sales.csv').groupby('region').cost.sum())"))
+    fix = fenced("result = dict(load('sales.csv').groupby('region').amount.sum())")
+    model.on("code", lambda asked: seen.wait(PATIENCE) and fix, when="failed")
+    ask(page, "Totals?")
+    expect(page.locator(".node").first).to_contain_text("repairing the code")
+    page.reload()
+    page.locator(".node").first.click()
+    expect(page.get_by_label("Task a")).to_contain_text("AttributeError")
+    seen.set()
+    expect(page.locator(".turns .answer")).to_contain_text("14")
+    expect(page.locator(".turns .diff .added")).to_contain_text("amount")
+    expect(page.locator("img.plot")).not_to_have_js_property("naturalWidth", 0)
+    with page.expect_download() as download:
+        press(page, "↓ figure-1.png")
+    assert Path(download.value.path()).read_bytes().startswith(b"\x89PNG")
+
+    press(page, "Edit")
+    expect(page.locator(".cm-editor .tok-string").first).to_be_visible()
+    for amount in (50, 60):
+        write(page, f"result = dict(Nord={amount}, Sued=50)")
+        press(page, "Run")
+        expect(page.get_by_label("Output").locator(".answer").last).to_contain_text(str(amount + 50))
+        expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+    press(page, "Reset")
+    expect(page.get_by_role("textbox", name="Code")).to_contain_text("cost")
+
+    go(page, "History")
+    expect(page.locator("summary .badge")).to_have_text(["succeeded"] * 3)
+    page.locator("summary").last.click()
+    expect(page.get_by_label("Task a")).to_contain_text("Repaired by the model")
+    go(page, "Self-correction")
+    expect(page.locator(".tile").nth(1)).to_contain_text("100%")
+    expect(page.locator(".correction").filter(has_text="AttributeError")).to_contain_text("Total by region")
+    go(page, "Cluster")
+    expect(page.get_by_text("No cluster is set")).to_be_visible()
+
+    page.get_by_role("link", name="Ask", exact=True).click()
+    expect(page.locator(".turns .answer")).to_have_count(1)
+    press(page, "Remove sales.csv")
+    expect(page.locator(".chip")).to_have_count(0)
+
+
+def test_the_editor_generates_asks_for_input_and_keeps_its_draft(page, model):
+    go(page, "Editor")
+    model.on("code", fenced("result = int(input('Width?')) * int(input('Height?'))"))
+    page.get_by_label("What the script should do").fill("An area")
+    press(page, "Generate")
+    expect(page.get_by_role("textbox", name="Code")).to_contain_text("Width?")
+    expect(page.get_by_text("Nothing has run yet")).to_be_visible()
+    press(page, "Run")
+    page.get_by_label("Width?").fill("6")
+    page.get_by_label("Height?").fill("7")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Output").locator("pre").last).to_have_text("42")
+
+    code = "for _ in 'a': print('Hello', input('Name?'))"
+    page.get_by_label("Script to open").set_input_files(
+        {"name": "a.py", "mimeType": "text/plain", "buffer": code.encode()}
+    )
+    expect(page.get_by_role("textbox", name="Code")).to_have_text(code)
+    press(page, "Run")
+    expect(page.get_by_label("Name?")).to_be_visible()
+    page.reload()
+    page.get_by_label("Name?").fill("Ada")
+    press(page, "Send")
+    expect(page.get_by_label("Output")).to_contain_text("Hello Ada")
+    press(page, "Copy")
+    with page.expect_download() as download:
+        press(page, "Save")
+    assert Path(download.value.path()).read_text().strip() == page.evaluate("navigator.clipboard.readText()") == code
+
+
+def test_stop_resume_and_a_dead_letter(page, model, site):
+    stopped = threading.Event()
+    model.on("plan", lambda asked: stopped.wait(PATIENCE) and plan(task("a", "scrape", f"{site.url}/p")))
+    ask(page, f"What is at {site.url}/p")
+    expect(page.get_by_role("status").filter(has_text="Planning")).to_be_visible()
+    press(page, "Stop")
+    expect(page.locator(".turns .badge")).to_have_text("interrupted")
+    stopped.set()
+    press(page, "Resume")
+    expect(page.locator(".turns footer .badge")).to_have_text("failed")
+    go(page, "History")
+    expect(page.locator(".letter")).to_contain_text("404")
+    site.pages["/p"] = html("<p>Here now.</p>")
+    press(page, "Retry")
+    expect(page.locator("summary .badge")).to_have_text("succeeded")
+    expect(page.locator(".letter")).to_have_count(0)
+
+
+def test_a_dropped_connection_is_taken_up_again(page, model):
+    dropped = threading.Event()
+    model.on("plan", lambda asked: dropped.wait(PATIENCE) and plan(script("a", "6 * 7")))
+    page.route("**/events", lambda route: route.continue_() if dropped.is_set() else route.abort())
+    ask(page, "Go")
+    expect(page.get_by_text("The connection was lost")).to_be_visible()
+    dropped.set()
+    expect(page.locator(".turns .answer")).to_contain_text("42")
+
+
+def test_text_stays_text(page, model, site):
+    trap = f"<img src={site.url}/x onerror=alert()>"
+    page.get_by_label("Files to attach").set_input_files(
+        TABLE | {"name": "<b>.csv", "buffer": f"{trap},b\n{trap},2\n".encode()}
+    )
+    expect(page.locator(".preview td").first).to_have_text(trap)
+    model.on("plan", plan(task("<i>", text=trap, code=f"print({trap!r})\n[{{{trap!r}: {trap!r}}}]")))
+    model.on("answer", f"{trap} ![a]({site.url}/y) [b](javascript:alert()) **bold**")
+    ask(page, trap)
+    expect(page.locator(".turns .answer strong")).to_have_text("bold")
+    page.locator(".turns .node").click()
+    expect(page.get_by_label("Task <i>")).to_contain_text(trap)
+    assert page.locator("main img, main i, a[href^=javascript]").count() == 0 and site.requests == []
+
+
+def test_without_the_token_it_asks_for_it(browser, web):
+    page = browser.new_page()
+    page.goto(web.url)
+    page.get_by_label("Token").fill(web.link.partition("=")[2])
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("What would you like to know?")).to_be_visible()
+    assert "token" not in page.url
