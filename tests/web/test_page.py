@@ -83,9 +83,14 @@ def test_upload_ask_watch_edit_rerun_history_and_dashboard(page, model):
 
 def test_the_editor_generates_asks_for_input_and_keeps_its_draft(page, model):
     go(page, "Editor")
-    model.on("code", fenced("result = int(input('Width?')) * int(input('Height?'))"))
+    reloaded, code = threading.Event(), "result = int(input('Width?')) * int(input('Height?'))"
+    model.on("code", lambda asked: reloaded.wait(PATIENCE) and fenced(code))
     page.get_by_label("What the script should do").fill("An area")
     press(page, "Generate")
+    expect(page.get_by_text("Writing…")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Writing…")).to_be_visible()
+    reloaded.set()
     expect(page.get_by_role("textbox", name="Code")).to_contain_text("Width?")
     expect(page.get_by_text("Nothing has run yet")).to_be_visible()
     press(page, "Run")
@@ -103,6 +108,9 @@ def test_the_editor_generates_asks_for_input_and_keeps_its_draft(page, model):
     expect(page.get_by_label("Name?")).to_be_visible()
     page.reload()
     page.get_by_label("Name?").fill("Ada")
+    page.route("**/reply", lambda route: route.abort(), times=1)
+    press(page, "Send")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     press(page, "Send")
     expect(page.get_by_label("Output")).to_contain_text("Hello Ada")
     press(page, "Copy")

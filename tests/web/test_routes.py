@@ -127,7 +127,7 @@ def test_generating_runs_nothing_and_executing_heals(web, model):
     model.on("code", fenced("print('hi')\nresult = math.sqrt(load('t.csv').n.sum() + int(input('More? ')))"))
     code = web.post("/generate", prompt="Root", session_id="s")["code"]
     assert "'n' (" in model.asked[0].text and web.get("/runs") == []
-    assert web.post("/analyze", code=code)["prompts"] == ["More? "]
+    assert web.post("/analyze", code=code)["prompts"] == ["More?"]
     done = web.post("/execute", code=code, inputs=["5"], session_id="s")
     assert (done["success"], done["output"]) == (True, "hi\n3.0")
     history = web.get("/history/s")
@@ -141,6 +141,9 @@ def test_generating_runs_nothing_and_executing_heals(web, model):
         ("x = 'input()'  # input()", {"needs_input": False}),
         ("a = input('A'); b = input()", {"prompts": ["A", "Line 1"], "in_order": True}),
         ("[input('A') for _ in 'ab']", {"needs_input": True, "in_order": False}),
+        pytest.param("a" + ".b()" * 300, {"needs_input": False}, id="long"),
+        pytest.param("-" * 10000 + "1", {"needs_input": False}, id="deep"),
+        ('input("\\ud800")', {"prompts": ["\ufffd"]}),
         ("import os\n(", {"syntax_error": "'(' was never closed (line 2)"}),
     ],
 )
@@ -214,3 +217,23 @@ def test_a_session_of_format_1_opens_and_a_newer_one_is_left_alone(web, home):
     assert web.post("/execute", code="open('t.csv').read()", session_id="old")["output"] == "n\n4\n"
     (record := home / "sessions/old/session.json").write_text(newer := '{"format": 99, "session_id": "old"}')
     assert "upgrade ask" in web.attach("u.csv", b"n\n1\n", "old").text and record.read_text() == newer
+
+
+def test_what_keeps_a_run_from_starting_is_the_requests_error_and_leaves_no_trace(web):
+    assert web.client.post("/runs/nope/resume", json={"session_id": "s", "wait": False}).status_code == 404
+    assert web.client.post("/execute", json={"code": "1", "task_id": "a"}).status_code == 400
+    assert [(state["is_over"], state["problem"]) for state in states(web)] == [(True, None)]
+    assert web.post("/execute", code="1", session_id="s", wait=False)["run_id"] == web.get("/runs")[0]["run_id"]
+
+
+def test_an_edit_keeps_the_other_tasks_files_and_brings_no_removed_file_back(web, model):
+    web.attach("t.csv", b"n\n1\n")
+    model.on("plan", plan(script("a", "open('made.txt', 'w').write('x')"), script("b", "[{'n': '=1'}] * 40")))
+    run_id = web.post("/ask", question="About t.csv", session_id="s")["run_id"]
+    assert web.client.get(f"/page/runs/{run_id}/tasks/1/result").text == "n\n" + "'=1\n" * 40
+    web.post("/sessions/s/clear-csv")
+    edited = web.post("/execute", code="2", run_id=run_id[:6], task_id="b", session_id="s")["run_id"]
+    shown = web.get("/page/sessions/s")
+    assert (shown["files"], [turn["run_id"] for turn in shown["turns"]]) == ([], [edited])
+    shutil.rmtree("outputs")
+    assert web.client.get(shown["turns"][0]["tasks"][0]["files"][0]["url"]).text == "x"

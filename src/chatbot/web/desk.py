@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
 
 from chatbot import api, background
 from chatbot.config import load_settings
@@ -20,6 +21,7 @@ from chatbot.web.sessions import Entry, Session, Sessions
 from chatbot.web.watch import Watch
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 _SECONDS_TO_STOP = 2
 
 
@@ -29,12 +31,12 @@ class SessionBusy(UsageError):
 
 
 @dataclass(frozen=True)
-class Work:
-    """`kind` says what its run is to the session; with None, nothing new. A turn may take the place of another."""
+class Work(Generic[T]):
+    """A turn or a script adds a run to the session; a turn may take the place of another."""
 
-    kind: Literal["turn", "script"] | None
+    kind: Literal["turn", "script", "again", "writing"]
     title: str
-    action: Callable[[api.Chatbot], Run]
+    action: Callable[[api.Chatbot], T]
     replaces: str | None = None
     typed: Sequence[str] = ()
 
@@ -51,39 +53,51 @@ class Desk:
         self._lock = threading.Lock()
 
     def watch_of(self, session_id: str) -> Watch | None:
-        """Its latest work, if that is under way, or failed before it had a run."""
         return found[0] if (found := self._at_work.get(session_id)) else None
 
     def check_idle(self, session_id: str) -> None:
-        if (watch := self.watch_of(session_id)) and not watch.is_over:
+        if session_id in self._at_work:
             raise SessionBusy
 
-    def start(self, session_id: str, work: Work, runner: str | None, *, has_page: bool) -> "Future[Run]":
-        watch = Watch(work.kind or "again", work.title, work.typed, has_page=has_page)
+    def start(
+        self, session_id: str, work: Work[T], runner: str | None = None, *, has_page: bool
+    ) -> tuple["Future[str]", "Future[T]"]:
+        """Gives the id of its run, once that is stored, and its outcome."""
+        watch = Watch(work.kind, work.title, work.typed, has_page=has_page)
+        begun: Future[str] = Future()
+        begun.set_running_or_notify_cancel()
 
         def listen(event: Event) -> None:
-            if isinstance(event, RunStarted) and work.kind:
-                self._enter(session_id, work, Entry(run_id=event.run.run_id, kind=work.kind))
-            watch(event)
+            try:
+                if isinstance(event, RunStarted) and work.kind in ("turn", "script"):
+                    self._enter(session_id, work, Entry(run_id=event.run.run_id, kind=work.kind))
+            finally:
+                watch(event)
+                if isinstance(event, RunStarted):
+                    begun.set_result(event.run.run_id)
 
-        def act() -> Run:
+        def act() -> T:
+            problem = None
             try:
                 options = self._options | ({"runner": runner} if runner else {})
                 with api.connect(listen, watch, watch.cancel, **options) as bot:
-                    run = work.action(bot)
+                    return work.action(bot)
             except Exception as error:
-                watch.end(problem := _explained(error))
+                problem = _explained(error)
                 raise error if isinstance(error, ChatbotError) else ChatbotError(problem) from None
-            with self._lock:
-                watch.end(None)
-                del self._at_work[session_id]
-            return run
+            finally:
+                with self._lock:
+                    del self._at_work[session_id]
+                    watch.end(problem)
 
         with self._lock:
             self.check_idle(session_id)
             outcome, thread = background.start(act)
             self._at_work[session_id] = watch, thread
-        return outcome
+        return begun, outcome
+
+    def files(self, session: Session) -> dict[str, Path]:
+        return self.conversation(self.bot, session).files | self.sessions.uploads(session)
 
     def conversation(self, bot: api.Chatbot, session: Session) -> Conversation:
         """From its last turn that is still stored, with the files that it has now."""
@@ -109,8 +123,10 @@ class Desk:
         for _, thread in at_work:
             thread.join(_SECONDS_TO_STOP)
 
-    def _enter(self, session_id: str, work: Work, entry: Entry) -> None:
-        named = self.bot.conversation(entry.run_id).files if entry.kind == "turn" else {}
+    def _enter(self, session_id: str, work: Work[T], entry: Entry) -> None:
+        # A file of the working folder that the question names stays attached. The rest came from the session.
+        given = self.bot.conversation(entry.run_id).files.items() if entry.kind == "turn" else ()
+        named = [name for name, path in given if name in work.title and not path.is_relative_to(self.settings.home)]
         with self.sessions.changing(session_id) as session:
             for old in (old for old in session.entries if old.run_id == work.replaces):
                 old.replaced_by = entry.run_id
@@ -121,7 +137,7 @@ class Desk:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, Cancelled):
-        return "It was stopped before it began."
+        return "It was stopped."
     if not isinstance(error, ChatbotError):
         log.error("Unexpected error", exc_info=error)
         return one_line(redact(f"Unexpected {type(error).__name__}: {error}. The detail is in chatbot.log."), 1000)

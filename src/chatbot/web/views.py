@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.export import attempts, html
+from chatbot.memory import is_from_earlier_turn
 from chatbot.models import Run, TaskRun
 from chatbot.text import as_text, clip, one_line, printable
 from chatbot.watching import outcome, progress
@@ -44,12 +45,14 @@ def task_view(task: TaskRun, run_id: str, place: int) -> View:
         "progress": task.items and progress(task.items),
         "seconds": (ended - task.started_at).total_seconds() if ended and task.started_at else None,
         "is_reused": bool(task.reused_from),
+        "is_from_earlier_turn": is_from_earlier_turn(task),
+        "result_url": f"/page/runs/{run_id}/tasks/{place}/result",
         "code": task.final_code,
         "original_code": task.original_code,
         "attempts": [_attempt(step) for step in attempts.steps(task)],
         "stdout": printable(task.stdout),
         "result": "" if task.result is None else printable(clip(as_text(task.result), _LONGEST_RESULT)),
-        "table_html": html.table(None if task.tool == "scrape" else task.result),
+        "table_html": "" if task.tool == "scrape" else html.table(task.result),
         "error": task.error and printable(task.error),
         "files": files,
         "more_files": len(task.artifacts) - len(files),

@@ -25,8 +25,15 @@ class Watch:
     def __init__(self, kind: str, title: str, typed: Sequence[str], *, has_page: bool) -> None:
         self.cancel = Cancellation()
         self.version = 0
-        self.is_over = False
-        self._about: View = {"kind": kind, "title": title, "run_id": None, "problem": None, "prompt": None, "log": ""}
+        self._about: View = {
+            "kind": kind,
+            "title": title,
+            "is_over": False,
+            "run_id": None,
+            "problem": None,
+            "prompt": None,
+            "log": "",
+        }
         self._typed, self._lines = typed, iter(typed)
         self._has_page = has_page
         self._standing = Standing()
@@ -53,8 +60,7 @@ class Watch:
             self.version += 1
 
     def end(self, problem: str | None) -> None:
-        self._change(problem=problem)
-        self.is_over = True
+        self._change(problem=problem, prompt=None, is_over=True)
 
     def state(self) -> View:
         with self._lock:
@@ -63,7 +69,6 @@ class Watch:
                 if task.id not in self._views:
                     self._views[task.id] = task_view(task, self._about["run_id"], place)
             return self._about | {
-                "is_over": self.is_over,
                 "phase": f"{got.label}: {size(got.done)} of {size(got.total)}" if got else standing.phase,
                 "model": standing.model,
                 "notices": self._notices,

@@ -4,8 +4,9 @@ import secrets
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from chatbot.text import well_formed
 from chatbot.web.desk import Desk
 from chatbot.web.sessions import SESSION_ID, SessionId
 
@@ -25,6 +26,11 @@ InPath = Annotated[str, Path(pattern=SESSION_ID)]
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @field_validator("*")
+    @classmethod
+    def _well_formed(cls, value: object) -> object:
+        return well_formed(value) if isinstance(value, str) else value
 
 
 class InSession(Body):

@@ -1,6 +1,7 @@
 """Routes for the editor. None runs anything."""
 
 import ast
+import asyncio
 import tempfile
 import warnings
 from datetime import UTC, datetime
@@ -9,10 +10,12 @@ from pathlib import Path
 from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, Field
 
+from chatbot.api import Chatbot
 from chatbot.errors import UsageError
 from chatbot.readers.plain import read_text
-from chatbot.source import imported_modules
+from chatbot.source import imported_modules, text_of
 from chatbot.text import one_line
+from chatbot.web.desk import Desk, Work
 from chatbot.web.routes import Body, InSession, TheDesk
 from chatbot.web.sessions import Generated, plain_name
 
@@ -48,15 +51,20 @@ class Uploaded(BaseModel):
 
 
 @router.post("/generate")
-def generate(body: Prompt, desk: TheDesk) -> Written:
+async def generate(body: Prompt, desk: TheDesk) -> Written:
     """Has the model write a script, with the session's files in view."""
-    session = desk.sessions.get(body.session_id)
-    files = desk.conversation(desk.bot, session).files | desk.sessions.uploads(session)
-    code = desk.bot.write(body.prompt, files.values(), for_ray=body.for_ray)
-    with desk.sessions.changing(body.session_id) as session:
-        session.generated.append(Generated(at=datetime.now(UTC), prompt=body.prompt, code=code))
-        session.title = session.title or one_line(body.prompt, 80)
-    return Written(session_id=body.session_id, code=code)
+    return await written(body, desk, has_page=False)
+
+
+async def written(body: Prompt, desk: Desk, *, has_page: bool) -> Written:
+    def act(bot: Chatbot) -> Written:
+        code = bot.write(body.prompt, desk.files(desk.sessions.get(body.session_id)).values(), for_ray=body.for_ray)
+        with desk.sessions.changing(body.session_id) as session:
+            session.generated.append(Generated(at=datetime.now(UTC), prompt=body.prompt, code=code))
+            session.title = session.title or one_line(body.prompt, 80)
+        return Written(session_id=body.session_id, code=code)
+
+    return await asyncio.wrap_future(desk.start(body.session_id, Work("writing", "", act), has_page=has_page)[1])
 
 
 @router.post("/analyze")
@@ -65,13 +73,13 @@ def analyze(body: Source) -> Analysis:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(body.code)
-    except (SyntaxError, ValueError, RecursionError) as error:
-        return Analysis(syntax_error=str(error).replace("<unknown>, ", ""))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return Analysis(syntax_error=str(error).replace("<unknown>, ", "") or "It is nested too deeply.")
     calls = sorted(_inputs(tree), key=lambda call: (call.end_lineno, call.end_col_offset))
     unsure = [node for node in ast.walk(tree) if isinstance(node, _MAY_REPEAT_OR_SKIP) or _is_conditional(node)]
     return Analysis(
         needs_input=bool(calls),
-        prompts=[_prompt_of(call) for call in calls],
+        prompts=[one_line(_prompt_of(call, body.code)) for call in calls],
         in_order=not any(map(_inputs, unsure)),
         imports=list(imported_modules(body.code)),
     )
@@ -92,14 +100,14 @@ def upload(file: UploadFile) -> Uploaded:
 
 
 def _inputs(tree: ast.AST) -> list[ast.Call]:
-    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) == "input"]
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "input"]
 
 
 def _is_conditional(node: ast.AST) -> bool:
     return isinstance(node, ast.IfExp | ast.BoolOp) or hasattr(node, "generators")
 
 
-def _prompt_of(call: ast.Call) -> str:
+def _prompt_of(call: ast.Call, code: str) -> str:
     if not call.args:
         return f"Line {call.lineno}"
-    return str(first.value) if isinstance(first := call.args[0], ast.Constant) else ast.unparse(first)
+    return str(first.value) if isinstance(first := call.args[0], ast.Constant) else text_of(code, first)

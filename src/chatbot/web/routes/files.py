@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, HTTPException, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from chatbot.models import Preview
+from chatbot.models import Preview, Run
 from chatbot.web.routes import InPath, TheDesk, new_session_id
 from chatbot.web.sessions import SESSION_ID
 
@@ -43,10 +43,15 @@ def clear_csv(session_id: InPath, desk: TheDesk, filename: str | None = None) ->
 @router.get("/runs/{run_id}/tasks/{task}/files/{file}", response_class=FileResponse)
 def download(run_id: str, task: int, file: int, desk: TheDesk) -> FileResponse:
     """One of a task's `artifacts`; both count from 0. It comes as a download, never as a page."""
-    paths = [
-        path for found in desk.bot.show(run_id).tasks[task : task + 1] for path in found.artifacts[file : file + 1]
-    ]
-    if not paths or not Path(paths[0]).is_file():
-        raise HTTPException(404, "That file is no longer there. Resuming its run brings it back.")
+    run = desk.bot.show(run_id)
+    if (path := _artifact(run, task, file)) is None and not run.resumable:
+        path = _artifact(desk.bot.resume(run.run_id), task, file)  # For a finished run, that only puts its files back.
+    if path is None:
+        raise HTTPException(404, "There is no such file." + " Resuming the run may bring it back." * run.resumable)
     headers = {"content-security-policy": "sandbox; default-src 'none'"}
-    return FileResponse(paths[0], headers=headers, media_type="application/octet-stream", filename=Path(paths[0]).name)
+    return FileResponse(path, headers=headers, media_type="application/octet-stream", filename=path.name)
+
+
+def _artifact(run: Run, task: int, file: int) -> Path | None:
+    paths = (Path(path) for found in run.tasks[task : task + 1] for path in found.artifacts[file : file + 1])
+    return next(filter(Path.is_file, paths), None)

@@ -1,14 +1,20 @@
 """What only our own page asks for. These routes may change."""
 
-from fastapi import APIRouter
+from typing import Any
+
+from fastapi import APIRouter, Response
 
 from chatbot.errors import UsageError
+from chatbot.export import html
 from chatbot.export.attempts import STRATEGIES
 from chatbot.models import Preview
-from chatbot.text import one_line
+from chatbot.text import as_text, one_line
+from chatbot.tools.files import as_table
 from chatbot.web.guard import LARGEST_TEXT
 from chatbot.web.routes import InPath, TheDesk, new_session_id
+from chatbot.web.routes.code import Prompt, Written, written
 from chatbot.web.sessions import Entry
+from chatbot.web.stream import stream_of
 from chatbot.web.views import View, run_view
 
 router = APIRouter(prefix="/page", include_in_schema=False)
@@ -38,7 +44,7 @@ def session(session_id: InPath, desk: TheDesk) -> View:
         "script": run_view(latest[0]) if latest else None,
         "run_ids": [entry.run_id for entry in stored.entries],
         "replaced": {entry.run_id: entry.replaced_by for entry in stored.entries if entry.replaced_by},
-        "generated": stored.generated[-1].code if stored.generated else None,
+        "generated": stored.generated[-1] if stored.generated else None,
         "files": stored.files,
         "live": live,
     }
@@ -46,16 +52,32 @@ def session(session_id: InPath, desk: TheDesk) -> View:
 
 @router.get("/sessions/{session_id}/preview")
 def preview(session_id: InPath, filename: str, desk: TheDesk, sheet: str | None = None) -> Preview:
-    stored = desk.sessions.get(session_id)
-    files = desk.conversation(desk.bot, stored).files | desk.sessions.uploads(stored)
-    if filename not in files:
+    if filename not in (files := desk.files(desk.sessions.get(session_id))):
         raise UsageError(f"{filename} is not attached.")
     return desk.bot.preview(files[filename], sheet)
+
+
+@router.get("/sessions/{session_id}/events")
+def events(session_id: InPath, desk: TheDesk) -> Response:
+    return stream_of(desk.watch_of(session_id))
+
+
+@router.post("/generate")
+async def generate(body: Prompt, desk: TheDesk) -> Written:
+    return await written(body, desk, has_page=True)
 
 
 @router.get("/runs/{run_id}")
 def run(run_id: str, desk: TheDesk) -> View:
     return run_view(desk.bot.show(run_id))
+
+
+@router.get("/runs/{run_id}/tasks/{place}/result")
+def result(run_id: str, place: int, desk: TheDesk) -> Response:
+    """In full: a table as CSV, and anything else as text."""
+    value: Any = next((task.result for task in desk.bot.show(run_id).tasks[place : place + 1]), None)
+    text = as_table(value, ",") if html.table(value) else as_text(value)
+    return Response(text.encode(errors="replace"), media_type="application/octet-stream")
 
 
 @router.post("/runs/{run_id}/follow")

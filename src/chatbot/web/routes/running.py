@@ -1,9 +1,7 @@
 """Routes that start, follow and stop runs."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
@@ -16,15 +14,14 @@ from chatbot.models import Run
 from chatbot.text import as_text
 from chatbot.web.desk import Desk, Work
 from chatbot.web.routes import Body, InPath, InSession, TheDesk
+from chatbot.web.stream import for_programs, stream_of
 
 router = APIRouter(tags=["running"])
-_LOOK_EVERY = 0.1
-_LOOKS_BETWEEN_SIGNS_OF_LIFE = 150
 
 
 class Starting(InSession):
     wait: bool = Field(
-        default=True, description="If false, it returns at once, and the session's events tell the rest."
+        default=True, description="If false, it returns once the run has begun, and the session's events tell the rest."
     )
 
 
@@ -53,9 +50,10 @@ class Answer(Body):
 
 
 class Started(BaseModel):
-    """Only `session_id` is filled in unless it was waited for."""
+    """Only the ids are filled in unless it was waited for."""
 
     session_id: str
+    run_id: str
     success: bool | None = None
     output: str | None = Field(
         default=None, description="The answer; or what the last task printed and gave, or its error."
@@ -81,32 +79,39 @@ async def execute(body: Code, desk: TheDesk) -> Started:
     is_job, session = body.runner == "ray_job", desk.sessions.get(body.session_id)
     if body.inputs and (body.runner or desk.settings.runner) != "threads":
         raise UsageError("A script on Ray cannot call input(). Run it on threads, or write the values into it.")
-    if is_job and body.run_id:
+    if body.task_id and not body.run_id:
+        raise UsageError("A task_id needs the run_id that it belongs to.")
+    edited = body.run_id and (await asyncio.to_thread(desk.bot.show, body.run_id)).run_id
+    if is_job and edited:
         raise UsageError("A task of a run cannot become a Ray job.")
 
     def act(bot: Chatbot) -> Run:
-        if body.run_id:
-            return bot.conversation(body.run_id).edit(body.code, body.task_id)
-        files = desk.conversation(bot, session).files | desk.sessions.uploads(session)
+        if edited:
+            return bot.conversation(edited).edit(body.code, body.task_id)
         task = {"id": "job" if is_job else "script", "tool": "ray_job" if is_job else "python", "code": body.code}
-        return bot.run({"tasks": [task]}, files.values())
+        return bot.run({"tasks": [task]}, desk.files(session).values())
 
-    kind: Literal["turn", "script"] = "turn" if body.run_id in session.turns[-1:] else "script"
-    work = Work(kind, "" if kind == "turn" else "A script", act, body.run_id if kind == "turn" else None, body.inputs)
+    # Later turns were answered from an earlier one as it was, so only the last can be replaced.
+    is_last_turn = edited in session.turns[-1:]
+    work = (
+        Work("turn", "", act, edited, body.inputs)
+        if is_last_turn
+        else Work("script", "A script", act, None, body.inputs)
+    )
     return await _started(desk, body, work, None if is_job else body.runner)
 
 
 @router.post("/runs/{run_id}/resume")
 async def resume(run_id: str, desk: TheDesk, body: Starting | None = None) -> Started:
     """Continues a run that was stopped."""
-    return await _started(desk, body or Starting(), Work(None, "", lambda bot: bot.resume(run_id)), None)
+    return await _started(desk, body or Starting(), Work("again", "", lambda bot: bot.resume(run_id)))
 
 
 @router.post("/runs/{run_id}/retry")
 async def retry(run_id: str, desk: TheDesk, body: Retry | None = None) -> Started:
     """Gives dead letters new attempts, and completes the run."""
     wanted = body or Retry()
-    return await _started(desk, wanted, Work(None, "", lambda bot: bot.retry(run_id, wanted.task_id)), None)
+    return await _started(desk, wanted, Work("again", "", lambda bot: bot.retry(run_id, wanted.task_id)))
 
 
 @router.post("/sessions/{session_id}/stop", status_code=204)
@@ -126,34 +131,26 @@ def reply(session_id: InPath, body: Answer, desk: TheDesk) -> None:
 
 @router.get("/sessions/{session_id}/events", response_class=StreamingResponse)
 def events(session_id: InPath, desk: TheDesk) -> StreamingResponse:
-    """Server-sent events. Each is the whole state, and the last has `is_over`.
+    """Server-sent events, each with `run_id`, `phase`, `prompt`, `problem`, and the `id` and `status` of its `tasks`.
 
-    Programs may rely on `run_id`, `phase`, `prompt`, `problem`, and the `id` and `status` of each of its `tasks`.
+    The last has `is_over`. If nothing is under way, it is the only one.
     """
-    watch = desk.watch_of(session_id)
-
-    async def states() -> AsyncIterator[str]:
-        version, looks = -1, 0
-        while watch:
-            if watch.version != version or watch.is_over:
-                version, state = watch.version, await asyncio.to_thread(watch.state)
-                yield f"data: {json.dumps(state)}\n\n"
-                if state["is_over"]:
-                    return
-            elif (looks := looks + 1) % _LOOKS_BETWEEN_SIGNS_OF_LIFE == 0:
-                yield ":\n\n"
-            await asyncio.sleep(_LOOK_EVERY)
-        yield 'data: {"is_over": true}\n\n'
-
-    return StreamingResponse(states(), media_type="text/event-stream")
+    return stream_of(desk.watch_of(session_id), for_programs)
 
 
-async def _started(desk: Desk, body: Starting, work: Work, runner: str | None) -> Started:
-    outcome = desk.start(body.session_id, work, runner, has_page=not body.wait)
+async def _started(desk: Desk, body: Starting, work: Work[Run], runner: str | None = None) -> Started:
+    """Even without `wait`, whatever keeps the run from starting is this request's error."""
+    begun, outcome = desk.start(body.session_id, work, runner, has_page=not body.wait)
+    ended = asyncio.wrap_future(outcome)
     if not body.wait:
-        return Started(session_id=body.session_id)
-    run = await asyncio.wrap_future(outcome)
-    return Started(session_id=body.session_id, success=run.status == "succeeded", output=output_of(run), run=run)
+        either: list[asyncio.Future[Any]] = [asyncio.wrap_future(begun), ended]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if begun.done():
+            ended.cancel()  # Only this request's interest in it.
+            return Started(session_id=body.session_id, run_id=begun.result())
+    run = await ended
+    success = run.status == "succeeded"
+    return Started(session_id=body.session_id, run_id=run.run_id, success=success, output=output_of(run), run=run)
 
 
 def output_of(run: Run) -> str:

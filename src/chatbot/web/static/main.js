@@ -49,7 +49,7 @@ async function show() {
     session?.close();
     watchPrompts((session = new Session(id)));
   }
-  const [settings] = await Promise.all([listConversations(), session.load()]);
+  const [settings, problem] = await Promise.all([listConversations(), session.load().catch((error) => error)]);
   if (signal.aborted) return;
   session.addEventListener("stored", () => listConversations().catch(() => {}), { signal });
   fill(
@@ -58,7 +58,8 @@ async function show() {
   );
   side.classList.remove("open");
   main.className = name;
-  fill(main, VIEWS[name][1]({ session, settings, signal, go, showRay }));
+  const page = { session, settings, signal, go, showRay };
+  fill(main, problem ? empty("This conversation cannot be opened", problem.message) : VIEWS[name][1](page));
   if (!main.isConnected) {
     document.querySelector(".lock")?.remove();
     document.body.prepend(side, main);

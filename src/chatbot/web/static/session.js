@@ -1,7 +1,9 @@
 // The open conversation. It fires "stored" when what the server has kept changes, and "live" as its work goes on.
+import { toast } from "./dom.js";
 import * as server from "./server.js";
 
 const SECONDS_BETWEEN_TRIES = 1;
+const SECONDS_BEFORE_SHOWING = 0.3;
 
 export class Session extends EventTarget {
   stored = { turns: [], script: null, run_ids: [], replaced: {}, files: [], generated: null };
@@ -9,6 +11,8 @@ export class Session extends EventTarget {
   isCutOff = false;
   #closing = new AbortController();
   #isFollowing = false;
+  #asked = 0;
+  #shown = 0;
 
   constructor(id) {
     super();
@@ -16,19 +20,32 @@ export class Session extends EventTarget {
   }
 
   get isBusy() {
-    return Boolean(this.live && !this.live.is_over);
+    return Boolean(this.live);
   }
 
   async load() {
+    const turn = ++this.#asked;
     const { live, ...stored } = await server.get(`/page/sessions/${this.id}`);
-    Object.assign(this, { stored, live });
+    if (turn < this.#shown) return; // A later request was answered first.
+    this.#shown = turn;
+    Object.assign(this, { stored, live: live?.is_over ? null : live });
     this.dispatchEvent(new Event("stored"));
     this.dispatchEvent(new Event("live"));
     if (this.isBusy) this.#follow();
   }
 
   async start(path, body = {}) {
-    await server.post(path, { ...body, session_id: this.id, wait: false });
+    await this.send(path, { ...body, wait: false });
+  }
+
+  // If the request is slow, its work is shown meanwhile.
+  async send(path, body) {
+    const slow = setTimeout(() => this.load().catch(() => {}), SECONDS_BEFORE_SHOWING * 1000);
+    try {
+      await server.post(path, { ...body, session_id: this.id });
+    } finally {
+      clearTimeout(slow);
+    }
     await this.load();
   }
 
@@ -49,7 +66,8 @@ export class Session extends EventTarget {
     const { signal } = this.#closing;
     while (this.isBusy && !signal.aborted) {
       try {
-        for await (const state of server.events(`/sessions/${this.id}/events`, signal)) {
+        for await (const state of server.events(`/page/sessions/${this.id}/events`, signal)) {
+          if (state.problem) toast(state.problem);
           if (state.is_over) break;
           const hasBegun = state.run_id !== this.live?.run_id;
           this.#change({ live: state, isCutOff: false });

@@ -1,10 +1,10 @@
 // What a run, or the editor, asks of the user.
-import { h, trying } from "../dom.js";
+import { button, h, toast } from "../dom.js";
 import { codeBlock } from "./code.js";
 
 // `answered` gives the fields' values, or null if the user declines.
-export function dialog({ title, content = [], labels = [], yes, no }) {
-  const inputs = labels.map(() => h("input", { autocomplete: "off" }));
+export function dialog({ title, content = [], labels = [], values = [], yes, no, aside }) {
+  const inputs = labels.map((label, n) => h("input", { autocomplete: "off", value: values[n] ?? "" }));
   const element = h(
     "dialog",
     { "aria-label": title },
@@ -17,6 +17,7 @@ export function dialog({ title, content = [], labels = [], yes, no }) {
       h(
         ".row.ends",
         {},
+        aside,
         // With no field to type in, a stray key must not agree to anything.
         h("button", { type: "button", autofocus: !labels.length, onclick: () => element.close() }, no),
         h("button.primary", { value: "yes" }, yes),
@@ -37,14 +38,23 @@ export function dialog({ title, content = [], labels = [], yes, no }) {
 let open = null;
 
 export function watchPrompts(session) {
-  session.on("live", () => {
+  function show(values) {
     const prompt = session.live?.prompt;
     const key = prompt && `${session.live.run_id}:${prompt.id}`;
     if (key === open?.key) return;
     open?.element.remove();
-    open = prompt ? { key, ...dialog(wording(prompt)) } : null;
-    open?.answered.then(trying((values) => session.reply(prompt.id, values && (values[0] ?? "yes"))));
-  });
+    open = prompt
+      ? { key, ...dialog({ ...wording(prompt), values, aside: button("Stop the run", session.stop, "quiet") }) }
+      : null;
+    open?.answered.then((given) =>
+      session.reply(prompt.id, given && (given[0] ?? "yes")).catch((error) => {
+        toast(error.message);
+        open = null;
+        show(given ?? []);
+      }),
+    );
+  }
+  session.on("live", () => show([]));
 }
 
 function wording({ kind, text, code, printed }) {

@@ -3,7 +3,7 @@ import { badge, button, fill, h, rendered } from "../dom.js";
 import { count, duration, joined, number } from "../format.js";
 import { draft } from "../session.js";
 import { Graph } from "./graph.js";
-import { madeFiles, taskDetails } from "./task.js";
+import { madeFiles, resultOf, taskDetails } from "./task.js";
 
 const picks = new Map(); // By run, so that a task stays open when its run ends.
 
@@ -35,14 +35,8 @@ class Tasks {
 
 // With `inFull`, every task is laid out, in place of the graph.
 export function runCard(run, { session, go }, { inFull = false, canEdit = true, actions = [] } = {}) {
-  const onEdit =
-    canEdit &&
-    ((task) => {
-      const origin = run.question || run.tasks.length > 1 ? { run_id: run.run_id, task_id: task.id } : null;
-      draft(session, "code").write({ code: task.code, original: task.original_code, origin });
-      go("editor", session.id);
-    });
-  const own = run.tasks.filter((task) => !task.is_reused);
+  const onEdit = canEdit && ((task) => edit(run, task, session) && go("editor", session.id));
+  const own = run.tasks.filter((task) => !task.is_from_earlier_turn);
   const last = inFull ? [] : own.filter((task) => task.is_last);
   const hasDead = run.tasks.some((task) => task.status === "dead" || task.items?.missing);
   const { calls, input_tokens, output_tokens } = run.usage;
@@ -53,9 +47,7 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
     {},
     inFull ? run.tasks.map((task) => taskDetails(task, onEdit)) : new Tasks(onEdit).update(run.run_id, run.tasks),
     rendered(".answer", run.answer_html),
-    last.map(
-      (task) => rendered(".scrolls", task.table_html) || (!run.answer_html && task.result && h("pre", {}, task.result)),
-    ),
+    !run.answer_html.includes("<table") && last.map((task) => (task.table_html || !run.answer_html) && resultOf(task)),
     madeFiles(own),
     run.notes.map((note) => h("p.notice.warn", {}, note)),
     run.error && h("p.notice.bad", {}, run.error),
@@ -75,16 +67,25 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
   );
 }
 
+function edit(run, task, session) {
+  const kept = draft(session, "code");
+  const old = kept.read();
+  const isUnsaved = old?.code.trim() && ![old.original, old.ran, task.code].includes(old.code);
+  if (isUnsaved && !confirm("The editor holds code that has not been run. Replace it?")) return false;
+  const origin = run.question || run.tasks.length > 1 ? { run_id: run.run_id, task_id: task.id } : null;
+  kept.write({ code: task.code, original: task.original_code, origin, seen: session.stored.generated?.at });
+  return true;
+}
+
 export class LiveCard {
   #tasks = new Tasks(null);
   #body = h(".run");
   #phase = h("span.muted.grows", { role: "status" });
-  #footer;
 
   constructor(session) {
     this.session = session;
-    this.#footer = h("footer.row", {}, h("span.spinner"), this.#phase, button("Stop", session.stop, "small"));
-    this.element = h(".run.live", {}, this.#tasks.element, this.#body, this.#footer);
+    const footer = h("footer.row", {}, h("span.spinner"), this.#phase, button("Stop", session.stop, "small"));
+    this.element = h(".run.live", {}, this.#tasks.element, this.#body, footer);
   }
 
   update(isShown = true) {
@@ -94,14 +95,12 @@ export class LiveCard {
     this.#tasks.update(live.run_id, live.tasks);
     fill(
       this.#body,
-      !live.is_over && live.notices.map((notice) => h("p.muted", {}, notice)),
+      live.notices.map((notice) => h("p.muted", {}, notice)),
       live.log && h("pre", {}, live.log),
       rendered(".answer", live.draft_html),
-      live.problem && h("p.notice.bad", {}, live.problem),
     );
-    this.#footer.hidden = live.is_over;
     this.#phase.textContent = isCutOff
       ? "The connection was lost. Trying again…"
-      : joined(`${live.phase}…`, live.model);
+      : joined(live.kind === "writing" && live.phase === "Starting" ? "Writing…" : `${live.phase}…`, live.model);
   }
 }

@@ -6,6 +6,7 @@ import { codeBlock, diffBlock } from "./code.js";
 import { stateOf } from "./graph.js";
 
 const MOST_PICTURES = 12;
+const LONGEST_WITHOUT_DOWNLOAD = 160;
 
 export function taskDetails(task, onEdit) {
   const facts = joined(
@@ -34,9 +35,22 @@ export function taskDetails(task, onEdit) {
       task.items && [h("p", {}, task.progress), task.items.problems.map((line) => h("p.notice.bad", {}, line))],
     ),
     part("Printed", text(task.stdout)),
-    part("Result", rendered(".scrolls", task.table_html) || text(task.result)),
+    part("Result", resultOf(task)),
     task.status === "blocked" && h("p.notice.warn", {}, task.error),
     task.notes.map((note) => h("p.notice.warn", {}, note)),
+  );
+}
+
+// Whatever may have been cut to fit can be had in full.
+export function resultOf({ id, result, table_html, result_url }) {
+  const name = `result-${id}.${table_html ? "csv" : "txt"}`;
+  const inFull = button(`↓ ${name}`, async () => save(await server.bytes(result_url), name), "small");
+  const shown = rendered(".scrolls", table_html) || (result && h("pre", {}, result));
+  return (
+    shown && [
+      shown,
+      result.length > LONGEST_WITHOUT_DOWNLOAD || table_html.includes("<p>") ? h(".row", {}, inFull) : null,
+    ]
   );
 }
 

@@ -49,18 +49,18 @@ export function askView(page) {
     const state = session.live;
     const turn = session.stored.turns.find((run) => run.run_id === state?.run_id);
     if (turn && drawnBeside !== turn.run_id) drawTurns();
-    const isHere = Boolean(state && (state.kind === "turn" || turn || (state.problem && state.kind !== "script")));
+    const isHere = Boolean(state && (state.kind === "turn" || turn));
     [current.hidden, welcome.hidden, send.disabled] = [!isHere, isHere || cards.size > 0, session.isBusy];
-    asked.textContent = turn?.question ?? state?.title ?? "";
+    asked.textContent = turn?.question ?? (state?.title || session.stored.turns.at(-1)?.question) ?? "";
     live.update(isHere);
-    if (state?.problem && state.kind === "turn" && !box.value) box.value = state.title;
   }
 
   const onsubmit = trying(async (event) => {
     event.preventDefault();
     if (session.isBusy || !box.value.trim()) return;
-    await session.start("/ask", { question: box.value, runner: runner.value });
-    if (!session.live?.problem) typed.write((box.value = ""));
+    const question = box.value;
+    await session.start("/ask", { question, runner: runner.value });
+    if (box.value === question) typed.write((box.value = ""));
     files.hide();
     scroller.scrollTop = scroller.scrollHeight;
   });

@@ -12,9 +12,9 @@ const RUNNERS = { threads: "Here", ray: "On Ray", ray_job: "As a Ray job" };
 export function editorView(page) {
   const { session, settings, signal } = page;
   const [kept, files, live] = [draft(session, "code"), filesPanel(page), new LiveCard(session)];
-  const { generated } = session.stored;
   // `original` is what Reset goes back to. With an `origin`, the code belongs to a task of that run.
-  let { code, original, origin } = kept.read() ?? { code: generated ?? "", original: generated, origin: null };
+  // `seen` is the time of the last generated script that was put here, and `ran` the last code that was run.
+  let { code = "", original, origin, seen, ran } = kept.read() ?? {};
   const [banner, output] = [h("div"), h("div")];
   const runner = choice("Where it runs", RUNNERS, settings.runner);
   const goal = h("input.grows", {
@@ -46,24 +46,32 @@ export function editorView(page) {
 
   function changed() {
     code = editor.state.doc.toString();
-    kept.write({ code, original, origin });
+    kept.write({ code, original, origin, seen, ran });
     reset.hidden = !original || original === code;
     const detach = button("Detach", () => ((origin = null), changed()), "small");
-    const words =
-      origin &&
-      `This is task ${origin.task_id} of run ${origin.run_id}. Running it also updates what depends on it, and the answer.`;
+    const isLastTurn = origin?.run_id === session.stored.turns.at(-1)?.run_id;
+    const effect = isLastTurn
+      ? "updates what depends on it, and the answer"
+      : "makes a new run, and leaves the conversation as it is";
+    const words = origin && `This is task ${origin.task_id} of run ${origin.run_id}. Running it ${effect}.`;
     fill(banner, origin && h(".notice.busy.row", {}, h("span.grows", {}, words), detach));
   }
 
   async function execute() {
     if (!code.trim()) throw new Error("There is no code to run.");
     const { prompts, in_order } = await server.post("/analyze", { code });
+    if (prompts.length && runner.value !== "threads")
+      throw new Error("A script on Ray cannot call input(). Run it here, or write the values into it.");
     // Where input() may be skipped or repeated, the script asks as it goes.
-    const wantsValues = prompts.length && in_order && runner.value === "threads";
+    const wantsValues = prompts.length && in_order;
     const inputs = wantsValues
       ? await dialog({ title: "This script needs input", labels: prompts, yes: "Run", no: "Cancel" }).answered
       : [];
-    if (inputs) await session.start("/execute", { code, inputs, runner: runner.value, ...origin });
+    if (!inputs) return;
+    const sent = code;
+    await session.start("/execute", { code, inputs, runner: runner.value, ...origin });
+    ran = sent;
+    changed();
   }
 
   async function open([file]) {
@@ -74,25 +82,15 @@ export function editorView(page) {
 
   const onsubmit = trying(async (event) => {
     event.preventDefault();
-    Object.assign(generate, { disabled: true, textContent: "Writing…" });
-    try {
-      begin(
-        (
-          await server.post("/generate", {
-            prompt: goal.value,
-            session_id: session.id,
-            for_ray: runner.value === "ray_job",
-          })
-        ).code,
-      );
-      await session.load();
-    } finally {
-      Object.assign(generate, { disabled: false, textContent: "Generate" });
-    }
+    await session.send("/page/generate", { prompt: goal.value, for_ray: runner.value === "ray_job" });
   });
 
   function drawOutput() {
-    const { turns, script, run_ids } = session.stored;
+    const { turns, script, run_ids, generated } = session.stored;
+    if (generated && generated.at !== seen) {
+      seen = generated.at;
+      begin(generated.code);
+    }
     const latest = [script, origin && turns.at(-1)]
       .filter(Boolean)
       .sort((a, b) => run_ids.indexOf(b.run_id) - run_ids.indexOf(a.run_id))[0];
@@ -120,7 +118,7 @@ export function editorView(page) {
   put(code);
   changed();
   session.on("stored", drawOutput, signal);
-  session.on("live", () => (live.update(), (output.hidden = Boolean(session.live))), signal);
+  session.on("live", () => (live.update(), (output.hidden = generate.disabled = session.isBusy)), signal);
   return h(
     ".scroller",
     {},
