@@ -45,7 +45,7 @@ def test_results_come_in_order_and_items_are_no_tasks(run_tasks):
     [
         ("[]", []),
         ("range(2)", ["0", "1"]),
-        ("{'a': 1}", ["['a', 1]"]),
+        ("{'a': 1, 2: 3}", ["['a', 1]", "[2, 3]"]),
         ("'x\\n\\ny'", ["'x'", "'y'"]),
         ("[(1, 2), {3}, None]", ["(1, 2)", "{3}", "None"]),
     ],
@@ -71,9 +71,11 @@ def test_exact_values_pass_through_two_steps(run_tasks):
 
 def test_each_file_gets_itself_and_what_is_common_but_no_other_item(run_tasks):
     Path("rates.txt").write_text("2")
-    code = "import os\n[item, load(item).amount.sum() * int(open('rates.txt').read()), sorted(os.listdir())]"
+    code = "import os\n[load(item).amount.sum() * int(open('rates.txt').read()), os.path.exists(f't0{1}.csv')]"
     run = run_tasks(each(code, "*.csv"), files=[*tables(3), "rates.txt"])
-    assert run.tasks[0].result == [[f"t0{n}.csv", 2 * n + 4, ["rates.txt", f"t0{n}.csv"]] for n in range(3)]
+    assert run.tasks[0].result == [[2 * n + 4, n == 1] for n in range(3)]
+    listing = each("import glob\n[item, len(glob.glob('*.csv'))]", "*.csv")
+    assert run_tasks(listing, files=tables(3)).tasks[0].result[0] == ["t00.csv", 3]
 
 
 def test_a_task_named_files_is_that_task(run_tasks):
@@ -190,7 +192,7 @@ def test_every_tool_and_items_stay_text(model, site):
     assert "about+a%26b%3Dc" in got["s"][0][0]["title"].replace("%20", "+")
     assert [page["text"] for page in got["p"]] == ["at /p?q=a%26b%3Dc", "at /p?q=..%2F%22x"]
     assert (got["r"], got["t"], Path("one.txt.out").read_text()) == (["first"], ["FIRST"], "FIRST")
-    assert sorted(path.name for path in Path("names").iterdir()) == ["__x.txt", "a_b_c.txt"]
+    assert sorted(path.name for path in Path("names").iterdir()) == ["__x-1.txt", "a_b_c-0.txt"]
     assert got["u"] == ["a&b=ca&b=c", '../"x../"x']
 
 
@@ -299,4 +301,52 @@ def test_a_small_model_fans_out_when_asked_about_each_file_and_the_table_is_writ
     with Chatbot(model="tiny-1b") as bot:
         run = bot.ask("What is the total in each file?", tables(21))
     assert '"for_each": {"const": "*.csv"}' in json.dumps(model.asked[0].body["response_format"])
-    assert "| t03.csv | 5 |" in run.answer and "results.csv has all 21" in run.answer and run.usage.calls == 2
+    assert "| t03.csv | 5.0 |" in run.answer and "21 rows; results.csv has" in run.answer and run.usage.calls == 2
+
+
+def test_a_retry_brings_files_and_all_that_was_made_from_them_up_to_date(bot, site):
+    site.pages["/1"] = html("<p>1</p>")
+    total = "open('t.txt', 'w').write(str(sum(int(page['text']) for page in inputs['d'] if page)))\n['t.txt']"
+    tasks = [
+        script("c", "[1, 2]"),
+        task("d", "scrape", site.url + "/{item}", for_each="c"),
+        script("e", total, ["d"]),
+        each("int(open(item).read())", "e", "f"),
+        task("w", "write_file", "sum.json", ["f"]),
+        script("g", "1", ["d"]),
+    ]
+    edited = bot.conversation(bot.run({"tasks": tasks}).run_id).edit("2", "g")
+    site.pages["/2"] = html("<p>100</p>")
+    run = bot.retry(edited.run_id)
+    assert (run.status, json.loads(Path("sum.json").read_text())) == ("succeeded", [101])
+    assert {path.name: path.read_text() for path in Path("outputs", run.run_id).iterdir()} == {"t.txt": "101"}
+
+
+def test_a_repair_for_an_odd_item_never_becomes_the_script_of_all(bot, model):
+    model.on("code", fenced("result = float(item.replace('.', '').replace(',', '.'))"))
+    run = bot.run({"tasks": [script("c", "['1.5', '2,5']"), each("result = float(item)")]})
+    assert (run.tasks[1].final_code, len(run.tasks[1].items.repairs)) == ("result = float(item)", 1)
+    assert bot.conversation(run.run_id).edit("['1.5', '2,5'][:]", "c").tasks[1].result == [1.5, 2.5]
+
+
+def test_items_that_died_for_want_of_a_repair_are_resumed_with_their_lead(model):
+    model.on("code", error(503))
+    with Chatbot(retries=1) as bot:
+        assert bot.run({"tasks": [NUMBERS, each("result = item.plus")]}).resumable
+        model.on("code", fenced("result = item + 1"))
+        assert bot.resume().tasks[1].result == [2, 3, 1, 5]
+
+
+def test_a_retry_during_the_trial_of_another_item_does_not_stall(model):
+    model.on("code", fenced("result = [1][item] + 'x'"))
+    with Chatbot(retries=1, max_calls=1) as bot:
+        run = bot.run({"tasks": [script("c", "[0, 1]"), each("result = {1: item.nope}[1] if item == 0 else [][item]")]})
+    model.on("code", fenced("result = item"))
+    with Chatbot(max_calls=9) as bot:
+        assert bot.retry(run.run_id).tasks[1].result == [0, 1]
+
+
+def test_nan_is_a_result_and_repeated_items_are_not_merged(run_tasks):
+    tasks = script("c", "[5, 5]"), each("float('nan') * item"), script("e", "repr(inputs['d'])", ["d"])
+    run = run_tasks(*tasks, script("f", "inputs['d.by_item']", ["d"]))
+    assert run.tasks[2].result == "[nan, nan]" and "KeyError" in run.tasks[3].error

@@ -137,7 +137,7 @@ class Assembly:
             model, budget, store.calls(head.run_id), functools.partial(store.add_call, head.run_id), check_time
         )
         learner = self.learner(head.run_id)
-        ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended, recall)
+        ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended, recall, workspace.withdraw)
         browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
         context = RunContext(
             head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site

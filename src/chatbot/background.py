@@ -5,11 +5,13 @@ import queue
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from typing import TypeVar
 
 from chatbot.cancellation import Cancellation
 from chatbot.events import Event, Listener
 from chatbot.models import Run
 
+T = TypeVar("T")
 Action = Callable[[Listener | None, Cancellation], Run]
 _SECONDS_TO_STOP = 2
 
@@ -40,8 +42,8 @@ async def awaited(action: Action) -> Run:
         raise
 
 
-def start(work: Callable[[], Run]) -> tuple["Future[Run]", threading.Thread]:
-    outcome: Future[Run] = Future()
+def start(work: Callable[[], T]) -> tuple["Future[T]", threading.Thread]:
+    outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
     def act() -> None:

@@ -19,6 +19,7 @@ from chatbot.events import Notice, PhaseChanged, RunEnded
 from chatbot.graph import TaskGraph, in_order
 from chatbot.intake import Files, checked_question, checked_schema, collect_files
 from chatbot.ledger import Ledger
+from chatbot.llm.base import Reply, Request
 from chatbot.memory import paths_of
 from chatbot.models import Plan, Run, Task
 from chatbot.readers.base import Overrides
@@ -84,9 +85,11 @@ class Engine:
         goal = checked_question(goal)
         shelf = Shelf(self._collect(files, goal, for_model=True), Overrides.of(self._settings))
         llm = self._assembly.model()
-        return draft(
-            goal, shelf, llm.traits, lambda asked: self._assembly.retrying(lambda: llm.complete(asked)), for_ray=for_ray
-        )
+
+        def complete(request: Request) -> Reply:
+            return self._assembly.retrying(lambda: llm.complete(request, lambda text: self._assembly.cancel.check()))
+
+        return draft(goal, shelf, llm.traits, complete, for_ray=for_ray)
 
     def resume(self, run_id: str) -> Run:
         with self._claimed(run_id) as (head, tasks):
@@ -113,8 +116,9 @@ class Engine:
     def edit(self, run_id: str, task_id: str | None, code: str | None) -> Run:
         """Runs a copy of a run in which a script is the user's; with no code, the script as it was before any edit."""
         with self._claimed(run_id) as (old, tasks):
-            tasks = [task for task in tasks if not task.item]
-            copies = _edited(tasks, script_of(old, tasks, task_id), code, run_id)
+            copies = _edited([task for task in tasks if not task.item], script_of(old, tasks, task_id), code, run_id)
+            reused = {task.id for task in copies if task.reused_from}
+            copies += [task for task in tasks if task.item and task.item.of in reused]
             self._store.restore_files(run_id, folder := run_folder(self._settings.home, run_id))
         fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
         # The plan is now the user's, and so is never changed.

@@ -44,7 +44,9 @@ class Fan:
         if self._is_on_trial and pending:
             self._appoint(self._lead or pending[0])
         self._pace = time.monotonic(), self._open
-        for item in reversed(pending):
+        for item in sorted(
+            pending, key=lambda item: (item is self._lead, -_part(item).index)
+        ):  # Each goes to the front.
             self.again(item)
         self._count()
 
@@ -54,7 +56,8 @@ class Fan:
 
     @property
     def has_lost_its_model(self) -> bool:
-        return self._lost >= _LOST_IN_A_ROW
+        """Scripts that need no repair need no model, so those go on."""
+        return self._lost >= _LOST_IN_A_ROW and self.task.tool != "python"
 
     def next(self) -> TaskState | None:
         """The item that may start now. While a server has asked one to wait, all do."""
@@ -130,11 +133,12 @@ class Fan:
         task.model_changed_it |= lead.model_changed_it
         if lead.final_code and lead.final_code not in versions:
             versions[:] = [lead.final_code] if self._is_on_trial else [*versions, lead.final_code]
-            task.final_code = lead.final_code
+            task.final_code = versions[0]
 
     def _count(self) -> None:
         total, (since, were_open) = len(self.items), self._pace
         tally = Items(total=total, succeeded=self._succeeded, missing=total - self._succeeded - self._open)
+        tally.repairs = self._shared.versions[1:]
         if self._open and (done := were_open - self._open):
             tally.seconds_left = round((time.monotonic() - since) / done * self._open, 1)
         elif not self._open:

@@ -26,7 +26,7 @@ class Ledger:
     """`refresh` brings into the head whatever others keep count of, just before it is stored.
 
     `on_end` is told of each task that has succeeded or died, once that is stored. `recall` gives the finished task
-    of an earlier turn that an id stands for, if any.
+    of an earlier turn that an id stands for, if any. `withdraw` is told of each task whose results are out of date.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class Ledger:
         refresh: Callable[[RunHead], None] = lambda head: None,
         on_end: Callable[[TaskState], None] = lambda task: None,
         recall: Callable[[str], TaskState | None] = lambda task_id: None,
+        withdraw: Callable[[TaskState], None] = lambda task: None,
     ) -> None:
         self.head = head
         stored = list(tasks)
@@ -50,6 +51,7 @@ class Ledger:
         self._refresh = refresh
         self._on_end = on_end
         self._recall = recall
+        self._withdraw = withdraw
         self._changed: dict[int, TaskState] = {}
         self._head_stored = (-_HEAD_EVERY, head.plan_complete)
         self._clock_zero = time.monotonic() - head.seconds
@@ -116,8 +118,11 @@ class Ledger:
 
     def adopt(self, task: TaskState) -> TaskState:
         """Adds a task from another run as it stands, after its needs."""
-        self.graph.put(task.id, task.needs)
-        self.tasks[task.id] = task
+        if task.item:
+            self.roster.add(task)
+        else:
+            self.graph.put(task.id, task.needs)
+            self.tasks[task.id] = task
         self._last_position = max(self._last_position, task.position)
         self.touch(task)
         return task
@@ -132,8 +137,7 @@ class Ledger:
         self._note_work(task, outcome)
         task.needs_repair, task.error = False, None
         task.shared = Shared(versions=task.shared.versions or list(filter(None, [task.final_code])))
-        gaps = self.tasks[task.source].shared.gaps if task.source else []
-        self.touch(*self.roster.fill(task, outcome.listed or [], gaps))
+        self.touch(*self.roster.fill(task, outcome.listed or [], self.tasks[task.source] if task.source else None))
         task.items = Items(total=len(outcome.listed or []))
         self._set(task, "pending")
 
@@ -142,6 +146,7 @@ class Ledger:
         task.result, task.result_type, task.error = outcome.result, outcome.result_type, None
         task.files, task.value_file, task.artifacts = outcome.files, outcome.value_file, outcome.artifacts
         task.profile, task.pages, task.notes = outcome.profile, outcome.pages, outcome.notes
+        task.wrote = outcome.wrote
         task.was_fixed_by_llm = task.model_changed_it
         task.ended_at = datetime.now(UTC)
         self._set(task, "succeeded")
@@ -196,6 +201,11 @@ class Ledger:
         """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes = [], []
+        # Items that failed as their lead did have died with it.
+        for lost in {task.item.of for task in self.roster if task.item and task.item.leads and task.lost_its_model}:
+            for item in self.roster.of(self.tasks[lost]):
+                if item.is_dead_letter:
+                    self.revive(item)
         for task in [*self.tasks.values(), *self.roster]:
             if task.lost_its_model:
                 task.model_retries_used = 0
@@ -249,10 +259,16 @@ class Ledger:
         """With one more result to come, the list is out of date, and so is all that was made from it."""
         if item.item is None or (task := self.tasks[item.item.of]).status not in ("succeeded", "dead"):
             return
-        task.result, task.error, task.dropped, task.shared.names = None, None, False, []
+        self._withdraw(task)
+        task.result = task.error = task.reused_from = None
+        task.dropped, task.shared.names = False, []
         self._set(task, "pending")
         for old in map(self.tasks.__getitem__, self.graph.descendants(task.id)):
-            kept = {name: getattr(old, name) for name in ("error_history", "retry_count", "model_changed_it", "shared")}
+            self._withdraw(old)
+            kept = {
+                name: getattr(old, name)
+                for name in ("error_history", "retry_count", "model_changed_it", "shared", "wrote")
+            }
             self.tasks[old.id] = old.anew(round=old.round + 1, **kept)
             self.touch(self.tasks[old.id])
 

@@ -70,13 +70,17 @@ class Failure(BaseModel):
 
 
 class Items(BaseModel):
-    """How far a `for_each` task has come. `problems` has a line for each of the first few items that are missing."""
+    """How far a `for_each` task has come. `problems` has a line for each of the first few items that are missing.
+
+    `repairs` are the scripts that items ran where the task's own had failed.
+    """
 
     total: int
     succeeded: int = 0
     missing: int = 0
     seconds_left: float | None = None
     problems: list[str] = Field(default_factory=list)
+    repairs: list[str] = Field(default_factory=list)
 
 
 class TaskRun(BaseModel):

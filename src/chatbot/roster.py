@@ -15,7 +15,7 @@ class Roster:
         self._next_position = next_position
         for task in items:
             if task.item:
-                self._items[task.item.of].append(task)
+                self.add(task)
 
     def __iter__(self) -> Iterator[TaskState]:
         return (task for items in self._items.values() for task in items)
@@ -23,22 +23,24 @@ class Roster:
     def of(self, task: TaskState) -> list[TaskState]:
         return self._items[task.id][: task.items.total] if task.items else []
 
-    def fill(self, task: TaskState, values: list[Any], gaps: Iterable[int]) -> Iterator[TaskState]:
-        """Gives the items that have changed. `gaps` are the indexes at which the task's source has no result.
+    def add(self, task: TaskState) -> None:
+        assert task.item
+        self._items[task.item.of].append(task)
 
-        If a list is all that the task is given, the work on each value that is still in its place is kept.
-        """
-        items, absent = self._items[task.id], set(gaps)
+    def fill(self, task: TaskState, values: list[Any], source: TaskState | None) -> Iterator[TaskState]:
+        """Gives the items that have changed. One that would be given just what it was given before is kept."""
+        items, absent = self._items[task.id], set(source.shared.gaps if source else ())
+        origins = self.of(source) if source else []
         for index, value in enumerate(values):
-            old = items[index] if index < len(items) else None
-            is_same = old and old.item and old.item.value == value and task.needs == [task.source]
-            if old and is_same and old.status in ("succeeded", "dead"):
+            old, origin = (tasks[index] if index < len(tasks) else None for tasks in (items, origins))
+            if old and source and task.needs == [source.id] and _is_up_to_date(old, value, source, origin):
                 continue
             new = task.anew(
                 id=f"{task.id}.{index}",
                 position=old.position if old else self._next_position(),
                 round=old.round + 1 if old else 0,
-                item=Item(of=task.id, index=index, value=value),
+                item=Item(of=task.id, index=index, value=value, value_file=origin.value_file if origin else None),
+                wrote=old.wrote if old else None,
                 final_code=None,
                 original_code=None,
             )
@@ -52,3 +54,12 @@ class Roster:
         for item in self._items.get(task.id, [])[start:]:
             item.status, item.dropped = "blocked", True
             yield item
+
+
+def _is_up_to_date(old: TaskState, value: Any, source: TaskState, origin: TaskState | None) -> bool:
+    """`origin` is the item that gave the value, if the source has items too."""
+    if old.status not in ("succeeded", "dead") or old.item is None or old.item.value != value:
+        return False
+    if origin and origin.ended_at and old.started_at:
+        return origin.ended_at <= old.started_at
+    return not (source.files or source.value_file)  # The same name may now stand for other content.

@@ -57,6 +57,8 @@ class Item(BaseModel):
     of: str
     index: int
     value: Any
+    value_file: str | None = None
+    """Its exact value, if it is the result of another task's item."""
     version: int = 0
     """Which of the shared scripts it has come to."""
     leads: bool = False
@@ -111,6 +113,8 @@ class TaskState(TaskRun):
     dropped: bool = False
     item: Item | None = None
     shared: Shared = Field(default_factory=Shared)
+    wrote: str | None = None
+    """The digest of the file that it wrote for the user, which it may therefore replace."""
     round: int = 0
     """How often it was started over, because what it was given had changed."""
 
@@ -123,6 +127,10 @@ class TaskState(TaskRun):
     def by_item(self) -> str:
         """The name under which scripts get its items' results as a dict."""
         return f"{self.id}.by_item"
+
+    @property
+    def can_go_by_item(self) -> bool:
+        return 0 < len(self.shared.names) == len(set(self.shared.names))
 
     @property
     def result_kind(self) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from chatbot import disk
@@ -76,6 +77,13 @@ class Workspace:
         except OSError as error:
             remedy = "Make room, or resume with another --out."
             raise StoreError(f"Cannot write to {self._outputs}: {error.strerror}. {remedy}") from error
+
+    def withdraw(self, task: TaskState) -> None:
+        """Takes back the copies that the user has not changed, so that newer ones get their names."""
+        for path, copy in zip(task.files.values(), map(Path, task.artifacts), strict=False):
+            with suppress(OSError):
+                if copy.is_relative_to(self._outputs) and filecmp.cmp(self.folder / path, copy, shallow=False):
+                    copy.unlink()
 
     def clear_litter(self) -> None:
         """Removes the working folders of scripts whose process was killed."""

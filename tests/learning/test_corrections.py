@@ -32,6 +32,8 @@ def test_each_correction_is_logged_with_how_it_went(index, run_code, run_tasks, 
     )
     counts = {"total": 5, "success": 2, "partial": 1, "failed": 2, "model_repairs": 3, "executions": 6}
     rates = {"success_rate": 0.4, "average_retries": 1.5, "model_fix_rate": 0.333}
+    days = report["stats"].pop("by_day")
+    assert [sum(day[name] for day in days) for name in ("total", "success")] == [5, 2]
     assert report["stats"] == counts | rates | {"packages_installed": ["toolz"]}
     assert (report["patterns"][0]["error_type"], report["patterns"][0]["count"]) == ("ZeroDivisionError", 3)
     assert re.search(r"Success rate +40%.*Recurring errors.*Find five", ask("corrections").stdout, re.DOTALL)

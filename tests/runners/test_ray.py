@@ -69,7 +69,8 @@ def test_status(on_ray, bot):
 def test_from_outside_through_ray_client(on_ray, hosts, run_code, monkeypatch):
     monkeypatch.setenv("RAY_ADDRESS", f"ray://{HEAD}:10001")
     Path("n.txt").write_text("1" * 100_000)
-    with hosts[1].entered():
+    with hosts[1].entered(), Chatbot() as bot:
+        assert "Ray Client" in connected(bot).detail
         assert run_code("len(open('n.txt').read())", files=["n.txt"]).result == 100_000
 
 

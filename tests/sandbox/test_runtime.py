@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.model_server import fenced, script, task
+from tests.support.model_server import error, fenced, script, task
+from tests.support.processes import wait_until, working_in
 
 PLOT = "import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\n"
 
@@ -133,3 +134,14 @@ def test_an_attached_table_is_loaded_and_the_original_is_never_changed(run_code)
     Path("t.csv").write_text("k,n\na,1\nb,2\n")
     assert run_code("result = load('t.csv').n.sum()\nopen('t.csv', 'w')", files=["t.csv"]).result == 3
     assert Path("t.csv").read_text() == "k,n\na,1\nb,2\n"
+
+
+def test_pandas_is_loaded_while_the_model_writes_and_nothing_is_left(run_tasks, model, each_sandbox, home):
+    Path("t.csv").write_text("n\n4\n")
+    run_tasks(script("a", "import pandas"))
+    code = "import sys\n['pandas' in sys.modules, load('t.csv').n.sum()]"
+    model.on("code", lambda asked: wait_until(lambda: working_in(home)) and fenced(code))
+    assert run_tasks(task("a", text="Sum"), files=["t.csv"]).tasks[0].result == [True, 4]
+    model.on("code", error(400))
+    assert run_tasks(task("a", text="Sum"), files=["t.csv"]).status == "failed"
+    assert not working_in(home) and not list(home.glob("runs/*/tasks/running-*"))

@@ -72,7 +72,7 @@ class PlainView:
             case events.TaskChanged(task) if task.status not in ("pending", "running"):
                 timing = f" ({drawing.timing(task)})" if task.ended_at else ""
                 self._line(task.id, f"{task.status}{timing}: {outcome(task)}".removesuffix(": "))
-            case events.TaskActivity(task_id, text) if text.startswith(("installing", "downloading")):
+            case events.TaskActivity(task_id, text) if text.startswith(("installing", "downloading", "waiting")):
                 self._line(task_id, text)
             case events.Progress(label, done, total) if (tenths := done * 10 // total) != self._tenths:
                 self._tenths = tenths

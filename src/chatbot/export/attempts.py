@@ -28,8 +28,8 @@ class Step:
 
 
 def steps(task: TaskRun) -> Iterator[Step]:
-    shown = ""
-    for code, failure in [*((failure.code, failure) for failure in task.error_history), (task.final_code, None)]:
+    shown, last = "", task.items.repairs[-1] if task.items and task.items.repairs else task.final_code
+    for code, failure in [*((failure.code, failure) for failure in task.error_history), (last, None)]:
         changes = difflib.unified_diff(shown.splitlines(), (code or shown).splitlines(), lineterm="", n=2)
         yield Step(None, list(changes)[2:], failure) if shown else Step(code, [], failure)
         shown = code or shown

@@ -29,7 +29,8 @@ def table(value: Any) -> str:
         return ""
     head = f"<thead><tr>{''.join(f'<th>{_cell(name)}</th>' for name in names)}</tr></thead>" if names else ""
     body = "".join(f"<tr>{''.join(f'<td>{_cell(cell)}</td>' for cell in row)}</tr>" for row in rows[:_MOST_ROWS])
-    more = f"<p>and {count(len(rows) - _MOST_ROWS, 'more row')}</p>" if len(rows) > _MOST_ROWS else ""
+    cut = {"more row": len(rows) - _MOST_ROWS, "more column": len(value[0]) - _MOST_COLUMNS if names else 0}
+    more = "".join(f"<p>and {count(number, noun)}</p>" for noun, number in cut.items() if number > 0)
     return f"<table>{head}<tbody>{body}</tbody></table>{more}"
 
 

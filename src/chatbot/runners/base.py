@@ -1,6 +1,7 @@
 """The runner's seams: an attempt goes in and an outcome comes out; and within that, a script and what it gave."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -10,6 +11,7 @@ from chatbot.models import Strategy, Suggestion
 from chatbot.state import Clues, Remedy, TaskState
 
 if TYPE_CHECKING:
+    from chatbot.sandbox.script import Script
     from chatbot.sandbox.station import Delivery, Order
 
 Lane = Literal["tasks", "cpu", "io"]
@@ -47,6 +49,7 @@ class Outcome:
     profile: str | None = None
     pages: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    wrote: str | None = None
     listed: list[Any] | None = None
     """From the first attempt at a `for_each` task: its items."""
 
@@ -82,6 +85,9 @@ class Site(Protocol):
 
     def check(self) -> None:
         """Raises TaskError if code may not run there."""
+
+    def expecting(self, script: "Script", keep_in: Path) -> AbstractContextManager[None]:
+        """Lets it get ready for a script whose code is still being written, and will be run within the block."""
 
     def run(self, order: "Order", keep_in: Path, tell: Callable[[str], None]) -> "Delivery":
         """If the script succeeds, the files that it made are then in `keep_in`."""

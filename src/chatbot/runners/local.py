@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from chatbot.caller import User
@@ -12,7 +13,7 @@ from chatbot.sandbox.backends import NoSandbox
 from chatbot.sandbox.base import Sandbox
 from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.sandbox.process import Limits
-from chatbot.sandbox.script import Confinement
+from chatbot.sandbox.script import Confinement, Script
 from chatbot.sandbox.station import Delivery, Order, Station, Tell
 
 
@@ -36,6 +37,9 @@ class LocalSite:
 
     def check(self) -> None:
         self._confinement()
+
+    def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
+        return self._station.expecting(script, self._confinement(), keep_in)
 
     def run(self, order: Order, keep_in: Path, tell: Tell) -> Delivery:
         return self._station.run(order, self._confinement(), keep_in, tell)

@@ -89,48 +89,61 @@ class _Dialogue:
         return False
 
 
-def run_limited(
-    python: Path,
-    command: Sequence[str],
-    cwd: Path,
-    env: Mapping[str, str],
-    limits: Limits,
-    cancel: Cancellation,
-    reply: Reply | None = None,
-) -> Exit:
-    """The supervisor ends every process once its standard input closes: on our word, or when we die."""
-    sizes = max(limits.memory_mb, _LEAST_ADDRESSABLE_MB) * 2**20, limits.file_mb * 2**20
-    supervised = [str(python), "-I", "-S", str(CHILD / "supervise.py"), *map(str, sizes), *command]
-    printed, complaints, pipe = HeadAndTail(), HeadAndTail(), subprocess.PIPE
-    with ExitStack() as stack:
-        dialogue = _Dialogue(reply, printed) if reply else None
-        shared = [stack.enter_context(end).fileno() for end in (dialogue.ours, dialogue.theirs)][1:] if dialogue else []
-        env = {**env, "ASK_DIALOGUE": str(shared[0])} if shared else env
-        process = stack.enter_context(
-            subprocess.Popen(
-                supervised,
-                cwd=cwd,
-                env=env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                pass_fds=shared,
-                start_new_session=True,
+class Limited:
+    """A command that has been started. Its time counts from `wait`.
+
+    The supervisor ends every process once its standard input closes: on our word, or when we die.
+    """
+
+    def __init__(
+        self,
+        python: Path,
+        command: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        limits: Limits,
+        reply: Reply | None,
+        gate: int,
+    ) -> None:
+        """`gate` is a descriptor that the command inherits."""
+        sizes = max(limits.memory_mb, _LEAST_ADDRESSABLE_MB) * 2**20, limits.file_mb * 2**20
+        supervised = [str(python), "-I", "-S", str(CHILD / "supervise.py"), *map(str, sizes), *command]
+        self._limits, self._printed, pipe = limits, HeadAndTail(), subprocess.PIPE
+        self._dialogue = dialogue = _Dialogue(reply, self._printed) if reply else None
+        with ExitStack() as stack:
+            ends = [stack.enter_context(end).fileno() for end in (dialogue.ours, dialogue.theirs)] if dialogue else []
+            env = {**env, "ASK_DIALOGUE": str(ends[1])} if ends else env
+            self._process = stack.enter_context(
+                subprocess.Popen(
+                    supervised,
+                    cwd=cwd,
+                    env=env,
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    pass_fds=[gate, *ends[1:]],
+                    start_new_session=True,
+                )
             )
-        )
+            stack.callback(self._end)
+            self.close = stack.pop_all().close
+
+    def wait(self, cancel: Cancellation) -> Exit:
+        process, complaints = self._process, HeadAndTail()
         lifeline, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
-        stack.callback(lifeline.close)
+        outputs = {stdout.fileno(): self._printed, stderr.fileno(): complaints}
         with cancel.calling(lifeline.close):
-            exceeded = _watch(
-                process.pid, {stdout.fileno(): printed, stderr.fileno(): complaints}, dialogue, limits, lifeline
-            )
-        lifeline.close()
+            exceeded = _watch(process.pid, outputs, self._dialogue, self._limits, lifeline)
+        self.close()
+        cancel.check()
+        return Exit(process.returncode, self._printed.text(), complaints.text(), exceeded)
+
+    def _end(self) -> None:
+        cast(IO[bytes], self._process.stdin).close()
         try:
-            process.wait(_GRACE)
+            self._process.wait(_GRACE)
         except subprocess.TimeoutExpired:
-            process.kill()
-    cancel.check()
-    return Exit(process.returncode, printed.text(), complaints.text(), exceeded)
+            self._process.kill()
 
 
 def _watch(

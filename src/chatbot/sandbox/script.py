@@ -2,10 +2,12 @@
 
 import json
 import shutil
-import tempfile
-from collections.abc import Mapping
+import socket
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from chatbot.cancellation import Cancellation
@@ -13,7 +15,7 @@ from chatbot.sandbox import interpreter
 from chatbot.sandbox.base import CHILD, Access, Sandbox
 from chatbot.sandbox.environment import Generation
 from chatbot.sandbox.folder import WorkingFolder, is_regular
-from chatbot.sandbox.process import Exit, Limits, Reply, run_limited
+from chatbot.sandbox.process import Exit, Limited, Limits, Reply
 from chatbot.sandbox.report import Crash, Report, read_report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
@@ -81,36 +83,53 @@ class Confinement:
     reply: Reply | None = None
 
 
-def run_script(script: Script, packages: Generation, confinement: Confinement, keep_in: Path) -> Execution:
-    """If the script succeeds, the files that it made are moved into `keep_in`."""
-    keep_in.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True) as temporary:
-        work, scratch = WorkingFolder(Path(temporary, "work"), script.files), Path(temporary, "scratch")
-        (scratch / "tmp").mkdir(parents=True)
-        (scratch / "job.json").write_text(json.dumps(_job(script) | {"seconds": confinement.limits.seconds}))
-        read = [*interpreter.base_folders(), packages.folder, *work.linked, *script.value_files]
-        access = Access(packages.python, read, work.path, scratch, confinement.network)
-        command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
-        ended = run_limited(
-            packages.python,
-            confinement.sandbox.wrap(command, access),
-            work.path,
-            _variables(packages, scratch),
-            confinement.limits,
-            confinement.cancel,
-            confinement.reply,
-        )
-        execution = Execution(
-            ended, read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
-        )
-        if not execution.succeeded:
+class Launch:
+    """An interpreter in its sandbox, with a script's files, that waits for the code. It imports `ahead` meanwhile."""
+
+    def __init__(
+        self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path, ahead: Sequence[str] = ()
+    ) -> None:
+        self._given = dict(script.files), set(script.value_files), packages
+        self._confinement = confinement
+        self._keep_in = keep_in
+        keep_in.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            folder = stack.enter_context(
+                TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True)
+            )
+            self._work, self._scratch = work, scratch = (
+                WorkingFolder(Path(folder, "work"), script.files),
+                Path(folder, "scratch"),
+            )
+            (scratch / "tmp").mkdir(parents=True)
+            read = [*interpreter.base_folders(), packages.folder, *work.linked, *script.value_files]
+            access = Access(packages.python, read, work.path, scratch, confinement.network)
+            self._gate, theirs = (stack.enter_context(end) for end in socket.socketpair())
+            command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
+            wrapped = confinement.sandbox.wrap([*command, str(theirs.fileno()), *ahead], access)
+            env, limits = _variables(packages, scratch), confinement.limits
+            self._process = Limited(
+                packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno()
+            )
+            stack.callback(self._process.close)
+            self.close = stack.pop_all().close
+
+    def serves(self, script: Script, packages: Generation) -> bool:
+        return self._given == (dict(script.files), set(script.value_files), packages)
+
+    def run(self, script: Script) -> Execution:
+        """Once only. If the script succeeds, the files that it made are moved to where they are kept."""
+        scratch, keep_in = self._scratch, self._keep_in
+        (scratch / "job.json").write_text(json.dumps(_job(script) | {"seconds": self._confinement.limits.seconds}))
+        self._gate.send(b"!")
+        ended = self._process.wait(self._confinement.cancel)
+        report = read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
+        if not (execution := Execution(ended, report)).succeeded:
             return execution
         shutil.rmtree(keep_in, ignore_errors=True)
-        files = {name: _move(path, keep_in / "files" / name) for name, path in work.new_files().items()}
+        files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
         value = scratch / "value.pickle"
-        return Execution(
-            ended, execution.report, files, _move(value, keep_in / value.name) if is_regular(value) else None
-        )
+        return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None)
 
 
 def _job(script: Script) -> dict[str, Any]:

@@ -1,14 +1,15 @@
 """Runs scripts on one machine, with the packages that they are allowed. A node of a cluster uses the same."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from chatbot.cancellation import Cancellation
 from chatbot.sandbox import packages
 from chatbot.sandbox.environment import Generation, PackageEnvironment
-from chatbot.sandbox.script import Confinement, Execution, Script, run_script
+from chatbot.sandbox.script import Confinement, Execution, Launch, Script
 
 _MOST_INSTALLED_BYTES = 1e9
 Tell = Callable[[str], None]
@@ -41,6 +42,18 @@ class Station:
         self._may_install = may_install
         self._bytes_left = _MOST_INSTALLED_BYTES
         self._installing = threading.Lock()
+        self._waiting: dict[Path, Launch] = {}
+
+    @contextmanager
+    def expecting(self, script: Script, confinement: Confinement, keep_in: Path) -> Iterator[None]:
+        """For a script with tables that has no code yet: pandas is loaded while that is written."""
+        with ExitStack() as stack:
+            generation = stack.enter_context(self._environment.lease())
+            if generation.has("pandas"):
+                launch = Launch(script, generation, confinement, keep_in, ["pandas"])
+                self._waiting[keep_in] = stack.enter_context(closing(launch))
+                stack.callback(self._waiting.pop, keep_in, None)
+            yield
 
     def run(self, order: Order, confinement: Confinement, keep_in: Path, tell: Tell) -> Delivery:
         with self._environment.lease() as generation:
@@ -53,7 +66,11 @@ class Station:
                 self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
         tell("running")
         with self._environment.lease() as generation:
-            execution = run_script(order.script, generation, confinement, keep_in)
+            launch = self._waiting.pop(keep_in, None)
+            if launch is None or not launch.serves(order.script, generation):
+                launch = Launch(order.script, generation, confinement, keep_in)
+            with closing(launch):
+                execution = launch.run(order.script)
             lacking, present = _lacking(execution, generation), generation.requested
             return Delivery(execution, wanted, lacking, present, self._mend(execution, generation))
 

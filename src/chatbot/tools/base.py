@@ -61,7 +61,7 @@ class RunContext:
     def tell(self, attempt: Attempt, activity: str) -> None:
         """Of the items, only what is out of the ordinary is worth telling."""
         item = attempt.task.item
-        if item is None or item.leads or activity.startswith(("installing", "downloading", "writing")):
+        if item is None or item.leads or activity.startswith(("installing", "downloading", "writing", "waiting")):
             self.emit(TaskActivity(item.of if item else attempt.task.id, activity))
 
     def agrees(self, question: str) -> bool:

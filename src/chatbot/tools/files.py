@@ -1,6 +1,7 @@
 """Reads and writes the user's files. A model chooses the paths, so they are held to the working folder."""
 
 import csv
+import hashlib
 import io
 import json
 import re
@@ -81,15 +82,16 @@ class WriteFile:
         try:
             if not path.exists():
                 disk.write_atomically(path, content)
-            elif path.read_bytes() != content:  # The same content is this task's own work, before a crash.
-                if not (self._context.settings.yes or self._context.agrees(f"Replace {path}?")):
+            elif (old := path.read_bytes()) != content:  # The same content is this task's own work, before a crash.
+                is_its_own = hashlib.sha256(old).hexdigest() == attempt.task.wrote
+                if not (is_its_own or self._context.settings.yes or self._context.agrees(f"Replace {path}?")):
                     raise TaskError("permanent", "FileExists", f"{name} already exists. Pass --yes to replace it.")
                 disk.write_atomically(path, content, path.stat().st_mode & 0o777)
         except OSError as error:
             if disk.is_full(error):
                 raise
             raise TaskError("permanent", "FileError", f"Cannot write {name}: {error.strerror}.") from error
-        return Outcome(result=str(path), artifacts=[str(path)])
+        return Outcome(result=str(path), artifacts=[str(path)], wrote=hashlib.sha256(content).hexdigest())
 
     def _content(self, path: Path, needs: list[TaskState]) -> bytes:
         suffix = path.suffix.lower()

@@ -1,10 +1,7 @@
 """The agent's dealings with Ray. Each public method serves one kind of request, on a thread of its own."""
 
 import functools
-import json
-import platform
 import shutil
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,18 +9,18 @@ from typing import Any
 
 import ray
 from ray import exceptions
-from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
 from chatbot import disk
 from chatbot.errors import ClusterLost, StoreError, TaskError, UsageError
 from chatbot.runners.ray import address as addresses
-from chatbot.runners.ray import jobs, parcels
+from chatbot.runners.ray import head, jobs, parcels
 from chatbot.text import one_line
 
 Say = Callable[[str], None]
 _PACKAGE = Path(__file__).resolve().parents[2]
 _KEPT_PARCELS = 64
 _SECONDS_BEFORE_TELLING = 5
+_LONGEST_WITHOUT_CPU = 600
 
 
 class Cluster:
@@ -38,32 +35,7 @@ class Cluster:
         self.is_connected = False
 
     def status(self, say: Say) -> dict[str, Any]:
-        """Asks the head alone, since joining the cluster takes seconds."""
-        try:
-            address = ray._private.services.canonicalize_bootstrap_address_or_die(self._address)
-            head = GcsClient(address=address)
-            versions = json.loads(head.internal_kv_get(b"CLUSTER_METADATA", namespace=b"cluster") or "{}")
-            dashboard = (head.internal_kv_get(b"dashboard", namespace=b"dashboard") or b"").decode()
-            nodes = head.get_all_node_info().values()
-        except Exception as error:
-            raise UsageError(f"Ray cannot connect to {self._address}: {one_line(str(error), 500)}") from error
-        listed = [
-            {
-                "address": node.node_manager_address,
-                "alive": node.state == node.ALIVE,
-                "resources": _own(node.resources_total),
-            }
-            for node in nodes
-        ]
-        return {
-            "connected": True,
-            "address": address,
-            "version": versions.get("ray_version"),
-            "nodes": listed,
-            "resources": sum((Counter(node["resources"]) for node in listed if node["alive"]), Counter()),
-            "dashboard_url": addresses.dashboard_url(dashboard, address),
-            "detail": _mismatch(versions),
-        }
+        return head.status(self._address)
 
     def connect(self, say: Say, for_jobs: bool) -> float:
         if not self.is_connected:
@@ -129,8 +101,12 @@ class Cluster:
     def _await(self, call: Any, say: Say) -> dict[str, Any]:
         self._calls.add(call)
         try:
+            waited = 0
             while not ray.wait([call], timeout=_SECONDS_BEFORE_TELLING)[0]:
-                if not ray.cluster_resources().get("CPU"):
+                waited = 0 if ray.cluster_resources().get("CPU") else waited + _SECONDS_BEFORE_TELLING
+                if waited >= _LONGEST_WITHOUT_CPU:
+                    raise ClusterLost(f"The Ray cluster has had no node with a CPU for {waited} s. Add one.")
+                if waited == _SECONDS_BEFORE_TELLING:
                     say("waiting for a node with a CPU")
             return dict(ray.get(call))
         finally:
@@ -157,19 +133,6 @@ def _inside(folder: Path, path: Path) -> Path:
     if path.is_absolute() or ".." in path.parts:
         raise TaskError("permanent", "NodeError", f"A node sent a file for {path}, outside its task's folder.")
     return folder / path
-
-
-def _own(resources: Any) -> dict[str, float]:
-    return {name: amount for name, amount in sorted(resources.items()) if not name.startswith("node:")}
-
-
-def _mismatch(versions: dict[str, str]) -> str:
-    theirs = versions.get("ray_version", ray.__version__), versions.get("python_version", platform.python_version())
-    if theirs == (ours := (ray.__version__, platform.python_version())):
-        return ""
-    return "The cluster has Ray {} and Python {}, but ask has Ray {} and Python {}. They must match.".format(
-        *theirs, *ours
-    )
 
 
 def _explained(error: Exception) -> TaskError | ClusterLost:

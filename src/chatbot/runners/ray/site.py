@@ -1,5 +1,6 @@
 """The driver's side of running scripts on a cluster."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from chatbot.config import Settings
@@ -7,6 +8,7 @@ from chatbot.errors import ClusterLost, UsageError
 from chatbot.runners.local import limits_of
 from chatbot.runners.ray.link import Link
 from chatbot.runners.ray.wire import DELIVERY, ORDER, TERMS, Terms
+from chatbot.sandbox.script import Script
 from chatbot.sandbox.station import Delivery, Order, Tell
 
 _SECONDS_TO_CONNECT = 180
@@ -34,6 +36,9 @@ class RaySite:
 
     def check(self) -> None:
         """Each node finds its own sandbox."""
+
+    def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
+        return nullcontext()  # Which node will run it is not known yet.
 
     def run(self, order: Order, keep_in: Path, tell: Tell) -> Delivery:
         tell("running on Ray")

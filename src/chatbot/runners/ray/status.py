@@ -20,10 +20,6 @@ def status_of(address: str | None) -> Cluster:
         if address is None:
             detail = "RAY_ADDRESS is not set, so a run on Ray starts a private cluster on this machine."
             return Cluster(connected=False, version=importlib.metadata.version("ray"), detail=detail)
-        if addresses.is_client(address):
-            addresses.check_reachable(address)
-            detail = "Its port answers. Ray Client tells no more without a slow connection; ask on a node for the rest."
-            return Cluster(connected=True, address=address, detail=detail)
         with closing(Link(address, Cancellation())) as link:
             return Cluster.model_validate(link.ask("status", patience=deadline - time.monotonic()))
     except ChatbotError as error:

@@ -8,4 +8,4 @@ from pathlib import Path
 if __name__ == "__main__":
     package = sys.modules["_ask"] = types.ModuleType("_ask")
     package.__path__ = [str(Path(__file__).parent)]
-    importlib.import_module("_ask.runtime").main(Path(sys.argv[1]))
+    importlib.import_module("_ask.runtime").main(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

@@ -2,6 +2,8 @@
 
 import _thread
 import ast
+import gc
+import importlib
 import json
 import linecache
 import os
@@ -15,7 +17,15 @@ from typing import Any
 from . import crash, figures, prompting, tables, values
 
 
-def main(scratch: Path) -> None:
+def main(scratch: Path, gate: int, ahead: list[str]) -> None:
+    """The job is there once a byte comes through the gate."""
+    for name in ahead:
+        with suppress(Exception):  # The script will meet the same fault, and report it.
+            importlib.import_module(name)
+    gc.freeze()  # Or most of the time to exit goes on collecting these.
+    if not os.read(gate, 1):
+        return
+    os.close(gate)
     job = json.loads((scratch / "job.json").read_bytes())
     sys.set_int_max_str_digits(0)
     for stream in (sys.__stdout__, sys.__stderr__):

@@ -49,7 +49,9 @@ def restore(result: Any, value_file: str | None, index: int | None = None, keys:
         return parts if index is None else parts[0]
     with Path(value_file).open("rb") as file:
         value = _unpickled(file, result)
-    return value if index is None or value is result else value[index]
+    if index is None or value is result:
+        return value
+    return list(next(itertools.islice(value.items(), index, None))) if isinstance(value, dict) else value[index]
 
 
 def _from_bundle(bundle: zipfile.ZipFile, names: set[str], index: int) -> Any:

@@ -2,36 +2,39 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from chatbot.readers.shelf import Shelf
 from chatbot.state import TaskState
 
-_MOST_IN_COMMON = 50
 _NAME = re.compile(r"""["'`]([^"'`\n]+)["'`]|([^\s"'`,;:()]+\.\w+)""")
+_LISTS_FILES = re.compile(r"""glob\(|\b(listdir|scandir|walk|iterdir)\(|load\(\s*f?['"][^'"]*\*""")
 
 
 class ItemFiles:
-    """An item gets the files that it, its goal or its code names; and, if they are few, those that no item names."""
+    """An item goes without the files of the other items, unless its goal or code names them, or looks for files."""
 
     def __init__(self, shelf: Shelf, items: Sequence[TaskState]) -> None:
         self._shelf = shelf
         self._by_word: defaultdict[str, list[str]] = defaultdict(list)
-        for name in (paths := shelf.paths):
+        for name in shelf.paths:
             for word in {name, PurePosixPath(name).name, PurePosixPath(name).stem}:
                 self._by_word[word].append(name)
-        self._paths = paths.keys()
-        rest = self._paths - {word for task in items if task.item for word in _words(task.item.value)}
-        self._in_common = sorted(rest) if len(rest) <= _MOST_IN_COMMON else []
+        taken = set(self._named(word for task in items if task.item for word in _words(task.item.value)))
+        self._in_common = [name for name in shelf.paths if name not in taken]
 
     def shelf(self, value: Any, text: str) -> Shelf:
+        if _LISTS_FILES.search(text):
+            return self._shelf
         words = [*_words(value), *("".join(groups) for groups in _NAME.findall(text))]
-        named = [name for word in words for name in ([word] if word in self._paths else self._by_word.get(word, ()))]
-        names, whole = dict.fromkeys([*named, *self._in_common]), self._shelf
+        names, whole = dict.fromkeys([*self._named(words), *self._in_common]), self._shelf
         given, made = ({name: files[name] for name in names if name in files} for files in (whole.given, whole.made))
         return Shelf(given, whole.overrides, made)
+
+    def _named(self, words: Iterable[str]) -> Iterator[str]:
+        return (name for word in words for name in self._by_word.get(word, ()))
 
 
 def _words(value: Any) -> Iterator[str]:

@@ -67,7 +67,7 @@ def _bundle(items: Sequence[TaskState], results: list[Any], run_folder: Path, fo
     with disk.replacing(path := folder / "values.zip") as file, zipfile.ZipFile(file, "w") as bundle:
         for index, (item, result) in enumerate(zip(items, results, strict=True)):
             bundle.writestr(f"{index}.json", json.dumps(result))
-            if item.value_file and result is not None:
+            if item.value_file and item.status == "succeeded":
                 bundle.write(run_folder / item.value_file, f"{index}.pickle")
     return path
 

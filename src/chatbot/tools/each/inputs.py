@@ -70,9 +70,15 @@ def _path(pattern: str, item: Item, needs: list[TaskState]) -> str:
     names = next((need.shared.names for need in needs if need.shared.names), [])
     name = names[item.index] if item.index < len(names) and "{item}" in pattern else item.value
     if _PLACE.search(pattern):
-        return _filled(pattern, name, lambda part, start: re.sub(r"[^\w.,+ -]", "_", part)[:100].lstrip("."))
+        return _filled(pattern, name, lambda part, start: _as_name(part, item.index))
     path = PurePosixPath(pattern.strip())
     return str(path.with_stem(f"{path.stem}-{item.index}"))
+
+
+def _as_name(text: str, index: int) -> str:
+    """Texts that had to be changed may have become alike, so those get their index."""
+    name = re.sub(r"[^\w.,+ -]", "_", text)[:100].lstrip(".")
+    return name if name == text else f"{name}-{index}"
 
 
 def _arguments(pattern: str, value: Any) -> str:

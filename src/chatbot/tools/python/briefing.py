@@ -121,7 +121,7 @@ def _add_list(briefing: Briefing, need: TaskState, goal: str, room: int) -> None
     """The results of a `for_each` task; by their items, if the goal asks about those."""
     done, source = f"{previews.goal_of(need)}, for each item", f"inputs[{need.id!r}]"
     results = need.result
-    if need.shared.names and isinstance(results, list) and _BY_ITEM.search(goal):
+    if need.can_go_by_item and isinstance(results, list) and _BY_ITEM.search(goal):
         by_item = {name: one for name, one in zip(need.shared.names, results, strict=True) if one is not None}
         shown, source = clip(previews.abridged(by_item, _MOST_ITEMS), room), f"inputs[{need.by_item!r}]"
         briefing.facts.append(_say("need", id=need.by_item, type="dict", value=shown, goal=done))

@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from chatbot.errors import NotApproved, TaskError
+from chatbot.memory import is_from_earlier_turn
+from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution, Input, Script
@@ -39,6 +41,15 @@ class Python:
         task, context = attempt.task, self._context
         self._context.site.check()  # No model call is spent on code that may not run.
         shelf = context.shelf_for(attempt, task.final_code or "")
+        waits_for_model = not task.remedy and (task.needs_repair or task.final_code is None)
+        if not (waits_for_model and any(reading.is_table for reading in shelf.readings(task.input).values())):
+            return self._write_and_run(attempt, shelf)
+        inputs, item = self._inputs(attempt, "")
+        with context.site.expecting(Script("", inputs, shelf.paths, item=item), context.workspace.task_folder(task)):
+            return self._write_and_run(attempt, shelf)
+
+    def _write_and_run(self, attempt: Attempt, shelf: Shelf) -> Outcome:
+        task, context = attempt.task, self._context
         if (outcome := self._healer.next_code(attempt, shelf)).was_refused:
             return outcome
         users_code = self._users_code(task)
@@ -84,13 +95,19 @@ class Python:
         """The needs' results, and the item. An item is not handed the whole list unless its code may want it."""
         folder, task = self._context.workspace.folder, attempt.task
         inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in attempt.needs}
-        for need in (need for need in attempt.needs if need.shared.names and need.by_item in code):
+        for need in (need for need in attempt.needs if need.can_go_by_item and need.by_item in code):
             inputs[need.by_item] = replace(inputs[need.id], keys=need.shared.names)
         if task.item is None:
             return inputs, None
         source = next((need for need in attempt.needs if need.id == task.source), None)
-        is_indexed = source and source.result_type in ("list", "tuple")
+        # Of a source with items, each has a file of its own; but those of an earlier turn were left there.
+        is_indexed = (
+            source
+            and (not source.items or is_from_earlier_turn(source))
+            and source.result_type in ("list", "tuple", "dict")
+        )
         item = Input(task.item.value, inputs[source.id].value_file if source and is_indexed else None, task.item.index)
+        item = Input(task.item.value, folder / task.item.value_file) if task.item.value_file else item
         if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['"]))""", code):
             inputs = {name: given for name, given in inputs.items() if name != task.source}
         return inputs, item
