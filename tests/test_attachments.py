@@ -174,7 +174,9 @@ def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
         return tasks["minItems"], tasks["items"]["properties"]["tool"]["enum"]
 
     model.on("plan", plan())
-    assert offered("What is the sum?", messy) == (1, ["python"])
+    (only,) = Chatbot(model="tiny-1b").plan("What is the sum?", messy).tasks
+    assert (only.tool, only.input, model.asked) == ("python", "What is the sum?", [])
+    assert offered("Save the sum to s.txt", messy) == (1, ["python", "write_file"])
     assert offered("What does https://example.org/ say?") == (1, ["python", "scrape", "think"])
     Path("d.md").write_text("Some words.")
     assert offered("What does it say?", ["d.md"]) == (1, ["read_file", "think"])

@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_links_lead_somewhere_and_examples_run(page, model, tmp_path):
     text = page.read_text()
     for target, heading in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):
-        linked = (page.parent / target).read_text()
+        linked = (page.parent / target).read_text(errors="replace")
         assert not heading or heading in [
             re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in re.findall(r"#+ (.+)", linked)
         ]

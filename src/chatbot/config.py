@@ -191,9 +191,9 @@ def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[s
     for name in _SWITCHES:
         if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
             raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
-    # The cache holds the interpreter that sets up the sandbox, an MCP file names commands to run, and a cluster is
-    # sent the user's files and sends back pickles.
-    for name in ("cache", "mcp_config", "ray_address"):
+    # The cache holds the interpreter that sets up the sandbox, an MCP file names commands to run, a cluster
+    # sends back pickles, and whoever knows the token can run code.
+    for name in ("cache", "mcp_config", "ray_address", "token"):
         if name in folder and name not in explicit:
             raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
     return folder

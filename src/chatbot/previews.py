@@ -38,6 +38,15 @@ def abridged(value: Any, most: int) -> str:
     return f"{as_text(first)[:-1]}, … ({len(value):,} items in all)"
 
 
+def without_noise(value: Any) -> Any:
+    """A sum of floats such as 63839.70999999999 as 63839.71."""
+    if isinstance(value, dict):
+        return {name: without_noise(one) for name, one in value.items()}
+    if isinstance(value, list):
+        return list(map(without_noise, value))
+    return float(f"{value:.14g}") if isinstance(value, float) else value
+
+
 def shares(lengths: Sequence[int], room: int) -> list[int]:
     """The room for each of several texts. What the short ones leave goes to the long ones."""
     allowed = [0] * len(lengths)
@@ -78,9 +87,9 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
         return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
     if task.items and isinstance(task.result, list):
         return _by_item(task, most_items, numbers)
-    text = task.profile or result_text(task)
+    text = task.profile or (str(without_noise(task.result)) if isinstance(task.result, float) else result_text(task))
     is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
-    parts = [abridged(task.result, most_items) if is_data else text]
+    parts = [abridged(without_noise(task.result), most_items) if is_data else text]
     if (printed := task.stdout.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
     if task.files and task.result_kind == "python":

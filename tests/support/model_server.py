@@ -23,7 +23,7 @@ class Asked:
     @property
     def kind(self):
         system = self.body["messages"][0]["content"]
-        return next((kind for kind in KINDS if system == prompts.load(kind).system.strip()), "answer")
+        return next((kind for kind in KINDS if system.startswith(prompts.load(kind).system.strip())), "answer")
 
 
 def event(payload):

@@ -63,10 +63,9 @@ class Answerer:
             return Answer(str(tasks[0].result))
         if not tasks:
             return self._chat(question, work)
-        listed = [task for task in work.last if listing.is_table_of_results(task)]
-        if traits.small and listed == work.last:
-            ends = [endings.missing(work.lacking), endings.assumed(work.done)]
-            return Answer("\n\n".join(filter(None, [*map(listing.table, listed), *ends])))
+        may_list = traits.small and listing.can_list(work.last)
+        if may_list and listing.is_better_listed(work.done, work.last):
+            return _listed(question, work)
         may_find_gap &= not traits.small  # Offered that reply, a small model gives it whatever the results.
         retrieved = citations.retrieved_by(work.done)
         # A small model's citations are guesses, so its claims are matched to their sources by rule.
@@ -80,6 +79,8 @@ class Answerer:
             data = "\n".join(as_text(task.result) for task in work.done if task.tool != "think")
             text, sources = citations.cite(text, retrieved, question, data, was_numbered=bool(numbers))
         text, unverified = self._checked(text, question, work)
+        if unverified and may_list and not sources:
+            return _listed(question, work)
         ends = [
             endings.unverified(work.last) if unverified else "",
             endings.missing(work.lacking),
@@ -92,7 +93,7 @@ class Answerer:
         if work.is_all_lost:
             return Answer(None, notes=endings.as_notes(work.failed, [], []))
         unverified: list[str] = []
-        if not work.failed and (ready := structured.from_result(schema, work.last)):
+        if not work.failed and (ready := structured.from_result(schema, work.last, question)):
             (value,) = ready
         else:
             material, evidence = self._material(question, work, {}), self._evidence(question, work)
@@ -164,3 +165,8 @@ class Answerer:
         key = f"answer:{hashlib.sha256(repr([messages, temperature]).encode()).hexdigest()[:16]}"
         request = Request(key, messages, schema, temperature=temperature)
         return self.retrying(lambda: self.llm.complete(request, on_text)).text.strip()
+
+
+def _listed(question: str, work: _Work) -> Answer:
+    parts = [listing.listed(work.last, question), endings.missing(work.lacking), endings.assumed(work.done)]
+    return Answer("\n\n".join(filter(None, parts)))

@@ -1,31 +1,59 @@
-"""The results of a `for_each` task, written out by rule. A model copies a list slowly, and stops where it likes."""
+"""Results written out by rule. A small model copies a list slowly, stops where it likes, and makes up the rest."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from chatbot import previews
 from chatbot.answer.prose import escaped
 from chatbot.state import TaskState
-from chatbot.text import as_text, one_line
+from chatbot.text import as_text, count, one_line
 
-MOST_ROWS = 20
+_MOST_ROWS, _MOST_COLUMNS = 20, 10
+_MOST_ROWS_IN_WORDS = 4
 _LONGEST_CELL = 400
 
 
-def is_table_of_results(task: TaskState) -> bool:
-    return bool(
-        task.for_each
-        and task.tool in ("python", "think")
-        and isinstance(task.result, list)
-        and any(one is not None for one in task.result)
-    )
+def can_list(last: Sequence[TaskState]) -> bool:
+    are_data = all(task.tool == "python" or (task.for_each and task.tool == "think") for task in last)
+    return are_data and all(task.result is not None and any(previews.parts_of(task)) for task in last)
 
 
-def table(task: TaskState) -> str:
-    parts = previews.parts_of(task)
-    rows = [f"| {_cell(part.input)} | {_cell(part.result)} |" for part in parts[:MOST_ROWS]]
-    where = "results.csv has" if "results.csv" in task.files else "`ask show --json` has"
-    more = f"\n\nThese are the first {MOST_ROWS}; {where} all {len(parts):,}." if len(parts) > MOST_ROWS else ""
-    return "\n".join([f"| Item | {_cell(task.input or 'Result')} |", "|---|---|", *rows]) + more
+def is_better_listed(done: Sequence[TaskState], last: Sequence[TaskState]) -> bool:
+    return any(task.for_each for task in done) or any(len(_rows(task)[1]) > _MOST_ROWS_IN_WORDS for task in last)
+
+
+def listed(last: Sequence[TaskState], question: str) -> str:
+    return "\n\n".join(_one(task, "" if task.input == question else task.input) for task in last)
+
+
+def _one(task: TaskState, goal: str) -> str:
+    names, rows = _rows(task)
+    if not rows:
+        return f"{_cell(goal or 'Result').rstrip('.?')}: **{_cell(task.result)}**"
+    lines = [
+        names[:_MOST_COLUMNS],
+        ["---"] * len(names[:_MOST_COLUMNS]),
+        *(row[:_MOST_COLUMNS] for row in rows[:_MOST_ROWS]),
+    ]
+    table = "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+    where = "results.csv" if task.for_each and "results.csv" in task.files else "`ask show --json`"
+    is_cut = len(rows) > _MOST_ROWS or len(names) > _MOST_COLUMNS
+    more = f"This is the start of {count(len(rows), 'row')}; {where} has them all." if is_cut else ""
+    return "\n\n".join(filter(None, [goal and f"{_cell(goal).rstrip('.')}:", table, more]))
+
+
+def _rows(task: TaskState) -> tuple[list[str], list[list[Any]]]:
+    """Empty unless the result is a table."""
+    value = task.result
+    if task.for_each:
+        return ["Item", "Result"], [[part.input, part.result] for part in previews.parts_of(task)]
+    if isinstance(value, dict) and value.get("truncated") is not True:
+        return ["", "Value"], [list(pair) for pair in value.items()]
+    if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
+        return list(value[0]), [[row.get(name) for name in value[0]] for row in value]
+    return [], []
 
 
 def _cell(value: object) -> str:
-    text = f"{value:.12g}" if isinstance(value, float) else one_line(as_text(value), _LONGEST_CELL)
-    return escaped(text).replace("\\|", "|").replace("|", "\\|")
+    text = "" if value is None else one_line(as_text(previews.without_noise(value)), _LONGEST_CELL)
+    return escaped(text).replace("|", "\\|")

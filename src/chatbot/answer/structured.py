@@ -1,6 +1,7 @@
 """An answer as a JSON value that fits the user's schema."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,15 +12,40 @@ from chatbot.llm.base import Message, Schema
 from chatbot.state import TaskState
 
 _TRIES = 3
+_NUMBERS = ({"type": "number"}, {"type": "integer"})
+_WORDS = ("zero", "one", "two", "three", "four", "five", "six")
+_PLACES = re.compile(rf"\b(\d{{1,2}}|{'|'.join(_WORDS)})[ -]decimal")
 Complete = Callable[[list[Message], Schema, float], str]
 
 
-def from_result(schema: dict[str, Any], last: Sequence[TaskState]) -> list[Any]:
+def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str) -> list[Any]:
     """The one last result, if it already is what the schema asks for. No model can copy that wrongly."""
     if len(last) != 1 or last[0].result_kind != "python" or (value := last[0].result) is None or isinstance(value, str):
         return []
-    has_the_fields = not isinstance(value, dict) or value.keys() == schema.get("properties", {}).keys()
+    fields = schema.get("properties", {})
+    if (
+        len(fields) == 1
+        and last[0].input == question
+        and type(value) in (int, float)
+        and next(iter(fields.values())) in _NUMBERS
+    ):
+        value = dict.fromkeys(fields, value)
+    if "round" not in (last[0].final_code or ""):
+        value = _rounded(value, question)
+    has_the_fields = not isinstance(value, dict) or value.keys() == fields.keys()
     return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []
+
+
+def _rounded(value: Any, question: str) -> Any:
+    """If the question asks for one number of decimal places, which the script has passed over."""
+    asked = {int(word) if word.isdigit() else _WORDS.index(word) for word in _PLACES.findall(question.lower())}
+    if len(asked) != 1:
+        return value
+    if isinstance(value, dict):
+        return {name: _rounded(one, question) for name, one in value.items()}
+    if isinstance(value, list):
+        return [_rounded(one, question) for one in value]
+    return round(value, *asked) if isinstance(value, float) else value
 
 
 def fill(

@@ -58,6 +58,9 @@ class Planner:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
         earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in brief.memory.results.items()]
         builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit, earlier)
+        if self._has_no_choice(brief):
+            builder.offer({"id": "a", "tool": "python", "input": brief.question}, brief.memory.meant_by(brief.question))
+            return builder.end_reply()
         problem = None
         for number in range(_TRIES):
             try:
@@ -91,7 +94,6 @@ class Planner:
         profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room, _ROOM_FOR_FILES))
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
-            "" if traits.small else prompt.part("for_each"),
             prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
@@ -101,10 +103,17 @@ class Planner:
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
         )
+        messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_each')}"
         if pattern := self._fans_over(brief):
-            messages[-1:-1] = prompts.load("plan_each").messages()[1:-1]
+            messages[-1:-1] = prompts.load("plan_each").turns
         schema = Schema("plan", self._schema_for_each(brief, pattern) if pattern else self._schema(brief))
         return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
+
+    def _has_no_choice(self, brief: Brief) -> bool:
+        """With tables alone, a small model may only plan scripts. Splitting the question, it loses its conditions."""
+        if not self._llm.traits.small or brief.round or self._fans_over(brief):
+            return False
+        return [t for t in self._tools if applies(t, brief.question, brief.files, is_replan=False)] == ["python"]
 
     def _fans_over(self, brief: Brief) -> str | None:
         return files_to_go_through(brief.question, brief.files) if self._llm.traits.small and not brief.round else None

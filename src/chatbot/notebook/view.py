@@ -55,6 +55,7 @@ def _ending(run: Run) -> list[str]:
     last = [task for task in own if task.id not in used and task.status == "succeeded"]
     if isinstance(run.answer, str):
         answer = [html.markdown(run.answer), *(html.table(task.result) for task in last if task.tool == "python")]
+        answer = answer[:1] if "<table" in answer[0] else answer
     else:
         values = [task.result for task in last] if run.answer is None else [run.answer]
         answer = [html.table(value) or f"<pre>{escape(as_text(value)[:5000])}</pre>" for value in values]

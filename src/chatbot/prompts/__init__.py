@@ -4,9 +4,11 @@ import functools
 import tomllib
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
+from typing import Any, Final
 
 from chatbot.llm.base import Message
+
+_ROLES: Final = ("user", "assistant")
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,14 @@ class Prompt:
     def part(self, name: str, /, **values: object) -> str:
         return self.parts[name].strip().format(**values)
 
+    @property
+    def turns(self) -> list[Message]:
+        return [Message(role=role, content=one[role].strip()) for one in self.examples for role in _ROLES]
+
     def messages(self, *sections: str) -> list[Message]:
         """The fixed turns, and then one from the user with the sections that are not empty."""
-        turns = [Message(role="system", content=self.system.strip())]
-        for example in self.examples:
-            turns.append(Message(role="user", content=example["user"].strip()))
-            turns.append(Message(role="assistant", content=example["assistant"].strip()))
-        return [*turns, Message(role="user", content="\n".join(filter(None, sections)))]
+        system = Message(role="system", content=self.system.strip())
+        return [system, *self.turns, Message(role="user", content="\n".join(filter(None, sections)))]
 
 
 def read(name: str) -> dict[str, Any]:
@@ -34,4 +37,4 @@ def read(name: str) -> dict[str, Any]:
 @functools.cache
 def load(name: str) -> Prompt:
     data = read(name)
-    return Prompt(data["system"], data.get("examples", []), data.get("parts", {}))
+    return Prompt(data.get("system", ""), data.get("examples", []), data.get("parts", {}))

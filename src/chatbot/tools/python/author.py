@@ -23,13 +23,19 @@ class Author:
         has_context = question and question != task.input and not traits.small
         needs = [need for need in attempt.needs if need.id != task.source]
         briefing = brief(task.input or task.final_code or "", needs, shelf, traits.room // 2, task.item)
+        # A script that answers the whole question can fill in the schema itself, and save the model copying.
+        schema = self._context.head.answer_schema if question == task.input and not task.item else None
+        fields = list((schema or {}).get("properties", ()))
         messages = prompt.messages(
             prompt.part("context", question=question) if has_context else "",
             prompt.part("offline") if not traits.small and not self._context.settings.allow_network else "",
             *briefing.facts,
             task.input,
+            prompt.part("fields", fields=", ".join(f"{name!r}: ..." for name in fields)) if fields else "",
             repair.request if repair else "",
         )
+        messages[-1:-1] = prompts.load("code_fields").turns if fields else []
+        messages[-1:-1] = prompts.load("code_items").turns if any(need.for_each for need in needs) else []
         opening = briefing.opening if repair is None or repair.opening is None else repair.opening
         request = Request(
             request_key(attempt),
