@@ -174,8 +174,9 @@ def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
         return tasks["minItems"], tasks["items"]["properties"]["tool"]["enum"]
 
     model.on("plan", plan())
-    (only,) = Chatbot(model="tiny-1b").plan("What is the sum?", messy).tasks
-    assert (only.tool, only.input, model.asked) == ("python", "What is the sum?", [])
+    for question in ("What is the sum?", "Use numpy.mean to average the latest online orders, e.g. in the file"):
+        (only,) = Chatbot(model="tiny-1b").plan(question, messy).tasks
+        assert (only.tool, only.input, model.asked) == ("python", question, [])
     assert offered("Save the sum to s.txt", messy) == (1, ["python", "write_file"])
     assert offered("What does https://example.org/ say?") == (1, ["python", "scrape", "think"])
     Path("d.md").write_text("Some words.")

@@ -101,3 +101,20 @@ def test_two_steps_on_the_web(no_model_set, site):
         "Where was the founder of Quillworks born?"
     )
     assert "Tromsvik" in run.answer and f"{site.url}/person" in [source.url for source in run.sources]
+
+
+@pytest.mark.parametrize(
+    ("question", "wanted"),
+    [
+        ("How many units were sold in total?", "1600"),
+        ("Add up the units in each file. Which file has the most?", "shop17.csv"),
+        ("Sum the units in every file, then give the grand total", "1600"),
+    ],
+    ids=["together", "which", "each"],
+)
+def test_a_folder_of_50_tables(bot, question, wanted):
+    Path("shops").mkdir()
+    for n in range(50):
+        Path(f"shops/shop{n:02}.csv").write_text(f"product,units\nTea,{n}\nCocoa,{375 - 49 * 5 if n == 17 else 5}\n")
+    run = bot.ask(question, ["shops"])
+    assert wanted in run.answer.replace(",", "") and run.usage.calls < 8

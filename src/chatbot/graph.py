@@ -1,11 +1,14 @@
 """The task graph. It only ever holds a valid DAG."""
 
+import functools
 from collections.abc import Collection, Iterable, Sequence
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from chatbot.errors import PlanError
 from chatbot.models import Task
+
+if TYPE_CHECKING:
+    import networkx  # Otherwise loaded late: it takes a fifth of a second, and chat needs no graph.
 
 BUILT_IN = ("python", "search", "scrape", "read_file", "write_file", "think")
 RAY_JOB = "ray_job"
@@ -18,9 +21,14 @@ class TaskGraph:
 
     def __init__(self, needs_by_id: Iterable[tuple[str, Sequence[str]]] = ()) -> None:
         """Starts from tasks that are known to be valid, in any order."""
-        self._dag: nx.DiGraph[str] = nx.DiGraph()
         for task_id, needs in needs_by_id:
             self._link(task_id, needs)
+
+    @functools.cached_property
+    def _dag(self) -> "networkx.DiGraph[str]":
+        import networkx
+
+        return networkx.DiGraph()
 
     def __contains__(self, task_id: str) -> bool:
         return task_id in self._dag
@@ -40,7 +48,9 @@ class TaskGraph:
         return self._dag.successors(task_id)
 
     def descendants(self, task_id: str) -> set[str]:
-        return set(nx.descendants(self._dag, task_id))
+        import networkx
+
+        return set(networkx.descendants(self._dag, task_id))
 
     def _link(self, task_id: str, needs: Sequence[str]) -> None:
         self._dag.add_node(task_id)
@@ -84,6 +94,10 @@ def in_order(tasks: Sequence[Task], known: Collection[str] = ()) -> list[Task]:
     for position, task in enumerate(tasks):
         if positions.setdefault(task.id, position) != position:
             raise PlanError(f"the id {task.id!r} is used by more than one task")
+    if all(positions.get(need, position) < position for position, task in enumerate(tasks) for need in task.needs):
+        return list(tasks)
+    import networkx as nx
+
     dag: nx.DiGraph[str] = nx.DiGraph()
     dag.add_nodes_from(positions)
     for task in tasks:

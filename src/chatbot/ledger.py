@@ -20,6 +20,7 @@ from chatbot.text import well_formed
 
 log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
+_FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "wrote")
 
 
 class Ledger:
@@ -143,10 +144,10 @@ class Ledger:
 
     def succeed(self, task: TaskState, outcome: Outcome) -> None:
         self._note_work(task, outcome)
-        task.result, task.result_type, task.error = outcome.result, outcome.result_type, None
-        task.files, task.value_file, task.artifacts = outcome.files, outcome.value_file, outcome.artifacts
-        task.profile, task.pages, task.notes = outcome.profile, outcome.pages, outcome.notes
-        task.wrote = outcome.wrote
+        task.result, task.error = outcome.result, None
+        for name in _FROM_OUTCOME:
+            if (value := getattr(outcome, name)) or getattr(task, name):  # Setting a model's field is slow.
+                setattr(task, name, value)
         task.was_fixed_by_llm = task.model_changed_it
         task.ended_at = datetime.now(UTC)
         self._set(task, "succeeded")
@@ -278,8 +279,9 @@ class Ledger:
         task.status = status
 
     def _note_work(self, task: TaskState, outcome: Outcome) -> None:
-        task.provided = task.provided | outcome.provided
-        task.installed = list(dict.fromkeys(task.provided.values()))
+        if outcome.provided:
+            task.provided = task.provided | outcome.provided
+            task.installed = list(dict.fromkeys(task.provided.values()))
         for failure in task.error_history:
             if failure.strategy is None and failure.source == "model":
                 failure.strategy = "retry"

@@ -1,5 +1,6 @@
 """JSON schemas from users and their tools, and the values that should fit them."""
 
+import functools
 import json
 import re
 from typing import Any
@@ -24,14 +25,20 @@ def check_schema(schema: Any, where: str) -> dict[str, Any]:
 
 def misfit(value: Any, schema: dict[str, Any]) -> str | None:
     """Why the value does not fit, if it does not."""
-    from jsonschema import exceptions, validators
+    from jsonschema import exceptions
+
+    if error := exceptions.best_match(_validator(json.dumps(schema)).iter_errors(value)):
+        return one_line(f"{error.message} (at {error.json_path})" if error.path else error.message, 300)
+    return None
+
+
+@functools.lru_cache
+def _validator(text: str) -> Any:
+    from jsonschema import validators
     from referencing import Registry
 
     # With a registry of its own, it fetches no reference from the web.
-    validator = validators.validator_for(schema)(schema, registry=Registry())
-    if error := exceptions.best_match(validator.iter_errors(value)):
-        return one_line(f"{error.message} (at {error.json_path})" if error.path else error.message, 300)
-    return None
+    return validators.validator_for(schema := json.loads(text))(schema, registry=Registry())
 
 
 def value_in(reply: str) -> Any:

@@ -160,9 +160,7 @@ class TaskState(TaskRun):
 
     def report(self) -> TaskRun:
         """A copy of the public fields that later changes do not reach."""
-        fields = {name: getattr(self, name) for name in TaskRun.model_fields}
-        fields["error_history"] = [failure.report() for failure in self.error_history]
-        return TaskRun(**fields)
+        return TaskRun.model_validate(vars(self) | {"error_history": [one.report() for one in self.error_history]})
 
 
 class RunHead(RunSummary):

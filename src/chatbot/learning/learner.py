@@ -63,7 +63,8 @@ class Learner:
 
     def task_ended(self, task: TaskState) -> None:
         # A dead task may be replaced or revived while it waits to be written.
-        ended = task.model_copy(update={"error_history": [f.model_copy(deep=True) for f in task.error_history]})
+        history = [failure.model_copy(deep=True) for failure in task.error_history]
+        ended = task.model_copy(update={"error_history": history}) if history else task
         self._write(lambda db: self._learn_from(db, ended))
 
     def plans_rejected(self, question: str, replan: int, problems: list[str], *, was_corrected: bool) -> None:

@@ -1,14 +1,14 @@
 """Fetches a URL, within limits on where it may lead, how large it may be and how long it may take."""
 
-import queue
 import socket
 import threading
 import urllib.request
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from chatbot import addresses
+from chatbot.deadline import within
 from chatbot.errors import TaskError
 from chatbot.llm.faults import retry_after
 from chatbot.text import one_line, size
@@ -16,7 +16,6 @@ from chatbot.text import one_line, size
 if TYPE_CHECKING:
     import httpx2
 
-T = TypeVar("T")
 LONGEST_FETCH = 30.0
 USER_AGENT = "ask/0.1 (fault-tolerant-chatbot)"
 _LARGEST_BODY = 20_000_000
@@ -48,26 +47,6 @@ class Fetched:
     content_type: str
     charset: str | None
     body: bytes
-
-
-def within(seconds: float, what: str, action: Callable[[], T]) -> T:
-    """Gives up on an action whose own time-outs are for each step, not for the whole."""
-    results: queue.SimpleQueue[tuple[Any, Exception | None]] = queue.SimpleQueue()
-
-    def act() -> None:
-        try:
-            results.put((action(), None))
-        except Exception as error:
-            results.put((None, error))
-
-    threading.Thread(target=act, name="web", daemon=True).start()
-    try:
-        value, error = results.get(timeout=seconds)
-    except queue.Empty:
-        raise TaskError("transient", "Timeout", f"{what} took longer than {seconds:g} s.") from None
-    if error:
-        raise error
-    return value  # type: ignore[no-any-return]
 
 
 def fetch(url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None] = lambda url: None) -> Fetched:

@@ -112,3 +112,11 @@ def test_a_refused_repair_is_not_run_and_the_next_starts_from_the_real_failure(r
     model.on("code", fenced(muffled))
     dead = run_code("result = 2 / 0", retries=2)
     assert (dead.status, dead.final_code) == ("dead", "result = 2 / 0") and dead.error.startswith("ZeroDivisionError")
+
+
+@pytest.mark.parametrize("empty", ["result = float('nan')", "result = {'mean': float('nan')}"])
+def test_a_models_nan_gets_one_repair_and_is_then_believed(run_tasks, model, empty):
+    model.on("code", fenced(empty))
+    done = run_tasks(task("a", text="The mean"), retries=3).tasks[0]
+    assert (done.status, [failure.type for failure in done.error_history]) == ("succeeded", ["EmptyResult"])
+    assert "dropna" in model.asked[1].text

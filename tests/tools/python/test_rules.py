@@ -10,6 +10,7 @@ TABLE = "import pandas as pd\ndf = pd.DataFrame({'Unit Price': [1.0, None, 5.0],
 FIXED = {
     "imports": ("from __future__ import annotations\nresult = math.floor(sqrt(17)) + Counter('aa')['a']", 6),
     "an alias": ("int(np.sum([1, 2]))", 3),
+    "statistics": ("float(stats.skew([1, 2, 3]) + zscore([1, 3])[1])", 1.0),
     "another language": ("[true, null, list(xrange(1))]", [True, None, [0]]),
     "a variable": ("total_cost = 3\ntotalCost + 1", 4),
     "datetime": ("import datetime\ndatetime.strptime('2020', '%Y').year", 2020),

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from chatbot import previews, prompts, schemas
+from chatbot.deadline import within
 from chatbot.errors import TaskError
 from chatbot.llm.base import Request, Schema
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.text import one_line
-from chatbot.tools import web
 from chatbot.tools.base import RunContext, request_key
 
 
@@ -47,7 +47,7 @@ class Added:
             if problem := schemas.misfit(arguments, tool.parameters):
                 raise TaskError("repairable", "BadArguments", f"The arguments do not fit {tool.name}: {problem}.")
             self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
-            return Outcome(result=web.within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments)))
+            return Outcome(result=within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments)))
         except TaskError as error:
             # A call that timed out may still be at work, and a second would do that work twice.
             if error.label == "Timeout" or (is_users_own and error.kind == "repairable"):

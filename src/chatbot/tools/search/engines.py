@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from chatbot import addresses
 from chatbot.config import Settings
+from chatbot.deadline import within
 from chatbot.errors import TaskError
 from chatbot.text import one_line
 from chatbot.tools import web
@@ -18,7 +19,7 @@ Hit = dict[str, str]
 def look_up(query: str, settings: Settings, seconds: float) -> list[Hit]:
     """Never empty. One who runs a SearXNG server has chosen where queries go, so nothing stands in for it."""
     if not settings.searxng_url:
-        return web.within(seconds, "Could not search: it", lambda: _ddgs(query, settings, seconds))
+        return within(seconds, "Could not search: it", lambda: _ddgs(query, settings, seconds))
     if not (hits := _searxng(query, settings, seconds)):
         raise TaskError("repairable", "NoResults", f"The search for {query!r} found nothing.")
     return hits

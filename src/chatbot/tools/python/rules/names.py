@@ -29,6 +29,11 @@ _MEMBERS = {
     "itertools": "combinations permutations accumulate",
     "pathlib": "Path",
     "typing": "Any Dict List Optional Tuple",
+    "scipy.stats": "pearsonr spearmanr shapiro normaltest kstest zscore skew kurtosis ttest_ind f_oneway linregress",
+    "sklearn.linear_model": "LinearRegression LogisticRegression",
+    "sklearn.metrics": "accuracy_score mean_absolute_error mean_squared_error r2_score",
+    "sklearn.model_selection": "train_test_split",
+    "sklearn.preprocessing": "LabelEncoder MinMaxScaler StandardScaler",
 }
 _HOME_OF = {name: module for module, names in _MEMBERS.items() for name in names.split()}
 _MODULES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sympy", "matplotlib"}
@@ -102,6 +107,8 @@ def _import_for(name: str, tree: ast.Module) -> str | None:
     attributes = {n.attr for n in nodes if isinstance(n, ast.Attribute) and ast.unparse(n.value) == name}
     if name == "datetime" and (not attributes or attributes & set(_OF_DATETIME_CLASS)):
         return "from datetime import datetime"
+    if name == "stats" and attributes & set(_MEMBERS["scipy.stats"].split()):
+        return "from scipy import stats"
     if name in _ALIASES and attributes:
         return f"import {_ALIASES[name]} as {name}"
     if name in _MODULES and attributes:

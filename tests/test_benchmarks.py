@@ -1,0 +1,24 @@
+"""The accuracy benchmark's scoring, on data of our own."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.model_server import plan, script
+from tests.support.processes import ROOT
+
+
+def test_scoring_is_strict_and_a_stopped_run_goes_on(model, monkeypatch):
+    Path("data/dabench/tables").mkdir(parents=True)
+    Path("data/dabench/tables/t.csv").write_text("n\n1\n")
+    shared = {"question": "Q", "constraints": "C", "format": "@a[x] @b[y]", "file_name": "t.csv", "level": "easy"}
+    expected = [[["a", "1.50"], ["b", "No"]], [["a", "1.51"]], [["a", "1.5"], ["b", "no"]]]
+    lines = [json.dumps(shared | {"id": n, "answers": answers}) for n, answers in enumerate(expected)]
+    Path("data/dabench/questions.jsonl").write_text("\n".join(lines))
+    model.on("plan", plan(script("a", "{'a': 1.5, 'b': 'No'}")))
+    monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{ROOT / 'src'}")
+    command = [sys.executable, "-m", "benchmarks.accuracy", "data", "results", "dabench-easy"]
+    subprocess.run([*command, "--first", "1"], check=True)
+    assert "1 of 3 right, 3 answered" in subprocess.run(command, capture_output=True, text=True).stdout
+    assert len(model.asked) == 3 and not any("1.51" in json.dumps(asked.body) for asked in model.asked)
