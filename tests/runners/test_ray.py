@@ -5,17 +5,19 @@ import socket
 import sys
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 
 from chatbot import Chatbot, UsageError, events
 from chatbot.api import connect
+from chatbot.runners.ray import status
 from tests.runners.conftest import HEAD, WORKER
 from tests.support.model_server import fenced, plan, script, task
 from tests.support.networks import RayNode
 from tests.support.people import Person
-from tests.support.processes import ask, ask_json, find, given, have_ended, start, wait_until
+from tests.support.processes import PATIENCE, ask, ask_json, find, given, have_ended, start, wait_until
 
 pytestmark = pytest.mark.xdist_group("ray")
 JOB = """
@@ -27,8 +29,10 @@ print(sum(ray.get([ray.remote(lambda line: int(line)).remote(line) for line in o
 
 
 def connected(bot):
-    """On a loaded machine, the status may come too late."""
-    return wait_until(lambda: (found := bot.cluster()).connected and found)
+    """With more patience than users get, since the tests load the machine."""
+    with mock.patch.object(status, "_PATIENCE", PATIENCE):
+        assert (found := bot.cluster()).connected, found.detail
+    return found
 
 
 def test_a_job_of_200_files_outlives_the_death_of_a_node(on_ray, hosts, tmp_path_factory):
