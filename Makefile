@@ -4,8 +4,9 @@ EXPORT := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-vers
 
 .PHONY: test live lint format requirements page setup
 
-test: setup
-	$(BIN)/python -m pytest -n 2 --dist loadgroup
+test: setup  # Tests start many interpreters, and wait a lot. Those in a sandbox cannot store what they compile.
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m pytest -n 3 --dist loadgroup
 
 live: setup  # Slow: real questions for the default local model.
 	$(BIN)/python -m pytest -m live -v --durations 0

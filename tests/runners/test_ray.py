@@ -31,7 +31,8 @@ print(sum(ray.get([ray.remote(lambda line: int(line)).remote(line) for line in o
 def connected(bot):
     """With more patience than users get, since the tests load the machine."""
     with mock.patch.object(status, "_PATIENCE", PATIENCE):
-        assert (found := bot.cluster()).connected, found.detail
+        found = bot.cluster()
+    assert found.connected, found.detail
     return found
 
 
