@@ -1,5 +1,6 @@
 """The tool's seam, and what every tool of a run is handed."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -41,6 +42,7 @@ class RunContext:
     memory: Memory
     site: Site
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
+    _indexing: threading.Lock = field(default_factory=threading.Lock)
 
     def shelf(self, needs: Iterable[TaskState] = ()) -> Shelf:
         """The attached files, those of earlier turns, and those of these needs."""
@@ -53,9 +55,10 @@ class RunContext:
     def shelf_for(self, attempt: Attempt, code: str = "") -> Shelf:
         if (item := attempt.task.item) is None:
             return self.shelf(attempt.needs)
-        known = self._item_files.get(item.of)
-        if known is None or known[0] is not attempt.items:
-            known = self._item_files[item.of] = attempt.items, ItemFiles(self.shelf(attempt.needs), attempt.items)
+        with self._indexing:  # Or each of the first items would index all the files for itself.
+            known = self._item_files.get(item.of)
+            if known is None or known[0] is not attempt.items:
+                known = self._item_files[item.of] = attempt.items, ItemFiles(self.shelf(attempt.needs), attempt.items)
         return known[1].shelf(item.value, f"{attempt.task.input}\n{code}")
 
     def tell(self, attempt: Attempt, activity: str) -> None:
