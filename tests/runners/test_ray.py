@@ -29,11 +29,9 @@ print(sum(ray.get([ray.remote(lambda line: int(line)).remote(line) for line in o
 
 
 def connected(bot):
-    """With more patience than users get, since the tests load the machine."""
+    """With more patience than users get: the tests load the machine, and a head's servers come up after it does."""
     with mock.patch.object(status, "_PATIENCE", PATIENCE):
-        found = bot.cluster()
-    assert found.connected, found.detail
-    return found
+        return wait_until(lambda: (found := bot.cluster()).connected and found)
 
 
 def test_a_job_of_200_files_outlives_the_death_of_a_node(on_ray, hosts, tmp_path_factory):
@@ -71,12 +69,13 @@ def test_status(on_ray, bot):
     assert found.dashboard_url == "http://127.0.0.1:8265"
 
 
-def test_from_outside_through_ray_client(on_ray, hosts, run_code, monkeypatch):
+def test_from_outside_through_ray_client_whose_first_server_dies(on_ray, hosts, run_code, monkeypatch):
     monkeypatch.setenv("RAY_ADDRESS", f"ray://{HEAD}:10001")
     Path("n.txt").write_text("1" * 100_000)
     with hosts[1].entered(), Chatbot() as bot:
         assert "Ray Client" in connected(bot).detail
-        assert run_code("len(open('n.txt').read())", files=["n.txt"]).result == 100_000
+        mark = on_ray.lose_next_client_server()
+        assert run_code("len(open('n.txt').read())", files=["n.txt"]).result == 100_000 and not mark.exists()
 
 
 def test_a_private_cluster_listens_on_loopback_and_leaves_nothing(run_code, monkeypatch, tmp_path):

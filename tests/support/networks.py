@@ -14,6 +14,12 @@ from tests.support.processes import PATIENCE, wait_until
 
 _NETWORK = 0x40000000
 _RAY = str(Path(sys.executable).with_name("ray"))
+_FAULT = """
+import os, sys
+if "--mode=specific-server" in sys.orig_argv and os.path.exists(mark := os.path.expanduser("~/lose-a-server")):
+    os.unlink(mark)
+    os._exit(1)
+"""
 
 
 def why_not():
@@ -73,7 +79,8 @@ class RayNode:
     def __init__(self, host, address, *options, hidden=(), **env):
         self.folder = Path(tempfile.mkdtemp(prefix="node-", dir="/tmp"))
         (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
-        own = {"HOME": self.folder, "CHATBOT_CACHE": self.folder / "cache", "RAY_TMPDIR": self.folder}
+        (self.folder / "sitecustomize.py").write_text(_FAULT)
+        own = dict.fromkeys(("HOME", "RAY_TMPDIR", "PYTHONPATH"), self.folder) | {"CHATBOT_CACHE": self.folder / "cache"}
         ray = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": self.token, "RAY_USAGE_STATS_ENABLED": 0}
         quick = {f"RAY_health_check_{name}_ms": 1000 for name in ("initial_delay", "period")}
         quick |= {"RAY_health_check_timeout_ms": 5000, "RAY_health_check_failure_threshold": 3}
@@ -96,6 +103,11 @@ class RayNode:
         wait_until(lambda: "will now block" in self._log.read_text() or self._process.poll() is not None)
         assert self._process.poll() is None, self._log.read_text()
         return self
+
+    def lose_next_client_server(self):
+        """Gives a file that is gone once that has happened."""
+        (mark := self.folder / "lose-a-server").touch()
+        return mark
 
     def kill(self):
         self._process.kill()

@@ -19,6 +19,8 @@ from chatbot.text import one_line
 Say = Callable[[str], None]
 _PACKAGE = Path(__file__).resolve().parents[2]
 _KEPT_PARCELS = 64
+_TRIES_TO_JOIN = 3
+_SERVER_DID_NOT_START = "Initialization failure from server"
 _SECONDS_BEFORE_TELLING = 5
 _LONGEST_WITHOUT_CPU = 600
 
@@ -88,12 +90,12 @@ class Cluster:
         options = self._private | {"include_dashboard": for_jobs} if self._private else {"address": self._address}
         package = {"py_modules": [str(_PACKAGE)], "excludes": ["__pycache__", "static"]} if self._address else None
         try:
-            joined = ray.init(**options, runtime_env=package, log_to_driver=False, logging_level="ERROR")
+            joined = _init(**options, runtime_env=package, log_to_driver=False, logging_level="ERROR")
         except Exception as error:
             is_outside = self._address and not addresses.is_client(self._address)
             hint = " From a machine that is no node of it, use ray://HOST:10001." if is_outside else ""
             raise UsageError(
-                f"Ray cannot {'connect' if self._address else 'start'}: {one_line(str(error), 500)}{hint}"
+                f"Ray cannot {'connect' if self._address else 'start'}: {_cause_of(error)}{hint}"
             ) from error
         self._dashboard = addresses.dashboard_url(joined.dashboard_url, self._address or "127.0.0.1:1")
         self.is_connected = True
@@ -111,6 +113,24 @@ class Cluster:
             return dict(ray.get(call))
         finally:
             self._calls.discard(call)
+
+
+def _init(**options: Any) -> Any:
+    """A head starts a process for each Ray Client, and now and then loses it as it starts. A new client gets another."""
+    for _ in range(_TRIES_TO_JOIN - 1):
+        try:
+            return ray.init(**options)
+        except ConnectionError as error:
+            if _SERVER_DID_NOT_START not in str(error):
+                raise
+            ray.shutdown()
+    return ray.init(**options)
+
+
+def _cause_of(error: Exception) -> str:
+    """The head may send a whole traceback, whose last line says what happened."""
+    before, is_traceback, rest = str(error).partition("Traceback (most recent call last):")
+    return one_line(before + rest.strip().rpartition("\n")[2] if is_traceback else before, 500)
 
 
 @functools.cache
