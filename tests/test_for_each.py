@@ -287,6 +287,13 @@ def test_a_saved_script_runs_by_itself(run_tasks, bot, tasks, printed):
     assert subprocess.run([sys.executable, "-c", bot.script()], capture_output=True, text=True).stdout == printed
 
 
+def test_a_saved_script_stacks_tables_as_the_run_did(run_code, bot):
+    files = tables(2, t00="file,amount\nmine,1\n", t01="file,amount\nyours,2\n")
+    result = run_code("load('*.csv').drop(columns='amount').values.tolist()", files=files).result
+    assert result == [["mine", "t00.csv"], ["yours", "t01.csv"]]
+    assert subprocess.check_output([sys.executable, "-c", bot.script()], text=True) == f"{result}\n"
+
+
 def test_an_edit_and_a_follow_up(bot, model):
     model.on("plan", in_turn(plan(NUMBERS, each("item + 1")), plan(each("item * 10", "turn1_d", "a"))))
     talk = bot.conversation()

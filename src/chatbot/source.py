@@ -63,6 +63,11 @@ def imported_modules(code: str) -> list[str]:
     return list(dict.fromkeys(name.partition(".")[0] for name in modules))
 
 
+def load_patterns(code: str) -> list[str]:
+    """The patterns, such as "*.csv", by which it loads several tables as one."""
+    return re.findall(r"""load\(\s*['"]([^'"]*\*[^'"]*)['"]""", code)
+
+
 def replaced(code: str, changes: Iterable[tuple[ast.expr | ast.stmt, str]]) -> str:
     """The code with the text of these nodes exchanged, and all else as it was. Of nested nodes, the outer wins."""
     raw = code.encode()  # Nodes count bytes.

@@ -133,6 +133,13 @@ class TaskState(TaskRun):
         return 0 < len(self.shared.names) == len(set(self.shared.names))
 
     @property
+    def results_by_item(self) -> dict[Any, Any]:
+        """Without the missing items. Empty if the items cannot name the results."""
+        if not self.can_go_by_item or not isinstance(self.result, list):
+            return {}
+        return {name: one for name, one in zip(self.shared.names, self.result, strict=True) if one is not None}
+
+    @property
     def result_kind(self) -> str:
         """The tool whose kind of result it has. A list of items' results is plain data, as a script's is."""
         return "python" if self.for_each else self.tool

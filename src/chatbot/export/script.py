@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import inspect
 import re
 import symtable
 import sys
@@ -13,8 +14,9 @@ from pathlib import Path
 from chatbot.errors import UsageError
 from chatbot.readers.base import Overrides, Table
 from chatbot.readers.shelf import Shelf
+from chatbot.sandbox.child.tables import stack_tables
 from chatbot.sandbox.packages import WELL_KNOWN
-from chatbot.source import imported_modules, parse, replaced
+from chatbot.source import imported_modules, load_patterns, parse, replaced
 from chatbot.state import RunHead, TaskState
 from chatbot.text import one_line
 
@@ -76,8 +78,7 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
             if task.result_type in ("DataFrame", "Series")
             else repr(task.result)
         )
-        pairs = zip(task.shared.names, task.result, strict=True) if task.shared.names else []
-        by_item = {name: result for name, result in pairs if result is not None}
+        by_item = task.results_by_item
         names = f"\ntask_results[{task.by_item!r}] = {by_item!r}" if by_item else ""
         return f"{_comment(f'What task {task.id} gave: {task.input}')}task_results[{task.id!r}] = {value}{names}"
     code = task.final_code or ""
@@ -142,12 +143,9 @@ def _loader(code: str, shelf: Shelf) -> str:
     if not re.search(r"(?<![\w.])load\(", code):
         return ""
     readers = []
-    patterns = re.findall(r"""load\(\s*['"]([^'"]*\*[^'"]*)['"]""", code)
-    stacked = {pattern: shelf.matching(pattern) for pattern in patterns}
+    stacked = {pattern: shelf.matching(pattern) for pattern in load_patterns(code)}
     for pattern, names in stacked.items():
-        readers.append(
-            f"({pattern!r}, None): lambda: pd.concat([load(n).assign(file=n) for n in {names!r}], ignore_index=True)"
-        )
+        readers.append(f"({pattern!r}, None): lambda: stack_tables({pattern!r}, {{n: load(n) for n in {names!r}}})")
     for name in [name for name in shelf.paths if name in code + repr(stacked)] or shelf.paths:
         with suppress(UsageError):
             reading, path = shelf.read(name, for_code=True), str(shelf.paths[name])
@@ -155,7 +153,8 @@ def _loader(code: str, shelf: Shelf) -> str:
                 sheets = [None] * (table is reading.tables[0]) + [table.sheet] * bool(table.sheet)
                 readers += [f"({name!r}, {sheet!r}): {_reader(table, path)}" for sheet in sheets]
             readers += [] if reading.tables else [f"({name!r}, None): lambda: {reading.text!r}"]
-    return _LOAD.format(readers="\n".join(f"        {reader}," for reader in readers))
+    load = _LOAD.format(readers="\n".join(f"        {reader}," for reader in readers))
+    return f"from typing import Any\n\n{inspect.getsource(stack_tables)}\n{load}" if stacked else load
 
 
 def _reader(table: Table, path: str) -> str:

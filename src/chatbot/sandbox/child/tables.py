@@ -20,7 +20,7 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
         """
         name = os.fspath(name) if isinstance(name, os.PathLike) else name
         if isinstance(name, str) and "*" in name and name not in known:
-            return _stacked(name, {key: load(key, sheet, **overrides) for key in known if fnmatchcase(key, name)})
+            return stack_tables(name, {key: load(key, sheet, **overrides) for key in known if fnmatchcase(key, name)})
         if (key := _key_of(name, known)) is None:
             import pandas as pd
 
@@ -39,7 +39,7 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
     return load
 
 
-def _stacked(pattern: str, tables: dict[str, Any]) -> Any:
+def stack_tables(pattern: str, tables: dict[str, Any]) -> Any:
     """Columns that differ would leave gaps, which sums and means pass over in silence."""
     import pandas as pd
 

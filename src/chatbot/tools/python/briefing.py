@@ -120,13 +120,11 @@ def _add_value(briefing: Briefing, need: TaskState, shown: str) -> None:
 def _add_list(briefing: Briefing, need: TaskState, goal: str, room: int) -> None:
     """The results of a `for_each` task; by their items, if the goal asks about those."""
     done, source = f"{previews.goal_of(need)}, for each item", f"inputs[{need.id!r}]"
-    results = need.result
-    if need.can_go_by_item and isinstance(results, list) and _BY_ITEM.search(goal):
-        by_item = {name: one for name, one in zip(need.shared.names, results, strict=True) if one is not None}
+    if _BY_ITEM.search(goal) and (by_item := need.results_by_item):
         shown, source = clip(previews.abridged(by_item, _MOST_ITEMS), room), f"inputs[{need.by_item!r}]"
         briefing.facts.append(_say("need", id=need.by_item, type="dict", value=shown, goal=done))
     else:
-        shown = clip(previews.abridged(results, _MOST_ITEMS), room)
+        shown = clip(previews.abridged(need.result, _MOST_ITEMS), room)
         briefing.facts.append(_say("need", id=need.id, type="list", value=shown, goal=done))
         briefing.facts += [_say("gaps")] if need.shared.gaps else []
         source = f"[one for one in {source} if one is not None]" if need.shared.gaps else source

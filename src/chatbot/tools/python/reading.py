@@ -9,7 +9,7 @@ from typing import Any
 
 from chatbot.errors import UsageError
 from chatbot.readers.shelf import Shelf
-from chatbot.source import parse, replaced
+from chatbot.source import load_patterns, parse, replaced
 
 
 def loadable(code: str, shelf: Shelf) -> dict[str, Any]:
@@ -55,6 +55,5 @@ def _used(code: str, shelf: Shelf) -> list[str]:
     names = list(shelf.paths)
     if re.search(r"""(?<![\w.])load\b(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
         return names
-    patterns = re.findall(r"""load\(\s*['"]([^'"]*\*[^'"]*)['"]""", code)
-    matched = {name for name in names for pattern in patterns if fnmatchcase(name, pattern)}
+    matched = {name for name in names for pattern in load_patterns(code) if fnmatchcase(name, pattern)}
     return [name for name in names if name in matched or Path(name).name in code or repr(Path(name).name) in code]
