@@ -197,7 +197,7 @@ def test_every_tool_and_items_stay_text(model, site):
 
 
 def test_scripts_are_held_to_the_cores_and_waiting_is_not(monkeypatch):
-    monkeypatch.setattr(local, "cores", lambda: 2)
+    monkeypatch.setattr(local, "usable_cores", lambda: 2)
     everyone = threading.Barrier(20, timeout=60)
     with Chatbot(workers=4, retries=0) as bot:
 

@@ -79,19 +79,15 @@ class Assembly:
         """For a run that is to use these tools. Raises UsageError if it wants a cluster that cannot be had."""
         settings = self.settings
         with closing(Link(settings.ray_address, self.cancel)) as link:
-            if settings.runner == "threads" and RAY_JOB not in tools:
-                yield Place(LocalSite(settings, self.cancel, self.user), link)
-                return
-            from chatbot.runners.ray.site import RaySite, connect
+            site: Site = LocalSite(settings, self.cancel, self.user)
+            if settings.runner == "ray" or RAY_JOB in tools:
+                from chatbot.runners.ray.site import RaySite, connect
 
-            self.emit(
-                Notice(f"Connecting to Ray at {link.address}." if link.address else "Starting a private Ray cluster.")
-            )
-            cpus = connect(link, for_jobs=RAY_JOB in tools)
-            is_remote = settings.runner == "ray"
-            yield Place(
-                RaySite(settings, link, cpus) if is_remote else LocalSite(settings, self.cancel, self.user), link
-            )
+                doing = f"Connecting to Ray at {link.address}." if link.address else "Starting a private Ray cluster."
+                self.emit(Notice(doing))
+                cpus = connect(link, for_jobs=RAY_JOB in tools)
+                site = RaySite(settings, link, cpus) if settings.runner == "ray" else site
+            yield Place(site, link)
 
     def learner(self, run_id: str) -> Learner:
         return Learner(self.settings.home if self.settings.learn == "on" else None, run_id, self.emit)

@@ -54,7 +54,8 @@ class TaskGraph:
 
     def _link(self, task_id: str, needs: Sequence[str]) -> None:
         self._dag.add_node(task_id)
-        self._dag.add_edges_from((need, task_id) for need in needs)
+        for need in needs:
+            self._dag.add_edge(need, task_id)
 
 
 def check_task(task: Task, tools: Collection[str]) -> None:

@@ -5,7 +5,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from chatbot.redaction import redact
-from chatbot.text import one_line, printable
+from chatbot.text import printable
 
 _LARGEST = 2_000_000
 _OLD_FILES = 2
@@ -30,9 +30,3 @@ def start() -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.DEBUG)
     logging.getLogger().addHandler(logging.NullHandler())  # Keeps libraries' warnings off the terminal.
-
-
-def unexpected(error: Exception) -> str:
-    """Logs the error, and gives the line to show for it."""
-    logging.getLogger("chatbot").error("Unexpected error", exc_info=error)
-    return one_line(redact(f"Unexpected {type(error).__name__}: {error}. The detail is in chatbot.log."), 1000)

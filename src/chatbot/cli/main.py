@@ -7,10 +7,11 @@ from typing import NoReturn
 
 import typer
 
-from chatbot.cli import logfile, signals
+from chatbot.cli import signals
 from chatbot.errors import ChatbotError, UsageError
 from chatbot.redaction import redact
 from chatbot.text import one_line
+from chatbot.unexpected import report_unexpected
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
@@ -50,7 +51,7 @@ def run(arguments: list[str]) -> int:
     except ChatbotError as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except Exception as error:
-        return _fail(logfile.unexpected(error), 1)
+        return _fail(report_unexpected(error), 1)
 
 
 def _fail(message: str, status: int) -> int:

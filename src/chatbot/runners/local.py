@@ -1,6 +1,5 @@
 """Scripts on this machine: in a sandbox, or with the user's consent."""
 
-import os
 import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -9,6 +8,7 @@ from chatbot.caller import User
 from chatbot.cancellation import Cancellation
 from chatbot.config import Settings
 from chatbot.errors import TaskError
+from chatbot.machine import usable_cores
 from chatbot.sandbox.backends import NoSandbox
 from chatbot.sandbox.base import Sandbox
 from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
@@ -17,17 +17,13 @@ from chatbot.sandbox.script import Confinement, Script
 from chatbot.sandbox.station import Delivery, Order, Station, Tell
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def limits_of(settings: Settings) -> Limits:
     return Limits(settings.timeout, settings.memory_mb, settings.max_processes, settings.max_file_mb)
 
 
 class LocalSite:
     def __init__(self, settings: Settings, cancel: Cancellation, user: User | None) -> None:
-        self.cores = min(cores(), settings.workers)
+        self.cores = min(usable_cores(), settings.workers)
         self._settings = settings
         self._cancel = cancel
         self._user = user

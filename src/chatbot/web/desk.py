@@ -1,6 +1,5 @@
 """Does each session's work, one piece at a time, on a thread that outlives the request which asked for it."""
 
-import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -17,10 +16,10 @@ from chatbot.events import Event, RunStarted
 from chatbot.models import Run
 from chatbot.redaction import redact
 from chatbot.text import one_line
+from chatbot.unexpected import report_unexpected
 from chatbot.web.sessions import Entry, Session, Sessions
 from chatbot.web.watch import Watch
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 _SECONDS_TO_STOP = 2
 
@@ -138,7 +137,4 @@ class Desk:
 def _explained(error: Exception) -> str:
     if isinstance(error, Cancelled):
         return "It was stopped."
-    if not isinstance(error, ChatbotError):
-        log.error("Unexpected error", exc_info=error)
-        return one_line(redact(f"Unexpected {type(error).__name__}: {error}. The detail is in chatbot.log."), 1000)
-    return redact(str(error))
+    return redact(str(error)) if isinstance(error, ChatbotError) else report_unexpected(error)

@@ -3,7 +3,7 @@
 import re
 
 from chatbot import upkeep
-from chatbot.cli import logfile, output, signals
+from chatbot.cli import output, signals
 from chatbot.cli.options import Options
 from chatbot.cli.repl import prompt, slash
 from chatbot.cli.repl.chat import Chat
@@ -12,6 +12,7 @@ from chatbot.config import load_settings
 from chatbot.errors import ChatbotError
 from chatbot.redaction import redact
 from chatbot.text import count, one_line
+from chatbot.unexpected import report_unexpected
 
 _LEAVING = ("quit", "exit", "q")
 _COMMAND = re.compile(r"/[a-z]+(?: |$)")  # A question may begin with a path.
@@ -39,7 +40,7 @@ def converse(options: Options, files: list[str], *, continues: bool, schema: str
             except BrokenPipeError:
                 raise
             except Exception as error:  # A fault in one turn should not cost the conversation.
-                console.print(output.text(logfile.unexpected(error), "red"))
+                console.print(output.text(report_unexpected(error), "red"))
         raise KeyboardInterrupt
     finally:
         chat.session.bot.close()

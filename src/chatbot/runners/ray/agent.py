@@ -13,11 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chatbot.errors import ClusterLost, StoreError, TaskError, UsageError
-from chatbot.runners.ray import private
+from chatbot.runners.ray import faults, private
 
 _SECONDS_TO_CLOSE = 20
-_KINDS: dict[type, str] = {UsageError: "usage", ClusterLost: "lost", StoreError: "store"}
 
 
 def main(descriptor: int, address: str) -> None:
@@ -40,7 +38,7 @@ def main(descriptor: int, address: str) -> None:
         try:
             send(request_id, value=getattr(cluster, action)(lambda text: send(request_id, text=text), **arguments))
         except Exception as error:
-            send(request_id, error=_described(error))
+            send(request_id, error=faults.as_json(error))
 
     def leave() -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -68,14 +66,6 @@ def main(descriptor: int, address: str) -> None:
         cluster.close()
     finally:
         leave()
-
-
-def _described(error: Exception) -> dict[str, str]:
-    if isinstance(error, TaskError):
-        return {"kind": error.kind, "label": error.label, "message": str(error), "detail": error.detail}
-    if kind := _KINDS.get(type(error)):
-        return {"kind": kind, "message": str(error)}
-    return {"kind": "permanent", "label": type(error).__name__, "message": f"Ray failed: {error!r}"}
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from ray import exceptions
 from chatbot import disk
 from chatbot.errors import ClusterLost, StoreError, TaskError, UsageError
 from chatbot.runners.ray import address as addresses
-from chatbot.runners.ray import head, jobs, parcels
+from chatbot.runners.ray import faults, head, jobs, parcels
 from chatbot.text import one_line
 
 Say = Callable[[str], None]
@@ -54,8 +54,7 @@ class Cluster:
                 for path in [*script.files.values(), *script.value_files]
             }
             reply = self._await(_remote().remote(order, terms, given), say)
-            if error := reply.get("error"):
-                raise TaskError(error["kind"], error["label"], error["message"], detail=error.get("detail", ""))
+            faults.check(reply)
             if (delivery := DELIVERY.validate_json(reply["delivery"])).execution.succeeded:
                 shutil.rmtree(folder, ignore_errors=True)
             moved = delivery_moved(
@@ -116,7 +115,7 @@ class Cluster:
 
 
 def _init(**options: Any) -> Any:
-    """A head starts a process for each Ray Client, and now and then loses it as it starts. A new client gets another."""
+    """A head starts a process for each Ray Client, and sometimes loses it at once. A new client gets another."""
     for _ in range(_TRIES_TO_JOIN - 1):
         try:
             return ray.init(**options)

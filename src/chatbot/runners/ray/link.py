@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.cancellation import Cancellation
-from chatbot.errors import ClusterLost, StoreError, TaskError, UsageError
+from chatbot.errors import ClusterLost
 from chatbot.runners.ray import address as addresses
+from chatbot.runners.ray import faults
 from chatbot.text import one_line
 
 _SOURCE = Path(__file__).resolve().parents[3]
@@ -64,7 +65,8 @@ class Link:
         self._cancel.check()
         if reply is None:
             raise ClusterLost(f"The Ray cluster was lost: {self._end}")
-        return _value_of(reply)
+        faults.check(reply)
+        return reply["value"]
 
     def close(self) -> None:
         """The agent then cancels all that it has started, and stops a private cluster."""
@@ -110,20 +112,6 @@ class Link:
 
         threading.Thread(target=listen, name="ray-link", daemon=True).start()
         return ours
-
-
-def _value_of(reply: dict[str, Any]) -> Any:
-    match reply.get("error"):
-        case None:
-            return reply["value"]
-        case {"kind": "usage", "message": message}:
-            raise UsageError(message)
-        case {"kind": "lost", "message": message}:
-            raise ClusterLost(message)
-        case {"kind": "store", "message": message}:
-            raise StoreError(message)
-        case error:
-            raise TaskError(error["kind"], error["label"], error["message"], detail=error.get("detail", ""))
 
 
 def _last_words(log: str) -> str:

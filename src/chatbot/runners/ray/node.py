@@ -14,6 +14,7 @@ import platformdirs
 
 from chatbot.cancellation import Cancellation
 from chatbot.errors import StoreError, TaskError
+from chatbot.runners.ray import faults
 from chatbot.runners.ray.parcels import Parcel, pack, unpack
 from chatbot.runners.ray.wire import DELIVERY, ORDER, TERMS, Terms, delivery_moved, order_moved
 from chatbot.sandbox.backends import NoSandbox
@@ -30,9 +31,9 @@ def run(order: str, terms: str, parcels: Mapping[str, Parcel]) -> dict[str, Any]
     try:
         return _run(order, TERMS.validate_json(terms), parcels)
     except TaskError as error:
-        return {"error": {"kind": error.kind, "label": error.label, "message": str(error), "detail": error.detail}}
+        return {"error": faults.as_json(error)}
     except (StoreError, OSError) as error:  # Another node may have room.
-        return {"error": {"kind": "transient", "label": "NodeError", "message": f"On {os.uname().nodename}: {error}"}}
+        return {"error": faults.as_json(TaskError("transient", "NodeError", f"On {os.uname().nodename}: {error}"))}
 
 
 def _run(order: str, terms: Terms, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
