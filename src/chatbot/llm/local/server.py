@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import secrets
 import sys
 import time
@@ -13,8 +14,10 @@ import psutil
 import xllamacpp
 
 from chatbot import disk
+from chatbot.machine import usable_cores
 
 _PROMPT_CACHE_MIB = 2048
+_COPIED_TOKENS = 3
 _WARNINGS_ONLY = 2
 
 
@@ -49,7 +52,12 @@ def _parameters(model: Path, key: str, context_tokens: int) -> Any:
     # On a CPU, calls side by side gain little, and each must read the shared start of their prompts for itself.
     parameters.n_parallel = 1
     parameters.cache_ram_mib = _PROMPT_CACHE_MIB
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # Code and plans copy much from their prompts. Checking a copied run of tokens is faster than writing each.
+    parameters.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
+    parameters.speculative.ngram_simple.size_n = parameters.speculative.ngram_simple.size_m = _COPIED_TOKENS
+    if platform.machine() == "x86_64":  # There, flash attention writes more slowly than the plain kind.
+        parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
+    usable = usable_cores()
     # Hyperthreads slow a large machine down, but a small one needs all that it has.
     threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 4))
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
