@@ -1,20 +1,17 @@
 """An answer as a JSON value that fits the user's schema."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chatbot import prompts, schemas
+from chatbot import phrasing, previews, prompts, schemas
 from chatbot.answer import figures
 from chatbot.errors import AnswerError, ReplyCut
+from chatbot.fitting import fitted
 from chatbot.llm.base import Message, Schema
 from chatbot.state import TaskState
 
 _TRIES = 3
-_NUMBERS = ({"type": "number"}, {"type": "integer"})
-_WORDS = ("zero", "one", "two", "three", "four", "five", "six")
-_PLACES = re.compile(rf"\b(\d{{1,2}}|{'|'.join(_WORDS)})[ -]decimal")
 Complete = Callable[[list[Message], Schema, float], str]
 
 
@@ -23,29 +20,24 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
     if len(last) != 1 or last[0].result_kind != "python" or (value := last[0].result) is None or isinstance(value, str):
         return []
     fields = schema.get("properties", {})
-    if (
-        len(fields) == 1
-        and last[0].input == question
-        and type(value) in (int, float)
-        and next(iter(fields.values())) in _NUMBERS
-    ):
+    if len(fields) == 1 and last[0].input == question and type(value) in (int, float):
         value = dict.fromkeys(fields, value)
-    if "round" not in (last[0].final_code or ""):
-        value = _rounded(value, question)
+    throughout = None if "round" in (last[0].final_code or "") else phrasing.decimal_places(question)
+    value = fitted(_rounded(value, question, throughout), schema, question)
     has_the_fields = not isinstance(value, dict) or value.keys() == fields.keys()
-    return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []
+    if has_the_fields and "type" in schema and not schemas.misfit(value, schema):
+        return [value]
+    if has_the_fields and isinstance(value, dict) and set(map(type, value.values())) == {type(None)}:
+        raise AnswerError(f"The result of task {last[0].id} is NaN, which the schema does not allow.")
+    return []
 
 
-def _rounded(value: Any, question: str) -> Any:
-    """If the question asks for one number of decimal places, which the script has passed over."""
-    asked = {int(word) if word.isdigit() else _WORDS.index(word) for word in _PLACES.findall(question.lower())}
-    if len(asked) != 1:
-        return value
-    if isinstance(value, dict):
-        return {name: _rounded(one, question) for name, one in value.items()}
-    if isinstance(value, list):
-        return [_rounded(one, question) for one in value]
-    return round(value, *asked) if isinstance(value, float) else value
+def _rounded(value: Any, question: str, places: int | None) -> Any:
+    """As the question asks, since scripts pass that over."""
+    if not isinstance(value, dict):
+        return previews.without_noise(value, places)
+    own = {name: phrasing.decimal_places(question, name) for name in value}
+    return {name: _rounded(one, question, places if own[name] is None else own[name]) for name, one in value.items()}
 
 
 def fill(

@@ -2,9 +2,9 @@
 
 import csv
 import io
-import re
 
 from chatbot import passages
+from chatbot.phrasing import is_named
 from chatbot.readers.base import Column, Reading, Table
 from chatbot.text import as_text, count, one_line
 
@@ -33,7 +33,7 @@ def describe(table: Table, query: str, room: int) -> str:
     more = f", and {len(ranked) - len(named)} more" if len(named) < len(ranked) else ""
     opening = f"{'About ' if table.is_estimate else ''}{count(table.rows, 'row')}. Columns: {', '.join(labels)}{more}"
     # Where the query names its columns, the others' cells only cost time, and tempt a model to use them.
-    named = [column for column in named if _is_named(column.name, query)] or named
+    named = [column for column in named if is_named(column.name, query)] or named
     costs = [len(column.name) + sum(len(_cell(row.get(column.name))) + 1 for row in table.head) for column in named]
     sampled = _as_many_as_fit(named, costs, room - len(opening))
     names = [column.name for column in table.columns if column in sampled]
@@ -48,10 +48,6 @@ def bearing(table: Table, query: str) -> float:
     """How much of the query speaks of this table."""
     wanted = set(passages.terms_of(query))
     return 2 * _overlap(table.sheet or "", wanted, query) + sum(_overlap(c.name, wanted, query) for c in table.columns)
-
-
-def _is_named(name: str, query: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(name)}s?(?!\w)", query, re.IGNORECASE)) and len(name) > 1
 
 
 def _overlap(name: str, wanted: set[str], query: str) -> float:

@@ -1,0 +1,60 @@
+"""Brings a script's result into the form that a schema asks for, where that changes nothing of its meaning."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from chatbot import phrasing, schemas
+
+_MOST_JOINED = 20
+_SIMPLE = {"string", "number", "integer", "boolean", "null"}
+
+
+def fitted(value: Any, schema: Any, question: str) -> Any:
+    """Whatever cannot be made to fit is left as it is."""
+    fields = schema.get("properties") if isinstance(schema, dict) else None  # A schema may be just true or false.
+    if fields and isinstance(value, dict):
+        names = {name: name if name in value else _alike(name, value) for name in fields}
+        if None not in names.values():
+            return {name: fitted(value[given], fields[name], question) for name, given in names.items()}
+    if not takes_one_value(schema):
+        return value
+    return next((one for one in _spellings(value, schema, question) if not schemas.misfit(one, schema)), value)
+
+
+def takes_one_value(schema: Any) -> bool:
+    """Not a list or an object."""
+    if not isinstance(schema, dict) or "$ref" in schema:
+        return False
+    kinds = schema.get("type", [])
+    return set([kinds] if isinstance(kinds, str) else kinds) <= _SIMPLE if kinds else "enum" in schema
+
+
+def _spellings(value: Any, schema: dict[str, Any], question: str) -> Iterator[Any]:
+    """The most faithful first."""
+    labels = [one for one in schema.get("enum", phrasing.quoted(question)) if isinstance(one, str)]
+    if isinstance(value, str):
+        yield _alike(value, labels) or value
+        if re.fullmatch(r"-?\d{1,100}(\.\d+)?", value):
+            yield float(value) if "." in value else int(value)
+    elif isinstance(value, bool):
+        yield value
+        yield from (label for label in labels if label.lower() in (("true", "yes") if value else ("false", "no")))
+        if re.search(r"\b(true|false|boolean)\b", question, re.IGNORECASE):
+            yield str(value)
+    elif isinstance(value, int | float):
+        yield from (value, str(value))
+    elif isinstance(value, list) and len(value) == 1:
+        yield from _spellings(value[0], schema, question)
+    elif isinstance(value, list) and len(value) <= _MOST_JOINED and all(isinstance(one, str) for one in value):
+        yield ", ".join(value)
+
+
+def _alike(text: str, choices: Iterable[str]) -> str | None:
+    """The one choice that has the same words, in whatever case and however they are joined."""
+    found = {choice for choice in choices if _plain(choice) == _plain(text)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\s_]|(?<=[^\W\d])-(?=[^\W\d])", "", text).lower()
