@@ -124,6 +124,11 @@ class TaskState(TaskRun):
         return self.for_each if self.for_each in self.needs else None
 
     @property
+    def has_models_script(self) -> bool:
+        """Whether its script came from its goal, and not from the plan or an edit."""
+        return self.given_code is None and self.unedited_code is None
+
+    @property
     def by_item(self) -> str:
         """The name under which scripts get its items' results as a dict."""
         return f"{self.id}.by_item"

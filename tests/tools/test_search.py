@@ -12,7 +12,7 @@ from chatbot import Chatbot
 from chatbot.errors import Deferred
 from chatbot.tools.search import tool
 from tests.support.http import Response, html, unused_port
-from tests.support.model_server import in_turn, script, task
+from tests.support.model_server import fenced, in_turn, script, task
 
 HIT = '<div class="body"><h2>Lake Verity</h2><a href="https://example.org/lake">It is deep</a></div>'
 
@@ -101,3 +101,12 @@ def test_where_a_snippet_is_enough_no_page_is_read(site, run_tasks):
     site.pages["/search"] = searxng(f"{site.url}/a", snippet="The lake has a depth of 212 metres.")
     run_tasks(task("a", "search", "lake depth"), searxng_url=site.url)
     assert len(site.requests) == 1
+
+
+def test_a_script_is_written_with_what_the_pages_said_in_view(site, model):
+    site.pages["/a"] = html("<p>It is 212 metres deep.</p>")
+    site.pages["/search"] = searxng(f"{site.url}/a", snippet="All about the lake")
+    model.on("code", fenced("result = 212 * 2"))
+    tasks = [task("a", "search", "lake depth"), task("b", text="Double the depth", needs="a")]
+    assert Chatbot(searxng_url=site.url).run({"tasks": tasks}).tasks[1].result == 424
+    assert "212 metres" in model.asked[0].text

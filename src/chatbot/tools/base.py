@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from chatbot.caller import User
 from chatbot.cancellation import Cancellation
@@ -60,6 +60,13 @@ class RunContext:
             if known is None or known[0] is not attempt.items:
                 known = self._item_files[item.of] = attempt.items, ItemFiles(self.shelf(attempt.needs), attempt.items)
         return known[1].shelf(item.value, f"{attempt.task.input}\n{code}")
+
+    def is_whole_question(self, task: TaskState) -> bool:
+        return task.input == self.head.question and not task.for_each and not task.item
+
+    def schema_for(self, task: TaskState) -> dict[str, Any]:
+        """A script that answers the whole question can fill in the user's schema itself, and save the model copying."""
+        return (self.head.answer_schema or {}) if self.is_whole_question(task) else {}
 
     def tell(self, attempt: Attempt, activity: str) -> None:
         """Of the items, only what is out of the ordinary is worth telling."""

@@ -29,6 +29,8 @@ class Briefing:
     values: dict[str, str] = field(default_factory=dict)
     tables: dict[str, str] = field(default_factory=dict)
     """These two hold the source that fetches each thing, by the variable that it should get."""
+    columns: list[str] = field(default_factory=list)
+    """Those of the table in `df`."""
 
     @property
     def opening(self) -> str:
@@ -46,10 +48,17 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item
         _add_files(briefing, goal, needs, shelf, room)
     else:
         _add_item(briefing, item, goal, shelf, room)
-    texts = [previews.abridged(need.result, _MOST_ITEMS) for need in needs]
+    texts = [
+        previews.results_block([need], room, goal)
+        if need.result_kind == "search"
+        else previews.abridged(need.result, _MOST_ITEMS)
+        for need in needs
+    ]
     for need, text, allowed in zip(needs, texts, previews.shares(list(map(len, texts)), room), strict=True):
         if need.result_kind == "scrape":
             _add_page(briefing, need, goal, allowed)
+        elif need.result_kind == "search":  # Its figures are in prose, from which only the model can take them.
+            briefing.facts.append(_say("findings", id=need.id, text=previews.results_block([need], allowed, goal)))
         elif need.for_each:
             _add_list(briefing, need, goal, room // len(needs))
         else:
@@ -151,6 +160,7 @@ def _add_file(
         if is_wanted and table in chosen:
             label = f"{table.sheet}" if has_several else stem
             briefing.tables[_variable(label if label not in briefing.tables else f"{name}_{label}")] = source
+            briefing.columns = [column.name for column in table.columns] if len(briefing.tables) == 1 else []
 
 
 def _add_page(briefing: Briefing, need: TaskState, goal: str, room: int) -> None:

@@ -1,7 +1,9 @@
 """Decides how a failed script is put to the model."""
 
 import ast
+import difflib
 import itertools
+import re
 import sys
 from dataclasses import dataclass
 
@@ -14,6 +16,7 @@ from chatbot.tools.python.hints import Hint, hint_for
 _LONGEST_ERROR = 1500
 _FOR_CODE = ("rule", "model", "afresh")
 _NOTE = "# Fix: "
+_NEAREST = re.compile(r"(There is no column '([^']+)'); the nearest: '([^']+)'.*")
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,12 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
     prompt, failures = prompts.load("code"), task.own_failures
     *earlier, last = [failure for failure in failures if failure.code and not failure.was_refused] or failures
     error = clip(f"{last.message}\n{last.detail}".strip(), _LONGEST_ERROR)
+    error = _NEAREST.sub(_unless_unlike, error) if task.has_models_script else error
     hint = hint_for(error)
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
-    is_afresh = repeats or failures[-1] is not last or task.final_code is None
+    # Shown its own script, a small model writes the same again, unless it is told which line to change and how.
+    is_stuck = repeats or (small and task.has_models_script and not (hint and last.clues.line))
+    is_afresh = is_stuck or failures[-1] is not last or task.final_code is None
     followed = {lesson for failure in failures for lesson in failure.clues.advised}
     lessons = [one for one in last.suggestions if one.lesson_id not in followed and one.strategy in _FOR_CODE]
     if small:  # It follows even advice that does not fit, and a time-out looks the same whatever its cause.
@@ -54,6 +60,13 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
     ]
     opening = None if hides_code else _opening(task.final_code or "", last, hint, from_top=is_afresh)
     return Repair(last, is_afresh, "\n".join(filter(None, request)), opening, [one.lesson_id for one in lessons])
+
+
+def _unless_unlike(found: re.Match[str]) -> str:
+    """A model that has made a column up takes any other that it is offered, and gets a wrong answer from it."""
+    wanted, nearest = found[2].lower(), found[3].lower()
+    is_alike = wanted in nearest or nearest in wanted or difflib.SequenceMatcher(None, wanted, nearest).ratio() >= 0.6
+    return found[0] if is_alike else found[1]
 
 
 def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: bool) -> str:

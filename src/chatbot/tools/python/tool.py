@@ -17,7 +17,7 @@ from chatbot.sandbox.script import Execution, Input, Script
 from chatbot.source import uses_item
 from chatbot.state import TaskState
 from chatbot.tools.base import RunContext
-from chatbot.tools.python import reading
+from chatbot.tools.python import acceptance, reading
 from chatbot.tools.python.clues import clues_to
 from chatbot.tools.python.diagnosis import diagnose
 from chatbot.tools.python.explicit import make_explicit
@@ -66,15 +66,11 @@ class Python:
         inputs, item = self._inputs(attempt, code)
         script = Script(code, inputs, shelf.paths, task.given_code is None, loadable, item)
         crash = self._execute(attempt, script, outcome)
-        if (
-            outcome.error is None
-            and script.lenient
-            and context.settings.retries
-            and _is_empty_for_the_first_time(task, outcome)
-        ):
-            outcome.error = TaskError("repairable", "EmptyResult", "EmptyResult: the result is NaN.")
+        if outcome.error is None and script.lenient:
+            may_repair = task.retries_used < context.settings.retries
+            acceptance.check(task, outcome, shelf, context.schema_for(task), may_repair=may_repair)
         if outcome.error is None:
-            outcome.notes = reading.doubts(code, shelf, is_users_own=code == users_code)
+            outcome.notes += reading.doubts(code, shelf, is_users_own=code == users_code)
         elif isinstance(error := outcome.error, TaskError):
             outcome.clues = clues_to(error, crash, code, attempt, shelf)
             if error.kind == "repairable":
@@ -144,14 +140,6 @@ class Python:
         elif outcome.result_type is None and script.lenient and not outcome.files:
             message = "NoResult: the code ran, but gave nothing. It must store the answer in `result`."
             outcome.error = TaskError("repairable", "NoResult", message)
-
-
-def _is_empty_for_the_first_time(task: TaskState, outcome: Outcome) -> bool:
-    """NaN mostly means that a filter left no rows. If it comes again, or for one item of many, it is the answer."""
-    result = outcome.result
-    is_empty = set(map(type, result.values())) == {type(None)} if isinstance(result, dict) else result is None
-    is_first = not task.item and all(failure.type != "EmptyResult" for failure in task.error_history)
-    return is_empty and outcome.result_type in ("float", "dict") and is_first
 
 
 def _as_value(printed: str) -> Any:

@@ -1,0 +1,75 @@
+"""Doubts about the result of a model's script. Each earns one repair; if it comes again, the user is told."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from chatbot.errors import TaskError
+from chatbot.fitting import fitted, takes_one_value
+from chatbot.phrasing import asks_for_several, is_named
+from chatbot.readers.shelf import Shelf
+from chatbot.runners.base import Outcome
+from chatbot.schemas import misfit
+from chatbot.source import parse
+from chatbot.state import TaskState
+
+_NO_COLUMN = re.compile(r"^There is no column '([^']+)'", re.MULTILINE)
+
+
+def check(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any], *, may_repair: bool) -> None:
+    """Gives the outcome an error, or notes. `schema` is the one that the script was asked to fill in, or empty."""
+    raised = {failure.type for failure in task.error_history}
+    doubts = [] if task.item else list(_doubts(task, outcome, shelf, schema))  # One item of many may well be odd.
+    for label, message in doubts:
+        if may_repair and label not in raised:
+            outcome.error = TaskError("repairable", label, f"{label}: {message}.")
+            return
+    details = "\n".join(failure.detail for failure in task.error_history if failure.strategy != "rule")
+    for name in dict.fromkeys(_NO_COLUMN.findall(details)):
+        if is_named(name, task.input) and repr(name) not in (outcome.code or ""):
+            outcome.notes.append(f"There is no column {name!r}, so the script of task {task.id} does without it.")
+    outcome.notes += [f"Check the script of task {task.id}: {message}." for _, message in doubts]
+
+
+def _doubts(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    result, fields = fitted(outcome.result, schema, task.input), schema.get("properties", {})
+    is_empty = set(map(type, result.values())) == {type(None)} if isinstance(result, dict) else result is None
+    if is_empty and outcome.result_type in ("float", "dict"):  # Mostly, a filter has left no rows.
+        yield "EmptyResult", "the result is NaN"
+    if not outcome.files and _ignores_its_table(outcome.code or "") and _names_a_column(task.input, shelf):
+        yield "DataUnused", "the result is not worked out from the table"
+    for name, value in result.items() if isinstance(result, dict) else ():
+        is_too_many = isinstance(value, list | dict) and takes_one_value(fields.get(name))
+        if is_too_many and (misfit("", fields[name]) or not asks_for_several(task.input)):  # Text can list them.
+            yield "WrongShape", f"{name} must be one value, not {len(value):,}"
+
+
+def _names_a_column(goal: str, shelf: Shelf) -> bool:
+    """A table may be attached while the question is about something else."""
+    tables = [table for reading in shelf.readings(goal).values() for table in reading.tables]
+    return any(is_named(column.name, goal) for table in tables for column in table.columns)
+
+
+def _ignores_its_table(code: str) -> bool:
+    """Whether it loads a table, and yet nothing of it can reach `result`."""
+    statements = tree.body if (tree := parse(code)) else []
+    reached, sets_result = {"load", "inputs", "open"}, False
+    for statement in statements:
+        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        sets_result |= "result" in stored
+        if "read_" in ast.unparse(statement) or any(n.id in reached and isinstance(n.ctx, ast.Load) for n in names):
+            # A call may change what it is handed, so every name in the statement counts.
+            reached |= {name.id for name in names} - _no_data(statements) | {getattr(statement, "name", "")}
+        elif isinstance(statement, ast.Assign):
+            reached -= stored
+        elif isinstance(statement, ast.FunctionDef):
+            reached.add(statement.name)
+    return sets_result and "load(" in code and "result" not in reached
+
+
+def _no_data(statements: list[ast.stmt]) -> set[str]:
+    imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
+    return {alias.asname or alias.name for node in imports for alias in node.names} | set(dir(builtins)) - {"open"}
