@@ -2,7 +2,7 @@
 
 import re
 
-from chatbot import passages
+from chatbot import passages, prompts
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import RawTask, TaskScanner
 from chatbot.memory import Memory
@@ -51,15 +51,25 @@ class SmallModelIntake(Intake):
             self._tasks[0]["input"] = self._question  # It drops details when it restates a question.
             if tool == "think" and not self._has_files and not self._implied:
                 return  # With nothing to think about, it is plain chat.
+        elif len(self._tasks) > self._offered and _only_draws_on_look_ups(*self._tasks):
+            self._tasks[-1] |= {"input": self._question, "needs": [task.get("id") for task in self._tasks[:-1]]}
         self._offer(len(self._tasks))
 
     def _offer(self, upto: int) -> None:
         for place in range(self._offered, upto):
             task = self._tasks[place]
+            if task.get("input") == prompts.load("plan").part("whole"):
+                task["input"] = self._question
             if 0 < place < len(self._tasks) - 1 and _is_chained_idly(*self._tasks[place - 1 : place + 2]):
                 task["needs"] = []
             self._builder.offer(task, self._implied)
             self._offered += 1
+
+
+def _only_draws_on_look_ups(*tasks: RawTask) -> bool:
+    """Whether the last task is all the work that there is besides searching. Then that is the question itself."""
+    *before, last = tasks
+    return last.get("tool") in ("python", "think") and all(task.get("tool") == "search" for task in before)
 
 
 def _is_chained_idly(before: RawTask, task: RawTask, after: RawTask) -> bool:

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from chatbot import passages, prompts
+from chatbot.decomposition import shapes
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.fanning import files_to_go_through
 from chatbot.decomposition.intake import Intake, SmallModelIntake
@@ -16,6 +16,7 @@ from chatbot.graph import BUILT_IN
 from chatbot.llm.base import LLM, Reply, Request, Schema
 from chatbot.memory import Memory
 from chatbot.models import Lesson, Task
+from chatbot.phrasing import is_word_problem, lacks_its_figures
 from chatbot.readers.shelf import Shelf
 from chatbot.state import TaskState
 from chatbot.text import find_urls, one_line
@@ -58,34 +59,39 @@ class Planner:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
         earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in brief.memory.results.items()]
         builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit, earlier)
-        if self._has_no_choice(brief):
+        is_guided = self._llm.traits.small and not brief.round
+        pattern = files_to_go_through(brief.question, brief.files) if is_guided else None
+        if is_guided and not pattern and self._tools_for(brief) == ["python"]:
+            # There is nothing to choose, and splitting the question would lose its conditions.
             builder.offer({"id": "a", "tool": "python", "input": brief.question}, brief.memory.meant_by(brief.question))
             return builder.end_reply()
         problem = None
         for number in range(_TRIES):
             try:
-                return self._try(brief, builder, number, problem)
+                return self._try(brief, builder, pattern, number, problem)
             except (PlanError, ReplyCut) as error:
                 problem = "it was too long" if isinstance(error, ReplyCut) else str(error)
                 rejected(problem)
                 self._emit(Notice(f"The model's plan was rejected: {problem}."))
         raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
 
-    def _try(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> None:
+    def _try(self, brief: Brief, builder: PlanBuilder, pattern: str | None, number: int, problem: str | None) -> None:
         def ask() -> Reply:
             builder.begin_reply()
-            is_watched = self._llm.traits.small and not brief.round and not self._fans_over(brief)
+            is_watched = self._llm.traits.small and not brief.round and not pattern
             intake = (
                 SmallModelIntake(builder, brief.question, brief.files, brief.memory) if is_watched else Intake(builder)
             )
-            reply = self._llm.complete(self._request(brief, builder, number, problem), intake.feed)
+            reply = self._llm.complete(self._request(brief, builder, pattern, number, problem), intake.feed)
             intake.finish(reply.text)
             return reply
 
         self._retrying(ask)
         builder.end_reply()
 
-    def _request(self, brief: Brief, builder: PlanBuilder, number: int, problem: str | None) -> Request:
+    def _request(
+        self, brief: Brief, builder: PlanBuilder, pattern: str | None, number: int, problem: str | None
+    ) -> Request:
         prompt = prompts.load("plan")
         files, traits = list(brief.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
@@ -104,49 +110,39 @@ class Planner:
             prompt.part("rejected", reason=problem) if problem else "",
         )
         messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_each')}"
-        if pattern := self._fans_over(brief):
+        if pattern:
             messages[-1:-1] = prompts.load("plan_each").turns
-        schema = Schema("plan", self._schema_for_each(brief, pattern) if pattern else self._schema(brief))
+        schema = Schema("plan", self._schema(brief, pattern))
         return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
 
-    def _has_no_choice(self, brief: Brief) -> bool:
-        """With tables alone, a small model may only plan scripts. Splitting the question, it loses its conditions."""
-        if not self._llm.traits.small or brief.round or self._fans_over(brief):
-            return False
-        return [t for t in self._tools if applies(t, brief.question, brief.files, is_replan=False)] == ["python"]
-
-    def _fans_over(self, brief: Brief) -> str | None:
-        return files_to_go_through(brief.question, brief.files) if self._llm.traits.small and not brief.round else None
-
-    def _schema_for_each(self, brief: Brief, pattern: str) -> dict[str, Any]:
-        """One task for each file, and at most one more that needs it."""
-        tools = {"enum": [t for t in ("python", "think") if applies(t, brief.question, brief.files, is_replan=False)]}
-        text = {"type": "string"}
-        each = _object(id={"const": "a"}, tool=tools, for_each={"const": pattern}, input=text, needs={"const": []})
-        then = _object(id={"const": "b"}, tool=tools, input=text, needs={"const": ["a"]})
-        return _object(tasks={"anyOf": [{"type": "array", "prefixItems": plan} for plan in ([each], [each, then])]})
+    def _tools_for(self, brief: Brief) -> list[str]:
+        if not self._llm.traits.small:
+            return self._tools
+        return [tool for tool in self._tools if applies(tool, brief.question, brief.files, is_replan=bool(brief.round))]
 
     def _describe_tools(self, question: str) -> str:
         """If there are more than fit, those that bear on the question."""
         lines = "\n".join(f"{name}: {description}" for name, description in self._added.items())
         return passages.relevant(lines, question, self._llm.traits.room // 2)
 
-    def _schema(self, brief: Brief) -> dict[str, Any]:
-        small = self._llm.traits.small
-        tools = [
-            tool
-            for tool in self._tools
-            if not small or applies(tool, brief.question, brief.files, is_replan=bool(brief.round))
-        ]
-        text = {"type": "string"}
-        fields = {"id": text, "tool": text | {"enum": tools}, "input": text, "needs": {"type": "array", "items": text}}
-        task = _object(**fields, **({} if small else {"for_each": {"type": ["string", "null"]}}))
+    def _schema(self, brief: Brief, pattern: str | None) -> shapes.Shape:
+        tools = self._tools_for(brief)
+        if not self._llm.traits.small:
+            return shapes.any_plan(tools)
+        if pattern:
+            return shapes.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
+        if brief.round:
+            return shapes.short_plan(tools, 0, _MOST_TASKS_OF_SMALL_MODEL)
         # With no task, it would make up what a file or a page says.
-        has_material = not brief.round and bool(brief.files.paths or find_urls(brief.question))
-        # Given room, it plans a follow-up by doing the earlier turn again.
-        most = 1 if brief.memory.meant_by(brief.question) and not brief.round else _MOST_TASKS_OF_SMALL_MODEL
-        limit = {"minItems": int(has_material), "maxItems": most} if small else {}
-        return _object(tasks={"type": "array", "items": task, **limit})
+        has_material = bool(brief.files.paths or find_urls(brief.question))
+        if brief.memory.meant_by(brief.question):  # Given room, it would do the earlier turn again.
+            return shapes.short_plan(tools, int(has_material), 1)
+        is_plain = tools == ["python", "search", "think"] and not has_material
+        if is_plain and is_word_problem(brief.question):  # Split up, its steps lose their figures.
+            return shapes.one_script(prompts.load("plan").part("whole"))
+        if is_plain and lacks_its_figures(brief.question):  # A script would make them up.
+            return shapes.search_first(tools, _MOST_TASKS_OF_SMALL_MODEL)
+        return shapes.short_plan(tools, int(has_material), _MOST_TASKS_OF_SMALL_MODEL)
 
 
 def _warning(lesson: Lesson) -> str:
@@ -154,10 +150,6 @@ def _warning(lesson: Lesson) -> str:
     return prompts.load("plan").part(
         "lesson", tool=lesson.tool, where=where, error=lesson.signature, advice=lesson.advice
     )
-
-
-def _object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def replan_reason(tasks: Sequence[TaskState], gap: str | None) -> str:
