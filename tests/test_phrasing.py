@@ -10,6 +10,7 @@ from chatbot.phrasing import decimal_places, is_word_problem, lacks_its_figures
         ("If three pens cost $4.50, what do seven cost?", True),
         ("Count the primes below 100 and the squares below 50, then add the two", False),
         ("If Mars were 10% wider and Venus 1.5 times as wide, what would the two measure together?", False),
+        ("Mars grows by 10%. What do all eight planets weigh then?", False),
         ("My lease began on 2024-02-01. How many days is that ago?", False),
         ("A ball falls 20 m. What does a plot of its speed look like?", False),
         ("I have 2 cats. Write me a poem", False),

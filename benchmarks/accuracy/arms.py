@@ -8,13 +8,13 @@ from chatbot import Chatbot, ChatbotError
 from chatbot.errors import ReplyCut
 from chatbot.llm.base import Request
 
-SECONDS = 240
+CALLS = 4  # As many as smolagents has: three steps and an answer.
 
 
 def ask(case):
     if not case.fields:
         return _plan(case)
-    with Chatbot(max_seconds=SECONDS) as bot:
+    with Chatbot(max_calls=CALLS) as bot:
         run = bot.ask(case.question, [case.file] if case.file else [], schema=case.schema)
     return {"answer": run.answer, "input_tokens": run.usage.input_tokens, "run_id": run.run_id}
 

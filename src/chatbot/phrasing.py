@@ -7,7 +7,7 @@ from chatbot.passages import terms_of
 _SMALL_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMBER = rf"\d+(?:[.,]\d+)*|{'|'.join(_SMALL_NUMBERS[2:])}|twelve|\w+teen|(?:twen|thir|for|fif|six)ty|hundred|dozen"
 # A share or a factor tells of no amount, and "the two" only counts what was named.
-_AMOUNT = re.compile(rf"(?<![\w.])(?<!the )(?<!these )(?>{_NUMBER})\b(?!\s?(%|percent|times))", re.IGNORECASE)
+_AMOUNT = re.compile(rf"(?<![\w.])(?<!the )(?<!these )(?<!all )(?>{_NUMBER})\b(?!\s?(%|percent|times))", re.IGNORECASE)
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d|\b\d\d?[./]\d\d?[./]\d{4}|[A-Z][a-z]+ (\d\d?, )?(19|20)\d\d\b")
 _OPENS_WITH_THE_REQUEST = re.compile(
     r"\W*(please|how|what|which|who|where|why|is|are|do|does|can|calculate|compute|count|find|list|work|take|add"

@@ -80,7 +80,9 @@ class RayNode:
         self.folder = Path(tempfile.mkdtemp(prefix="node-", dir="/tmp"))
         (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
         (self.folder / "sitecustomize.py").write_text(_FAULT)
-        own = dict.fromkeys(("HOME", "RAY_TMPDIR", "PYTHONPATH"), self.folder) | {"CHATBOT_CACHE": self.folder / "cache"}
+        own = dict.fromkeys(("HOME", "RAY_TMPDIR", "PYTHONPATH"), self.folder) | {
+            "CHATBOT_CACHE": self.folder / "cache"
+        }
         ray = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": self.token, "RAY_USAGE_STATS_ENABLED": 0}
         quick = {f"RAY_health_check_{name}_ms": 1000 for name in ("initial_delay", "period")}
         quick |= {"RAY_health_check_timeout_ms": 5000, "RAY_health_check_failure_threshold": 3}
