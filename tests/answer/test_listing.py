@@ -39,7 +39,7 @@ def test_an_answer_with_a_figure_of_its_own_gives_way_to_the_result(ask, model):
     [
         ("result = {'mean': 5 / 3}", "The mean, to two decimal places?", 1.67),
         ("result = 5 / 3", "The mean, to 1 decimal?", 1.7),
-        ("result = {'mean': round(5 / 3, 3)}", "The mean, to two decimal places?", 1.667),
+        ("result = {'mean': round(5 / 3, 3)}", "The mean, to two decimal places?", 1.67),
         ("result = {'mean': 5 / 3}", "The mean to two decimals, or to four decimals?", 5 / 3),
     ],
 )

@@ -35,7 +35,7 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
 def _rounded(value: Any, question: str, places: int | None) -> Any:
     """As the question asks, since scripts pass that over."""
     if not isinstance(value, dict):
-        return previews.without_noise(value, places)
+        return value if places is None else previews.without_noise(value, places)
     own = {name: phrasing.decimal_places(question, name) for name in value}
     return {name: _rounded(one, question, places if own[name] is None else own[name]) for name, one in value.items()}
 

@@ -140,6 +140,7 @@ def test_a_small_model_sees_the_examples_that_bear_on_its_question_after_the_fix
     assert len(skew) == len(outliers) == 6
 
 
+@pytest.mark.live  # It installs scipy and scikit-learn, and matters only when the prompts change.
 def test_every_example_runs(run_tasks):
     rows = [
         f"{n},{n * n % 17},1,2,{('van', 'cab')[n % 2]},{n % 3},Lyon,Al,2030-{n % 12 + 1:02}-01" for n in range(1, 41)
