@@ -86,7 +86,13 @@ def test_which_results_owe_nothing_to_the_table(code, is_ignored):
 
 
 @pytest.mark.parametrize(
-    ("code", "doubt"), [("result = {'mean': 2.5}", "DataUnused"), ("result = {'mean': df['pay']}", "WrongShape")]
+    ("code", "doubt"),
+    [
+        ("result = {'mean': 2.5}", "DataUnused"),
+        ("result = {'mean': df['pay']}", "WrongShape"),
+        ("result = df['pay'].to_dict()", "WrongShape"),
+        ("result = {'mean': df['pay'][:0]}", "EmptyResult"),
+    ],
 )
 def test_a_doubtful_result_is_repaired(ask_small, code, doubt):
     run = ask_small("What is the mean pay?", code, "result = {'mean': df['pay'].mean()}", schema=MEAN)

@@ -40,10 +40,18 @@ def _doubts(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, A
         yield "EmptyResult", "the result is NaN"
     if not outcome.files and _ignores_its_table(outcome.code or "") and _names_a_column(task.input, shelf):
         yield "DataUnused", "the result is not worked out from the table"
-    for name, value in result.items() if isinstance(result, dict) else ():
-        is_too_many = isinstance(value, list | dict) and takes_one_value(fields.get(name))
-        if is_too_many and (misfit("", fields[name]) or not asks_for_several(task.input)):  # Text can list them.
-            yield "WrongShape", f"{name} must be one value, not {len(value):,}"
+    single = [name for name, field in fields.items() if takes_one_value(field)]
+    if not isinstance(result, dict | list) or not single:
+        return
+    if isinstance(outcome.result, dict) and any(outcome.result.get(name) == [] for name in single):
+        yield "EmptyResult", "the result is empty"
+    if isinstance(result, dict) and result.keys() & fields.keys():
+        counts = {name: len(result[name]) for name in single if isinstance(result.get(name), list | dict)}
+    else:
+        counts = dict.fromkeys(single, len(result)) if len(result) > len(fields) == 1 else {}
+    for name, number in counts.items():
+        if misfit("", fields[name]) or not asks_for_several(task.input):  # Text can list them.
+            yield "WrongShape", f"{name} must be one value, not {number:,}"
 
 
 def _names_a_column(goal: str, shelf: Shelf) -> bool:
