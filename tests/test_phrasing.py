@@ -13,6 +13,7 @@ from chatbot.phrasing import decimal_places, is_word_problem, lacks_its_figures
         ("Mars grows by 10%. What do all eight planets weigh then?", False),
         ("My lease began on 2024-02-01. How many days is that ago?", False),
         ("A ball falls 20 m. What does a plot of its speed look like?", False),
+        ("A hat costs 20 euros. What is it after a 5% rise?", False),
         ("I have 2 cats. Write me a poem", False),
     ],
 )

@@ -28,10 +28,10 @@ _QUOTED = re.compile(r"""(?<!\w)["'“‘]([^"'“”‘’\n]{1,40})["'”’](
 
 
 def is_word_problem(question: str) -> bool:
-    """Whether it first tells of some amounts, and then asks for one that follows from them."""
+    """Whether it first tells of several amounts, and then asks for one that follows from them."""
     if _OPENS_WITH_THE_REQUEST.match(question) or _OF_A_SCRIPT.search(question) or _DATE.search(question):
         return False
-    return bool(_AMOUNT.search(question) and _WANTS_AN_AMOUNT.search(question))
+    return len(_AMOUNT.findall(question)) > 1 and bool(_WANTS_AN_AMOUNT.search(question))
 
 
 def lacks_its_figures(question: str) -> bool:

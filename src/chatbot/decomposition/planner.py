@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from chatbot import passages, prompts
 from chatbot.decomposition import shapes
@@ -93,6 +93,9 @@ class Planner:
         self, brief: Brief, builder: PlanBuilder, pattern: str | None, number: int, problem: str | None
     ) -> Request:
         prompt = prompts.load("plan")
+        if not is_word_problem(brief.question) and not lacks_its_figures(brief.question):
+            # Shown those examples, a small model takes other questions for calculations too.
+            prompt = replace(prompt, examples=[one for one in prompt.examples if one.get("only_for") != "figures"])
         files, traits = list(brief.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")

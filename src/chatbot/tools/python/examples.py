@@ -27,6 +27,8 @@ class _Example:
 def examples_for(subject: Subject, goal: str, *, with_fields: bool) -> list[Message]:
     known = _examples(subject)
     picked = [one for one in known if one.when and re.search(one.when, goal, re.IGNORECASE)][:_MOST_PICKED]
+    if subject == "tables" and not picked and not with_fields:
+        return prompts.load("code").turns  # For a plain question, the general examples serve better.
     # The fixed ones first, so that servers can cache them, and the most telling one last.
     shown = [*(one for one in known if not one.when), *reversed(picked)]
     return [message for one in shown for message in _turns(one, with_fields=with_fields)]
