@@ -191,6 +191,13 @@ def test_a_small_model_solves_a_word_problem_in_one_script_after_any_look_ups(mo
     assert offered[:3] == [["python"], ["search", "python"], ["search", "search", "python"]]
 
 
+@pytest.mark.parametrize(("name", "is_shown"), [("tiny-1b", True), ("large-70b", False)])
+def test_the_stand_in_for_the_question_is_shown_only_where_it_is_swapped_for_it(model, name, is_shown):
+    model.on("plan", plan(task("a", text="Convert them")))
+    Chatbot(model=name).plan("I have 300 euros and 20 pounds. How many dollars is that?")
+    assert ("Answer the question" in json.dumps(model.asked[0].body["messages"])) is is_shown
+
+
 def test_a_small_models_last_step_after_look_ups_alone_gets_the_question_and_all_of_them(model):
     model.on("plan", plan(task("a", "search", "x"), task("b", "search", "y"), task("c", text="Roughly", needs="b")))
     last = Chatbot(model="tiny-1b").plan("Which is 10% more, x or y?").tasks[-1]

@@ -7,22 +7,19 @@ from dataclasses import dataclass, field, replace
 from chatbot import passages, prompts
 from chatbot.decomposition import shapes
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.fanning import files_to_go_through
+from chatbot.decomposition.course import Course, for_small_model
 from chatbot.decomposition.intake import Intake, SmallModelIntake
-from chatbot.decomposition.narrowing import applies
 from chatbot.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.graph import BUILT_IN
 from chatbot.llm.base import LLM, Reply, Request, Schema
 from chatbot.memory import Memory
 from chatbot.models import Lesson, Task
-from chatbot.phrasing import is_word_problem, lacks_its_figures
 from chatbot.readers.shelf import Shelf
 from chatbot.state import TaskState
-from chatbot.text import find_urls, one_line
+from chatbot.text import one_line
 
 _TRIES = 3
-_MOST_TASKS_OF_SMALL_MODEL = 10
 _MOST_NAMES, _MOST_NAMES_FOR_SMALL_MODEL = 30, 8
 _ROOM_FOR_FILES = 3000
 
@@ -59,43 +56,49 @@ class Planner:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
         earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in brief.memory.results.items()]
         builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit, earlier)
-        is_guided = self._llm.traits.small and not brief.round
-        pattern = files_to_go_through(brief.question, brief.files) if is_guided else None
-        if is_guided and not pattern and self._tools_for(brief) == ["python"]:
+        course = self._course(brief)
+        if course.is_watched and course.tools == ["python"]:
             # There is nothing to choose, and splitting the question would lose its conditions.
             builder.offer({"id": "a", "tool": "python", "input": brief.question}, brief.memory.meant_by(brief.question))
             return builder.end_reply()
         problem = None
         for number in range(_TRIES):
             try:
-                return self._try(brief, builder, pattern, number, problem)
+                return self._try(brief, builder, course, number, problem)
             except (PlanError, ReplyCut) as error:
                 problem = "it was too long" if isinstance(error, ReplyCut) else str(error)
                 rejected(problem)
                 self._emit(Notice(f"The model's plan was rejected: {problem}."))
         raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
 
-    def _try(self, brief: Brief, builder: PlanBuilder, pattern: str | None, number: int, problem: str | None) -> None:
+    def _course(self, brief: Brief) -> Course:
+        if not self._llm.traits.small:
+            return Course(self._tools, shapes.any_plan(self._tools))
+        follows_up = bool(brief.memory.meant_by(brief.question))
+        return for_small_model(
+            brief.question, brief.files, self._tools, is_replan=bool(brief.round), follows_up=follows_up
+        )
+
+    def _try(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> None:
         def ask() -> Reply:
             builder.begin_reply()
-            is_watched = self._llm.traits.small and not brief.round and not pattern
             intake = (
-                SmallModelIntake(builder, brief.question, brief.files, brief.memory) if is_watched else Intake(builder)
+                SmallModelIntake(builder, brief.question, brief.files, brief.memory)
+                if course.is_watched
+                else Intake(builder)
             )
-            reply = self._llm.complete(self._request(brief, builder, pattern, number, problem), intake.feed)
+            reply = self._llm.complete(self._request(brief, builder, course, number, problem), intake.feed)
             intake.finish(reply.text)
             return reply
 
         self._retrying(ask)
         builder.end_reply()
 
-    def _request(
-        self, brief: Brief, builder: PlanBuilder, pattern: str | None, number: int, problem: str | None
-    ) -> Request:
+    def _request(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> Request:
         prompt = prompts.load("plan")
-        if not is_word_problem(brief.question) and not lacks_its_figures(brief.question):
-            # Shown those examples, a small model takes other questions for calculations too.
-            prompt = replace(prompt, examples=[one for one in prompt.examples if one.get("only_for") != "figures"])
+        prompt = replace(
+            prompt, examples=[one for one in prompt.examples if one.get("only_for") in (None, course.kind)]
+        )
         files, traits = list(brief.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
@@ -113,39 +116,15 @@ class Planner:
             prompt.part("rejected", reason=problem) if problem else "",
         )
         messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_each')}"
-        if pattern:
+        if course.kind == "each":
             messages[-1:-1] = prompts.load("plan_each").turns
-        schema = Schema("plan", self._schema(brief, pattern))
+        schema = Schema("plan", course.shape)
         return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
-
-    def _tools_for(self, brief: Brief) -> list[str]:
-        if not self._llm.traits.small:
-            return self._tools
-        return [tool for tool in self._tools if applies(tool, brief.question, brief.files, is_replan=bool(brief.round))]
 
     def _describe_tools(self, question: str) -> str:
         """If there are more than fit, those that bear on the question."""
         lines = "\n".join(f"{name}: {description}" for name, description in self._added.items())
         return passages.relevant(lines, question, self._llm.traits.room // 2)
-
-    def _schema(self, brief: Brief, pattern: str | None) -> shapes.Shape:
-        tools = self._tools_for(brief)
-        if not self._llm.traits.small:
-            return shapes.any_plan(tools)
-        if pattern:
-            return shapes.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
-        if brief.round:
-            return shapes.short_plan(tools, 0, _MOST_TASKS_OF_SMALL_MODEL)
-        # With no task, it would make up what a file or a page says.
-        has_material = bool(brief.files.paths or find_urls(brief.question))
-        if brief.memory.meant_by(brief.question):  # Given room, it would do the earlier turn again.
-            return shapes.short_plan(tools, int(has_material), 1)
-        is_plain = tools == ["python", "search", "think"] and not has_material
-        if is_plain and is_word_problem(brief.question):  # Split up, its steps lose their figures.
-            return shapes.one_script(prompts.load("plan").part("whole"))
-        if is_plain and lacks_its_figures(brief.question):  # A script would make them up.
-            return shapes.search_first(tools, _MOST_TASKS_OF_SMALL_MODEL)
-        return shapes.short_plan(tools, int(has_material), _MOST_TASKS_OF_SMALL_MODEL)
 
 
 def _warning(lesson: Lesson) -> str:
