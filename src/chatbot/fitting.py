@@ -14,12 +14,17 @@ def fitted(value: Any, schema: Any, question: str) -> Any:
     """Whatever cannot be made to fit is left as it is."""
     fields = schema.get("properties") if isinstance(schema, dict) else None  # A schema may be just true or false.
     if fields and isinstance(value, dict):
-        names = {name: name if name in value else _alike(name, value) for name in fields}
+        names = {name: name if name in value else alike(name, value) for name in fields}
         if None not in names.values():
             return {name: fitted(value[given], fields[name], question) for name, given in names.items()}
     if not takes_one_value(schema):
         return value
     return next((one for one in _spellings(value, schema, question) if not schemas.misfit(one, schema)), value)
+
+
+def is_blank(value: Any) -> bool:
+    """Whether it is None, or has fields that all are. A script's NaN arrives as None."""
+    return set(map(type, value.values())) == {type(None)} if isinstance(value, dict) else value is None
 
 
 def takes_one_value(schema: Any) -> bool:
@@ -34,7 +39,7 @@ def _spellings(value: Any, schema: dict[str, Any], question: str) -> Iterator[An
     """The most faithful first."""
     labels = [one for one in schema.get("enum", phrasing.quoted(question)) if isinstance(one, str)]
     if isinstance(value, str):
-        yield _alike(value, labels) or value
+        yield alike(value, labels) or value
         if re.fullmatch(r"-?\d{1,100}(\.\d+)?", value):
             yield float(value) if "." in value else int(value)
     elif isinstance(value, bool):
@@ -50,7 +55,7 @@ def _spellings(value: Any, schema: dict[str, Any], question: str) -> Iterator[An
         yield ", ".join(value)
 
 
-def _alike(text: str, choices: Iterable[str]) -> str | None:
+def alike(text: str, choices: Iterable[str]) -> str | None:
     """The one choice that has the same words, in whatever case and however they are joined."""
     found = {choice for choice in choices if _plain(choice) == _plain(text)}
     return found.pop() if len(found) == 1 else None

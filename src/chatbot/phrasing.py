@@ -42,6 +42,8 @@ def lacks_its_figures(question: str) -> bool:
 
 def decimal_places(question: str, name: str = "") -> int | None:
     """Those that it asks for: in the clause that speaks most of `name`, or with no name, throughout."""
+    if not _PLACES.search(question):
+        return None
     wanted, asked = set(terms_of(name)), []
     for clause in _CLAUSE_END.split(question):
         bearing = len(wanted & set(terms_of(clause))) + bool(name and re.search(rf"\b{re.escape(name)}\b", clause))

@@ -38,15 +38,13 @@ def abridged(value: Any, most: int) -> str:
     return f"{as_text(first)[:-1]}, … ({len(value):,} items in all)"
 
 
-def without_noise(value: Any, places: int | None = None) -> Any:
-    """A sum of floats such as 63839.70999999999 as 63839.71, or else to so many decimal places."""
+def without_noise(value: Any) -> Any:
+    """A sum of floats such as 63839.70999999999 as 63839.71."""
     if isinstance(value, dict):
-        return {name: without_noise(one, places) for name, one in value.items()}
+        return {name: without_noise(one) for name, one in value.items()}
     if isinstance(value, list):
-        return [without_noise(one, places) for one in value]
-    if not isinstance(value, float):
-        return value
-    return float(f"{value:.14g}") if places is None else round(value, places)
+        return [without_noise(one) for one in value]
+    return float(f"{value:.14g}") if isinstance(value, float) else value
 
 
 def shares(lengths: Sequence[int], room: int) -> list[int]:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chatbot import phrasing, previews, prompts, schemas
+from chatbot import phrasing, prompts, schemas
 from chatbot.answer import figures
 from chatbot.errors import AnswerError, ReplyCut
-from chatbot.fitting import fitted
+from chatbot.fitting import fitted, is_blank
 from chatbot.llm.base import Message, Schema
 from chatbot.state import TaskState
 
@@ -27,15 +27,17 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
     has_the_fields = not isinstance(value, dict) or value.keys() == fields.keys()
     if has_the_fields and "type" in schema and not schemas.misfit(value, schema):
         return [value]
-    if has_the_fields and isinstance(value, dict) and set(map(type, value.values())) == {type(None)}:
+    if has_the_fields and is_blank(value):
         raise AnswerError(f"The result of task {last[0].id} is NaN, which the schema does not allow.")
     return []
 
 
 def _rounded(value: Any, question: str, places: int | None) -> Any:
     """As the question asks, since scripts pass that over."""
+    if isinstance(value, list):
+        return [_rounded(one, "", places) for one in value]
     if not isinstance(value, dict):
-        return value if places is None else previews.without_noise(value, places)
+        return round(value, places) if isinstance(value, float) and places is not None else value
     own = {name: phrasing.decimal_places(question, name) for name in value}
     return {name: _rounded(one, question, places if own[name] is None else own[name]) for name, one in value.items()}
 

@@ -6,11 +6,12 @@ from typing import get_args
 import pytest
 
 from chatbot import Chatbot
+from chatbot.llm.client import OpenAIClient
 from chatbot.source import extract_code
 from chatbot.tools.python.acceptance import _ignores_its_table
 from chatbot.tools.python.adjusting import adjusted
 from chatbot.tools.python.examples import Subject, _examples, _turns
-from tests.support.model_server import fenced, in_turn, script
+from tests.support.model_server import fenced, in_turn, script, task
 
 LOAD = "df = load('t.csv')\n"
 MEAN = {"type": "object", "properties": {"mean": {"type": "number"}}, "required": ["mean"]}
@@ -114,6 +115,11 @@ def test_a_column_that_was_asked_for_is_not_swapped_in_silence(ask_small):
     assert run.notes == ["There is no column 'bonus', so the script of task a does without it."]
 
 
+def test_a_column_that_is_found_under_another_spelling_is_not_missed(ask_small):
+    run = ask_small("What is the mean Pay?", "result = df['Pay'].mean()", schema=MEAN)
+    assert (run.answer, run.tasks[0].error_history[0].strategy, run.notes) == ({"mean": 3}, "rule", [])
+
+
 @pytest.mark.parametrize(("column", "is_offered"), [("payment", True), ("year", False)])
 def test_only_a_like_column_is_offered_for_one_that_the_model_made_up(ask_small, model, column, is_offered):
     ask_small("What is the mean?", f"result = df[{column!r}].mean()", "result = df['pay'].mean()", schema=MEAN)
@@ -159,3 +165,16 @@ def test_every_example_runs(run_tasks):
     )
     (done,) = run_tasks(script("a", f"{whole}\nresult = len(results)"), files=["trips.csv"]).tasks
     assert (done.error, done.result) == (None, len(known))
+
+
+def test_a_bare_script_is_begun_with_its_goal_which_is_no_part_of_it(model, monkeypatch):
+    openings, complete = [], OpenAIClient.complete
+
+    def spy(client, request, on_text=None):
+        openings.append(request.opening)
+        return complete(client, request, on_text)
+
+    monkeypatch.setattr(OpenAIClient, "complete", spy)
+    model.on("code", fenced("# Double 4 and round it\n\nresult = 8"))
+    (done,) = Chatbot(model="tiny-1b").run({"tasks": [task("a", text="Double 4\nand round it")]}).tasks
+    assert (openings, done.final_code) == (["```python\n# Double 4 and round it\n"], "result = 8")

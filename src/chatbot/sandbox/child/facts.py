@@ -96,12 +96,12 @@ def _not_found(
 ) -> Iterator[tuple[str, str, Iterable[str]]]:
     if isinstance(error, NameError) and error.name:
         own = [name for name in scope if not name.startswith("_") and name not in ("inputs", "load")]
-        yield error.name, "variable", [name for name in own if _likeness(error.name, name) >= 0.6]
+        yield error.name, "variable", [name for name in own if likeness(error.name, name) >= 0.6]
     elif isinstance(error, AttributeError) and (found := re.search(r"has no attribute '(\w+)'", str(error))):
         holder = error.obj if error.name else _NOTHING
         if holder is not _NOTHING and holder is not None:
             names = [*_labels(holder), *(name for name in dir(holder) if not name.startswith("_"))]
-            yield found[1], "attribute", [name for name in names if _likeness(found[1], name) >= 0.7]
+            yield found[1], "attribute", [name for name in names if likeness(found[1], name) >= 0.7]
     elif isinstance(error, FileNotFoundError):
         texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
         if wanted := error.filename or next((text for text in texts if "." in text and text in str(error)), None):
@@ -132,11 +132,11 @@ def _labels(value: Any) -> list[str]:
 
 
 def _nearest(wanted: str, choices: Iterable[str]) -> list[str]:
-    scored = sorted(((_likeness(wanted, choice), choice) for choice in set(choices)), key=lambda s: (-s[0], s[1]))
+    scored = sorted(((likeness(wanted, choice), choice) for choice in set(choices)), key=lambda s: (-s[0], s[1]))
     return [choice for score, choice in scored[:_MOST_NEAR] if score >= 0.8 * scored[0][0]]
 
 
-def _likeness(wanted: str, choice: str) -> float:
+def likeness(wanted: str, choice: str) -> float:
     first, second = (re.sub(r"[\W_]", "", text.rpartition("/")[2].lower()) for text in (wanted, choice))
     is_part = min(len(first), len(second)) >= 3 and (first in second or second in first)
     return max(difflib.SequenceMatcher(None, first, second).ratio(), 0.75 if is_part else 0)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chatbot.errors import TaskError
-from chatbot.fitting import fitted, takes_one_value
+from chatbot.fitting import alike, fitted, is_blank, takes_one_value
 from chatbot.phrasing import asks_for_several, is_named
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Outcome
@@ -26,17 +26,22 @@ def check(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any
         if may_repair and label not in raised:
             outcome.error = TaskError("repairable", label, f"{label}: {message}.")
             return
-    details = "\n".join(failure.detail for failure in task.error_history if failure.strategy != "rule")
-    for name in dict.fromkeys(_NO_COLUMN.findall(details)):
-        if is_named(name, task.input) and repr(name) not in (outcome.code or ""):
-            outcome.notes.append(f"There is no column {name!r}, so the script of task {task.id} does without it.")
+    for name in _columns_passed_over(task, outcome.code or ""):
+        outcome.notes.append(f"There is no column {name!r}, so the script of task {task.id} does without it.")
     outcome.notes += [f"Check the script of task {task.id}: {message}." for _, message in doubts]
+
+
+def _columns_passed_over(task: TaskState, code: str) -> Iterator[str]:
+    """The missing ones that the goal names, unless the script has found them under another spelling."""
+    for name in dict.fromkeys(_NO_COLUMN.findall("\n".join(failure.detail for failure in task.error_history))):
+        texts = (node.value for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Constant))
+        if is_named(name, task.input) and not any(isinstance(text, str) and alike(name, [text]) for text in texts):
+            yield name
 
 
 def _doubts(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
     result, fields = fitted(outcome.result, schema, task.input), schema.get("properties", {})
-    is_empty = set(map(type, result.values())) == {type(None)} if isinstance(result, dict) else result is None
-    if is_empty and outcome.result_type in ("float", "dict"):  # Mostly, a filter has left no rows.
+    if is_blank(result) and outcome.result_type in ("float", "dict"):  # Mostly, a filter has left no rows.
         yield "EmptyResult", "the result is NaN"
     if not outcome.files and _ignores_its_table(outcome.code or "") and _names_a_column(task.input, shelf):
         yield "DataUnused", "the result is not worked out from the table"
@@ -64,13 +69,14 @@ def _ignores_its_table(code: str) -> bool:
     """Whether it loads a table, and yet nothing of it can reach `result`."""
     statements = tree.body if (tree := parse(code)) else []
     reached, sets_result = {"load", "inputs", "open"}, False
+    no_data = _no_data(statements)
     for statement in statements:
         names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
         stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
         sets_result |= "result" in stored
         if "read_" in ast.unparse(statement) or any(n.id in reached and isinstance(n.ctx, ast.Load) for n in names):
             # A call may change what it is handed, so every name in the statement counts.
-            reached |= {name.id for name in names} - _no_data(statements) | {getattr(statement, "name", "")}
+            reached |= {name.id for name in names} - no_data | {getattr(statement, "name", "")}
         elif isinstance(statement, ast.Assign):
             reached -= stored
         elif isinstance(statement, ast.FunctionDef):

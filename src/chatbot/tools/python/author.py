@@ -6,11 +6,14 @@ from chatbot.phrasing import is_named, is_word_problem
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt
 from chatbot.source import extract_code
+from chatbot.text import one_line
 from chatbot.tools.base import RunContext, request_key
 from chatbot.tools.python.adjusting import adjusted
 from chatbot.tools.python.briefing import Briefing, brief
 from chatbot.tools.python.examples import Subject, examples_for, fields_wanted
 from chatbot.tools.python.repair import Repair
+
+_LONGEST_HEADING = 200
 
 
 class Author:
@@ -45,14 +48,17 @@ class Author:
         messages[-1:-1] = prompts.load("code_items").turns if any(need.for_each for need in needs) else []
         opening = briefing.opening if repair is None or repair.opening is None else repair.opening
         opening += f"# {reminder}\n" if reminder else ""
+        # With nothing else to begin with, a small model is apt to stop at the first value on the way.
+        is_bare = traits.small and not (opening or subject or repair or briefing.facts)
+        heading = f"# {one_line(task.input)}\n" if is_bare and len(task.input) <= _LONGEST_HEADING else ""
         request = Request(
             request_key(attempt),
             messages,
-            opening="```python\n" + opening,
+            opening="```python\n" + heading + opening,
             stop="\n```",
             temperature=min(0.3 * max(task.retries_used - bool(task.final_code), 0), 0.8),
         )
-        code = extract_code(self._context.llm.complete(request).text)
+        code = extract_code(self._context.llm.complete(request).text).removeprefix(heading).lstrip("\n")
         code = repair.tidied(code) if repair else code
         return adjusted(code, task.input, briefing.columns) if task.has_models_script else code, messages[-1]["content"]
 

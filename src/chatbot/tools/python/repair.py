@@ -1,13 +1,13 @@
 """Decides how a failed script is put to the model."""
 
 import ast
-import difflib
 import itertools
 import re
 import sys
 from dataclasses import dataclass
 
 from chatbot import prompts
+from chatbot.sandbox.child.facts import likeness
 from chatbot.source import parse
 from chatbot.state import FailureState, TaskState
 from chatbot.text import clip, one_line
@@ -64,9 +64,7 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
 
 def _unless_unlike(found: re.Match[str]) -> str:
     """A model that has made a column up takes any other that it is offered, and gets a wrong answer from it."""
-    wanted, nearest = found[2].lower(), found[3].lower()
-    is_alike = wanted in nearest or nearest in wanted or difflib.SequenceMatcher(None, wanted, nearest).ratio() >= 0.6
-    return found[0] if is_alike else found[1]
+    return found[0] if likeness(found[2], found[3]) >= 0.6 else found[1]
 
 
 def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: bool) -> str:
