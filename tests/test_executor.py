@@ -116,11 +116,11 @@ class World:
         crashed = False
         try:
             crashing = CrashingStore(self.store, saves, after)
-            execute(Ledger(*self.store.load(run_id), crashing, lambda e: None), runner, self.tasks)
+            execute(Ledger(*self.store.load(run_id), crashing), runner, self.tasks)
         except Crash:
             crashed = True
             self.check_finished_stay_so(run_id, {task.id: task for task in self.store.load(run_id)[1]})
-            execute(Ledger(*self.store.load(run_id), self.store, lambda e: None), runner, self.tasks)
+            execute(Ledger(*self.store.load(run_id), self.store), runner, self.tasks)
         stored = {task.id: task for task in self.store.load(run_id)[1]}
         self.check_finished_stay_so(run_id, stored)
         assert {task.id: (task.status, task.result) for task in stored.values()} == self.expected()
@@ -140,7 +140,7 @@ def test_a_crash_at_any_stored_step_changes_no_outcome_and_repeats_no_finished_t
 
 
 def run_on_threads(home, perform, tasks, workers):
-    ledger = Ledger(new_head(), [], SqliteStore(home), lambda event: None)
+    ledger = Ledger(new_head(), [], SqliteStore(home))
     execute(ledger, ThreadRunner(perform, {"tasks": workers}), tasks)
     return ledger.tasks
 

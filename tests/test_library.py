@@ -95,6 +95,16 @@ def test_a_models_bad_arguments_are_repaired_and_a_users_are_not(with_tools, mod
         Chatbot().retry(with_tools.show().run_id)
 
 
+@pytest.mark.parametrize("amount", ["3", True, None, 2.5])
+def test_an_argument_is_not_bent_to_its_type(bot, amount):
+    @bot.tool
+    def double(amount: int):
+        return 2 * amount
+
+    (dead,) = bot.run({"tasks": [task("a", "double", json.dumps({"amount": amount}))]}).tasks
+    assert dead.error_history[0].type == "BadArguments"
+
+
 def test_a_function_that_cannot_be_a_tool_is_refused(bot):
     def untyped(x): ...
     def python(x: int): ...

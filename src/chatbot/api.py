@@ -179,7 +179,8 @@ class Chatbot:
         emit = guarded(listener, self._on_event)
         added = self._registry.tools(lambda text: emit(Notice(text)))
         cancel = cancel or self._cancel or Cancellation()
-        return Engine(Assembly(self._settings, self._store, emit, self._user, added, cancel), self._options)
+        is_watched = listener is not None or self._on_event is not None
+        return Engine(Assembly(self._settings, self._store, emit, self._user, added, cancel, is_watched), self._options)
 
 
 def connect(listener: Listener, user: User | None, cancel: Cancellation | None = None, **settings: Any) -> Chatbot:

@@ -49,7 +49,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Assembly:
-    """`cancel` serves one run, and lets any thread stop it."""
+    """`cancel` serves one run, and lets any thread stop it. Unless it `is_watched`, nobody hears of each task."""
 
     settings: Settings
     store: CheckpointStore
@@ -57,6 +57,7 @@ class Assembly:
     user: User | None
     added: Mapping[str, AddedTool]
     cancel: Cancellation
+    is_watched: bool
 
     @property
     def tools(self) -> list[str]:
@@ -133,7 +134,8 @@ class Assembly:
             model, budget, store.calls(head.run_id), functools.partial(store.add_call, head.run_id), check_time
         )
         learner = self.learner(head.run_id)
-        ledger = Ledger(head, tasks, store, emit, refresh, learner.task_ended, recall, workspace.withdraw)
+        tell = emit if self.is_watched else None
+        ledger = Ledger(head, tasks, store, tell, refresh, learner.task_ended, recall, workspace.withdraw)
         browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
         context = RunContext(
             head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site

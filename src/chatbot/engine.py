@@ -95,7 +95,7 @@ class Engine:
         with self._claimed(run_id) as (head, tasks):
             if head.resumable:
                 return self._continue(head, tasks, [])
-            ledger = Ledger(head, tasks, self._store, lambda event: None)
+            ledger = Ledger(head, tasks, self._store)
             self._restore_files(self._as_started(head), ledger)
             ledger.commit()
             self._emit(RunEnded(run := ledger.report(), None))
@@ -107,7 +107,7 @@ class Engine:
 
     def drop(self, run_id: str, task_id: str | None) -> Run:
         with self._claimed(run_id) as (head, tasks):
-            ledger = Ledger(head, tasks, self._store, lambda event: None)
+            ledger = Ledger(head, tasks, self._store)
             for task in dead_letters_of(head, tasks, task_id):
                 ledger.drop(task)
             ledger.commit()

@@ -9,18 +9,17 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from chatbot.checkpoint.base import CheckpointStore
-from chatbot.errors import ModelError, TaskError
+from chatbot.errors import TaskError
 from chatbot.events import Listener, TaskChanged
 from chatbot.graph import TaskGraph
 from chatbot.models import Items, Run, Task, TaskStatus
+from chatbot.recording import note_failure, note_retry, note_success, note_work
 from chatbot.roster import Roster
 from chatbot.runners.base import Outcome
-from chatbot.state import FailureState, RunHead, Shared, TaskState
-from chatbot.text import well_formed
+from chatbot.state import RunHead, Shared, TaskState
 
 log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
-_FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "wrote")
 
 
 class Ledger:
@@ -35,7 +34,7 @@ class Ledger:
         head: RunHead,
         tasks: Iterable[TaskState],
         store: CheckpointStore,
-        emit: Listener,
+        emit: Listener | None = None,
         refresh: Callable[[RunHead], None] = lambda head: None,
         on_end: Callable[[TaskState], None] = lambda task: None,
         recall: Callable[[str], TaskState | None] = lambda task_id: None,
@@ -83,7 +82,8 @@ class Ledger:
             if not task.item:
                 level = logging.DEBUG if task.items and task.status == "running" else logging.INFO
                 log.log(level, "Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
-                self._emit(TaskChanged(task.report()))
+                if self._emit:
+                    self._emit(TaskChanged(task.report()))
             # Of the items, those that were repaired or died have something to teach.
             is_news = (task.item.leads or task.status == "dead") if task.item else not (task.reused_from or task.items)
             if task.status in ("succeeded", "dead") and is_news:
@@ -135,7 +135,7 @@ class Ledger:
 
     def list_items(self, task: TaskState, outcome: Outcome) -> None:
         """Gives a `for_each` task its items, and the script that they start with."""
-        self._note_work(task, outcome)
+        note_work(task, outcome)
         task.needs_repair, task.error = False, None
         task.shared = Shared(versions=task.shared.versions or list(filter(None, [task.final_code])))
         self.touch(*self.roster.fill(task, outcome.listed or [], self.tasks[task.source] if task.source else None))
@@ -143,45 +143,15 @@ class Ledger:
         self._set(task, "pending")
 
     def succeed(self, task: TaskState, outcome: Outcome) -> None:
-        self._note_work(task, outcome)
-        task.result, task.error = outcome.result, None
-        for name in _FROM_OUTCOME:
-            if (value := getattr(outcome, name)) or getattr(task, name):  # Setting a model's field is slow.
-                setattr(task, name, value)
-        task.was_fixed_by_llm = task.model_changed_it
-        task.ended_at = datetime.now(UTC)
+        note_success(task, outcome)
         self._set(task, "succeeded")
 
     def fail(self, task: TaskState, outcome: Outcome, error: TaskError, *, retry: bool, is_free: bool = False) -> None:
-        """Records a failed attempt. Without `retry` the task is dead, and what needs it is blocked.
-
-        A retry that `is_free` uses none of the task's allowance.
-        """
+        """Records a failed attempt. Without `retry` the task is dead, and what needs it is blocked."""
         log.warning("Task %s failed (%s): %s\n%s", task.id, error.kind, error, error.detail)
-        self._note_work(task, outcome)
-        task.error = well_formed(str(error))
-        failure = FailureState(
-            at=datetime.now(UTC),
-            kind=error.kind,
-            source="model" if isinstance(error, ModelError) else "task",
-            type=error.label,
-            message=task.error,
-            detail=error.detail,
-            code=outcome.code,
-            suggestions=outcome.suggestions,
-            clues=outcome.clues,
-            was_refused=outcome.was_refused,
-        )
-        task.error_history.append(failure)
-        if failure.source == "task":
-            task.needs_repair, task.remedy = error.kind == "repairable", outcome.remedy
-        elif task.needs_repair:
-            task.error = f"{task.own_failures[-1].message} (It could not be repaired: {task.error})"
+        note_failure(task, outcome, error)
         if retry:
-            task.retry_count += 1
-            task.retries_used += failure.source == "task" and not is_free
-            task.remedies_used += bool(outcome.remedy)
-            task.model_retries_used += failure.source == "model"
+            note_retry(task, outcome, is_free=is_free)
             self._set(task, "pending")
         else:
             self._bury(task)
@@ -194,7 +164,7 @@ class Ledger:
     def put_back(self, task: TaskState, outcome: Outcome | None = None) -> None:
         """Returns a running task to the queue, at no cost to it. Code that was written for it is kept."""
         if outcome and outcome.code is not None:
-            self._note_work(task, outcome)
+            note_work(task, outcome)
             task.needs_repair, task.remedy = False, None
         self._set(task, "pending")
 
@@ -277,22 +247,6 @@ class Ledger:
         # In this order, Ctrl-C between the two lines cannot leave a change unstored.
         self._changed[task.position] = task
         task.status = status
-
-    def _note_work(self, task: TaskState, outcome: Outcome) -> None:
-        if outcome.provided:
-            task.provided = task.provided | outcome.provided
-            task.installed = list(dict.fromkeys(task.provided.values()))
-        for failure in task.error_history:
-            if failure.strategy is None and failure.source == "model":
-                failure.strategy = "retry"
-            elif failure.strategy is None and not isinstance(outcome.error, ModelError):
-                failure.strategy, failure.clues.advised = outcome.strategy, outcome.advised
-                failure.fix = task.remedy.change if task.remedy else None
-        if outcome.code is not None and not outcome.was_refused:
-            if outcome.strategy in ("model", "afresh") and task.final_code not in (None, outcome.code):
-                task.model_changed_it = True
-            task.original_code = task.original_code or outcome.code
-            task.final_code, task.stdout = outcome.code, outcome.stdout
 
     def _block(self, task: TaskState, cause: TaskState) -> None:
         if task.status == "pending":

@@ -21,10 +21,13 @@ class ThreadRunner:
         self._perform = perform
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._threads = 0
+        self._idle: list[None] = []  # A count that threads can share without a lock.
 
     def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
         self._jobs.put((attempt, deliver))
-        if self._threads < sum(self.capacity.values()):
+        if self._idle:
+            self._idle.pop()
+        elif self._threads < sum(self.capacity.values()):
             self._threads += 1
             threading.Thread(target=self._work, name=f"worker-{self._threads}", daemon=True).start()
 
@@ -44,4 +47,5 @@ class ThreadRunner:
                 log.exception("Task %s failed unexpectedly", attempt.task.id)
                 label = type(error).__name__
                 outcome = Outcome(error=TaskError("permanent", label, redact(f"Unexpected {label}: {error}")))
+            self._idle.append(None)
             deliver(attempt, outcome)

@@ -5,6 +5,7 @@ import inspect
 import re
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
@@ -41,7 +42,12 @@ def tool_of(function: Callable[..., Any]) -> AddedTool:
             label = type(error).__name__
             raise TaskError(_kind(error), label, redact(f"{name} raised {label}: {error}")) from error
 
-    return AddedTool(name, inspect.getdoc(function) or name.replace("_", " "), schema, call)
+    def plainly_fit(given: Any) -> bool:
+        with suppress(Exception):  # A parameter's own validator can raise anything.
+            return arguments.model_validate(given, strict=True) is not None
+        return False
+
+    return AddedTool(name, inspect.getdoc(function) or name.replace("_", " "), schema, call, plainly_fit)
 
 
 def _field(tool: str, parameter: inspect.Parameter, hints: dict[str, Any]) -> tuple[Any, Any]:

@@ -17,12 +17,16 @@ from chatbot.tools.base import RunContext, request_key
 
 @dataclass(frozen=True)
 class AddedTool:
-    """`parameters` is a JSON schema. `call` gives a JSON value, or raises TaskError."""
+    """`parameters` is a JSON schema. `call` gives a JSON value, or raises TaskError.
+
+    `plainly_fit` is a quick test of arguments. Those that fail it may still fit the schema.
+    """
 
     name: str
     description: str
     parameters: dict[str, Any]
     call: Callable[[dict[str, Any]], Any]
+    plainly_fit: Callable[[Any], bool] = lambda arguments: False
 
     @property
     def summary(self) -> str:
@@ -44,7 +48,7 @@ class Added:
             given if given is not None and (is_users_own or not attempt.task.needs_repair) else self._ask(attempt)
         )
         try:
-            if problem := schemas.misfit(arguments, tool.parameters):
+            if not tool.plainly_fit(arguments) and (problem := schemas.misfit(arguments, tool.parameters)):
                 raise TaskError("repairable", "BadArguments", f"The arguments do not fit {tool.name}: {problem}.")
             self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
             return Outcome(result=within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments)))
