@@ -31,3 +31,18 @@ QUESTION = """Is it level? Say "yes" or "no", and call the slope 'steep' or "not
 )
 def test_only_the_form_changes(value, schema, fit):
     assert repr(fitted(value, schema, QUESTION)) == repr(fit)
+
+
+@pytest.mark.parametrize(
+    ("names", "groups", "fit"),
+    [
+        (["pay_grade1", "pay_grade11"], {"1": 5, "2": 6, "11": 7}, [5, 7]),
+        (["north_east_pay", "pay_south"], {"North East": 5, "South": 6}, [5, 6]),
+        (["pay_north_east", "pay_east"], {"north east": 5, "east": 6}, None),
+        (["q1_pay", "q1_tax"], {"1": 5, "2": 6}, None),
+        (["change1", "change2"], {"-1": 5, "-2": 6}, None),
+    ],
+)
+def test_a_field_that_is_named_for_one_group_takes_only_that_groups_value(names, groups, fit):
+    schema = {"properties": {name: {"type": "number"} for name in names}}
+    assert list(fitted(dict.fromkeys(names, groups), schema, "").values()) == (fit or [groups, groups])

@@ -40,3 +40,8 @@ def test_decimal_places_go_by_the_clause_that_speaks_of_the_value():
     question = "Give the mean price to two decimal places. Round the p-value to 4 decimals.\nAlso count the rows."
     assert [decimal_places(question, name) for name in ("mean_price", "p_value", "rows", "")] == [2, 4, None, None]
     assert decimal_places("All to one decimal place, please") == 1
+
+
+def test_a_list_of_all_the_names_does_not_give_each_the_first_ones_places():
+    question = "Give r_value and p_value, with r_value to two decimals. Have p_value to four decimals."
+    assert [decimal_places(question, name) for name in ("r_value", "p_value")] == [2, 4]

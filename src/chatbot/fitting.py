@@ -16,15 +16,19 @@ def fitted(value: Any, schema: Any, question: str) -> Any:
     if fields and isinstance(value, dict):
         names = {name: name if name in value else alike(name, value) for name in fields}
         if None not in names.values():
-            return {name: fitted(value[given], fields[name], question) for name, given in names.items()}
+            values = {name: value[given] for name, given in names.items()}
+            values |= _own_groups({name: one for name, one in values.items() if takes_one_value(fields[name])})
+            return {name: fitted(one, fields[name], question) for name, one in values.items()}
     if not takes_one_value(schema):
         return value
     return next((one for one in _spellings(value, schema, question) if not schemas.misfit(one, schema)), value)
 
 
-def is_blank(value: Any) -> bool:
-    """Whether it is None, or has fields that all are. A script's NaN arrives as None."""
-    return set(map(type, value.values())) == {type(None)} if isinstance(value, dict) else value is None
+def blank_fields(value: Any, schema: dict[str, Any]) -> list[str]:
+    """Those that must be there, and are None though they may not be. A script's NaN arrives as None."""
+    fields = schema.get("properties", {}) if isinstance(value, dict) else {}
+    blank = [name for name in schema.get("required", fields) if name in fields and value.get(name, "") is None]
+    return [name for name in blank if takes_one_value(fields[name]) and schemas.misfit(None, fields[name])]
 
 
 def takes_one_value(schema: Any) -> bool:
@@ -33,6 +37,21 @@ def takes_one_value(schema: Any) -> bool:
         return False
     kinds = schema.get("type", [])
     return set([kinds] if isinstance(kinds, str) else kinds) <= _SIMPLE if kinds else "enum" in schema
+
+
+def _own_groups(values: dict[str, Any]) -> dict[str, Any]:
+    """Where fields such as `pay_north` and `pay_south` were each given the values of all groups, each one's own."""
+    chosen: dict[str, str] = {}
+    for name, groups in values.items():
+        if isinstance(groups, dict) and len(groups) <= _MOST_JOINED:
+            named = [key for key in groups if _words(key).strip() and _words(key) in _words(name)]
+            chosen |= {name: named[0]} if len(named) == 1 else {}
+    return {name: values[name][key] for name, key in chosen.items()} if len(set(chosen.values())) > 1 else {}
+
+
+def _words(text: str) -> str:
+    """With a space on both sides of each."""
+    return " ".join(["", *re.findall(r"[^\W\d_]+|-?\d+", text.lower()), ""])
 
 
 def _spellings(value: Any, schema: dict[str, Any], question: str) -> Iterator[Any]:

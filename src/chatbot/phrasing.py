@@ -23,6 +23,7 @@ _MEASURE = re.compile(
     re.IGNORECASE,
 )
 _PLACES = re.compile(rf"\b(\d{{1,2}}|{'|'.join(_SMALL_NUMBERS)})[ -](?:decimal|dp\b|d\.p\.)", re.IGNORECASE)
+_IDENTIFIER = re.compile(r"[A-Za-z]_\w")
 _CLAUSE_END = re.compile(r"[.?!]\s+|[;\n]")
 _QUOTED = re.compile(r"""(?<!\w)["'“‘]([^"'“”‘’\n]{1,40})["'”’](?!\w)""")
 
@@ -46,10 +47,13 @@ def decimal_places(question: str, name: str = "") -> int | None:
         return None
     wanted, asked = set(terms_of(name)), []
     for clause in _CLAUSE_END.split(question):
-        bearing = len(wanted & set(terms_of(clause))) + bool(name and re.search(rf"\b{re.escape(name)}\b", clause))
+        mentions = [found.end() for found in re.finditer(rf"\b{re.escape(name)}\b", clause)] if name else []
+        bearing = len(wanted & set(terms_of(clause))) + bool(mentions)
         numbers = [int(n) if n.isdigit() else _SMALL_NUMBERS.index(n.lower()) for n in _PLACES.findall(clause)]
-        asked += [(bearing, number) for number in numbers if bearing or not name]
-    best = {number for bearing, number in asked if bearing == max(asked)[0]}
+        # One that first lists other names, and then speaks of one of those, counts for less.
+        is_last_named = bool(mentions) and not _IDENTIFIER.search(clause, mentions[-1])
+        asked += [((bearing, is_last_named), number) for number in numbers if bearing or not name]
+    best = {number for rank, number in asked if rank == max(asked)[0]}
     return best.pop() if len(best) == 1 else None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from chatbot import phrasing, prompts, schemas
 from chatbot.answer import figures
 from chatbot.errors import AnswerError, ReplyCut
-from chatbot.fitting import fitted, is_blank
+from chatbot.fitting import blank_fields, fitted
 from chatbot.llm.base import Message, Schema
 from chatbot.state import TaskState
 
@@ -27,8 +27,8 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
     has_the_fields = not isinstance(value, dict) or value.keys() == fields.keys()
     if has_the_fields and "type" in schema and not schemas.misfit(value, schema):
         return [value]
-    if has_the_fields and is_blank(value):
-        raise AnswerError(f"The result of task {last[0].id} is NaN, which the schema does not allow.")
+    if blank := blank_fields(value, schema):  # The model would make a number up.
+        raise AnswerError(f"Task {last[0].id} gave NaN for {', '.join(blank)}, which the schema does not allow.")
     return []
 
 

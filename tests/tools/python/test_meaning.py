@@ -8,9 +8,9 @@ import pytest
 from chatbot import Chatbot
 from chatbot.llm.client import OpenAIClient
 from chatbot.source import extract_code
-from chatbot.tools.python.acceptance import _ignores_its_table
 from chatbot.tools.python.adjusting import adjusted
 from chatbot.tools.python.examples import Subject, _examples, _turns
+from chatbot.tools.python.tracing import fields_written_in, ignores_its_table
 from tests.support.model_server import fenced, in_turn, script, task
 
 LOAD = "df = load('t.csv')\n"
@@ -55,6 +55,10 @@ def ask_small(model):
         ("Mean pay", "df.dropna(", None),
         ("Fill it", "df['pay'].fillna(0, inplace=True)", "df['pay'] = df['pay'].fillna(0)"),
         ("Fill it", "df.fillna(0, inplace=True)", None),
+        ("The root mean squared error (RMSE)", "mean_squared_error(y, p)", "(mean_squared_error(y, p) ** 0.5)"),
+        ("The RMSE", "np.sqrt(mean_squared_error(y, p))", None),
+        ("The MSE and the RMSE", "mean_squared_error(y, p)", None),
+        ("The mean squared error", "mean_squared_error(y, p)", None),
     ],
 )
 def test_a_silent_slip_is_corrected_only_where_the_goal_leaves_no_doubt(goal, code, right):
@@ -83,7 +87,7 @@ def test_the_corrected_script_is_the_one_that_runs_and_a_users_own_is_left_alone
     ],
 )
 def test_which_results_owe_nothing_to_the_table(code, is_ignored):
-    assert _ignores_its_table(LOAD + code) is is_ignored
+    assert ignores_its_table(LOAD + code) is is_ignored
 
 
 @pytest.mark.parametrize(
@@ -98,6 +102,25 @@ def test_which_results_owe_nothing_to_the_table(code, is_ignored):
 def test_a_doubtful_result_is_repaired(ask_small, code, doubt):
     run = ask_small("What is the mean pay?", code, "result = {'mean': df['pay'].mean()}", schema=MEAN)
     assert (run.answer, [failure.type for failure in run.tasks[0].error_history]) == ({"mean": 3}, [doubt])
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("p = 0.05\nresult = {'n': len(df), 'p': round(p, 3), 'r': 0.9}", ["p", "r"]),
+        ("p = 0.0\nfor pay in df['pay']:\n    p += pay\nresult = {'p': p}", []),
+        ("tax = 0.2\nresult = {'tax': tax, 'due': df['pay'].sum() * tax}", []),
+        ("result = {'sum': 0.0}\nresult['sum'] = df['pay'].sum()", []),
+        ("result = {'year': 2030, 'n': len(df), **other}", []),
+    ],
+)
+def test_which_fields_are_merely_stated(code, names):
+    assert list(fields_written_in(LOAD + code)) == names
+
+
+def test_a_figure_that_is_merely_stated_is_told(ask_small):
+    run = ask_small("Test the mean pay", "result = {'mean': df['pay'].mean(), 'alpha': 0.05, 'p': 0.03}", schema=MEAN)
+    assert run.notes == ["Check the script of task a: p is written in, not worked out from the table."]
 
 
 def test_a_doubt_that_stays_is_told(ask_small):
@@ -131,6 +154,19 @@ def test_no_number_is_made_up_for_a_result_that_stays_nan(ask_small):
     assert (run.status, run.answer) == ("partial", None) and "NaN" in run.error
 
 
+def test_nor_for_one_field_that_does(ask_small):
+    schema = {"type": "object", "properties": {"mean": {"type": "number"}, "p": {"type": "number"}}}
+    run = ask_small("Test the pay", "result = {'mean': df['pay'].mean(), 'p': df['pay'][:0].mean()}", schema=schema)
+    assert (run.answer, run.error) == (None, "Task a gave NaN for p, which the schema does not allow.")
+    assert [failure.message for failure in run.tasks[0].error_history] == ["EmptyResult: the field p is NaN."]
+
+
+def test_a_text_field_that_is_named_as_a_list_may_hold_many(ask_small):
+    schema = {"type": "object", "properties": {"note_list": {"type": "string"}}}
+    run = ask_small("Which notes?", "result = {'note_list': list(df['note'].fillna('-')) * 7}", schema=schema)
+    assert run.tasks[0].error_history == []
+
+
 def test_habits_from_before_pandas_3_still_mean_what_they_did(ask_small):
     code = """df['note'].fillna('-', inplace=True)
 result = [''.join(df['note']), [c for c in df if df[c].dtype == 'object'], list(df.columns[df.dtypes != object])]"""
@@ -161,7 +197,11 @@ def test_every_example_runs(run_tasks):
     known = [example for subject in get_args(Subject) for example in _examples(subject)]
     codes = [extract_code(_turns(example, with_fields=False)[1]["content"]) for example in known]
     whole = "\n".join(
-        ["import matplotlib, scipy, sklearn", "results = []", *(f"{code}\nresults.append(result)" for code in codes)]
+        [
+            "import matplotlib, scipy, sklearn, statsmodels",
+            "results = []",
+            *(f"{code}\nresults.append(result)" for code in codes),
+        ]
     )
     (done,) = run_tasks(script("a", f"{whole}\nresult = len(results)"), files=["trips.csv"]).tasks
     assert (done.error, done.result) == (None, len(known))

@@ -1,21 +1,22 @@
 """Doubts about the result of a model's script. Each earns one repair; if it comes again, the user is told."""
 
 import ast
-import builtins
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from chatbot.errors import TaskError
-from chatbot.fitting import alike, fitted, is_blank, takes_one_value
+from chatbot.fitting import alike, blank_fields, fitted, takes_one_value
 from chatbot.phrasing import asks_for_several, is_named
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Outcome
 from chatbot.schemas import misfit
 from chatbot.source import parse
 from chatbot.state import TaskState
+from chatbot.tools.python.tracing import fields_written_in, ignores_its_table
 
 _NO_COLUMN = re.compile(r"^There is no column '([^']+)'", re.MULTILINE)
+_SETTING = re.compile(r"alpha|level|threshold|cut.?off|limit|rate|size|factor|target", re.IGNORECASE)
 
 
 def check(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any], *, may_repair: bool) -> None:
@@ -41,11 +42,17 @@ def _columns_passed_over(task: TaskState, code: str) -> Iterator[str]:
 
 def _doubts(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
     result, fields = fitted(outcome.result, schema, task.input), schema.get("properties", {})
-    if is_blank(result) and outcome.result_type in ("float", "dict"):  # Mostly, a filter has left no rows.
+    is_blank = set(map(type, result.values())) == {type(None)} if isinstance(result, dict) else result is None
+    if is_blank and outcome.result_type in ("float", "dict"):  # Mostly, a filter has left no rows.
         yield "EmptyResult", "the result is NaN"
-    if not outcome.files and _ignores_its_table(outcome.code or "") and _names_a_column(task.input, shelf):
+    elif blank := blank_fields(result, schema):
+        yield "EmptyResult", f"the field {blank[0]} is NaN"
+    code = outcome.code or ""
+    if not outcome.files and ignores_its_table(code) and _names_a_column(task.input, shelf):
         yield "DataUnused", "the result is not worked out from the table"
-    single = [name for name, field in fields.items() if takes_one_value(field)]
+    elif "load(" in code and (stated := [name for name in fields_written_in(code) if not _SETTING.search(name)]):
+        yield "DataUnused", f"{stated[0]} is written in, not worked out from the table"
+    single = [name for name, field in fields.items() if takes_one_value(field) and not _lists_as_text(name, field)]
     if not isinstance(result, dict | list) or not single:
         return
     if isinstance(outcome.result, dict) and any(outcome.result.get(name) == [] for name in single):
@@ -59,31 +66,11 @@ def _doubts(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, A
             yield "WrongShape", f"{name} must be one value, not {number:,}"
 
 
+def _lists_as_text(name: str, field: dict[str, Any]) -> bool:
+    return "list" in re.split(r"[\W_]", name.lower()) and not misfit("", field)
+
+
 def _names_a_column(goal: str, shelf: Shelf) -> bool:
     """A table may be attached while the question is about something else."""
     tables = [table for reading in shelf.readings(goal).values() for table in reading.tables]
     return any(is_named(column.name, goal) for table in tables for column in table.columns)
-
-
-def _ignores_its_table(code: str) -> bool:
-    """Whether it loads a table, and yet nothing of it can reach `result`."""
-    statements = tree.body if (tree := parse(code)) else []
-    reached, sets_result = {"load", "inputs", "open"}, False
-    no_data = _no_data(statements)
-    for statement in statements:
-        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
-        stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-        sets_result |= "result" in stored
-        if "read_" in ast.unparse(statement) or any(n.id in reached and isinstance(n.ctx, ast.Load) for n in names):
-            # A call may change what it is handed, so every name in the statement counts.
-            reached |= {name.id for name in names} - no_data | {getattr(statement, "name", "")}
-        elif isinstance(statement, ast.Assign):
-            reached -= stored
-        elif isinstance(statement, ast.FunctionDef):
-            reached.add(statement.name)
-    return sets_result and "load(" in code and "result" not in reached
-
-
-def _no_data(statements: list[ast.stmt]) -> set[str]:
-    imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
-    return {alias.asname or alias.name for node in imports for alias in node.names} | set(dir(builtins)) - {"open"}

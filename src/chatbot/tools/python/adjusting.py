@@ -14,13 +14,15 @@ _OF_WHOLE_ROWS = re.compile(
     r"|\b(rows?|records?)( \w+){1,3} (missing|null|nan|empty)\b(?!( \w+)? (in|for) (?!the (data|table|file)))",
     re.IGNORECASE,
 )
+_ROOT_ERROR = re.compile(r"\bRMSE\b|root[ -]mean[ -]squared?[ -]error", re.IGNORECASE)
+_SQUARED_ERROR = re.compile(r"\bMSE\b|mean[ -]squared?[ -]error", re.IGNORECASE)
 _IN_PLACE = ("fillna", "ffill", "bfill", "interpolate", "replace", "clip", "where", "mask")
 _Change = tuple[ast.expr | ast.stmt, str]
 
 
 def adjusted(code: str, goal: str, columns: Collection[str]) -> str:
     """`columns` are those of the script's table, if it has just one."""
-    for rule in (_spread_as_asked, _gaps_that_matter, _text_columns, _changes_to_a_copy):
+    for rule in (_spread_as_asked, _root_as_asked, _gaps_that_matter, _text_columns, _changes_to_a_copy):
         if tree := parse(code):
             code = replaced(code, list(rule(code, tree, goal, columns)))
     return code
@@ -33,6 +35,16 @@ def _spread_as_asked(code: str, tree: ast.Module, goal: str, columns: Collection
         is_numpys = ast.unparse(method.value) in ("np", "numpy")
         if method.attr in _SPREAD and not call.keywords and len(call.args) == int(is_numpys):
             yield call, f"{text_of(code, call)[:-1]}{', ' if call.args else ''}ddof={int('sample' in kinds)})"
+
+
+def _root_as_asked(code: str, tree: ast.Module, goal: str, columns: Collection[str]) -> Iterator[_Change]:
+    """The mean squared error, where only its root is asked for and none is taken."""
+    if not _ROOT_ERROR.search(goal) or _SQUARED_ERROR.search(_ROOT_ERROR.sub("", goal)):
+        return
+    if not re.search(r"sqrt|\*\*|pow|squared ?=|root_mean", ast.unparse(tree)):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("mean_squared_error"):
+                yield node, f"({text_of(code, node)} ** 0.5)"
 
 
 def _gaps_that_matter(code: str, tree: ast.Module, goal: str, columns: Collection[str]) -> Iterator[_Change]:

@@ -1,4 +1,4 @@
-"""Misuses of numpy, pandas and lists that have one meaning, such as what they used to accept."""
+"""Misuses of numpy, pandas, scikit-learn and lists that have one meaning, such as what they used to accept."""
 
 import ast
 import re
@@ -59,6 +59,16 @@ def fill_by_method(fault: Fault) -> Fix | None:
         if (method := options.pop("method", "").strip("'\"")) in ("ffill", "bfill") and not call.args:
             changes.append((call, f"{holder}.{method}({', '.join(f'{k}={v}' for k, v in options.items())})"))
     return fault.exchanging(changes, "used ffill or bfill for fillna(method=…), which pandas has removed")
+
+
+def take_the_root(fault: Fault) -> Fix | None:
+    if "unexpected keyword argument 'squared'" not in fault.crash.message:
+        return None
+    changes = []
+    for call in (node for node in fault.nodes_on_line if isinstance(node, ast.Call)):
+        if [ast.unparse(option) for option in call.keywords] == ["squared=False"] and "squared_" in fault.text(call.func):
+            changes.append((call, f"({fault.text(call.func)}({', '.join(map(fault.text, call.args))}) ** 0.5)"))
+    return fault.exchanging(changes, "took the root in place of squared=False, which scikit-learn has removed")
 
 
 def use_current_frequencies(fault: Fault) -> Fix | None:
@@ -136,6 +146,7 @@ RULES = (
     use_current_names,
     concatenate,
     fill_by_method,
+    take_the_root,
     use_current_frequencies,
     leave_out_text_columns,
     combine_masks,
