@@ -195,7 +195,8 @@ def test_a_small_model_solves_a_word_problem_in_one_script_after_any_look_ups(mo
 def test_the_stand_in_for_the_question_is_shown_only_where_it_is_swapped_for_it(model, name, is_shown):
     model.on("plan", plan(task("a", text="Convert them")))
     Chatbot(model=name).plan("I have 300 euros and 20 pounds. How many dollars is that?")
-    assert ("Answer the question" in json.dumps(model.asked[0].body["messages"])) is is_shown
+    shown = json.dumps(model.asked[0].body["messages"])
+    assert ("Answer the question" in shown) is is_shown and "among these pairs" not in shown
 
 
 def test_a_small_models_last_step_after_look_ups_alone_gets_the_question_and_all_of_them(model):
@@ -209,3 +210,4 @@ def test_a_small_model_must_look_up_the_figures_that_a_question_lacks(model):
     Chatbot(model="tiny-1b").plan("Is Lake Como deeper than Lake Garda?")
     plans = model.asked[0].body["response_format"]["json_schema"]["schema"]["properties"]["tasks"]["anyOf"]
     assert {one["prefixItems"][0]["properties"]["tool"]["const"] for one in plans} == {"search"}
+    assert "among these pairs" in json.dumps(model.asked[0].body["messages"])

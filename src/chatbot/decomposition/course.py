@@ -21,7 +21,7 @@ class Course:
     shape: shapes.Shape
     is_watched: bool = False
     """Whether a small model's usual slips are mended as the reply comes in."""
-    kind: Literal["each", "figures"] | None = None
+    examples: Sequence[Literal["each", "figures", "comparisons"]] = ()
     """Which further examples are shown. With those for figures, it takes any other question for a calculation too."""
 
 
@@ -30,7 +30,9 @@ def for_small_model(question: str, files: Shelf, known: Sequence[str], *, is_rep
     if is_replan:
         return Course(tools, shapes.short_plan(tools, 0, _MOST_TASKS))
     if pattern := files_to_go_through(question, files):
-        return Course(tools, shapes.for_each_file([t for t in tools if t in ("python", "think")], pattern), kind="each")
+        return Course(
+            tools, shapes.for_each_file([t for t in tools if t in ("python", "think")], pattern), examples=["each"]
+        )
     # With no task, it would make up what a file or a page says.
     has_material = bool(files.paths or find_urls(question))
     is_plain = tools == ["python", "search", "think"] and not has_material
@@ -43,4 +45,6 @@ def for_small_model(question: str, files: Shelf, known: Sequence[str], *, is_rep
         shape = shapes.search_first(tools, _MOST_TASKS)
     else:
         shape = shapes.short_plan(tools, int(has_material), _MOST_TASKS)
-    return Course(tools, shape, is_watched=True, kind="figures" if is_problem or lacks_figures else None)
+    if lacks_figures:
+        return Course(tools, shape, is_watched=True, examples=["figures", "comparisons"])
+    return Course(tools, shape, is_watched=True, examples=["figures"] if is_problem else [])

@@ -97,7 +97,7 @@ class Planner:
     def _request(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> Request:
         prompt = prompts.load("plan")
         prompt = replace(
-            prompt, examples=[one for one in prompt.examples if one.get("only_for") in (None, course.kind)]
+            prompt, examples=[one for one in prompt.examples if one.get("only_for") in (None, *course.examples)]
         )
         files, traits = list(brief.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
@@ -116,7 +116,7 @@ class Planner:
             prompt.part("rejected", reason=problem) if problem else "",
         )
         messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_each')}"
-        if course.kind == "each":
+        if "each" in course.examples:
             messages[-1:-1] = prompts.load("plan_each").turns
         schema = Schema("plan", course.shape)
         return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)

@@ -66,7 +66,9 @@ def take_the_root(fault: Fault) -> Fix | None:
         return None
     changes = []
     for call in (node for node in fault.nodes_on_line if isinstance(node, ast.Call)):
-        if [ast.unparse(option) for option in call.keywords] == ["squared=False"] and "squared_" in fault.text(call.func):
+        if [ast.unparse(option) for option in call.keywords] == ["squared=False"] and "squared_" in fault.text(
+            call.func
+        ):
             changes.append((call, f"({fault.text(call.func)}({', '.join(map(fault.text, call.args))}) ** 0.5)"))
     return fault.exchanging(changes, "took the root in place of squared=False, which scikit-learn has removed")
 
