@@ -25,9 +25,9 @@ def fitted(value: Any, schema: Any, question: str) -> Any:
 
 
 def blank_fields(value: Any, schema: dict[str, Any]) -> list[str]:
-    """Those that must be there, and are None though they may not be. A script's NaN arrives as None."""
+    """Those that are None, though they may not be. A script's NaN arrives as None."""
     fields = schema.get("properties", {}) if isinstance(value, dict) else {}
-    blank = [name for name in schema.get("required", fields) if name in fields and value.get(name, "") is None]
+    blank = [name for name in fields if value.get(name, "") is None]
     return [name for name in blank if takes_one_value(fields[name]) and schemas.misfit(None, fields[name])]
 
 

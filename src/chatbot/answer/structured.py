@@ -25,11 +25,11 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
     throughout = None if "round" in (last[0].final_code or "") else phrasing.decimal_places(question)
     value = fitted(_rounded(value, question, throughout), schema, question)
     has_the_fields = not isinstance(value, dict) or value.keys() == fields.keys()
-    if has_the_fields and "type" in schema and not schemas.misfit(value, schema):
-        return [value]
     if blank := blank_fields(value, schema):  # The model would make a number up.
-        raise AnswerError(f"Task {last[0].id} gave NaN for {', '.join(blank)}, which the schema does not allow.")
-    return []
+        value = {name: one for name, one in value.items() if name not in blank}
+        if not value or set(blank) & set(schema.get("required", ())):
+            raise AnswerError(f"Task {last[0].id} gave NaN for {', '.join(blank)}, which the schema does not allow.")
+    return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []
 
 
 def _rounded(value: Any, question: str, places: int | None) -> Any:

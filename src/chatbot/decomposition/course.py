@@ -30,9 +30,8 @@ def for_small_model(question: str, files: Shelf, known: Sequence[str], *, is_rep
     if is_replan:
         return Course(tools, shapes.short_plan(tools, 0, _MOST_TASKS))
     if pattern := files_to_go_through(question, files):
-        return Course(
-            tools, shapes.for_each_file([t for t in tools if t in ("python", "think")], pattern), examples=["each"]
-        )
+        for_items = [tool for tool in tools if tool in ("python", "think")]
+        return Course(tools, shapes.for_each_file(for_items, pattern), examples=["each"])
     # With no task, it would make up what a file or a page says.
     has_material = bool(files.paths or find_urls(question))
     is_plain = tools == ["python", "search", "think"] and not has_material

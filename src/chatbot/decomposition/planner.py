@@ -96,16 +96,14 @@ class Planner:
 
     def _request(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> Request:
         prompt = prompts.load("plan")
-        prompt = replace(
-            prompt, examples=[one for one in prompt.examples if one.get("only_for") in (None, *course.examples)]
-        )
+        shown = [one for one in prompt.examples if one.get("only_for") in (None, *course.examples)]
         files, traits = list(brief.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
         # A small model plans no better for seeing inside the files, and reads slowly.
         profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room, _ROOM_FOR_FILES))
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
-        messages = prompt.messages(
+        messages = replace(prompt, examples=shown).messages(
             prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),

@@ -108,6 +108,8 @@ def test_a_doubtful_result_is_repaired(ask_small, code, doubt):
     ("code", "names"),
     [
         ("p = 0.05\nresult = {'n': len(df), 'p': round(p, 3), 'r': 0.9}", ["p", "r"]),
+        ("p = 0.05\nresult = {'p': p, 'is_sure': p < 0.01}", ["p"]),
+        ("low = 1.5\nresult = {'low': low, 'n': (df['pay'] < low).sum()}", []),
         ("p = 0.0\nfor pay in df['pay']:\n    p += pay\nresult = {'p': p}", []),
         ("tax = 0.2\nresult = {'tax': tax, 'due': df['pay'].sum() * tax}", []),
         ("result = {'sum': 0.0}\nresult['sum'] = df['pay'].sum()", []),
@@ -154,10 +156,14 @@ def test_no_number_is_made_up_for_a_result_that_stays_nan(ask_small):
     assert (run.status, run.answer) == ("partial", None) and "NaN" in run.error
 
 
-def test_nor_for_one_field_that_does(ask_small):
-    schema = {"type": "object", "properties": {"mean": {"type": "number"}, "p": {"type": "number"}}}
+@pytest.mark.parametrize(
+    ("required", "ending"),
+    [(["p"], (None, "Task a gave NaN for p, which the schema does not allow.")), (["mean"], ({"mean": 3}, None))],
+)
+def test_nor_for_one_field_that_does(ask_small, required, ending):
+    schema = MEAN | {"properties": {"mean": {"type": "number"}, "p": {"type": "number"}}, "required": required}
     run = ask_small("Test the pay", "result = {'mean': df['pay'].mean(), 'p': df['pay'][:0].mean()}", schema=schema)
-    assert (run.answer, run.error) == (None, "Task a gave NaN for p, which the schema does not allow.")
+    assert (run.answer, run.error) == ending
     assert [failure.message for failure in run.tasks[0].error_history] == ["EmptyResult: the field p is NaN."]
 
 

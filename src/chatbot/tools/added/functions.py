@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import re
 import typing
 from collections.abc import Callable
@@ -43,8 +44,8 @@ def tool_of(function: Callable[..., Any]) -> AddedTool:
             raise TaskError(_kind(error), label, redact(f"{name} raised {label}: {error}")) from error
 
     def plainly_fit(given: Any) -> bool:
-        with suppress(Exception):  # A parameter's own validator can raise anything.
-            return arguments.model_validate(given, strict=True) is not None
+        with suppress(Exception):  # A parameter's own validator can raise anything, or change what it is given.
+            return arguments.model_validate_json(json.dumps(given), strict=True) is not None
         return False
 
     return AddedTool(name, inspect.getdoc(function) or name.replace("_", " "), schema, call, plainly_fit)

@@ -33,9 +33,11 @@ def _no_data(statements: list[ast.stmt]) -> set[str]:
 
 
 def fields_written_in(code: str) -> Iterator[str]:
-    """The keys of `result` whose value is a decimal that the script simply states, and uses for nothing else."""
+    """The keys of `result` whose value is a decimal that the script simply states, and computes nothing with."""
     tree = parse(code) or ast.Module([], [])
     mentions = Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+    tests = [node for node in ast.walk(tree) if isinstance(node, ast.Compare)]
+    mentions -= Counter(ast.unparse(test.left) for test in tests if isinstance(test.comparators[0], ast.Constant))
     assigned = {ast.unparse(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
     if not isinstance(result := assigned.get("result"), ast.Dict) or mentions["result"] > 1:
         return
