@@ -30,6 +30,7 @@ FIXED = {
     "numpy": ("import numpy as np\n[np.float(2), bool(np.isnan(np.NaN))]", [2.0, True]),
     "append": (TABLE + "len(df.append({'Town': 'c'}, ignore_index=True))", 4),
     "fillna": (TABLE + "df['Unit Price'].fillna(method='ffill').sum()", 7.0),
+    "a lost letter": ("quantity_sold = 4\nquanity_sold * 2", 8),
     "a root": ("def mean_squared_error(a, b):\n    return (a - b) ** 2\nmean_squared_error(5, 2, squared=False)", 3.0),
     "text columns": (TABLE + "df.mean()", {"Unit Price": 3.0}),
     "masks": (TABLE + "len(df[df['Town'] == 'a' and df['Unit Price'] > 2])", 1),

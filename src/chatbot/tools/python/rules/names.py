@@ -38,6 +38,7 @@ _MEMBERS = {
 _HOME_OF = {name: module for module, names in _MEMBERS.items() for name in names.split()}
 _MODULES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sympy", "matplotlib"}
 _OTHER_LANGUAGES = {"true": "True", "false": "False", "null": "None", "xrange": "range", "raw_input": "input"}
+_SHORTEST_TYPO = 8
 _OF_DATETIME_CLASS = ("now", "strptime", "fromisoformat", "fromtimestamp", "today", "combine")
 
 
@@ -55,7 +56,7 @@ def add_imports(fault: Fault) -> Fix | None:
 
 def respell_variables(fault: Fault) -> Fix | None:
     undefined = _undefined(fault)
-    meant = _OTHER_LANGUAGES | (_other_spellings(fault) if fault.crash.type == "NameError" else {})
+    meant = _OTHER_LANGUAGES | (_typos(fault) | _other_spellings(fault) if fault.crash.type == "NameError" else {})
     meant = {name: meant[name] for name in undefined if name in meant}
     if not meant.keys() & fault.crash.near.keys():
         return None
@@ -139,6 +140,18 @@ def _other_spellings(fault: Fault) -> dict[str, str]:
     alike = {name: [real for real in near if fits(name, real)] for name, near in fault.crash.near.items()}
     # `x` and `X` are commonly two things.
     return {name: found[0] for name, found in alike.items() if len(found) == 1 and len(name) > 1}
+
+
+def _typos(fault: Fault) -> dict[str, str]:
+    """Where a long name lacks one inner letter of a variable that is set, and otherwise never used."""
+    used = {node.id for node in ast.walk(fault.tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return {
+        name: real
+        for name, near in fault.crash.near.items()
+        for real in near[:1]
+        if len(name) >= _SHORTEST_TYPO and real not in used
+        if any(real[n - 1 : n + 2].isalpha() and real[:n] + real[n + 1 :] == name for n in range(1, len(real) - 1))
+    }
 
 
 def _in_quotes(text: str, quote: str) -> str:
