@@ -6,6 +6,12 @@ from typing import Any, Literal, Protocol, TypedDict
 
 CHARACTERS_PER_TOKEN = 3
 """On the low side, since prompts hold code, numbers and JSON."""
+_LARGEST_ROOM = 400_000
+
+
+def room_for(context_tokens: int) -> int:
+    """The characters of data that a prompt may carry: half the context, with a cap on what one call can cost."""
+    return min(context_tokens * CHARACTERS_PER_TOKEN // 2, _LARGEST_ROOM)
 
 
 class Message(TypedDict):
@@ -27,7 +33,8 @@ class Request:
     """`key` names the request within its run: a stored reply with that key is used in place of a call.
 
     `opening` is how the reply should begin and `stop` where it should end. Both are hints, which only the local model
-    takes; the reply then includes the opening.
+    takes; the reply then includes the opening. So is `grammar`, in GBNF, which holds the whole reply to a form. The
+    first `fixed_messages` are the same in every run, and hold nothing of the user's.
     """
 
     key: str
@@ -36,6 +43,8 @@ class Request:
     opening: str = ""
     stop: str | None = None
     temperature: float = 0.0
+    grammar: str | None = None
+    fixed_messages: int = 0
 
     @property
     def estimated_tokens(self) -> int:

@@ -9,14 +9,15 @@ from chatbot.caller import Confirm
 from chatbot.config import HOSTED_MODEL, Settings
 from chatbot.errors import UsageError
 from chatbot.events import Listener
-from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request, Traits
+from chatbot.llm.base import LLM, OnText, Reply, Request, Traits, room_for
 from chatbot.llm.failover import Failover
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.model import LocalModel
 
 OPENAI_URL = "https://api.openai.com/v1"
 _OLLAMA_PORT, _OLLAMA_CONTEXT = 11434, 4096
-_LARGEST_ROOM = 24_000
+# Assumed where the settings give none. A prompt that turns out too long is shrunk and sent again.
+_CONTEXT_AT_OPENAI, _CONTEXT_ELSEWHERE, _CONTEXT_OF_SMALL = 128_000, 32_000, 16_000
 _SMALL_NAME = re.compile(r"(?<![\d.])(?<!-a)(?:[0-4](?:\.\d+)?b|\d{3}m)\b|smollm", re.IGNORECASE)
 
 Trial = Callable[[LLM], bool]
@@ -70,9 +71,12 @@ class _Remote:
         # Ollama silently drops the front of a prompt that is too long, so it must never get one.
         is_ollama = urlsplit(self._url).port == _OLLAMA_PORT
         self._context = settings.context_tokens or (_OLLAMA_CONTEXT if is_ollama else None)
-        room = min(_LARGEST_ROOM, self._context * CHARACTERS_PER_TOKEN // 2) if self._context else _LARGEST_ROOM
         name = settings.model or HOSTED_MODEL
-        self.traits = Traits(name, room, small=bool(_SMALL_NAME.search(name)), priced=settings.input_price is not None)
+        small = bool(_SMALL_NAME.search(name))
+        assumed = _CONTEXT_OF_SMALL if small else _CONTEXT_AT_OPENAI if self._url == OPENAI_URL else _CONTEXT_ELSEWHERE
+        self.traits = Traits(
+            name, room_for(self._context or assumed), small=small, priced=settings.input_price is not None
+        )
         self._client: LLM | None = None
         self._lock = threading.Lock()
 

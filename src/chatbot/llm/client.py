@@ -112,6 +112,7 @@ class OpenAIClient:
             options["max_tokens"] = _REPLY_TOKENS
             options["stop"] = [request.stop] if request.stop else []
             options["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
+            options["extra_body"] |= {"grammar": request.grammar} if request.grammar else {}
         return options
 
     def _call(

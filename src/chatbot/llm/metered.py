@@ -75,6 +75,18 @@ class MeteredLLM:
         finally:
             self._settle(request, call)
 
+    def has_room(self, calls: int) -> bool:
+        """Whether the budget allows so many more calls, each twice as large as the mean so far."""
+        with self._lock:
+            usage, budget, calls = self.usage, self._budget, calls + self._in_flight
+        growth = 1 + 2 * calls / max(usage.calls, 1)
+        wanted = [
+            (usage.calls + calls, budget.calls),
+            ((usage.input_tokens + usage.output_tokens) * growth, budget.tokens),
+            ((usage.cost or 0) * growth, budget.cost),
+        ]
+        return all(limit is None or amount <= limit for amount, limit in wanted)
+
     def _unfinished(self, request: Request, received: str) -> ModelCall:
         """Servers report no usage for a call that breaks off, so it is estimated."""
         return ModelCall(

@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from chatbot import Chatbot
+from chatbot import Chatbot, prompts
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.process import ServerProcess
 from tests.support.model_server import script
@@ -65,3 +65,17 @@ def test_a_model_that_cannot_be_loaded_is_explained(server):
     Path("broken.gguf").write_bytes(b"GGUF and nothing else")
     run = Chatbot(model="local:broken.gguf").run(QUESTION)
     assert run.status == "failed" and "did not start" in run.error
+
+
+def test_a_query_is_held_to_its_grammar_and_the_instructions_outlast_a_restart(server):
+    Path("t.csv").write_text('city,"unit price"\nRome,2\nOslo,3\n')
+    notices = []
+    bot = Chatbot(retries=0, replans=0, on_event=lambda event: notices.append(getattr(event, "text", "")))
+    assert bot.ask("What is the total price?", ["t.csv"]).tasks[0].final_code
+    server.stop()
+    bot.run(QUESTION)
+    address = server.address()
+    asked = {"messages": prompts.load("tables").messages("Question: anything"), "max_tokens": 1}
+    headers = {"Authorization": f"Bearer {address.key}"}
+    reply = httpx2.post(f"{address.url}/chat/completions", json=asked, headers=headers, timeout=120, trust_env=False)
+    assert reply.json()["timings"]["prompt_n"] < 30 and sum("reading its instructions" in one for one in notices) == 1

@@ -1,7 +1,8 @@
-"""Converts a SmolLM2 snapshot (bfloat16 safetensors) to GGUF, the format that llama.cpp reads."""
+"""Converts a SmolLM or Granite snapshot (bfloat16 safetensors) to GGUF, the format that llama.cpp reads."""
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +10,45 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from chatbot.llm.local.catalog import WEIGHTS
+_Type = gguf.GGMLQuantizationType
+# SmolLM3's own template opens with today's date, so that no cached prompt would last past midnight.
+_SMOLLM3_TEMPLATE = (
+    "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' }}"
+    "{% if message.role == 'assistant' %}{{ '<think>\\n\\n</think>\\n' }}{% endif %}"
+    "{{ message.content + '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n<think>\\n\\n</think>\\n' }}{% endif %}"
+)
 
-# Q4_0 is smaller and writes faster, but a model this small then gets far more scripts wrong.
-_PRECISION = gguf.GGMLQuantizationType.Q8_0
+
+@dataclass(frozen=True)
+class _Family:
+    """`pre_tokenizer` is llama.cpp's name for how text is split. Without `template`, the snapshot's own is used."""
+
+    architecture: gguf.MODEL_ARCH
+    pre_tokenizer: str
+    template: str | None = None
 
 
-def convert(snapshot: Path, target: Path, on_progress: Callable[[int, int], None]) -> None:
+_FAMILIES = {
+    "llama": _Family(gguf.MODEL_ARCH.LLAMA, "smollm"),
+    "smollm3": _Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", _SMOLLM3_TEMPLATE),
+    "granite": _Family(gguf.MODEL_ARCH.GRANITE, "refact"),
+}
+
+
+def convert(snapshot: Path, target: Path, quantization: str, on_progress: Callable[[int, int], None]) -> None:
     config, tokenizer, chat = (
         json.loads((snapshot / f"{name}.json").read_bytes()) for name in ("config", "tokenizer", "tokenizer_config")
     )
-    writer = gguf.GGUFWriter(target, "llama")
+    family = _FAMILIES[config["model_type"]]
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _describe_network(writer, config)
-    _describe_tokenizer(writer, config, tokenizer)
-    writer.add_chat_template(chat["chat_template"])
+    _describe_tokenizer(writer, config, tokenizer, family)
+    writer.add_chat_template(family.template or chat["chat_template"])
 
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, weights in _tensors(snapshot / WEIGHTS, on_progress):
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
+    for name, weights in _tensors(sorted(snapshot.glob("*.safetensors")), on_progress):
         if count := heads.get(name.split(".")[-2]):
             # llama.cpp interleaves the two rotary halves of each head.
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
@@ -34,27 +56,35 @@ def convert(snapshot: Path, target: Path, on_progress: Callable[[int, int], None
         if weights.ndim == 1:
             writer.add_tensor(gguf_name, weights)
         else:
-            writer.add_tensor(gguf_name, gguf.quants.quantize(weights, _PRECISION), raw_dtype=_PRECISION)
+            kind = _type_for(gguf_name, gguf.GGMLQuantizationType[quantization])
+            writer.add_tensor(gguf_name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
 
 
-def _tensors(path: Path, on_progress: Callable[[int, int], None]) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    with path.open("rb") as file:
-        index = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        index.pop("__metadata__", None)
-        start, done = file.tell(), 0
-        total = path.stat().st_size - start
-        for name, entry in index.items():
-            begin, end = entry["data_offsets"]
-            file.seek(start + begin)
-            # bfloat16 is the top half of a float32.
-            bits = np.frombuffer(file.read(end - begin), np.uint16).astype(np.uint32) << 16
-            yield name, bits.view(np.float32).reshape(entry["shape"])
-            done += end - begin
-            on_progress(done, total)
+def _type_for(tensor: str, usual: _Type) -> _Type:
+    """The embeddings and the attention's values suffer most from four bits, and are a small part of the whole."""
+    is_sensitive = tensor.startswith("token_embd") or ".attn_v." in tensor
+    return _Type.Q8_0 if is_sensitive else usual
+
+
+def _tensors(shards: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[tuple[str, NDArray[np.float32]]]:
+    total, done = sum(shard.stat().st_size for shard in shards), 0
+    for shard in shards:
+        with shard.open("rb") as file:
+            index = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            index.pop("__metadata__", None)
+            done += (start := file.tell())
+            for name, entry in index.items():
+                begin, end = entry["data_offsets"]
+                file.seek(start + begin)
+                # bfloat16 is the top half of a float32.
+                bits = np.frombuffer(file.read(end - begin), np.uint16).astype(np.uint32) << 16
+                yield name, bits.view(np.float32).reshape(entry["shape"])
+                done += end - begin
+                on_progress(done, total)
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -68,17 +98,25 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_vocab_size(config["vocab_size"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
-    vocabulary = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
-    special = {token["id"] for token in tokenizer["added_tokens"] if token["special"]}
+def _describe_tokenizer(
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], family: _Family
+) -> None:
+    tokens = {number: (text, gguf.TokenType.NORMAL) for text, number in tokenizer["model"]["vocab"].items()}
+    for added in tokenizer["added_tokens"]:
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
+        tokens[added["id"]] = added["content"], kind
+    rows = [tokens.get(number, (f"[PAD{number}]", gguf.TokenType.UNUSED)) for number in range(config["vocab_size"])]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(vocabulary)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(vocabulary))]
-    )
+    writer.add_tokenizer_pre(family.pre_tokenizer)
+    writer.add_token_list([text for text, _ in rows])
+    writer.add_token_types([kind for _, kind in rows])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])

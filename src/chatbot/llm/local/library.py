@@ -72,9 +72,9 @@ class Library:
         self._emit(Notice(f"Downloading {what}. This happens once."))
         for name in model.files:
             whole = download(model.repository, name, workshop, self._progress(f"Downloading {model.name}"))
-        if catalog.WEIGHTS in model.files:
+        if model.quantization:
             whole = workshop / "converted.gguf"
-            convert(workshop, whole, self._progress(f"Converting {model.name}"))
+            convert(workshop, whole, model.quantization, self._progress(f"Converting {model.name}"))
         whole.rename(target)
         shutil.rmtree(workshop)
         return target

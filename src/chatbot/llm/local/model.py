@@ -1,5 +1,6 @@
 """The local model as an LLM: fetched, started and restarted as calls need it."""
 
+import functools
 import re
 import threading
 from collections.abc import Callable
@@ -8,13 +9,17 @@ from pathlib import Path
 from chatbot.config import Settings
 from chatbot.errors import ReplyCut
 from chatbot.events import Listener, Notice
-from chatbot.llm.base import LLM, OnText, Reply, Request, Traits
+from chatbot.llm.base import LLM, OnText, Reply, Request, Traits, room_for
 from chatbot.llm.local import catalog
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.process import Address, ServerProcess
+from chatbot.llm.local.size import count_parameters
 
-_CONTEXT_TOKENS = 8192
-_ROOM = 3000  # Set by speed, not by the context: on two cores, each thousand characters takes ten seconds to read.
+_LARGEST_SMALL = 5e9  # Parameters.
+_CONTEXT_OF_SMALL, _CONTEXT_OF_LARGE = 8192, 16384
+_ROOM_OF_SMALL = 3000  # Set by speed, not by the context: two cores read a thousand characters in 20 to 60 seconds.
+
+_LONGEST_READING = 900
 
 _LOOP = re.compile(r"((?=.{0,12}[A-Za-z]).{16,200}?)\1{4}", re.DOTALL)  # It is matched from the end.
 _LOOKED_AT = 1000
@@ -32,7 +37,6 @@ class LocalModel:
         self._emit = emit
         self._trial = trial
         self._path = library.find(wanted)
-        self._context = settings.context_tokens or _CONTEXT_TOKENS
         self._connection: tuple[Address, LLM] | None = None
         self._fetching = threading.Lock()
         self._turn = threading.Lock()
@@ -41,7 +45,18 @@ class LocalModel:
     def traits(self) -> Traits:
         known = catalog.find(self._wanted)
         name = self._path.stem if self._path else known.name if known else None
-        return Traits(f"local:{name}" if name else "local", _ROOM, small=True, priced=True)
+        room = _ROOM_OF_SMALL if self._is_small else room_for(self._context)
+        return Traits(f"local:{name}" if name else "local", room, small=self._is_small, priced=True)
+
+    @functools.cached_property
+    def _is_small(self) -> bool:
+        """Every model that can be fetched by name is."""
+        is_users_own = self._path is not None and catalog.find(self._path.stem) is None
+        return not (self._path and is_users_own) or count_parameters(self._path) <= _LARGEST_SMALL
+
+    @property
+    def _context(self) -> int:
+        return self._settings.context_tokens or (_CONTEXT_OF_SMALL if self._is_small else _CONTEXT_OF_LARGE)
 
     @property
     def is_fetched(self) -> bool:
@@ -68,12 +83,17 @@ class LocalModel:
         # The server takes one call at a time. Waiting here keeps the wait from counting as a time-out.
         with self._turn, self._server(path).in_use():
             watch("")
-            return self._client(path).complete(request, watch)
+            address, client = self._connect(path)
+            prefixes, fixed = self._server(path).prefixes(path, address), request.messages[: request.fixed_messages]
+            if prefixes.is_unsaved(fixed):
+                self._emit(Notice("The local model is reading its instructions. This happens once."))
+                prefixes.save(fixed, _LONGEST_READING)
+            return client.complete(request, watch)
 
     def _server(self, path: Path) -> ServerProcess:
         return ServerProcess.of(self._settings.cache, path)
 
-    def _client(self, path: Path) -> LLM:
+    def _connect(self, path: Path) -> tuple[Address, LLM]:
         from chatbot.llm.client import Endpoint, OpenAIClient
 
         server = self._server(path)
@@ -84,7 +104,7 @@ class LocalModel:
             timeout = self._settings.model_timeout
             endpoint = Endpoint(address.url, address.key, self.traits, timeout, self._context, (0, 0), is_own=True)
             self._connection = address, OpenAIClient(endpoint, self._emit)
-        return self._connection[1]
+        return self._connection
 
     def _passes_trial(self, path: Path) -> bool:
         self._emit(Notice(f"Trying {path.stem} on a first plan."))

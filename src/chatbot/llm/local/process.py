@@ -1,7 +1,8 @@
 """Starts, finds and stops the background servers, one for each model file.
 
 A server's folder holds `alive` (locked for as long as it lives), `address.json` (written once it is ready), `busy`
-(share-locked during each call, and touched after it), `start` (locked by whoever starts it) and `server.log`.
+(share-locked during each call, and touched after it), `start` (locked by whoever starts it), `prefixes/` and
+`server.log`.
 """
 
 import hashlib
@@ -19,6 +20,7 @@ from pathlib import Path
 
 from chatbot import disk, redaction
 from chatbot.errors import ModelError
+from chatbot.llm.local.prefixes import Prefixes
 
 _LONGEST_START = 300
 _LONGEST_STOP = 10
@@ -82,6 +84,9 @@ class ServerProcess:
                 time.sleep(0.05)
             return address
 
+    def prefixes(self, model: Path, address: Address) -> Prefixes:
+        return Prefixes(self._folder, model, address.url, address.key)
+
     def stop(self) -> bool:
         """Returns whether there was anything to stop."""
         if not self._is_alive():
@@ -101,6 +106,8 @@ class ServerProcess:
         (self._folder / "address.json").unlink(missing_ok=True)
         (self._folder / "alive").write_text("")
         arguments = [str(value) for value in (self._folder, model, context_tokens, idle_seconds)]
+        env = {name: value for name, value in os.environ.items() if not name.endswith("API_KEY")}
+        env.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # Huge pages: every token sweeps all the weights.
         with (self._folder / "server.log").open("wb") as log:
             child = subprocess.Popen(
                 [sys.executable, "-m", "chatbot.llm.local.server", *arguments],
@@ -108,7 +115,7 @@ class ServerProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={name: value for name, value in os.environ.items() if not name.endswith("API_KEY")},
+                env=env,
                 start_new_session=True,
             )
         threading.Thread(target=child.wait, name="local-model-reaper", daemon=True).start()

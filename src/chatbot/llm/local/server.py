@@ -14,10 +14,10 @@ import psutil
 import xllamacpp
 
 from chatbot import disk
+from chatbot.llm.local import prefixes
 from chatbot.machine import usable_cores
 
 _PROMPT_CACHE_MIB = 2048
-_COPIED_TOKENS = 3
 _WARNINGS_ONLY = 2
 
 
@@ -25,8 +25,10 @@ def serve(folder: Path, model: Path, context_tokens: int, idle_seconds: float) -
     with disk.locked(folder / "alive"):
         (folder / "alive").write_text(str(os.getpid()))
         key = secrets.token_urlsafe(24)
-        server = xllamacpp.Server(_parameters(model, key, context_tokens))
+        (folder / prefixes.FOLDER).mkdir(exist_ok=True)
+        server = xllamacpp.Server(_parameters(model, key, context_tokens, folder / prefixes.FOLDER))
         address = {"url": f"{server.listening_address}/v1", "key": key, "model": model.stem}
+        prefixes.Prefixes(folder, model, address["url"], key).restore()
         disk.write_atomically(folder / "address.json", json.dumps(address).encode(), 0o600)
         busy = folder / "busy"
         busy.touch()
@@ -38,7 +40,7 @@ def serve(folder: Path, model: Path, context_tokens: int, idle_seconds: float) -
                     os._exit(0)  # With the lock held, so that no call can begin meanwhile.
 
 
-def _parameters(model: Path, key: str, context_tokens: int) -> Any:
+def _parameters(model: Path, key: str, context_tokens: int, saved_in: Path) -> Any:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(model)
     parameters.hostnames = ["127.0.0.1"]
@@ -52,9 +54,7 @@ def _parameters(model: Path, key: str, context_tokens: int) -> Any:
     # On a CPU, calls side by side gain little, and each must read the shared start of their prompts for itself.
     parameters.n_parallel = 1
     parameters.cache_ram_mib = _PROMPT_CACHE_MIB
-    # Code and plans copy much from their prompts. Checking a copied run of tokens is faster than writing each.
-    parameters.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
-    parameters.speculative.ngram_simple.size_n = parameters.speculative.ngram_simple.size_m = _COPIED_TOKENS
+    parameters.slot_save_path = f"{saved_in}/"
     if platform.machine() == "x86_64":  # There, flash attention writes more slowly than the plain kind.
         parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     usable = usable_cores()

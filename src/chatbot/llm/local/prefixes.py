@@ -1,0 +1,69 @@
+"""Keeps the server's cache of each prompt's fixed start on disk, so that a restart need not read it again.
+
+Only our own instructions and examples are saved, never a user's words.
+"""
+
+import hashlib
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from chatbot.llm.base import Message
+
+log = logging.getLogger(__name__)
+
+FOLDER = "prefixes"
+_SHORTEST = 1000  # Characters. Less is read again in a few seconds.
+_MOST_KEPT = 4
+
+
+class Prefixes:
+    """Those of one server, whose own folder is `folder`."""
+
+    def __init__(self, folder: Path, model: Path, url: str, key: str) -> None:
+        self._folder = folder / FOLDER
+        self._version = hashlib.sha256(f"{model.stat().st_size} {model.stat().st_mtime_ns}".encode()).hexdigest()[:8]
+        self._url = url.removesuffix("/v1")
+        self._key = key
+
+    def is_unsaved(self, messages: list[Message]) -> bool:
+        return sum(len(message["content"]) for message in messages) >= _SHORTEST and not self._path(messages).exists()
+
+    def save(self, messages: list[Message], timeout: float) -> None:
+        """The call that follows finds them in the server's memory, so this adds no reading."""
+        asked = {"messages": [*messages, Message(role="user", content="")], "max_tokens": 1}
+        asked |= {"chat_template_kwargs": {"enable_thinking": False}}
+        draft = self._folder / "draft"
+        if self._post("/v1/chat/completions", asked, timeout) and self._slot("save", draft):
+            draft.replace(self._path(messages))
+        for old in sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-_MOST_KEPT]:
+            old.unlink(missing_ok=True)
+
+    def restore(self) -> None:
+        """Each is loaded into the server's one slot. An unrelated prompt then moves it to the cache in memory."""
+        for path in self._folder.glob(f"{self._version}-*"):
+            if self._slot("restore", path):
+                self._post("/completion", {"prompt": ".", "n_predict": 1})
+            else:
+                path.unlink()
+
+    def _path(self, messages: list[Message]) -> Path:
+        return self._folder / f"{self._version}-{hashlib.sha256(json.dumps(messages).encode()).hexdigest()[:16]}"
+
+    def _slot(self, action: str, path: Path) -> bool:
+        return self._post(f"/slots/0?action={action}", {"filename": path.name})
+
+    def _post(self, route: str, body: dict[str, Any], timeout: float = 60) -> bool:
+        """A failure only costs time later, so it is logged and not raised."""
+        import httpx2
+
+        headers = {"Authorization": f"Bearer {self._key}"}
+        try:
+            httpx2.post(
+                self._url + route, json=body, headers=headers, timeout=timeout, trust_env=False
+            ).raise_for_status()
+        except httpx2.HTTPError as error:
+            log.warning("The prompt cache's request to %s failed: %s", route, error)
+            return False
+        return True
