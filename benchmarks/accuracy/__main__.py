@@ -1,18 +1,19 @@
-"""Right answers on public data, with whatever model the settings name.
+"""Right answers, with whatever model the settings name.
 
-Usage: python -m benchmarks.accuracy DATA FOLDER SET [ARM] [--first N] [--jobs N]
+Usage: python -m benchmarks.accuracy DATA FOLDER SET [ARM] [--held-out] [--first N]
 
-DATA holds dabench/, gsm8k/ and parallelqa/. FOLDER gathers the results, so the same command continues a stopped run.
+DATA holds dabench/ and wtq/. FOLDER gathers the results, so the same command continues a stopped run. Each set is split
+in two: even positions are for development, and odd ones are held out. Failures in the held-out half are never printed.
 """
 
 import argparse
 import os
 import statistics
 import time
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from benchmarks.accuracy.arms import ARMS
+from benchmarks.accuracy.replies import ReplyCache
 from benchmarks.accuracy.sets import SETS
 from benchmarks.model import Journal
 
@@ -23,31 +24,39 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("set", choices=SETS)
     parser.add_argument("arm", choices=ARMS, nargs="?", default="ask")
+    parser.add_argument("--held-out", action="store_true", help="the half that is only for reporting")
     parser.add_argument("--first", type=int, help="only this many of its questions")
-    parser.add_argument("--jobs", type=int, default=1, help="this many questions at once")
+    parser.add_argument("--replies", type=Path, help="where the local model's replies are kept (FOLDER/replies)")
     options = parser.parse_args()
-    cases = SETS[options.set](options.data.resolve())[: options.first]
+    data, cache = options.data.resolve(), ReplyCache((options.replies or options.folder / "replies").resolve())
     options.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(options.folder)
+    cases = SETS[options.set](data)[options.held_out :: 2][: options.first]
     # Without lessons, so that no question gains from an earlier one.
     os.environ.update(CHATBOT_HOME=str(Path("home").resolve()), CHATBOT_WEB="off", CHATBOT_LEARN="off")
     journal = Journal(f"{options.set}-{options.arm}.jsonl")
-
-    def score(case):
-        began = time.monotonic()
+    for case in (case for case in cases if case.name not in journal.results):
+        began, cache.saved_seconds = time.monotonic(), 0.0
         result = ARMS[options.arm](case)
-        is_right = case.is_right(result["answer"])
-        journal.add(case.name, right=is_right, seconds=round(time.monotonic() - began, 1), **result)
-        verdict = "right" if is_right else f"wrong: {result['answer']!r:.150} for {case.expected!r:.150}"
-        print(case.name, verdict, flush=True)
-
-    with ThreadPool(options.jobs) as pool:
-        list(pool.imap_unordered(score, [case for case in cases if case.name not in journal.results]))
-    results = [journal.results[case.name] for case in cases]
-    right, answered = sum(one["right"] for one in results), sum(one["answer"] is not None for one in results)
-    tokens, seconds = (statistics.mean(one[name] for one in results) for name in ("input_tokens", "seconds"))
+        journal.add(case.name, seconds=round(time.monotonic() - began + cache.saved_seconds, 1), **result)
+        verdict = (
+            "right" if case.is_right(result["answer"]) else f"wrong: {result['answer']!r:.200} for {case.expected}"
+        )
+        print(case.name, "done" if options.held_out else verdict, flush=True)
     print(
-        f"{right} of {len(results)} right, {answered} answered; a mean of {tokens:.0f} input tokens and {seconds:.0f} s"
+        summary([(case.is_right(journal.results[case.name]["answer"]), journal.results[case.name]) for case in cases])
+    )
+
+
+def summary(scored):
+    right = sum(is_right for is_right, _ in scored)
+    flagged = sum(not is_right and one.get("flagged", False) for is_right, one in scored)
+    agreed = [is_right for is_right, one in scored if one.get("checked") == "agreed"]
+    tokens, seconds = (statistics.mean(one[name] for _, one in scored) for name in ("input_tokens", "seconds"))
+    return (
+        f"{right} of {len(scored)} right, {flagged} wrong and flagged, {len(scored) - right - flagged} wrong and not "
+        f"flagged; {len(agreed)} agreed, {sum(agreed)} of them right; a mean of {tokens:.0f} input tokens and "
+        f"{seconds:.0f} s"
     )
 
 

@@ -1,4 +1,4 @@
-"""The questions, and how each is scored. Each set is the first questions of its kind, in the data's own order."""
+"""The sets of questions, each in its data's own order."""
 
 import functools
 import json
@@ -6,69 +6,66 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.accuracy import everyday, scoring
+
 
 @dataclass(frozen=True)
 class Case:
-    """`fields` are the names that the question itself asks for, with their JSON types."""
+    """With `fields`, the answer is JSON and `expected` a dict. Otherwise it is in words, and `expected` a list."""
 
     name: str
     question: str
-    fields: dict
-    expected: dict
-    file: Path | None = None
+    files: list
+    expected: dict | list
+    fields: tuple = ()
 
     @property
     def schema(self):
-        properties = {name: {"type": kind} for name, kind in self.fields.items()}
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+        properties = {name: {"type": ["number", "string"]} for name in self.fields}
+        shape = {"type": "object", "properties": properties, "required": list(properties)}
+        return shape | {"additionalProperties": False} if self.fields else None
 
     def is_right(self, answer):
-        return isinstance(answer, dict) and all(_same(answer.get(name), value) for name, value in self.expected.items())
-
-
-def _same(given, expected):
-    try:
-        return abs(float(given) - float(expected)) < 1e-6
-    except (TypeError, ValueError):
-        return str(given) == str(expected)
+        if self.fields:
+            return scoring.fields_are_right(answer, self.expected)
+        return scoring.words_are_right(answer, self.expected, self.question)
 
 
 def _lines(path):
     return [json.loads(line) for line in (path / "questions.jsonl").read_text().splitlines()]
 
 
-def dabench(level, most, data):
+def everyday_questions(data):
+    (folder := Path("everyday").resolve()).mkdir(exist_ok=True)
+    return [
+        Case(str(number), question, [folder / name for name in names], expected)
+        for number, (question, names, expected) in enumerate(everyday.questions(folder))
+    ]
+
+
+def wtq(data):
+    return [
+        Case(str(one["id"]), one["question"], [data / "wtq" / "tables" / one["table"]], one["answers"])
+        for one in _lines(data / "wtq")
+    ]
+
+
+def dabench(level, data):
     return [
         Case(
             str(one["id"]),
             "\n".join([one["question"], one["constraints"], one["format"]]),
-            {name: ["number", "string"] for name in re.findall(r"@(\w+)\[", one["format"])},
+            [data / "dabench" / "tables" / one["file_name"]],
             dict(one["answers"]),
-            data / "dabench" / "tables" / one["file_name"],
+            tuple(dict.fromkeys(re.findall(r"@(\w+)\[", one["format"]))),
         )
         for one in _lines(data / "dabench")
         if one["level"] == level
-    ][:most]
-
-
-def gsm8k(data):
-    return [
-        Case(str(n), one["question"], {"answer": "number"}, {"answer": one["answer"].split("####")[1].replace(",", "")})
-        for n, one in enumerate(_lines(data / "gsm8k")[:50])
     ]
 
 
-def parallelqa(data):
-    """Spread evenly, because the data is sorted by the number of look-ups."""
-    every = _lines(data / "parallelqa")
-    chosen = [every[n * len(every) // 30] for n in range(30)]
-    return [Case(one["id"], one["question"], {}, {"look_ups": one["branch"]}) for one in chosen]
-
-
 SETS = {
-    "dabench-easy": functools.partial(dabench, "easy", 38),
-    "dabench-medium": functools.partial(dabench, "medium", 20),
-    "dabench-hard": functools.partial(dabench, "hard", 20),
-    "gsm8k": gsm8k,
-    "parallelqa": parallelqa,
+    "everyday": everyday_questions,
+    "wtq": wtq,
+    **{f"dabench-{level}": functools.partial(dabench, level) for level in ("easy", "medium", "hard")},
 }

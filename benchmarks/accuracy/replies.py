@@ -1,0 +1,32 @@
+"""Keeps the local model's replies by request, so that only a changed prompt costs time."""
+
+import dataclasses
+import hashlib
+import json
+import time
+
+from chatbot.llm.base import Reply
+from chatbot.llm.local.model import LocalModel
+
+
+class ReplyCache:
+    """`saved_seconds` is what the replies that it has handed out took when they were written."""
+
+    def __init__(self, folder):
+        self.saved_seconds = 0.0
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        complete = LocalModel.complete
+        LocalModel.complete = lambda model, *arguments: self._complete(complete, model, *arguments)
+
+    def _complete(self, complete, model, request, on_text=None):
+        asked = json.dumps([model.traits.name, dataclasses.asdict(request) | {"key": ""}], sort_keys=True)
+        path = self._folder / f"{hashlib.sha256(asked.encode()).hexdigest()}.json"
+        if path.exists():
+            stored = json.loads(path.read_text())
+            self.saved_seconds += stored["seconds"]
+            return Reply(**stored["reply"])
+        began = time.monotonic()
+        reply = complete(model, request, on_text)
+        path.write_text(json.dumps({"seconds": time.monotonic() - began, "reply": vars(reply)}))
+        return reply
