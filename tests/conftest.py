@@ -26,6 +26,7 @@ def isolated(tmp_path, monkeypatch, model):
     ]:
         monkeypatch.delenv(name)
     settings = {"WEB": "off", "HOME": tmp_path / "home", "CACHE": SHARED_CACHE, "MODEL": "scripted", "BACKOFF": 0.01}
+    settings["EFFORT"] = "quick"  # Tests of the checks ask for them.
     for name, value in settings.items():
         monkeypatch.setenv(f"CHATBOT_{name}", str(value))
     monkeypatch.setenv("OPENAI_BASE_URL", model.base_url)

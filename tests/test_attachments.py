@@ -1,7 +1,5 @@
 """What a run is given, what the model sees of it, and what code gets."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -65,30 +63,13 @@ def test_piped_input_is_read_by_its_content():
 
 
 @pytest.mark.parametrize(
-    "reading",
-    [
-        "df = pd.read_csv('m.csv')",
-        "df = pd.read_csv('m.csv', sep=',', encoding='utf-8', header=0, parse_dates=['Tag'])",
-        "path = './m.csv'\ndf = pd.read_csv(path, usecols=['Betrag'])",
-        "df = pd.read_excel('m.csv')",
-        "df = pd.read_csv('m.csv', skiprows=1, nrows=100)",
-        "df = pd.read_csv('m.csv', header=0, names=['r', 'Betrag', 't'], parse_dates=['t'])",
-        "df = pd.read_csv('/mnt/data/m.csv')",
-    ],
+    "reading", ["pd.read_csv('m.csv')", "pd.read_csv(glob.glob('*.csv')[0])", "pd.read_excel('m.csv')"]
 )
-def test_a_models_plain_read_is_rewritten_into_a_script_that_stands_alone(messy, run_tasks, model, reading):
-    model.on("code", fenced(f"import pandas as pd\n{reading}\nprint(df['Betrag'].sum())"))
+def test_a_models_plain_read_that_crashes_is_mended_with_no_call(messy, run_tasks, model, reading):
+    model.on("code", fenced(f"import glob, pandas as pd\nresult = {reading}['Betrag'].sum()"))
     (done,) = run_tasks(task("a", text="Add up"), files=messy, retries=1).tasks
-    assert (done.result, len(model.asked)) == (1299.75, 1) and "decimal=','" in done.final_code
-    assert subprocess.check_output([sys.executable, "-c", done.final_code], text=True) == "1299.75\n"
+    assert (done.result, len(model.asked), done.error_history[0].strategy) == (1299.75, 1, "rule")
     assert Path("m.csv").read_bytes() == MESSY
-
-
-def test_a_name_that_is_worked_out_is_read_right_too(messy, run_tasks, model):
-    model.on(
-        "code", fenced("import glob, pandas as pd\nresult = [pd.read_csv(f)['Betrag'].sum() for f in glob.glob('*')]")
-    )
-    assert run_tasks(task("a", text="Add up"), files=messy).tasks[0].result == [1299.75]
 
 
 def test_a_users_own_script_and_pandas_are_left_alone(run_code):
@@ -117,8 +98,8 @@ def test_sheets_and_documents_are_loaded_by_name(run_tasks, model):
         workbook(Cover=[["Ours"]], One=[["n", "m"], [1, 1]], Two=[["Title"], [], ["n", "m"], [2, 2], [3, 3]])
     )
     Path("d.pdf").write_bytes(pdf("Deep"))
-    reads = "load('b.xlsx'), load('b.xlsx', 'Two'), pd.read_excel('b.xlsx', 2), pd.ExcelFile('b.xlsx').parse('Two'),"
-    reads += "pd.read_excel('b.xlsx', sheet_name=None)['Two']"
+    reads = "load('b.xlsx'), load('b.xlsx', 'Two'), load('b.xlsx', 2), sql('FROM Two'),"
+    reads += "load('b.xlsx', sheet_name=None)['Two']"
     model.on("code", fenced(f"import pandas as pd\nresult = [t['n'].sum() for t in ({reads})], load('d.pdf')"))
     assert run_tasks(task("a", text="Add up"), files=["b.xlsx", "d.pdf"]).tasks[0].result == [[1, 5, 5, 5, 5], "Deep"]
     assert "sheet='Two'" in model.asked[0].text
@@ -126,7 +107,7 @@ def test_sheets_and_documents_are_loaded_by_name(run_tasks, model):
 
 def test_the_answer_says_what_was_assumed_about_the_columns_that_it_used(messy, model):
     def answer(column, **settings):
-        model.on("plan", plan(script("a", f"import pandas as pd\npd.read_csv('m.csv')[{column!r}].max()")))
+        model.on("plan", plan(script("a", f"load('m.csv')[{column!r}].max()")))
         return Chatbot(**settings).ask("Which is the last?", messy).answer
 
     assert "2025-04-05" in answer("Tag") and "--date-order mdy" in answer("Tag")
@@ -146,7 +127,8 @@ def test_the_model_gets_a_profile_and_never_the_whole_file(bot, model):
     assert {asked.kind for asked in model.asked} == {"plan", "code", "think", "answer"}
     for asked in model.asked:
         assert (
-            all(words in asked.text for words in ("500 rows", "'n' (integer)", "row4,4")) and "row5," not in asked.text
+            all(words in asked.text for words in ("500 rows", "'n': integer, 0 to 499", "row4,4"))
+            and "row9" not in asked.text
         )
 
 
@@ -174,12 +156,13 @@ def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
         return tasks["minItems"], tasks["items"]["properties"]["tool"]["enum"]
 
     model.on("plan", plan())
-    for question in ("What is the sum?", "Use numpy.mean to average the latest online orders, e.g. in the file"):
+    for question in ("What is the sum?", "Average the latest online orders, e.g. in m.csv"):
         (only,) = Chatbot(model="tiny-1b").plan(question, messy).tasks
         assert (only.tool, only.input, model.asked) == ("python", question, [])
     assert offered("Save the sum to s.txt", messy) == (1, ["python", "write_file"])
     assert offered("What does https://example.org/ say?") == (1, ["python", "scrape", "think"])
     Path("d.md").write_text("Some words.")
-    assert offered("What does it say?", ["d.md"]) == (1, ["read_file", "think"])
-    assert offered("Count its words", ["d.md"]) == (1, ["python", "read_file", "think"])
+    assert offered("How many ERROR entries are there?", ["d.md"]) == (1, ["python", "search", "read_file", "think"])
+    Path("r.csv").write_text("stars,review\n1,The lid broke on the very first day\n2,It came two weeks too late\n")
+    assert offered("What do they complain about?", ["r.csv"]) == (1, ["python", "think"])
     assert offered("Who wrote Emma?") == (0, ["python", "search", "think"])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from chatbot import agreement
 from chatbot.checkpoint.base import CheckpointStore, RunBusy
 from chatbot.config import Settings
 from chatbot.errors import UsageError, lacking_extra
@@ -139,6 +140,7 @@ def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) 
 
 def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
     """A task that has a script; by default the last that was edited, or else the last."""
+    tasks = tasks if task_id else agreement.settled(tasks)
     scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
     scripts.sort(key=lambda task: task.unedited_code is not None)
     if not scripts:

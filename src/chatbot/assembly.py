@@ -11,6 +11,7 @@ from chatbot.answer.composer import Answerer
 from chatbot.archive import run_folder
 from chatbot.caller import User
 from chatbot.cancellation import Cancellation
+from chatbot.checking import Checker, effort_for
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.conductor import Conductor
 from chatbot.config import Settings
@@ -79,8 +80,9 @@ class Assembly:
     def place(self, tools: Collection[str]) -> Iterator[Place]:
         """For a run that is to use these tools. Raises UsageError if it wants a cluster that cannot be had."""
         settings = self.settings
-        with closing(Link(settings.ray_address, self.cancel)) as link:
-            site: Site = LocalSite(settings, self.cancel, self.user)
+        local = LocalSite(settings, self.cancel, self.user)
+        with closing(Link(settings.ray_address, self.cancel)) as link, closing(local):
+            site: Site = local
             if settings.runner == "ray" or RAY_JOB in tools:
                 from chatbot.runners.ray.site import RaySite, connect
 
@@ -121,6 +123,12 @@ class Assembly:
         def sleep(seconds: float) -> None:
             cancel.sleep(min(seconds, check_time() or seconds))
 
+        def has_room(checks: int) -> bool:
+            """For so many more checks, and the answer after them."""
+            has_time = settings.max_seconds is None or ledger.seconds * 2.5 < settings.max_seconds
+            tasks = len(ledger.tasks) + sum(task.items.total for task in ledger.tasks.values() if task.items)
+            return has_time and tasks + checks <= (settings.max_tasks or tasks + checks) and llm.has_room(checks + 1)
+
         def recall(task_id: str) -> TaskState | None:
             if task := memory.results.get(task_id):
                 keep_files(paths_of([task]))
@@ -138,7 +146,7 @@ class Assembly:
         ledger = Ledger(head, tasks, store, tell, refresh, learner.task_ended, recall, workspace.withdraw)
         browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
         context = RunContext(
-            head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site
+            head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site, llm.has_room
         )
         runner = ThreadRunner(
             Toolbox(context, self.added, place.link, keep_files).perform,
@@ -149,9 +157,21 @@ class Assembly:
         planner, files = Planner(llm, self._summaries, retrying, emit), context.shelf()
         answerer = Answerer(llm, files, memory, retrying, emit)
         approve = self.user.approve_plan if self.user and settings.approve else None
+        checker = Checker(effort_for(head, settings), llm.traits.small, head.answer_schema is not None, has_room)
         try:
             yield Conductor(
-                ledger, executor, planner, answerer, learner, files, memory, cancel, emit, settings.replans, approve
+                ledger,
+                executor,
+                planner,
+                checker,
+                answerer,
+                learner,
+                files,
+                memory,
+                cancel,
+                emit,
+                settings.replans,
+                approve,
             )
         finally:
             cancel.cancel()

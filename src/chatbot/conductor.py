@@ -1,4 +1,4 @@
-"""Takes one run from wherever it stands to its end: plan and execute, replan if need be, answer.
+"""Takes one run from wherever it stands to its end: plan and execute, replan if need be, check, answer.
 
 Every step reads its starting point from the ledger, so a new run and a resumed one take the same path.
 """
@@ -7,9 +7,11 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from chatbot import agreement
 from chatbot.answer.composer import Answer, Answerer, Gap
 from chatbot.cancellation import Cancellation
-from chatbot.decomposition.planner import Brief, Planner, replan_reason
+from chatbot.checking import Checker
+from chatbot.decomposition.planner import Brief, Planner
 from chatbot.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
 from chatbot.events import Listener, Notice, PhaseChanged, RunEnded, RunStarted
 from chatbot.executor import Executor, Planning
@@ -18,6 +20,7 @@ from chatbot.ledger import Ledger
 from chatbot.memory import Memory
 from chatbot.models import Plan, Run, RunStatus, Task
 from chatbot.readers.shelf import Shelf
+from chatbot.state import TaskState
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +30,7 @@ class Conductor:
     ledger: Ledger
     executor: Executor
     planner: Planner
+    checker: Checker
     answerer: Answerer
     learner: Learner
     files: Shelf
@@ -57,6 +61,8 @@ class Conductor:
     def _work(self) -> None:
         head = self.ledger.head
         self._execute()
+        if not head.question:
+            self._check()
         while head.question:
             tasks = list(self.ledger.tasks.values())
             may_replan = head.origin == "model" and head.replans < self.most_replans
@@ -67,6 +73,7 @@ class Conductor:
             if may_replan and any(task.is_dead_letter for task in tasks):
                 self._replan(None)
                 continue
+            tasks = self._check()
             self.emit(PhaseChanged("answering"))
             if head.answer_schema is not None:
                 answer: Answer | Gap = self.answerer.as_json(head.question, tasks, head.answer_schema)
@@ -74,8 +81,21 @@ class Conductor:
                 answer = self.answerer.in_words(head.question, tasks, may_find_gap=may_replan)
             if isinstance(answer, Answer):
                 head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
+                head.checked = "unchecked" if answer.is_unverified and head.checked == "agreed" else head.checked
                 return
             self._replan(answer.text)
+
+    def _check(self) -> list[TaskState]:
+        """Gives all the tasks, checks included."""
+        while checks := self.checker.next_checks(tasks := list(self.ledger.tasks.values())):
+            for check in checks:
+                self.ledger.add_check(check)
+            self.emit(PhaseChanged("checking"))
+            self.executor.run()
+        for verdict in agreement.verdicts(tasks):
+            self.ledger.set_outvoted(verdict.task, is_outvoted=verdict.leader is not verdict.task)
+        self.ledger.head.checked = agreement.overall(tasks)
+        return tasks
 
     def _replan(self, gap: str | None) -> None:
         head = self.ledger.head
@@ -83,7 +103,7 @@ class Conductor:
             Notice(f"The results lack {gap}; planning more." if gap else "A task failed; looking for another way.")
         )
         before = self._planned()
-        head.replan_reason = replan_reason(list(self.ledger.tasks.values()), gap)
+        head.replan_reason = self.planner.replan_reason(agreement.settled(list(self.ledger.tasks.values())), gap)
         head.replans += 1
         head.plan_complete = False
         self._execute()
@@ -109,7 +129,7 @@ class Conductor:
     def _planning(self) -> Planning:
         head = self.ledger.head
         self.emit(PhaseChanged("replanning" if head.replans else "planning"))
-        replaceable = [task.id for task in self.ledger.with_status("dead", "blocked")] if head.replans else []
+        replaceable = [t.id for t in self.ledger.with_status("dead", "blocked") if not t.checks] if head.replans else []
         question = head.question or ""
         lessons = self.learner.for_planning(question)
         brief = Brief(
@@ -140,12 +160,13 @@ class Conductor:
                 for_each=task.for_each,
             )
             for task in self.ledger.tasks.values()
+            if not task.checks
         ]
 
     def _end(self, cause: ChatbotError | None, status: RunStatus | None = None) -> Run:
         self.cancel.cancel()
         self.executor.wind_up()
-        head, tasks = self.ledger.head, self.ledger.tasks.values()
+        head, tasks = self.ledger.head, [task for task in self.ledger.tasks.values() if not task.checks]
         # What the model could not write would be replayed from the stored replies, to the same end.
         was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
         head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.ledger.roster])

@@ -46,6 +46,7 @@ def _check_encoding(name: str) -> str:
     return name
 
 
+Effort = Literal["quick", "normal", "thorough"]
 _WebUrl = Annotated[str, _url("http", "https")]
 _Key = Annotated[SecretStr, AfterValidator(_check_key)]
 _Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -81,6 +82,8 @@ class Settings(BaseModel):
     timeout: _Seconds = 300
     retries: Annotated[int, Field(ge=0, le=100)] = 3
     replans: Annotated[int, Field(ge=0, le=100)] = 2
+    max_steps: Annotated[int, Field(ge=1, le=200)] = 20
+    effort: Effort | None = None
     backoff: Annotated[float, Field(ge=0, le=60)] = 1
 
     max_tasks: _Count | None = None

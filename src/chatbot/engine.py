@@ -30,6 +30,7 @@ from chatbot.tools.python.drafting import draft
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
+    *("effort", "max_steps"),
     *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
@@ -222,11 +223,13 @@ def _edited(tasks: list[TaskState], target: TaskState, code: str | None, run_id:
     by_id, copies = {task.id: task for task in tasks}, []
     for planned in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in tasks]):
         task = by_id[planned.id]
+        if task.checks and task.id != target.id and (task.checks in stale or task.status != "succeeded"):
+            continue
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
             continue
         copies.append(copy := task.anew())
-        if task is target:
+        if task.id == target.id:
             before = task.unedited_code or task.final_code
             copy.final_code, copy.unedited_code = (before, None) if code is None else (code, before)
     return copies

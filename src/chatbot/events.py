@@ -20,7 +20,7 @@ class RunStarted:
 
 @dataclass(frozen=True)
 class PhaseChanged:
-    phase: Literal["planning", "replanning", "running", "answering"]
+    phase: Literal["planning", "replanning", "running", "checking", "answering"]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ before it starts, its outcome before anything that needs it starts, and nothing 
 
 A pending task is in exactly one of three places: `_unmet` (it waits for needs), `_delayed` (it waits out a backoff)
 or `_ready` (it waits for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their
-results; in between it is in `_fans`, which hold its items as `_ready` holds tasks.
+results; in between it is in `_fans`, which hold its items as `_ready` holds tasks. A python task makes one
+attempt for each cell.
 """
 
 import heapq
@@ -27,6 +28,8 @@ from chatbot.retry import RetryPolicy
 from chatbot.runners.base import Attempt, Lane, Outcome, Runner
 from chatbot.state import TaskState
 from chatbot.text import count
+
+_RETRIES_OF_A_CHECK = 1
 
 Planning = Callable[[Callable[[Task], object]], None]
 """Hands over tasks one by one, each after its needs, and returns when the plan is complete."""
@@ -194,7 +197,8 @@ class Executor:
         self._running[attempt_id := next(self._attempt_ids)] = lane
         self._busy[lane] += 1
         is_last = not task.item and not any(self._ledger.graph.dependants(task.id))
-        return Attempt(attempt_id, task, [self._ledger.tasks[need] for need in task.needs], items, is_last)
+        needs, checked = [self._ledger.tasks[need] for need in task.needs], self._ledger.tasks.get(task.checks or "")
+        return Attempt(attempt_id, task, needs, items, is_last, checked)
 
     def _finish(self, attempt: Attempt, outcome: Outcome) -> None:
         if (lane := self._running.pop(attempt.id, None)) is None:
@@ -205,6 +209,9 @@ class Executor:
         match outcome.error:
             case None if outcome.listed is not None:
                 self._ledger.list_items(task, outcome)
+                self._ready.appendleft(task)
+            case None if outcome.kept is not None:
+                self._ledger.add_step(task, outcome)
                 self._ready.appendleft(task)
             case None:
                 self._ledger.succeed(task, outcome)
@@ -222,6 +229,8 @@ class Executor:
 
     def _fail(self, task: TaskState, outcome: Outcome, error: TaskError, fan: Fan | None) -> None:
         used = task.model_retries_used if isinstance(error, ModelError) else task.retries_used
+        if task.checks and used >= _RETRIES_OF_A_CHECK:
+            used = self._policy.retries
         is_free = outcome.remedy or (fan and fan.decides_on(task, error))
         seconds = 0.0 if is_free else self._policy.delay(error, used)
         self._ledger.fail(task, outcome, error, retry=seconds is not None, is_free=bool(is_free))

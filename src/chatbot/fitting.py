@@ -4,24 +4,22 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from chatbot import phrasing, schemas
+from chatbot import schemas
 
 _MOST_JOINED = 20
 _SIMPLE = {"string", "number", "integer", "boolean", "null"}
 
 
-def fitted(value: Any, schema: Any, question: str) -> Any:
+def fitted(value: Any, schema: Any) -> Any:
     """Whatever cannot be made to fit is left as it is."""
     fields = schema.get("properties") if isinstance(schema, dict) else None  # A schema may be just true or false.
     if fields and isinstance(value, dict):
         names = {name: name if name in value else alike(name, value) for name in fields}
         if None not in names.values():
-            values = {name: value[given] for name, given in names.items()}
-            values |= _own_groups({name: one for name, one in values.items() if takes_one_value(fields[name])})
-            return {name: fitted(one, fields[name], question) for name, one in values.items()}
+            return {name: fitted(value[given], fields[name]) for name, given in names.items()}
     if not takes_one_value(schema):
         return value
-    return next((one for one in _spellings(value, schema, question) if not schemas.misfit(one, schema)), value)
+    return next((one for one in _forms(value, schema) if not schemas.misfit(one, schema)), value)
 
 
 def blank_fields(value: Any, schema: dict[str, Any]) -> list[str]:
@@ -39,38 +37,21 @@ def takes_one_value(schema: Any) -> bool:
     return set([kinds] if isinstance(kinds, str) else kinds) <= _SIMPLE if kinds else "enum" in schema
 
 
-def _own_groups(values: dict[str, Any]) -> dict[str, Any]:
-    """Where fields such as `pay_north` and `pay_south` were each given the values of all groups, each one's own."""
-    chosen: dict[str, str] = {}
-    for name, groups in values.items():
-        if isinstance(groups, dict) and len(groups) <= _MOST_JOINED:
-            named = [key for key in groups if _words(key).strip() and _words(key) in _words(name)]
-            chosen |= {name: named[0]} if len(named) == 1 else {}
-    return {name: values[name][key] for name, key in chosen.items()} if len(set(chosen.values())) > 1 else {}
-
-
-def _words(text: str) -> str:
-    """With a space on both sides of each."""
-    return " ".join(["", *re.findall(r"[^\W\d_]+|-?\d+", text.lower()), ""])
-
-
-def _spellings(value: Any, schema: dict[str, Any], question: str) -> Iterator[Any]:
-    """The most faithful first."""
-    labels = [one for one in schema.get("enum", phrasing.quoted(question)) if isinstance(one, str)]
+def _forms(value: Any, schema: dict[str, Any]) -> Iterator[Any]:
+    """The value as it is comes first. It is respelled only to match one of the schema's own choices."""
+    yield value
+    labels = [one for one in schema.get("enum", ()) if isinstance(one, str)]
     if isinstance(value, str):
         yield alike(value, labels) or value
         if re.fullmatch(r"-?\d{1,100}(\.\d+)?", value):
             yield float(value) if "." in value else int(value)
     elif isinstance(value, bool):
-        yield value
         yield from (label for label in labels if label.lower() in (("true", "yes") if value else ("false", "no")))
-        if re.search(r"\b(true|false|boolean)\b", question, re.IGNORECASE):
-            yield str(value)
     elif isinstance(value, int | float):
-        yield from (value, str(value))
+        yield str(value)
     elif isinstance(value, list) and len(value) == 1:
-        yield from _spellings(value[0], schema, question)
-    elif isinstance(value, list) and len(value) <= _MOST_JOINED and all(isinstance(one, str) for one in value):
+        yield from _forms(value[0], schema)
+    elif isinstance(value, list) and 0 < len(value) <= _MOST_JOINED and all(isinstance(one, str) for one in value):
         yield ", ".join(value)
 
 

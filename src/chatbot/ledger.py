@@ -13,7 +13,7 @@ from chatbot.errors import TaskError
 from chatbot.events import Listener, TaskChanged
 from chatbot.graph import TaskGraph
 from chatbot.models import Items, Run, Task, TaskStatus
-from chatbot.recording import note_failure, note_retry, note_success, note_work
+from chatbot.recording import note_failure, note_retry, note_step, note_success, note_work
 from chatbot.roster import Roster
 from chatbot.runners.base import Outcome
 from chatbot.state import RunHead, Shared, TaskState
@@ -142,6 +142,19 @@ class Ledger:
         task.items = Items(total=len(outcome.listed or []))
         self._set(task, "pending")
 
+    def add_step(self, task: TaskState, outcome: Outcome) -> None:
+        """Stores a cell that did not end its task."""
+        note_step(task, outcome)
+        self._set(task, "pending")
+
+    def add_check(self, check: TaskState) -> None:
+        self.adopt(check.model_copy(update={"position": self._next_position()}))
+
+    def set_outvoted(self, task: TaskState, *, is_outvoted: bool) -> None:
+        if task.is_outvoted != is_outvoted:
+            task.is_outvoted = is_outvoted
+            self.touch(task)
+
     def succeed(self, task: TaskState, outcome: Outcome) -> None:
         note_success(task, outcome)
         self._set(task, "succeeded")
@@ -171,7 +184,7 @@ class Ledger:
     def reopen(self) -> None:
         """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
-        self.head.sources, self.head.notes = [], []
+        self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
         # Items that failed as their lead did have died with it.
         for lost in {task.item.of for task in self.roster if task.item and task.item.leads and task.lost_its_model}:
             for item in self.roster.of(self.tasks[lost]):

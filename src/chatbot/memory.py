@@ -5,17 +5,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chatbot import previews, prompts
+from chatbot import agreement, previews, prompts
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.llm.base import Message, Traits
-from chatbot.models import TaskRun
-from chatbot.state import RunHead, TaskState
+from chatbot.state import RunHead, TaskState, is_from_earlier_turn
 from chatbot.text import as_text, clip, one_line
 from chatbot.workspace import Workspace
 
 _TURNS, _TURNS_OF_SMALL_MODEL = 6, 2
 _RESULTS_PER_TURN = 4
-_ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Sources):\*\*\n|\*An unverified figure|\*No task was run)")
+_ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as):\*\*|\*An unverified figure|\*No task)")
 _RECALLED = {
     *("tool", "input", "status", "stdout", "final_code", "result_type", "profile", "pages"),
     *("for_each", "items", "shared"),
@@ -86,7 +85,7 @@ def remember(head: RunHead, store: CheckpointStore, workspace: Workspace, folder
     turns: list[Turn] = []
     run_id = head.follows
     while run_id and len(turns) < _TURNS and (stored := store.load(run_id)):
-        earlier, tasks = stored
+        earlier, tasks = stored[0], agreement.settled(stored[1])
         store.restore_files(run_id, folder_of(run_id))
         done = [task for task in tasks if task.status == "succeeded" and not (task.item or is_from_earlier_turn(task))]
         results = {}
@@ -111,7 +110,3 @@ def remember(head: RunHead, store: CheckpointStore, workspace: Workspace, folder
 
 def paths_of(tasks: Iterable[TaskState]) -> list[str]:
     return [path for task in tasks for path in (*task.files.values(), task.value_file) if path]
-
-
-def is_from_earlier_turn(task: TaskRun) -> bool:
-    return bool(task.reused_from and re.match(r"turn\d+_", task.id))

@@ -10,6 +10,7 @@ from chatbot.errors import FailureKind
 TaskStatus = Literal["pending", "running", "succeeded", "dead", "blocked"]
 RunStatus = Literal["running", "succeeded", "partial", "failed", "interrupted"]
 Strategy = Literal["retry", "install", "rule", "lesson", "shared", "model", "afresh", "replan"]
+Checked = Literal["agreed", "disagreed", "unchecked"]
 CorrectionStatus = Literal["success", "partial", "failed"]
 
 
@@ -83,8 +84,15 @@ class Items(BaseModel):
     repairs: list[str] = Field(default_factory=list)
 
 
+class Step(BaseModel):
+    """One cell that a model wrote for a task, and what it showed."""
+
+    code: str
+    output: str
+
+
 class TaskRun(BaseModel):
-    """A task and what became of it. `notes` say what was assumed in reading its files."""
+    """A task and what became of it. `notes` say what was assumed, and `doubts` why its result may be wrong."""
 
     id: str
     tool: str
@@ -108,6 +116,12 @@ class TaskRun(BaseModel):
     """The earlier run that did this work, if it was not done again."""
     for_each: str | None = None
     items: Items | None = None
+    steps: list[Step] = Field(default_factory=list)
+    doubts: list[str] = Field(default_factory=list)
+    checks: str | None = None
+    """The task whose result this one works out again, in another way."""
+    is_outvoted: bool = False
+    """Whether the answer has the result of one of its checks in place of its own."""
 
 
 class Usage(BaseModel):
@@ -135,6 +149,8 @@ class RunSummary(BaseModel):
     resumable: bool = True
     follows: str | None = None
     """The run before this one in its conversation."""
+    checked: Checked = "unchecked"
+    """Whether independent calculations gave the same results."""
 
 
 class Source(BaseModel):
@@ -167,6 +183,21 @@ class DeadLetter(BaseModel):
     item: Any = None
 
 
+class ColumnProfile(BaseModel):
+    """What a column holds. `top` has its commonest values, each with its count.
+
+    `spellings` has groups of values that differ only by case or spaces.
+    """
+
+    type: str
+    missing: int
+    distinct: int
+    min: Any = None
+    max: Any = None
+    top: list[tuple[Any, int]] = Field(default_factory=list)
+    spellings: list[list[str]] = Field(default_factory=list)
+
+
 class Preview(BaseModel):
     """How a file is read. For a document, `rows` and `head` are of its lines. `code` does the same in pandas."""
 
@@ -182,6 +213,10 @@ class Preview(BaseModel):
     head: list[Any] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     code: str | None = None
+    profile: dict[str, ColumnProfile] = Field(default_factory=dict)
+    duplicate_rows: int = 0
+    tables: list[str] = Field(default_factory=list)
+    """The names of all the tables in the file."""
 
 
 class Lesson(BaseModel):

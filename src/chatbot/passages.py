@@ -12,9 +12,6 @@ has have how i in into is it its me my of on or our page please result say says 
 then there these they this to was we were what when where which who whom whose why will with would you your
 """
 _COMMON_WORDS = frozenset(_COMMON.split())
-_WHOLE = re.compile(
-    r"\b(summar|overview|outline|gist|main (point|idea|theme)|key (point|finding)|every|list all)", re.I
-)
 
 
 def terms_of(text: str) -> list[str]:
@@ -23,8 +20,15 @@ def terms_of(text: str) -> list[str]:
     return [_stem(word) for word in words if word not in _COMMON_WORDS]
 
 
-def is_about_the_whole(query: str) -> bool:
-    return bool(_WHOLE.search(query))
+def mentions(text: str, name: str) -> bool:
+    """Whether a column's name stands in the text, in any case, and with spaces or underscores."""
+    words = r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", name.strip())))
+    return len(name.strip()) > 1 and bool(re.search(rf"(?<!\w){words}s?(?!\w)", text, re.IGNORECASE))
+
+
+def is_focused(text: str, query: str, room: int) -> bool:
+    """Whether the query points at a few passages, which fit the room, rather than at the whole text."""
+    return _is_focused(_counts(split(text, _PASSAGE), query), room // _PASSAGE)
 
 
 def split(text: str, length: int) -> list[str]:
@@ -40,20 +44,29 @@ def split(text: str, length: int) -> list[str]:
     return pieces
 
 
+def stretch(text: str, number: int, total: int) -> str:
+    """Part `number` of `total`, from 1. Parts overlap, so that what lies at a border is whole in one of them."""
+    length = len(text) / total
+    start, end = max(int((number - 1.1) * length), 0), int((number + 0.1) * length)
+    return text[start:end]
+
+
 def relevant(text: str, query: str, room: int) -> str:
-    """The text if it fits. Else its best passages by BM25, or with nothing to go by, passages from all over it."""
+    """The text if it fits. Else its best passages by BM25; and unless those stand out, passages from all over it."""
     if len(text) <= room:
         return text
-    pieces = split(text, max(min(_PASSAGE, room // 2), 40))
-    scores = [0.0] * len(pieces) if is_about_the_whole(query) else _scores(pieces, query)
-    if any(scores):
-        # A passage's neighbours often finish its thought.
-        padded = [0.0, *scores, 0.0]
-        ranks = [score + 0.3 * max(padded[place], padded[place + 2]) for place, score in enumerate(scores)]
-        order = [place for place in sorted(range(len(pieces)), key=lambda place: -ranks[place]) if ranks[place]]
-    else:
-        wanted = max(1, room // (len(pieces[0]) + len(_GAP)))
-        order = list(dict.fromkeys(place * (len(pieces) - 1) // max(wanted - 1, 1) for place in range(wanted)))
+    pieces = split(text, length := max(min(_PASSAGE, room // 2), 40))
+    counts, fitting = _counts(pieces, query), max(1, room // (len(pieces[0]) + len(_GAP)))
+    scores = _scores(counts)
+    # A passage's neighbours often finish its thought.
+    padded = [0.0, *scores, 0.0]
+    ranks = [score + 0.3 * max(padded[place], padded[place + 2]) for place, score in enumerate(scores)]
+    order = [place for place in sorted(range(len(pieces)), key=lambda place: -ranks[place]) if ranks[place]]
+    if not _is_focused(counts, room // length):
+        best = order[: (fitting + 1) // 2]
+        wanted = fitting - len(best)
+        spread = (place * (len(pieces) - 1) // max(wanted - 1, 1) for place in range(wanted))
+        order = list(dict.fromkeys([*best, *spread]))
     chosen: list[int] = []
     for place in order:
         if (room := room - len(pieces[place]) - len(_GAP)) < 0 and chosen:
@@ -67,15 +80,23 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word)[:6] if word.isalpha() else word.replace(",", "")
 
 
-def _scores(pieces: list[str], query: str) -> list[float]:
-    wanted = set(terms_of(query))
-    if not wanted:
-        return [0.0] * len(pieces)
+def _is_focused(counts: list[Counter[str]], fitting: int) -> bool:
+    most = max(map(len, counts), default=0)
+    return most > 1 and sum(len(found) == most for found in counts) <= max(fitting, 1)
+
+
+def _counts(pieces: list[str], query: str) -> list[Counter[str]]:
+    """How often each of the query's terms occurs in each piece."""
+    if not (wanted := set(terms_of(query))):
+        return [Counter() for _ in pieces]
     # Looking for the few terms is far quicker than stemming every word of a long text.
     finder = re.compile(
         "|".join(rf"(?<![a-z0-9]){re.escape(term)}" + (r"(?!\d)" if term.isdigit() else "") for term in wanted)
     )
-    counts = [Counter(finder.findall(piece.lower())) for piece in pieces]
+    return [Counter(finder.findall(piece.lower())) for piece in pieces]
+
+
+def _scores(counts: list[Counter[str]]) -> list[float]:
     spread = Counter(term for found in counts for term in found)
-    weights = {term: math.log(1 + (len(pieces) - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
+    weights = {term: math.log(1 + (len(counts) - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
     return [sum(weights[term] * n * 2.2 / (n + 1.2) for term, n in found.items()) for found in counts]

@@ -85,16 +85,33 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
         return _hits(task, "", sys.maxsize, numbers)
     if task.result_kind == "scrape":
         return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
+    if task.is_blank:
+        return "no value. Do not guess one."
     if task.items and isinstance(task.result, list):
         return _by_item(task, most_items, numbers)
     text = task.profile or (str(without_noise(task.result)) if isinstance(task.result, float) else result_text(task))
     is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
     parts = [abridged(without_noise(task.result), most_items) if is_data else text]
+    parts += [f"It is in doubt: {doubt}." for doubt in task.doubts]
     if (printed := task.stdout.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
     if task.files and task.result_kind == "python":
         parts.append(f"It saved {', '.join(task.files)}.")
     return "\n".join(filter(None, parts))
+
+
+def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
+    """The links of the pages among these tasks; if there are more than fit, those that bear on the query."""
+    pages = [part.result for task in tasks for part in parts_of(task) if part.result_kind == "scrape" and part.result]
+    links = [f"{one_line(link['text'], 100)}: {link['url']}" for page in pages for link in page["links"]]
+    wanted = set(passages.terms_of(query))
+    shown: list[str] = []
+    for link in sorted(links, key=lambda link: -len(wanted.intersection(passages.terms_of(link)))):
+        if (room := room - len(link)) < 0 and shown:
+            shown.append(f"… and {len(links) - len(shown):,} more")
+            break
+        shown.append(link)
+    return "\n".join(["Links:", *shown]) if links else ""
 
 
 def parts_of(task: TaskState) -> list[TaskState]:

@@ -7,7 +7,7 @@ from chatbot.runners.base import Outcome
 from chatbot.state import FailureState, TaskState
 from chatbot.text import well_formed
 
-_FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "wrote")
+_FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote")
 
 
 def note_success(task: TaskState, outcome: Outcome) -> None:
@@ -16,8 +16,16 @@ def note_success(task: TaskState, outcome: Outcome) -> None:
     for name in _FROM_OUTCOME:
         if (value := getattr(outcome, name)) or getattr(task, name):  # Setting a model's field is slow.
             setattr(task, name, value)
+    if outcome.step:
+        task.steps = [*task.steps, outcome.step]
     task.was_fixed_by_llm = task.model_changed_it
     task.ended_at = datetime.now(UTC)
+
+
+def note_step(task: TaskState, outcome: Outcome) -> None:
+    _note_installs(task, outcome)
+    task.steps = [*task.steps, *filter(None, [outcome.step])]
+    task.cells = [*task.cells, outcome.kept or ""]
 
 
 def note_failure(task: TaskState, outcome: Outcome, error: TaskError) -> None:
@@ -33,7 +41,6 @@ def note_failure(task: TaskState, outcome: Outcome, error: TaskError) -> None:
         code=outcome.code,
         suggestions=outcome.suggestions,
         clues=outcome.clues,
-        was_refused=outcome.was_refused,
     )
     task.error_history.append(failure)
     if failure.source == "task":
@@ -53,17 +60,21 @@ def note_retry(task: TaskState, outcome: Outcome, *, is_free: bool) -> None:
 
 def note_work(task: TaskState, outcome: Outcome) -> None:
     """What was installed and written, and how that answered the failures before it."""
-    if outcome.provided:
-        task.provided = task.provided | outcome.provided
-        task.installed = list(dict.fromkeys(task.provided.values()))
+    _note_installs(task, outcome)
     for failure in task.error_history:
         if failure.strategy is None and failure.source == "model":
             failure.strategy = "retry"
         elif failure.strategy is None and not isinstance(outcome.error, ModelError):
             failure.strategy, failure.clues.advised = outcome.strategy, outcome.advised
             failure.fix = task.remedy.change if task.remedy else None
-    if outcome.code is not None and not outcome.was_refused:
+    if outcome.code is not None:
         if outcome.strategy in ("model", "afresh") and task.final_code not in (None, outcome.code):
             task.model_changed_it = True
         task.original_code = task.original_code or outcome.code
         task.final_code, task.stdout = outcome.code, outcome.stdout
+
+
+def _note_installs(task: TaskState, outcome: Outcome) -> None:
+    if outcome.provided:
+        task.provided = task.provided | outcome.provided
+        task.installed = list(dict.fromkeys(task.provided.values()))

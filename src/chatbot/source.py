@@ -7,8 +7,25 @@ import textwrap
 import warnings
 from collections.abc import Iterable
 
+ONE_VALUE = "# Gives: one value"
+"""The comment by which a script's author says what form of result is wanted."""
+
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\1[ \t]*\Z|\Z)", re.S | re.M)
 _FENCE_AFTER_PROSE = re.compile(r"\A([^`\n]*\S)[ \t]*(```)")
+# DuckDB's keywords that cannot name a column.
+_RESERVED = """
+all analyse analyze and anti any array as asc asof asymmetric at authorization between binary both by case cast check
+collate collation column concurrently constraint create cross default deferrable desc describe distinct do else end
+except false fetch for foreign freeze from full glob group having ilike in initially inner intersect into is isnull join
+lambda lateral leading left like limit natural not notnull null offset on only or order outer overlaps pivot
+pivot_longer pivot_wider placing positional primary qualify references returning right select semi show similar some
+summarize symmetric table tablesample then to trailing true union unique unpack unpivot using variadic verbose when
+where window with
+"""
+_PREPARES = re.compile(
+    r"\w+ = load\([^()]*\)|(.+) = \1\.str\.split\(\)\.str\.join\(' '\)\.str\.\w+\(\)|\w+_without_repeats = .*"
+    r"|\w+\['row_number'\] = range\(.*|df = \w+"
+)
 
 
 def parse(code: str) -> ast.Module | None:
@@ -60,7 +77,39 @@ def imported_modules(code: str) -> list[str]:
             modules.append(node.module)
     if re.search(r"(?<![\w.])(?<!def )load\(", code):
         modules.append("pandas")
+    if calls_sql(code):
+        modules += ["pandas", "duckdb"]
     return list(dict.fromkeys(name.partition(".")[0] for name in modules))
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether SQL takes it without quotes."""
+    return name.isascii() and name.isidentifier() and not is_reserved(name)
+
+
+def is_reserved(name: str) -> bool:
+    return name.lower() in _RESERVED.split()
+
+
+def calls_sql(code: str) -> bool:
+    return bool(re.search(r"(?<![\w.])(?<!def )sql\(", code))
+
+
+def assumptions_in(code: str) -> list[str]:
+    """What its author says that it assumed, in comments that begin "Assumed:"."""
+    return list(dict.fromkeys(text.strip() for text in re.findall(r"(?m)#[ \t]*Assumed:(.*\S)", code)))
+
+
+def method_of(code: str) -> str:
+    """What a script does, on one line: without its imports, comments and loading; or just its query, if it is one."""
+    statements = tree.body if (tree := parse(code)) else []
+    lines = [ast.unparse(node) for node in statements if not isinstance(node, ast.Import | ast.ImportFrom)]
+    steps = [line for line in lines if not _PREPARES.fullmatch(line)]
+    for node in ast.walk(statements[-1]) if len(steps) == 1 else ():
+        match node:
+            case ast.Call(func=ast.Name(id="sql"), args=[ast.Constant(value=str(query))]):
+                return query.strip()
+    return "; ".join(steps) if tree else code
 
 
 def load_patterns(code: str) -> list[str]:
@@ -100,6 +149,19 @@ def bound_names(tree: ast.AST) -> set[str]:
             case ast.alias():
                 names.add(node.asname or node.name.partition(".")[0])
     return names
+
+
+def free_names(code: str) -> set[str]:
+    """The names that a statement reads before any earlier one has set them."""
+    free: set[str] = set()
+    bound: set[str] = set()
+    for statement in tree.body if (tree := parse(code)) else []:
+        read = {
+            node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+        }
+        free |= read - bound
+        bound |= bound_names(statement)
+    return free
 
 
 def uses_item(code: str) -> bool:

@@ -3,6 +3,7 @@
 The JSON of these classes is the stored format. A new field needs a default; any other change needs a migration.
 """
 
+import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -11,9 +12,20 @@ from chatbot.models import Failure, Run, RunSummary, Source, Strategy, TaskRun
 from chatbot.text import as_text, one_line
 
 _OUTLASTING = (
-    *("id", "tool", "input", "needs", "for_each", "position"),
+    *("id", "tool", "input", "needs", "for_each", "position", "checks", "way"),
     *("given_code", "original_code", "final_code", "unedited_code"),
 )
+Way = Literal["sql", "pandas", "plain", "another", "careful"]
+
+
+def is_from_earlier_turn(task: TaskRun) -> bool:
+    return bool(task.reused_from and re.match(r"turn\d+_", task.id))
+
+
+def is_all_none(value: Any) -> bool:
+    """Whether it is None, or holds None and nothing else. A script's NaN arrives as None."""
+    parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else None
+    return value is None if parts is None else bool(parts) and all(map(is_all_none, parts))
 
 
 class Clues(BaseModel):
@@ -29,6 +41,8 @@ class Clues(BaseModel):
     """The same only for the same goal, code and error, on inputs of the same schema."""
     advised: list[int] = Field(default_factory=list)
     """The lessons that the next attempt followed."""
+    is_doubt: bool = False
+    """Whether the script ran to its end, and only its result was in doubt."""
 
 
 class Remedy(BaseModel):
@@ -45,7 +59,7 @@ class FailureState(Failure):
 
     clues: Clues = Field(default_factory=Clues)
     was_refused: bool = False
-    """Whether its code was a repair that was not even run."""
+    """Whether its code was a repair that an earlier release refused to run."""
 
     def report(self) -> Failure:
         return Failure(**{name: getattr(self, name) for name in Failure.model_fields})
@@ -117,6 +131,16 @@ class TaskState(TaskRun):
     """The digest of the file that it wrote for the user, which it may therefore replace."""
     round: int = 0
     """How often it was started over, because what it was given had changed."""
+    cells: list[str] = Field(default_factory=list)
+    """The code of its steps so far, as far as each ran. Its script begins with these."""
+    way: Way | None = None
+    """For a check, how it is to work."""
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether its script gave nothing but NaN or None."""
+        is_value = self.tool == "python" and not self.for_each and self.result_type is not None
+        return is_value and not self.files and is_all_none(self.result)
 
     @property
     def source(self) -> str | None:
@@ -155,7 +179,7 @@ class TaskState(TaskRun):
 
     @property
     def is_dead_letter(self) -> bool:
-        return self.status == "dead" and not self.dropped
+        return self.status == "dead" and not self.dropped and not self.checks
 
     @property
     def lost_its_model(self) -> bool:
@@ -202,7 +226,7 @@ class RunHead(RunSummary):
         return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})
 
     def report(self, tasks: list[TaskState]) -> Run:
-        planned = [task.report() for task in tasks if not task.item]
+        planned = [task.report() for task in sorted(tasks, key=lambda task: bool(task.checks)) if not task.item]
         return Run(**dict(self.summary()), tasks=planned, sources=self.sources, notes=self.notes)
 
 

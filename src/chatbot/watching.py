@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from chatbot import events
-from chatbot.models import Items, TaskRun
+from chatbot.models import Items, RunSummary, Step, TaskRun
 from chatbot.text import as_text, count, one_line
 
 _URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
+_CHECKED = {"agreed": "checked: agreed", "disagreed": "checked: disagreed", "unchecked": "unchecked"}
 
 
 @dataclass
@@ -47,6 +48,26 @@ def outcome(task: TaskRun) -> str:
     if task.tool == "scrape":
         return one_line(task.result["title"] or task.result["text"])
     return "" if task.result is None else one_line(as_text(task.result))
+
+
+def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
+    """The finished tasks that no other finished one has used. Checks are none of them."""
+    done = [task for task in tasks if task.status == "succeeded" and not task.checks]
+    used = {need for task in done for need in task.needs}
+    return [task for task in done if task.id not in used]
+
+
+def looks(task: TaskRun) -> list[Step]:
+    """Its steps, but for the one that gave the result, which its script shows."""
+    return task.steps[:-1] if task.status == "succeeded" else task.steps
+
+
+def remarks(task: TaskRun) -> list[str]:
+    return [*(f"In doubt: {doubt}." for doubt in task.doubts), *task.notes]
+
+
+def checked(run: RunSummary) -> str:
+    return _CHECKED[run.checked] if run.answer is not None else ""
 
 
 def progress(items: Items) -> str:

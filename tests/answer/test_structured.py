@@ -71,10 +71,10 @@ def test_standard_output_holds_the_json_alone(model):
     assert json.loads(done.stdout) == {"count": 3} and "x.txt" in done.stderr
 
 
-def test_a_result_is_rounded_and_spelled_as_asked_with_no_model_call(bot, model):
-    question = 'Give the slope to 2 decimals. Give p to four decimal places. Is it "steep" or "flat"?'
+def test_a_result_is_neither_rounded_nor_respelled_by_the_questions_words(bot, model):
+    question = 'Give the slope to 2 decimals. Is it "steep" or "flat"?'
     types = {"slope": "number", "p": "string", "kind": "string"}
     schema = {"type": "object", "properties": {name: {"type": kind} for name, kind in types.items()}}
-    code = "{'slope': round(1 / 3, 2), 'p': 2 / 3, 'Kind': 'Flat', 'rows': 9}"
+    code = "{'slope': 0.125, 'p': 0.5, 'Kind': 'Flat', 'rows': 9}"
     run = bot.run({"question": question, "tasks": [script("a", code)]}, schema=schema)
-    assert (run.answer, model.asked) == ({"slope": 0.33, "p": "0.6667", "kind": "flat"}, [])
+    assert (run.answer, model.asked) == ({"slope": 0.125, "p": "0.5", "kind": "Flat"}, [])

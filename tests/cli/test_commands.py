@@ -198,4 +198,4 @@ def test_first_use_downloads_by_default_and_without_a_terminal_says_so(first_use
     terminal.reply("Your choice", "")
     assert terminal.finish() == 1 and "The hub refused" in terminal.text
     done = ask("Hi there")
-    assert "Downloading the local model Qwen3-4B (2.5 GB)" in done.stderr and "SmolLM2-1.7B" in site.paths()[-1]
+    assert "Downloading the local model Qwen3-4B (2.5 GB)" in done.stderr and "SmolLM3-3B" in site.paths()[-1]

@@ -180,34 +180,7 @@ def test_a_need_that_a_small_model_adds_idly_is_dropped(model, second, needs):
     assert Chatbot(model="tiny-1b").plan("Do it").tasks[1].needs == needs
 
 
-def test_a_small_model_solves_a_word_problem_in_one_script_after_any_look_ups(model):
-    question = "I have 300 euros and 20 pounds. How many dollars is that?"
-    rates = [task("a", "search", "euro in dollars"), task("b", "search", "pound in dollars")]
-    model.on("plan", plan(*rates, task("c", text="Answer the question", needs="ab")))
-    last = Chatbot(model="tiny-1b").plan(question).tasks[-1]
-    assert (last.tool, last.input, last.needs) == ("python", question, ["a", "b"])
-    plans = model.asked[0].body["response_format"]["json_schema"]["schema"]["properties"]["tasks"]["anyOf"]
-    offered = [[step["properties"]["tool"]["const"] for step in one["prefixItems"]] for one in plans]
-    assert offered[:3] == [["python"], ["search", "python"], ["search", "search", "python"]]
-
-
-@pytest.mark.parametrize(("name", "is_shown"), [("tiny-1b", True), ("large-70b", False)])
-def test_the_stand_in_for_the_question_is_shown_only_where_it_is_swapped_for_it(model, name, is_shown):
-    model.on("plan", plan(task("a", text="Convert them")))
-    Chatbot(model=name).plan("I have 300 euros and 20 pounds. How many dollars is that?")
-    shown = json.dumps(model.asked[0].body["messages"])
-    assert ("Answer the question" in shown) is is_shown and "among these pairs" not in shown
-
-
 def test_a_small_models_last_step_after_look_ups_alone_gets_the_question_and_all_of_them(model):
     model.on("plan", plan(task("a", "search", "x"), task("b", "search", "y"), task("c", text="Roughly", needs="b")))
     last = Chatbot(model="tiny-1b").plan("Which is 10% more, x or y?").tasks[-1]
     assert (last.input, last.needs) == ("Which is 10% more, x or y?", ["a", "b"])
-
-
-def test_a_small_model_must_look_up_the_figures_that_a_question_lacks(model):
-    model.on("plan", plan(task("a", "search", "x")))
-    Chatbot(model="tiny-1b").plan("Is Lake Como deeper than Lake Garda?")
-    plans = model.asked[0].body["response_format"]["json_schema"]["schema"]["properties"]["tasks"]["anyOf"]
-    assert {one["prefixItems"][0]["properties"]["tool"]["const"] for one in plans} == {"search"}
-    assert "among these pairs" in json.dumps(model.asked[0].body["messages"])

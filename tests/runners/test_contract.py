@@ -3,12 +3,13 @@
 import hashlib
 import random
 import signal
+import threading
 from pathlib import Path
 
 import pytest
 
 from tests.support.model_server import fenced, plan, script, task
-from tests.support.processes import ask_json, find, given, have_ended, start, wait_until
+from tests.support.processes import PATIENCE, ask_json, find, given, have_ended, start, wait_until
 
 pytestmark = [pytest.mark.usefixtures("runner"), pytest.mark.xdist_group("ray")]
 
@@ -40,6 +41,28 @@ def test_healing(run_tasks, model):
     tasks = script("a", "import toolz\ntoolz.NAME"), script("b", "math.floor(2.5)"), script("c", "result = 6 // 0")
     a, b, c = run_tasks(*tasks, retries=2).tasks
     assert (a.result, a.installed, b.result, c.result, len(model.asked)) == ("from the index", ["toolz"], 2, 3, 1)
+
+
+def test_cells_share_a_process_and_are_replayed_after_a_kill(model):
+    looks = ["import time\nbegan = time.time()\nopen('n', 'w').write('20')\nprint(began)", "print(began)"]
+    replies = [*looks, "n = int(open('n').read()) + 1\nprint(n)", "result = n * 2"]
+    may_go_on = threading.Event()
+
+    def reply(asked):
+        if (step := asked.text.count("You ran:")) == 2:
+            may_go_on.wait(PATIENCE)
+        return fenced(replies[step])
+
+    model.on("code", reply)
+    Path("plan.json").write_text(plan(task("a", text="Find it")))
+    process = start("run", "plan.json")
+    wait_until(lambda: len(model.asked) == 3)
+    process.kill()
+    process.communicate()
+    may_go_on.set()
+    (done,) = ask_json("resume")["tasks"]
+    first, second, *later = (step["output"] for step in done["steps"])
+    assert (first, later, done["final_code"], len(model.asked)) == (second, ["21", "42"], "\n".join(replies), 5)
 
 
 def test_items(run_tasks):

@@ -23,7 +23,8 @@ class Asked:
     @property
     def kind(self):
         system = self.body["messages"][0]["content"]
-        return next((kind for kind in KINDS if system.startswith(prompts.load(kind).system.strip())), "answer")
+        kinds = {kind: kind for kind in KINDS} | {"analyst": "code", "tables": "code"}
+        return next((kinds[name] for name in kinds if system.startswith(prompts.load(name).system.strip())), "answer")
 
 
 def event(payload):

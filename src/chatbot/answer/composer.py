@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chatbot import previews, prompts
-from chatbot.answer import citations, endings, figures, listing, structured
+from chatbot import agreement, previews, prompts
+from chatbot.answer import citations, endings, figures, listing, names, structured
 from chatbot.errors import ReplyCut
 from chatbot.events import AnswerDraft, Listener
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
@@ -32,19 +32,30 @@ class Answer:
     value: Any
     sources: list[Source] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    is_unverified: bool = False
+    """Whether it states a figure or a name that no result holds."""
 
 
 class _Work:
     """A run's tasks, by what became of them."""
 
     def __init__(self, tasks: Sequence[TaskState]) -> None:
-        self.tasks = tasks
+        self.verdicts = agreement.verdicts(tasks)
+        self.tasks = tasks = agreement.settled(tasks)
         self.done = [task for task in tasks if task.status == "succeeded"]
         self.failed = [task for task in tasks if task.status != "succeeded"]
         self.lacking = [task for task in tasks if not task.is_whole]
         used = {need for task in self.done for need in task.needs}
         self.last = [task for task in self.done if task.id not in used]
         self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
+
+    def endings(self) -> list[str]:
+        return [
+            endings.doubted(self.done, self.verdicts),
+            endings.outvoted(self.verdicts),
+            endings.missing(self.lacking),
+            endings.assumed(self.done),
+        ]
 
 
 @dataclass(frozen=True)
@@ -59,13 +70,20 @@ class Answerer:
         work, prompt, traits = _Work(tasks), prompts.load("answer"), self.llm.traits
         if work.is_all_lost:
             return Answer(f"There is no answer, because no task succeeded.\n\n{endings.missing(work.failed)}")
-        if len(tasks) == 1 and tasks[0].result_kind == "think":
-            return Answer(str(tasks[0].result))
-        if not tasks:
+        if not (tasks := work.tasks):
             return self._chat(question, work)
+        if work.last and all(task.is_blank for task in work.last):  # A model would make a value up.
+            return Answer(_joined(endings.blank(work.last), *work.endings()))
+        if len(tasks) == 1 and tasks[0].result_kind == "think":
+            text, unverified = self._checked(str(tasks[0].result), question, work)
+            return Answer(
+                _joined(text, endings.unverified([], has_figures=bool(unverified), names=[]), *work.endings())
+            )
         may_list = traits.small and listing.can_list(work.last)
-        if may_list and listing.is_better_listed(work.done, work.last):
-            return _listed(question, work)
+        # About tables, a small model's sentence adds nothing to the value but time and slips.
+        is_about_tables = any(reading.is_table for reading in self.files.readings(question).values())
+        if may_list and (is_about_tables or listing.is_better_listed(work.done, work.last)):
+            return _listed(work)
         may_find_gap &= not traits.small  # Offered that reply, a small model gives it whatever the results.
         retrieved = citations.retrieved_by(work.done)
         # A small model's citations are guesses, so its claims are matched to their sources by rule.
@@ -79,28 +97,28 @@ class Answerer:
             data = "\n".join(as_text(task.result) for task in work.done if task.tool != "think")
             text, sources = citations.cite(text, retrieved, question, data, was_numbered=bool(numbers))
         text, unverified = self._checked(text, question, work)
-        if unverified and may_list and not sources:
-            return _listed(question, work)
-        ends = [
-            endings.unverified(work.last) if unverified else "",
-            endings.missing(work.lacking),
-            endings.assumed(work.done),
-        ]
-        return Answer("\n\n".join(filter(None, [text, *ends, citations.listing(sources)])), sources)
+        unheld = self._unheld_names(text, question, work)
+        if (unverified or unheld) and may_list and not sources:
+            return _listed(work)
+        caveat = endings.unverified(work.last, has_figures=bool(unverified), names=unheld)
+        return Answer(_joined(text, caveat, *work.endings(), citations.listing(sources)), sources, [], bool(caveat))
 
     def as_json(self, question: str, tasks: Sequence[TaskState], schema: dict[str, Any]) -> Answer:
         work = _Work(tasks)
         if work.is_all_lost:
-            return Answer(None, notes=endings.as_notes(work.failed, [], []))
+            return Answer(None, notes=endings.as_notes(work.failed, [], [], []))
         unverified: list[str] = []
-        if not work.failed and (ready := structured.from_result(schema, work.last, question)):
+        is_blank = all(task.is_blank for task in work.last)
+        if (is_blank or not work.failed) and (ready := structured.from_result(schema, work.last, question)):
             (value,) = ready
         else:
             material, evidence = self._material(question, work, {}), self._evidence(question, work)
             value, unverified = structured.fill(schema, material, evidence, self._complete)
         retrieved = enumerate(citations.retrieved_by(work.done), 1)
         sources = [Source(number=number, title=one.title, url=one.url) for number, one in retrieved]
-        return Answer(value, sources, endings.as_notes(work.lacking, work.done, unverified))
+        return Answer(
+            value, sources, endings.as_notes(work.lacking, work.done, unverified, work.verdicts), bool(unverified)
+        )
 
     def _chat(self, question: str, work: _Work) -> Answer:
         system = Message(role="system", content=prompts.load("answer").part("chat"))
@@ -134,12 +152,29 @@ class Answerer:
     def _checked(self, text: str, question: str, work: _Work) -> tuple[str, list[str]]:
         return figures.mark_unverified(text, self._evidence(question, work)) if re.search(r"\d", text) else (text, [])
 
+    def _unheld_names(self, text: str, question: str, work: _Work) -> list[str]:
+        tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
+        columns = [column for table in tables for column in table.columns]
+        values = {str(value) for column in columns if column.kind == "text" for value in column.counts}
+        labels = [*self.files.paths, *(column.name for column in columns), *(task.input for task in work.tasks)]
+        return names.unverified_names(text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values)
+
     def _evidence(self, question: str, work: _Work) -> figures.Evidence:
+        return figures.Evidence(self._facts(question, work))
+
+    def _facts(self, question: str, work: _Work) -> list[Any]:
+        """What a `think` task says is the model's own, so in its place stand the files that it read."""
         said = [question, *(turn.question for turn in self.memory.turns)]
-        tasks = [*work.done, *self.memory.results.values()]
-        results = [part for task in tasks for part in (task.result, task.stdout, task.profile, *task.pages.values())]
-        results += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in tasks if t.items]
-        return figures.Evidence([*said, *results, *([] if work.done else self._profiles(question))])
+        every = [*work.done, *self.memory.results.values()]
+        tasks = [task for task in every if task.tool != "think"]
+        facts = [part for task in tasks for part in (task.result, task.stdout, task.profile, *task.pages.values())]
+        facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
+        facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
+        if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):
+            facts += self.files.texts()
+        elif work.done:
+            return [*said, *facts]
+        return [*said, *facts, *self._profiles(question)]
 
     def _write(self, messages: list[Message]) -> str:
         shown = ""
@@ -167,6 +202,9 @@ class Answerer:
         return self.retrying(lambda: self.llm.complete(request, on_text)).text.strip()
 
 
-def _listed(question: str, work: _Work) -> Answer:
-    parts = [listing.listed(work.last, question), endings.missing(work.lacking), endings.assumed(work.done)]
-    return Answer("\n\n".join(filter(None, parts)))
+def _listed(work: _Work) -> Answer:
+    return Answer(_joined(listing.listed(work.last), endings.methods(work.last), *work.endings()))
+
+
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

@@ -10,7 +10,7 @@ from chatbot.text import as_text, count, one_line
 
 _MOST_ROWS, _MOST_COLUMNS = 20, 10
 _MOST_ROWS_IN_WORDS = 4
-_LONGEST_CELL = 400
+_LONGEST_CELL, _LONGEST_GOAL = 400, 200
 
 
 def can_list(last: Sequence[TaskState]) -> bool:
@@ -22,14 +22,17 @@ def is_better_listed(done: Sequence[TaskState], last: Sequence[TaskState]) -> bo
     return any(task.for_each for task in done) or any(len(_rows(task)[1]) > _MOST_ROWS_IN_WORDS for task in last)
 
 
-def listed(last: Sequence[TaskState], question: str) -> str:
-    return "\n\n".join(_one(task, "" if task.input == question else task.input) for task in last)
+def listed(last: Sequence[TaskState]) -> str:
+    """Each result follows its task's goal, and so is in the language of the question."""
+    return "\n\n".join(_one(task, one_line(task.input, _LONGEST_GOAL)) for task in last)
 
 
 def _one(task: TaskState, goal: str) -> str:
     names, rows = _rows(task)
     if not rows:
-        return f"{_cell(goal or 'Result').rstrip('.?')}: **{_cell(task.result)}**"
+        is_flat = isinstance(task.result, list) and not any(isinstance(one, list | dict) for one in task.result)
+        value = ", ".join(map(as_text, previews.without_noise(task.result))) if is_flat else task.result
+        return f"{_heading(goal)} **{_cell(value) or '(none)'}**"
     lines = [
         names[:_MOST_COLUMNS],
         ["---"] * len(names[:_MOST_COLUMNS]),
@@ -39,7 +42,11 @@ def _one(task: TaskState, goal: str) -> str:
     where = "results.csv" if task.for_each and "results.csv" in task.files else "`ask show --json`"
     is_cut = len(rows) > _MOST_ROWS or len(names) > _MOST_COLUMNS
     more = f"This is the start of {count(len(rows), 'row')}; {where} has them all." if is_cut else ""
-    return "\n\n".join(filter(None, [goal and f"{_cell(goal).rstrip('.')}:", table, more]))
+    return "\n\n".join(filter(None, [_heading(goal), table, more]))
+
+
+def _heading(goal: str) -> str:
+    return _cell(goal or "Result").rstrip(".:") + ("" if goal.endswith("?") else ":")
 
 
 def _rows(task: TaskState) -> tuple[list[str], list[list[Any]]]:

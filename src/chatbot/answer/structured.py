@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chatbot import phrasing, prompts, schemas
+from chatbot import prompts, schemas
 from chatbot.answer import figures
 from chatbot.errors import AnswerError, ReplyCut
 from chatbot.fitting import blank_fields, fitted
@@ -17,29 +17,23 @@ Complete = Callable[[list[Message], Schema, float], str]
 
 def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str) -> list[Any]:
     """The one last result, if it already is what the schema asks for. No model can copy that wrongly."""
+    fields = schema.get("properties", {})
+    if last and all(task.is_blank for task in last):  # The model would make a value up.
+        if forms := [one for one in (last[0].result, dict.fromkeys(fields), None) if not schemas.misfit(one, schema)]:
+            return forms[:1]
+        names = ", ".join(last[0].result if isinstance(last[0].result, dict) else fields) or "its result"
+        raise AnswerError(f"Task {last[0].id} gave NaN for {names}, which the schema does not allow.")
     if len(last) != 1 or last[0].result_kind != "python" or (value := last[0].result) is None or isinstance(value, str):
         return []
-    fields = schema.get("properties", {})
     if len(fields) == 1 and last[0].input == question and type(value) in (int, float):
         value = dict.fromkeys(fields, value)
-    throughout = None if "round" in (last[0].final_code or "") else phrasing.decimal_places(question)
-    value = fitted(_rounded(value, question, throughout), schema, question)
+    value = fitted(value, schema)
     has_the_fields = not isinstance(value, dict) or value.keys() == fields.keys()
     if blank := blank_fields(value, schema):  # The model would make a number up.
         value = {name: one for name, one in value.items() if name not in blank}
         if not value or set(blank) & set(schema.get("required", ())):
             raise AnswerError(f"Task {last[0].id} gave NaN for {', '.join(blank)}, which the schema does not allow.")
     return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []
-
-
-def _rounded(value: Any, question: str, places: int | None) -> Any:
-    """As the question asks, since scripts pass that over."""
-    if isinstance(value, list):
-        return [_rounded(one, "", places) for one in value]
-    if not isinstance(value, dict):
-        return round(value, places) if isinstance(value, float) and places is not None else value
-    own = {name: phrasing.decimal_places(question, name) for name in value}
-    return {name: _rounded(one, question, places if own[name] is None else own[name]) for name, one in value.items()}
 
 
 def fill(

@@ -10,7 +10,7 @@ from rich.text import Text
 from chatbot.cli.output import text
 from chatbot.models import Failure, Items, RunSummary, TaskRun
 from chatbot.text import count, one_line, printable
-from chatbot.watching import most_urgent, outcome, progress
+from chatbot.watching import checked, most_urgent, outcome, progress
 
 COLOURS = {
     "pending": "dim",
@@ -36,6 +36,8 @@ def goal(task: TaskRun) -> str:
 
 
 def tool(task: TaskRun) -> str:
+    if task.checks:
+        return f"check of {one_line(task.checks, 30)}"
     return f"{task.tool} for each of {one_line(task.for_each, 30)}" if task.for_each else task.tool
 
 
@@ -46,6 +48,8 @@ def timing(task: TaskRun) -> str:
     parts = []
     if task.started_at and (task.ended_at or task.status == "running"):
         parts.append(duration(((task.ended_at or datetime.now(UTC)) - task.started_at).total_seconds()))
+    if len(task.steps) > 1:
+        parts.append(count(len(task.steps), "step"))
     if task.retry_count:
         parts.append(f"{task.retry_count} {'retry' if task.retry_count == 1 else 'retries'}")
     return ", ".join(parts)
@@ -64,7 +68,7 @@ def footer(run: RunSummary) -> str:
         parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
     if usage.cost:
         parts.append(f"${usage.cost:.4f}")
-    return " | ".join([*parts, run.model, f"run {run.run_id}"])
+    return " | ".join(filter(None, [checked(run), *parts, run.model, f"run {run.run_id}"]))
 
 
 def code(source: str) -> RenderableType:
@@ -98,6 +102,9 @@ def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plai
         table.add_row(Text.assemble(mark, " ", text(one_line(task.id), "bold")), title, timing(task))
         if task.items and task.status in ("running", "pending"):
             table.add_row("", _bar(task.items, notes.get(task.id), plain=plain), "")
+        elif task.status == "running" and task.steps and not task.error:
+            seen = f"step {len(task.steps)} showed: {task.steps[-1].output}"
+            table.add_row("", text(one_line(", ".join(filter(None, [notes.get(task.id), seen]))), "dim"), "")
         elif note := notes.get(task.id) or outcome(task):
             table.add_row("", text(one_line(note), "red" if task.status == "dead" else "dim"), "")
     if len(tasks) > most:

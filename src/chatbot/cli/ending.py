@@ -11,7 +11,7 @@ from chatbot.cli import drawing, output, pictures
 from chatbot.cli.options import RISKS, Options
 from chatbot.models import Run, TaskRun
 from chatbot.text import as_text, one_line
-from chatbot.watching import progress
+from chatbot.watching import last_results, progress, remarks
 
 _MOST_FILES = 20
 
@@ -40,7 +40,7 @@ def print_status(console: Console, run: Run, options: Options, hint: str | None)
     flags = "".join(f" --{name.replace('_', '-')}" for name in RISKS if options.get(name))
     flags += f" --mcp-config {shlex.quote(str(options['mcp_config']))}" if "mcp_config" in options else ""
     resume = f"To carry on: {hint or f'{program} resume {run.run_id}{flags}'}"
-    of_tasks = [note for task in run.tasks for note in task.notes] if run.answer is None else []
+    of_tasks = [note for task in run.tasks if not task.checks for note in remarks(task)] if run.answer is None else []
     for note in dict.fromkeys([*run.notes, *of_tasks]):
         output.say(console, note, "yellow")
     if run.tasks or not run.error:
@@ -49,7 +49,7 @@ def print_status(console: Console, run: Run, options: Options, hint: str | None)
         output.say(console, f"ask: {one_line(run.error, 1000)} {resume if run.resumable else ''}".strip(), "red")
     elif run.resumable:
         output.say(console, f"{'Interrupted' if run.status == 'interrupted' else 'Unfinished'}. {resume}", "yellow")
-    elif dead := [task for task in run.tasks if task.status == "dead" or (task.items and task.items.missing)]:
+    elif dead := [t for t in run.tasks if not t.checks and (t.status == "dead" or (t.items and t.items.missing))]:
         if run.answer is None and not run.notes:
             output.say(console, f"ask: {one_line(_problem(dead[0]), 1000)}", "red")
         output.say(
@@ -65,10 +65,8 @@ def _problem(task: TaskRun) -> str:
 
 def _print_last_results(console: Console, run: Run) -> None:
     """With no answer, what matters is the results that no other finished task has used."""
-    done = [task for task in run.tasks if task.status == "succeeded"]
-    used = {need for task in done for need in task.needs}
-    for task in (task for task in done if task.id not in used):
+    for task in last_results(run.tasks):
         result = "" if task.result is None else as_text(task.result)
         printed = task.stdout.rstrip()
         if shown := "\n".join(filter(None, [printed, "" if result == printed.strip() else result])):
-            output.say(console, shown if len(run.tasks) == 1 else f"{task.id}: {shown}")
+            output.say(console, shown if sum(not one.checks for one in run.tasks) == 1 else f"{task.id}: {shown}")

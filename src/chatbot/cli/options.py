@@ -48,6 +48,9 @@ RUNNING = (
     MODEL
     | READING
     | {
+        "effort": _option(
+            str, None, "How often a result is worked out again to check it (normal).", metavar="quick|normal|thorough"
+        ),
         "approve": _option(bool, None, "Show each plan and script, and ask before it runs.", "--approve"),
         "out": _option(Path, None, "Where files go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
         "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
@@ -57,6 +60,7 @@ RUNNING = (
         "runner": _option(str, None, "Where scripts run: here, or on a Ray cluster.", metavar="threads|ray"),
         "timeout": _option(float, "Limits", "Seconds for each run of a script (300).", metavar="S"),
         "retries": _option(int, "Limits", "Retries and repairs for each task (3).", metavar="N"),
+        "max_steps": _option(int, "Limits", "Cells that a model may run for one task (20).", metavar="N"),
         "replans": _option(int, "Limits", "Times that the plan may be changed (2).", metavar="N"),
         "max_tasks": _option(int, "Limits", "Stop the run after this many tasks.", metavar="N"),
         "max_calls": _option(int, "Limits", "Stop the run after this many model calls.", metavar="N"),

@@ -17,6 +17,10 @@ def preview(shown: Preview) -> reports.Parts:
     yield text(f"{shown.file}: {', '.join(filter(None, facts))}", "bold")
     yield ""
     yield from [_grid(shown)] if shown.columns else map(text, shown.head)
+    if shown.profile:
+        yield from ("", _profile(shown))
+    if shown.duplicate_rows:
+        yield from ("", text(f"Exact repeats of an earlier row: {shown.duplicate_rows:,}", "yellow"))
     if shown.notes:
         yield ""
         yield from (text(note, "yellow") for note in shown.notes)
@@ -41,6 +45,20 @@ def _grid(shown: Preview) -> Table:
         grid.add_column(text(name), justify="right" if kind in ("integer", "number") else "left")
     for number, row in enumerate(zip(*(column[1:] for column in columns), strict=True)):
         grid.add_row(*map(text, row), style="" if number else "dim")
+    return grid
+
+
+def _profile(shown: Preview) -> Table:
+    grid = reports.table("Column", "Missing", "Distinct", "Values")
+    grid.columns[1].justify = grid.columns[2].justify = "right"
+    for name, column in shown.profile.items():
+        if column.type in ("integer", "number", "date"):
+            values = f"{_cell(column.min)} to {_cell(column.max)}"
+        else:
+            values = ", ".join(_cell(value) + (f" ({times:,})" if times > 1 else "") for value, times in column.top)
+        spellings = "".join(f"\nspelled {' / '.join(map(repr, group))}" for group in column.spellings)
+        cells = [text(f"{column.missing:,}"), text(f"{column.distinct:,}"), text(values) + text(spellings, "yellow")]
+        grid.add_row(text(one_line(name, _LONGEST_CELL), "bold"), *cells)
     return grid
 
 

@@ -13,7 +13,7 @@ from chatbot.cli.output import markdown, text
 from chatbot.export import attempts
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
 from chatbot.text import as_text, clip, count, one_line, size
-from chatbot.watching import progress
+from chatbot.watching import looks, progress, remarks
 
 Parts = Iterator[RenderableType]
 _LONGEST_SHOWN = 3000
@@ -67,6 +67,13 @@ def _task_in_full(task: TaskRun) -> Parts:
         yield text(task.input)
     if task.installed:
         yield text(f"Installed {', '.join(task.installed)}", "dim")
+    for number, step in enumerate(looks(task), 1):
+        yield from (
+            text(f"Step {number}", "bold"),
+            drawing.code(step.code),
+            text(clip(step.output, _LONGEST_SHOWN), "dim"),
+        )
+    yield from [text("The whole script", "bold")] if looks(task) and task.final_code else []
     yield from _attempts(task)
     if task.items:
         yield text(f"Items: {progress(task.items)}", "bold")
@@ -75,7 +82,7 @@ def _task_in_full(task: TaskRun) -> Parts:
     for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
         if content:
             yield Text.assemble((f"{label}: ", "bold"), text(clip(content, _LONGEST_SHOWN)))
-    yield from (text(note, "yellow") for note in task.notes)
+    yield from (text(note, "yellow") for note in remarks(task))
     if task.status == "blocked":
         yield text(task.error or "", "yellow")
     yield from (f"Saved {path}" for path in task.artifacts)

@@ -65,6 +65,11 @@ class PlainView:
                 if self._item_tenths.get(task.id) != tenths < 10:
                     self._item_tenths[task.id] = tenths
                     self._line(task.id, progress(items))
+            case events.TaskChanged(task) if task.status == "running" and task.steps:
+                step = task.steps[-1]
+                self._line(
+                    task.id, f"step {len(task.steps)}: {one_line(step.code, 100)} -> {one_line(step.output, 100)}"
+                )
             case events.TaskChanged(task) if task.status == "running" and not task.error:
                 self._line(task.id, f"{drawing.tool(task)} is running: {drawing.goal(task)}")
             case events.TaskChanged(task) if task.reused_from:

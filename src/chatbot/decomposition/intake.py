@@ -2,7 +2,7 @@
 
 import re
 
-from chatbot import passages, prompts
+from chatbot import passages
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import RawTask, TaskScanner
 from chatbot.memory import Memory
@@ -58,8 +58,6 @@ class SmallModelIntake(Intake):
     def _offer(self, upto: int) -> None:
         for place in range(self._offered, upto):
             task = self._tasks[place]
-            if task.get("input") == prompts.load("plan").part("whole"):
-                task["input"] = self._question
             if 0 < place < len(self._tasks) - 1 and _is_chained_idly(*self._tasks[place - 1 : place + 2]):
                 task["needs"] = []
             self._builder.offer(task, self._implied)

@@ -1,24 +1,12 @@
-"""A small model picks tools that cannot apply, so it is not offered them."""
+"""A small model picks tools that cannot apply, so it is offered only those that its files and links give work to."""
 
 import re
+from pathlib import Path
 
 from chatbot.readers.shelf import Shelf
 from chatbot.text import find_urls
 
-_FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,7}\b|\bfiles?\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
-_SAVING = re.compile(
-    r"\b(save|write|store|export|put|create|into|to)\b[^.\n]*?"
-    r"(\w\.(txt|md|csv|tsv|json|html|py|log|xml|ya?ml|xlsx|png|pdf)|\ba (\w+ )?file)\b",
-    re.IGNORECASE,
-)
-_SEARCHING = re.compile(r"\b(search|look ?up|web|online|internet|google)\b", re.IGNORECASE)
-_OF_NOW = re.compile(r"\b(current|latest|today)\b", re.IGNORECASE)
-_OF_THE_WEB = re.compile(r"\b(the (web|internet)|google|look ?up|search (for|online))\b", re.IGNORECASE)
-_COMPUTING = re.compile(
-    r"\b(count|calculat|comput|sum\b|total|average|mean\b|median|add\b|multipl|divid|percent|plot|chart|draw|sort|convert"
-    r"|frequen|most common|longest|shortest|largest|smallest|how often|run\b|how many (times|words|lines|characters))",
-    re.IGNORECASE,
-)
+_FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w{1,7}\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
 
 
 def applies(tool: str, question: str, files: Shelf, *, is_replan: bool) -> bool:
@@ -26,20 +14,19 @@ def applies(tool: str, question: str, files: Shelf, *, is_replan: bool) -> bool:
         question = question.replace(url, "")
     readings = files.readings(question).values()
     only_tables = bool(readings) and all(reading.is_table for reading in readings)
-    only_prose = bool(readings) and all(reading.format in ("text", "pdf", "html") for reading in readings)
+    # A column may be named like a file, as `Sepal.Width` is.
+    known = {Path(name).name for name in files.paths} | {c.name for r in readings for t in r.tables for c in t.columns}
+    names_a_file = any(not any(name in other for other in known) for name in _FILE_NAME.findall(question))
     match tool:
-        case "python":
-            return not only_prose or is_replan or bool(_COMPUTING.search(question))
         case "search":
-            # A table has a latest row, and may have online orders.
-            wishes = [_OF_THE_WEB] if only_tables else [_SEARCHING, _OF_NOW]
-            return not (urls or readings) or bool(urls and is_replan) or any(w.search(question) for w in wishes)
+            return is_replan or not (urls or only_tables)
         case "scrape":
             return bool(urls) or "www." in question
         case "read_file":
-            return bool(readings or _FILE_NAME.search(question)) and not only_tables
+            return bool(readings or names_a_file) and not only_tables
         case "think":
-            return not only_tables or bool(urls)
+            has_prose = any(c.is_prose for reading in readings for table in reading.tables for c in table.columns)
+            return not only_tables or has_prose or bool(urls)
         case "write_file":
-            return bool(_SAVING.search(question))
+            return names_a_file
     return True

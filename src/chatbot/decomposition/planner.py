@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from chatbot import passages, prompts
+from chatbot import passages, previews, prompts
 from chatbot.decomposition import shapes
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.course import Course, for_small_model
@@ -21,7 +21,7 @@ from chatbot.text import one_line
 
 _TRIES = 3
 _MOST_NAMES, _MOST_NAMES_FOR_SMALL_MODEL = 30, 8
-_ROOM_FOR_FILES = 3000
+_ROOM_FOR_FILES = 24_000
 
 Retrying = Callable[[Callable[[], Reply]], Reply]
 
@@ -71,6 +71,21 @@ class Planner:
                 self._emit(Notice(f"The model's plan was rejected: {problem}."))
         raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
 
+    def replan_reason(self, tasks: Sequence[TaskState], gap: str | None) -> str:
+        """Says how things stand and what was found, and what is wanted: to fill a gap, or to replace dead tasks."""
+        prompt, room = prompts.load("plan"), self._llm.traits.room
+        lines = []
+        for task in tasks:
+            state = f"failed: {one_line(task.error or '')}" if task.status == "dead" else task.status
+            lines.append(f"{task.id}: {task.tool} {json.dumps(one_line(task.input), ensure_ascii=False)} {state}")
+        done = [task for task in tasks if task.status == "succeeded"]
+        query = " ".join([gap or "", *(task.input for task in tasks)])
+        lines += filter(
+            None, [previews.results_block(done, room // 3, query), previews.links_block(done, room // 10, query)]
+        )
+        wanted = prompt.part("missing", gap=gap) if gap else prompt.part("failed")
+        return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
+
     def _course(self, brief: Brief) -> Course:
         if not self._llm.traits.small:
             return Course(self._tools, shapes.any_plan(self._tools))
@@ -96,28 +111,34 @@ class Planner:
 
     def _request(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> Request:
         prompt = prompts.load("plan")
-        shown = [one for one in prompt.examples if one.get("only_for") in (None, *course.examples)]
         files, traits = list(brief.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
         # A small model plans no better for seeing inside the files, and reads slowly.
-        profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room, _ROOM_FOR_FILES))
+        profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room // 2, _ROOM_FOR_FILES))
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
-        messages = replace(prompt, examples=shown).messages(
+        messages = prompt.messages(
             prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
+            *([] if traits.small else brief.files.joins(brief.question)),
             *(_warning(one) for one in brief.lessons if not traits.small or one.context in brief.question.lower()),
             brief.memory.as_text(traits, with_results=not traits.small),
             brief.question,
             brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
         )
-        messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_each')}"
-        if "each" in course.examples:
+        messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_large')}"
+        if course.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns
         schema = Schema("plan", course.shape)
-        return Request(f"plan:{brief.round}:{number}", messages, schema, temperature=0.3 * number)
+        return Request(
+            f"plan:{brief.round}:{number}",
+            messages,
+            schema,
+            temperature=0.3 * number,
+            fixed_messages=prompt.fixed_messages,
+        )
 
     def _describe_tools(self, question: str) -> str:
         """If there are more than fit, those that bear on the question."""
@@ -130,17 +151,6 @@ def _warning(lesson: Lesson) -> str:
     return prompts.load("plan").part(
         "lesson", tool=lesson.tool, where=where, error=lesson.signature, advice=lesson.advice
     )
-
-
-def replan_reason(tasks: Sequence[TaskState], gap: str | None) -> str:
-    """Tells the planner how things stand, and what is wanted of it: to fill a gap, or else to replace dead tasks."""
-    prompt = prompts.load("plan")
-    lines = []
-    for task in tasks:
-        state = f"failed: {one_line(task.error or '')}" if task.status == "dead" else task.status
-        lines.append(f"{task.id}: {task.tool} {json.dumps(one_line(task.input), ensure_ascii=False)} {state}")
-    wanted = prompt.part("missing", gap=gap) if gap else prompt.part("failed")
-    return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
 
 
 def passes_trial(llm: LLM) -> bool:

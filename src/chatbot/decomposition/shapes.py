@@ -5,7 +5,6 @@ from typing import Any
 
 Shape = dict[str, Any]
 _TEXT = {"type": "string"}
-_IDS = "abcdefghi"
 
 
 def any_plan(tools: Sequence[str]) -> Shape:
@@ -21,21 +20,6 @@ def for_each_file(tools: Sequence[str], pattern: str) -> Shape:
     tool = {"enum": list(tools)}
     each = _object(id={"const": "a"}, tool=tool, for_each={"const": pattern}, input=_TEXT, needs={"const": []})
     return _one_of([each], [each, _object(id={"const": "b"}, tool=tool, input=_TEXT, needs={"const": ["a"]})])
-
-
-def one_script(goal: str) -> Shape:
-    """After any look-ups that it needs."""
-
-    def step(place: int, tool: str, text: Shape, needs: str) -> Shape:
-        return _object(id={"const": _IDS[place]}, tool={"const": tool}, input=text, needs={"const": list(needs)})
-
-    look_ups = [step(place, "search", _TEXT, "") for place in range(len(_IDS))]
-    return _one_of(*([*look_ups[:n], step(n, "python", {"const": goal}, _IDS[:n])] for n in range(len(_IDS))))
-
-
-def search_first(tools: Sequence[str], most: int) -> Shape:
-    first = _object(id={"const": "a"}, tool={"const": "search"}, input=_TEXT, needs={"const": []})
-    return _one_of(*([first, *[_task(tools)] * more] for more in range(most)))
 
 
 def _task(tools: Sequence[str], **more: Shape) -> Shape:

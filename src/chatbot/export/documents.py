@@ -7,6 +7,7 @@ from urllib.parse import quote
 from chatbot.answer.prose import escaped, in_prose
 from chatbot.models import Run, TaskRun
 from chatbot.text import as_text, clip, one_line, printable
+from chatbot.watching import checked, looks
 
 _LONGEST_SHOWN = 5000
 FILLS = {"succeeded": "#d7f2dd", "dead": "#fad9d7", "blocked": "#fcefc7", "running": "#d6e9fb", "pending": "#eeeeee"}
@@ -27,9 +28,10 @@ def as_mermaid(run: Run) -> str:
 
 def as_markdown(run: Run) -> str:
     usage = f"{run.usage.calls} model calls, {run.usage.input_tokens + run.usage.output_tokens:,} tokens"
+    standing = ", ".join(filter(None, [run.status, checked(run)]))
     parts = [
         f"# {escaped(one_line(run.question or f'Run {run.run_id}', 2000))}",
-        f"Run {run.run_id}, {run.status}, {run.started_at:%Y-%m-%d %H:%M} UTC. {escaped(run.model)}, {usage}.",
+        f"Run {run.run_id}, {standing}, {run.started_at:%Y-%m-%d %H:%M} UTC. {escaped(run.model)}, {usage}.",
         escaped(one_line(run.error or "", 1000)),
     ]
     if run.answer is not None:
@@ -50,6 +52,8 @@ def as_markdown(run: Run) -> str:
 def _task(task: TaskRun) -> list[str]:
     parts = [f"### {escaped(one_line(task.id))}: {task.tool}, {task.status}", escaped(one_line(task.input, 2000))]
     parts += [f"- Failed: {escaped(one_line(failure.message, 500))}" for failure in task.error_history]
+    for number, step in enumerate(looks(task), 1):
+        parts += [f"Step {number}:", _fenced(step.code, "python"), _fenced(clip(step.output, _LONGEST_SHOWN))]
     parts += [_fenced(task.final_code, "python")] if task.final_code else []
     for label, content in (
         ("Printed", task.stdout.rstrip()),

@@ -14,9 +14,10 @@ from pathlib import Path
 from chatbot.errors import UsageError
 from chatbot.readers.base import Overrides, Table
 from chatbot.readers.shelf import Shelf
+from chatbot.sandbox.child.queries import run_query, tables_named
 from chatbot.sandbox.child.tables import stack_tables
 from chatbot.sandbox.packages import WELL_KNOWN
-from chatbot.source import imported_modules, load_patterns, parse, replaced
+from chatbot.source import calls_sql, imported_modules, load_patterns, parse, replaced
 from chatbot.state import RunHead, TaskState
 from chatbot.text import one_line
 
@@ -27,6 +28,9 @@ _LOAD = """def load(name, sheet=None, **options):
 {readers}
     }}
     return readers[name, options.pop("sheet_name", sheet)](**options)"""
+_SQL = """def sql(query, /, **frames):
+    loaders = {{{loaders}}}
+    return run_query(query, tables_named(query, loaders, globals().get("inputs", {{}}) | frames))"""
 _SAVE_FIGURES = """for number in plt.get_fignums():
     plt.figure(number).savefig(f"figure-{number}.png", dpi=120, bbox_inches="tight")"""
 
@@ -39,7 +43,9 @@ def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: 
         for task in steps.values()
     )
     settings = {name: head.options[name] for name in vars(Overrides()) if name in head.options}
-    opening = ["task_results = {}" if len(steps) > 1 else "", _loader(code, Shelf(files, Overrides(**settings)))]
+    shelf = Shelf(files, Overrides(**settings))
+    querier = _querier(code, shelf)
+    opening = ["task_results = {}" if len(steps) > 1 else "", _loader(querier + code, shelf), querier]
     ending = [
         f"import matplotlib.pyplot as plt\n\n{_SAVE_FIGURES}" if re.search(r"\bplt\.|\.plot\b|\bsns\.", code) else ""
     ]
@@ -137,6 +143,20 @@ def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
     return replaced(
         code, [(node, repr(str(files[name]))) for node, name in names if isinstance(name, str) and name in files]
     )
+
+
+def _querier(code: str, shelf: Shelf) -> str:
+    if not calls_sql(code):
+        return ""
+    loaders = [
+        f"{alias!r}: lambda: load({name!r}, {table.sheet!r})"
+        for name, reading in shelf.readings(code).items()
+        for table in reading.tables
+        for alias in reading.sql_names(name, table)
+        if alias.lower() in code.lower()
+    ]
+    helpers = [inspect.getsource(helper) for helper in (tables_named, run_query)]
+    return "\n".join(["from typing import Any\n", *helpers, _SQL.format(loaders=", ".join(loaders))])
 
 
 def _loader(code: str, shelf: Shelf) -> str:

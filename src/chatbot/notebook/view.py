@@ -11,7 +11,7 @@ from chatbot.export import html
 from chatbot.export.svg import as_svg
 from chatbot.models import Run, TaskRun
 from chatbot.text import as_text, count, one_line, size
-from chatbot.watching import Standing
+from chatbot.watching import Standing, checked, last_results, looks
 
 _SECONDS_BETWEEN_DRAFTS = 0.15
 _MOST_NOTICES = 6
@@ -51,10 +51,12 @@ class View:
 
 def _ending(run: Run) -> list[str]:
     own = [task for task in run.tasks if not task.reused_from]
-    used = {need for task in run.tasks for need in task.needs}
-    last = [task for task in own if task.id not in used and task.status == "succeeded"]
+    last = [task for task in last_results(run.tasks) if not task.reused_from]
     if isinstance(run.answer, str):
-        answer = [html.markdown(run.answer), *(html.table(task.result) for task in last if task.tool == "python")]
+        answer = [
+            html.markdown(run.answer),
+            *(html.table(task.result) for task in last if task.tool == "python" and not task.is_outvoted),
+        ]
         answer = answer[:1] if "<table" in answer[0] else answer
     else:
         values = [task.result for task in last] if run.answer is None else [run.answer]
@@ -63,13 +65,19 @@ def _ending(run: Run) -> list[str]:
     return [
         *answer,
         *(html.file(Path(path)) for task in own for path in task.artifacts[:_MOST_FILES]),
+        *(_steps(task) for task in own if looks(task)),
         *(
             _aside(f"Task {t.id}: {one_line(f.message)} → {f.fix or f.strategy or 'dead'}")
             for t in own
             for f in t.error_history
         ),
-        *map(_aside, filter(None, [*run.notes, run.error, usage])),
+        *map(_aside, filter(None, [*run.notes, run.error, ", ".join(filter(None, [checked(run), usage]))])),
     ]
+
+
+def _steps(task: TaskRun) -> str:
+    cells = "".join(f"<pre><b>{escape(one.code)}</b>\n{escape(one.output[:5000])}</pre>" for one in task.steps)
+    return f"<details><summary>Task {escape(task.id)}: {count(len(task.steps), 'step')}</summary>{cells}</details>"
 
 
 def _aside(text: str) -> str:

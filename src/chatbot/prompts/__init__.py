@@ -24,6 +24,10 @@ class Prompt:
     def turns(self) -> list[Message]:
         return [Message(role=role, content=one[role].strip()) for one in self.examples for role in _ROLES]
 
+    @property
+    def fixed_messages(self) -> int:
+        return 1 + len(self.turns)
+
     def messages(self, *sections: str) -> list[Message]:
         """The fixed turns, and then one from the user with the sections that are not empty."""
         system = Message(role="system", content=self.system.strip())

@@ -39,13 +39,15 @@ def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table
     if is_huge:
         notes.append(Note("The number of rows is an estimate, from a sample of the file."))
     return Table(
-        [one.column() for one in grid.fields],
+        grid.columns(),
         grid.rows,
         list(itertools.islice(grid.records(), HEAD_ROWS)),
         "read_csv",
         dialect.options | options | pandas_options(grid, found),
         notes + grid.notes,
         is_estimate=is_huge,
+        duplicate_rows=grid.tally.duplicate_rows,
+        is_sampled=is_huge or grid.tally.is_partial,
     )
 
 

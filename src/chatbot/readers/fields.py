@@ -37,10 +37,15 @@ class Field:
     def is_decomposed(self) -> bool:
         return self.kind == "text" and not all(unicodedata.is_normalized("NFC", value) for value in self.counts)
 
-    def column(self) -> Column:
-        repeated = [value for value, times in self.counts.most_common() if times > 1 and value not in self.missing]
-        has_few = self.kind == "text" and len(self.counts) <= _FEW_VALUES
-        return Column(self.name, self.kind, tuple(repeated) if has_few else ())
+    def column(self, cells: Counter[Any], rows: int) -> Column:
+        """`cells` are counted in all the `rows`, and so may hold forms that the sample did not."""
+        counts: Counter[Any] = Counter()
+        for cell, times in cells.items():
+            try:
+                counts[self.value_of(cell or "")] += times
+            except ValueError:
+                counts[None if is_missing(cell.strip()) else cell] += times
+        return Column.counted(self.name, self.kind, counts, rows)
 
     def value_of(self, cell: str) -> Any:
         """As JSON holds it."""

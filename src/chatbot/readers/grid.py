@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.readers import fields
-from chatbot.readers.base import Note, Overrides
+from chatbot.readers.base import Column, Note, Overrides
 from chatbot.readers.cells import Row
 from chatbot.readers.fields import Field
 from chatbot.readers.frame import Frame, find_frame
+from chatbot.readers.tally import Tally
 from chatbot.text import count
 
 MOST_CELLS = 400_000
@@ -26,6 +27,7 @@ class Scan:
     count: int = 0
     blank: list[int] = field(default_factory=list)
     """The numbers of the rows that have cells, but nothing in them."""
+    tally: Tally = field(default_factory=Tally)
 
 
 def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
@@ -38,6 +40,7 @@ def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
             found.blank += [number] if cells else []
             continue
         found.count += 1
+        found.tally.add(cells)
         last.append((number, cells))
         if found.count <= _KEPT_AT_EACH_END or len(cells) > widest:
             found.rows.append(Row(number, cells))
@@ -60,6 +63,10 @@ class Grid:
     width: int
     rows: int
     notes: list[Note]
+    tally: Tally
+
+    def columns(self) -> list[Column]:
+        return [one.column(self.tally.column(one.place), self.tally.rows) for one in self.fields]
 
     def records(self) -> Iterator[dict[str, Any]]:
         for row in self.frame.data:
@@ -79,7 +86,10 @@ def read_grid(found: Scan, overrides: Overrides, *, leans_european: bool = False
     notes += fields.settle(examined, overrides, leans_european=leans_european)
     if not is_sheet:
         notes += _ragged(frame, labels)
-    return Grid(frame, examined, width, found.count - len(frame.left_out) - (frame.header is not None), notes)
+    not_data = [*filter(None, [frame.header]), *frame.left_out]
+    for row in not_data:
+        found.tally.remove(row.cells)
+    return Grid(frame, examined, width, found.count - len(not_data), notes, found.tally)
 
 
 def _labels(frame: Frame, columns: list[tuple[str, ...]]) -> list[str]:

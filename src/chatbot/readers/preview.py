@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from chatbot.errors import UsageError
-from chatbot.models import Preview
-from chatbot.readers.base import HEAD_ROWS, Overrides
+from chatbot.models import ColumnProfile, Preview
+from chatbot.readers import relations
+from chatbot.readers.base import HEAD_ROWS, Column, Overrides
 from chatbot.readers.files import read_file
 from chatbot.text import one_line
+
+_MOST_SHOWN = 5
 
 
 def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
@@ -15,6 +18,7 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
     if sheet is not None and sheet not in sheets:
         raise UsageError(f"{path} has no sheet {sheet!r}" + (f"; it has {', '.join(sheets)}." if sheets else "."))
     shown = Preview(file=str(path), format=reading.format, size=reading.size, sheets=sheets)
+    shown.tables = [table.sheet or path.stem for table in reading.tables]
     if reading.is_table or sheet is not None:
         table = next(table for table in reading.tables if sheet in (None, table.sheet))
         shown.sheet, shown.rows, shown.rows_estimated, shown.head = (
@@ -25,6 +29,9 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         )
         shown.columns, shown.types = [c.name for c in table.columns], [c.kind for c in table.columns]
         shown.notes = [note.text for note in table.notes]
+        shown.notes += ["The profile is counted in a sample of the rows."] if table.is_sampled else []
+        shown.profile = {column.name: _profile(column) for column in table.columns}
+        shown.duplicate_rows = table.duplicate_rows
         shown.code = table.call(path.name) if table.reader.startswith("read_") else None
     elif reading.text is None:
         raise UsageError(f"{path} is binary, and neither a table nor a document. Only code can open it.")
@@ -37,3 +44,15 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
     if others := [name for name in sheets if name != shown.sheet]:
         shown.notes.append(f"It also holds {', '.join(map(repr, others))}; pass --sheet NAME to see one.")
     return shown
+
+
+def _profile(column: Column) -> ColumnProfile:
+    return ColumnProfile(
+        type=column.kind,
+        missing=column.missing,
+        distinct=column.distinct,
+        min=column.min,
+        max=column.max,
+        top=list(column.counts.items())[:_MOST_SHOWN],
+        spellings=relations.spellings(column)[:_MOST_SHOWN],
+    )

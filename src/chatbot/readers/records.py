@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,11 @@ from chatbot.errors import UsageError
 from chatbot.readers.base import HEAD_ROWS, Column, Kind, Note, Table
 from chatbot.readers.delimited import LARGEST_COUNTED
 from chatbot.readers.plain import parse_json
-from chatbot.text import one_line
+from chatbot.readers.tally import Tally
+from chatbot.text import as_text, one_line
 
 _SAMPLE = 2000
+_PARQUET_CELLS = 400_000
 _DEEPEST = 4
 _MOST_LISTS = 50
 _KINDS: dict[type, Kind] = {bool: "boolean", int: "integer", float: "number", str: "text"}
@@ -73,16 +76,16 @@ def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
 
     try:
         with ParquetFile(path) as file:
-            batches = file.iter_batches(head_rows or 2**16)
-            head = list(itertools.islice((row for batch in batches for row in batch.to_pylist()), head_rows))
             fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
+            most = head_rows and max(head_rows, _PARQUET_CELLS // (len(fields) or 1))
+            batches = file.iter_batches(min(most or 2**16, 2**16), columns=[field.name for field in fields])
+            first = list(itertools.islice((row for batch in batches for row in batch.to_pylist()), most))
             rows = file.metadata.num_rows
     except (pyarrow.ArrowException, OSError) as error:
         raise UsageError(f"{path} is damaged, or is not Parquet ({one_line(str(error), 100)}).") from error
-    columns = [Column(field.name, _arrow_kind(str(field.type))) for field in fields]
-    shown = [{column.name: row[column.name] for column in columns} for row in head]
-    plain = to_jsonable_python(shown, bytes_mode="hex", inf_nan_mode="null", serialize_unknown=True)
-    return Table(columns, rows, plain, "read_parquet")
+    plain = to_jsonable_python(first, bytes_mode="hex", inf_nan_mode="null", serialize_unknown=True)
+    kinds = {field.name: _arrow_kind(str(field.type)) for field in fields}
+    return _counted(Table([], rows, plain[:head_rows], "read_parquet"), kinds, plain)
 
 
 def table_of(rows: list[dict[str, Any]]) -> Table:
@@ -103,10 +106,25 @@ def _table(
 ) -> Table:
     flat = [_flat(row) for row in rows]
     names = list(dict.fromkeys(name for row in flat for name in row))
-    columns = [Column(name, _kind(row.get(name) for row in flat[:_SAMPLE])) for name in names]
+    kinds = {name: _kind(row.get(name) for row in flat[:_SAMPLE]) for name in names}
     head = [{name: row.get(name) for name in names} for row in flat[:HEAD_ROWS]]
     notes = [Note("The number of rows is an estimate, from the start of the file.")] if is_estimate else []
-    return Table(columns, total, head, "json_normalize", options, notes, is_estimate, sheet)
+    return _counted(Table([], total, head, "json_normalize", options, notes, is_estimate, sheet), kinds, flat)
+
+
+def _counted(table: Table, kinds: dict[str, Kind], rows: list[dict[str, Any]]) -> Table:
+    """The table with its columns, counted in these rows."""
+    tally = Tally()
+    for row in itertools.takewhile(lambda row: not tally.is_partial, rows):
+        tally.add([_countable(row.get(name)) for name in kinds])
+    columns = [Column.counted(name, kinds[name], tally.column(place), tally.rows) for place, name in enumerate(kinds)]
+    return replace(table, columns=columns, duplicate_rows=tally.duplicate_rows, is_sampled=tally.rows < table.rows)
+
+
+def _countable(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return as_text(value) if isinstance(value, list | dict) else value
 
 
 def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:

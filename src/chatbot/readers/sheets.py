@@ -4,6 +4,7 @@ import datetime
 import itertools
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,9 @@ def read_sheets(path: Path, overrides: Overrides) -> list[Table]:
     for position, name, found in _scans(path, MOST_CELLS):
         grid = read_grid(found, overrides, is_sheet=True)
         options = {"sheet_name": repr(name), "engine": "'calamine'"} | pandas_options(grid, found, is_sheet=True)
-        columns, head = [one.column() for one in grid.fields], list(itertools.islice(grid.records(), HEAD_ROWS))
-        tables.append(Table(columns, grid.rows, head, "read_excel", options, grid.notes, sheet=name, position=position))
+        head = list(itertools.islice(grid.records(), HEAD_ROWS))
+        table = Table(grid.columns(), grid.rows, head, "read_excel", options, grid.notes, sheet=name, position=position)
+        tables.append(replace(table, duplicate_rows=grid.tally.duplicate_rows, is_sampled=grid.tally.is_partial))
     return sorted(tables, key=lambda table: len(table.columns) < 2 or not table.rows)
 
 

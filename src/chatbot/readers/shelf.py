@@ -10,7 +10,7 @@ from pathlib import Path
 from chatbot.errors import UsageError
 from chatbot.readers.base import Overrides, Reading
 from chatbot.readers.files import read_file
-from chatbot.readers.profile import profile
+from chatbot.readers.profile import describe_joins, profile
 
 MOST_DESCRIBED = 8
 _STACKED = range(3, 201)
@@ -64,3 +64,21 @@ class Shelf:
     def profiles(self, query: str, room: int) -> dict[str, str]:
         readings = self.readings(query)
         return {name: profile(reading, query, room // len(readings)) for name, reading in readings.items()}
+
+    def texts(self) -> list[str]:
+        """Every document, and every cell of prose in a table."""
+        texts = []
+        for name in self.paths:
+            with suppress(UsageError):
+                reading = self.read(name)
+                prose = [column for table in reading.tables for column in table.columns if column.is_prose]
+                texts += [reading.text or "", *(str(value) for column in prose for value in column.counts)]
+        return texts
+
+    def joins(self, query: str) -> list[str]:
+        tables = {
+            f"{name}:{table.sheet}" if len(reading.tables) > 1 else name: table
+            for name, reading in self.readings(query).items()
+            for table in reading.tables[:MOST_DESCRIBED]
+        }
+        return describe_joins(tables)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from chatbot.errors import Deferred, Halt, TaskError
-from chatbot.models import Strategy, Suggestion
+from chatbot.models import Step, Strategy, Suggestion
 from chatbot.state import Clues, Remedy, TaskState
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Attempt:
     items: Sequence[TaskState] = ()
     is_last: bool = False
     """Whether no task needs it."""
+    checked: TaskState | None = None
+    """For a check, the task that it checks."""
 
 
 @dataclass
@@ -49,14 +51,17 @@ class Outcome:
     profile: str | None = None
     pages: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     wrote: str | None = None
+    step: Step | None = None
+    """The cell that ran. With `kept`, the task goes on, and that much of the cell is part of its script."""
+    kept: str | None = None
     listed: list[Any] | None = None
     """From the first attempt at a `for_each` task: its items."""
 
     # How this attempt differed from the one before.
     strategy: Strategy = "retry"
     advised: list[int] = field(default_factory=list)
-    was_refused: bool = False
 
     # If it failed, what is known for the next.
     clues: Clues = field(default_factory=Clues)

@@ -40,6 +40,9 @@ class LocalSite:
     def run(self, order: Order, keep_in: Path, tell: Tell) -> Delivery:
         return self._station.run(order, self._confinement(), keep_in, tell)
 
+    def close(self) -> None:
+        self._station.close()
+
     def _confinement(self) -> Confinement:
         with self._lock:
             self._sandbox = self._sandbox or self._choose_sandbox()

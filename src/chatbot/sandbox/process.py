@@ -49,6 +49,9 @@ class Exit:
 
 class HeadAndTail:
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._head = self._tail = self._new = b""
         self._total = 0
 
@@ -128,15 +131,18 @@ class Limited:
             stack.callback(self._end)
             self.close = stack.pop_all().close
 
-    def wait(self, cancel: Cancellation) -> Exit:
+    def wait(self, cancel: Cancellation, pause: socket.socket | None = None) -> Exit:
+        """Until it ends; or until it sends a byte through `pause`, and then it lives on."""
         process, complaints = self._process, HeadAndTail()
+        self._printed.clear()
         lifeline, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
         outputs = {stdout.fileno(): self._printed, stderr.fileno(): complaints}
         with cancel.calling(lifeline.close):
-            exceeded = _watch(process.pid, outputs, self._dialogue, self._limits, lifeline)
-        self.close()
+            exceeded = _watch(process.pid, outputs, self._dialogue, self._limits, lifeline, pause)
+        if lifeline.closed or not outputs:
+            self.close()
         cancel.check()
-        return Exit(process.returncode, self._printed.text(), complaints.text(), exceeded)
+        return Exit(process.returncode or 0, self._printed.text(), complaints.text(), exceeded)
 
     def _end(self) -> None:
         cast(IO[bytes], self._process.stdin).close()
@@ -147,22 +153,26 @@ class Limited:
 
 
 def _watch(
-    pid: int, outputs: dict[int, HeadAndTail], dialogue: _Dialogue | None, limits: Limits, lifeline: IO[bytes]
+    pid: int,
+    outputs: dict[int, HeadAndTail],
+    dialogue: _Dialogue | None,
+    limits: Limits,
+    lifeline: IO[bytes],
+    pause: socket.socket | None,
 ) -> Exceeded | None:
     deadline = time.monotonic() + limits.seconds
     next_look = min(time.monotonic() + _WATCH_EVERY, deadline)
     exceeded: Exceeded | None = None
     with selectors.DefaultSelector() as selector:
-        for descriptor in [*outputs, *([dialogue.ours.fileno()] if dialogue else [])]:
+        for descriptor in [*outputs, *(end.fileno() for end in (dialogue and dialogue.ours, pause) if end)]:
             selector.register(descriptor, selectors.EVENT_READ)
         while outputs:
             ready = [key.fd for key, _ in selector.select(max(0, next_look - time.monotonic()))]
-            for descriptor in outputs.keys() & ready:
-                if chunk := os.read(descriptor, 2**16):
-                    outputs[descriptor].add(chunk)
-                else:
-                    selector.unregister(descriptor)
-                    del outputs[descriptor]
+            for descriptor in _read_from(ready, outputs):
+                selector.unregister(descriptor)
+                del outputs[descriptor]
+            if pause and ready == [pause.fileno()] and pause.recv(1):
+                break
             if dialogue and ready == [dialogue.ours.fileno()]:  # Not before all that it has printed is in.
                 asked_at = time.monotonic()
                 if not dialogue.serve():
@@ -175,6 +185,14 @@ def _watch(
                     lifeline.close()
                 next_look = now + _GRACE if exceeded else min(now + _WATCH_EVERY, deadline)
     return exceeded
+
+
+def _read_from(ready: list[int], outputs: dict[int, HeadAndTail]) -> list[int]:
+    """Gives those that have ended."""
+    chunks = {descriptor: os.read(descriptor, 2**16) for descriptor in outputs.keys() & ready}
+    for descriptor, chunk in chunks.items():
+        outputs[descriptor].add(chunk)
+    return [descriptor for descriptor, chunk in chunks.items() if not chunk]
 
 
 def _overuse(pid: int, limits: Limits) -> Exceeded | None:

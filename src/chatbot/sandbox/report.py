@@ -32,7 +32,14 @@ class Report(BaseModel):
     result: Any = None
     result_type: str | None = None
     """None if the script gave no value."""
+    has_nan: bool = False
+    """Whether any None in the result stands for NaN."""
     crash: Crash | None = None
+    findings: list[tuple[str, str]] = Field(default_factory=list)
+    """Signs that a filter, a join or a read went wrong, each a label and a sentence; see `child/evidence.py`."""
+    has_read_data: bool = False
+    lines_done: int = 0
+    """For a cell, the last line of the last statement that ran to its end."""
 
 
 def read_report(path: Path) -> Report | None:

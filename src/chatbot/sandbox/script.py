@@ -1,4 +1,4 @@
-"""Runs one script once: sets up its folder, confines it, and collects what it made."""
+"""Runs one script, or one cell after another: sets up its folder, confines it, and collects what it made."""
 
 import json
 import shutil
@@ -41,7 +41,8 @@ class Input:
 class Script:
     """With `lenient`, a value that the code only printed or plotted is taken as its result.
 
-    `loadable` tells `load` how to read each file; see `child/tables.py`.
+    `loadable` tells `load` how to read each file; see `child/tables.py`. With `cell_line`, the code is a task's cells
+    so far, and only the last is new: it starts on that line, and gives no result.
     """
 
     code: str
@@ -50,6 +51,7 @@ class Script:
     lenient: bool = False
     loadable: Mapping[str, Any] = field(default_factory=dict)
     item: Input | None = None
+    cell_line: int | None = None
 
     @property
     def value_files(self) -> list[Path]:
@@ -92,6 +94,7 @@ class Launch:
         self._given = dict(script.files), set(script.value_files), packages
         self._confinement = confinement
         self._keep_in = keep_in
+        self._lines_run: list[str] = []
         keep_in.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             folder = stack.enter_context(
@@ -115,16 +118,24 @@ class Launch:
             self.close = stack.pop_all().close
 
     def serves(self, script: Script, packages: Generation) -> bool:
-        return self._given == (dict(script.files), set(script.value_files), packages)
+        """A process that has run cells serves only the cell that follows them."""
+        earlier = script.code.split("\n")[: script.cell_line - 1] if script.cell_line else None
+        is_next = not self._lines_run or self._lines_run == earlier
+        return is_next and self._given == (dict(script.files), set(script.value_files), packages)
 
     def run(self, script: Script) -> Execution:
-        """Once only. If the script succeeds, the files that it made are moved to where they are kept."""
+        """If a script succeeds, its files are moved to where they are kept. Only after a cell can more be run."""
         scratch, keep_in = self._scratch, self._keep_in
-        (scratch / "job.json").write_text(json.dumps(_job(script) | {"seconds": self._confinement.limits.seconds}))
+        for name in ("job.json", "report.json", "stuck.json"):  # An earlier cell may have left links in their place.
+            (scratch / name).unlink(missing_ok=True)
+        job = _job(script) | {"seconds": self._confinement.limits.seconds, "lines_done": len(self._lines_run)}
+        with (scratch / "job.json").open("x") as file:
+            file.write(json.dumps(job))
         self._gate.send(b"!")
-        ended = self._process.wait(self._confinement.cancel)
+        ended = self._process.wait(self._confinement.cancel, self._gate if script.cell_line else None)
         report = read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
-        if not (execution := Execution(ended, report)).succeeded:
+        self._lines_run = script.code.split("\n")
+        if not (execution := Execution(ended, report)).succeeded or script.cell_line:
             return execution
         shutil.rmtree(keep_in, ignore_errors=True)
         files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
@@ -139,6 +150,8 @@ def _job(script: Script) -> dict[str, Any]:
         "item": script.item and script.item.as_json(),
         "lenient": script.lenient,
         "loadable": script.loadable,
+        "files": list(script.files),
+        "cell_line": script.cell_line,
     }
 
 

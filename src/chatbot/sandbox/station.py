@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,6 +43,8 @@ class Station:
         self._bytes_left = _MOST_INSTALLED_BYTES
         self._installing = threading.Lock()
         self._waiting: dict[Path, Launch] = {}
+        self._live: dict[Path, Launch] = {}
+        """The processes that hold tasks' variables from one cell to the next."""
 
     @contextmanager
     def expecting(self, script: Script, confinement: Confinement, keep_in: Path) -> Iterator[None]:
@@ -51,8 +53,8 @@ class Station:
             generation = stack.enter_context(self._environment.lease())
             if generation.has("pandas"):
                 launch = Launch(script, generation, confinement, keep_in, ["pandas"])
-                self._waiting[keep_in] = stack.enter_context(closing(launch))
-                stack.callback(self._waiting.pop, keep_in, None)
+                self._waiting[keep_in] = launch
+                stack.callback(lambda: self._waiting.pop(keep_in, None) and launch.close())
             yield
 
     def run(self, order: Order, confinement: Confinement, keep_in: Path, tell: Tell) -> Delivery:
@@ -66,13 +68,29 @@ class Station:
                 self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
         tell("running")
         with self._environment.lease() as generation:
-            launch = self._waiting.pop(keep_in, None)
-            if launch is None or not launch.serves(order.script, generation):
-                launch = Launch(order.script, generation, confinement, keep_in)
-            with closing(launch):
-                execution = launch.run(order.script)
+            execution = self._execute(order.script, generation, confinement, keep_in)
             lacking, present = _lacking(execution, generation), generation.requested
             return Delivery(execution, wanted, lacking, present, self._mend(execution, generation))
+
+    def close(self) -> None:
+        while self._live:
+            self._live.popitem()[1].close()
+
+    def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
+        """A cell that fails ends its process, so that what it left half done reaches no later cell."""
+        launch = self._live.pop(keep_in, None)
+        if launch and not launch.serves(script, generation):
+            launch.close()
+            launch = None
+        if launch is None:
+            is_ready = keep_in in self._waiting and self._waiting[keep_in].serves(script, generation)
+            launch = self._waiting.pop(keep_in) if is_ready else Launch(script, generation, confinement, keep_in)
+        with ExitStack() as stack:
+            stack.callback(launch.close)
+            if (execution := launch.run(script)).succeeded and script.cell_line:
+                self._live[keep_in] = launch
+                stack.pop_all()
+            return execution
 
     def _mend(self, execution: Execution, generation: Generation) -> bool:
         if execution.succeeded or execution.exit.exceeded or not self._may_install or generation.is_intact():

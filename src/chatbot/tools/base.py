@@ -1,7 +1,7 @@
 """The tool's seam, and what every tool of a run is handed."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -28,7 +28,7 @@ class Tool(Protocol):
 
 @dataclass(frozen=True)
 class RunContext:
-    """`user` is None where there is nobody to ask."""
+    """`user` is None where there is nobody to ask. `has_room` says whether the budget allows so many more calls."""
 
     head: RunHead
     settings: Settings
@@ -41,6 +41,7 @@ class RunContext:
     user: User | None
     memory: Memory
     site: Site
+    has_room: Callable[[int], bool]
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
 
@@ -81,4 +82,5 @@ class RunContext:
 def request_key(attempt: Attempt) -> str:
     """The same for an attempt and for its repeat after a crash, so that the repeat finds the stored reply."""
     task = attempt.task
-    return f"task:{task.position}:{len(task.own_failures)}" + (f":round{task.round}" if task.round else "")
+    key = f"task:{task.position}:{len(task.own_failures)}" + (f":round{task.round}" if task.round else "")
+    return key + (f":step{len(task.cells)}" if task.cells else "")

@@ -10,9 +10,11 @@ from chatbot.tools.base import RunContext, request_key
 
 
 def make_concrete(context: RunContext, attempt: Attempt, kind: Literal["search", "scrape", "path"]) -> str:
-    task, prompt = attempt.task, prompts.load("concrete")
+    task, prompt, room = attempt.task, prompts.load("concrete"), context.llm.traits.room
+    links = previews.links_block(attempt.needs, room // 2, task.input) if kind == "scrape" else ""
     messages = prompt.messages(
-        previews.results_block(attempt.needs, context.llm.traits.room, task.input),
+        previews.results_block(attempt.needs, room - len(links), task.input),
+        links,
         prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",
         prompt.part(kind, input=task.input),
     )

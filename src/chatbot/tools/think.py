@@ -1,7 +1,11 @@
-"""Has the model work on other tasks' results."""
+"""Has the model work on other tasks' results, and on documents."""
 
 from chatbot import passages, previews, prompts
+from chatbot.errors import TaskError
 from chatbot.llm.base import Request
+from chatbot.readers.base import Reading
+from chatbot.readers.plain import LARGEST_TEXT, read_text
+from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.state import TaskState
 from chatbot.text import clip
@@ -14,45 +18,60 @@ _MOST_PARTS_OF_SMALL_MODEL = 5
 class Think:
     def __init__(self, context: RunContext) -> None:
         self._context = context
+        self._prompt = prompts.load("think")
 
     def run(self, attempt: Attempt) -> Outcome:
         task, room = attempt.task, self._context.llm.traits.room
-        documents = [previews.result_text(need) for need in attempt.needs if _is_document(need)]
-        if len(text := "\n\n".join(documents)) > room and passages.is_about_the_whole(task.input):
-            others = [need for need in attempt.needs if not _is_document(need)]
-            return self._in_parts(attempt, text, previews.results_block(others, room // 3, task.input))
-        query = f"{task.input} {self._context.head.question or ''}"
+        if attempt.needs and all(need.is_blank for need in attempt.needs):
+            raise TaskError("permanent", "NoValue", f"Task {attempt.needs[0].id} gave no value to work on.")
+        query, shelf = f"{task.input} {self._context.head.question or ''}", self._context.shelf_for(attempt)
+        documents, others = _documents(attempt, shelf, query)
         if attempt.needs:
-            return Outcome(result=self._ask(attempt, "", previews.results_block(attempt.needs, room, query)))
-        profiles = self._context.shelf().profiles(query, room)
-        material = [prompts.load("think").part("file", name=name, profile=text) for name, text in profiles.items()]
-        return Outcome(result=self._ask(attempt, "", *material))
+            beside = previews.results_block(others, room // 3 if documents else room, query)
+        else:
+            profiles = shelf.profiles(query, room // 3 if documents else room).items()
+            beside = "\n".join(self._named(name, text) for name, text in profiles if name not in documents)
+        room -= len(beside)
+        # Texts that are compared are read side by side, since their differences may lie anywhere.
+        is_focused = all(passages.is_focused(text, task.input, room // len(documents)) for text in documents.values())
+        if sum(map(len, documents.values())) > room and not is_focused:
+            return self._in_parts(attempt, documents, beside)
+        allowed = previews.shares(list(map(len, documents.values())), room)
+        texts = [passages.relevant(text, query, most) for text, most in zip(documents.values(), allowed, strict=True)]
+        return Outcome(result=self._ask(attempt, "", *map(self._named, documents, texts), beside))
 
-    def _in_parts(self, attempt: Attempt, text: str, others: str) -> Outcome:
-        """Each part's reply is stored by itself, so a resumed run goes on from the next."""
-        traits, prompt = self._context.llm.traits, prompts.load("think")
-        length = max(traits.room, len(text) // (_MOST_PARTS_OF_SMALL_MODEL if traits.small else _MOST_PARTS) + 1)
-        parts, findings = passages.split(text, length), []
-        for number, part in enumerate(parts, 1):
-            self._context.tell(attempt, f"reading part {number} of {len(parts)}")
-            shown = passages.relevant(part, attempt.task.input, traits.room)
-            findings.append(
-                self._ask(attempt, f":{number}", prompt.part("part", number=number, of=len(parts), text=shown))
-            )
+    def _in_parts(self, attempt: Attempt, documents: dict[str, str], beside: str) -> Outcome:
+        """Each prompt has the same stretch of every document. Its reply is stored, so a resumed run goes on from it."""
+        traits, findings = self._context.llm.traits, []
+        length = sum(map(len, documents.values()))
+        wanted = -(-length * 5 // (traits.room * 4))  # With room for the overlap.
+        total = min(wanted, _MOST_PARTS_OF_SMALL_MODEL if traits.small else _MOST_PARTS)
+        for number in range(1, total + 1):
+            self._context.tell(attempt, f"reading part {number} of {total}")
+            stretches = [passages.stretch(text, number, total) for text in documents.values()]
+            allowed = previews.shares(list(map(len, stretches)), traits.room)
+            shown = [
+                self._prompt.part(
+                    "part", number=number, of=total, name=name, text=passages.relevant(text, attempt.task.input, most)
+                )
+                for name, text, most in zip(documents, stretches, allowed, strict=True)
+            ]
+            findings.append(self._ask(attempt, f":{number}", *shown))
         allowed = previews.shares(list(map(len, findings)), traits.room)
         notes = [
-            prompt.part("finding", number=n, text=clip(*pair))
+            self._prompt.part("finding", number=n, text=clip(*pair))
             for n, pair in enumerate(zip(findings, allowed, strict=True), 1)
         ]
-        outcome = Outcome(result=self._ask(attempt, "", others, *notes))
-        if length > traits.room:
-            outcome.notes = [
-                f"The text is long, so the model read about {traits.room / length:.0%} of it, from all its parts."
-            ]
+        outcome = Outcome(result=self._ask(attempt, "", beside, *notes))
+        if (share := total * traits.room / length) < 1:
+            outcome.notes = [f"The text is long, so the model read about {share:.0%} of it, from all its parts."]
         return outcome
 
+    def _named(self, name: str, text: str) -> str:
+        return self._prompt.part("file", name=name, profile=text)
+
     def _ask(self, attempt: Attempt, step: str, *material: str) -> str:
-        prompt, question, task = prompts.load("think"), self._context.head.question, attempt.task
+        prompt, question, task = self._prompt, self._context.head.question, attempt.task
         question = None if task.item else question  # It is about all the items.
         messages = prompt.messages(
             self._context.memory.as_text(self._context.llm.traits, with_results=False),
@@ -64,5 +83,28 @@ class Think:
         return self._context.llm.complete(Request(request_key(attempt) + step, messages)).text.strip()
 
 
-def _is_document(need: TaskState) -> bool:
-    return need.result_kind in ("read_file", "scrape") and not need.profile
+def _documents(attempt: Attempt, shelf: Shelf, query: str) -> tuple[dict[str, str], list[TaskState]]:
+    """The texts to read, by name, and the needs that are something else. With no needs, those are the attached ones."""
+    readings = shelf.readings(query)
+    if not attempt.needs:
+        return {name: text for name in readings if (text := _text_of(shelf, name, readings[name]))}, []
+    documents, others = {}, []
+    for need in attempt.needs:
+        name = need.result["url"] if need.result_kind == "scrape" else need.input or need.id
+        if need.result_kind in ("read_file", "scrape") and not need.profile:
+            documents[name] = previews.result_text(need)
+        elif need.result_kind == "read_file" and name in readings and (text := _text_of(shelf, name, readings[name])):
+            documents[name] = text
+        else:
+            others.append(need)
+    return documents, others
+
+
+def _text_of(shelf: Shelf, name: str, reading: Reading) -> str:
+    """A document's text, or the rows of a table that holds prose. Other tables are known by their profiles."""
+    if not reading.is_table:
+        return "" if reading.is_cut else reading.text or ""
+    prose = [column for table in reading.tables for column in table.columns if column.is_prose]
+    if prose and reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT:
+        return read_text(shelf.paths[name], shelf.overrides.encoding)
+    return "\n".join(f"{one.name} ({times}x): {value}" for one in prose for value, times in one.counts.items())

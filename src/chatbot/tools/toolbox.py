@@ -51,7 +51,8 @@ class Toolbox:
         self._tools |= {name: Added(tool, context) for name, tool in added.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:
-        outcome = self._run(attempt)
+        if (outcome := self._run(attempt)).kept is not None:
+            return outcome
         if attempt.task.needs_repair and outcome.strategy == "retry":
             outcome.strategy = "model"
         if attempt.task.own_failures and outcome.strategy == "retry":
@@ -70,7 +71,7 @@ class Toolbox:
             status = re.search(r" answered (\d{3})\b", str(error))
             clues.signature = f"{error.label} {status[1]}" if status else error.label
             clues.context = site_of(task)
-        if not isinstance(error, ModelError) and not outcome.was_refused:
+        if not isinstance(error, ModelError):
             outcome.suggestions = self._context.learner.suggestions(error.label, clues)
 
     def _run(self, attempt: Attempt) -> Outcome:
@@ -78,7 +79,7 @@ class Toolbox:
             outcome, task = self._dispatch(attempt), attempt.task
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
-            if task.result_kind == "python" and task.tool != "read_file" and not task.item:
+            if task.result_kind == "python" and task.tool != "read_file" and not (task.item or task.checks):
                 outcome.artifacts += self._context.workspace.publish(outcome.files)
             return outcome
         except (TaskError, Deferred, Halt) as error:

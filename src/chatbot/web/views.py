@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.export import attempts, html
-from chatbot.memory import is_from_earlier_turn
 from chatbot.models import Run, TaskRun
+from chatbot.state import is_from_earlier_turn
 from chatbot.text import as_text, clip, one_line, printable
-from chatbot.watching import outcome, progress
+from chatbot.watching import checked, looks, outcome, progress, remarks
 
 View = dict[str, Any]
 _LONGEST_RESULT = 20_000
@@ -21,15 +21,16 @@ def run_view(run: Run) -> View:
     answer = run.answer if isinstance(run.answer, str | None) else f"```json\n{as_text(run.answer)}\n```"
     return run.model_dump(mode="json", exclude={"tasks", "answer", "sources"}) | {
         "answer_html": html.markdown(answer or ""),
+        "checked_text": checked(run),
         "tasks": [
-            task_view(task, run.run_id, place) | {"is_last": task.id not in used}
+            task_view(task, run.run_id, place) | {"is_last": not (task.id in used or task.checks or task.is_outvoted)}
             for place, task in enumerate(run.tasks)
         ],
     }
 
 
 def task_view(task: TaskRun, run_id: str, place: int) -> View:
-    plain = {"id", "tool", "input", "needs", "status", "retry_count", "installed", "notes", "for_each", "items"}
+    plain = {"id", "tool", "input", "needs", "status", "retry_count", "installed", "checks", "for_each", "items"}
     ended = task.ended_at or (datetime.now(UTC) if task.status == "running" else None)
     files = [
         {
@@ -49,6 +50,8 @@ def task_view(task: TaskRun, run_id: str, place: int) -> View:
         "result_url": f"/page/runs/{run_id}/tasks/{place}/result",
         "code": task.final_code,
         "original_code": task.original_code,
+        "notes": remarks(task),
+        "steps": [{"code": step.code, "output": printable(step.output)} for step in looks(task)],
         "attempts": [_attempt(step) for step in attempts.steps(task)],
         "stdout": printable(task.stdout),
         "result": "" if task.result is None else printable(clip(as_text(task.result), _LONGEST_RESULT)),

@@ -92,7 +92,7 @@ READS = "df = load('a.csv')\nresult = df['pay'].sum()"
         ("try:\n    df = load('a.csv')\nexcept OSError as e:\n    raise SystemExit(e)\nresult = df['wage']", None),
     ],
 )
-def test_which_repairs_are_refused(repair, reason):
+def test_which_repairs_are_suspect(repair, reason):
     said = objection(READS, repair, "KeyError", "KeyError: 'pay'", "")
     assert said is None if reason is None else reason in said
 
@@ -102,16 +102,10 @@ def test_a_read_that_the_model_made_up_may_go(run_tasks, model):
     assert run_tasks(task("a", text="Square 17"), retries=1).tasks[0].result == 289
 
 
-def test_a_refused_repair_is_not_run_and_the_next_starts_from_the_real_failure(run_code, model):
-    muffled = "try:\n    result = 1 / 0\nexcept Exception:\n    result = 0"
-    model.on("code", in_turn(fenced(muffled), fenced("result = 1 / 2")))
+def test_a_suspect_repair_runs_and_the_user_is_told(run_code, model):
+    model.on("code", fenced("try:\n    result = 1 / 0\nexcept Exception:\n    result = 0"))
     done = run_code("result = 1 / 0", retries=2)
-    assert (done.result, [f.type for f in done.error_history]) == (0.5, ["ZeroDivisionError", "RepairRefused"])
-    assert "was refused" in model.asked[1].text and "except" not in model.asked[1].text
-
-    model.on("code", fenced(muffled))
-    dead = run_code("result = 2 / 0", retries=2)
-    assert (dead.status, dead.final_code) == ("dead", "result = 2 / 0") and dead.error.startswith("ZeroDivisionError")
+    assert (done.result, done.doubts) == (0, ["since its repair, it catches the error and carries on"])
 
 
 @pytest.mark.parametrize("empty", ["result = float('nan')", "result = {'mean': float('nan')}"])

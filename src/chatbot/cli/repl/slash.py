@@ -16,8 +16,8 @@ from chatbot.cli.repl.chat import Chat
 from chatbot.cli.reports import Parts
 from chatbot.cli.user import has_user, read_line
 from chatbot.errors import UsageError
-from chatbot.memory import is_from_earlier_turn
 from chatbot.models import Run, TaskRun
+from chatbot.state import is_from_earlier_turn
 from chatbot.text import count
 
 Action = Callable[[Chat, str], Parts]
@@ -191,7 +191,7 @@ def _words(rest: str) -> list[str]:
 
 
 def _scripts(run: Run, task_id: str) -> list[TaskRun]:
-    scripts = [task for task in run.tasks if task.final_code and task_id in ("", task.id)]
+    scripts = [task for task in run.tasks if task.final_code and (task_id == task.id or not (task_id or task.checks))]
     own = [task for task in scripts if task_id or not is_from_earlier_turn(task)]
     if not own:
         raise UsageError(f"The last run has no script{f' in a task {task_id!r}' if task_id else ''}.")

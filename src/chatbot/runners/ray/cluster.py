@@ -3,7 +3,7 @@
 import functools
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ class Cluster:
         self._private = private
         self._dashboard: str | None = None
         self._calls: set[Any] = set()
+        self._actors: dict[str, Any] = {}
+        """For each task that is running cells, by its folder, the actor that holds its process."""
         self._jobs = jobs.Jobs(folder)
         self.is_connected = False
 
@@ -53,7 +55,12 @@ class Cluster:
                 str(path): _packed(path, path.stat().st_mtime_ns)
                 for path in [*script.files.values(), *script.value_files]
             }
-            reply = self._await(_remote().remote(order, terms, given), say)
+            if script.cell_line:
+                actor = self._actors[keep_in] = self._actors.get(keep_in) or _actor().remote()
+                reply = self._await(actor.run.remote(order, terms, given), say)
+            else:
+                self._dismiss(keep_in)
+                reply = self._await(_remote().remote(order, terms, given), say)
             faults.check(reply)
             if (delivery := DELIVERY.validate_json(reply["delivery"])).execution.succeeded:
                 shutil.rmtree(folder, ignore_errors=True)
@@ -61,6 +68,7 @@ class Cluster:
                 delivery, lambda path: parcels.unpack(reply["made"][str(path)], _inside(folder, path))
             )
         except (exceptions.RayError, ConnectionError) as error:
+            self._actors.pop(keep_in, None)  # The next try replays the cells elsewhere.
             raise _explained(error) from error
         except OSError as error:
             raise StoreError("The disk is full. Make room, then resume.") if disk.is_full(error) else error from None
@@ -73,12 +81,20 @@ class Cluster:
 
     def close(self) -> None:
         self._jobs.stop()
+        for keep_in in list(self._actors):
+            self._dismiss(keep_in)
         for call in list(self._calls):
             with suppress(Exception):
                 ray.cancel(call)
         with suppress(Exception):  # So that they clear their folders away.
             ray.wait(list(self._calls), num_returns=len(self._calls), timeout=2)
         ray.shutdown()
+
+    def _dismiss(self, keep_in: str) -> None:
+        """Ray ends an actor once nobody holds it."""
+        with suppress(Exception):
+            if actor := self._actors.pop(keep_in, None):
+                ray.wait([actor.close.remote()], timeout=2)
 
     def _join(self, say: Say, for_jobs: bool) -> None:
         if self._address and not addresses.is_client(self._address):
@@ -137,9 +153,28 @@ def _remote() -> Any:
     def on_node(*arguments: Any) -> Any:
         from chatbot.runners.ray import node  # Here, so that a missing dependency is an error that says which.
 
-        return node.run(*arguments)
+        with closing(node.Session()) as session:
+            return session.run(*arguments)
 
     return ray.remote(num_cpus=1, max_retries=0)(on_node)  # The executor owns retries.
+
+
+@functools.cache
+def _actor() -> Any:
+    class Cells:
+        def __init__(self) -> None:
+            self._session: Any = None
+
+        def run(self, *arguments: Any) -> Any:
+            from chatbot.runners.ray import node
+
+            self._session = self._session or node.Session()
+            return self._session.run(*arguments)
+
+        def close(self) -> None:
+            self._session.close()
+
+    return ray.remote(num_cpus=0)(Cells)  # It mostly waits for the model, and must not keep scripts from a CPU.
 
 
 @functools.lru_cache(_KEPT_PARCELS)

@@ -1,4 +1,4 @@
-"""Runs one script on a Ray worker, just as it would be run at home. Ray brings this package to the node."""
+"""Runs a script or a cell on a Ray worker, just as it would be run at home. Ray brings this package to the node."""
 
 import functools
 import os
@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,27 +26,37 @@ from chatbot.sandbox.station import Station
 _LITTER_SECONDS = 31 * 24 * 3600  # Longer than any script may run.
 
 
-def run(order: str, terms: str, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
-    """`parcels` are by the driver's paths. Those that it gives are by their paths in the task's folder."""
-    try:
-        return _run(order, TERMS.validate_json(terms), parcels)
-    except TaskError as error:
-        return {"error": faults.as_json(error)}
-    except (StoreError, OSError) as error:  # Another node may have room.
-        return {"error": faults.as_json(TaskError("transient", "NodeError", f"On {os.uname().nodename}: {error}"))}
+class Session:
+    """One task's folder on this node. It lasts for one script, or for as long as an actor runs the task's cells."""
 
+    def __init__(self) -> None:
+        self._stack = ExitStack()
+        self._folder: Path | None = None
+        self._given: dict[str, Path] = {}
+        self.close = self._stack.close
 
-def _run(order: str, terms: Terms, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
-    cache = terms.cache or Path(os.environ.get("CHATBOT_CACHE") or platformdirs.user_cache_path("ask")).resolve()
-    station = _station(cache, may_install=terms.may_install)
-    confinement = Confinement(_sandbox(terms.sandbox), terms.limits, terms.network, Cancellation())
-    with tempfile.TemporaryDirectory(dir=cache / "ray", ignore_cleanup_errors=True) as temporary:
-        keep_in = Path(temporary, "task")
-        here = {
-            theirs: unpack(parcel, Path(temporary, "given", f"{number}{Path(theirs).suffix}"))
-            for number, (theirs, parcel) in enumerate(parcels.items())
-        }
-        ours = order_moved(ORDER.validate_json(order), lambda path: here[str(path)])
+    def run(self, order: str, terms: str, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
+        """`parcels` are by the driver's paths. Those that it gives are by their paths in the task's folder."""
+        try:
+            return self._run(order, TERMS.validate_json(terms), parcels)
+        except TaskError as error:
+            return {"error": faults.as_json(error)}
+        except (StoreError, OSError) as error:  # Another node may have room.
+            return {"error": faults.as_json(TaskError("transient", "NodeError", f"On {os.uname().nodename}: {error}"))}
+
+    def _run(self, order: str, terms: Terms, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
+        cache = terms.cache or Path(os.environ.get("CHATBOT_CACHE") or platformdirs.user_cache_path("ask")).resolve()
+        station = _station(cache, may_install=terms.may_install)
+        confinement = Confinement(_sandbox(terms.sandbox), terms.limits, terms.network, Cancellation())
+        if self._folder is None:
+            temporary = tempfile.TemporaryDirectory(dir=cache / "ray", ignore_cleanup_errors=True)
+            self._folder = Path(self._stack.enter_context(temporary))
+            self._stack.callback(station.close)
+        keep_in = self._folder / "task"
+        for theirs in parcels.keys() - self._given.keys():
+            name = f"{len(self._given)}{Path(theirs).suffix}"
+            self._given[theirs] = unpack(parcels[theirs], self._folder / "given" / name)
+        ours = order_moved(ORDER.validate_json(order), lambda path: self._given[str(path)])
         made: dict[str, Parcel] = {}
 
         def send(path: Path) -> Path:

@@ -95,7 +95,7 @@ def _not_found(
     error: BaseException | None, nodes: list[ast.AST], values: dict[str, Any], scope: dict[str, Any]
 ) -> Iterator[tuple[str, str, Iterable[str]]]:
     if isinstance(error, NameError) and error.name:
-        own = [name for name in scope if not name.startswith("_") and name not in ("inputs", "load")]
+        own = [name for name in scope if not name.startswith("_") and name not in ("inputs", "load", "sql")]
         yield error.name, "variable", [name for name in own if likeness(error.name, name) >= 0.6]
     elif isinstance(error, AttributeError) and (found := re.search(r"has no attribute '(\w+)'", str(error))):
         holder = error.obj if error.name else _NOTHING

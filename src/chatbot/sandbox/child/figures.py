@@ -1,21 +1,20 @@
 """Saves every matplotlib figure as a PNG file, whether the script shows it, saves it or forgets it."""
 
-import importlib.util
 import itertools
 import os
-import sys
 import weakref
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
+
+from . import hooks
 
 _MOST_POINTS = 200
 
 
 def watch(folder: Path) -> "Gallery":
     gallery = Gallery(folder)
-    sys.meta_path.insert(0, gallery)
+    hooks.when_imported("matplotlib.pyplot", gallery.adapt)
     return gallery
 
 
@@ -31,29 +30,12 @@ def is_drawing(value: Any) -> bool:
 
 
 class Gallery:
-    """An import hook, so that only scripts which plot pay for loading matplotlib."""
-
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._pyplot: Any = None
         self._saved: weakref.WeakSet[Any] = weakref.WeakSet()
         self._last_saved: Any = None
         self._plotted: list[Any] = []
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != "matplotlib.pyplot":
-            return None
-        sys.meta_path.remove(self)
-        spec: Any = importlib.util.find_spec(name)
-        if spec is not None:
-            load = spec.loader.exec_module
-
-            def load_and_adapt(pyplot: Any) -> None:
-                load(pyplot)
-                self._adapt(pyplot)
-
-            spec.loader.exec_module = load_and_adapt
-        return spec  # type: ignore[no-any-return]
 
     def save_open_figures(self) -> None:
         if self._pyplot is None:
@@ -67,7 +49,7 @@ class Gallery:
     def plotted_values(self) -> Any:
         return self._plotted[0] if len(self._plotted) == 1 else self._plotted or None
 
-    def _adapt(self, pyplot: Any) -> None:
+    def adapt(self, pyplot: Any) -> None:
         self._pyplot = pyplot
         save = pyplot.Figure.savefig
 

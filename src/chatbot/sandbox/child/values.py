@@ -86,7 +86,7 @@ def describe(value: Any, value_file: Path) -> dict[str, Any]:
         converter.exact = False
     if not converter.exact:
         _pickle(value, value_file)
-    return {"result": result, "result_type": type(value).__name__}
+    return {"result": result, "result_type": type(value).__name__, "has_nan": converter.has_nan}
 
 
 def _pickle(value: object, path: Path) -> None:
@@ -104,6 +104,7 @@ def _library(value: object) -> str:
 class _Converter:
     def __init__(self) -> None:
         self.exact = True
+        self.has_nan = False
         self._room = _LARGEST
 
     def convert(self, value: Any, depth: int) -> Any:
@@ -128,6 +129,7 @@ class _Converter:
 
     def _scalar(self, value: int | float | str | None) -> Any:
         if isinstance(value, float) and not math.isfinite(value):
+            self.has_nan |= math.isnan(value)
             self.exact = False
             return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
         if isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
@@ -145,6 +147,7 @@ class _Converter:
             if getattr(value, "size", 0) * _PER_VALUE > self._room:
                 raise _TooLarge
             if (plain := _from_data_library(value)) is not value:
+                self.has_nan |= plain is None
                 return plain
         if isinstance(value, datetime.date | datetime.time):
             return value.isoformat()

@@ -1,4 +1,7 @@
-"""Doubts about the result of a model's script. Each earns one repair; if it comes again, the user is told."""
+"""Doubts about the result of a model's script, from what really happened as it ran.
+
+Each kind of doubt goes back to the model once, as evidence. If it comes again the result stands, and the user is told.
+"""
 
 import ast
 import re
@@ -7,70 +10,107 @@ from typing import Any
 
 from chatbot.errors import TaskError
 from chatbot.fitting import alike, blank_fields, fitted, takes_one_value
-from chatbot.phrasing import asks_for_several, is_named
+from chatbot.passages import mentions
+from chatbot.readers import profile
+from chatbot.readers.base import Table
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Outcome
+from chatbot.sandbox.script import Execution
 from chatbot.schemas import misfit
-from chatbot.source import parse
-from chatbot.state import TaskState
-from chatbot.tools.python.tracing import fields_written_in, ignores_its_table
+from chatbot.source import ONE_VALUE, parse
+from chatbot.state import TaskState, is_all_none
+from chatbot.tools.base import RunContext
 
+Doubt = tuple[str, str]
 _NO_COLUMN = re.compile(r"^There is no column '([^']+)'", re.MULTILINE)
-_SETTING = re.compile(r"alpha|level|threshold|cut.?off|limit|rate|size|factor|target", re.IGNORECASE)
+_FEWEST_ROWS_LISTED = 30
+_ONLY_FOR_THE_MODEL = "EveryRow"
 
 
-def check(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any], *, may_repair: bool) -> None:
-    """Gives the outcome an error, or notes. `schema` is the one that the script was asked to fill in, or empty."""
+def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Execution, shelf: Shelf) -> None:
+    """Gives the outcome an error, or doubts."""
+    tables = [table for reading in shelf.readings(task.input).values() if reading.is_table for table in reading.tables]
+    doubts = [
+        *(execution.report.findings if execution.report else ()),
+        *_of_the_value(outcome, execution, context.schema_for(task)),
+        *_of_the_data(context, task, outcome, execution, tables),
+    ]
+    if "ChainedAssignmentError" in execution.exit.stderr:
+        doubts.append(
+            ("NoEffect", "an assignment changed only a copy, as df['a'].fillna(0, inplace=True) does in pandas 3")
+        )
     raised = {failure.type for failure in task.error_history}
-    doubts = [] if task.item else list(_doubts(task, outcome, shelf, schema))  # One item of many may well be odd.
-    for label, message in doubts:
-        if may_repair and label not in raised:
-            outcome.error = TaskError("repairable", label, f"{label}: {message}.")
-            return
-    for name in _columns_passed_over(task, outcome.code or ""):
-        outcome.notes.append(f"There is no column {name!r}, so the script of task {task.id} does without it.")
-    outcome.notes += [f"Check the script of task {task.id}: {message}." for _, message in doubts]
+    if (new := [label for label, _ in doubts if label not in raised]) and task.retries_used < context.settings.retries:
+        message = "; ".join(message for _, message in doubts[:4])
+        outcome.error = TaskError("repairable", new[0], f"{new[0]}: {message}.")
+        outcome.clues.is_doubt = True
+        return
+    outcome.doubts += [message for label, message in doubts if label != _ONLY_FOR_THE_MODEL]
+    _check_lost_columns(task, outcome, tables)
 
 
-def _columns_passed_over(task: TaskState, code: str) -> Iterator[str]:
-    """The missing ones that the goal names, unless the script has found them under another spelling."""
-    for name in dict.fromkeys(_NO_COLUMN.findall("\n".join(failure.detail for failure in task.error_history))):
-        texts = (node.value for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Constant))
-        if is_named(name, task.input) and not any(isinstance(text, str) and alike(name, [text]) for text in texts):
-            yield name
+def _check_lost_columns(task: TaskState, outcome: Outcome, tables: list[Table]) -> None:
+    """A repair may leave out a missing column that the goal names only by working with others in its place."""
+    texts = _texts(outcome.code or "")
+    for failure in task.error_history:
+        for name in _NO_COLUMN.findall(failure.detail):
+            if not mentions(task.input, name) or any(alike(name, [text]) for text in texts):
+                continue
+            before = failure.code or ""
+            others = [c.name for t in tables for c in t.columns if mentions(outcome.code or "", c.name)]
+            if not (new := [other for other in others if not mentions(before, other)]):
+                message = f"The task needs a column {name!r}, and the table has none."
+                outcome.error = TaskError("permanent", "MissingColumn", message)
+                return
+            outcome.doubts.append(f"there is no column {name!r}, so it uses {', '.join(map(repr, new))} instead")
 
 
-def _doubts(task: TaskState, outcome: Outcome, shelf: Shelf, schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    result, fields = fitted(outcome.result, schema, task.input), schema.get("properties", {})
-    is_blank = set(map(type, result.values())) == {type(None)} if isinstance(result, dict) else result is None
-    if is_blank and outcome.result_type in ("float", "dict"):  # Mostly, a filter has left no rows.
+def _texts(code: str) -> list[str]:
+    """Those by which it looks something up, unlike the keys of a dict that it builds."""
+    nodes = list(ast.walk(parse(code) or ast.Pass()))
+    keys = {key for node in nodes if isinstance(node, ast.Dict) for key in node.keys}
+    return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str) and n not in keys]
+
+
+def _of_the_value(outcome: Outcome, execution: Execution, schema: dict[str, Any]) -> Iterator[Doubt]:
+    result, fields = fitted(outcome.result, schema), schema.get("properties", {})
+    has_nan = bool(execution.report and execution.report.has_nan)
+    if has_nan and is_all_none(result) and (not schema or misfit(result, schema)):
         yield "EmptyResult", "the result is NaN"
     elif blank := blank_fields(result, schema):
         yield "EmptyResult", f"the field {blank[0]} is NaN"
-    code = outcome.code or ""
-    if not outcome.files and ignores_its_table(code) and _names_a_column(task.input, shelf):
-        yield "DataUnused", "the result is not worked out from the table"
-    elif "load(" in code and (stated := [name for name in fields_written_in(code) if not _SETTING.search(name)]):
-        yield "DataUnused", f"{stated[0]} is written in, not worked out from the table"
-    single = [name for name, field in fields.items() if takes_one_value(field) and not _lists_as_text(name, field)]
-    if not isinstance(result, dict | list) or not single:
-        return
-    if isinstance(outcome.result, dict) and any(outcome.result.get(name) == [] for name in single):
-        yield "EmptyResult", "the result is empty"
+    elif result in ([], {}) and outcome.result_type in ("DataFrame", "Series"):
+        yield "EmptyResult", "the result has no rows"
+    if ONE_VALUE in (outcome.code or "") and not fields and isinstance(result, list) and len(result) > 1:
+        yield "WrongShape", f"one value is wanted, and the result has {len(result):,}"
+    single = [name for name, field in fields.items() if takes_one_value(field)]
     if isinstance(result, dict) and result.keys() & fields.keys():
         counts = {name: len(result[name]) for name in single if isinstance(result.get(name), list | dict)}
     else:
-        counts = dict.fromkeys(single, len(result)) if len(result) > len(fields) == 1 else {}
+        is_many = isinstance(result, dict | list) and len(result) > len(fields) == 1
+        counts = dict.fromkeys(single, len(result)) if is_many else {}
     for name, number in counts.items():
-        if misfit("", fields[name]) or not asks_for_several(task.input):  # Text can list them.
-            yield "WrongShape", f"{name} must be one value, not {number:,}"
+        yield "WrongShape", f"{name} must be one value, not {number:,}"
 
 
-def _lists_as_text(name: str, field: dict[str, Any]) -> bool:
-    return "list" in re.split(r"[\W_]", name.lower()) and not misfit("", field)
+def _of_the_data(
+    context: RunContext, task: TaskState, outcome: Outcome, execution: Execution, tables: list[Table]
+) -> Iterator[Doubt]:
+    # Later in a conversation, the files may be those of another question.
+    is_about_them = context.head.turn == 1 or any(profile.bearing(table, task.input) for table in tables)
+    if tables and is_about_them and not task.needs and execution.report and not outcome.files:
+        if not execution.report.has_read_data and not re.search(r"pyarrow|polars|duckdb", outcome.code or ""):
+            yield "DataUnused", "it never read the attached data"
+        elif not task.steps and _is_written_in(outcome.code or ""):
+            yield "DataUnused", "the result is written in, not worked out from the data"
+    rows = len(outcome.result) if isinstance(outcome.result, list | dict) and not outcome.files else 0
+    if rows >= _FEWEST_ROWS_LISTED and any(table.rows == rows for table in tables):
+        yield _ONLY_FOR_THE_MODEL, f"the result has {rows:,} rows, one for each row of the table, and no total"
 
 
-def _names_a_column(goal: str, shelf: Shelf) -> bool:
-    """A table may be attached while the question is about something else."""
-    tables = [table for reading in shelf.readings(goal).values() for table in reading.tables]
-    return any(is_named(column.name, goal) for table in tables for column in table.columns)
+def _is_written_in(code: str) -> bool:
+    """Whether the one thing that it does with `result` is to give it a value that uses no variable."""
+    tree = parse(code) or ast.Module([], [])
+    uses = sum(isinstance(node, ast.Name) and node.id == "result" for node in ast.walk(tree))
+    values = [n.value for n in tree.body if isinstance(n, ast.Assign) and ast.unparse(n.targets[0]) == "result"]
+    return uses == len(values) == 1 and not any(isinstance(node, ast.Name) for node in ast.walk(values[0]))

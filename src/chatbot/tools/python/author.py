@@ -1,19 +1,33 @@
-"""Has the model write a task's script, or write it again after a failure."""
+"""Has the model write a task's next cell: its first, one after a look at the data, or a repair."""
+
+from dataclasses import dataclass
+from typing import Any
 
 from chatbot import prompts
+from chatbot.errors import TaskError
 from chatbot.llm.base import Request
-from chatbot.phrasing import is_named, is_word_problem
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt
-from chatbot.source import extract_code
-from chatbot.text import one_line
+from chatbot.source import assumptions_in, extract_code
+from chatbot.text import as_text, one_line
 from chatbot.tools.base import RunContext, request_key
-from chatbot.tools.python.adjusting import adjusted
+from chatbot.tools.python import cells
 from chatbot.tools.python.briefing import Briefing, brief
-from chatbot.tools.python.examples import Subject, examples_for, fields_wanted
+from chatbot.tools.python.query.writer import catalog_for, write_for_tables
 from chatbot.tools.python.repair import Repair
 
 _LONGEST_HEADING = 200
+_QUESTION_MARK = "ASK:"
+_MOST_KEYS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Written:
+    """`told` is all that the model was told about the task. With `question`, it has asked the user instead."""
+
+    code: str
+    told: str
+    question: str | None = None
 
 
 class Author:
@@ -21,52 +35,94 @@ class Author:
         self._context = context
         self._prompt = prompts.load("code")
 
-    def write(self, attempt: Attempt, shelf: Shelf, repair: Repair | None) -> tuple[str, str]:
-        """Gives the script, and all that the model was told about the task."""
-        task, traits, prompt = attempt.task, self._context.llm.traits, self._prompt
-        question = self._context.head.question
-        # Shown the whole request, a small model solves all of it in every step.
-        has_context = question and question != task.input and not traits.small
+    def may_look(self, attempt: Attempt) -> bool:
+        """A small model gains nothing from a look. A script for many items, or the user's own, is written whole."""
+        task, context = attempt.task, self._context
+        is_own = task.has_models_script and not task.for_each and not task.item
+        return is_own and not context.llm.traits.small and len(task.steps) < context.settings.max_steps - 1
+
+    def write(self, attempt: Attempt, shelf: Shelf, repair: Repair | None) -> Written:
+        task, context, traits = attempt.task, self._context, self._context.llm.traits
+        if task.checks and not context.has_room(2):  # This call, and the answer.
+            raise TaskError("permanent", "NoRoom", "The run's budget has no room for this check.")
         needs = [need for need in attempt.needs if need.id != task.source]
-        briefing = brief(task.input or task.final_code or "", needs, shelf, traits.room // 2, task.item)
-        fields = list(self._context.schema_for(task).get("properties", ()))
-        # Starting afresh, a small model would otherwise go the same wrong way.
-        named = [name for name in briefing.columns if is_named(name, task.input)]
-        is_lost = repair and repair.opening is None and traits.small and named
-        reminder = prompt.part("named", columns=", ".join(map(repr, named))) if is_lost else ""
+        briefing = brief(task.input or task.final_code or "", needs, shelf, traits.room // 2, task.item, traits.small)
+        if traits.small and (catalog := catalog_for(task, briefing)):
+            code = write_for_tables(context, attempt, catalog, repair)
+            return Written(code, "\n".join([*briefing.facts, task.input]))
+        request, heading = self._for_small(attempt, briefing, repair) if traits.small else (None, "")
+        request = request or self._for_large(attempt, briefing, repair)
+        reply, told = context.llm.complete(request).text.strip(), request.messages[-1]["content"]
+        if reply.startswith(_QUESTION_MARK) and self.may_look(attempt):
+            return Written("", told, one_line(reply.removeprefix(_QUESTION_MARK), 500))
+        code = extract_code(reply).removeprefix(heading).lstrip("\n")
+        return Written(repair.tidied(code) if repair else code, told)
+
+    def _for_large(self, attempt: Attempt, briefing: Briefing, repair: Repair | None) -> Request:
+        task, context, prompt = attempt.task, self._context, self._prompt
+        question, schema, may_look = context.head.question, context.schema_for(task), self.may_look(attempt)
+        if not schema and attempt.is_last and not task.item and not task.for_each and context.head.answer_schema:
+            schema = context.head.answer_schema
+        messages = prompts.load("analyst").messages(
+            *briefing.facts,
+            prompt.part("context", question=question) if question and question != task.input else "",
+            prompt.part("online" if context.settings.allow_network else "offline"),
+            prompt.part("may_ask") if may_look and context.user and not task.checks and not task.steps else "",
+            prompt.part("task", goal=task.input) if task.input else "",
+            prompt.part("schema", schema=as_text(schema)) if schema else "",
+            *self._as_a_check(attempt),
+            *cells.transcript(task.steps, context.llm.traits.room // 2),
+            repair.request if repair else "",
+            "" if may_look or not task.has_models_script else prompt.part("last_step" if task.steps else "whole"),
+        )
+        return Request(request_key(attempt), messages, temperature=_temperature(attempt), fixed_messages=1)
+
+    def _as_a_check(self, attempt: Attempt) -> list[str]:
+        """It is told what the first script assumed and the form of its result, but neither its code nor its values."""
+        if (checked := attempt.checked) is None:
+            return []
+        return [
+            self._prompt.part("check", way=self._prompt.part(f"way_{attempt.task.way}")),
+            *(self._prompt.part("same_reading", reading=one) for one in assumptions_in(checked.final_code or "")),
+            self._prompt.part("same_form", form=form) if (form := _form(checked.result, is_top=True)) else "",
+        ]
+
+    def _for_small(self, attempt: Attempt, briefing: Briefing, repair: Repair | None) -> tuple[Request, str]:
+        """Also gives the comment that its reply is begun with. Shown the whole request, it would solve all of it."""
+        task, prompt = attempt.task, self._prompt
+        fields = ", ".join(f"{name!r}: ..." for name in self._context.schema_for(task).get("properties", ()))
         messages = prompt.messages(
-            prompt.part("context", question=question) if has_context else "",
-            prompt.part("offline") if not traits.small and not self._context.settings.allow_network else "",
             *briefing.facts,
             task.input,
-            fields_wanted(fields) if fields else "",
+            fields and prompt.part("fields", fields=fields),
             repair.request if repair else "",
-            reminder,
         )
-        if subject := self._subject(attempt, briefing):
-            messages[1:-1] = examples_for(subject, task.input, with_fields=bool(fields))
-        messages[-1:-1] = prompts.load("code_items").turns if any(need.for_each for need in needs) else []
+        messages[-1:-1] = prompts.load("code_items").turns if any(need.for_each for need in attempt.needs) else []
         opening = briefing.opening if repair is None or repair.opening is None else repair.opening
-        opening += f"# {reminder}\n" if reminder else ""
-        # With nothing else to begin with, a small model is apt to stop at the first value on the way.
-        is_bare = traits.small and not (opening or subject or repair or briefing.facts)
-        heading = f"# {one_line(task.input)}\n" if is_bare and len(task.input) <= _LONGEST_HEADING else ""
+        # With nothing else to begin with, it is apt to stop at the first value on the way.
+        is_bare = not (opening or repair or briefing.facts) and len(task.input) <= _LONGEST_HEADING
+        heading = f"# {one_line(task.input)}\n" if is_bare else ""
         request = Request(
             request_key(attempt),
             messages,
-            opening="```python\n" + heading + opening,
+            opening=f"```python\n{heading}{opening}",
             stop="\n```",
-            temperature=min(0.3 * max(task.retries_used - bool(task.final_code), 0), 0.8),
+            temperature=_temperature(attempt),
+            fixed_messages=prompt.fixed_messages,
         )
-        code = extract_code(self._context.llm.complete(request).text).removeprefix(heading).lstrip("\n")
-        code = repair.tidied(code) if repair else code
-        return adjusted(code, task.input, briefing.columns) if task.has_models_script else code, messages[-1]["content"]
+        return request, heading
 
-    def _subject(self, attempt: Attempt, briefing: Briefing) -> Subject | None:
-        if not self._context.llm.traits.small or not self._context.is_whole_question(attempt.task):
-            return None
-        if attempt.needs:
-            return "findings" if all(need.result_kind == "search" for need in attempt.needs) else None
-        if briefing.tables:
-            return "tables"
-        return "problems" if not briefing.facts and is_word_problem(attempt.task.input) else None
+
+def _temperature(attempt: Attempt) -> float:
+    return min(0.3 * max(attempt.task.retries_used - bool(attempt.task.final_code), 0), 0.8)
+
+
+def _form(value: Any, *, is_top: bool = False) -> str:
+    """Empty for a single value. A lone key may be the very answer, so it is not shown."""
+    if isinstance(value, dict) and 1 < len(value) <= _MOST_KEYS_SHOWN:
+        return "{" + ", ".join(f"{key!r}: {_form(part)}" for key, part in sorted(value.items())) + "}"
+    if isinstance(value, dict):
+        return "{key: " + _form(next(iter(value.values()), None)) + ", ...}"
+    if isinstance(value, list):
+        return f"[{_form(value[0] if value else None)}, ...]"
+    return "" if is_top else "text" if isinstance(value, str) else "bool" if isinstance(value, bool) else "number"

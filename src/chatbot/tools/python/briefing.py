@@ -5,32 +5,39 @@ Fetching the data for a small model keeps it from making some up.
 
 import keyword
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from chatbot import passages, previews, prompts
 from chatbot.readers import profile
-from chatbot.readers.base import Column, Reading
+from chatbot.readers.base import Column, Reading, Table
 from chatbot.readers.records import table_of
 from chatbot.readers.shelf import Shelf
+from chatbot.source import is_plain_name
 from chatbot.state import Item, TaskState
 from chatbot.text import clip, one_line
 
 _MOST_ITEMS = 5
 _LONGEST_EARLIER_SCRIPT = 700
 _MOST_OPENING_LINES = 8
-_MOST_VALUES = 12
+_MOST_JOINED = 12
+_ROOM_PER_ITEM = 200
 _BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
 
 
 @dataclass
 class Briefing:
+    is_brief: bool
+    """Whether it is for a small model."""
     facts: list[str] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
     tables: dict[str, str] = field(default_factory=dict)
     """These two hold the source that fetches each thing, by the variable that it should get."""
-    columns: list[str] = field(default_factory=list)
-    """Those of the table in `df`."""
+    profiles: dict[str, Table] = field(default_factory=dict)
+    """What is known of the attached ones among `tables`."""
+    described: dict[str, Table] = field(default_factory=dict)
+    """Every table that the facts describe, by the source that fetches it."""
 
     @property
     def opening(self) -> str:
@@ -41,8 +48,9 @@ class Briefing:
         )
 
 
-def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item | None = None) -> Briefing:
-    briefing = Briefing()
+def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item | None, is_brief: bool) -> Briefing:
+    briefing = Briefing(is_brief)
+    most_items = _MOST_ITEMS if is_brief else max(room // _ROOM_PER_ITEM, _MOST_ITEMS)
     needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]  # Its file says more.
     if item is None:
         _add_files(briefing, goal, needs, shelf, room)
@@ -51,7 +59,7 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item
     texts = [
         previews.results_block([need], room, goal)
         if need.result_kind == "search"
-        else previews.abridged(need.result, _MOST_ITEMS)
+        else previews.abridged(need.result, most_items)
         for need in needs
     ]
     for need, text, allowed in zip(needs, texts, previews.shares(list(map(len, texts)), room), strict=True):
@@ -65,6 +73,8 @@ def brief(goal: str, needs: list[TaskState], shelf: Shelf, room: int, item: Item
             is_text = need.tool == "read_file"
             shown = repr(passages.relevant(need.result, goal, allowed)) if is_text else clip(text, allowed)
             _add_value(briefing, need, shown)
+    briefing.facts += profile.describe_joins(briefing.described) if len(briefing.described) <= _MOST_JOINED else []
+    briefing.facts += profile.describe_matches(briefing.described, goal)
     return briefing
 
 
@@ -95,12 +105,19 @@ def _stacked(shelf: Shelf, names: list[str]) -> Reading:
     tables = [shelf.read(name).tables[0] for name in names]
     first = tables[0]
     origin = "source_file" if any(column.name == "file" for column in first.columns) else "file"
-    columns = []
+    rows, columns = sum(table.rows for table in tables), []
     for column in first.columns:
-        values = dict.fromkeys(v for table in tables for c in table.columns if c.name == column.name for v in c.values)
-        columns.append(replace(column, values=tuple(values) if len(values) <= _MOST_VALUES else ()))
-    head = [row | {origin: names[0]} for row in first.head]
-    whole = replace(first, columns=[*columns, Column(origin, "text")], head=head, rows=sum(t.rows for t in tables))
+        parts = [other for table in tables for other in table.columns if other.name == column.name]
+        counts: Counter[object] = Counter()
+        for part in parts:
+            counts.update(part.counts)
+        columns.append(
+            replace(Column.counted(column.name, column.kind, counts, rows), missing=sum(c.missing for c in parts))
+        )
+    files = Counter({name: table.rows for name, table in zip(names, tables, strict=True)})
+    columns.append(Column.counted(origin, "text", files, rows))
+    head, repeats = [row | {origin: names[0]} for row in first.head], sum(table.duplicate_rows for table in tables)
+    whole = replace(first, columns=columns, head=head, rows=rows, duplicate_rows=repeats)
     return Reading("csv", 0, [replace(whole, sheet=None)])
 
 
@@ -146,21 +163,26 @@ def _add_file(
     argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
     if not reading.tables:
         is_loaded = reading.format in ("pdf", "html") or (is_item and reading.text is not None and not reading.is_cut)
-        text = profile.profile(reading, goal, min(room, 600))
+        text = profile.profile(reading, goal, min(room, 600 if briefing.is_brief else 4000))
         briefing.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
         if is_loaded and is_wanted:
             briefing.values["text" if is_item else _variable(stem)] = f"load({argument})"
         return
-    ranked = sorted(reading.tables, key=lambda table: -profile.bearing(table, goal))[:_MOST_OPENING_LINES]
+    ranked = sorted(reading.tables, key=lambda table: -profile.bearing(table, goal))[
+        : max(_MOST_OPENING_LINES, room // 1000)
+    ]
     chosen = [table for table in ranked if table.sheet and table.sheet.lower() in goal.lower()] or ranked[:1]
     for table in ranked:
         has_several = len(reading.tables) > 1
         source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
-        briefing.facts.append(_say("table", source=source, profile=profile.describe(table, goal, room // len(ranked))))
+        described = profile.describe(table, goal, room // len(ranked), is_brief=briefing.is_brief)
+        briefing.facts.append(_say("table", source=source, profile=described))
+        briefing.described[source] = table
         if is_wanted and table in chosen:
             label = f"{table.sheet}" if has_several else stem
-            briefing.tables[_variable(label if label not in briefing.tables else f"{name}_{label}")] = source
-            briefing.columns = [column.name for column in table.columns] if len(briefing.tables) == 1 else []
+            variable = _variable(label if label not in briefing.tables else f"{name}_{label}")
+            variable = variable if is_plain_name(variable) else f"{variable}_table"
+            briefing.tables[variable], briefing.profiles[variable] = source, table
 
 
 def _add_page(briefing: Briefing, need: TaskState, goal: str, room: int) -> None:
@@ -170,6 +192,11 @@ def _add_page(briefing: Briefing, need: TaskState, goal: str, room: int) -> None
     briefing.facts.append(_say("page", source=source, tables=len(tables), text="…" if need.profile else text))
     if not tables:
         briefing.values[_variable(need.id)] = f"{source}['text']"
+        return
+    for index, table in enumerate([] if briefing.is_brief else tables):
+        described = profile.describe(table, goal, max(room // len(tables), 400))
+        briefing.facts.append(_say("table", source=f"pd.DataFrame({source}['tables'][{index}])", profile=described))
+    if not briefing.is_brief:
         return
     best = max(range(len(tables)), key=lambda index: (profile.bearing(tables[index], goal), tables[index].rows))
     briefing.tables[_variable(need.id)] = source = f"pd.DataFrame({source}['tables'][{best}])"
@@ -181,6 +208,8 @@ def _variable(name: str) -> str:
     is_taken = keyword.iskeyword(name) or name in (
         "inputs",
         "load",
+        "sql",
+        "np",
         "pd",
         "sum",
         "min",

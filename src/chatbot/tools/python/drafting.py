@@ -8,7 +8,6 @@ from chatbot.readers import profile
 from chatbot.readers.shelf import Shelf
 from chatbot.source import extract_code
 from chatbot.tools.python.briefing import brief
-from chatbot.tools.python.explicit import make_explicit
 
 
 def draft(goal: str, shelf: Shelf, traits: Traits, complete: Callable[[Request], Reply], *, for_ray: bool) -> str:
@@ -16,10 +15,9 @@ def draft(goal: str, shelf: Shelf, traits: Traits, complete: Callable[[Request],
         messages = prompts.load("ray").messages(*_files_for_job(goal, shelf, traits.room // 2), goal)
         opening = "import ray\n"
     else:
-        briefing = brief(goal, [], shelf, traits.room // 2)
+        briefing = brief(goal, [], shelf, traits.room // 2, None, traits.small)
         messages, opening = prompts.load("code").messages(*briefing.facts, goal), briefing.opening
-    code = extract_code(complete(Request("draft", messages, opening="```python\n" + opening, stop="\n```")).text)
-    return code if for_ray else make_explicit(code, shelf)
+    return extract_code(complete(Request("draft", messages, opening="```python\n" + opening, stop="\n```")).text)
 
 
 def _files_for_job(goal: str, shelf: Shelf, room: int) -> list[str]:

@@ -1,6 +1,5 @@
 """What a script's `load` must know of its files, and what was assumed about them."""
 
-import ast
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -8,21 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.errors import UsageError
-from chatbot.readers.shelf import Shelf
-from chatbot.source import load_patterns, parse, replaced
+from chatbot.passages import mentions
+from chatbot.readers import relations
+from chatbot.readers.base import Table
+from chatbot.readers.shelf import MOST_DESCRIBED, Shelf
+from chatbot.source import calls_sql, load_patterns
+from chatbot.text import count
 
 
 def loadable(code: str, shelf: Shelf) -> dict[str, Any]:
     """What `load` needs to know. Only files that the code may load are looked into."""
     known: dict[str, Any] = {}
-    for name in _used(code, shelf) if re.search(r"\bload\b", code) else []:
+    for name in _used(code, shelf) if re.search(r"\b(load|sql|read_csv|read_table|read_excel)\b", code) else []:
         try:
             reading = shelf.read(name, for_code=True)
         except UsageError as error:
             known[name] = {"error": str(error)}
             continue
         tables = [
-            {"sheet": t.sheet, "position": t.position, "reader": t.reader, "options": t.options} for t in reading.tables
+            {"sheet": t.sheet, "position": t.position, "reader": t.reader, "options": t.options}
+            | {"rows": t.rows, "sql_names": reading.sql_names(name, t)}
+            for t in reading.tables
         ]
         is_useful = tables or (reading.text is not None and not reading.is_cut)
         useless = {"error": f"{name} is neither a table nor a document that load can give; open it yourself."}
@@ -31,23 +36,34 @@ def loadable(code: str, shelf: Shelf) -> dict[str, Any]:
 
 
 def doubts(code: str, shelf: Shelf, *, is_users_own: bool) -> list[str]:
-    """What was assumed about the tables and columns that the code uses."""
-    if not re.search(r"\bload\(" if is_users_own else r"\b(load|read_csv|read_table|read_excel)\(", code):
+    """What was assumed about the tables and columns that the code uses, and what in them could mislead it."""
+    if not re.search(r"\b(load|sql)\(" if is_users_own else r"\b(load|sql|read_csv|read_table|read_excel)\(", code):
         return []
-    # The arguments that we wrote name columns which the script may never touch.
-    calls = [
-        n for n in ast.walk(parse(code) or ast.Pass()) if isinstance(n, ast.Call) and "read_" in ast.unparse(n.func)
-    ]
-    own = replaced(code, [(option.value, "0") for call in calls for option in call.keywords])
-    found = []
+    found, used = [], {}
     for name in (name for name in _used(code, shelf) if name in shelf.given):
         with suppress(UsageError):
             tables = shelf.read(name).tables
             for table in [t for t in tables if t.sheet and t.sheet in code] or tables[:1]:
-                used = {column.name for column in table.columns if column.name in own}
-                notes = [n.text for n in table.notes if n.is_doubt and (not used or n.column in (None, *used))]
-                found += [f"{name}: {note}" for note in notes]
+                used[f"{name}:{table.sheet}" if len(tables) > 1 else name] = table
+                found += [f"{name}: {note}" for note in _notes_on(table, code)]
+    for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
+        if join.loose > join.exact:
+            rows = count(join.loose - join.exact, "row")
+            found.append(
+                f"{join.table}: in {rows}, {join.column!r} matches {join.target} only if case and spaces are ignored."
+            )
     return found
+
+
+def _notes_on(table: Table, code: str) -> list[str]:
+    used = {column.name for column in table.columns if column.name in code}
+    notes = [note.text for note in table.notes if note.is_doubt and (not used or note.column in (None, *used))]
+    # A script that changes the case of its text has seen to the spellings.
+    is_unified = re.search(r"\b(lower|upper|title|capitalize|casefold)\(", code, re.IGNORECASE)
+    notes = [note for note in notes if not (is_unified and note.endswith("count as different."))]
+    if relations.has_suspect_duplicates(table):
+        notes.append(f"{table.duplicate_rows:,} of its {table.rows:,} rows are exact repeats of another.")
+    return notes
 
 
 def _used(code: str, shelf: Shelf) -> list[str]:
@@ -56,4 +72,12 @@ def _used(code: str, shelf: Shelf) -> list[str]:
     if re.search(r"""(?<![\w.])load\b(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
         return names
     matched = {name for name in names for pattern in load_patterns(code) if fnmatchcase(name, pattern)}
+    if re.search(r"""\bread_(csv|table|excel)\((?!\s*['"])""", code):
+        matched |= set(names[:MOST_DESCRIBED])
+    if calls_sql(code):
+        matched |= {
+            name for name in names if mentions(code, re.sub(r"\W", " ", Path(name).stem)) or Path(name).stem in code
+        }
+        sheets = [(name, table.sheet) for name, one in shelf.readings(code).items() for table in one.tables]
+        matched |= {name for name, sheet in sheets if sheet and mentions(code, re.sub(r"\W", " ", sheet))}
     return [name for name in names if name in matched or Path(name).name in code or repr(Path(name).name) in code]

@@ -14,6 +14,7 @@ from chatbot.text import clip, one_line
 from chatbot.tools.python.hints import Hint, hint_for
 
 _LONGEST_ERROR = 1500
+_LONGEST_ADVICE = 400
 _FOR_CODE = ("rule", "model", "afresh")
 _NOTE = "# Fix: "
 _NEAREST = re.compile(r"(There is no column '([^']+)'); the nearest: '([^']+)'.*")
@@ -21,13 +22,17 @@ _NEAREST = re.compile(r"(There is no column '([^']+)'); the nearest: '([^']+)'.*
 
 @dataclass(frozen=True)
 class Repair:
-    """`opening` is code for the reply to begin with, for a model that takes one. `advised` holds lessons' ids."""
+    """`opening` is code for the reply to begin with, for a model that takes one. `advised` holds lessons' ids.
+
+    `advice` is the error and its usual cure, without the code.
+    """
 
     failure: FailureState
     is_afresh: bool
     request: str
     opening: str | None
     advised: list[int]
+    advice: str
 
     def tidied(self, code: str) -> str:
         """Without our own words, which a model may have copied into comments."""
@@ -41,6 +46,16 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
     error = clip(f"{last.message}\n{last.detail}".strip(), _LONGEST_ERROR)
     error = _NEAREST.sub(_unless_unlike, error) if task.has_models_script else error
     hint = hint_for(error)
+    advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
+    if last.clues.is_doubt and not small:
+        return Repair(
+            last,
+            False,
+            f"{prompt.part('doubted', code=last.code, error=advice)}\n{prompt.part('reconsider')}",
+            None,
+            [],
+            advice,
+        )
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
     # Shown its own script, a small model writes the same again, unless it is told which line to change and how.
     is_stuck = repeats or (small and task.has_models_script and not (hint and last.clues.line))
@@ -53,13 +68,14 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
     hides_code = is_afresh and bool(task.input)
     request = [
         prompt.part("afresh", error=error) if hides_code else prompt.part("failed", code=task.final_code, error=error),
-        prompt.part("refused", reason=failures[-1].detail) if failures[-1].was_refused else "",
         hint.say if hint else "",
         *(prompt.part("lesson", advice=lesson.advice) for lesson in lessons),
         prompt.part("differently" if is_afresh else "repair"),
     ]
     opening = None if hides_code else _opening(task.final_code or "", last, hint, from_top=is_afresh)
-    return Repair(last, is_afresh, "\n".join(filter(None, request)), opening, [one.lesson_id for one in lessons])
+    return Repair(
+        last, is_afresh, "\n".join(filter(None, request)), opening, [one.lesson_id for one in lessons], advice
+    )
 
 
 def _unless_unlike(found: re.Match[str]) -> str:

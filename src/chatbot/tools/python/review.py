@@ -1,4 +1,4 @@
-"""Refuses repairs that would make a script run without making it right."""
+"""Finds signs that a repair makes a script run without making it right. They are told to the user, and stop nothing."""
 
 import ast
 import builtins
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from chatbot.source import parse
 
 _READS = re.compile(
-    r"\binputs\b|\b(?:load|loadtxt|load_workbook|read_\w+|open|urlopen|genfromtxt|glob|listdir|Path)\(|\brequests\."
+    r"\binputs\b|\b(?:load|loadtxt|load_workbook|read_\w+|open|urlopen|genfromtxt|glob|listdir|Path|sql)\(|\brequests\."
 )
 _RANDOM = re.compile(r"\brandom\b|\bmake_(?:classification|regression|blobs)\b|\bFaker\b")
 _IDLE = re.compile(r"print|str|repr|exit|sys\.exit|pd\.DataFrame|(logg|traceback|warn).*|.*\.(append|format)")
@@ -19,7 +19,7 @@ _FEWEST_INVENTED = 3
 def objection(
     old_code: str, new_code: str, error_type: str, error: str, known: str, *, has_data: bool = True
 ) -> str | None:
-    """Why the repair may not run, if it may not. `known` is all else that the model was told: goal, facts and data.
+    """What is suspect in the repair, if anything. `known` is all else that the model was told: goal, facts and data.
 
     Without `has_data`, what the old script read was its own invention.
     """

@@ -1,4 +1,4 @@
-"""One attempt at a python task."""
+"""One attempt at a python task: a look at the data, or a run of its whole script."""
 
 import ast
 import functools
@@ -8,34 +8,40 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from chatbot import prompts
 from chatbot.errors import NotApproved, TaskError
-from chatbot.memory import is_from_earlier_turn
+from chatbot.models import Step
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt, Outcome
 from chatbot.sandbox.report import Crash
 from chatbot.sandbox.script import Execution, Input, Script
-from chatbot.source import uses_item
-from chatbot.state import TaskState
+from chatbot.source import assumptions_in, uses_item
+from chatbot.state import TaskState, is_from_earlier_turn
+from chatbot.text import as_text, clip, one_line
 from chatbot.tools.base import RunContext
-from chatbot.tools.python import acceptance, reading
+from chatbot.tools.python import acceptance, cells, healer, reading, review
+from chatbot.tools.python.author import Author
 from chatbot.tools.python.clues import clues_to
 from chatbot.tools.python.diagnosis import diagnose
-from chatbot.tools.python.explicit import make_explicit
-from chatbot.tools.python.healer import Healer
 from chatbot.tools.python.lab import Lab
+from chatbot.tools.python.repair import plan_repair
+from chatbot.tools.python.rules.fault import Fault
+
+_LONGEST_OUTPUT, _LONGEST_RESULT_SHOWN = 20_000, 500
+_FILE_NAME = re.compile(r"\w\.[a-z]{2,7}\b")
 
 
 class Python:
     def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._healer = Healer(context)
+        self._author = Author(context)
         self._lab = Lab(context)
-        self._approved: set[tuple[str, str | None]] = set()
+        self._approved: set[tuple[str, str]] = set()
 
     def write(self, attempt: Attempt) -> str | None:
         """A script for the task, which is not run."""
         self._context.site.check()
-        return self._healer.next_code(attempt, self._context.shelf_for(attempt)).code
+        return self._next_code(attempt, self._context.shelf_for(attempt)).code
 
     def run(self, attempt: Attempt) -> Outcome:
         task, context = attempt.task, self._context
@@ -48,44 +54,114 @@ class Python:
         with context.site.expecting(Script("", inputs, shelf.paths, item=item), context.workspace.task_folder(task)):
             return self._write_and_run(attempt, shelf)
 
+    def _next_code(self, attempt: Attempt, shelf: Shelf) -> Outcome:
+        """An outcome that so far holds only the code and where it came from; with `kept`, that of a look."""
+        task, context = attempt.task, self._context
+        if task.remedy:
+            return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
+        is_repair = task.needs_repair and bool(task.final_code or not task.for_each)
+        if task.final_code is not None and not is_repair:
+            return Outcome(code=task.final_code)
+        context.tell(attempt, "repairing the code" if is_repair else "writing code")
+        repair = plan_repair(task, small=context.llm.traits.small) if is_repair else None
+        written = self._author.write(attempt, shelf, repair)
+        if written.question:
+            return self._ask_the_user(written.question)
+        # A model that writes its last cell again has nothing more to look at.
+        is_repeat = bool(task.steps) and task.steps[-1].code == written.code
+        earlier = cells.joined(*task.cells[: -1 if is_repeat else None])
+        code = written.code if written.code.startswith(earlier) else cells.joined(earlier, written.code)
+        if self._author.may_look(attempt) and cells.is_look(written.code) and not is_repeat:
+            return Outcome(code=cells.joined(earlier, written.code), kept=written.code)
+        outcome = Outcome(code=code)
+        if repair:
+            outcome.strategy, outcome.advised = "afresh" if repair.is_afresh else "model", repair.advised
+            has_data = bool(
+                attempt.needs or task.item or shelf.paths or task.given_code or _FILE_NAME.search(task.input)
+            )
+            failure = repair.failure
+            if sign := review.objection(
+                task.final_code or code, code, failure.type, failure.message, written.told, has_data=has_data
+            ):
+                outcome.doubts.append(f"since its repair, {sign}")
+        return outcome
+
+    def _ask_the_user(self, question: str) -> Outcome:
+        """The reply is stored as a step, so it is not asked for again, and goes into the script as what it assumes."""
+        user = self._context.user
+        reply = one_line((user and user.reply("", f"{question} ")) or "", 500)
+        step = Step(code=f"# Asked: {question}", output=reply or prompts.load("code").part("unanswered"))
+        return Outcome(step=step, kept=f"# Assumed: {question} {reply}" if reply else "")
+
     def _write_and_run(self, attempt: Attempt, shelf: Shelf) -> Outcome:
         task, context = attempt.task, self._context
-        if (outcome := self._healer.next_code(attempt, shelf)).was_refused:
+        if (code := (outcome := self._next_code(attempt, shelf)).code) is None:
             return outcome
-        users_code = self._users_code(task)
-        shelf, written = context.shelf_for(attempt, outcome.code or "") if task.item else shelf, outcome.code
-        outcome.code = code = make_explicit(written or "", shelf, users_code)
-        if task.item and code != users_code and not uses_item(code):
+        is_users_own = code == self._users_code(task)
+        shelf = context.shelf_for(attempt, code) if task.item else shelf
+        if task.item and not is_users_own and not uses_item(code):
             message = "ItemUnused: the script runs once for each item, so it must work on `item`, which is already set."
             outcome.error = TaskError("repairable", "ItemUnused", message)
             return outcome
-        if not self._is_approved(task, written, code):
-            outcome.error = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
-            return outcome
-        loadable = reading.loadable(code, shelf)
+        if not self._is_approved(task, outcome.kept or code):
+            refusal = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
+            return Outcome(error=refusal) if outcome.kept else replace(outcome, error=refusal)
         inputs, item = self._inputs(attempt, code)
-        script = Script(code, inputs, shelf.paths, task.given_code is None, loadable, item)
-        crash = self._execute(attempt, script, outcome)
-        if outcome.error is None and script.lenient:
-            may_repair = task.retries_used < context.settings.retries
-            acceptance.check(task, outcome, shelf, context.schema_for(task), may_repair=may_repair)
+        script = Script(code, inputs, shelf.paths, task.given_code is None, reading.loadable(code, shelf), item)
+        if outcome.kept:
+            return self._look(attempt, script, outcome.kept)
+        execution = self._execute(attempt, script, outcome)
+        if (
+            execution and outcome.error is None and task.has_models_script and not task.item
+        ):  # One item may well be odd.
+            acceptance.check(context, task, outcome, execution, shelf)
         if outcome.error is None:
-            outcome.notes += reading.doubts(code, shelf, is_users_own=code == users_code)
+            self._describe(task, outcome, shelf, is_users_own=is_users_own)
         elif isinstance(error := outcome.error, TaskError):
-            outcome.clues = clues_to(error, crash, code, attempt, shelf)
+            report, is_doubt = execution.report if execution else None, outcome.clues.is_doubt
+            crash = report.crash if report else None
+            outcome.clues = clues_to(error, crash, code, attempt, shelf).model_copy(update={"is_doubt": is_doubt})
             if error.kind == "repairable":
-                outcome.remedy = self._healer.remedy(
-                    shelf, attempt, code, crash or Crash(type=error.label, message=""), outcome.clues
-                )
+                fault = Fault(code, crash or Crash(type=error.label, message=""))
+                outcome.remedy = healer.remedy(context, shelf, attempt, fault, report, outcome.clues)
         return outcome
 
-    def _is_approved(self, task: TaskState, written: str | None, code: str) -> bool:
+    def _look(self, attempt: Attempt, script: Script, cell: str) -> Outcome:
+        """A cell that fails is a step like any other: the model is shown the error, and no retry is used."""
+        lines = script.code.split("\n")
+        start, outcome = len(lines) - cell.count("\n"), Outcome()
+        if (execution := self._run(attempt, replace(script, cell_line=start), outcome)) is None:
+            return outcome
+        report, shown = execution.report, [clip(execution.exit.stdout.rstrip(), _LONGEST_OUTPUT)]
+        outcome.kept = cell
+        if not execution.succeeded:
+            error = diagnose(execution, script.code, self._context.settings)
+            if not isinstance(error, TaskError) or error.kind != "repairable":
+                return Outcome(error=error, provided=outcome.provided)
+            outcome.kept = "\n".join(lines[start - 1 : report.lines_done if report else 0])
+            shown += [str(error), error.detail, prompts.load("code").part("stopped" if outcome.kept else "no_effect")]
+        earlier = "".join(step.output for step in attempt.task.steps)
+        shown += [f"Note: {text}." for _, text in (report.findings if report else ()) if text not in earlier]
+        outcome.step = Step(code=cell, output="\n".join(filter(None, shown)))
+        return outcome
+
+    def _describe(self, task: TaskState, outcome: Outcome, shelf: Shelf, *, is_users_own: bool) -> None:
+        """Adds to a success what was assumed, and its last step."""
+        code = outcome.code or ""
+        outcome.notes += reading.doubts(code, shelf, is_users_own=is_users_own)
+        if task.has_models_script:
+            outcome.notes += [f"Assumed: {text}" for text in assumptions_in(code)]
+        if task.has_models_script and not task.item:
+            shown = "" if outcome.result is None else clip(as_text(outcome.result), _LONGEST_RESULT_SHOWN)
+            outcome.step = Step(code=code.removeprefix(cells.joined(*task.cells)).strip("\n") or code, output=shown)
+
+    def _is_approved(self, task: TaskState, code: str) -> bool:
         """One yes serves all the items."""
-        key, user = (task.item.of if task.item else task.id, written), self._context.user
+        key, user = (task.item.of if task.item else task.id, code), self._context.user
         if not self._context.settings.approve or (task.item and key in self._approved):
             return True
-        if is_approved := bool(user and user.approve_script(key[0], code)):
-            self._approved |= {key, (key[0], code)}
+        if is_approved := bool(user and user.approve_script(*key)):
+            self._approved.add(key)
         return is_approved
 
     def _users_code(self, task: TaskState) -> str:
@@ -115,16 +191,20 @@ class Python:
             inputs = {name: given for name, given in inputs.items() if name != task.source}
         return inputs, item
 
-    def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Crash | None:
+    def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
         """Fills in the outcome."""
+        if execution := self._run(attempt, script, outcome):
+            self._fill(outcome, script, execution)
+        return execution
+
+    def _run(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
+        """None, with the error in the outcome, if the script could not be started."""
         folder, tell = self._context.workspace.task_folder(attempt.task), functools.partial(self._context.tell, attempt)
         try:
-            execution = self._lab.run(script, folder, outcome.provided, tell)
+            return self._lab.run(script, folder, outcome.provided, tell)
         except TaskError as error:
             outcome.error = error
             return None
-        self._fill(outcome, script, execution)
-        return execution.crash
 
     def _fill(self, outcome: Outcome, script: Script, execution: Execution) -> None:
         outcome.stdout = execution.exit.stdout

@@ -38,7 +38,10 @@ def history(session_id: InPath, desk: TheDesk) -> History:
         Execution(
             at=run.started_at,
             success=run.status == "succeeded",
-            code="\n\n".join(task.final_code for task in run.tasks if task.final_code and not task.reused_from) or None,
+            code="\n\n".join(
+                task.final_code for task in run.tasks if task.final_code and not (task.reused_from or task.checks)
+            )
+            or None,
             output=output_of(run),
             run=run,
         )

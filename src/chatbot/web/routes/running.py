@@ -156,7 +156,7 @@ async def _started(desk: Desk, body: Starting, work: Work[Run], runner: str | No
 def output_of(run: Run) -> str:
     if run.answer is not None or not run.tasks:
         return as_text(run.answer if run.answer is not None else run.error or "")
-    last = run.tasks[-1]
+    last = [task for task in run.tasks if not task.checks][-1]
     result = "" if last.result is None else as_text(last.result)
     ending = last.error or run.error or ("" if result == last.stdout.strip() else result)
     return "\n".join(filter(None, [last.stdout.rstrip(), ending]))

@@ -38,7 +38,7 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
   const onEdit = canEdit && ((task) => edit(run, task, session) && go("editor", session.id));
   const own = run.tasks.filter((task) => !task.is_from_earlier_turn);
   const last = inFull ? [] : own.filter((task) => task.is_last);
-  const hasDead = run.tasks.some((task) => task.status === "dead" || task.items?.missing);
+  const hasDead = run.tasks.some((task) => !task.checks && (task.status === "dead" || task.items?.missing));
   const { calls, input_tokens, output_tokens } = run.usage;
   const usage =
     calls && joined(count(calls, "model call"), `${number(input_tokens + output_tokens)} tokens`, run.model);
@@ -55,7 +55,7 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
       "footer.row.wraps",
       {},
       badge(run.status),
-      h("span.muted.grows", {}, joined(duration(run.seconds), usage, `run ${run.run_id}`)),
+      h("span.muted.grows", {}, joined(run.checked_text, duration(run.seconds), usage, `run ${run.run_id}`)),
       run.resumable &&
         run.status !== "running" &&
         button("Resume", () => session.start(`/runs/${run.run_id}/resume`), "small"),

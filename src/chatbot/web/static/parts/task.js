@@ -10,7 +10,7 @@ const LONGEST_WITHOUT_DOWNLOAD = 160;
 
 export function taskDetails(task, onEdit) {
   const facts = joined(
-    task.tool,
+    task.checks ? `check of ${task.checks}` : task.tool,
     task.for_each && `for each of ${task.for_each}`,
     task.needs.length && `needs ${task.needs.join(", ")}`,
   );
@@ -29,6 +29,7 @@ export function taskDetails(task, onEdit) {
     ),
     part("Input", task.input && h("p", {}, task.input)),
     task.installed.length > 0 && h("p.muted", {}, `Installed ${task.installed.join(", ")}`),
+    task.steps.map((step, index) => part(`Step ${index + 1}`, [codeBlock(step.code), text(step.output)])),
     part(task.code ? "Code" : "Attempts", (task.code || task.attempts.length > 1) && task.attempts.map(attempt)),
     part(
       "Items",

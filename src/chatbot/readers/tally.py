@@ -1,0 +1,62 @@
+"""Counts a table's values and repeated rows as they stream past."""
+
+import itertools
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+MOST_CELLS = 4_000_000
+_BATCH = 2000
+
+
+class Tally:
+    """Rows beyond MOST_CELLS cells are not counted, so that memory is bounded. `is_partial` then says so."""
+
+    def __init__(self) -> None:
+        self.is_partial = False
+        self._cells = 0
+        self._batch: list[Sequence[Hashable]] = []
+        self._columns: list[Counter[Hashable]] = []
+        self._rows: Counter[int] = Counter()
+
+    def add(self, row: Sequence[Hashable]) -> None:
+        self._cells += len(row)
+        if self._cells > MOST_CELLS:
+            self.is_partial = True
+            return
+        self._batch.append(row)
+        if len(self._batch) == _BATCH:
+            self._count_batch()
+
+    def remove(self, row: Sequence[Hashable]) -> None:
+        """Takes back a row that is not data, such as the header."""
+        self._count_batch()
+        if self._rows[key := _key(row)]:
+            self._rows[key] -= 1
+            for column, cell in zip(self._columns, row, strict=False):
+                column[cell] -= 1
+
+    def column(self, place: int) -> Counter[Hashable]:
+        """How often each value occurs. A row that is too short for this column counts as None."""
+        self._count_batch()
+        return +self._columns[place] if place < len(self._columns) else Counter()
+
+    @property
+    def rows(self) -> int:
+        self._count_batch()
+        return self._rows.total()
+
+    @property
+    def duplicate_rows(self) -> int:
+        return self.rows - len(+self._rows)
+
+    def _count_batch(self) -> None:
+        for place, cells in enumerate(itertools.zip_longest(*self._batch)):
+            if place == len(self._columns):
+                self._columns.append(Counter())
+            self._columns[place].update(cells)
+        self._rows.update(map(_key, self._batch))
+        self._batch = []
+
+
+def _key(row: Sequence[Hashable]) -> int:
+    return hash(repr(row))  # Of the text, because -1 and -2 have the same hash.

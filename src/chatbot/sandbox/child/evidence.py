@@ -1,0 +1,198 @@
+"""Watches what a script's filters, joins and reads really did. It changes nothing: every call gives what it would have.
+
+A finding is a label and a sentence.
+"""
+
+import difflib
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import crash, hooks
+
+Finding = tuple[str, str] | None
+_MOST_COMPARED = 20_000
+_MOST_LOOKS_AT_A_LINE = 20
+_READERS = ("read_csv", "read_table", "read_excel")
+
+
+class Observer:
+    """`known` is what `load` knows of the attached files."""
+
+    def __init__(self, code: str, known: dict[str, Any], load: Callable[..., Any]) -> None:
+        self.code = code
+        self.has_read_data = False
+        self._known = known
+        self._load = load
+        self._findings: dict[tuple[int, str], Finding] = {}
+        self._looks: dict[tuple[int, str], int] = {}
+        self._line = 0
+
+    @property
+    def findings(self) -> list[tuple[str, str]]:
+        return list(dict.fromkeys(filter(None, self._findings.values())))
+
+    @property
+    def table_lengths(self) -> set[int]:
+        return {table["rows"] for entry in self._known.values() for table in entry.get("tables", ())}
+
+    def start(self, files: list[str]) -> None:
+        """`files` are the names of those in the working folder."""
+        names = {Path(name).name for name in files}
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in ("open", "sqlite3.connect") and isinstance(arguments[0], str | os.PathLike):
+                self.has_read_data |= os.fspath(arguments[0]).rpartition("/")[2] in names
+
+        sys.addaudithook(audit)
+        hooks.when_imported("pandas", self._watch_pandas)
+
+    def safely(self, look: Callable[..., None], *arguments: Any) -> None:
+        """Only where the script itself made the call, not a library; and no fault here may reach the script."""
+        caller = sys._getframe(2)
+        if caller.f_code.co_filename == crash.SCRIPT:
+            self._line = caller.f_lineno
+            looks = self._looks[self._line, look.__name__] = self._looks.get((self._line, look.__name__), 0) + 1
+            with suppress(Exception):
+                if looks <= _MOST_LOOKS_AT_A_LINE:
+                    look(*arguments)
+
+    def note(self, finding: Finding, subject: str) -> None:
+        """In a loop, a filter that has matched once is not at fault."""
+        if self._findings.get((self._line, subject), True):
+            self._findings[self._line, subject] = finding
+
+    def _watch_pandas(self, pd: Any) -> None:
+        for holder in (pd.DataFrame, pd.Series, type(pd.Series(dtype=float).loc)):
+            self._wrap(holder, "__getitem__", self._filtered)
+        self._wrap(pd.DataFrame, "query", self._queried)
+        self._wrap(pd.Series, "__eq__", self._compared)
+        self._wrap(pd.DataFrame, "merge", self._merged)
+        self._wrap(pd, "merge", self._merged)
+        for reader in _READERS:
+            self._wrap(pd, reader, self._read)
+
+    def _wrap(self, holder: Any, name: str, look: Callable[..., None]) -> None:
+        original = getattr(holder, name)
+
+        @functools.wraps(original)
+        def watched(*arguments: Any, **options: Any) -> Any:
+            result = original(*arguments, **options)
+            self.safely(look, result, arguments, options)
+            return result
+
+        setattr(holder, name, watched)
+
+    def _filtered(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        mask = arguments[1][0] if isinstance(arguments[1], tuple) else arguments[1]
+        if str(getattr(mask, "dtype", "")).startswith("bool") and len(mask):
+            self._queried(result, (mask,), options)
+
+    def _queried(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        line = self.code.splitlines()[self._line - 1].strip()[:200]
+        message = f"the filter in `{line}` matched none of {len(arguments[0]):,} rows"
+        self.note(None if len(result) else ("EmptyFilter", message), "filter")
+
+    def _compared(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        if isinstance(arguments[1], str):
+            is_literal = arguments[1] in self.code.splitlines()[self._line - 1]
+            self.note(of_equality(*arguments), f"{arguments[0].name} {arguments[1] * is_literal}")
+
+    def _merged(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        given = inspect.signature(sys.modules["pandas"].merge).bind(*arguments, **options).arguments
+        left, right, how = given["left"], given["right"], given.get("how", "inner")
+        if how != "cross" and not given.get("left_index") and not given.get("right_index"):
+            shared = given.get("on") or [name for name in left.columns if name in right.columns]
+            keys = [given.get(side) or shared for side in ("left_on", "right_on")]
+            first, second = (key if isinstance(key, list) else [key] for key in keys)
+            self.note(of_join(left, first, right, second, self.table_lengths if how == "inner" else set()), "join")
+
+    def _read(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        name = os.fspath(arguments[0]).removeprefix("./")
+        sheet = options.get("sheet_name", arguments[1] if len(arguments) > 1 else 0)
+        (table,) = [one for one in self._known[name]["tables"] if sheet in (one["sheet"], one["position"])]
+        # Of a file that needs no help, or with columns or rows picked on purpose, any difference is the script's wish.
+        is_picked = options.keys() & {"usecols", "nrows", "names", "index_col", "dtype", "converters"}
+        if table["options"].keys() - {"sheet_name", "engine", "encoding_errors"} and not is_picked:
+            ours, is_plain = self._load(name, table["sheet"]), not options.keys() & {"skiprows", "skipfooter"}
+            if difference := _difference(result, ours, self.code, is_plain=is_plain):
+                self.note(("Misread", f"its own read of {name} differs from load({name!r}): {difference}"), name)
+
+
+def of_equality(cells: Any, text: str) -> Finding:
+    values = [value for value in cells.dropna().unique()[:_MOST_COMPARED] if isinstance(value, str)]
+    if alike := [value for value in values if value != text and _folded(value) == _folded(text)]:
+        return "Spellings", f"{cells.name!r} = {text!r} leaves out the rows that have {_listed(alike)}"
+    if not values or (cells == text).any():
+        return None
+    near = [value for value in values if _folded(text) in _folded(value)] or difflib.get_close_matches(
+        text, values[:2000]
+    )
+    return "EmptyFilter", f"no row has {text!r} in {cells.name!r}, which has values such as {_listed(near or values)}"
+
+
+def of_join(left: Any, left_keys: list[Any], right: Any, right_keys: list[Any], whole: set[int]) -> Finding:
+    """The longer table is taken for the one whose rows count, and the other for the one that they refer to.
+
+    `whole` has the lengths of the attached tables, or is empty if the join keeps rows that find no key. Against a
+    table that has been filtered, rows are meant to go.
+    """
+    (rows, keys), (other, other_keys) = sorted([(left, left_keys), (right, right_keys)], key=lambda side: -len(side[0]))
+    wanted, offered = (list(t[k].itertuples(index=False, name=None)) for t, k in ((rows, keys), (other, other_keys)))
+    join, present = f"the join on {_listed(keys)}", set(offered)
+    unmatched, folded = [key for key in wanted if key not in present], set(map(_folded_key, present))
+    if close := [key for key in unmatched if _folded_key(key) in folded]:
+        return (
+            "JoinLostRows",
+            f"{join} misses {len(close):,} rows whose keys differ only by case or spaces, as {close[0][0]!r}",
+        )
+    repeated = {key for key, is_repeat in zip(offered, other.duplicated(other_keys), strict=True) if is_repeat}
+    if (times := sum(key in repeated for key in wanted)) and (rows.duplicated(keys).any() or other.duplicated().any()):
+        return (
+            "JoinMultipliedRows",
+            f"{join} multiplies {times:,} of {len(rows):,} rows, since keys repeat in the other table",
+        )
+    if whole and unmatched and (len(other) in whole or len(unmatched) == len(wanted)):
+        return (
+            "JoinLostRows",
+            f"{join} drops {len(unmatched):,} of {len(rows):,} rows, whose keys the other table lacks",
+        )
+    return None
+
+
+def _difference(theirs: Any, ours: Any, code: str, *, is_plain: bool) -> str | None:
+    if [str(name).strip() for name in theirs.columns] != list(ours.columns):
+        return f"it has the columns {_listed(theirs.columns, 8)}, and load gives {_listed(ours.columns, 8)}"
+    if len(theirs) != len(ours):
+        return f"it has {len(theirs):,} rows, and load gives {len(ours):,}" if is_plain else None
+    for place, name in enumerate(ours.columns):
+        own, right = theirs.iloc[:, place], ours[name]
+        if name not in code or own.equals(right):
+            continue
+        for first, second in zip(own.tolist(), right.tolist(), strict=True):
+            is_iso_date = right.dtype.kind == "M" and str(second).startswith(str(first).replace("T", " ")[:19])
+            if not is_iso_date and str(first) != str(second) and not _are_equal(first, second):
+                return f"in {name!r} it has {first!r} where load gives {second!r}"
+    return None
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    gaps = [sys.modules["pandas"].isna(value) for value in (first, second)]
+    return all(gaps) or (not any(gaps) and bool(first == second))
+
+
+def _folded(value: Any) -> Any:
+    return " ".join(value.casefold().split()) if isinstance(value, str) else value
+
+
+def _folded_key(key: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(_folded, key))
+
+
+def _listed(values: Any, most: int = 4) -> str:
+    return ", ".join(repr(value)[:80] for value in list(values)[:most])

@@ -1,0 +1,34 @@
+"""Cells: the steps by which a model looks at its data before it commits to a result."""
+
+import ast
+import re
+
+from chatbot import prompts
+from chatbot.models import Step
+from chatbot.source import bound_names, parse
+from chatbot.text import clip
+
+_DRAWS = re.compile(r"\b(plt|sns)\.\w+\(|\.plot[.(]")
+_LEAST_OUTPUT = 300
+
+
+def is_look(cell: str) -> bool:
+    """Whether it sets no `result`. One that only draws leaves nothing to look at, and so is a whole solution too."""
+    if (tree := parse(cell)) is None or (_DRAWS.search(cell) and "print(" not in cell):
+        return False
+    own = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    return bool(tree.body) and "result" not in bound_names(ast.Module(own, [])) and "global result" not in cell
+
+
+def joined(*cells: str) -> str:
+    return "\n".join(filter(None, cells))
+
+
+def transcript(steps: list[Step], room: int) -> list[str]:
+    """The latest outputs get the most room."""
+    prompt, parts = prompts.load("code"), []
+    for step in reversed(steps):
+        output = clip(step.output, max(room // 2, _LEAST_OUTPUT))
+        room -= len(output) + len(step.code)
+        parts.append(prompt.part("step", code=step.code, output=output or prompt.part("no_output")))
+    return parts[::-1]

@@ -1,0 +1,1 @@
+"""How a small model answers a question about tables: by a query that it cannot misspell, or by a line of pandas."""

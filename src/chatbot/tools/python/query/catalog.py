@@ -1,0 +1,97 @@
+"""The attached tables as a small model gets them: loaded, named, and with one spelling for each value."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from chatbot import prompts
+from chatbot.readers import profile, relations
+from chatbot.readers.base import Column, Table
+from chatbot.source import free_names
+
+ROW_NUMBER = "row_number"
+_CASES = ("title", "capitalize", "upper", "lower")
+_LONGEST_PROFILE = 900
+_LIBRARIES = (("pandas", "pd"), ("numpy", "np"))
+_UNIQUE = "{}_without_repeats"
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """`sources` has the code that loads each table, and `cases` the str method that unifies a column's spellings."""
+
+    tables: dict[str, Table]
+    sources: dict[str, str]
+    cases: dict[tuple[str, str], str]
+    joins: list[relations.Join]
+
+    @classmethod
+    def of(cls, tables: Mapping[str, Table], sources: Mapping[str, str]) -> "Catalog":
+        columns = {(name, column.name): column for name, table in tables.items() for column in table.columns}
+        cases = {place: _usual_case(column) for place, column in columns.items() if relations.spellings(column)}
+        for join in relations.joins(tables):
+            if join.loose > join.exact or (join.table, join.column) in cases or (join.target, join.key) in cases:
+                case = _usual_case(columns[join.target, join.key])
+                cases |= {(join.table, join.column): case, (join.target, join.key): case}
+        unified = {
+            name: replace(table, columns=[_unified(one, cases.get((name, one.name))) for one in table.columns])
+            for name, table in tables.items()
+        }
+        return cls(unified, dict(sources), cases, relations.joins(unified))
+
+    @property
+    def without_repeats(self) -> dict[str, str]:
+        """For each table that has repeated rows, by the name of a copy that has none."""
+        return {
+            _UNIQUE.format(name): name for name, one in self.tables.items() if relations.has_suspect_duplicates(one)
+        }
+
+    def describe(self, goal: str, room: int) -> list[str]:
+        """What depends on the goal comes last."""
+        share = min(room // len(self.tables), _LONGEST_PROFILE)
+        return [
+            *(f"{name}: {profile.describe(table, goal, share, is_brief=True)}" for name, table in self.tables.items()),
+            *(f"{copy} is {name} with each repeated row once." for copy, name in self.without_repeats.items()),
+            *map(str, self.joins),
+            *profile.describe_matches(self.tables, goal),
+        ]
+
+    def loading(self, code: str) -> str:
+        """The lines that define what `code` uses and does not define itself."""
+        wanted = free_names(code)
+        wanted |= {name for copy, name in self.without_repeats.items() if copy in wanted}
+        lines = [f"import {library} as {alias}" for library, alias in _LIBRARIES if alias in wanted]
+        keys = {column for join in self.joins for column in (join.column, join.key)}
+        for name in (name for name in self.tables if name in wanted):
+            lines.append(f"{name} = {self.sources[name]}")
+            if ROW_NUMBER in code and all(column.name != ROW_NUMBER for column in self.tables[name].columns):
+                lines.append(f"{name}[{ROW_NUMBER!r}] = range(1, len({name}) + 1)")
+            for (table, column), case in self.cases.items():
+                cells = f"{name}[{column!r}]"
+                if table == name and (repr(column)[1:-1] in code or (column in keys and "merge(" in code)):
+                    lines.append(prompts.load("tables").part("unified", column=column))
+                    lines.append(f"{cells} = {cells}.str.split().str.join(' ').str.{case}()")
+        lines += [f"{copy} = {name}.drop_duplicates()" for copy, name in self.without_repeats.items() if copy in wanted]
+        return "".join(f"{line}\n" for line in lines)
+
+
+def _usual_case(column: Column) -> str:
+    def unchanged(case: str) -> int:
+        return sum(times for value, times in column.counts.items() if _in_case(value, case) == value)
+
+    return max(_CASES, key=unchanged)
+
+
+def _in_case(value: object, case: str) -> str:
+    return str(getattr(" ".join(str(value).split()), case)())
+
+
+def _unified(column: Column, case: str | None) -> Column:
+    if case is None:
+        return column
+    counts: Counter[str] = Counter()
+    for value, times in column.counts.items():
+        counts[_in_case(value, case)] += times
+    return replace(
+        column, counts=dict(counts.most_common()), distinct=column.distinct - len(column.counts) + len(counts)
+    )

@@ -1,0 +1,95 @@
+"""A grammar (llama.cpp's GBNF) of the SELECT statements that make sense on a catalog's tables.
+
+Tables, columns and category values are enumerated, and each column takes only the operations of its type. The model
+writes no joins: `sql.py` adds them.
+"""
+
+import json
+import re
+from collections.abc import Iterable
+
+from chatbot.readers import relations
+from chatbot.readers.base import Column
+from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
+from chatbot.tools.python.query.sql import aliases, column_names, holds_numbers
+
+_MOST_ENUMERATED = 60
+_NEVER = '"\\x00"'
+
+_RULES = r"""
+query ::= "-- a number\nSELECT " (whole | looked-up) | "-- " ("which " column | "a table") "\nSELECT " (grouped | rows)
+whole ::= totals (", " totals){0,4} source
+looked-up ::= amount source (" ORDER BY " cell direction?)? limit?
+grouped ::= key (", " key){0,2} (", " measure){0,3} source group order? limit?
+rows ::= "DISTINCT "? cell (", " cell){0,4} source (" ORDER BY " cell direction?)? limit?
+source ::= " FROM " table where?
+inner ::= "(SELECT " (total | column) source ")"
+where ::= " WHERE " conditions
+group ::= " GROUP BY " key (", " key){0,2} (" HAVING " aggregate comparison (number | inner))?
+order ::= " ORDER BY " (measure | key) direction?
+measure ::= (number operator)? (aggregate | counted) (operator (aggregate | number)){0,3}
+counted ::= "COUNT(*) FILTER (WHERE " conditions ")"
+direction ::= " DESC" | " ASC"
+limit ::= " LIMIT " [1-9] [0-9]{0,2}
+cell ::= key | amount | "*"
+key ::= column | part | ("DAYNAME(" | "MONTHNAME(") date ")" | "STRFTIME(" date ", '%Y-%m')"
+totals ::= (number operator)? share (operator (share | number)){0,3}
+share ::= total | inner | "ABS(" totals ")" | "ROUND(" totals ", " [0-9] ")" | "(" totals ")"
+total ::= aggregate (" FILTER (WHERE " conditions ")")?
+aggregate ::= "COUNT(" ("*" | "DISTINCT "? column) ")" | statistic "(" amount ")" | extreme
+extreme ::= ("MIN(" | "MAX(") (amount | column) ")"
+statistic ::= "SUM" | "AVG" | "MEDIAN" | "STDDEV"
+amount ::= term (operator (term | number)){0,3}
+term ::= numeric | part | "DATE_DIFF('day', " date ", " date ")" | "(" amount ")"
+part ::= ("YEAR(" | "QUARTER(" | "MONTH(" | "DAY(" | "HOUR(") date ")"
+conditions ::= clause ((" AND " | " OR ") clause){0,4}
+clause ::= condition | "(" condition (" OR " condition){1,3} ")"
+condition ::= equality | column " IS " "NOT "? "NULL" | column " NOT"? " IN " inner | related | range
+related ::= column comparison inner ((" + " | " - ") number)?
+range ::= amount (comparison (number | amount) | " BETWEEN " number " AND " number | numbers) | period
+numbers ::= " IN (" number (", " number){0,9} ")"
+period ::= date (comparison (day | date) | " BETWEEN " day " AND " day)
+comparison ::= " = " | " != " | " > " | " >= " | " < " | " <= "
+operator ::= " * " | " / " | " + " | " - "
+number ::= "-"? [0-9]{1,15} ("." [0-9]{1,8})?
+day ::= "'" [0-9]{4} "-" [01] [0-9] "-" [0-3] [0-9] "'"
+string ::= "'" ([^'\n\\] | "''"){1,80} "'"
+"""
+
+
+def query_rules(catalog: Catalog, goal: str) -> str:
+    """The rule `query`, and all that it refers to."""
+    columns = column_names(catalog)
+    columns |= {alias: columns[name] for alias, name in aliases(columns).items()}
+    numeric = [name for name, (_, one) in columns.items() if one.kind in ("integer", "number") or holds_numbers(one)]
+    rules = {
+        "table": _any_of([*catalog.tables, *catalog.without_repeats]),
+        "column": _any_of([*columns, ROW_NUMBER]),
+        "numeric": _any_of([*numeric, ROW_NUMBER]),
+        "date": _any_of(name for name, (_, one) in columns.items() if one.kind == "date"),
+    }
+    tests = []
+    for number, (name, (_, column)) in enumerate(columns.items()):
+        if column.kind in ("text", "boolean"):
+            rules[value := f"value{number}"] = _values(column, goal)
+            listed = f'" NOT"? " IN (" {value} (", " {value}){{0,9}} ")"'
+            like = ' | " NOT"? " ILIKE " string' if column.kind == "text" else ""
+            tests.append(f"{_any_of([name])} (comparison {value} | {listed}{like})")
+    rules["equality"] = " | ".join(tests) or _NEVER
+    return _RULES + "".join(f"{name} ::= {rule}\n" for name, rule in rules.items())
+
+
+def _values(column: Column, goal: str) -> str:
+    if column.kind == "boolean":
+        return _any_of(["TRUE", "FALSE"])
+    if column.distinct > _MOST_ENUMERATED:
+        return "string"
+    # A name that the table lacks must not be forced into one that it has.
+    known = set(map(relations.folded, column.counts))
+    lacking = [name for name in re.findall(r"(?<=\s)[A-Z]\w+", goal) if relations.folded(name) not in known]
+    return _any_of("'" + str(value).replace("'", "''") + "'" for value in [*column.counts, *lacking])
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    choices = [json.dumps(text, ensure_ascii=False) for text in texts]
+    return f"({' | '.join(choices)})" if choices else _NEVER

@@ -1,0 +1,125 @@
+"""Turns a small model's query into a script."""
+
+import re
+from collections.abc import Collection
+
+from chatbot.readers.base import Column
+from chatbot.source import ONE_VALUE, is_plain_name, is_reserved
+from chatbot.tools.python.query.catalog import Catalog
+
+_LEAST_NUMBERS = 0.6
+_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?\D{0,12}(\[\w+\])?")
+_NUMBER_IN = "TRY_CAST(regexp_extract(replace({}, ',', ''), '-?[0-9]+[.]?[0-9]*') AS DOUBLE)"
+_BEFORE_A_NUMBER = re.compile(r"(?:(?:SUM|AVG|MEDIAN|STDDEV|MIN|MAX)\(|ORDER BY | [-+*/] )\Z")
+_AFTER_A_NUMBER = re.compile(r" (?:[-+*/] |(?:[<>!=]+|BETWEEN|IN) \(?-?\d|[<>=]+ \(SELECT (?:AVG|MEDIAN|MIN|MAX))")
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|(?:\w+\.)?(?:"(?:[^"]|"")*"|\w+\(?)|[()]""")
+
+
+def quoted(name: str) -> str:
+    return name if is_plain_name(name) else '"' + name.replace('"', '""') + '"'
+
+
+def column_names(catalog: Catalog) -> dict[str, tuple[list[str], Column]]:
+    """Each column as a query writes it, with the tables that have it. A key that two tables share is one column."""
+    shared = {join.key for join in catalog.joins if join.key == join.column}
+    having: dict[str, list[str]] = {}
+    for name, table in catalog.tables.items():
+        for column in table.columns:
+            having.setdefault(column.name, []).append(name)
+    names = {}
+    for name, table in catalog.tables.items():
+        for column in table.columns:
+            if len(having[column.name]) == 1 or column.name in shared or not catalog.joins:
+                names[quoted(column.name)] = having[column.name], column
+            else:
+                names[f"{name}.{quoted(column.name)}"] = [name], column
+    return names
+
+
+def aliases(names: Collection[str]) -> dict[str, str]:
+    """A small model rarely quotes a name, so it may write `unit_price` for `"unit price"`."""
+    plain = {re.sub(r"\W+", "_", name).strip("_"): name for name in names if name.startswith('"')}
+    return {
+        alias: name
+        for alias, name in plain.items()
+        if alias.isidentifier() and not is_reserved(alias) and alias not in names
+    }
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether it is text only because of marks such as "3rd", "12 km" or "DNF"."""
+    values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
+    numbers = sum(times for value, times in values.items() if _MARKED_NUMBER.fullmatch(value))
+    has_decimal_comma = any(re.search(r"\d,\d\d?(?!\d)", value) for value in values)
+    return numbers > _LEAST_NUMBERS * sum(values.values()) and not has_decimal_comma
+
+
+def as_script(query: str, catalog: Catalog) -> str:
+    kind, query = (found[1], query[found.end() :]) if (found := re.match(r"-- *(.*)\n", query)) else ("", query)
+    query = _with_casts(_with_joins(_with_real_names(" ".join(query.splitlines()), catalog), catalog), catalog)
+    names = [name for name in (*catalog.tables, *catalog.without_repeats) if re.search(rf"\b{name}\b", query)]
+    literal = f'"""{query} """' if '"' in query and '"""' not in query and "\\" not in query else repr(query)
+    code = f"result = sql({', '.join([literal, *(f'{name}={name}' for name in names)])}).squeeze()"
+    return catalog.loading(code) + (f"{ONE_VALUE}\n" if kind == "a number" else "") + code
+
+
+def _with_real_names(query: str, catalog: Catalog) -> str:
+    real = aliases(column_names(catalog))
+    return _TOKEN.sub(lambda token: real.get(token[0], token[0]), query)
+
+
+def _with_casts(query: str, catalog: Catalog) -> str:
+    """Where a text column is added up, ordered or compared with a number, its cells' numbers are meant."""
+    numeric = {name for name, (_, column) in column_names(catalog).items() if holds_numbers(column)}
+
+    def cast(token: re.Match[str]) -> str:
+        is_used = _BEFORE_A_NUMBER.search(query, 0, token.start()) or _AFTER_A_NUMBER.match(query, token.end())
+        return _NUMBER_IN.format(token[0]) if token[0] in numeric and is_used else token[0]
+
+    return _TOKEN.sub(cast, query)
+
+
+def _with_joins(query: str, catalog: Catalog) -> str:
+    """Each SELECT that names one table and uses the columns of others is given the joins that lead to those."""
+    if re.search(r"\bJOIN\b", query, re.IGNORECASE):
+        return query
+    columns, additions = column_names(catalog), {}
+    for tokens in _selects(query):
+        words = [token[0] for token in tokens]
+        source = tokens[words.index("FROM") + 1] if "FROM" in words[:-1] else None
+        if source and (table := catalog.without_repeats.get(source[0], source[0])) in catalog.tables:
+            wanted = [columns[word][0][0] for word in words if word in columns and table not in columns[word][0]]
+            additions[source.end()] = (f" AS {table}" if table != source[0] else "") + _joins(catalog, table, wanted)
+    for place in sorted(additions, reverse=True):
+        query = query[:place] + additions[place] + query[place:]
+    return query
+
+
+def _selects(query: str) -> list[list[re.Match[str]]]:
+    """The tokens of each SELECT, without those of its subqueries."""
+    selects: list[list[re.Match[str]]] = [[]]
+    enclosing = [selects[0]]
+    for token in _TOKEN.finditer(query):
+        if token[0].endswith("(") and query.startswith("SELECT", token.end()):
+            selects.append([])
+            enclosing.append(selects[-1])
+        elif token[0].endswith("("):
+            enclosing.append(enclosing[-1])
+        elif token[0] == ")" and len(enclosing) > 1:
+            enclosing.pop()
+        else:
+            enclosing[-1].append(token)
+    return selects
+
+
+def _joins(catalog: Catalog, start: str, wanted: list[str]) -> str:
+    """LEFT JOINs, so that no row of the first table is lost."""
+    paths: dict[str, list[str]] = {start: []}
+    for _ in catalog.tables:
+        for join in catalog.joins:
+            on = f"ON {join.table}.{quoted(join.column)} = {join.target}.{quoted(join.key)}"
+            condition = f"USING ({quoted(join.key)})" if join.key == join.column else on
+            for here, there in ((join.table, join.target), (join.target, join.table)):
+                if here in paths and there not in paths:
+                    paths[there] = [*paths[here], f" LEFT JOIN {there} {condition}"]
+    return "".join(dict.fromkeys(clause for table in wanted for clause in paths.get(table, ())))

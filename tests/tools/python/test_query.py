@@ -1,0 +1,119 @@
+"""A small model's queries about tables."""
+
+import random
+import re
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pytest
+
+from chatbot import Chatbot, prompts
+from chatbot.readers.shelf import Shelf
+from chatbot.sandbox.child.queries import run_query
+from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.grammar import query_rules
+from chatbot.tools.python.query.sql import as_script
+from tests.support.model_server import fenced
+
+FILES = {
+    "orders": "id,firm,unit price,day,order\n1,a1,2.5,2030-01-05,3rd\n2,A1,4,2030-02-05,10th\n3,B2,1,2030-02-06,DNF\n"
+    "4,B2,8,2030-03-01,1st\n4,B2,8,2030-03-01,1st\n",
+    "firms": "firm,name,land\nA1,O'Hara,IE\nB2,Birch,NO\nC3,Cole,NO\n",
+}
+
+
+@pytest.fixture
+def catalog():
+    for name, text in FILES.items():
+        Path(f"{name}.csv").write_text(text)
+    shelf = Shelf({name: Path(f"{name}.csv") for name in FILES})
+    return Catalog.of({name: shelf.read(name).tables[0] for name in FILES}, {name: f"load({name!r})" for name in FILES})
+
+
+def result_of(query, catalog):
+    scope = {
+        "load": lambda name: pd.read_csv(f"{name}.csv", parse_dates=["day"] if name == "orders" else None),
+        "sql": lambda query, **tables: run_query(query, tables),
+    }
+    exec(as_script(query, catalog), scope)
+    return scope["result"]
+
+
+@pytest.mark.parametrize(
+    ("query", "right"),
+    [
+        ("SELECT SUM(unit_price) FROM orders WHERE name = 'O''Hara'", 6.5),
+        ("SELECT land FROM orders GROUP BY land ORDER BY COUNT(*) ASC LIMIT 1", "IE"),
+        ("SELECT SUM(\"unit price\") FROM orders_without_repeats WHERE land = 'NO'", 9),
+        ("SELECT COUNT(*) FROM orders WHERE firm IN (SELECT firm FROM firms WHERE land = 'IE')", 2),
+        ("SELECT COUNT(*) FROM firms WHERE firm NOT IN (SELECT firm FROM orders)", 1),
+        ('SELECT id FROM orders ORDER BY "order" DESC LIMIT 1', 2),
+        ("SELECT COUNT(*) FROM orders WHERE \"order\" = 'DNF'", 1),
+        ("SELECT name FROM firms WHERE row_number = (SELECT row_number FROM firms WHERE name = 'Birch') + 1", "Cole"),
+    ],
+)
+def test_a_query_gets_its_joins_spellings_and_casts(catalog, query, right):
+    assert result_of(query, catalog) == right
+
+
+def as_tree(rules, name):
+    """A grammar's rule as a list of choices, each a list of parts with how often they may occur."""
+    tokens = iter(re.findall(r'"(?:\\.|[^"\\])*"|\[(?:\\.|[^\]])*\]|\{\d+,?\d*\}|[\w-]+|\S', rules[name]))
+
+    def choices():
+        found = [[]]
+        for token in tokens:
+            if token == ")":
+                break
+            if token == "|":
+                found.append([])
+            elif token == "?" or token[0] == "{":
+                found[-1][-1][1] = [0, 1] if token == "?" else [*map(int, re.findall(r"\d+", token))]
+            else:
+                found[-1].append([choices() if token == "(" else token, [1]])
+        return found
+
+    return choices()
+
+
+def sentence(rules, part, chance, depth=0):
+    if isinstance(part, list):
+        sequence = part[0] if depth > 12 else chance.choice(part)
+        repeats = (min(times[0] + (depth < 12 and chance.random() < 0.3), times[-1]) for _, times in sequence)
+        return "".join(
+            sentence(rules, one, chance, depth + 1)
+            for (one, _), n in zip(sequence, repeats, strict=True)
+            for _ in range(n)
+        )
+    if part[0] in '"[':
+        return eval(part) if part[0] == '"' else "1"
+    return sentence(rules, as_tree(rules, part), chance, depth)
+
+
+def test_whatever_the_grammar_allows_parses_and_names_only_what_exists(catalog):
+    rules = dict(line.split(" ::= ") for line in query_rules(catalog, "And in Peru?").strip().splitlines())
+    assert "'Peru'" in str(rules) and "'a1'" not in str(rules)
+    chance, ran = random.Random(0), 0
+    for _ in range(60):
+        try:
+            result_of(query := sentence(rules, "query", chance), catalog)
+            ran += 1
+        except duckdb.Error as error:  # It may still mix types, or group by too little.
+            assert not isinstance(error, duckdb.ParserException | duckdb.CatalogException), query
+            assert "not found" not in str(error), query
+    assert ran > 20
+
+
+def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
+    model.on("code", "```sql\n-- a number\nSELECT SUM(unit_price) FROM orders WHERE land = 'IE'\n```")
+    code = "df = orders.merge(firms, on='firm')\nresult = df[df['land'] == 'IE']['unit price'].sum()"
+    model.on("code", fenced(code), when="Use Python")
+    run = Chatbot(model="tiny-1b", effort="normal").ask("What did the Irish pay?", ["orders.csv", "firms.csv"])
+    assert (run.checked, run.usage.calls) == ("agreed", 2)
+    assert run.answer.startswith('What did the Irish pay? **6.5**\n\n**Worked out as:** `SELECT SUM("unit price") FROM')
+    assert "spellings that differ only by case or spaces mean the same" in run.answer
+    query, script = model.asked
+    assert (
+        script.text.startswith(query.text) and len(query.body["messages"]) == prompts.load("tables").fixed_messages + 1
+    )
