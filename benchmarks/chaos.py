@@ -70,7 +70,7 @@ def scripted_model(witness_url=None, pause=0.0):
 
 def settings_for(folder, model, store):
     folder.mkdir(parents=True)
-    places = {"home": folder / "home", "cache": SHARED_CACHE, "store": store}
+    places = {"home": folder / "home", "cache": SHARED_CACHE, "store": store, "effort": "quick"}
     return places | {"base_url": model.base_url, "api_key": "scripted", "model": "scripted", "web": "off"}
 
 

@@ -46,8 +46,26 @@ def test_otherwise_the_user_gets_each_value_and_its_method(asked):
     assert "This answer has `10` by `result = 5 * 2`. Another gave `20` by" in run.answer and "`30`" in run.answer
 
 
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        ["result = 10", "result = 20", "result = 10"],
+        ["result = {chr(65): 5}", "result = {chr(66): 5}", "result = {chr(67): 5}"],
+        ["result = sorted('xyz')", "result = sorted('xyz', reverse=True)", "result = 0"],
+    ],
+    ids=["the same script twice", "other names for one value", "a reversed ranking"],
+)
+def test_what_is_no_agreement(asked, scripts):
+    assert asked(*scripts).checked == "disagreed"
+
+
+def test_a_check_is_shown_labels_but_no_names_from_the_data(asked, model):
+    asked("result = {'top': {chr(n) * 3: n for n in (81, 90)}, 'rows': 2}")
+    assert "{'rows': number, 'top': {key: number, ...}}" in model.calls("code")[1].text
+
+
 def test_a_result_that_later_work_has_used_is_not_replaced(asked):
-    run = asked("result = 10", "result = 20", "result = 20", more=[script("b", "inputs['a'] + 1", "a")])
+    run = asked("result = 10", "result = 20", "result = 2 * 10", more=[script("b", "inputs['a'] + 1", "a")])
     assert (run.checked, [t.id for t in run.tasks][:2], run.tasks[0].is_outvoted) == ("disagreed", ["a", "b"], False)
 
 
@@ -107,7 +125,8 @@ def test_an_answer_with_a_figure_of_its_own_is_not_called_agreed(asked, model):
         (5, {"North": 5, "South": 3}, False),
         ({"N": 5, "S": 3}, [{"r": "S", "n": 3}, {"r": "N", "n": 5}], True),
         ({"N": 5, "S": 3}, [{"r": "S", "n": 5}, {"r": "N", "n": 3}], False),
-        ({"N": 5, "S": 3}, {"N": 3, "S": 5}, False),
+        ({"N": 5, "S": 3}, {"n": 3, "s": 5}, False),
+        ([{"jan": 1, "feb": 2}], [{"Jan": 2, "Feb": 1}], False),
         (["A", "B"], [{"name": "A", "t": 1}, {"name": "B", "t": 2}], True),
         ([1, 2], [1, 2, 2], False),
         ("2030-01-05T00:00:00", "2030-01-05", True),

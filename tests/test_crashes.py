@@ -80,7 +80,11 @@ def test_sigkill_in_the_middle_of_a_reply_loses_only_that_reply(model, bot, stag
         monkeypatch.setenv("CHATBOT_STORE", request.getfixturevalue("redis_server").url)
     reached = threading.Event()
     first = script("a", "import random; random.random()")
-    whole = {"plan": plan(first, task("b", text="Add", needs="a")), "repair": fenced("42"), "answer": "It is 42."}
+    whole = {
+        "plan": plan(first, task("b", text="Add", needs="a")),
+        "repair": fenced("result = 42"),
+        "answer": "It is 42.",
+    }
 
     def half():
         yield plan(first)[:-2] if stage == "plan" else "It "
@@ -89,7 +93,7 @@ def test_sigkill_in_the_middle_of_a_reply_loses_only_that_reply(model, bot, stag
 
     replies = whole | {stage: in_turn(half(), whole[stage])}
     model.on("plan", replies["plan"])
-    model.on("code", fenced("1 / 0"))
+    model.on("code", fenced("result = 1 / 0"))
     model.on("code", replies["repair"], when="ZeroDivisionError")
     model.on("answer", replies["answer"])
     process = start("What is it?")

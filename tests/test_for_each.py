@@ -167,7 +167,7 @@ def test_every_tool_and_items_stay_text(model, site):
         200, json.dumps({"results": [{"url": f"{site.url}/p", "title": request.path, "content": "In 1999 it was."}]})
     )
     site.pages["/p"] = lambda request: html(f"<p>at {request.path}</p>")
-    model.on("think", lambda asked: asked.text.splitlines()[0].rpartition(": ")[2].upper())
+    model.on("think", lambda asked: asked.text.splitlines()[1].upper())
     Path("one.txt").write_text("first")
     tasks = [
         script("c", """['a&b=c', '../"x']"""),

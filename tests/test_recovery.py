@@ -109,7 +109,7 @@ def test_retries_do_not_multiply(bot, model):
 def test_after_a_billing_error_resuming_pays_only_for_what_is_left(bot, model, kind):
     good = {
         "plan": plan(script("a", "40"), task("b", text="Add", needs="a")),
-        "code": "inputs['a'] + 2",
+        "code": "result = inputs['a'] + 2",
         "answer": "42",
     }
     for name, reply in good.items():

@@ -2,16 +2,20 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from chatbot.models import Checked
+from chatbot.passages import mentions
+from chatbot.source import method_of
 from chatbot.state import TaskState, is_from_earlier_turn
+from chatbot.text import folded
 
 _LONGEST_COMPARED_TEXT = 80
 _MOST_CELLS_IN_A_RECORD = 4
 _MOST_ROWS_IN_ANY_ORDER = 500
+_SORTS = re.compile(r"sort|nlargest|nsmallest|order by|most_common")
 
 
 @dataclass(frozen=True)
@@ -39,24 +43,47 @@ def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
 
 
 def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verdict:
-    """Each way of working has one vote. A result that `is_used` by other tasks or in files cannot be replaced."""
+    """A result that `is_used` by other tasks or in files cannot be replaced."""
     groups = [[task]]
     for check in (one for one in checks if one.status == "succeeded" and not one.is_blank):
-        if group := next((group for group in groups if agree(group[0].result, check.result)), None):
+        if group := next((group for group in groups if _gave_the_same(group[0], check)), None):
             group.append(check)
         else:
             groups.append([check])
 
     def votes(group: list[TaskState]) -> int:
-        is_sound = any(not one.doubts and not one.is_blank for one in group)
-        return len({one.way for one in group}) if is_sound else 0
+        """Each way of working has one. Against another result, so has each script, however often it was written."""
+        scripts = {method_of(one.final_code or "") for one in group} if len(groups) > 1 else group
+        return min(len({one.way for one in group}), len(scripts))
 
-    best, *rest = sorted(groups, key=votes, reverse=True)
-    if is_used and best is not groups[0]:
+    best, *rest = sorted(groups, key=lambda group: (votes(group), any(map(_is_sound, group))), reverse=True)
+    is_settled = any(map(_is_sound, best)) and votes(best) > max([1, *map(votes, rest)])
+    is_settled &= all(len(best) >= len(group) for group in rest)
+    if best is not groups[0] and (is_used or not (is_settled or not _is_sound(task))):
         return Verdict(task, "disagreed", task, [group[0] for group in groups[1:]])
-    is_settled = votes(best) > max([1, *map(votes, rest)])
     checked: Checked = "agreed" if is_settled else "disagreed" if rest else "unchecked"
-    return Verdict(task, checked, next((one for one in best if not one.doubts), best[0]), [one[0] for one in rest])
+    leader = task if is_used else next(filter(_is_sound, best), best[0])
+    return Verdict(task, checked, leader, [group[0] for group in rest])
+
+
+def _is_sound(task: TaskState) -> bool:
+    return not task.doubts and not task.is_blank
+
+
+def _gave_the_same(first: TaskState, second: TaskState) -> bool:
+    """Their scripts tell what the values alone cannot: whether keys are data, and whether the order is meant."""
+    results, codes = [first.result, second.result], [(task.final_code or "").casefold() for task in (first, second)]
+    if all(isinstance(result, dict) and result for result in results):
+        keys = [set(_by_key(result)) for result in results]
+        are_data = not any(mentions(code, key) for own, code in zip(keys, codes, strict=True) for key in own)
+        if are_data and keys[0] != keys[1]:
+            return False
+    rows, others = map(_rows, results)
+    if all(_SORTS.search(code) for code in codes) and len(rows) == len(others) > 1:
+        is_reversed = all(map(_row_matches, rows, reversed(others))) and not all(map(_row_matches, rows, others))
+        if is_reversed:
+            return False
+    return agree(*results)
 
 
 def settled(tasks: Sequence[TaskState]) -> list[TaskState]:
@@ -77,6 +104,9 @@ def overall(tasks: Sequence[TaskState]) -> Checked:
     own = [task for task in tasks if not task.checks]
     scripts = [task.id for task in own if task.tool == "python" and not is_from_earlier_turn(task)]
     is_agreed = scripts and all(found.get(name) == "agreed" for name in scripts) and all(task.is_whole for task in own)
+    thoughts = {task.id for task in own if task.tool == "think"}
+    if any(task.id in scripts and thoughts.intersection(task.needs) for task in own):
+        return "unchecked"  # Both calculations began from the model's own words.
     return "agreed" if is_agreed else "unchecked"
 
 
@@ -90,19 +120,41 @@ def agree(first: Any, second: Any) -> bool:
 
     One may have more than the other, such as the total beside the name that was asked for.
     """
-    if isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys():
-        return all(not (can_compare(first[k]) or can_compare(second[k])) or agree(first[k], second[k]) for k in first)
+    if isinstance(first, dict) and isinstance(second, dict):
+        own, other = _by_key(first), _by_key(second)
+        shared = [key for key in own if key in other and (can_compare(own[key]) or can_compare(other[key]))]
+        if not all(agree(own[key], other[key]) for key in shared):
+            return False
+        if own.keys() == other.keys():
+            return True
+    if (columns := _columns(first)) and columns == _columns(second):
+        first, second = ([[_by_key(row)[name] for name in columns] for row in rows] for rows in (first, second))
+        return len(first) == len(second) and _rows_match(_rows(first), _rows(second), _cells_match)
     fewer, more = sorted((list(_cells(first)), list(_cells(second))), key=len)
     rows, other_rows = _rows(first), _rows(second)
     if len(rows) == len(other_rows) > 1 and not (_is_record(first) and _is_record(second)):
-        return _rows_match(rows, other_rows)
-    if len(rows) == len(other_rows) == 1 and _rows_match(rows, other_rows):
+        return _rows_match(rows, other_rows, _row_matches)
+    if len(rows) == len(other_rows) == 1 and _row_matches(rows[0], other_rows[0]):
         return len(rows[0]) == len(other_rows[0]) or max(len(rows[0]), len(other_rows[0])) <= _MOST_CELLS_IN_A_RECORD
     if len(fewer) == len(more):  # Their keys may be labels, which each author chooses.
         return _contains(more, fewer)
     record = next((one for one in (first, second) if _is_record(one) and len(one) == len(more)), None)
     is_mixed = len({isinstance(cell, str) for cell in more}) > 1
     return record is not None and is_mixed and len(more) <= _MOST_CELLS_IN_A_RECORD and _contains(more, fewer)
+
+
+def _by_key(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {folded(key): value for key, value in mapping.items()}
+
+
+def _columns(value: Any) -> list[str]:
+    """Empty unless it is a table whose rows all have the same."""
+    names = (
+        {tuple(sorted(_by_key(row))) if isinstance(row, dict) else () for row in value}
+        if isinstance(value, list)
+        else set()
+    )
+    return list(names.pop()) if len(names) == 1 else []
 
 
 def _is_record(value: Any) -> bool:
@@ -116,10 +168,15 @@ def _rows(value: Any) -> list[list[Any]]:
     return [list(_cells(row)) for row in (value if isinstance(value, list) else [value])]
 
 
-def _rows_match(rows: list[list[Any]], others: list[list[Any]]) -> bool:
-    def match(row: list[Any], other: list[Any]) -> bool:
-        return row == other or _contains(*sorted((row, other), key=len, reverse=True))
+def _row_matches(row: list[Any], other: list[Any]) -> bool:
+    return row == other or _contains(*sorted((row, other), key=len, reverse=True))
 
+
+def _cells_match(row: list[Any], other: list[Any]) -> bool:
+    return row == other or (len(row) == len(other) and all(map(_same, row, other)))
+
+
+def _rows_match(rows: list[list[Any]], others: list[list[Any]], match: Callable[[list[Any], list[Any]], bool]) -> bool:
     if len(rows) > _MOST_ROWS_IN_ANY_ORDER:
         return all(map(match, rows, others)) or all(map(match, sorted(rows, key=repr), sorted(others, key=repr)))
     left = list(others)
@@ -149,7 +206,7 @@ def _cells(value: Any) -> Iterator[Any]:
     elif re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", value):
         yield float(value)
     elif len(value) <= _LONGEST_COMPARED_TEXT:
-        yield " ".join(value.removesuffix("T00:00:00").casefold().split())
+        yield folded(value.removesuffix("T00:00:00"))
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -123,11 +123,10 @@ class Assembly:
         def sleep(seconds: float) -> None:
             cancel.sleep(min(seconds, check_time() or seconds))
 
-        def has_room(checks: int) -> bool:
-            """For so many more checks, and the answer after them."""
-            has_time = settings.max_seconds is None or ledger.seconds * 2.5 < settings.max_seconds
-            tasks = len(ledger.tasks) + sum(task.items.total for task in ledger.tasks.values() if task.items)
-            return has_time and tasks + checks <= (settings.max_tasks or tasks + checks) and llm.has_room(checks + 1)
+        def has_room(calls: int) -> bool:
+            """Whether the budgets allow so many more model calls, and as long again as the run has taken."""
+            has_time = settings.max_seconds is None or ledger.seconds * 2 < settings.max_seconds
+            return has_time and llm.has_room(calls)
 
         def recall(task_id: str) -> TaskState | None:
             if task := memory.results.get(task_id):
@@ -146,7 +145,7 @@ class Assembly:
         ledger = Ledger(head, tasks, store, tell, refresh, learner.task_ended, recall, workspace.withdraw)
         browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
         context = RunContext(
-            head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site, llm.has_room
+            head, settings, llm, learner, browser, workspace, cancel, emit, self.user, memory, place.site, has_room
         )
         runner = ThreadRunner(
             Toolbox(context, self.added, place.link, keep_files).perform,
@@ -157,7 +156,9 @@ class Assembly:
         planner, files = Planner(llm, self._summaries, retrying, emit), context.shelf()
         answerer = Answerer(llm, files, memory, retrying, emit)
         approve = self.user.approve_plan if self.user and settings.approve else None
-        checker = Checker(effort_for(head, settings), llm.traits.small, head.answer_schema is not None, has_room)
+        checker = Checker(
+            effort_for(head, settings), llm.traits.small, head.answer_schema is not None, settings.max_tasks, has_room
+        )
         try:
             yield Conductor(
                 ledger,

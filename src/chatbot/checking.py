@@ -24,11 +24,12 @@ def effort_for(head: RunHead, settings: Settings) -> Effort:
 
 @dataclass(frozen=True)
 class Checker:
-    """`has_room` says whether the run's budgets allow so many more checks, and the answer after them."""
+    """`has_room` says whether the run's budgets allow so many more model calls."""
 
     effort: Effort
     is_small_model: bool
     has_schema: bool
+    max_tasks: int | None
     has_room: Callable[[int], bool]
 
     def next_checks(self, tasks: Sequence[TaskState]) -> list[TaskState]:
@@ -46,7 +47,9 @@ class Checker:
             ids = (name for name in itertools.chain([f"{task.id}.check"], numbered) if name not in taken)
             ways = self._ways(task)[len(earlier) : most][: 1 if earlier else first]
             checks += [_check_of(task, name, way) for way, name in zip(ways, ids, strict=False)]
-        return checks if checks and self.has_room(len(checks)) else []
+        total = len(tasks) + sum(task.items.total for task in tasks if task.items) + len(checks)
+        fits = total <= (self.max_tasks or total) and self.has_room(len(checks) + 1)  # One call is the answer's.
+        return checks if fits else []
 
     def _ways(self, task: TaskState) -> list[Way]:
         code = task.final_code or ""

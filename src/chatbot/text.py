@@ -33,6 +33,11 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:head]} [… {len(text) - head - tail:,} characters left out …] {text[len(text) - tail :]}"
 
 
+def folded(value: object) -> str:
+    """Without what is only a matter of case or spaces."""
+    return " ".join(str(value).casefold().split())
+
+
 def as_text(value: Any) -> str:
     """Text as it is; anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -124,7 +124,7 @@ def test_tables_reach_scripts_as_data_whatever_the_url_holds(site, run_tasks, mo
     site.pages[path] = Response(200, body, content_type=content_type)
     model.on("code", fenced("result = inputs['a']['tables'][0]"))
     assert run_tasks(task("a", "scrape", site.url + path), task("b", text="Copy", needs="a")).tasks[1].result == RIVERS
-    assert "'Length' (number)" in model.asked[0].text
+    assert "'Length': number" in model.asked[0].text
 
 
 def test_a_cell_that_spans_rows_stands_in_each(site, run_tasks):

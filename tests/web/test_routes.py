@@ -126,7 +126,7 @@ def test_generating_runs_nothing_and_executing_heals(web, model):
     web.attach("t.csv", b"n\n4\n")
     model.on("code", fenced("print('hi')\nresult = math.sqrt(load('t.csv').n.sum() + int(input('More? ')))"))
     code = web.post("/generate", prompt="Root", session_id="s")["code"]
-    assert "'n' (" in model.asked[0].text and web.get("/runs") == []
+    assert "'n': integer" in model.asked[0].text and web.get("/runs") == []
     assert web.post("/analyze", code=code)["prompts"] == ["More?"]
     done = web.post("/execute", code=code, inputs=["5"], session_id="s")
     assert (done["success"], done["output"]) == (True, "hi\n3.0")

@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 
+from chatbot.readers.base import Table
 from chatbot.readers.shelf import Shelf
 from chatbot.text import find_urls
 
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w{1,7}\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
+_WRITABLE = re.compile(r"\.(txt|md|csv|tsv|json|html|py|log|xml|ya?ml|xlsx|png|pdf)$", re.IGNORECASE)
 
 
 def applies(tool: str, question: str, files: Shelf, *, is_replan: bool) -> bool:
@@ -16,17 +18,23 @@ def applies(tool: str, question: str, files: Shelf, *, is_replan: bool) -> bool:
     only_tables = bool(readings) and all(reading.is_table for reading in readings)
     # A column may be named like a file, as `Sepal.Width` is.
     known = {Path(name).name for name in files.paths} | {c.name for r in readings for t in r.tables for c in t.columns}
-    names_a_file = any(not any(name in other for other in known) for name in _FILE_NAME.findall(question))
+    others = [name for name in _FILE_NAME.findall(question) if not any(name in other for other in known)]
     match tool:
         case "search":
             return is_replan or not (urls or only_tables)
         case "scrape":
             return bool(urls) or "www." in question
         case "read_file":
-            return bool(readings or names_a_file) and not only_tables
+            return bool(readings or others) and not only_tables
         case "think":
-            has_prose = any(c.is_prose for reading in readings for table in reading.tables for c in table.columns)
-            return not only_tables or has_prose or bool(urls)
+            return not only_tables or bool(urls) or any(_is_for_reading(t) for one in readings for t in one.tables)
         case "write_file":
-            return names_a_file
+            return any(_WRITABLE.search(name) for name in others)
     return True
+
+
+def _is_for_reading(table: Table) -> bool:
+    """Whether most of it is prose, in most rows: reviews, say, rather than figures with a few remarks."""
+    lengths = {c.name: sum(len(str(value)) * times for value, times in c.counts.items()) for c in table.columns}
+    prose = sum(lengths[c.name] for c in table.columns if c.is_prose and c.missing < table.rows / 2)
+    return prose > sum(lengths.values()) / 2

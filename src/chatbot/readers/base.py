@@ -1,5 +1,6 @@
 """What reading a file gives."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from chatbot.config import Settings
+from chatbot.text import folded
 
 HEAD_ROWS = 5
 _MOST_VALUES_KEPT = 20_000
@@ -59,7 +61,11 @@ class Column:
         kept, missing = dict(counts.most_common(_MOST_VALUES_KEPT)), rows - counts.total()
         return cls(name, kind, kept, missing, len(counts), min(ordered, default=None), max(ordered, default=None))
 
-    @property
+    @functools.cached_property
+    def folded_values(self) -> frozenset[str]:
+        return frozenset(map(folded, self.counts))
+
+    @functools.cached_property
     def is_prose(self) -> bool:
         """Whether it holds sentences, as reviews or comments do, rather than names."""
         words = sum(len(str(value).split()) for value in self.counts) if self.kind == "text" else 0

@@ -8,17 +8,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from chatbot.readers.base import Column, Table
+from chatbot.text import folded
 
 _LEAST_MATCHED = 0.5
 _LEAST_UNIQUE = 0.9
 _MOST_PAIRS = 20_000
 _LONGEST_NAME = 80
 _MOST_MATCHES_OF_A_WORD = 5
-
-
-def folded(value: object) -> str:
-    """Without what is only a matter of case or spaces."""
-    return " ".join(str(value).casefold().split())
 
 
 def spellings(column: Column) -> list[list[str]]:
@@ -73,17 +69,17 @@ def _rank(join: Join, tables: Mapping[str, Table]) -> tuple[bool, int, float]:
 
 def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join]:
     different = tables[target].rows - tables[target].duplicate_rows
-    for key in tables[target].columns:
-        is_unique = key.distinct > 1 and key.distinct >= _LEAST_UNIQUE * different
-        written, keys = set(map(str, key.counts)), set(map(folded, key.counts))
+    for key in (key for key in tables[target].columns if key.distinct > max(different / 2, 1)):
+        is_unique, keys = key.distinct >= _LEAST_UNIQUE * different, key.folded_values
         for column in tables[name].columns[: _MOST_PAIRS // len(tables[target].columns)]:
             is_namesake = _words(column.name) == _words(key.name) and column.kind == key.kind == "text"
-            if not (
-                (is_unique and _could_refer(column, key, target)) or (is_namesake and key.distinct > different / 2)
+            if not (is_namesake or (is_unique and _could_refer(column, key, target))) or keys.isdisjoint(
+                column.folded_values
             ):
                 continue
             loose = sum(times for value, times in column.counts.items() if folded(value) in keys)
-            if loose >= _LEAST_MATCHED * (rows := sum(column.counts.values())) > 0:
+            if loose >= _LEAST_MATCHED * (rows := sum(column.counts.values())):
+                written = set(map(str, key.counts))
                 exact = sum(times for value, times in column.counts.items() if str(value) in written)
                 yield Join(
                     name, column.name, target, key.name, rows, exact, loose, sum(key.counts.values()) - len(keys)

@@ -38,7 +38,9 @@ class Think:
             return self._in_parts(attempt, documents, beside)
         allowed = previews.shares(list(map(len, documents.values())), room)
         texts = [passages.relevant(text, query, most) for text, most in zip(documents.values(), allowed, strict=True)]
-        return Outcome(result=self._ask(attempt, "", *map(self._named, documents, texts), beside))
+        cut = [] if attempt.needs else [name for name, reading in shelf.readings(query).items() if reading.is_cut]
+        notes = [f"{name} is too large to read, so the model saw only excerpts of its start." for name in cut]
+        return Outcome(result=self._ask(attempt, "", *map(self._named, documents, texts), beside), notes=notes)
 
     def _in_parts(self, attempt: Attempt, documents: dict[str, str], beside: str) -> Outcome:
         """Each prompt has the same stretch of every document. Its reply is stored, so a resumed run goes on from it."""

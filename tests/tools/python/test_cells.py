@@ -47,6 +47,15 @@ def test_a_cell_that_ends_its_process_loses_no_earlier_one(run_cells, ending):
     assert (done.result, done.steps[2].output) == (5, "5")
 
 
+def test_a_line_that_fails_half_way_is_not_kept(run_cells):
+    assert run_cells("x = 1", "y = 2; 1 / 0", "result = x").final_code == "x = 1\nresult = x"
+
+
+def test_a_repair_that_stands_alone_replaces_the_earlier_cells(run_cells):
+    done = run_cells("x = 8", "result = x / 0", "x = 6\nresult = x / 2", retries=1)
+    assert (done.result, done.final_code) == (3, "x = 6\nresult = x / 2")
+
+
 def test_a_model_that_repeats_its_cell_has_finished(run_cells, model):
     done = run_cells("print(6 * 7)")
     assert (done.result, done.final_code, len(model.asked)) == (42, "print(6 * 7)", 2)

@@ -66,6 +66,16 @@ def test_a_result_that_the_model_stands_by_is_given_with_its_doubt(ask, model):
     assert run.answer.endswith("**Doubt:**\n\n- In task a, it never read the attached data.")
 
 
+def test_a_doubted_result_is_not_lost_to_repairs_that_crash(ask):
+    (done,) = ask("result = len(df[df['pay'] > 9])", "result = 1 / 0").tasks
+    assert (done.status, done.result, len(done.doubts)) == ("succeeded", 0, 1)
+
+
+def test_a_look_that_finds_no_row_is_no_doubt(ask):
+    (done,) = ask(LOAD + "print(df[df['pay'] < 0])", "result = df['pay'].sum()", opening="").tasks
+    assert (done.result, done.error_history, "matched none" in done.steps[0].output) == (9, [], True)
+
+
 def test_a_list_where_the_author_said_one_value(ask):
     run = ask("# Gives: one value\nresult = df['pay']", "result = df['pay'].sum()")
     assert (run.tasks[0].result, run.tasks[0].error_history[0].type) == (9, "WrongShape")
@@ -112,6 +122,7 @@ def test_a_column_that_is_found_under_another_spelling_is_not_missed(ask):
         ("aabc", "aab", False, "JoinMultipliedRows"),
         ("aabc", "ab", True, "JoinLostRows"),
         ("aabc", "ab", False, None),
+        ("abb", "abcde", True, None),
         ("aAbc", "abc", False, "JoinLostRows"),
     ],
 )

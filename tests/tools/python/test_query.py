@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 
 from chatbot import Chatbot, prompts
+from chatbot.readers.base import Column
 from chatbot.readers.shelf import Shelf
 from chatbot.sandbox.child.queries import run_query
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.grammar import query_rules
-from chatbot.tools.python.query.sql import as_script
+from chatbot.tools.python.query.sql import as_script, holds_numbers
 from tests.support.model_server import fenced
 
 FILES = {
@@ -47,6 +48,8 @@ def result_of(query, catalog):
         ("SELECT land FROM orders GROUP BY land ORDER BY COUNT(*) ASC LIMIT 1", "IE"),
         ("SELECT SUM(\"unit price\") FROM orders_without_repeats WHERE land = 'NO'", 9),
         ("SELECT COUNT(*) FROM orders WHERE firm IN (SELECT firm FROM firms WHERE land = 'IE')", 2),
+        ("SELECT COUNT(*) FROM firms WHERE unit_price > 2", 2),
+        ("SELECT name FROM firms WHERE unit_price > 5 ORDER BY name LIMIT 3", "Birch"),
         ("SELECT COUNT(*) FROM firms WHERE firm NOT IN (SELECT firm FROM orders)", 1),
         ('SELECT id FROM orders ORDER BY "order" DESC LIMIT 1', 2),
         ("SELECT COUNT(*) FROM orders WHERE \"order\" = 'DNF'", 1),
@@ -55,6 +58,23 @@ def result_of(query, catalog):
 )
 def test_a_query_gets_its_joins_spellings_and_casts(catalog, query, right):
     assert result_of(query, catalog) == right
+
+
+@pytest.mark.parametrize(
+    ("values", "is_numeric"), [(["1st", "2nd", "DNF"], True), (["5 km", "12 km[a]"], True), (["5 km", "800 m"], False)]
+)
+def test_text_counts_as_a_number_only_in_one_unit(values, is_numeric):
+    assert holds_numbers(Column("c", "text", dict.fromkeys(values, 1))) is is_numeric
+
+
+def test_what_no_query_can_say_becomes_a_script(catalog, model):
+    model.on("code", "```sql\n-- needs Python\n```")
+    model.on("code", fenced("result = round(orders['unit price'].skew(), 2)"), when="Use Python")
+    run = Chatbot(model="tiny-1b", effort="normal").ask("Are prices skewed?", ["orders.csv"])
+    assert ([task.result for task in run.tasks], run.checked) == (
+        [round(pd.Series([2.5, 4, 1, 8, 8]).skew(), 2)],
+        "unchecked",
+    )
 
 
 def as_tree(rules, name):
@@ -93,7 +113,7 @@ def sentence(rules, part, chance, depth=0):
 
 def test_whatever_the_grammar_allows_parses_and_names_only_what_exists(catalog):
     rules = dict(line.split(" ::= ") for line in query_rules(catalog, "And in Peru?").strip().splitlines())
-    assert "'Peru'" in str(rules) and "'a1'" not in str(rules)
+    assert "'Peru'" in "".join(rules.values()) and "'a1'" not in "".join(rules.values())
     chance, ran = random.Random(0), 0
     for _ in range(60):
         try:

@@ -32,7 +32,7 @@ def test_failing_code_goes_back_to_the_model_with_its_line_and_values(run_code, 
 
 
 def test_a_repair_that_repeats_itself_changes_approach_and_then_stops(run_tasks, model):
-    model.on("code", fenced("1 / 0"))
+    model.on("code", fenced("result = 1 / 0"))
     (done,) = run_tasks(task("a", text="Divide"), retries=3).tasks
     assert (done.status, done.retry_count, done.was_fixed_by_llm, len(model.asked)) == ("dead", 3, False, 4)
     assert ["different approach" in asked.text for asked in model.asked] == [False, False, True, True]
@@ -40,7 +40,7 @@ def test_a_repair_that_repeats_itself_changes_approach_and_then_stops(run_tasks,
 
 def test_a_models_script_that_gives_nothing_is_repaired(run_tasks, model):
     model.on("code", in_turn(fenced("for n in [42]:\n    total = n"), fenced("result = 42")))
-    (done,) = run_tasks(task("a", text="Add"), retries=1).tasks
+    (done,) = run_tasks(task("a", text="Add"), retries=1, max_steps=1).tasks
     assert (done.result, done.error_history[0].type) == (42, "NoResult")
 
 

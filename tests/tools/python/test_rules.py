@@ -72,7 +72,7 @@ def test_no_rule_guesses(run_code, code):
 @pytest.mark.parametrize("code", ["total = 6 * 7", "def main():\n    return 42"])
 def test_a_value_that_the_models_script_kept_is_handed_over(run_tasks, model, code):
     model.on("code", fenced(code))
-    (done,) = run_tasks(task("a", text="Multiply"), retries=1).tasks
+    (done,) = run_tasks(task("a", text="Multiply"), retries=1, max_steps=1).tasks
     assert (done.result, done.error_history[0].type, len(model.asked)) == (42, "NoResult", 1)
 
 

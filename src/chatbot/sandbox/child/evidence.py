@@ -137,31 +137,28 @@ def of_equality(cells: Any, text: str) -> Finding:
 
 
 def of_join(left: Any, left_keys: list[Any], right: Any, right_keys: list[Any], whole: set[int]) -> Finding:
-    """The longer table is taken for the one whose rows count, and the other for the one that they refer to.
+    """The table whose keys are unique is taken for the one that the other's rows refer to; failing that, the shorter.
 
     `whole` has the lengths of the attached tables, or is empty if the join keeps rows that find no key. Against a
     table that has been filtered, rows are meant to go.
     """
-    (rows, keys), (other, other_keys) = sorted([(left, left_keys), (right, right_keys)], key=lambda side: -len(side[0]))
-    wanted, offered = (list(t[k].itertuples(index=False, name=None)) for t, k in ((rows, keys), (other, other_keys)))
-    join, present = f"the join on {_listed(keys)}", set(offered)
-    unmatched, folded = [key for key in wanted if key not in present], set(map(_folded_key, present))
-    if close := [key for key in unmatched if _folded_key(key) in folded]:
-        return (
-            "JoinLostRows",
-            f"{join} misses {len(close):,} rows whose keys differ only by case or spaces, as {close[0][0]!r}",
-        )
-    repeated = {key for key, is_repeat in zip(offered, other.duplicated(other_keys), strict=True) if is_repeat}
-    if (times := sum(key in repeated for key in wanted)) and (rows.duplicated(keys).any() or other.duplicated().any()):
-        return (
-            "JoinMultipliedRows",
-            f"{join} multiplies {times:,} of {len(rows):,} rows, since keys repeat in the other table",
-        )
-    if whole and unmatched and (len(other) in whole or len(unmatched) == len(wanted)):
-        return (
-            "JoinLostRows",
-            f"{join} drops {len(unmatched):,} of {len(rows):,} rows, whose keys the other table lacks",
-        )
+    sides = [
+        (table, table.groupby(keys, dropna=False, sort=False).size())
+        for table, keys in ((left, left_keys), (right, right_keys))
+    ]
+    shorter = min(left, right, key=len)
+    (rows, wanted), (other, offered) = sorted(sides, key=lambda side: (len(side[1]) == len(side[0]), -len(side[0])))
+    join, unmatched = f"the join on {_listed(left_keys)}", wanted[~wanted.index.isin(offered.index)]
+    folded = set(map(_folded, offered.index[:_MOST_COMPARED]))
+    if close := {key: times for key, times in unmatched[:_MOST_COMPARED].items() if _folded(key) in folded}:
+        lost = f"misses {sum(close.values()):,} rows whose keys differ only by case or spaces"
+        return "JoinLostRows", f"{join} {lost}, as {next(iter(close))!r}"
+    if times := wanted[wanted.index.isin(offered[offered > 1].index)].sum():
+        return "JoinMultipliedRows", f"{join} multiplies {times:,} of {len(rows):,} rows, since both tables repeat keys"
+    if shorter.shape[1] > len(left_keys) and (repeats := shorter.duplicated().sum()):
+        return "JoinMultipliedRows", f"{join} counts {repeats:,} rows again, which one table has more than once"
+    if whole and len(unmatched) and (len(other) in whole or len(unmatched) == len(wanted)):
+        return "JoinLostRows", f"{join} drops {unmatched.sum():,} of {len(rows):,} rows, whose keys the other lacks"
     return None
 
 
@@ -187,11 +184,9 @@ def _are_equal(first: Any, second: Any) -> bool:
 
 
 def _folded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_folded, value))
     return " ".join(value.casefold().split()) if isinstance(value, str) else value
-
-
-def _folded_key(key: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(map(_folded, key))
 
 
 def _listed(values: Any, most: int = 4) -> str:

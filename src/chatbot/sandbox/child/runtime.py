@@ -9,6 +9,7 @@ import ast
 import gc
 import importlib
 import io
+import itertools
 import json
 import linecache
 import os
@@ -107,11 +108,13 @@ class _Interpreter:
     def _run_cell(self, job: dict[str, Any]) -> dict[str, Any]:
         """Earlier cells that this process has not run are replayed in silence. The last value is printed."""
         value = None
-        for statement in ast.parse(job["code"], crash.SCRIPT).body:
+        statements = ast.parse(job["code"], crash.SCRIPT).body
+        for statement, following in itertools.zip_longest(statements, statements[1:]):
             if statement.lineno > job["lines_done"]:
                 with redirect_stdout(io.StringIO()) if statement.lineno < job["cell_line"] else nullcontext():
                     value = self._execute([statement])
-                self._lines_done = statement.end_lineno or 0
+                if following is None or following.lineno > (statement.end_lineno or 0):  # No `;` joins the two.
+                    self._lines_done = statement.end_lineno or 0
         if value is not None:
             print(value)
         return {}

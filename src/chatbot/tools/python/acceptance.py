@@ -30,8 +30,11 @@ _ONLY_FOR_THE_MODEL = "EveryRow"
 def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Execution, shelf: Shelf) -> None:
     """Gives the outcome an error, or doubts."""
     tables = [table for reading in shelf.readings(task.input).values() if reading.is_table for table in reading.tables]
+    # To find that no row is of some kind is a fair thing to look for, and the model has seen that it did.
+    seen = "".join(step.output for step in task.steps)
+    findings = execution.report.findings if execution.report else []
     doubts = [
-        *(execution.report.findings if execution.report else ()),
+        *((label, text) for label, text in findings if label != "EmptyFilter" or text not in seen),
         *_of_the_value(outcome, execution, context.schema_for(task)),
         *_of_the_data(context, task, outcome, execution, tables),
     ]
@@ -40,7 +43,8 @@ def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
             ("NoEffect", "an assignment changed only a copy, as df['a'].fillna(0, inplace=True) does in pandas 3")
         )
     raised = {failure.type for failure in task.error_history}
-    if (new := [label for label, _ in doubts if label not in raised]) and task.retries_used < context.settings.retries:
+    may_repair = task.retries_used < context.settings.retries and context.has_room(2)  # The repair, and the answer.
+    if may_repair and (new := [label for label, _ in doubts if label not in raised]):
         message = "; ".join(message for _, message in doubts[:4])
         outcome.error = TaskError("repairable", new[0], f"{new[0]}: {message}.")
         outcome.clues.is_doubt = True
@@ -56,9 +60,9 @@ def _check_lost_columns(task: TaskState, outcome: Outcome, tables: list[Table]) 
         for name in _NO_COLUMN.findall(failure.detail):
             if not mentions(task.input, name) or any(alike(name, [text]) for text in texts):
                 continue
-            before = failure.code or ""
-            others = [c.name for t in tables for c in t.columns if mentions(outcome.code or "", c.name)]
-            if not (new := [other for other in others if not mentions(before, other)]):
+            columns = dict.fromkeys(column.name for table in tables for column in table.columns)
+            before, after = failure.code or "", outcome.code or ""
+            if not (new := [one for one in columns if mentions(after, one) and after.count(one) > before.count(one)]):
                 message = f"The task needs a column {name!r}, and the table has none."
                 outcome.error = TaskError("permanent", "MissingColumn", message)
                 return

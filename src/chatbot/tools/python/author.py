@@ -6,6 +6,7 @@ from typing import Any
 from chatbot import prompts
 from chatbot.errors import TaskError
 from chatbot.llm.base import Request
+from chatbot.passages import mentions
 from chatbot.readers.shelf import Shelf
 from chatbot.runners.base import Attempt
 from chatbot.source import assumptions_in, extract_code
@@ -18,7 +19,7 @@ from chatbot.tools.python.repair import Repair
 
 _LONGEST_HEADING = 200
 _QUESTION_MARK = "ASK:"
-_MOST_KEYS_SHOWN = 30
+_MOST_STEPS_OF_A_CHECK = 6
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Author:
         """A small model gains nothing from a look. A script for many items, or the user's own, is written whole."""
         task, context = attempt.task, self._context
         is_own = task.has_models_script and not task.for_each and not task.item
-        return is_own and not context.llm.traits.small and len(task.steps) < context.settings.max_steps - 1
+        most = min(context.settings.max_steps, _MOST_STEPS_OF_A_CHECK) if task.checks else context.settings.max_steps
+        return is_own and not context.llm.traits.small and len(task.steps) < most - 1
 
     def write(self, attempt: Attempt, shelf: Shelf, repair: Repair | None) -> Written:
         task, context, traits = attempt.task, self._context, self._context.llm.traits
@@ -63,11 +65,13 @@ class Author:
         question, schema, may_look = context.head.question, context.schema_for(task), self.may_look(attempt)
         if not schema and attempt.is_last and not task.item and not task.for_each and context.head.answer_schema:
             schema = context.head.answer_schema
+        has_asked = any(step.code.startswith(cells.ASKED) for step in task.steps)
         messages = prompts.load("analyst").messages(
             *briefing.facts,
+            context.memory.as_text(context.llm.traits, with_results=False),
             prompt.part("context", question=question) if question and question != task.input else "",
             prompt.part("online" if context.settings.allow_network else "offline"),
-            prompt.part("may_ask") if may_look and context.user and not task.checks and not task.steps else "",
+            prompt.part("may_ask") if may_look and context.user and not task.checks and not has_asked else "",
             prompt.part("task", goal=task.input) if task.input else "",
             prompt.part("schema", schema=as_text(schema)) if schema else "",
             *self._as_a_check(attempt),
@@ -81,10 +85,11 @@ class Author:
         """It is told what the first script assumed and the form of its result, but neither its code nor its values."""
         if (checked := attempt.checked) is None:
             return []
+        code = checked.final_code or ""
         return [
             self._prompt.part("check", way=self._prompt.part(f"way_{attempt.task.way}")),
-            *(self._prompt.part("same_reading", reading=one) for one in assumptions_in(checked.final_code or "")),
-            self._prompt.part("same_form", form=form) if (form := _form(checked.result, is_top=True)) else "",
+            *(self._prompt.part("same_reading", reading=one) for one in assumptions_in(code)),
+            self._prompt.part("same_form", form=form) if (form := _form(checked.result, code, is_top=True)) else "",
         ]
 
     def _for_small(self, attempt: Attempt, briefing: Briefing, repair: Repair | None) -> tuple[Request, str]:
@@ -117,12 +122,12 @@ def _temperature(attempt: Attempt) -> float:
     return min(0.3 * max(attempt.task.retries_used - bool(attempt.task.final_code), 0), 0.8)
 
 
-def _form(value: Any, *, is_top: bool = False) -> str:
-    """Empty for a single value. A lone key may be the very answer, so it is not shown."""
-    if isinstance(value, dict) and 1 < len(value) <= _MOST_KEYS_SHOWN:
-        return "{" + ", ".join(f"{key!r}: {_form(part)}" for key, part in sorted(value.items())) + "}"
+def _form(value: Any, code: str, *, is_top: bool = False) -> str:
+    """Empty for a single value. Keys that the script does not spell out are data, and may be the very answer."""
+    if isinstance(value, dict) and value and all(mentions(code, key) or repr(key) in code for key in value):
+        return "{" + ", ".join(f"{key!r}: {_form(part, code)}" for key, part in sorted(value.items())) + "}"
     if isinstance(value, dict):
-        return "{key: " + _form(next(iter(value.values()), None)) + ", ...}"
+        return "{key: " + _form(next(iter(value.values()), None), code) + ", ...}"
     if isinstance(value, list):
-        return f"[{_form(value[0] if value else None)}, ...]"
+        return f"[{_form(value[0] if value else None, code)}, ...]"
     return "" if is_top else "text" if isinstance(value, str) else "bool" if isinstance(value, bool) else "number"

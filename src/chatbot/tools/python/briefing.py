@@ -16,12 +16,12 @@ from chatbot.readers.records import table_of
 from chatbot.readers.shelf import Shelf
 from chatbot.source import is_plain_name
 from chatbot.state import Item, TaskState
-from chatbot.text import clip, one_line
+from chatbot.text import clip, one_line, size
 
 _MOST_ITEMS = 5
-_LONGEST_EARLIER_SCRIPT = 700
+_LONGEST_EARLIER_SCRIPT, _LONGEST_FOR_LARGE_MODEL = 700, 8000
 _MOST_OPENING_LINES = 8
-_MOST_JOINED = 12
+_MOST_JOINED = 30
 _ROOM_PER_ITEM = 200
 _BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
 
@@ -136,7 +136,8 @@ def _add_item(briefing: Briefing, item: Item, goal: str, shelf: Shelf, room: int
 def _add_value(briefing: Briefing, need: TaskState, shown: str) -> None:
     kind = need.result_type or type(need.result).__name__
     briefing.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
-    if need.reused_from and need.final_code and len(need.final_code) <= _LONGEST_EARLIER_SCRIPT:
+    longest = _LONGEST_EARLIER_SCRIPT if briefing.is_brief else _LONGEST_FOR_LARGE_MODEL
+    if need.reused_from and need.final_code and len(need.final_code) <= longest:
         briefing.facts.append(_say("earlier", code=need.final_code))
     # Beside a table, an earlier turn's one value is seldom what is wanted, and a small model uses all it is handed.
     is_aside = bool(need.reused_from and briefing.tables) and not isinstance(need.result, list | dict)
@@ -164,13 +165,17 @@ def _add_file(
     if not reading.tables:
         is_loaded = reading.format in ("pdf", "html") or (is_item and reading.text is not None and not reading.is_cut)
         text = profile.profile(reading, goal, min(room, 600 if briefing.is_brief else 4000))
+        is_part = not briefing.is_brief and (reading.is_cut or text != (reading.text or ""))
+        text = f"{_say('excerpts', size=size(reading.size))}\n{text}" if is_part else text
         briefing.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
         if is_loaded and is_wanted:
             briefing.values["text" if is_item else _variable(stem)] = f"load({argument})"
         return
     ranked = sorted(reading.tables, key=lambda table: -profile.bearing(table, goal))[
-        : max(_MOST_OPENING_LINES, room // 1000)
+        : max(_MOST_OPENING_LINES, room // 500)
     ]
+    if others := [repr(table.sheet) for table in reading.tables if not any(table is one for one in ranked)]:
+        briefing.facts.append(_say("sheets", name=argument, names=one_line(", ".join(others), max(room // 4, 200))))
     chosen = [table for table in ranked if table.sheet and table.sheet.lower() in goal.lower()] or ranked[:1]
     for table in ranked:
         has_several = len(reading.tables) > 1

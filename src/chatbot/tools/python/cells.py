@@ -5,10 +5,12 @@ import re
 
 from chatbot import prompts
 from chatbot.models import Step
-from chatbot.source import bound_names, parse
+from chatbot.source import assumptions_in, bound_names, free_names, parse
 from chatbot.text import clip
 
+ASKED = "# Asked: "
 _DRAWS = re.compile(r"\b(plt|sns)\.\w+\(|\.plot[.(]")
+_WRITES = re.compile(r"\.(write\w*|to_(csv|excel|json|parquet)|save\w*)\(")
 _LEAST_OUTPUT = 300
 
 
@@ -22,6 +24,15 @@ def is_look(cell: str) -> bool:
 
 def joined(*cells: str) -> str:
     return "\n".join(filter(None, cells))
+
+
+def whole_script(earlier: list[str], cell: str, *, is_repair: bool) -> str:
+    """A repair that needs nothing from the earlier cells replaces them, since the fault may lie in one of those."""
+    before = joined(*earlier)
+    is_needed = free_names(cell) & bound_names(parse(before) or ast.Module([], [])) or _WRITES.search(before)
+    if is_repair and not is_needed:
+        return joined(*(f"# Assumed: {text}" for text in assumptions_in(before) if text not in cell), cell)
+    return cell if cell.startswith(before) else joined(before, cell)
 
 
 def transcript(steps: list[Step], room: int) -> list[str]:

@@ -19,7 +19,9 @@ def remedy(
     context: RunContext, shelf: Shelf, attempt: Attempt, fault: Fault, report: Report | None, clues: Clues
 ) -> Remedy | None:
     """Code for the next attempt. A fix that is proven comes before one by rule."""
-    if (task := attempt.task).remedies_used >= context.settings.retries or clues.is_doubt:
+    if fallback := _back_to_doubted(task := attempt.task, context.settings.retries, fault.code):
+        return fallback
+    if task.remedies_used >= context.settings.retries or clues.is_doubt:
         return None
     was_misread = any(label == "Misread" for label, _ in (report.findings if report else ()))
     remedies = [
@@ -33,6 +35,14 @@ def remedy(
         remedies.insert(0, Remedy(strategy="lesson", code=proven[1], change=change, lessons=[proven[0].id]))
     tried = {fault.code, *(failure.code for failure in task.error_history)}
     return next((one for one in remedies if one and one.code not in tried), None)
+
+
+def _back_to_doubted(task: TaskState, retries: int, failed: str) -> Remedy | None:
+    """A result that was only in doubt is better than none, so it is not lost to repairs that crash."""
+    doubted = [failure.code for failure in task.error_history if failure.clues.is_doubt and failure.code]
+    if not doubted or task.retries_used < retries or failed == doubted[-1]:
+        return None
+    return Remedy(strategy="retry", code=doubted[-1], change="went back to the script whose result was in doubt")
 
 
 def _with_load(fault: Fault, shelf: Shelf) -> Remedy:

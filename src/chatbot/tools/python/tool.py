@@ -69,11 +69,10 @@ class Python:
             return self._ask_the_user(written.question)
         # A model that writes its last cell again has nothing more to look at.
         is_repeat = bool(task.steps) and task.steps[-1].code == written.code
-        earlier = cells.joined(*task.cells[: -1 if is_repeat else None])
-        code = written.code if written.code.startswith(earlier) else cells.joined(earlier, written.code)
+        earlier = task.cells[: -1 if is_repeat else None]
         if self._author.may_look(attempt) and cells.is_look(written.code) and not is_repeat:
-            return Outcome(code=cells.joined(earlier, written.code), kept=written.code)
-        outcome = Outcome(code=code)
+            return Outcome(code=cells.joined(*earlier, written.code), kept=written.code)
+        outcome = Outcome(code=(code := cells.whole_script(earlier, written.code, is_repair=is_repair)))
         if repair:
             outcome.strategy, outcome.advised = "afresh" if repair.is_afresh else "model", repair.advised
             has_data = bool(
@@ -90,7 +89,7 @@ class Python:
         """The reply is stored as a step, so it is not asked for again, and goes into the script as what it assumes."""
         user = self._context.user
         reply = one_line((user and user.reply("", f"{question} ")) or "", 500)
-        step = Step(code=f"# Asked: {question}", output=reply or prompts.load("code").part("unanswered"))
+        step = Step(code=cells.ASKED + question, output=reply or prompts.load("code").part("unanswered"))
         return Outcome(step=step, kept=f"# Assumed: {question} {reply}" if reply else "")
 
     def _write_and_run(self, attempt: Attempt, shelf: Shelf) -> Outcome:

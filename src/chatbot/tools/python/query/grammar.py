@@ -8,8 +8,8 @@ import json
 import re
 from collections.abc import Iterable
 
-from chatbot.readers import relations
 from chatbot.readers.base import Column
+from chatbot.text import folded
 from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
 from chatbot.tools.python.query.sql import aliases, column_names, holds_numbers
 
@@ -36,7 +36,8 @@ key ::= column | part | ("DAYNAME(" | "MONTHNAME(") date ")" | "STRFTIME(" date 
 totals ::= (number operator)? share (operator (share | number)){0,3}
 share ::= total | inner | "ABS(" totals ")" | "ROUND(" totals ", " [0-9] ")" | "(" totals ")"
 total ::= aggregate (" FILTER (WHERE " conditions ")")?
-aggregate ::= "COUNT(" ("*" | "DISTINCT "? column) ")" | statistic "(" amount ")" | extreme
+aggregate ::= "COUNT(" ("*" | "DISTINCT "? column) ")" | statistic "(" amount ")" | extreme | correlation
+correlation ::= "CORR(" numeric ", " numeric ")"
 extreme ::= ("MIN(" | "MAX(") (amount | column) ")"
 statistic ::= "SUM" | "AVG" | "MEDIAN" | "STDDEV"
 amount ::= term (operator (term | number)){0,3}
@@ -85,8 +86,7 @@ def _values(column: Column, goal: str) -> str:
     if column.distinct > _MOST_ENUMERATED:
         return "string"
     # A name that the table lacks must not be forced into one that it has.
-    known = set(map(relations.folded, column.counts))
-    lacking = [name for name in re.findall(r"(?<=\s)[A-Z]\w+", goal) if relations.folded(name) not in known]
+    lacking = [name for name in re.findall(r"(?<=\s)[A-Z]\w+", goal) if folded(name) not in column.folded_values]
     return _any_of("'" + str(value).replace("'", "''") + "'" for value in [*column.counts, *lacking])
 
 

@@ -1,5 +1,6 @@
 """Turns a small model's query into a script."""
 
+import itertools
 import re
 from collections.abc import Collection
 
@@ -8,7 +9,7 @@ from chatbot.source import ONE_VALUE, is_plain_name, is_reserved
 from chatbot.tools.python.query.catalog import Catalog
 
 _LEAST_NUMBERS = 0.6
-_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?\D{0,12}(\[\w+\])?")
+_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
 _NUMBER_IN = "TRY_CAST(regexp_extract(replace({}, ',', ''), '-?[0-9]+[.]?[0-9]*') AS DOUBLE)"
 _BEFORE_A_NUMBER = re.compile(r"(?:(?:SUM|AVG|MEDIAN|STDDEV|MIN|MAX)\(|ORDER BY | [-+*/] )\Z")
 _AFTER_A_NUMBER = re.compile(r" (?:[-+*/] |(?:[<>!=]+|BETWEEN|IN) \(?-?\d|[<>=]+ \(SELECT (?:AVG|MEDIAN|MIN|MAX))")
@@ -49,9 +50,12 @@ def aliases(names: Collection[str]) -> dict[str, str]:
 def holds_numbers(column: Column) -> bool:
     """Whether it is text only because of marks such as "3rd", "12 km" or "DNF"."""
     values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
-    numbers = sum(times for value, times in values.items() if _MARKED_NUMBER.fullmatch(value))
+    numbers = {value: found for value in values if (found := _MARKED_NUMBER.fullmatch(value))}
+    units = {re.sub(r"[\W_]", "", found["unit"]) for found in numbers.values()}
+    has_one_unit = len(units) == 1 or units <= {"", "st", "nd", "rd", "th"}  # 800 m is less than 5 km.
     has_decimal_comma = any(re.search(r"\d,\d\d?(?!\d)", value) for value in values)
-    return numbers > _LEAST_NUMBERS * sum(values.values()) and not has_decimal_comma
+    is_mostly = sum(values[value] for value in numbers) > _LEAST_NUMBERS * sum(values.values())
+    return is_mostly and has_one_unit and not has_decimal_comma
 
 
 def as_script(query: str, catalog: Catalog) -> str:
@@ -89,10 +93,26 @@ def _with_joins(query: str, catalog: Catalog) -> str:
         source = tokens[words.index("FROM") + 1] if "FROM" in words[:-1] else None
         if source and (table := catalog.without_repeats.get(source[0], source[0])) in catalog.tables:
             wanted = [columns[word][0][0] for word in words if word in columns and table not in columns[word][0]]
-            additions[source.end()] = (f" AS {table}" if table != source[0] else "") + _joins(catalog, table, wanted)
+            alias, joins = f" AS {table}" if table != source[0] else "", _joins(catalog, table, wanted)
+            additions[source.end()] = alias + joins
+            # Joined to its orders, a customer would be counted once for each. Where those only filter, they must not.
+            where = _where(tokens)
+            only_filters = all(
+                token in where or table in columns[token[0]][0] for token in tokens if token[0] in columns
+            )
+            keys = [join.key for join in catalog.joins if join.target == table and join.table in wanted]
+            if keys and only_filters and tokens[0].start() == 0:
+                key, after = f"{table}.{quoted(keys[0])}", tokens[tokens.index(where[-1]) + 1 :]
+                end = after[0].start() - 1 if after else len(query)
+                additions |= {source.end(): f"{alias} WHERE {key} IN (SELECT {key} FROM {table}{joins}", end: ")"}
     for place in sorted(additions, reverse=True):
         query = query[:place] + additions[place] + query[place:]
     return query
+
+
+def _where(tokens: list[re.Match[str]]) -> list[re.Match[str]]:
+    rest = itertools.dropwhile(lambda token: token[0] != "WHERE", tokens)
+    return list(itertools.takewhile(lambda token: token[0] not in ("GROUP", "ORDER", "LIMIT"), rest))
 
 
 def _selects(query: str) -> list[list[re.Match[str]]]:

@@ -1,6 +1,7 @@
 """Has a small model answer a question about tables, and makes its reply into a script."""
 
 import re
+from dataclasses import replace
 
 from chatbot import prompts
 from chatbot.errors import TaskError
@@ -17,8 +18,9 @@ from chatbot.tools.python.repair import Repair
 
 _MOST_TABLES = 4
 _QUERY = re.compile(r"```sql\s+(.+?)[;\s]*(?:```|\Z)", re.DOTALL)
-_QUERY_OR_SCRIPT = 'root ::= "```sql\\n" query "\\n```" | "```python\\n" [^`]+ "```"'
-_QUERY_OR_NOTHING = 'root ::= "```sql\\n" query "\\n```" | "```python"'
+# Offered a script outright, it picks one by the nearest example's wording, and gets it wrong more often.
+_NO_QUERY = "-- needs Python"
+_ROOT = f'root ::= "```sql\\n" (query | "{_NO_QUERY}") "\\n```"'
 _SAMPLING = 0.7
 
 
@@ -33,34 +35,29 @@ def catalog_for(task: TaskState, briefing: Briefing) -> Catalog | None:
 def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> str:
     task, prompt = attempt.task, prompts.load("tables")
     fields = ", ".join(f"{name!r}: ..." for name in context.schema_for(task).get("properties", ()))
-    wants_script = task.way == "pandas" if task.way else bool(fields) or _turns_to_script(repair)
-    failure = repair and repair.failure
-    messages = prompt.messages(
-        *catalog.describe(task.input, context.llm.traits.room // 2),
-        prompt.part("question", goal=task.input),
-        prompt.part("failed", code=method_of(failure.code or ""), error=repair.advice) if repair and failure else "",
-        (prompt.part("fields", fields=fields) if fields else prompt.part("python")) if wants_script else "",
-    )
-    root = _QUERY_OR_NOTHING if task.way else _QUERY_OR_SCRIPT
+    asked = [*catalog.describe(task.input, context.llm.traits.room // 2), prompt.part("question", goal=task.input)]
+    if repair:
+        asked.append(prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice))
     is_first_try = not task.retries_used and task.id == (f"{task.checks}.check" if task.checks else task.id)
-    # Left to name the table itself, it may take the one from the examples.
-    table = f"df = {next(iter(catalog.tables))}" if len(catalog.tables) == 1 and not catalog.without_repeats else ""
     request = Request(
         request_key(attempt),
-        messages,
-        opening=f"```python\n{table}" if wants_script else "",
-        stop="\n```" if wants_script else None,
+        prompt.messages(*asked),
         temperature=0 if is_first_try else _SAMPLING,
-        grammar=None if wants_script else root + query_rules(catalog, task.input),
         fixed_messages=prompt.fixed_messages,
     )
-    reply = context.llm.complete(request).text
-    query = _QUERY.search(reply)
-    if task.way and bool(query) == wants_script:
+    reply = ""
+    if task.way == "sql" or not (task.way or fields or _turns_to_script(repair)):
+        reply = context.llm.complete(replace(request, grammar=_ROOT + query_rules(catalog, task.input))).text
+    if task.way != "sql" and (not reply or _NO_QUERY in reply):
+        # Left to name the table itself, it may take the one from the examples.
+        table = f"df = {next(iter(catalog.tables))}" if len(catalog.tables) == 1 and not catalog.without_repeats else ""
+        messages = prompt.messages(*asked, prompt.part("fields", fields=fields) if fields else prompt.part("python"))
+        request = replace(request, key=f"{request.key}:script", messages=messages, opening=f"```python\n{table}")
+        reply = context.llm.complete(replace(request, stop="\n```")).text
+    query = None if _NO_QUERY in reply else _QUERY.search(reply)
+    if task.way and bool(query) != (task.way == "sql"):
         raise TaskError("permanent", "NoOtherWay", "The model found no other way to work this out.")
-    if query:
-        return as_script(query[1], catalog)
-    return catalog.loading(code := extract_code(reply)) + code
+    return as_script(query[1], catalog) if query else catalog.loading(code := extract_code(reply)) + code
 
 
 def _turns_to_script(repair: Repair | None) -> bool:
