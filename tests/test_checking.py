@@ -43,7 +43,7 @@ def test_a_third_settles_it_for_the_answer_the_export_and_the_next_turn(asked, m
 def test_otherwise_the_user_gets_each_value_and_its_method(asked):
     run = asked("result = 5 * 2", "result = 20", "result = 30")
     assert (run.status, run.checked) == ("succeeded", "disagreed")
-    assert "This answer has `10` by `result = 5 * 2`. Another gave `20` by" in run.answer and "`30`" in run.answer
+    assert "This answer has `10` by `result = 5 * 2`.\n- Another gave `20` by" in run.answer and "`30`" in run.answer
 
 
 @pytest.mark.parametrize(
@@ -129,6 +129,8 @@ def test_an_answer_with_a_figure_of_its_own_is_not_called_agreed(asked, model):
         ([{"jan": 1, "feb": 2}], [{"Jan": 2, "Feb": 1}], False),
         (["A", "B"], [{"name": "A", "t": 1}, {"name": "B", "t": 2}], True),
         ([1, 2], [1, 2, 2], False),
+        ({"jan": 1, "feb": 2}, [{"jan": 2, "feb": 1}], False),
+        ({"North": 5}, [{"region": "North", "total": 5}], True),
         ("2030-01-05T00:00:00", "2030-01-05", True),
         ({"n": 2, "why": "x" * 100}, {"n": 2, "why": "y" * 100}, True),
         (0, [], False),

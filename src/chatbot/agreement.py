@@ -120,6 +120,10 @@ def agree(first: Any, second: Any) -> bool:
 
     One may have more than the other, such as the total beside the name that was asked for.
     """
+    if _is_record(first) and len(first) > 1 and _columns(second) and len(second) == 1:
+        second = second[0]  # A query gives a record as a table of one row.
+    elif _is_record(second) and len(second) > 1 and _columns(first) and len(first) == 1:
+        first = first[0]
     if isinstance(first, dict) and isinstance(second, dict):
         own, other = _by_key(first), _by_key(second)
         shared = [key for key in own if key in other and (can_compare(own[key]) or can_compare(other[key]))]

@@ -94,7 +94,7 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     parts = [abridged(without_noise(task.result), most_items) if is_data else text]
     parts += [f"It is in doubt: {doubt}." for doubt in task.doubts]
     parts += [note for note in task.notes if note.startswith("Assumed")]
-    if (printed := task.stdout.strip()) and printed != text:
+    if (printed := task.printed.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
     if task.files and task.result_kind == "python":
         parts.append(f"It saved {', '.join(task.files)}.")

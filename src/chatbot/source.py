@@ -101,9 +101,10 @@ def assumptions_in(code: str) -> list[str]:
 
 
 def method_of(code: str) -> str:
-    """What a script does, on one line: without its imports, comments and loading; or just its query, if it is one."""
+    """What a script does, on one line: its calculations, or just its query if it is one."""
     statements = tree.body if (tree := parse(code)) else []
-    lines = [ast.unparse(node) for node in statements if not isinstance(node, ast.Import | ast.ImportFrom)]
+    idle = (ast.Import, ast.ImportFrom, *([ast.Expr] if "result" in bound_names(tree or ast.Pass()) else []))
+    lines = [ast.unparse(node) for node in statements if not isinstance(node, idle) or "inplace" in ast.unparse(node)]
     steps = [line for line in lines if not _PREPARES.fullmatch(line)]
     for node in ast.walk(statements[-1]) if len(steps) == 1 else ():
         match node:

@@ -137,6 +137,11 @@ class TaskState(TaskRun):
     """For a check, how it is to work."""
 
     @property
+    def printed(self) -> str:
+        """With what its looks showed, which the run of its whole script may not print."""
+        return "\n".join(step.output for step in self.steps[:-1]) or self.stdout
+
+    @property
     def is_blank(self) -> bool:
         """Whether its script gave nothing but NaN or None."""
         is_value = self.tool == "python" and not self.for_each and self.result_type is not None

@@ -1,5 +1,6 @@
 """The page, in a real browser."""
 
+import re
 import threading
 from pathlib import Path
 
@@ -169,3 +170,16 @@ def test_without_the_token_it_asks_for_it(browser, web):
     page.keyboard.press("Enter")
     expect(page.get_by_text("What would you like to know?")).to_be_visible()
     assert "token" not in page.url
+
+
+def test_steps_and_the_check_are_shown(model, monkeypatch, request):
+    monkeypatch.setenv("CHATBOT_EFFORT", "normal")
+    page = request.getfixturevalue("page")
+    model.on("plan", plan(task("a", text="Look, then double")))
+    model.on("code", fenced("n = 21\nprint('n is <b>21')"))
+    model.on("code", fenced("result = n * 2"), when="You ran")
+    model.on("code", fenced("result = 42"), when="independent check")
+    ask(page, "Double it")
+    expect(page.locator(".turns footer")).to_contain_text("checked: agreed")
+    page.locator(".node").first.click()
+    expect(page.get_by_label("Task a", exact=True)).to_contain_text(re.compile("Step 1.*n is <b>21.*Code", re.DOTALL))

@@ -142,6 +142,7 @@ class Answerer:
                 else self._profiles(question)
             ),
             *failures,
+            *(prompt.part("disputed", id=one.task.id) for one in work.verdicts if one.checked == "disagreed"),
             prompt.part("question", question=question),
         ]
 
@@ -167,7 +168,11 @@ class Answerer:
         said = [question, *(turn.question for turn in self.memory.turns)]
         every = [*work.done, *self.memory.results.values()]
         tasks = [task for task in every if task.tool != "think"]
-        facts = [part for task in tasks for part in (task.result, task.stdout, task.profile, *task.pages.values())]
+        facts = [
+            part
+            for task in tasks
+            for part in (task.result, task.stdout, task.printed, task.profile, *task.pages.values())
+        ]
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
         facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
         if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):

@@ -12,6 +12,7 @@ from chatbot.text import as_text, count, one_line
 MOST_LISTED = 10
 _MOST_ITEMS = 5
 _LONGEST_METHOD = 400
+_DISAGREEMENT = "Independent calculations disagree. This answer has"
 
 Format = Callable[[str], str]
 
@@ -88,10 +89,10 @@ def _doubts(done: Sequence[TaskState], verdicts: Sequence[Verdict], quote: Forma
         return f"{quote(_value(task))} by {quote(method_of(code))}{assumed}"
 
     differences = [
-        f"Independent calculations disagree. This answer has {account(one.leader)}. "
-        + " ".join(f"Another gave {account(other)}." for other in one.others)
+        f"{lead} {account(task)}."
         for one in verdicts
         if one.checked == "disagreed"
+        for lead, task in [(_DISAGREEMENT, one.leader), *(("Another gave", other) for other in one.others)]
     ]
     return [*differences, *(escape(f"In task {t.id}, {one_line(doubt, 400)}.") for t in done for doubt in t.doubts)]
 

@@ -125,6 +125,15 @@ def test_whatever_the_grammar_allows_parses_and_names_only_what_exists(catalog):
     assert ran > 20
 
 
+@pytest.mark.parametrize("content", ["n\n1\n2\n", "name\nAl\nBo\n", "day,empty\n2030-01-05,\n2030-01-06,\n"])
+def test_no_rule_is_a_dead_end_whatever_types_a_table_lacks(content):
+    Path("t.csv").write_text(content)
+    catalog = Catalog.of({"t": Shelf({"t": Path("t.csv")}).read("t").tables[0]}, {"t": "load('t')"})
+    rules = dict(line.split(" ::= ") for line in query_rules(catalog, "").strip().splitlines())
+    chance = random.Random(0)
+    assert all(sentence(rules, name, chance) for name in rules for _ in range(10))
+
+
 def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
     model.on("code", "```sql\n-- a number\nSELECT SUM(unit_price) FROM orders WHERE land = 'IE'\n```")
     code = "df = orders.merge(firms, on='firm')\nresult = df[df['land'] == 'IE']['unit price'].sum()"

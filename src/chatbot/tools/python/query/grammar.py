@@ -14,7 +14,6 @@ from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
 from chatbot.tools.python.query.sql import aliases, column_names, holds_numbers
 
 _MOST_ENUMERATED = 60
-_NEVER = '"\\x00"'
 
 _RULES = r"""
 query ::= "-- a number\nSELECT " (whole | looked-up) | "-- " ("which " column | "a table") "\nSELECT " (grouped | rows)
@@ -32,7 +31,6 @@ counted ::= "COUNT(*) FILTER (WHERE " conditions ")"
 direction ::= " DESC" | " ASC"
 limit ::= " LIMIT " [1-9] [0-9]{0,2}
 cell ::= key | amount | "*"
-key ::= column | part | ("DAYNAME(" | "MONTHNAME(") date ")" | "STRFTIME(" date ", '%Y-%m')"
 totals ::= (number operator)? share (operator (share | number)){0,3}
 share ::= total | inner | "ABS(" totals ")" | "ROUND(" totals ", " [0-9] ")" | "(" totals ")"
 total ::= aggregate (" FILTER (WHERE " conditions ")")?
@@ -41,20 +39,26 @@ correlation ::= "CORR(" numeric ", " numeric ")"
 extreme ::= ("MIN(" | "MAX(") (amount | column) ")"
 statistic ::= "SUM" | "AVG" | "MEDIAN" | "STDDEV"
 amount ::= term (operator (term | number)){0,3}
-term ::= numeric | part | "DATE_DIFF('day', " date ", " date ")" | "(" amount ")"
-part ::= ("YEAR(" | "QUARTER(" | "MONTH(" | "DAY(" | "HOUR(") date ")"
 conditions ::= clause ((" AND " | " OR ") clause){0,4}
 clause ::= condition | "(" condition (" OR " condition){1,3} ")"
-condition ::= equality | column " IS " "NOT "? "NULL" | column " NOT"? " IN " inner | related | range
+general ::= column " IS " "NOT "? "NULL" | column " NOT"? " IN " inner | related | range
 related ::= column comparison inner ((" + " | " - ") number)?
-range ::= amount (comparison (number | amount) | " BETWEEN " number " AND " number | numbers) | period
+range ::= amount (comparison (number | amount) | " BETWEEN " number " AND " number | numbers)
 numbers ::= " IN (" number (", " number){0,9} ")"
-period ::= date (comparison (day | date) | " BETWEEN " day " AND " day)
 comparison ::= " = " | " != " | " > " | " >= " | " < " | " <= "
 operator ::= " * " | " / " | " + " | " - "
 number ::= "-"? [0-9]{1,15} ("." [0-9]{1,8})?
-day ::= "'" [0-9]{4} "-" [01] [0-9] "-" [0-3] [0-9] "'"
 string ::= "'" ([^'\n\\] | "''"){1,80} "'"
+"""
+# A rule that nothing can satisfy is a dead end for the model, so dates are offered only where there are some.
+_WITHOUT_DATES = r"""key ::= column
+term ::= numeric | "(" amount ")"
+"""
+_WITH_DATES = r"""key ::= column | part | ("DAYNAME(" | "MONTHNAME(") date ")" | "STRFTIME(" date ", '%Y-%m')"
+term ::= numeric | "(" amount ")" | part | "DATE_DIFF('day', " date ", " date ")"
+part ::= ("YEAR(" | "QUARTER(" | "MONTH(" | "DAY(" | "HOUR(") date ")"
+period ::= date (comparison (day | date) | " BETWEEN " day " AND " day)
+day ::= "'" [0-9]{4} "-" [01] [0-9] "-" [0-3] [0-9] "'"
 """
 
 
@@ -67,17 +71,20 @@ def query_rules(catalog: Catalog, goal: str) -> str:
         "table": _any_of([*catalog.tables, *catalog.without_repeats]),
         "column": _any_of([*columns, ROW_NUMBER]),
         "numeric": _any_of([*numeric, ROW_NUMBER]),
-        "date": _any_of(name for name, (_, one) in columns.items() if one.kind == "date"),
     }
-    tests = []
+    tests = ["general"]
+    if dates := [name for name, (_, one) in columns.items() if one.kind == "date"]:
+        rules["date"] = _any_of(dates)
+        tests.append("period")
     for number, (name, (_, column)) in enumerate(columns.items()):
-        if column.kind in ("text", "boolean"):
+        if column.kind in ("text", "boolean") and column.counts:
             rules[value := f"value{number}"] = _values(column, goal)
             listed = f'" NOT"? " IN (" {value} (", " {value}){{0,9}} ")"'
             like = ' | " NOT"? " ILIKE " string' if column.kind == "text" else ""
             tests.append(f"{_any_of([name])} (comparison {value} | {listed}{like})")
-    rules["equality"] = " | ".join(tests) or _NEVER
-    return _RULES + "".join(f"{name} ::= {rule}\n" for name, rule in rules.items())
+    rules["condition"] = " | ".join(tests)
+    own = "".join(f"{name} ::= {rule}\n" for name, rule in rules.items())
+    return _RULES + (_WITH_DATES if dates else _WITHOUT_DATES) + own
 
 
 def _values(column: Column, goal: str) -> str:
@@ -92,4 +99,4 @@ def _values(column: Column, goal: str) -> str:
 
 def _any_of(texts: Iterable[str]) -> str:
     choices = [json.dumps(text, ensure_ascii=False) for text in texts]
-    return f"({' | '.join(choices)})" if choices else _NEVER
+    return f"({' | '.join(choices)})"
