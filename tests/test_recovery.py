@@ -89,7 +89,7 @@ def test_results_that_do_not_answer_the_question_bring_more_tasks(bot, model):
 
 @pytest.mark.parametrize("kind", ["plan", "code", "answer"])
 def test_a_run_survives_every_passing_fault_at_every_stage(model, kind):
-    good = {"plan": plan(task("a", text="Add")), "code": fenced("40 + 2"), "answer": "It is 42."}
+    good = {"plan": plan(task("a", text="Add")), "code": fenced("result = 40 + 2"), "answer": "It is 42."}
     for name, reply in good.items():
         model.on(name, reply)
     model.on(kind, in_turn(*(make() for make in PASSING.values()), good[kind]))

@@ -135,7 +135,7 @@ def test_no_rule_is_a_dead_end_whatever_types_a_table_lacks(content):
 
 
 def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
-    model.on("code", "```sql\n-- a number\nSELECT SUM(unit_price) FROM orders WHERE land = 'IE'\n```")
+    model.on("code", "```sql\n-- how much\nSELECT SUM(unit_price) FROM orders WHERE land = 'IE'\n```")
     code = "df = orders.merge(firms, on='firm')\nresult = df[df['land'] == 'IE']['unit price'].sum()"
     model.on("code", fenced(code), when="Use Python")
     run = Chatbot(model="tiny-1b", effort="normal").ask("What did the Irish pay?", ["orders.csv", "firms.csv"])
@@ -146,3 +146,11 @@ def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
     assert (
         script.text.startswith(query.text) and len(query.body["messages"]) == prompts.load("tables").fixed_messages + 1
     )
+
+
+def test_a_follow_up_is_shown_the_query_before_it(catalog, model):
+    model.on("code", "```sql\n-- how many\nSELECT COUNT(*) FROM firms WHERE land = 'IE'\n```")
+    model.on("code", "```sql\n-- how many\nSELECT COUNT(*) FROM firms WHERE land = 'NO'\n```", when="land = 'IE'")
+    conversation = Chatbot(model="tiny-1b").conversation()
+    conversation.ask("How many firms are Irish?", ["firms.csv"])
+    assert conversation.ask("And Norwegian?").tasks[-1].result == 2

@@ -49,7 +49,7 @@ class Author:
             raise TaskError("permanent", "NoRoom", "The run's budget has no room for this check.")
         needs = [need for need in attempt.needs if need.id != task.source]
         briefing = brief(task.input or task.final_code or "", needs, shelf, traits.room // 2, task.item, traits.small)
-        if traits.small and (catalog := catalog_for(task, briefing)):
+        if traits.small and (catalog := catalog_for(attempt, briefing)):
             code = write_for_tables(context, attempt, catalog, repair)
             return Written(code, "\n".join([*briefing.facts, task.input]))
         request, heading = self._for_small(attempt, briefing, repair) if traits.small else (None, "")

@@ -139,8 +139,9 @@ def _add_value(briefing: Briefing, need: TaskState, shown: str) -> None:
     longest = _LONGEST_EARLIER_SCRIPT if briefing.is_brief else _LONGEST_FOR_LARGE_MODEL
     if need.reused_from and need.final_code and len(need.final_code) <= longest:
         briefing.facts.append(_say("earlier", code=need.final_code))
-    # Beside a table, an earlier turn's one value is seldom what is wanted, and a small model uses all it is handed.
-    is_aside = bool(need.reused_from and briefing.tables) and not isinstance(need.result, list | dict)
+    # Beside a table, an earlier turn's one value or row is seldom what is wanted, and a small model uses all it gets.
+    is_row = isinstance(need.result, dict) and any(isinstance(cell, str) for cell in need.result.values())
+    is_aside = bool(need.reused_from and briefing.tables) and (is_row or not isinstance(need.result, list | dict))
     briefing.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
 
 

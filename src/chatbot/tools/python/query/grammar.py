@@ -1,7 +1,8 @@
 """A grammar (llama.cpp's GBNF) of the SELECT statements that make sense on a catalog's tables.
 
-Tables, columns and category values are enumerated, and each column takes only the operations of its type. The model
-writes no joins: `sql.py` adds them.
+Tables, columns and category values are enumerated, and each column takes only the operations of its type. A comment
+first says what is asked for, which keeps a number from being given for a name. The model writes no joins: `sql.py`
+adds them.
 """
 
 import json
@@ -16,7 +17,10 @@ from chatbot.tools.python.query.sql import aliases, column_names, holds_numbers
 _MOST_ENUMERATED = 60
 
 _RULES = r"""
-query ::= "-- a number\nSELECT " (whole | looked-up) | "-- " ("which " column | "a table") "\nSELECT " (grouped | rows)
+query ::= "-- " (for-number | for-names | for-anything)
+for-number ::= ("how many" | "how much") "\nSELECT " (whole | looked-up | grouped)
+for-names ::= "which " column "\nSELECT " (grouped | rows)
+for-anything ::= ("what " [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
 whole ::= totals (", " totals){0,4} source
 looked-up ::= amount source (" ORDER BY " cell direction?)? limit?
 grouped ::= key (", " key){0,2} (", " measure){0,3} source group order? limit?

@@ -61,10 +61,11 @@ def holds_numbers(column: Column) -> bool:
 def as_script(query: str, catalog: Catalog) -> str:
     kind, query = (found[1], query[found.end() :]) if (found := re.match(r"-- *(.*)\n", query)) else ("", query)
     query = _with_casts(_with_joins(_with_real_names(" ".join(query.splitlines()), catalog), catalog), catalog)
+    is_one_value = kind in ("how many", "how much") and "GROUP BY" not in query
     names = [name for name in (*catalog.tables, *catalog.without_repeats) if re.search(rf"\b{name}\b", query)]
     literal = f'"""{query} """' if '"' in query and '"""' not in query and "\\" not in query else repr(query)
     code = f"result = sql({', '.join([literal, *(f'{name}={name}' for name in names)])}).squeeze()"
-    return catalog.loading(code) + (f"{ONE_VALUE}\n" if kind == "a number" else "") + code
+    return catalog.loading(code) + (f"{ONE_VALUE}\n" if is_one_value else "") + code
 
 
 def _with_real_names(query: str, catalog: Catalog) -> str:

@@ -8,7 +8,7 @@ from chatbot.errors import TaskError
 from chatbot.llm.base import Request
 from chatbot.runners.base import Attempt
 from chatbot.source import calls_sql, extract_code, method_of
-from chatbot.state import TaskState
+from chatbot.state import is_from_earlier_turn
 from chatbot.tools.base import RunContext, request_key
 from chatbot.tools.python.briefing import Briefing
 from chatbot.tools.python.query.catalog import Catalog
@@ -24,9 +24,10 @@ _ROOT = f'root ::= "```sql\\n" (query | "{_NO_QUERY}") "\\n```"'
 _SAMPLING = 0.7
 
 
-def catalog_for(task: TaskState, briefing: Briefing) -> Catalog | None:
-    """None unless the task is about a few attached tables, and nothing else."""
-    is_plain = task.has_models_script and not (task.needs or task.item or task.for_each or briefing.values)
+def catalog_for(attempt: Attempt, briefing: Briefing) -> Catalog | None:
+    """None unless the task is about a few attached tables, and at most follows on from one value of an earlier turn."""
+    task, has_needs = attempt.task, not all(map(is_from_earlier_turn, attempt.needs))
+    is_plain = task.has_models_script and not (has_needs or task.item or task.for_each or briefing.values)
     if not is_plain or not 0 < len(briefing.tables) <= _MOST_TABLES:
         return None
     return Catalog.of(briefing.profiles, briefing.tables)
@@ -35,7 +36,11 @@ def catalog_for(task: TaskState, briefing: Briefing) -> Catalog | None:
 def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> str:
     task, prompt = attempt.task, prompts.load("tables")
     fields = ", ".join(f"{name!r}: ..." for name in context.schema_for(task).get("properties", ()))
-    asked = [*catalog.describe(task.input, context.llm.traits.room // 2), prompt.part("question", goal=task.input)]
+    asked = [
+        *catalog.describe(task.input, context.llm.traits.room // 2),
+        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in attempt.needs),
+        prompt.part("question", goal=task.input),
+    ]
     if repair:
         asked.append(prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice))
     is_first_try = not task.retries_used and task.id == (f"{task.checks}.check" if task.checks else task.id)
