@@ -96,7 +96,7 @@ def main() -> None:
         if Path(sys.prefix).resolve() != VENV.resolve():
             os.execv(PYTHON, [str(PYTHON), *sys.argv])
     sys.path[0] = str(ROOT / "src")
-    from chatbot.cli.main import main as run
+    from chatbot.ui.cli.main import main as run
 
     run()
 

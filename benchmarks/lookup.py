@@ -13,9 +13,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from chatbot.learning.learner import Learner
-from chatbot.learning.schema import open_database
-from chatbot.state import Clues
+from chatbot.models.state import Clues
+from chatbot.tools.lessons.learner import Learner
+from chatbot.tools.lessons.schema import open_database
 
 ERRORS = ("KeyError", "TypeError", "ValueError", "NameError", "AttributeError")
 LOOKUPS = 500

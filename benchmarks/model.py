@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from chatbot.config import load_settings
+from chatbot.common.config import load_settings
 from chatbot.decomposition.planner import passes_trial
 from chatbot.llm.choose import open_model
 

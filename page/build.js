@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const folder = "../src/chatbot/web/static/vendor";
+const folder = "../src/chatbot/ui/web/static/vendor";
 const { metafile } = await build({
   entryPoints: ["codemirror.js"],
   outfile: `${folder}/codemirror.js`,

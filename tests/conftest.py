@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from chatbot import Chatbot, config
-from chatbot.sandbox.detect import NoWorkingSandbox, find_sandbox
+from chatbot import Chatbot
+from chatbot.common import config
+from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
 from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
 from tests.support.processes import SHARED_CACHE, STARTED

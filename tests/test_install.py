@@ -45,5 +45,5 @@ def test_an_installed_ask_answers_a_question(way, model, tmp_path):
     assert "3.5" in json.loads(run(venv / "bin" / "ask", "--json", "What does t.csv add up to?"))["answer"]
     (package,) = venv.glob("lib/*/site-packages/chatbot")
     assert (package / "py.typed").exists()
-    static = ROOT / "src/chatbot/web/static"
+    static = ROOT / "src/chatbot/ui/web/static"
     assert all((package / "web/static" / path.relative_to(static)).exists() for path in static.rglob("*"))

@@ -7,7 +7,7 @@ import shutil
 from benchmarks.accuracy import scoring
 from benchmarks.model import open_real_model
 from chatbot import Chatbot
-from chatbot.errors import ReplyCut
+from chatbot.common.errors import ReplyCut
 from chatbot.llm.base import Request
 
 

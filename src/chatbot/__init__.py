@@ -8,12 +8,18 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from chatbot.api import Chatbot
-    from chatbot.conversation import Conversation
-    from chatbot.errors import ChatbotError, UsageError
+    from chatbot.api.chatbot import Chatbot
+    from chatbot.api.conversation import Conversation
+    from chatbot.common.errors import ChatbotError, UsageError
     from chatbot.models import Plan, Run, Task, TaskRun
 
 __all__ = ["Chatbot", "ChatbotError", "Conversation", "Plan", "Run", "Task", "TaskRun", "UsageError"]
+_MODULES = {
+    "Chatbot": "api.chatbot",
+    "Conversation": "api.conversation",
+    "ChatbotError": "common.errors",
+    "UsageError": "common.errors",
+}
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
@@ -22,5 +28,4 @@ def __getattr__(name: str) -> Any:
     """Loads on first use, so that `ask --help` does not wait for the engine."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "api" if name in ("Chatbot", "Conversation") else "errors" if name.endswith("Error") else "models"
-    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'models')}"), name)

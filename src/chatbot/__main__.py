@@ -1,3 +1,3 @@
-from chatbot.cli.main import main
+from chatbot.ui.cli.main import main
 
 main()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from chatbot.errors import ChatbotError
+from chatbot.common.errors import ChatbotError
 from chatbot.models import Run, TaskRun
 
 

@@ -9,8 +9,8 @@ import pytest
 from chatbot.checkpoint.base import RunBusy
 from chatbot.checkpoint.redis import RedisStore
 from chatbot.checkpoint.sqlite import SqliteStore
-from chatbot.errors import StoreError
-from chatbot.state import ModelCall, RunHead, TaskState
+from chatbot.common.errors import StoreError
+from chatbot.models.state import ModelCall, RunHead, TaskState
 from tests.support.http import unused_port
 
 

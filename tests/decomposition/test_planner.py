@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from chatbot import Chatbot, UsageError
+from chatbot.common.errors import PlanError
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import TaskScanner
-from chatbot.errors import PlanError
 from tests.support.model_server import in_turn, plan, script, task
 
 A = task("a", text='Print "}" and ]')

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from chatbot.config import load_settings
-from chatbot.errors import Deferred, ModelError, ReplyCut, UsageError
+from chatbot.common.config import load_settings
+from chatbot.common.errors import Deferred, ModelError, ReplyCut, UsageError
 from chatbot.llm import faults, shrink
 from chatbot.llm.base import Request, Schema
 from chatbot.llm.choose import open_model

@@ -7,8 +7,8 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).parents[2] / "src")
-    from chatbot import config
-    from chatbot.cli.main import main
+    from chatbot.common import config
+    from chatbot.ui.cli.main import main
 
     config._CHECKOUT = Path("/nonexistent")
     if sys.stdin.isatty():

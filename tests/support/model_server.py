@@ -5,7 +5,7 @@ import secrets
 import threading
 from dataclasses import dataclass, field
 
-from chatbot import prompts
+from chatbot.llm import prompts
 from tests.support.http import Response, Server
 
 KINDS = ("plan", "code", "think", "concrete", "lesson", "arguments", "structured", "answer")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from chatbot import UsageError
-from chatbot.api import connect
+from chatbot.api.chatbot import connect
 from tests.support.model_server import script, task
 from tests.support.people import Person
 

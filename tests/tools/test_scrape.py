@@ -8,9 +8,10 @@ import time
 
 import pytest
 
-from chatbot import Chatbot, addresses
-from chatbot.errors import TaskError
-from chatbot.tools.web import WebPolicy
+from chatbot import Chatbot
+from chatbot.common import addresses
+from chatbot.common.errors import TaskError
+from chatbot.tools.http import WebPolicy
 from tests.support.files import pdf, workbook
 from tests.support.http import Response, html
 from tests.support.model_server import fenced, plan, task

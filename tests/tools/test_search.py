@@ -9,7 +9,7 @@ import pytest
 from ddgs.engines import ENGINES
 
 from chatbot import Chatbot
-from chatbot.errors import Deferred
+from chatbot.common.errors import Deferred
 from chatbot.tools.search import tool
 from tests.support.http import Response, html, unused_port
 from tests.support.model_server import fenced, in_turn, script, task
@@ -83,7 +83,7 @@ def test_a_search_is_made_once_while_it_is_fresh(ddgs, run_tasks, home):
 
 
 def test_searches_take_turns_without_holding_a_worker():
-    pace = tool.Pace(60)
+    pace = tool.RateLimiter(60)
     pace.take_turn()
     with pytest.raises(Deferred):
         pace.take_turn()

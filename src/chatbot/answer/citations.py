@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from chatbot import passages, previews
 from chatbot.answer.prose import escaped, in_prose
+from chatbot.common import passages
+from chatbot.common.text import find_urls, one_line
+from chatbot.llm import previews
 from chatbot.models import Source
-from chatbot.state import TaskState
-from chatbot.text import find_urls, one_line
+from chatbot.models.state import TaskState
 
 _OWN_HEADING = re.compile(r"[#*_ ]*(sources?|references?|citations?)[*_:\s]*", re.IGNORECASE)
 _CITATION = re.compile(r"\s?\[\^?(\d{1,3}(?:\s*,\s*\d{1,3})*)\](?!\()")

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chatbot import agreement, previews, prompts
-from chatbot.answer import citations, endings, figures, listing, names, structured
-from chatbot.errors import ReplyCut
+from chatbot.answer import caveats, citations, formatting, structured, verify_names, verify_numbers
+from chatbot.common.errors import ReplyCut
+from chatbot.common.text import as_text, one_line
+from chatbot.data.file_set import FileSet
 from chatbot.events import AnswerDraft, Listener
+from chatbot.llm import previews, prompts
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
-from chatbot.memory import Memory
-from chatbot.models import Source
-from chatbot.readers.shelf import Shelf
-from chatbot.state import TaskState
-from chatbot.text import as_text, one_line
+from chatbot.llm.history import ChatHistory
+from chatbot.models import Source, agreement
+from chatbot.models.state import TaskState
 
 _GAP_MARK = "MISSING:"
 
@@ -51,38 +51,38 @@ class _Work:
 
     def endings(self) -> list[str]:
         return [
-            endings.doubted(self.done, self.verdicts),
-            endings.outvoted(self.verdicts),
-            endings.missing(self.lacking),
-            endings.assumed(self.done),
+            caveats.doubted(self.done, self.verdicts),
+            caveats.outvoted(self.verdicts),
+            caveats.missing(self.lacking),
+            caveats.assumed(self.done),
         ]
 
 
 @dataclass(frozen=True)
-class Answerer:
+class Composer:
     llm: LLM
-    files: Shelf
-    memory: Memory
+    files: FileSet
+    history: ChatHistory
     retrying: Callable[[Callable[[], Reply]], Reply]
     emit: Listener
 
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
         work, prompt, traits = _Work(tasks), prompts.load("answer"), self.llm.traits
         if work.is_all_lost:
-            return Answer(f"There is no answer, because no task succeeded.\n\n{endings.missing(work.failed)}")
+            return Answer(f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}")
         if not (tasks := work.tasks):
             return self._chat(question, work)
         if work.last and all(task.is_blank for task in work.last):  # A model would make a value up.
-            return Answer(_joined(endings.blank(work.last), *work.endings()))
+            return Answer(_joined(caveats.blank(work.last), *work.endings()))
         if len(tasks) == 1 and tasks[0].result_kind == "think":
             text, unverified = self._checked(str(tasks[0].result), question, work)
             return Answer(
-                _joined(text, endings.unverified([], has_figures=bool(unverified), names=[]), *work.endings())
+                _joined(text, caveats.unverified([], has_figures=bool(unverified), names=[]), *work.endings())
             )
-        may_list = traits.small and listing.can_list(work.last)
+        may_list = traits.small and formatting.can_list(work.last)
         # About tables, a small model's sentence adds nothing to the value but time and slips.
         is_about_tables = any(reading.is_table for reading in self.files.readings(question).values())
-        if may_list and (is_about_tables or listing.is_better_listed(work.done, work.last)):
+        if may_list and (is_about_tables or formatting.is_better_listed(work.done, work.last)):
             return _listed(work)
         may_find_gap &= not traits.small  # Offered that reply, a small model gives it whatever the results.
         retrieved = citations.retrieved_by(work.done)
@@ -100,13 +100,13 @@ class Answerer:
         unheld = self._unheld_names(text, question, work)
         if (unverified or unheld) and may_list and not sources:
             return _listed(work)
-        caveat = endings.unverified(work.last, has_figures=bool(unverified), names=unheld)
+        caveat = caveats.unverified(work.last, has_figures=bool(unverified), names=unheld)
         return Answer(_joined(text, caveat, *work.endings(), citations.listing(sources)), sources, [], bool(caveat))
 
     def as_json(self, question: str, tasks: Sequence[TaskState], schema: dict[str, Any]) -> Answer:
         work = _Work(tasks)
         if work.is_all_lost:
-            return Answer(None, notes=endings.as_notes(work.failed, [], [], []))
+            return Answer(None, notes=caveats.as_notes(work.failed, [], [], []))
         unverified: list[str] = []
         is_blank = all(task.is_blank for task in work.last)
         if (is_blank or not work.failed) and (ready := structured.from_result(schema, work.last, question)):
@@ -117,13 +117,13 @@ class Answerer:
         retrieved = enumerate(citations.retrieved_by(work.done), 1)
         sources = [Source(number=number, title=one.title, url=one.url) for number, one in retrieved]
         return Answer(
-            value, sources, endings.as_notes(work.lacking, work.done, unverified, work.verdicts), bool(unverified)
+            value, sources, caveats.as_notes(work.lacking, work.done, unverified, work.verdicts), bool(unverified)
         )
 
     def _chat(self, question: str, work: _Work) -> Answer:
         system = Message(role="system", content=prompts.load("answer").part("chat"))
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
-        text = self._write([system, *self.memory.as_messages(self.llm.traits), asked])
+        text = self._write([system, *self.history.as_messages(self.llm.traits), asked])
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
         return Answer(text + caveat if self._checked(text, question, work)[1] else text)
 
@@ -131,11 +131,11 @@ class Answerer:
         prompt, traits = prompts.load("answer"), self.llm.traits
         failures = [
             prompt.part("failed", id=task.id, goal=previews.goal_of(task), error=one_line(task.error or ""))
-            for task in work.failed[: endings.MOST_LISTED]
+            for task in work.failed[: caveats.MOST_LISTED]
         ]
         return [
             # Beside an earlier answer, a small model repeats that one.
-            "" if traits.small and work.done else self.memory.as_text(traits, with_results=False),
+            "" if traits.small and work.done else self.history.as_text(traits, with_results=False),
             *(
                 [previews.results_block(work.done, traits.room, question, numbers)]
                 if work.done
@@ -151,22 +151,28 @@ class Answerer:
         return [prompts.load("answer").part("file", name=name, profile=text) for name, text in profiles]
 
     def _checked(self, text: str, question: str, work: _Work) -> tuple[str, list[str]]:
-        return figures.mark_unverified(text, self._evidence(question, work)) if re.search(r"\d", text) else (text, [])
+        return (
+            verify_numbers.mark_unverified(text, self._evidence(question, work))
+            if re.search(r"\d", text)
+            else (text, [])
+        )
 
     def _unheld_names(self, text: str, question: str, work: _Work) -> list[str]:
         tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
         columns = [column for table in tables for column in table.columns]
         values = {str(value) for column in columns if column.kind == "text" for value in column.counts}
         labels = [*self.files.paths, *(column.name for column in columns), *(task.input for task in work.tasks)]
-        return names.unverified_names(text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values)
+        return verify_names.unverified_names(
+            text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values
+        )
 
-    def _evidence(self, question: str, work: _Work) -> figures.Evidence:
-        return figures.Evidence(self._facts(question, work))
+    def _evidence(self, question: str, work: _Work) -> verify_numbers.Evidence:
+        return verify_numbers.Evidence(self._facts(question, work))
 
     def _facts(self, question: str, work: _Work) -> list[Any]:
         """What a `think` task says is the model's own, so in its place stand the files that it read."""
-        said = [question, *(turn.question for turn in self.memory.turns)]
-        every = [*work.done, *self.memory.results.values()]
+        said = [question, *(turn.question for turn in self.history.turns)]
+        every = [*work.done, *self.history.results.values()]
         tasks = [task for task in every if task.tool != "think"]
         facts = [
             part
@@ -208,7 +214,7 @@ class Answerer:
 
 
 def _listed(work: _Work) -> Answer:
-    return Answer(_joined(listing.listed(work.last), endings.methods(work.last), *work.endings()))
+    return Answer(_joined(formatting.listed(work.last), caveats.methods(work.last), *work.endings()))
 
 
 def _joined(*paragraphs: str) -> str:

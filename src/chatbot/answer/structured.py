@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chatbot import prompts, schemas
-from chatbot.answer import figures
-from chatbot.errors import AnswerError, ReplyCut
-from chatbot.fitting import blank_fields, fitted
+from chatbot.answer import verify_numbers
+from chatbot.common import schemas
+from chatbot.common.errors import AnswerError, ReplyCut
+from chatbot.common.schemas import blank_fields, fitted
+from chatbot.llm import prompts
 from chatbot.llm.base import Message, Schema
-from chatbot.state import TaskState
+from chatbot.models.state import TaskState
 
 _TRIES = 3
 Complete = Callable[[list[Message], Schema, float], str]
@@ -37,7 +38,7 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
 
 
 def fill(
-    schema: dict[str, Any], material: list[str], evidence: figures.Evidence, complete: Complete
+    schema: dict[str, Any], material: list[str], evidence: verify_numbers.Evidence, complete: Complete
 ) -> tuple[Any, list[str]]:
     """Gives the value, and those of its figures that no result bears out even after another try."""
     prompt, problem, fitting = prompts.load("structured"), "", None
@@ -60,7 +61,7 @@ def fill(
         value = value["value"] if is_wrapped and isinstance(value, dict) and value.keys() == {"value"} else value
         if problem := schemas.misfit(value, schema) or "":
             continue
-        unverified = figures.mark_unverified(_as_prose(value), evidence)[1]
+        unverified = verify_numbers.mark_unverified(_as_prose(value), evidence)[1]
         if not unverified or fitting:
             return value, unverified
         fitting, problem = (value, unverified), f"{', '.join(unverified[:5])} is in no result"

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from chatbot.errors import UsageError
-from chatbot.state import ModelCall, RunHead, TaskState
+from chatbot.common.errors import UsageError
+from chatbot.models.state import ModelCall, RunHead, TaskState
 
 
 class CheckpointStore(Protocol):

@@ -21,11 +21,11 @@ from pydantic import ValidationError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from chatbot import disk
 from chatbot.checkpoint.base import RunBusy
-from chatbot.errors import StoreError, StoreTooNew
-from chatbot.redaction import redact
-from chatbot.state import ModelCall, RunHead, TaskState
+from chatbot.common import system
+from chatbot.common.errors import StoreError, StoreTooNew
+from chatbot.common.redaction import redact
+from chatbot.models.state import ModelCall, RunHead, TaskState
 
 T = TypeVar("T")
 FORMAT = 1
@@ -156,7 +156,7 @@ class RedisStore:
                 if not (folder / path).resolve().is_relative_to(folder.resolve()):
                     raise self._damaged(f"the file {path!r} lies outside its run")
                 if not (folder / path).exists():
-                    with disk.replacing(folder / path) as file:
+                    with system.replacing(folder / path) as file:
                         for number in range(int(chunks)):
                             if (chunk := self._redis.hget(_key(run_id, "chunks"), f"{number}:{path}")) is None:
                                 raise self._damaged(f"a part of the file {path!r} is gone")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from chatbot import disk
 from chatbot.checkpoint import migrations
 from chatbot.checkpoint.base import RunBusy
-from chatbot.database import Database
-from chatbot.state import ModelCall, RunHead, TaskState
+from chatbot.checkpoint.database import Database
+from chatbot.common import system
+from chatbot.models.state import ModelCall, RunHead, TaskState
 
 _PAGE = 200
 _CLAIM_TRIES = 10
@@ -31,7 +31,7 @@ class SqliteStore:
             with self._db.explained():
                 for _ in range(_CLAIM_TRIES):
                     try:
-                        stack.enter_context(disk.locked(self._lock_file(run_id), wait=False))
+                        stack.enter_context(system.locked(self._lock_file(run_id), wait=False))
                         break
                     except BlockingIOError:
                         time.sleep(0.02)  # `is_claimed` takes the lock for an instant.
@@ -41,7 +41,7 @@ class SqliteStore:
 
     def is_claimed(self, run_id: str) -> bool:
         with self._db.explained():
-            return disk.is_locked(self._lock_file(run_id))
+            return system.is_locked(self._lock_file(run_id))
 
     def save(self, head: RunHead, tasks: Sequence[TaskState], *, keeps_head: bool = False) -> None:
         rows = [(head.run_id, task.position, task.is_dead_letter, task.model_dump_json()) for task in tasks]

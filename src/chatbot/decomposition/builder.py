@@ -4,11 +4,10 @@ import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from chatbot.decomposition.mending import mend
-from chatbot.decomposition.parsing import RawTask
-from chatbot.errors import PlanError
-from chatbot.graph import TaskGraph, check_task, in_order
+from chatbot.common.errors import PlanError
+from chatbot.decomposition.parsing import RawTask, mend
 from chatbot.models import Task
+from chatbot.models.graph import TaskGraph, check_task, in_order
 
 MOST_TASKS = 200
 _FETCHING = ("search", "scrape", "read_file")

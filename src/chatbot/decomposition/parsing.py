@@ -2,15 +2,36 @@
 
 import json
 import re
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import json_repair
 
-from chatbot.errors import PlanError
+from chatbot.common.errors import PlanError
+from chatbot.common.text import as_text, find_urls, well_formed
+from chatbot.models import Task
+from chatbot.models.graph import means_files
 
 RawTask = dict[str, Any]
 _LIST_OF_TASKS = re.compile(r"""\s*(?:```\w*\s*)?(?:\{[^\[\]]*?["']tasks["']\s*:\s*)?\[""")
 _PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question)["']?\s*:|\[\s*\{""")
+_SPELLINGS = {
+    "python": "code python_code python_repl run_python execute_python calculator calculate math plot",
+    "search": "web_search websearch google duckduckgo lookup",
+    "scrape": "web_scrape fetch fetch_url browse visit",
+    "read_file": "read readfile file_read",
+    "write_file": "write writefile save save_file file_write",
+    "think": "llm reason answer summarize summarise",
+}
+_TOOL_OF = {spelling: tool for tool, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task", "arguments", "args")
+_NEEDS_KEYS = ("needs", "depends_on", "dependencies")
+_MENTION = re.compile(r"\b(?:results?|outputs?) (?:of|from) (?:tasks? )?(\w+(?:(?:, and |, | and )\w+)*)|\btask (\w+)")
+_READS_INPUTS = re.compile(r"""inputs\[\s*["']?([\w-]+)""")
+_LEANS_BACK = re.compile(
+    r"\b(?:the (?:two|three|results|previous results?|above)|both results)\b(?! \w)", re.IGNORECASE
+)
+_LONGEST_ID = 40
 
 
 class TaskScanner:
@@ -70,3 +91,60 @@ def parse_whole(text: str) -> list[RawTask]:
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         raise PlanError('the reply was not JSON of the form {"tasks": [...]}')
     return value
+
+
+def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
+    """`earlier` holds the ids that came before it in the same reply."""
+    task_id = _id(raw.get("id")) or f"t{len(earlier) + 1}"
+    text = _text(_first(raw, _INPUT_KEYS))
+    code = _text(raw.get("code")) or None
+    tool = re.sub(r"[\s-]+", "_", _text(raw.get("tool")).lower()) or ("python" if code else "")
+    tool = next((name for name in tools if name.lower().replace("-", "_") == tool), _TOOL_OF.get(tool, tool))
+
+    given = _first(raw, _NEEDS_KEYS) or []
+    needs = [_id(need) for need in (given if isinstance(given, list) else str(given).split(","))]
+    needs += [name for name in _mentioned(text, code or "") if name in earlier]
+    for_each = _text(raw.get("for_each"))[:100] or None
+    for_each = None if for_each in ("null", "none", "None", "false") else for_each
+    needs += [for_each] if for_each and (for_each in earlier or not means_files(for_each)) else []
+    if (
+        not needs
+        and not for_each
+        and (tool == "write_file" or (tool in ("python", "think") and _LEANS_BACK.search(text)))
+    ):
+        needs = list(earlier[-1:] if tool == "write_file" else earlier)
+    needs = [need for need in dict.fromkeys(needs) if need and (need != task_id or need in earlier)]
+
+    if not for_each:
+        tool, text = _fitting(tool, text, needs)
+    code = code if tool == "python" else None
+    return Task(id=task_id, tool=tool, input=text, code=code, needs=needs, for_each=for_each)
+
+
+def _fitting(tool: str, text: str, needs: list[str]) -> tuple[str, str]:
+    """The tool that this input is really for."""
+    urls = find_urls(text)
+    if tool in ("read_file", "scrape") and len(urls) == 1:
+        return "scrape", urls[0]
+    if tool == "search" and urls == [text]:
+        return "scrape", text
+    return "search" if tool == "scrape" and not urls and not needs and " " in text else tool, text
+
+
+def _first(raw: RawTask, keys: Sequence[str]) -> Any:
+    return next((raw[key] for key in keys if raw.get(key)), None)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1:
+        (value,) = value.values()
+    return "" if value is None else well_formed(as_text(value)).strip()
+
+
+def _id(value: Any) -> str:
+    return _text(value)[:_LONGEST_ID]
+
+
+def _mentioned(text: str, code: str) -> list[str]:
+    listed = " ".join(group for groups in _MENTION.findall(text) for group in groups)
+    return [*re.findall(r"\w+", listed), *_READS_INPUTS.findall(code)]

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from chatbot.errors import PlanError, UsageError
-from chatbot.graph import check_task, in_order, with_source
+from chatbot.common.errors import PlanError, UsageError
+from chatbot.data.readers.plain import read_json, read_text
 from chatbot.models import Plan, Task
-from chatbot.readers.plain import read_json, read_text
+from chatbot.models.graph import check_task, in_order, with_source
 
 
 def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[str]) -> Plan:

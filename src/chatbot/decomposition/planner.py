@@ -4,20 +4,21 @@ import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from chatbot import passages, previews, prompts
-from chatbot.decomposition import shapes
+from chatbot.common import passages
+from chatbot.common.errors import ChatbotError, PlanError, ReplyCut
+from chatbot.common.text import one_line
+from chatbot.data.file_set import FileSet
+from chatbot.decomposition import plan_schemas
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.course import Course, for_small_model
-from chatbot.decomposition.intake import Intake, SmallModelIntake
-from chatbot.errors import ChatbotError, PlanError, ReplyCut
+from chatbot.decomposition.plan_options import PlanOptions, for_small_model
+from chatbot.decomposition.streaming import PlanReader, SmallModelPlanReader
 from chatbot.events import Listener, Notice
-from chatbot.graph import BUILT_IN
+from chatbot.llm import previews, prompts
 from chatbot.llm.base import LLM, Reply, Request, Schema
-from chatbot.memory import Memory
+from chatbot.llm.history import ChatHistory
 from chatbot.models import Lesson, Task
-from chatbot.readers.shelf import Shelf
-from chatbot.state import TaskState
-from chatbot.text import one_line
+from chatbot.models.graph import BUILT_IN
+from chatbot.models.state import TaskState
 
 _TRIES = 3
 _MOST_NAMES, _MOST_NAMES_FOR_SMALL_MODEL = 30, 8
@@ -27,44 +28,46 @@ Retrying = Callable[[Callable[[], Reply]], Reply]
 
 
 @dataclass(frozen=True)
-class Brief:
+class PlanRequest:
     """What to plan. `round` counts replans; `reason` says why this one is wanted."""
 
     question: str
-    files: Shelf = field(default_factory=Shelf)
+    files: FileSet = field(default_factory=FileSet)
     kept: Sequence[Task] = ()
     replaceable: Collection[str] = ()
     round: int = 0
     reason: str | None = None
     lessons: Sequence[Lesson] = ()
-    memory: Memory = field(default_factory=Memory)
+    history: ChatHistory = field(default_factory=ChatHistory)
 
 
 class Planner:
-    """`added` describes each tool that the user has added, by name."""
+    """`custom_tools` describes each tool that the user has added, by name."""
 
-    def __init__(self, llm: LLM, added: Mapping[str, str], retrying: Retrying, emit: Listener) -> None:
+    def __init__(self, llm: LLM, custom_tools: Mapping[str, str], retrying: Retrying, emit: Listener) -> None:
         self._llm = llm
-        self._added = added
-        self._tools = [*BUILT_IN, *added]
+        self._custom_tools = custom_tools
+        self._tools = [*BUILT_IN, *custom_tools]
         self._retrying = retrying
         self._emit = emit
 
     def plan(
-        self, brief: Brief, admit: Callable[[Task], object], rejected: Callable[[str], None] = lambda why: None
+        self, request: PlanRequest, admit: Callable[[Task], object], rejected: Callable[[str], None] = lambda why: None
     ) -> None:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
-        earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in brief.memory.results.items()]
-        builder = PlanBuilder(self._tools, brief.kept, brief.replaceable, admit, earlier)
-        course = self._course(brief)
-        if course.is_watched and course.tools == ["python"]:
+        earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in request.history.results.items()]
+        builder = PlanBuilder(self._tools, request.kept, request.replaceable, admit, earlier)
+        options = self._options(request)
+        if options.is_watched and options.tools == ["python"]:
             # There is nothing to choose, and splitting the question would lose its conditions.
-            builder.offer({"id": "a", "tool": "python", "input": brief.question}, brief.memory.meant_by(brief.question))
+            builder.offer(
+                {"id": "a", "tool": "python", "input": request.question}, request.history.meant_by(request.question)
+            )
             return builder.end_reply()
         problem = None
         for number in range(_TRIES):
             try:
-                return self._try(brief, builder, course, number, problem)
+                return self._try(request, builder, options, number, problem)
             except (PlanError, ReplyCut) as error:
                 problem = "it was too long" if isinstance(error, ReplyCut) else str(error)
                 rejected(problem)
@@ -86,54 +89,60 @@ class Planner:
         wanted = prompt.part("missing", gap=gap) if gap else prompt.part("failed")
         return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
 
-    def _course(self, brief: Brief) -> Course:
+    def _options(self, request: PlanRequest) -> PlanOptions:
         if not self._llm.traits.small:
-            return Course(self._tools, shapes.any_plan(self._tools))
-        follows_up = bool(brief.memory.meant_by(brief.question))
+            return PlanOptions(self._tools, plan_schemas.any_plan(self._tools))
+        follows_up = bool(request.history.meant_by(request.question))
         return for_small_model(
-            brief.question, brief.files, self._tools, is_replan=bool(brief.round), follows_up=follows_up
+            request.question, request.files, self._tools, is_replan=bool(request.round), follows_up=follows_up
         )
 
-    def _try(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> None:
+    def _try(
+        self, request: PlanRequest, builder: PlanBuilder, options: PlanOptions, number: int, problem: str | None
+    ) -> None:
         def ask() -> Reply:
             builder.begin_reply()
-            intake = (
-                SmallModelIntake(builder, brief.question, brief.files, brief.memory)
-                if course.is_watched
-                else Intake(builder)
+            reader = (
+                SmallModelPlanReader(builder, request.question, request.files, request.history)
+                if options.is_watched
+                else PlanReader(builder)
             )
-            reply = self._llm.complete(self._request(brief, builder, course, number, problem), intake.feed)
-            intake.finish(reply.text)
+            reply = self._llm.complete(self._model_request(request, builder, options, number, problem), reader.feed)
+            reader.finish(reply.text)
             return reply
 
         self._retrying(ask)
         builder.end_reply()
 
-    def _request(self, brief: Brief, builder: PlanBuilder, course: Course, number: int, problem: str | None) -> Request:
+    def _model_request(
+        self, request: PlanRequest, builder: PlanBuilder, options: PlanOptions, number: int, problem: str | None
+    ) -> Request:
         prompt = prompts.load("plan")
-        files, traits = list(brief.files.paths), self._llm.traits
+        files, traits = list(request.files.paths), self._llm.traits
         most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
         # A small model plans no better for seeing inside the files, and reads slowly.
-        profiles = {} if traits.small else brief.files.profiles(brief.question, min(traits.room // 2, _ROOM_FOR_FILES))
+        profiles = (
+            {} if traits.small else request.files.profiles(request.question, min(traits.room // 2, _ROOM_FOR_FILES))
+        )
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
-            prompt.part("tools", tools=self._describe_tools(brief.question)) if self._added else "",
+            prompt.part("tools", tools=self._describe_tools(request.question)) if self._custom_tools else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
-            *([] if traits.small else brief.files.joins(brief.question)),
-            *(_warning(one) for one in brief.lessons if not traits.small or one.context in brief.question.lower()),
-            brief.memory.as_text(traits, with_results=not traits.small),
-            brief.question,
-            brief.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
+            *([] if traits.small else request.files.joins(request.question)),
+            *(_warning(one) for one in request.lessons if not traits.small or one.context in request.question.lower()),
+            request.history.as_text(traits, with_results=not traits.small),
+            request.question,
+            request.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
         )
         messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_large')}"
-        if course.goes_through_files:
+        if options.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns
-        schema = Schema("plan", course.shape)
+        schema = Schema("plan", options.shape)
         return Request(
-            f"plan:{brief.round}:{number}",
+            f"plan:{request.round}:{number}",
             messages,
             schema,
             temperature=0.3 * number,
@@ -142,7 +151,7 @@ class Planner:
 
     def _describe_tools(self, question: str) -> str:
         """If there are more than fit, those that bear on the question."""
-        lines = "\n".join(f"{name}: {description}" for name, description in self._added.items())
+        lines = "\n".join(f"{name}: {description}" for name, description in self._custom_tools.items())
         return passages.relevant(lines, question, self._llm.traits.room // 2)
 
 
@@ -158,7 +167,7 @@ def passes_trial(llm: LLM) -> bool:
     tasks: list[Task] = []
     planner = Planner(llm, {}, lambda ask: ask(), lambda event: None)
     try:
-        planner.plan(Brief(prompts.load("plan").part("trial")), tasks.append)
+        planner.plan(PlanRequest(prompts.load("plan").part("trial")), tasks.append)
     except ChatbotError:
         return False
     return any(task.tool == "python" for task in tasks)

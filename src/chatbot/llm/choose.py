@@ -5,14 +5,14 @@ import threading
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from chatbot.caller import Confirm
-from chatbot.config import HOSTED_MODEL, Settings
-from chatbot.errors import UsageError
+from chatbot.common.config import HOSTED_MODEL, Settings
+from chatbot.common.errors import UsageError
 from chatbot.events import Listener
 from chatbot.llm.base import LLM, OnText, Reply, Request, Traits, room_for
 from chatbot.llm.failover import Failover
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.model import LocalModel
+from chatbot.models.user import Confirm
 
 OPENAI_URL = "https://api.openai.com/v1"
 _OLLAMA_PORT, _OLLAMA_CONTEXT = 11434, 4096

@@ -16,13 +16,13 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from chatbot.addresses import is_loopback
-from chatbot.errors import ModelError, ReplyCut
+from chatbot.common.addresses import is_loopback
+from chatbot.common.errors import ModelError, ReplyCut
+from chatbot.common.redaction import redact
+from chatbot.common.text import one_line
 from chatbot.events import Listener, Notice
-from chatbot.llm import faults, server_memory, shrink, wire
+from chatbot.llm import faults, response, server_memory, shrink
 from chatbot.llm.base import CHARACTERS_PER_TOKEN, Message, OnText, Reply, Request, Traits
-from chatbot.redaction import redact
-from chatbot.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ class OpenAIClient:
             raise self._fault(error.status_code, error.body, error.response.headers) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             raise self._connection_fault(error) from None
-        except wire.Garbled as garbled:
+        except response.Garbled as garbled:
             remedy = "" if self._has_answered else " Check that OPENAI_BASE_URL is the API's address."
             raise faults.transient("BadReply", f"{self._server} sent {garbled} in place of a reply.{remedy}") from None
         self._has_answered = True
@@ -139,10 +139,10 @@ class OpenAIClient:
         self._check_whole(draft, text)
         return self._reply(text, draft, shrink.length(sent))
 
-    def _read(self, body: Iterable[bytes], on_text: OnText | None) -> wire.Draft:
-        draft = wire.Draft()
+    def _read(self, body: Iterable[bytes], on_text: OnText | None) -> response.Draft:
+        draft = response.Draft()
         last_length, last_progress = 0, time.monotonic()
-        for chunk in wire.read_objects(body):
+        for chunk in response.read_objects(body):
             if chunk is not None:
                 if chunk.get("error"):
                     raise self._fault(200, chunk, {})
@@ -158,7 +158,7 @@ class OpenAIClient:
                 on_text(draft.text)
         return draft
 
-    def _check_whole(self, draft: wire.Draft, text: str) -> None:
+    def _check_whole(self, draft: response.Draft, text: str) -> None:
         if draft.finish_reason in (None, "error"):
             raise faults.transient("ReplyBrokenOff", f"{self._server} broke off in the middle of a reply.")
         if draft.finish_reason == "length":
@@ -168,7 +168,7 @@ class OpenAIClient:
         if not text.strip():
             raise faults.transient("EmptyReply", f"{self._server} sent an empty reply.")
 
-    def _reply(self, text: str, draft: wire.Draft, prompt_length: int) -> Reply:
+    def _reply(self, text: str, draft: response.Draft, prompt_length: int) -> Reply:
         def tokens(name: str, characters: int) -> int:
             reported = draft.usage.get(name)
             return reported if isinstance(reported, int) else -(-characters // CHARACTERS_PER_TOKEN)

@@ -2,7 +2,7 @@
 
 import threading
 
-from chatbot.errors import ModelError
+from chatbot.common.errors import ModelError
 from chatbot.events import Listener, Notice
 from chatbot.llm.base import LLM, OnText, Reply, Request, Traits
 

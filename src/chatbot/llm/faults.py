@@ -7,9 +7,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from chatbot.errors import ModelError, ModelSettingError
-from chatbot.redaction import redact
-from chatbot.text import one_line
+from chatbot.common.errors import ModelError, ModelSettingError
+from chatbot.common.redaction import redact
+from chatbot.common.text import one_line
 
 _LONGEST_WAIT = 120.0
 _BILLING = re.compile(r"insufficient_quota|credit_balance_exhausted|spend_limit_exceeded|billing_hard_limit")

@@ -4,11 +4,11 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from chatbot.errors import BudgetReached, Deferred, ModelError, ReplyCut
+from chatbot.common.errors import BudgetReached, Deferred, ModelError, ReplyCut
+from chatbot.common.text import count
 from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request, Traits
 from chatbot.models import Usage
-from chatbot.state import ModelCall
-from chatbot.text import count
+from chatbot.models.state import ModelCall
 
 
 @dataclass(frozen=True)

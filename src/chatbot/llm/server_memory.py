@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from chatbot import disk
-from chatbot.errors import Deferred
+from chatbot.common import system
+from chatbot.common.errors import Deferred
 
 _paused_until: dict[str, float] = {}
 
@@ -38,4 +38,4 @@ class RefusedParameters:
             self.names |= names
             if self._path:
                 with suppress(OSError):
-                    disk.write_atomically(self._path, json.dumps(sorted(self.names)).encode())
+                    system.write_atomically(self._path, json.dumps(sorted(self.names)).encode())

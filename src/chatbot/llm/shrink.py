@@ -1,7 +1,7 @@
 """Fits a prompt into a context window."""
 
+from chatbot.common.text import clip
 from chatbot.llm.base import Message
-from chatbot.text import clip
 
 _SHORTEST_MESSAGE = 400
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chatbot import api, upkeep
+from chatbot.api import chatbot, setup
+from chatbot.api.validation import Files
 from chatbot.events import Event, RunEnded
-from chatbot.intake import Files
 from chatbot.models import Plan, Run
 from chatbot.notebook.user import NotebookUser, find_key
 from chatbot.notebook.view import View
@@ -21,13 +21,13 @@ class Notebook:
 
     def __init__(self, **settings: Any) -> None:
         self._settings = settings = {"api_key": find_key(settings)} | settings
-        self.bot = api.connect(self._on_event, NotebookUser(), **settings)
+        self.bot = chatbot.connect(self._on_event, NotebookUser(), **settings)
         self.last: Run | None = None
         self._view: View | None = None
         self._conversation = self.bot.conversation()
-        print(f"Model: {upkeep.model_name(settings)}\nIsolation: {upkeep.isolation(settings)}")
+        print(f"Model: {setup.model_name(settings)}\nIsolation: {setup.isolation(settings)}")
 
-    def ask(self, question: str, files: Files = (), *, schema: api.Schema = None) -> None:
+    def ask(self, question: str, files: Files = (), *, schema: chatbot.Schema = None) -> None:
         """Each question can use the results and files of those before it."""
         self._watch(lambda: self._conversation.ask(question, files, schema=schema), {})
 
@@ -44,14 +44,14 @@ class Notebook:
         self._conversation = self.bot.conversation()
 
     def _watch(self, action: Callable[[], Run], settings: Mapping[str, Any]) -> None:
-        api.change_settings(self.bot, **settings)
+        chatbot.change_settings(self.bot, **settings)
         self._view = View()
         try:
             with suppress(KeyboardInterrupt):  # The stop button. The run is stored, and drawn as interrupted.
                 action()
         finally:
             self._view = None
-            api.change_settings(self.bot, **{name: self._settings.get(name) for name in settings})
+            chatbot.change_settings(self.bot, **{name: self._settings.get(name) for name in settings})
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, RunEnded):

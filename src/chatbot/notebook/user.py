@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from chatbot.config import load_settings
+from chatbot.common.config import load_settings
+from chatbot.common.text import one_line, printable
 from chatbot.models import Plan
-from chatbot.text import one_line, printable
 
 _KEY = "OPENAI_API_KEY"
 

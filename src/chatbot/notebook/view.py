@@ -7,11 +7,11 @@ from pathlib import Path
 from IPython.display import HTML, display
 
 from chatbot import events
-from chatbot.export import html
-from chatbot.export.svg import as_svg
+from chatbot.api.export import html
+from chatbot.api.export.svg import as_svg
+from chatbot.api.progress import RunProgress, checked, last_results, looks
+from chatbot.common.text import as_text, count, one_line, size
 from chatbot.models import Run, TaskRun
-from chatbot.text import as_text, count, one_line, size
-from chatbot.watching import Standing, checked, last_results, looks
 
 _SECONDS_BETWEEN_DRAFTS = 0.15
 _MOST_NOTICES = 6
@@ -22,7 +22,7 @@ _FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
 
 class View:
     def __init__(self) -> None:
-        self._standing = Standing()
+        self._standing = RunProgress()
         self._notices: list[str] = []
         self._drawn_at = 0.0
         self._handle = display(HTML(""), display_id=True)

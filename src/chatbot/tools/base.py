@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from chatbot.caller import User
-from chatbot.cancellation import Cancellation
-from chatbot.config import Settings
+from chatbot.common.cancellation import Cancellation
+from chatbot.common.config import Settings
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Overrides
+from chatbot.data.workspace import Workspace
 from chatbot.events import Listener, TaskActivity
-from chatbot.learning.learner import Learner
 from chatbot.llm.base import LLM
-from chatbot.memory import Memory
-from chatbot.readers.base import Overrides
-from chatbot.readers.shelf import Shelf
-from chatbot.runners.base import Attempt, Outcome, Site
-from chatbot.state import RunHead, TaskState
-from chatbot.tools.browser import Browser
-from chatbot.tools.each.files import ItemFiles
-from chatbot.workspace import Workspace
+from chatbot.llm.history import ChatHistory
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.state import RunHead, TaskState
+from chatbot.models.user import User
+from chatbot.tools.for_each.files import ItemFiles
+from chatbot.tools.http import Browser
+from chatbot.tools.lessons.learner import Learner
+from chatbot.tools.sandbox.runner import ScriptRunner
 
 
 class Tool(Protocol):
@@ -39,28 +40,31 @@ class RunContext:
     cancel: Cancellation
     emit: Listener
     user: User | None
-    memory: Memory
-    site: Site
+    history: ChatHistory
+    scripts: ScriptRunner
     has_room: Callable[[int], bool]
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
 
-    def shelf(self, needs: Iterable[TaskState] = ()) -> Shelf:
+    def file_set(self, needs: Iterable[TaskState] = ()) -> FileSet:
         """The attached files, those of earlier turns, and those of these needs."""
         needs = list(needs)
         given = {name: self.workspace.input(name) for name in self.head.attachments}
         given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
-        made = self.memory.files(self.workspace) | self.workspace.files_of(n for n in needs if n.tool != "read_file")
-        return Shelf(given, Overrides.of(self.settings), made)
+        made = self.history.files(self.workspace) | self.workspace.files_of(n for n in needs if n.tool != "read_file")
+        return FileSet(given, Overrides.of(self.settings), made)
 
-    def shelf_for(self, attempt: Attempt, code: str = "") -> Shelf:
+    def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:
         if (item := attempt.task.item) is None:
-            return self.shelf(attempt.needs)
+            return self.file_set(attempt.needs)
         with self._indexing:  # Or each of the first items would index all the files for itself.
             known = self._item_files.get(item.of)
             if known is None or known[0] is not attempt.items:
-                known = self._item_files[item.of] = attempt.items, ItemFiles(self.shelf(attempt.needs), attempt.items)
-        return known[1].shelf(item.value, f"{attempt.task.input}\n{code}")
+                known = self._item_files[item.of] = (
+                    attempt.items,
+                    ItemFiles(self.file_set(attempt.needs), attempt.items),
+                )
+        return known[1].file_set(item.value, f"{attempt.task.input}\n{code}")
 
     def is_whole_question(self, task: TaskState) -> bool:
         return task.input == self.head.question and not task.for_each and not task.item

@@ -9,18 +9,19 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from chatbot import disk, previews
-from chatbot.attachments import is_in_plain_sight
-from chatbot.errors import TaskError, UsageError
-from chatbot.readers.base import Overrides
-from chatbot.readers.plain import LARGEST_TEXT, read_text
-from chatbot.readers.profile import profile
-from chatbot.readers.shelf import Shelf
-from chatbot.runners.base import Attempt, Outcome
-from chatbot.state import TaskState
-from chatbot.text import size
+from chatbot.common import system
+from chatbot.common.errors import TaskError, UsageError
+from chatbot.common.text import size
+from chatbot.data.attachments import is_in_plain_sight
+from chatbot.data.file_set import FileSet
+from chatbot.data.profile import profile
+from chatbot.data.readers.base import Overrides
+from chatbot.data.readers.plain import LARGEST_TEXT, read_text
+from chatbot.llm import previews
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.state import TaskState
 from chatbot.tools.base import RunContext
-from chatbot.tools.concrete import make_concrete
+from chatbot.tools.resolve_input import resolve_input
 
 _BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".xlsx", ".xls", ".docx", ".parquet", ".zip")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
@@ -31,16 +32,16 @@ class ReadFile:
         self._context = context
 
     def run(self, attempt: Attempt) -> Outcome:
-        shelf, name = self._context.shelf_for(attempt), _path_in(self._context, attempt)
+        file_set, name = self._context.file_set_for(attempt), _path_in(self._context, attempt)
         try:
-            if (known := self._known_as(name, shelf)) is None:
+            if (known := self._known_as(name, file_set)) is None:
                 return self._read_from_folder(attempt, name)
-            return self._outcome(shelf, known)
+            return self._outcome(file_set, known)
         except UsageError as error:
             raise TaskError("permanent", "FileError", str(error)) from error
 
-    def _known_as(self, name: str, shelf: Shelf) -> str | None:
-        folder, paths = Path(self._context.head.working_folder), shelf.paths
+    def _known_as(self, name: str, file_set: FileSet) -> str | None:
+        folder, paths = Path(self._context.head.working_folder), file_set.paths
         if name in paths:
             return name
         is_in_folder = "\0" not in name and is_in_plain_sight(folder / name, folder) and (folder / name).exists()
@@ -49,19 +50,19 @@ class ReadFile:
     def _read_from_folder(self, attempt: Attempt, name: str) -> Outcome:
         """A copy goes on to the scripts that need this task, so that they get the whole file."""
         path = _inside(Path(self._context.head.working_folder), name, "Attach it with --file to have it read.")
-        outcome = self._outcome(Shelf({name: path}, Overrides.of(self._context.settings)), name)
+        outcome = self._outcome(FileSet({name: path}, Overrides.of(self._context.settings)), name)
         if outcome.profile:
             workspace = self._context.workspace
             (copy := workspace.task_folder(attempt.task) / path.name).parent.mkdir(parents=True, exist_ok=True)
             outcome.files = {path.name: workspace.relative(shutil.copyfile(path, copy))}
         return outcome
 
-    def _outcome(self, shelf: Shelf, name: str) -> Outcome:
-        reading = shelf.read(name)
+    def _outcome(self, file_set: FileSet, name: str) -> Outcome:
+        reading = file_set.read(name)
         if reading.is_table:
             described = profile(reading, self._context.head.question or "", self._context.llm.traits.room // 2)
             is_text = reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT
-            text = read_text(shelf.paths[name], shelf.overrides.encoding) if is_text else described
+            text = read_text(file_set.paths[name], file_set.overrides.encoding) if is_text else described
             return Outcome(result=text, profile=described)
         if reading.is_cut:
             limit = f"the limit for reading a file as text is {size(LARGEST_TEXT)}"
@@ -81,14 +82,14 @@ class WriteFile:
         content = self._content(path, attempt.needs)
         try:
             if not path.exists():
-                disk.write_atomically(path, content)
+                system.write_atomically(path, content)
             elif (old := path.read_bytes()) != content:  # The same content is this task's own work, before a crash.
                 is_its_own = hashlib.sha256(old).hexdigest() == attempt.task.wrote
                 if not (is_its_own or self._context.settings.yes or self._context.agrees(f"Replace {path}?")):
                     raise TaskError("permanent", "FileExists", f"{name} already exists. Pass --yes to replace it.")
-                disk.write_atomically(path, content, path.stat().st_mode & 0o777)
+                system.write_atomically(path, content, path.stat().st_mode & 0o777)
         except OSError as error:
-            if disk.is_full(error):
+            if system.is_disk_full(error):
                 raise
             raise TaskError("permanent", "FileError", f"Cannot write {name}: {error.strerror}.") from error
         return Outcome(result=str(path), artifacts=[str(path)], wrote=hashlib.sha256(content).hexdigest())
@@ -116,7 +117,7 @@ class WriteFile:
 def _path_in(context: RunContext, attempt: Attempt) -> str:
     name = attempt.task.input.strip()
     is_description = " " in name and not re.search(r"\.\w{1,8}$", name)
-    return make_concrete(context, attempt, "path") if attempt.needs and is_description else name
+    return resolve_input(context, attempt, "path") if attempt.needs and is_description else name
 
 
 def _inside(folder: Path, name: str, remedy: str) -> Path:

@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
-from chatbot.errors import TaskError, UsageError
-from chatbot.readers.profile import describe
-from chatbot.readers.records import table_of
-from chatbot.runners.base import Attempt, Outcome
-from chatbot.text import find_urls
-from chatbot.tools import web
+from chatbot.common.errors import TaskError, UsageError
+from chatbot.common.text import find_urls
+from chatbot.data.profile import describe
+from chatbot.data.readers.records import table_of
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.tools import http
 from chatbot.tools.base import RunContext
-from chatbot.tools.browser import Browser
-from chatbot.tools.concrete import make_concrete
+from chatbot.tools.http import Browser
+from chatbot.tools.resolve_input import resolve_input
 
 _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(/\S*)?", re.IGNORECASE)
 
@@ -26,13 +26,13 @@ class Scrape:
             results = [need.result for need in attempt.needs]
             given = results[0] if len(results) == 1 and isinstance(results[0], str) else ""
             is_url = find_urls(given) == [given.strip()]
-            url = given.strip() if is_url else _url_in(make_concrete(self._context, attempt, "scrape"))
+            url = given.strip() if is_url else _url_in(resolve_input(self._context, attempt, "scrape"))
         if url is None:
             kind: Any = "repairable" if attempt.needs else "permanent"
             raise TaskError(kind, "BadUrl", f"There is no http or https address for {attempt.task.input!r}.")
         self._context.tell(attempt, f"reading {url}")
         context = self._context
-        page, is_table = read_url(context.browser, url, min(context.settings.timeout, web.LONGEST_FETCH))
+        page, is_table = read_url(context.browser, url, min(context.settings.timeout, http.LONGEST_FETCH))
         if not is_table or not any(page["tables"]):
             return Outcome(result=page)
         room = context.llm.traits.room // 2 // len(page["tables"])
@@ -42,7 +42,7 @@ class Scrape:
 
 def read_url(browser: Browser, url: str, seconds: float) -> tuple[dict[str, Any], bool]:
     """Gives the page, and whether it is nothing but tables."""
-    from chatbot.readers.download import read_download
+    from chatbot.data.readers.download import read_download
 
     fetched = browser.get(url, seconds)
     try:

@@ -5,7 +5,7 @@ import random
 import pytest
 from huggingface_hub import constants
 
-from chatbot.errors import ModelError
+from chatbot.common.errors import ModelError
 from chatbot.events import Notice, Progress
 from chatbot.llm.local import catalog
 from chatbot.llm.local.library import Library

@@ -2,7 +2,7 @@ import gguf
 import numpy as np
 import pytest
 
-from chatbot.config import load_settings
+from chatbot.common.config import load_settings
 from chatbot.llm.choose import open_model
 from chatbot.llm.local.model import without_loop
 

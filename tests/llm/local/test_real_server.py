@@ -8,7 +8,8 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from chatbot import Chatbot, prompts
+from chatbot import Chatbot
+from chatbot.llm import prompts
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.process import ServerProcess
 from tests.support.model_server import script

@@ -8,13 +8,14 @@ import duckdb
 import pandas as pd
 import pytest
 
-from chatbot import Chatbot, prompts
-from chatbot.readers.base import Column
-from chatbot.readers.shelf import Shelf
-from chatbot.sandbox.child.queries import run_query
+from chatbot import Chatbot
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Column
+from chatbot.llm import prompts
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script, holds_numbers
+from chatbot.tools.sandbox.child.queries import run_query
 from tests.support.model_server import fenced
 
 FILES = {
@@ -28,8 +29,10 @@ FILES = {
 def catalog():
     for name, text in FILES.items():
         Path(f"{name}.csv").write_text(text)
-    shelf = Shelf({name: Path(f"{name}.csv") for name in FILES})
-    return Catalog.of({name: shelf.read(name).tables[0] for name in FILES}, {name: f"load({name!r})" for name in FILES})
+    file_set = FileSet({name: Path(f"{name}.csv") for name in FILES})
+    return Catalog.of(
+        {name: file_set.read(name).tables[0] for name in FILES}, {name: f"load({name!r})" for name in FILES}
+    )
 
 
 def result_of(query, catalog):
@@ -128,7 +131,7 @@ def test_whatever_the_grammar_allows_parses_and_names_only_what_exists(catalog):
 @pytest.mark.parametrize("content", ["n\n1\n2\n", "name\nAl\nBo\n", "day,empty\n2030-01-05,\n2030-01-06,\n"])
 def test_no_rule_is_a_dead_end_whatever_types_a_table_lacks(content):
     Path("t.csv").write_text(content)
-    catalog = Catalog.of({"t": Shelf({"t": Path("t.csv")}).read("t").tables[0]}, {"t": "load('t')"})
+    catalog = Catalog.of({"t": FileSet({"t": Path("t.csv")}).read("t").tables[0]}, {"t": "load('t')"})
     rules = dict(line.split(" ::= ") for line in query_rules(catalog, "").strip().splitlines())
     chance = random.Random(0)
     assert all(sentence(rules, name, chance) for name in rules for _ in range(10))

@@ -1,7 +1,7 @@
 import pytest
 
-from chatbot.source import extract_code
-from chatbot.tools.python.review import objection
+from chatbot.common.source import extract_code
+from chatbot.tools.python.check import objection
 from tests.support.model_server import fenced, in_turn, task
 
 

@@ -15,8 +15,8 @@ from huggingface_hub import get_hf_file_metadata, get_session, hf_hub_url, hf_ra
 from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from chatbot.errors import ModelError
-from chatbot.text import one_line, size
+from chatbot.common.errors import ModelError
+from chatbot.common.text import one_line, size
 
 _TRIES_WITHOUT_PROGRESS = 3
 _TIMEOUT = 60

@@ -4,13 +4,13 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from chatbot import disk
-from chatbot.caller import Confirm
-from chatbot.errors import ModelError, UsageError
+from chatbot.common import system
+from chatbot.common.errors import ModelError, UsageError
+from chatbot.common.text import size
 from chatbot.events import Listener, Notice, Progress
 from chatbot.llm.local import catalog
 from chatbot.llm.local.catalog import KnownModel
-from chatbot.text import size
+from chatbot.models.user import Confirm
 
 _PROGRESS_STEP = 4 * 2**20
 
@@ -34,7 +34,7 @@ class Library:
 
     def fetch(self, wanted: str, passes_trial: Callable[[Path], bool]) -> Path:
         try:
-            with disk.locked(self._folder / ".lock"):
+            with system.locked(self._folder / ".lock"):
                 if path := self.find(wanted):
                     return path
                 known = catalog.find(wanted)
@@ -56,7 +56,7 @@ class Library:
             self._emit(Notice(f"The hub does not offer {chosen.name} here."))
         if not self._path(chosen).exists():
             self._fetch(chosen := catalog.SECOND_CHOICE)
-        disk.write_atomically(self._folder / "default", chosen.name.encode())
+        system.write_atomically(self._folder / "default", chosen.name.encode())
         return self._path(chosen)
 
     def _fetch(self, model: KnownModel) -> Path:

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from chatbot.config import Settings
-from chatbot.errors import ReplyCut
+from chatbot.common.config import Settings
+from chatbot.common.errors import ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.llm.base import LLM, OnText, Reply, Request, Traits, room_for
 from chatbot.llm.local import catalog

@@ -18,8 +18,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chatbot import disk, redaction
-from chatbot.errors import ModelError
+from chatbot.common import redaction, system
+from chatbot.common.errors import ModelError
 from chatbot.llm.local.prefixes import Prefixes
 
 _LONGEST_START = 300
@@ -61,7 +61,7 @@ class ServerProcess:
     def in_use(self) -> Iterator[None]:
         """Keeps the server from leaving as idle."""
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with disk.locked(self._folder / "busy", shared=True):
+        with system.locked(self._folder / "busy", shared=True):
             try:
                 yield
             finally:
@@ -69,7 +69,7 @@ class ServerProcess:
 
     def start(self, model: Path, context_tokens: int, idle_seconds: float) -> Address:
         """Returns once it is ready, whoever started it."""
-        with disk.locked(self._folder / "start"):
+        with system.locked(self._folder / "start"):
             child = None if self._is_alive() else self._spawn(model, context_tokens, idle_seconds)
             deadline = time.monotonic() + _LONGEST_START
             while (address := self.address()) is None:
@@ -100,7 +100,7 @@ class ServerProcess:
         return True
 
     def _is_alive(self) -> bool:
-        return disk.is_locked(self._folder / "alive")
+        return system.is_locked(self._folder / "alive")
 
     def _spawn(self, model: Path, context_tokens: int, idle_seconds: float) -> subprocess.Popen[bytes]:
         (self._folder / "address.json").unlink(missing_ok=True)

@@ -13,28 +13,28 @@ from typing import Any
 import psutil
 import xllamacpp
 
-from chatbot import disk
+from chatbot.common import system
+from chatbot.common.system import usable_cores
 from chatbot.llm.local import prefixes
-from chatbot.machine import usable_cores
 
 _PROMPT_CACHE_MIB = 2048
 _WARNINGS_ONLY = 2
 
 
 def serve(folder: Path, model: Path, context_tokens: int, idle_seconds: float) -> None:
-    with disk.locked(folder / "alive"):
+    with system.locked(folder / "alive"):
         (folder / "alive").write_text(str(os.getpid()))
         key = secrets.token_urlsafe(24)
         (folder / prefixes.FOLDER).mkdir(exist_ok=True)
         server = xllamacpp.Server(_parameters(model, key, context_tokens, folder / prefixes.FOLDER))
         address = {"url": f"{server.listening_address}/v1", "key": key, "model": model.stem}
         prefixes.Prefixes(folder, model, address["url"], key).restore()
-        disk.write_atomically(folder / "address.json", json.dumps(address).encode(), 0o600)
+        system.write_atomically(folder / "address.json", json.dumps(address).encode(), 0o600)
         busy = folder / "busy"
         busy.touch()
         while (folder / "address.json").exists():  # Gone if the cache is deleted.
             time.sleep(min(idle_seconds / 4, 5))
-            with suppress(OSError), disk.locked(busy, wait=False):
+            with suppress(OSError), system.locked(busy, wait=False):
                 if time.time() - busy.stat().st_mtime > idle_seconds:
                     (folder / "address.json").unlink()
                     os._exit(0)  # With the lock held, so that no call can begin meanwhile.

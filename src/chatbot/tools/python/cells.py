@@ -3,10 +3,10 @@
 import ast
 import re
 
-from chatbot import prompts
+from chatbot.common.source import assumptions_in, bound_names, free_names, parse
+from chatbot.common.text import clip
+from chatbot.llm import prompts
 from chatbot.models import Step
-from chatbot.source import assumptions_in, bound_names, free_names, parse
-from chatbot.text import clip
 
 ASKED = "# Asked: "
 _DRAWS = re.compile(r"\b(plt|sns)\.\w+\(|\.plot[.(]")

@@ -4,12 +4,12 @@ import json
 import re
 from urllib.parse import urlencode
 
-from chatbot import addresses
-from chatbot.config import Settings
-from chatbot.deadline import within
-from chatbot.errors import TaskError
-from chatbot.text import one_line
-from chatbot.tools import web
+from chatbot.common import addresses
+from chatbot.common.config import Settings
+from chatbot.common.errors import TaskError
+from chatbot.common.text import one_line
+from chatbot.tools import http
+from chatbot.tools.deadline import within
 
 _RESULTS = 6
 _NO_NETWORK = re.compile(r"ConnectError|dns error|DNSError|unreachable", re.IGNORECASE)
@@ -27,15 +27,15 @@ def look_up(query: str, settings: Settings, seconds: float) -> list[Hit]:
 
 def check_searxng(settings: Settings) -> None:
     """Raises TaskError unless the server answers as it should."""
-    _searxng("test", settings, web.LONGEST_FETCH)
+    _searxng("test", settings, http.LONGEST_FETCH)
 
 
 def _searxng(query: str, settings: Settings, seconds: float) -> list[Hit]:
     server = settings.searxng_url or ""
-    policy = web.WebPolicy(settings.web == "on", [addresses.host_of(server)])
+    policy = http.WebPolicy(settings.web == "on", [addresses.host_of(server)])
     url = f"{server.removesuffix('/search')}/search?{urlencode({'q': query, 'format': 'json'})}"
     try:
-        body = web.fetch(url, policy, seconds).body
+        body = http.fetch(url, policy, seconds).body
     except TaskError as error:
         reason = str(error).replace(url, "the SearXNG server")
         raise TaskError(

@@ -5,15 +5,15 @@ import logging
 import re
 import threading
 
-from chatbot import passages
-from chatbot.errors import TaskError
-from chatbot.runners.base import Attempt, Outcome
-from chatbot.tools import web
+from chatbot.common import passages
+from chatbot.common.errors import TaskError
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.tools import http
 from chatbot.tools.base import RunContext
-from chatbot.tools.concrete import make_concrete
+from chatbot.tools.resolve_input import resolve_input
 from chatbot.tools.scrape import read_url
 from chatbot.tools.search.engines import Hit, look_up
-from chatbot.tools.search.manners import Pace, Recent
+from chatbot.tools.search.rate_limit import RateLimiter, RecentSearches
 
 log = logging.getLogger(__name__)
 _GAP_FOR_DDGS, _GAP_FOR_SEARXNG = 0.7, 0.02
@@ -30,13 +30,13 @@ _WANTS_A_NUMBER = re.compile(
 class Search:
     def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._recent = Recent(context.settings.home / "searches")
+        self._recent = RecentSearches(context.settings.home / "searches")
         self._engine = context.settings.searxng_url or "ddgs"
 
     def run(self, attempt: Attempt) -> Outcome:
         query = attempt.task.input
         if attempt.needs or attempt.task.needs_repair:
-            query = make_concrete(self._context, attempt, "search")
+            query = resolve_input(self._context, attempt, "search")
             self._context.tell(attempt, f"searching for {query}")
         hits = self._recent.get(self._engine, query, lambda: self._search(query))
         if any(_answers(hit, query) for hit in hits[:_PAGES_READ]):
@@ -50,7 +50,7 @@ class Search:
         settings, pace = self._context.settings, _pace_of(self._engine)
         pace.take_turn()
         try:
-            return look_up(query, settings, min(settings.timeout, web.LONGEST_FETCH))
+            return look_up(query, settings, min(settings.timeout, http.LONGEST_FETCH))
         except TaskError as error:
             if error.kind == "transient":
                 pace.hold(error.retry_after or settings.backoff)
@@ -77,8 +77,8 @@ class Search:
 
 
 @functools.cache
-def _pace_of(engine: str) -> Pace:
-    return Pace(_GAP_FOR_DDGS if engine == "ddgs" else _GAP_FOR_SEARXNG)
+def _pace_of(engine: str) -> RateLimiter:
+    return RateLimiter(_GAP_FOR_DDGS if engine == "ddgs" else _GAP_FOR_SEARXNG)
 
 
 def _answers(hit: Hit, query: str) -> bool:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from chatbot import prompts
-from chatbot.readers import profile, relations
-from chatbot.readers.base import Column, Table
-from chatbot.source import free_names
+from chatbot.common.source import free_names
+from chatbot.data import profile, relations
+from chatbot.data.readers.base import Column, Table
+from chatbot.llm import prompts
 
 ROW_NUMBER = "row_number"
 _CASES = ("title", "capitalize", "upper", "lower")

@@ -9,8 +9,8 @@ import json
 import re
 from collections.abc import Iterable
 
-from chatbot.readers.base import Column
-from chatbot.text import folded
+from chatbot.common.text import folded
+from chatbot.data.readers.base import Column
 from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
 from chatbot.tools.python.query.sql import aliases, column_names, holds_numbers
 

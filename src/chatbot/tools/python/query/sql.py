@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Collection
 
-from chatbot.readers.base import Column
-from chatbot.source import ONE_VALUE, is_plain_name, is_reserved
+from chatbot.common.source import ONE_VALUE, is_plain_name, is_reserved
+from chatbot.data.readers.base import Column
 from chatbot.tools.python.query.catalog import Catalog
 
 _LEAST_NUMBERS = 0.6

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from chatbot import prompts
-from chatbot.errors import TaskError
+from chatbot.common.errors import TaskError
+from chatbot.common.source import calls_sql, extract_code, method_of
+from chatbot.llm import prompts
 from chatbot.llm.base import Request
-from chatbot.runners.base import Attempt
-from chatbot.source import calls_sql, extract_code, method_of
-from chatbot.state import is_from_earlier_turn
+from chatbot.models.attempt import Attempt
+from chatbot.models.state import is_from_earlier_turn
 from chatbot.tools.base import RunContext, request_key
-from chatbot.tools.python.briefing import Briefing
+from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script
@@ -24,13 +24,13 @@ _ROOT = f'root ::= "```sql\\n" (query | "{_NO_QUERY}") "\\n```"'
 _SAMPLING = 0.7
 
 
-def catalog_for(attempt: Attempt, briefing: Briefing) -> Catalog | None:
+def catalog_for(attempt: Attempt, data: DataContext) -> Catalog | None:
     """None unless the task is about a few attached tables, and at most follows on from one value of an earlier turn."""
     task, has_needs = attempt.task, not all(map(is_from_earlier_turn, attempt.needs))
-    is_plain = task.has_models_script and not (has_needs or task.item or task.for_each or briefing.values)
-    if not is_plain or not 0 < len(briefing.tables) <= _MOST_TABLES:
+    is_plain = task.has_models_script and not (has_needs or task.item or task.for_each or data.values)
+    if not is_plain or not 0 < len(data.tables) <= _MOST_TABLES:
         return None
-    return Catalog.of(briefing.profiles, briefing.tables)
+    return Catalog.of(data.profiles, data.tables)
 
 
 def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> str:

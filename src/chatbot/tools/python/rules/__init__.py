@@ -1,6 +1,6 @@
 """Fixes that need no model. A rule applies only where the script can have meant one thing."""
 
-from chatbot.state import Remedy
+from chatbot.models.state import Remedy
 from chatbot.tools.python.rules import libraries, names, results, syntax
 from chatbot.tools.python.rules.fault import Fault, Rule
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from chatbot.sandbox.report import Crash
-from chatbot.source import parse, replaced, text_of
+from chatbot.common.source import parse, replaced, text_of
+from chatbot.tools.sandbox.report import Crash
 
 
 class Fix(NamedTuple):

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import PurePosixPath
 
-from chatbot.source import bound_names
+from chatbot.common.source import bound_names
 from chatbot.tools.python.rules.fault import Fault, Fix
 
 _ALIASES = {

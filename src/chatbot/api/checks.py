@@ -1,0 +1,78 @@
+"""Decides which results are worked out again in another way. Each such check is a task of its own."""
+
+import itertools
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from chatbot.common.config import Effort, Settings
+from chatbot.common.source import calls_sql
+from chatbot.models import agreement
+from chatbot.models.state import RunHead, TaskState, Way
+
+# The checks that a result gets at once, and at most while it is not settled.
+_CHECKS: dict[Effort, tuple[int, int]] = {"quick": (0, 0), "normal": (1, 2), "thorough": (2, 4)}
+_NOT_REPEATABLE = re.compile(r"\b(random|secrets|uuid\d?|input|now|perf_counter|monotonic)\b[.(]|\bimport random\b")
+
+
+def effort_for(head: RunHead, settings: Settings) -> Effort:
+    """By default only an answer is checked, unless its scripts need approval or could act on the network twice."""
+    return settings.effort or (
+        "normal" if head.question and not (settings.approve or settings.allow_network) else "quick"
+    )
+
+
+@dataclass(frozen=True)
+class Checker:
+    """`has_room` says whether the run's budgets allow so many more model calls."""
+
+    effort: Effort
+    is_small_model: bool
+    has_schema: bool
+    max_tasks: int | None
+    has_room: Callable[[int], bool]
+
+    def next_checks(self, tasks: Sequence[TaskState]) -> list[TaskState]:
+        """Those to run now; none once every result is settled or has had its share. The ledger gives them positions."""
+        if self.effort == "quick" or any(task.unedited_code for task in tasks):
+            return []
+        first, most = _CHECKS[self.effort]
+        settled = {one.task.id for one in agreement.verdicts(tasks) if one.checked == "agreed"}
+        checks = []
+        for task in (task for task in tasks if _can_check(task) and task.id not in settled):
+            earlier = [other for other in tasks if other.checks == task.id]
+            if any(other.error_history[-1].kind == "permanent" for other in earlier if other.status == "dead"):
+                continue
+            taken, numbered = {other.id for other in tasks}, (f"{task.id}.check{n}" for n in itertools.count(2))
+            ids = (name for name in itertools.chain([f"{task.id}.check"], numbered) if name not in taken)
+            ways = self._ways(task)[len(earlier) : most][: 1 if earlier else first]
+            checks += [_check_of(task, name, way) for way, name in zip(ways, ids, strict=False)]
+        total = len(tasks) + sum(task.items.total for task in tasks if task.items) + len(checks)
+        fits = total <= (self.max_tasks or total) and self.has_room(len(checks) + 1)  # One call is the answer's.
+        return checks if fits else []
+
+    def _ways(self, task: TaskState) -> list[Way]:
+        code = task.final_code or ""
+        reads_tables = calls_sql(code) or bool(re.search(r"(?<![\w.])load\(|\bread_\w+\(", code))
+        if self.is_small_model:
+            # Asked for another way, it writes the same script again. Only a query and a script are independent.
+            if calls_sql(code):
+                return ["pandas"] * 4
+            return ["sql"] if reads_tables and self.has_schema and not task.needs else []
+        if not reads_tables:
+            return ["another", "plain", "careful"]
+        return ["pandas" if calls_sql(code) else "sql", "careful", "plain", "another"]
+
+
+def _can_check(task: TaskState) -> bool:
+    """A script from a model, which would give the same result again."""
+    is_models = (
+        task.tool == "python" and task.has_models_script and not (task.checks or task.for_each or task.reused_from)
+    )
+    if not is_models or task.status != "succeeded" or _NOT_REPEATABLE.search(task.final_code or ""):
+        return False
+    return task.is_blank or agreement.can_compare(task.result)
+
+
+def _check_of(task: TaskState, name: str, way: Way) -> TaskState:
+    return TaskState(id=name, tool="python", input=task.input, needs=task.needs, position=0, checks=task.id, way=way)

@@ -1,0 +1,89 @@
+"""Questions that follow one another."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from chatbot.checkpoint.archive import Archive
+from chatbot.common.config import Settings
+from chatbot.common.errors import UsageError
+from chatbot.events import Event, Listener, Notice, RunStarted
+from chatbot.models import Run, RunSummary
+
+if TYPE_CHECKING:
+    from chatbot.api.engine import Engine
+    from chatbot.api.validation import Files
+
+
+class Conversation:
+    """Each question can use the results and files of those before it. `Chatbot.conversation` makes one."""
+
+    def __init__(
+        self,
+        engine: Callable[[Listener], "Engine"],
+        archive: Archive,
+        settings: Settings,
+        emit: Listener,
+        run_id: str | None,
+    ) -> None:
+        self._engine = engine
+        self._archive = archive
+        self._settings = settings
+        self._emit = emit
+        self._run_id = run_id
+        self._files = archive.files_of(archive.find(run_id)[0]) if run_id else {}
+
+    @property
+    def run_id(self) -> str | None:
+        """The id of its latest run."""
+        return self._run_id
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The files that go with each question, by the names that scripts know them by."""
+        return dict(self._files)
+
+    def ask(self, question: str, files: "Files" = (), *, schema: Mapping[str, Any] | str | Path | None = None) -> Run:
+        """Files that are given or named here stay attached."""
+        stored = self._archive.files_of(self._archive.find(self._run_id)[0]) if self._run_id else {}
+        carried = {name: path if path.is_file() else stored.get(name, path) for name, path in self._files.items()}
+        before = self._run_id
+        try:
+            return self._engine(self._follow).ask(question, files, schema, before, carried)
+        finally:
+            if self._run_id != before:
+                self._files = self._archive.files_of(self._archive.find(self._run_id)[0])
+
+    def attach(self, files: "Files") -> list[str]:
+        """Gives their names."""
+        from chatbot.api.validation import collect_files
+
+        found = collect_files(files, "", self._settings, lambda text: self._emit(Notice(text)), for_model=True)
+        self._files |= found
+        return list(found)
+
+    def detach(self, name: str) -> None:
+        if self._files.pop(name, None) is None:
+            raise UsageError(f"{name} is not attached.")
+
+    def edit(self, code: str, task_id: str | None = None) -> Run:
+        """Does the latest turn again with this code, by default for its last script. Only its dependants rerun."""
+        return self._engine(self._follow).edit(self._latest(), task_id, code)
+
+    def reset(self, task_id: str | None = None) -> Run:
+        """Undoes all edits of a script, and does the turn again."""
+        return self._engine(self._follow).edit(self._latest(), task_id, None)
+
+    def history(self) -> list[RunSummary]:
+        """Its turns, oldest first."""
+        return [head.summary() for head in self._archive.conversation(self._run_id)]
+
+    def _latest(self) -> str:
+        if self._run_id is None:
+            raise UsageError("Nothing has been asked yet.")
+        return self._run_id
+
+    def _follow(self, event: Event) -> None:
+        """From the event, so that a run which is interrupted is a turn too."""
+        if isinstance(event, RunStarted):
+            self._run_id = event.run.run_id

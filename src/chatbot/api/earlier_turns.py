@@ -1,0 +1,49 @@
+"""Loads the earlier turns of a conversation for a new run."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from chatbot.checkpoint.base import CheckpointStore
+from chatbot.common.text import as_text
+from chatbot.data.workspace import Workspace, paths_of
+from chatbot.llm.history import MOST_TURNS, ChatHistory, Turn
+from chatbot.models import agreement
+from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+
+_RESULTS_PER_TURN = 4
+_ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as):\*\*|\*An unverified figure|\*No task)")
+_RECALLED = {
+    *("tool", "input", "status", "stdout", "final_code", "result_type", "profile", "pages"),
+    *("for_each", "items", "shared"),
+}
+
+
+def load_history(
+    head: RunHead, store: CheckpointStore, workspace: Workspace, folder_of: Callable[[str], Path]
+) -> ChatHistory:
+    """Links the earlier results' files into this run's folder, so that it outlasts their pruning."""
+    turns: list[Turn] = []
+    run_id = head.follows
+    while run_id and len(turns) < MOST_TURNS and (stored := store.load(run_id)):
+        earlier, tasks = stored[0], agreement.settled(stored[1])
+        store.restore_files(run_id, folder_of(run_id))
+        done = [task for task in tasks if task.status == "succeeded" and not (task.item or is_from_earlier_turn(task))]
+        results = {}
+        for task in done[-_RESULTS_PER_TURN:]:
+            name, under = f"turn{earlier.turn}_{task.id}", f"earlier/{run_id}"
+            workspace.link(folder_of(run_id), paths_of([task]), under)
+            results[name] = TaskState(
+                **task.model_dump(include=_RECALLED),
+                id=name,
+                position=0,
+                needs=[f"turn{earlier.turn}_{need}" for need in task.needs],
+                result=task.result,
+                reused_from=run_id,
+                files={file: f"{under}/{path}" for file, path in task.files.items()},
+                value_file=task.value_file and f"{under}/{task.value_file}",
+            )
+        answer = "(not answered)" if earlier.answer is None else _ENDING.split(as_text(earlier.answer))[0]
+        turns.insert(0, Turn(earlier.question or "(a plan was run)", answer, results))
+        run_id = earlier.follows
+    return ChatHistory(turns)

@@ -1,0 +1,358 @@
+"""Starts new runs, reopens stored ones, and builds the parts that each run needs."""
+
+import functools
+import secrets
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from chatbot.answer.composer import Composer
+from chatbot.api.checks import Checker, effort_for
+from chatbot.api.earlier_turns import load_history
+from chatbot.api.editing import tasks_after_edit
+from chatbot.api.pipeline import Pipeline
+from chatbot.api.validation import Files, checked_question, checked_schema, collect_files
+from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
+from chatbot.checkpoint.base import CheckpointStore
+from chatbot.common.addresses import hosts_of
+from chatbot.common.cancellation import Cancellation
+from chatbot.common.config import Settings, load_settings
+from chatbot.common.errors import BudgetReached, UsageError
+from chatbot.common.text import find_urls
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Overrides
+from chatbot.data.workspace import Workspace, paths_of
+from chatbot.decomposition.plan_file import load_plan
+from chatbot.decomposition.planner import Planner, PlanRequest, Retrying, passes_trial
+from chatbot.events import Listener, Notice, PhaseChanged, RunEnded
+from chatbot.executor.pool import ThreadPool
+from chatbot.executor.retry import RetryPolicy
+from chatbot.executor.run_state import RunState
+from chatbot.executor.scheduler import Scheduler
+from chatbot.llm.base import LLM, Reply, Request
+from chatbot.llm.choose import open_model
+from chatbot.llm.metered import MeteredLLM, ModelBudget
+from chatbot.models import Plan, Run, Task
+from chatbot.models.graph import BUILT_IN, RAY_JOB
+from chatbot.models.state import RunHead, TaskState
+from chatbot.models.user import User
+from chatbot.tools.base import RunContext
+from chatbot.tools.custom.tool import CustomTool
+from chatbot.tools.http import Browser, WebPolicy
+from chatbot.tools.lessons import summarize
+from chatbot.tools.lessons.learner import Learner
+from chatbot.tools.python.generate import draft
+from chatbot.tools.ray.connection import ClusterConnection
+from chatbot.tools.registry import ToolRegistry
+from chatbot.tools.sandbox.local import LocalScriptRunner
+from chatbot.tools.sandbox.runner import ScriptRunner
+
+_KEPT_FOR_RESUMING = {
+    *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
+    *("effort", "max_steps"),
+    *("date_order", "decimal", "encoding", "header_row"),
+    *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
+}
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Serves one call to a `Chatbot`.
+
+    `options` are the settings that the caller passed in. `cancel` lets any thread stop the run. Task events are
+    emitted only if it `has_listener`.
+    """
+
+    settings: Settings
+    options: Mapping[str, Any]
+    store: CheckpointStore
+    emit: Listener
+    user: User | None
+    custom_tools: Mapping[str, CustomTool]
+    cancel: Cancellation
+    has_listener: bool
+
+    def ask(
+        self,
+        question: str,
+        files: Files,
+        schema: object = None,
+        follows: str | None = None,
+        carried: Mapping[str, Path] | None = None,
+    ) -> Run:
+        """`carried` are the files of the conversation so far."""
+        question = checked_question(question)
+        # A name in the question means the file that is attached under it, if there is one.
+        attached = {**self._collect((), question, for_model=True), **(carried or {})}
+        attached |= self._collect(files, "", for_model=True)
+        return self._start(self._head(question, attached, question, schema, follows), attached, [])
+
+    def run(self, source: Plan | Mapping[str, Any] | str | Path, files: Files, schema: object = None) -> Run:
+        plan = load_plan(source, self._tools)
+        if schema is not None and not plan.question:
+            raise UsageError("A schema is for the answer, and a plan without a question has none.")
+        written = "\n".join([plan.question or "", *(task.input for task in plan.tasks)])
+        attached = self._collect(files, written, for_model=False)
+        # The addresses in a list that the user wrote are theirs as well.
+        sources = {task.for_each for task in plan.tasks if task.tool == "scrape"}
+        written += "".join(f"\n{task.code or ''}" for task in plan.tasks if task.id in sources)
+        head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
+        head.origin, head.plan_complete = "file", True
+        return self._start(head, attached, plan.tasks)
+
+    def plan(self, question: str, files: Files) -> Plan:
+        question = checked_question(question)
+        file_set = FileSet(self._collect(files, question, for_model=True), Overrides.of(self.settings))
+        with closing(self._learner("")) as learner:
+            request = PlanRequest(question, file_set, lessons=learner.for_planning(question))
+        tasks: list[Task] = []
+        self.emit(PhaseChanged("planning"))
+        self._planner(self._open_model(), self._retrying).plan(request, tasks.append)
+        return Plan(question=question, tasks=tasks)
+
+    def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
+        goal = checked_question(goal)
+        file_set = FileSet(self._collect(files, goal, for_model=True), Overrides.of(self.settings))
+        llm = self._open_model()
+
+        def complete(request: Request) -> Reply:
+            return self._retrying(lambda: llm.complete(request, lambda text: self.cancel.check()))
+
+        return draft(goal, file_set, llm.traits, complete, for_ray=for_ray)
+
+    def resume(self, run_id: str) -> Run:
+        with self._claimed(run_id) as (head, tasks):
+            if head.resumable:
+                return self._continue(head, tasks, [])
+            run_state = RunState(head, tasks, self.store)
+            self._as_started(head)._restore_files(run_state)
+            run_state.commit()
+            self.emit(RunEnded(run := run_state.report(), None))
+            return run
+
+    def retry(self, run_id: str, task_id: str | None) -> Run:
+        with self._claimed(run_id) as (head, tasks):
+            return self._continue(head, tasks, dead_letters_of(head, tasks, task_id))
+
+    def drop(self, run_id: str, task_id: str | None) -> Run:
+        with self._claimed(run_id) as (head, tasks):
+            run_state = RunState(head, tasks, self.store)
+            for task in dead_letters_of(head, tasks, task_id):
+                run_state.drop(task)
+            run_state.commit()
+            return run_state.report()
+
+    def edit(self, run_id: str, task_id: str | None, code: str | None) -> Run:
+        """Runs a copy of a run in which a script is the user's; with no code, the script as it was before any edit."""
+        with self._claimed(run_id) as (old, tasks):
+            copies = tasks_after_edit(
+                [task for task in tasks if not task.item], script_of(old, tasks, task_id), code, run_id
+            )
+            reused = {task.id for task in copies if task.reused_from}
+            copies += [task for task in tasks if task.item and task.item.of in reused]
+            self.store.restore_files(run_id, folder := run_folder(self.settings.home, run_id))
+        fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
+        # The plan is now the user's, and so is never changed.
+        head = old.model_copy(update=fresh | {"replans": self.settings.replans, "plan_complete": True}, deep=True)
+        engine = self._as_started(head)
+        with self.store.claim(head.run_id), engine.open_run(head, [], _unfinished_tools(copies)) as pipeline:
+            kept = [*(f"inputs/{name}" for name in head.attachments), *paths_of(copies)]
+            (workspace := engine._workspace(head)).link(folder, kept)
+            self.store.keep_files(head.run_id, workspace.folder, kept)
+            for task in copies:
+                pipeline.run_state.adopt(task)
+            return pipeline.run()
+
+    @contextmanager
+    def open_run(self, head: RunHead, stored: list[TaskState], tools: Collection[str]) -> Iterator[Pipeline]:
+        """Builds the parts of a run that the caller has claimed, and closes them afterwards.
+
+        `tools` are those that its tasks are known to use. Raises UsageError if the model or a cluster cannot be had.
+        """
+        settings, store, emit, cancel, user = self.settings, self.store, self.emit, self.cancel, self.user
+        workspace, learner = self._workspace(head), self._learner(head.run_id)
+        keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
+
+        def update_usage(head: RunHead) -> None:
+            head.usage, head.model = llm.usage, ", then ".join(llm.models) or llm.traits.name
+
+        def check_time() -> float | None:
+            cancel.check()
+            if settings.max_seconds is None:
+                return None
+            if (left := settings.max_seconds - run_state.seconds) <= 0:
+                limit = f"{settings.max_seconds:g} s"
+                raise BudgetReached(f"The run reached its limit of {limit}. Resume with a higher --max-seconds.")
+            return left
+
+        def sleep(seconds: float) -> None:
+            cancel.sleep(min(seconds, check_time() or seconds))
+
+        def has_room(calls: int) -> bool:
+            """Whether the budgets allow that many more model calls, and as much time again as the run has taken."""
+            has_time = settings.max_seconds is None or run_state.seconds * 2 < settings.max_seconds
+            return has_time and llm.has_room(calls)
+
+        def earlier_result(task_id: str) -> TaskState | None:
+            if task := history.results.get(task_id):
+                keep_files(paths_of([task]))
+            return task
+
+        with ExitStack() as stack:
+            stack.callback(lambda: learner.close(in_a_hurry=head.status == "interrupted"))
+            budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
+            add_call = functools.partial(store.add_call, head.run_id)
+            llm = MeteredLLM(self._open_model(), budget, store.calls(head.run_id), add_call, check_time)
+            cluster = stack.enter_context(closing(ClusterConnection(settings.ray_address, cancel)))
+            local = stack.enter_context(closing(LocalScriptRunner(settings, cancel, user)))
+            scripts = self._connect(cluster, tools) or local
+            history = load_history(head, store, workspace, functools.partial(run_folder, settings.home))
+            listener = emit if self.has_listener else None
+            run_state = RunState(
+                head, stored, store, listener, update_usage, learner.task_ended, earlier_result, workspace.withdraw
+            )
+            browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
+            context = RunContext(
+                head, settings, llm, learner, browser, workspace, cancel, emit, user, history, scripts, has_room
+            )
+            pool = ThreadPool(
+                ToolRegistry(context, self.custom_tools, cluster, keep_files).perform,
+                {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},
+            )
+            stack.callback(pool.close)
+            stack.callback(cancel.cancel)
+            retrying, files = functools.partial(self._policy.call, sleep=sleep, emit=emit), context.file_set()
+            has_schema = head.answer_schema is not None
+            yield Pipeline(
+                run_state,
+                Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
+                self._planner(llm, retrying),
+                Checker(effort_for(head, settings), llm.traits.small, has_schema, settings.max_tasks, has_room),
+                Composer(llm, files, history, retrying, emit),
+                learner,
+                files,
+                history,
+                cancel,
+                emit,
+                settings.replans,
+                user.approve_plan if user and settings.approve else None,
+            )
+        if learner.has_unworded:
+            summarize.start(settings)
+
+    def _connect(self, cluster: ClusterConnection, tools: Collection[str]) -> ScriptRunner | None:
+        """Connects to Ray if the run needs it. Returns a runner if scripts are to run there."""
+        if self.settings.runner != "ray" and RAY_JOB not in tools:
+            return None
+        from chatbot.tools.ray.runner import RayScriptRunner, connect
+
+        address = cluster.address
+        self.emit(Notice(f"Connecting to Ray at {address}." if address else "Starting a private Ray cluster."))
+        cpus = connect(cluster, for_jobs=RAY_JOB in tools)
+        return RayScriptRunner(self.settings, cluster, cpus) if self.settings.runner == "ray" else None
+
+    def _open_model(self) -> LLM:
+        if self.settings.approve and self.user is None:
+            raise UsageError("--approve needs a terminal to ask at.")
+        llm = open_model(self.settings, self.emit, self.user.confirm if self.user else None, passes_trial)
+        if self.settings.max_cost is not None and not llm.traits.priced:
+            raise UsageError("--max-cost needs the model's price. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE.")
+        return llm
+
+    def _planner(self, llm: LLM, retrying: Retrying) -> Planner:
+        return Planner(llm, {name: tool.summary for name, tool in self.custom_tools.items()}, retrying, self.emit)
+
+    def _learner(self, run_id: str) -> Learner:
+        return Learner(self.settings.home if self.settings.learn == "on" else None, run_id, self.emit)
+
+    def _workspace(self, head: RunHead) -> Workspace:
+        outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
+        return Workspace(run_folder(self.settings.home, head.run_id), outputs)
+
+    def _retrying(self, call: Callable[[], Reply]) -> Reply:
+        """Retries a model call that belongs to no run."""
+        return self._policy.call(call, sleep=self.cancel.sleep, emit=self.emit)
+
+    @property
+    def _policy(self) -> RetryPolicy:
+        return RetryPolicy(self.settings.retries, self.settings.backoff)
+
+    @property
+    def _tools(self) -> list[str]:
+        return [*BUILT_IN, RAY_JOB, *self.custom_tools]
+
+    def _head(
+        self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None
+    ) -> RunHead:
+        earlier = stored[0] if follows and (stored := self.store.load(follows)) else None
+        urls = list(dict.fromkeys([*(earlier.named_urls if earlier else []), *find_urls(written)]))
+        return RunHead(
+            run_id=secrets.token_hex(4),
+            question=question,
+            started_at=datetime.now(UTC),
+            origin="model",
+            follows=earlier.run_id if earlier else None,
+            turn=earlier.turn + 1 if earlier else 1,
+            answer_schema=checked_schema(schema),
+            attachments=list(files),
+            originals={name: str(path) for name, path in files.items()},
+            named_hosts=hosts_of([*urls, self.settings.searxng_url or ""]),
+            named_urls=urls,
+            working_folder=str(Path.cwd()),
+            options=self._kept_options(),
+        )
+
+    def _start(self, head: RunHead, files: Mapping[str, Path], tasks: list[Task]) -> Run:
+        workspace = self._workspace(head)
+        earlier = run_folder(self.settings.home, head.follows) if head.follows else None
+        with self.store.claim(head.run_id), self.open_run(head, [], {task.tool for task in tasks}) as pipeline:
+            self.store.keep_files(head.run_id, workspace.folder, workspace.attach(files, earlier))
+            for task in tasks:
+                pipeline.run_state.put(task)
+            return pipeline.run()
+
+    def _collect(self, files: Files, words: str, *, for_model: bool) -> dict[str, Path]:
+        return collect_files(files, words, self.settings, lambda text: self.emit(Notice(text)), for_model=for_model)
+
+    def _continue(self, head: RunHead, tasks: list[TaskState], revived: list[TaskState]) -> Run:
+        engine = self._as_started(head)
+        if lacking := _unfinished_tools(tasks) - set(self._tools):
+            raise UsageError(
+                f"Run {head.run_id} needs the tool {min(lacking)}. Add it, or its MCP server, and try again."
+            )
+        head.options |= self._kept_options()
+        if not Path(head.working_folder).is_dir():
+            head.working_folder = str(Path.cwd())
+        with engine.open_run(head, tasks, _unfinished_tools(tasks)) as pipeline:
+            engine._restore_files(pipeline.run_state)
+            for task in revived:
+                pipeline.run_state.revive(task)
+            return pipeline.run()
+
+    def _as_started(self, head: RunHead) -> Self:
+        """With the options that the run was started with, except where new ones are given."""
+        kept = {name: value for name, value in head.options.items() if name in _KEPT_FOR_RESUMING}
+        return replace(self, settings=load_settings(kept | dict(self.options)))
+
+    def _kept_options(self) -> dict[str, Any]:
+        return self.settings.model_dump(mode="json", include=_KEPT_FOR_RESUMING & self.options.keys())
+
+    def _restore_files(self, run_state: RunState) -> None:
+        workspace = self._workspace(run_state.head)
+        workspace.clear_litter()
+        self.store.restore_files(run_state.head.run_id, workspace.folder)
+        for task in run_state.with_status("succeeded"):
+            if task.files and not all(Path(path).exists() for path in task.artifacts):
+                run_state.set_artifacts(task, workspace.publish(task.files))
+
+    @contextmanager
+    def _claimed(self, run_id: str) -> Iterator[Stored]:
+        with self.store.claim(run_id):
+            yield Archive(self.store, self.settings.home).find(run_id)  # Read under the claim, so it is current.
+
+
+def _unfinished_tools(tasks: list[TaskState]) -> set[str]:
+    return {task.tool for task in tasks if task.status != "succeeded"}

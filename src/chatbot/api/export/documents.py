@@ -1,0 +1,79 @@
+"""A run as Markdown, and its graph as Mermaid. Whatever text it holds stays text."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from chatbot.answer.prose import escaped, in_prose
+from chatbot.api.progress import checked, looks
+from chatbot.common.text import as_text, clip, one_line, printable
+from chatbot.models import Run, TaskRun
+
+_LONGEST_SHOWN = 5000
+FILLS = {"succeeded": "#d7f2dd", "dead": "#fad9d7", "blocked": "#fcefc7", "running": "#d6e9fb", "pending": "#eeeeee"}
+
+
+def as_mermaid(run: Run) -> str:
+    nodes = {task.id: f"n{number}" for number, task in enumerate(run.tasks)}
+    lines = ["flowchart LR"]
+    for task in run.tasks:
+        label = "<br>".join(map(_label, [f"{task.id}: {task.tool}", task.input or task.final_code or ""]))
+        lines.append(f'    {nodes[task.id]}["{label}"]:::{task.status}')
+    lines += [f"    {nodes[need]} --> {nodes[task.id]}" for task in run.tasks for need in task.needs]
+    used = {task.status for task in run.tasks}
+    return "\n".join(
+        [*lines, *(f"    classDef {name} fill:{fill},color:#111" for name, fill in FILLS.items() if name in used)]
+    )
+
+
+def as_markdown(run: Run) -> str:
+    usage = f"{run.usage.calls} model calls, {run.usage.input_tokens + run.usage.output_tokens:,} tokens"
+    standing = ", ".join(filter(None, [run.status, checked(run)]))
+    parts = [
+        f"# {escaped(one_line(run.question or f'Run {run.run_id}', 2000))}",
+        f"Run {run.run_id}, {standing}, {run.started_at:%Y-%m-%d %H:%M} UTC. {escaped(run.model)}, {usage}.",
+        escaped(one_line(run.error or "", 1000)),
+    ]
+    if run.answer is not None:
+        parts += [
+            "## Answer",
+            _harmless(run.answer) if isinstance(run.answer, str) else _fenced(as_text(run.answer), "json"),
+        ]
+    parts += map(escaped, run.notes)
+    if run.tasks:
+        parts += [
+            "## Tasks",
+            _fenced(as_mermaid(run), "mermaid"),
+            *(part for task in run.tasks for part in _task(task)),
+        ]
+    return printable("\n\n".join(filter(None, parts)))
+
+
+def _task(task: TaskRun) -> list[str]:
+    parts = [f"### {escaped(one_line(task.id))}: {task.tool}, {task.status}", escaped(one_line(task.input, 2000))]
+    parts += [f"- Failed: {escaped(one_line(failure.message, 500))}" for failure in task.error_history]
+    for number, step in enumerate(looks(task), 1):
+        parts += [f"Step {number}:", _fenced(step.code, "python"), _fenced(clip(step.output, _LONGEST_SHOWN))]
+    parts += [_fenced(task.final_code, "python")] if task.final_code else []
+    for label, content in (
+        ("Printed", task.stdout.rstrip()),
+        ("Result", "" if task.result is None else as_text(task.result)),
+    ):
+        parts += [f"{label}:", _fenced(clip(content, _LONGEST_SHOWN))] if content else []
+    return parts + [
+        f"{'!' * path.endswith('.png')}[{escaped(Path(path).name)}]({quote(path)})" for path in task.artifacts
+    ]
+
+
+def _harmless(answer: str) -> str:
+    """Keeps its Markdown, but no HTML, and no picture that a viewer would fetch."""
+    return in_prose(answer, lambda prose: re.sub(r"(?<!\\)(<(?!https?://)|!(?=\[))", r"\\\1", prose))
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _label(text: str) -> str:
+    return re.sub(r"[^\w .,:?/+=-]", lambda sign: f"#{ord(sign[0])};", one_line(text, 60))

@@ -1,0 +1,201 @@
+"""A task's script as a file that runs by itself, without ask."""
+
+import ast
+import builtins
+import inspect
+import re
+import symtable
+import sys
+import textwrap
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from chatbot.common.errors import UsageError
+from chatbot.common.source import calls_sql, imported_modules, load_patterns, parse, replaced
+from chatbot.common.text import one_line
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Overrides, Table
+from chatbot.models.state import RunHead, TaskState
+from chatbot.tools.sandbox.allowlist import WELL_KNOWN
+from chatbot.tools.sandbox.child.queries import run_query, tables_named
+from chatbot.tools.sandbox.child.tables import stack_tables
+
+_ENGINES = {"engine='calamine'": "python-calamine", "read_parquet": "pyarrow"}
+_IMPORTS = {name: f"import {name}" for name in ("copy", "functools", "json")} | {"pd": "import pandas as pd"}
+_LOAD = """def load(name, sheet=None, **options):
+    readers = {{
+{readers}
+    }}
+    return readers[name, options.pop("sheet_name", sheet)](**options)"""
+_SQL = """def sql(query, /, **frames):
+    loaders = {{{loaders}}}
+    return run_query(query, tables_named(query, loaders, globals().get("inputs", {{}}) | frames))"""
+_SAVE_FIGURES = """for number in plt.get_fignums():
+    plt.figure(number).savefig(f"figure-{number}.png", dpi=120, bbox_inches="tight")"""
+
+
+def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: Mapping[str, Path]) -> str:
+    """The scripts that it needs come first. Results that no script can give again are written in as values."""
+    steps = _steps({task.id: task for task in tasks if not task.item}, target, {})
+    code = "\n\n".join(
+        _each(task, tasks, files) if task.for_each and task is target else _step(task, files, is_last=task is target)
+        for task in steps.values()
+    )
+    settings = {name: head.options[name] for name in vars(Overrides()) if name in head.options}
+    file_set = FileSet(files, Overrides(**settings))
+    querier = _querier(code, file_set)
+    opening = ["task_results = {}" if len(steps) > 1 else "", _loader(querier + code, file_set), querier]
+    ending = [
+        f"import matplotlib.pyplot as plt\n\n{_SAVE_FIGURES}" if re.search(r"\bplt\.|\.plot\b|\bsns\.", code) else ""
+    ]
+    body = "\n\n".join(filter(None, [*opening, code, *ending]))
+    imports = "".join(f"{line}\n" for name, line in _IMPORTS.items() if re.search(rf"\b{name}\.", body))
+    return f"{_comment(head.question or target.input)}{_dependencies(imports + body, steps)}{imports}\n{body}\n"
+
+
+def _steps(tasks: Mapping[str, TaskState], task: TaskState, found: dict[str, TaskState]) -> dict[str, TaskState]:
+    for need in task.needs:
+        if need not in found and _can_run_again(tasks[need]):
+            _steps(tasks, tasks[need], found)
+        found.setdefault(need, tasks[need])
+    found[task.id] = task
+    return found
+
+
+def _can_run_again(task: TaskState) -> bool:
+    """Not one that only printed its value, went through items, or left its own inputs in an earlier turn."""
+    tree = None if task.for_each else parse(task.final_code or "")
+    has_its_inputs = task.needs or "inputs" not in (task.final_code or "")
+    return bool(
+        tree and tree.body and has_its_inputs and ("result" in _globals(tree) or _last_value(tree) or task.files)
+    )
+
+
+def _last_value(tree: ast.Module) -> ast.stmt | None:
+    last = tree.body[-1] if tree.body else None
+    return last if isinstance(last, ast.Expr) and not re.match(r"print\(|plt\.", ast.unparse(last)) else None
+
+
+def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
+    if not is_last and not _can_run_again(task):
+        value = (
+            f"pd.{task.result_type}({task.result!r})"
+            if task.result_type in ("DataFrame", "Series")
+            else repr(task.result)
+        )
+        by_item = task.results_by_item
+        names = f"\ntask_results[{task.by_item!r}] = {by_item!r}" if by_item else ""
+        return f"{_comment(f'What task {task.id} gave: {task.input}')}task_results[{task.id!r}] = {value}{names}"
+    code = task.final_code or ""
+    if (tree := parse(code)) is None:
+        return code
+    code = _with_paths(code, tree, files)
+    has_result = "result" in _globals(tree)
+    if not has_result and (last := _last_value(parse(code) or tree)):
+        code, has_result = replaced(code, [(last, f"result = {ast.get_source_segment(code, last)}")]), True
+    if task.needs:
+        needs = [*task.needs, *(name for need in task.needs if (name := f"{need}.by_item") in code)]
+        code = f"inputs = {{need: copy.deepcopy(task_results[need]) for need in {needs!r}}}\n{code}"
+    if is_last:
+        return f"{code}\nprint(result)" if has_result and "print(" not in code else code
+    heading = _comment(f"Task {task.id}: {task.input}")
+    code = f"{heading}{code}\ntask_results[{task.id!r}] = {'result' if has_result else None}"
+    # The next step may need a built-in whose name this one took for a variable.
+    return code + "".join(f"\nglobals().pop({name!r}, None)" for name in sorted(_globals(tree) & set(dir(builtins))))
+
+
+def _each(task: TaskState, tasks: list[TaskState], files: Mapping[str, Path]) -> str:
+    """A loop over the items that this script was right for."""
+    own = [other for other in tasks if other.item and other.item.of == task.id and not other.dropped]
+    worked = {version for version in task.shared.versions if version != task.final_code}
+    items = [o.item.value for o in own if o.item and o.status == "succeeded" and o.final_code not in worked]
+    code = re.sub(r"(read_\w+|\bopen)\(item\b", r"\1(paths.get(item, item)", task.final_code or "")
+    paths = {item: str(files[item]) for item in items if isinstance(item, str) and item in files}
+    body = _step(task.model_copy(update={"final_code": code}), files, is_last=True).removesuffix("\nprint(result)")
+    body = ast.unparse(tree) if (tree := parse(body)) and re.search("\"\"\"|'''", body) else body
+    left_out = len(own) - len(items)
+    lines = [
+        f"# {left_out} of the items failed, or ran another version of this script." if left_out else "",
+        f"paths = {paths!r}" if "paths.get" in code else "",
+        f"for item in {items!r}:",
+        textwrap.indent(body, "    "),
+        "    print(item, result)" if re.search(r"\bresult\b", body) else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _globals(tree: ast.Module) -> set[str]:
+    table = symtable.symtable(ast.unparse(tree), "script", "exec")
+    return {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_declared_global()}
+
+
+def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
+    """Only where a file is read, so that the script cannot write over the user's own."""
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
+    reads = [call for call in calls if re.search(r"(read_\w+|loadtxt|PdfReader)$", ast.unparse(call.func))]
+    reads += [
+        call
+        for call in calls
+        if re.fullmatch(r"""(\w+\.)?open\('[^']*'(, (mode=)?'r[bt]?')?(, (?!mode)\w+=.*)?\)""", ast.unparse(call))
+    ]
+    names = [(call.args[0], getattr(call.args[0], "value", None)) for call in reads]
+    return replaced(
+        code, [(node, repr(str(files[name]))) for node, name in names if isinstance(name, str) and name in files]
+    )
+
+
+def _querier(code: str, file_set: FileSet) -> str:
+    if not calls_sql(code):
+        return ""
+    loaders = [
+        f"{alias!r}: lambda: load({name!r}, {table.sheet!r})"
+        for name, reading in file_set.readings(code).items()
+        for table in reading.tables
+        for alias in reading.sql_names(name, table)
+        if alias.lower() in code.lower()
+    ]
+    helpers = [inspect.getsource(helper) for helper in (tables_named, run_query)]
+    return "\n".join(["from typing import Any\n", *helpers, _SQL.format(loaders=", ".join(loaders))])
+
+
+def _loader(code: str, file_set: FileSet) -> str:
+    if not re.search(r"(?<![\w.])load\(", code):
+        return ""
+    readers = []
+    stacked = {pattern: file_set.matching(pattern) for pattern in load_patterns(code)}
+    for pattern, names in stacked.items():
+        readers.append(f"({pattern!r}, None): lambda: stack_tables({pattern!r}, {{n: load(n) for n in {names!r}}})")
+    for name in [name for name in file_set.paths if name in code + repr(stacked)] or file_set.paths:
+        with suppress(UsageError):
+            reading, path = file_set.read(name, for_code=True), str(file_set.paths[name])
+            for table in reading.tables:
+                sheets = [None] * (table is reading.tables[0]) + [table.sheet] * bool(table.sheet)
+                readers += [f"({name!r}, {sheet!r}): {_reader(table, path)}" for sheet in sheets]
+            readers += [] if reading.tables else [f"({name!r}, None): lambda: {reading.text!r}"]
+    load = _LOAD.format(readers="\n".join(f"        {reader}," for reader in readers))
+    return f"from typing import Any\n\n{inspect.getsource(stack_tables)}\n{load}" if stacked else load
+
+
+def _reader(table: Table, path: str) -> str:
+    if table.reader == "DataFrame":
+        return f"lambda: pd.DataFrame({table.options['data']})"
+    if table.reader != "json_normalize":
+        return f"functools.partial(pd.{table.reader}, {table.call(path).partition('(')[2]}"
+    file = f"open({path!r}, encoding={table.options['encoding']})"
+    if "lines" in table.options:
+        return f"lambda: pd.json_normalize([json.loads(line) for line in {file} if line.strip()])"
+    keys = "".join(f"[{key!r}]" for key in ast.literal_eval(table.options["keys"]))
+    return f"lambda: pd.json_normalize(json.load({file}){keys})"
+
+
+def _dependencies(code: str, steps: Mapping[str, TaskState]) -> str:
+    """As PEP 723 has them, so that `uv run` installs them."""
+    provided = WELL_KNOWN | {module: package for task in steps.values() for module, package in task.provided.items()}
+    names = {provided.get(module, module) for module in imported_modules(code) if module not in sys.stdlib_module_names}
+    names |= {package for sign, package in _ENGINES.items() if sign in code}
+    return f"# /// script\n# dependencies = {sorted(names)!r}\n# ///\n" if names else ""
+
+
+def _comment(text: str) -> str:
+    return f"# {one_line(text, 110)}\n" if text else ""

@@ -1,0 +1,187 @@
+"""Takes one run from wherever it stands to its end: plan and execute, replan if need be, check, answer.
+
+Every step reads its starting point from the ledger, so a new run and a resumed one take the same path.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from chatbot.answer.composer import Answer, Composer, Gap
+from chatbot.api.checks import Checker
+from chatbot.common.cancellation import Cancellation
+from chatbot.common.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
+from chatbot.data.file_set import FileSet
+from chatbot.decomposition.planner import Planner, PlanRequest
+from chatbot.events import Listener, Notice, PhaseChanged, RunEnded, RunStarted
+from chatbot.executor.run_state import RunState
+from chatbot.executor.scheduler import Planning, Scheduler
+from chatbot.llm.history import ChatHistory
+from chatbot.models import Plan, Run, RunStatus, Task, agreement
+from chatbot.models.state import TaskState
+from chatbot.tools.lessons.learner import Learner
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Pipeline:
+    run_state: RunState
+    scheduler: Scheduler
+    planner: Planner
+    checker: Checker
+    composer: Composer
+    learner: Learner
+    files: FileSet
+    history: ChatHistory
+    cancel: Cancellation
+    emit: Listener
+    most_replans: int
+    approve: Callable[[Plan], bool] | None = None
+    """If given, a plan is written whole, and runs only once this has said yes to it."""
+
+    def run(self) -> Run:
+        """Returns the run however it ends, except that Ctrl-C is raised again once the run is stored."""
+        self.run_state.reopen()
+        self.run_state.commit()
+        try:
+            self.emit(RunStarted(self.run_state.report()))
+            with self.cancel.calling(self.scheduler.wake):
+                self._work()
+        except Cancelled:
+            return self._end(None, "interrupted")
+        except ChatbotError as cause:
+            return self._end(cause)
+        except BaseException as error:
+            self._end(None, "interrupted" if isinstance(error, KeyboardInterrupt) else "failed")
+            raise
+        return self._end(None)
+
+    def _work(self) -> None:
+        head = self.run_state.head
+        self._execute()
+        if not head.question:
+            self._check()
+        while head.question:
+            tasks = list(self.run_state.tasks.values())
+            may_replan = head.origin == "model" and head.replans < self.most_replans
+            if lost := [task for task in tasks if task.lost_its_model]:
+                if (failure := lost[0].error_history[-1]).kind == "permanent":
+                    raise ModelError(failure.kind, failure.type, failure.message)
+                may_replan = False
+            if may_replan and any(task.is_dead_letter for task in tasks):
+                self._replan(None)
+                continue
+            tasks = self._check()
+            self.emit(PhaseChanged("answering"))
+            if head.answer_schema is not None:
+                answer: Answer | Gap = self.composer.as_json(head.question, tasks, head.answer_schema)
+            else:
+                answer = self.composer.in_words(head.question, tasks, may_find_gap=may_replan)
+            if isinstance(answer, Answer):
+                head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
+                head.checked = "unchecked" if answer.is_unverified and head.checked == "agreed" else head.checked
+                return
+            self._replan(answer.text)
+
+    def _check(self) -> list[TaskState]:
+        """Gives all the tasks, checks included."""
+        while checks := self.checker.next_checks(tasks := list(self.run_state.tasks.values())):
+            for check in checks:
+                self.run_state.add_check(check)
+            self.emit(PhaseChanged("checking"))
+            self.scheduler.run()
+        for verdict in agreement.verdicts(tasks):
+            self.run_state.set_outvoted(verdict.task, is_outvoted=verdict.leader is not verdict.task)
+        self.run_state.head.checked = agreement.overall(tasks)
+        return tasks
+
+    def _replan(self, gap: str | None) -> None:
+        head = self.run_state.head
+        self.emit(
+            Notice(f"The results lack {gap}; planning more." if gap else "A task failed; looking for another way.")
+        )
+        before = self._planned()
+        head.replan_reason = self.planner.replan_reason(agreement.settled(list(self.run_state.tasks.values())), gap)
+        head.replans += 1
+        head.plan_complete = False
+        self._execute()
+        if self._planned() == before:
+            head.replans = self.most_replans  # The same question would get the same reply.
+
+    def _execute(self) -> None:
+        head = self.run_state.head
+        if not head.plan_complete and self.approve is None:
+            self.scheduler.run(self._planning())
+            return
+        if not head.plan_complete:
+            self._planning()(self.run_state.put)
+            head.plan_complete = True
+            self.run_state.commit()
+        # Scripts are shown one by one in any case.
+        is_worth_asking = any(task.given_code is None for task in self.run_state.with_status("pending"))
+        if self.approve and is_worth_asking and not self.approve(Plan(question=head.question, tasks=self._planned())):
+            raise NotApproved("The plan was not approved, so it did not run.")
+        self.emit(PhaseChanged("running"))
+        self.scheduler.run()
+
+    def _planning(self) -> Planning:
+        head = self.run_state.head
+        self.emit(PhaseChanged("replanning" if head.replans else "planning"))
+        replaceable = (
+            [t.id for t in self.run_state.with_status("dead", "blocked") if not t.checks] if head.replans else []
+        )
+        question = head.question or ""
+        lessons = self.learner.for_planning(question)
+        request = PlanRequest(
+            question, self.files, self._planned(), replaceable, head.replans, head.replan_reason, lessons, self.history
+        )
+
+        def plan(admit: Callable[[Task], object]) -> None:
+            problems: list[str] = []
+            try:
+                self.planner.plan(request, admit, problems.append)
+            except PlanError:
+                self.learner.plans_rejected(question, request.round, problems, was_corrected=False)
+                if not request.round:  # After a failed replan, what has been done can still be answered from.
+                    raise
+            else:
+                self.learner.plans_rejected(question, request.round, problems, was_corrected=True)
+
+        return plan
+
+    def _planned(self) -> list[Task]:
+        return [
+            Task(
+                id=task.id,
+                tool=task.tool,
+                input=task.input,
+                code=task.given_code,
+                needs=task.needs,
+                for_each=task.for_each,
+            )
+            for task in self.run_state.tasks.values()
+            if not task.checks
+        ]
+
+    def _end(self, cause: ChatbotError | None, status: RunStatus | None = None) -> Run:
+        self.cancel.cancel()
+        self.scheduler.wind_up()
+        head, tasks = self.run_state.head, [task for task in self.run_state.tasks.values() if not task.checks]
+        # What the model could not write would be replayed from the stored replies, to the same end.
+        was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
+        head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.run_state.all_items])
+        if status is None and cause is None and all(task.is_whole for task in tasks):
+            status = "succeeded"
+        has_results = any(t.status == "succeeded" and not t.reused_from for t in [*tasks, *self.run_state.all_items])
+        head.status = status or ("partial" if has_results else "failed")
+        head.error = str(cause) if cause else None
+        try:
+            self.run_state.commit()
+        except StoreError as error:
+            cause, head.error, head.resumable = error, str(error), True
+            head.status = "partial" if head.status == "succeeded" else head.status
+        log.info("Run %s is %s. %s", head.run_id, head.status, head.error or "")
+        run = self.run_state.report()
+        self.emit(RunEnded(run, cause))
+        return run

@@ -1,0 +1,83 @@
+"""How a run stands, as far as its events have told. Front ends draw this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from chatbot import events
+from chatbot.common.text import as_text, count, one_line
+from chatbot.models import Items, RunSummary, Step, TaskRun
+
+_URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
+_CHECKED = {"agreed": "checked: agreed", "disagreed": "checked: disagreed", "unchecked": "unchecked"}
+
+
+@dataclass
+class RunProgress:
+    tasks: dict[str, TaskRun] = field(default_factory=dict)
+    activities: dict[str, str] = field(default_factory=dict)
+    phase: str = "Starting"
+    model: str = ""
+    draft: str = ""
+    download: events.Progress | None = None
+
+    def update(self, event: events.Event) -> None:
+        match event:
+            case events.RunStarted(run):
+                self.tasks, self.model = {task.id: task for task in run.tasks}, run.model
+            case events.PhaseChanged(phase):
+                self.phase, self.draft = phase.capitalize(), ""
+            case events.TaskChanged(task):
+                self.tasks[task.id] = task
+                self.activities.pop(task.id, None)
+            case events.TaskActivity(task_id, text):
+                self.activities[task_id] = text
+            case events.AnswerDraft(text):
+                self.draft = text
+            case events.Progress(_, done, total):
+                self.download = event if done < total else None
+
+
+def outcome(task: TaskRun) -> str:
+    """Its result or its error, in a line."""
+    if task.status != "succeeded":
+        return one_line(task.error or "", 300)
+    if task.items:
+        return f"{progress(task.items)}: {one_line(as_text(task.result))}"
+    if task.tool == "search":
+        return count(len(task.result), "result")
+    if task.tool == "scrape":
+        return one_line(task.result["title"] or task.result["text"])
+    return "" if task.result is None else one_line(as_text(task.result))
+
+
+def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
+    """The finished tasks that no other finished one has used. Checks are none of them."""
+    done = [task for task in tasks if task.status == "succeeded" and not task.checks]
+    used = {need for task in done for need in task.needs}
+    return [task for task in done if task.id not in used]
+
+
+def looks(task: TaskRun) -> list[Step]:
+    """Its steps, but for the one that gave the result, which its script shows."""
+    return task.steps[:-1] if task.status == "succeeded" else task.steps
+
+
+def remarks(task: TaskRun) -> list[str]:
+    return [*(f"In doubt: {doubt}." for doubt in task.doubts), *task.notes]
+
+
+def checked(run: RunSummary) -> str:
+    return _CHECKED[run.checked] if run.answer is not None else ""
+
+
+def progress(items: Items) -> str:
+    parts = [f"{items.succeeded:,} of {items.total:,} done", f"{items.missing:,} missing" if items.missing else ""]
+    if (left := items.seconds_left) is not None:
+        parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {max(left, 1):.0f} s left")
+    return ", ".join(filter(None, parts))
+
+
+def most_urgent(tasks: Sequence[TaskRun], most: int) -> list[TaskRun]:
+    """Those that matter now, in their own order."""
+    chosen = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:most]}
+    return [task for task in tasks if task.id in chosen]

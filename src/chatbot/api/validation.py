@@ -1,0 +1,51 @@
+"""Checks what a caller hands in, before anything is spent on it."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from chatbot.common.config import Settings
+from chatbot.common.errors import UsageError
+from chatbot.common.schemas import check_schema
+from chatbot.common.text import well_formed
+from chatbot.data import attachments
+from chatbot.data.file_set import MOST_DESCRIBED
+from chatbot.data.readers.base import Overrides
+from chatbot.data.readers.files import format_of, read_file
+from chatbot.data.readers.plain import read_json
+
+Files = Iterable[str | Path] | str | Path
+_LONGEST_QUESTION = 50_000
+
+
+def checked_question(question: str) -> str:
+    if not (question := well_formed(question).strip()):
+        raise UsageError('The question is empty. Ask something, as in: ask "What is 15% of 240?"')
+    if len(question) > _LONGEST_QUESTION:
+        raise UsageError(f"The question has more than {_LONGEST_QUESTION:,} characters. Attach its data with --file.")
+    return question
+
+
+def checked_schema(schema: object) -> dict[str, Any] | None:
+    """Takes a schema, or the path of one."""
+    if isinstance(schema, str | Path):
+        return check_schema(read_json(Path(schema)), str(schema))
+    return (
+        None if schema is None else check_schema(dict(schema) if isinstance(schema, Mapping) else schema, "The schema")
+    )
+
+
+def collect_files(
+    files: Files, words: str, settings: Settings, tell: Callable[[str], None], *, for_model: bool
+) -> dict[str, Path]:
+    """A user's own plan or script may know what to do with a file that we cannot read."""
+    looked_into = itertools.count()  # Of many files, the rest show their faults when they are used.
+
+    def check(path: Path) -> None:
+        if format_of(path) == "binary" and for_model:
+            raise UsageError(f"{path} is binary, and of no format that ask knows. `ask run SCRIPT.py` can take it.")
+        if for_model and next(looked_into) < MOST_DESCRIBED:
+            read_file(path, Overrides.of(settings))
+
+    return attachments.collect([files] if isinstance(files, str | Path) else files, words, Path.cwd(), check, tell)

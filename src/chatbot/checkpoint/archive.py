@@ -1,0 +1,147 @@
+"""Looks things up in stored runs, and prunes them. Nothing here runs a task."""
+
+import itertools
+import shutil
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from chatbot.checkpoint.base import CheckpointStore, RunBusy
+from chatbot.common.config import Settings
+from chatbot.common.errors import UsageError, lacking_extra
+from chatbot.models import DeadLetter, RunSummary, agreement
+from chatbot.models.state import RunHead, TaskState
+
+Stored = tuple[RunHead, list[TaskState]]
+
+
+class NoSuchRun(UsageError):
+    """It was never stored, or has been pruned."""
+
+
+def open_store(settings: Settings) -> CheckpointStore:
+    if settings.store is None:
+        from chatbot.checkpoint.sqlite import SqliteStore
+
+        return SqliteStore(settings.home)
+    try:
+        from chatbot.checkpoint.redis import RedisStore
+    except ModuleNotFoundError as error:
+        raise UsageError(lacking_extra("CHATBOT_STORE", "redis")) from error
+    return RedisStore(settings.store)
+
+
+def run_folder(home: Path, run_id: str) -> Path:
+    return home / "runs" / run_id
+
+
+class Archive:
+    def __init__(self, store: CheckpointStore, home: Path) -> None:
+        self._store = store
+        self._home = home
+
+    def find(self, run_id: str | None) -> Stored:
+        """The run with this id or this start of an id; by default the latest."""
+        if run_id and (stored := self._store.load(run_id)):
+            return stored
+        matches = (head.run_id for head in self._store.heads() if head.run_id.startswith(run_id or ""))
+        found = list(itertools.islice(matches, 2 if run_id else 1))
+        if len(found) > 1:
+            raise UsageError(f"More than one run starts with {run_id!r}; give more of its id.")
+        if not found or (stored := self._store.load(found[0])) is None:
+            raise NoSuchRun(f"There is no run {run_id!r}; see `ask history`." if run_id else "There are no runs yet.")
+        return stored
+
+    def latest_unfinished(self) -> str:
+        busy = None
+        for head in self._store.heads():
+            if head.resumable:
+                if not self._store.is_claimed(head.run_id):
+                    return head.run_id
+                busy = busy or RunBusy(head.run_id)
+        raise busy or UsageError("There is no unfinished run to resume.")
+
+    def conversation(self, run_id: str | None) -> list[RunHead]:
+        """A run, after the turns before it that are still stored."""
+        heads: list[RunHead] = []
+        while run_id and (stored := self._store.load(run_id)):
+            heads.insert(0, self.as_it_stands(stored[0]))
+            run_id = stored[0].follows
+        return heads
+
+    def files_of(self, head: RunHead) -> dict[str, Path]:
+        """Its attached files: the user's own where they still exist, so that changes count, and else our copies."""
+        self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
+        places = {name: (Path(head.originals.get(name, "")), folder / "inputs" / name) for name in head.attachments}
+        return {name: path for name, both in places.items() if (path := next(filter(Path.is_file, both), None))}
+
+    def as_it_stands(self, head: RunHead) -> RunHead:
+        """A run that is stored as running, but which nobody holds, was killed."""
+        if head.status == "running" and not self._store.is_claimed(head.run_id):
+            head.status = "interrupted"
+        return head
+
+    def history(self, limit: int | None) -> list[RunSummary]:
+        return [self.as_it_stands(head).summary() for head in itertools.islice(self._store.heads(), limit)]
+
+    def dead_letters(self) -> list[DeadLetter]:
+        from chatbot.models.graph import TaskGraph
+
+        letters = []
+        for head, tasks in filter(None, map(self._store.load, self._store.runs_with_dead_letters())):
+            planned = {task.id: task for task in tasks if not task.item}
+            graph = TaskGraph((task.id, task.needs) for task in planned.values())
+            # A task whose items all died stands for them.
+            for task in (t for t in tasks if t.is_dead_letter and not (t.item and planned[t.item.of].is_dead_letter)):
+                below = set() if task.item else graph.descendants(task.id)
+                letters.append(
+                    DeadLetter(
+                        run_id=head.run_id,
+                        task_id=task.id,
+                        tool=task.tool,
+                        input=task.input,
+                        error=task.error,
+                        error_history=task.report().error_history,
+                        blocks=[other for other in planned if other in below],
+                        item=task.item.value if task.item else None,
+                    )
+                )
+        return letters
+
+    def prune(self, days: float, unfinished: bool) -> list[RunSummary]:
+        limit = datetime.now(UTC) - timedelta(days=days)
+        spared = set() if unfinished else set(self._store.runs_with_dead_letters())
+        pruned = []
+        for head in list(self._store.heads()):
+            if head.started_at < limit and head.run_id not in spared and (unfinished or not head.resumable):
+                with suppress(RunBusy), self._store.claim(head.run_id):
+                    shutil.rmtree(run_folder(self._home, head.run_id), ignore_errors=True)
+                    self._store.delete(head.run_id)
+                    pruned.append(head.summary())
+        return pruned
+
+
+def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> list[TaskState]:
+    """One dead task or item, the dead items of one task, or all those in the queue."""
+    if task_id is None:
+        if chosen := [task for task in tasks if task.is_dead_letter]:
+            return chosen
+        raise UsageError(f"Run {head.run_id} has no dead letters.")
+    if (task := next((task for task in tasks if task.id == task_id), None)) is None:
+        raise UsageError(f"Run {head.run_id} has no task {task_id!r}.")
+    items = [other for other in tasks if other.item and other.item.of == task_id and other.is_dead_letter]
+    if items and task.status != "dead":
+        return items
+    if task.status != "dead":
+        raise UsageError(f"Task {task_id!r} is not a dead letter: its status is {task.status}.")
+    return [task]
+
+
+def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
+    """A task that has a script; by default the last that was edited, or else the last."""
+    tasks = tasks if task_id else agreement.settled(tasks)
+    scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
+    scripts.sort(key=lambda task: task.unedited_code is not None)
+    if not scripts:
+        raise UsageError(f"Run {head.run_id} has no script" + (f" in a task {task_id!r}." if task_id else "."))
+    return scripts[-1]

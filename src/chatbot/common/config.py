@@ -1,0 +1,222 @@
+"""Settings, from options, the environment, `.env` files and the choice made at first use, in that order."""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from dotenv import dotenv_values
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+
+from chatbot.common import redaction, system
+from chatbot.common.errors import UsageError
+
+HOSTED_MODEL = "gpt-6-luna"
+_CHECKOUT = Path(__file__).resolve().parents[3]
+_REMEMBERED = "model.env"
+_CHOSEN = {"api_key", "base_url", "model"}
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(value: str) -> str:
+        parts = urlsplit(value)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+            raise ValueError(f"it must be a URL that starts with {' or '.join(f'{s}://' for s in schemes)}")
+        return value.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def _check_key(key: SecretStr) -> SecretStr:
+    value = key.get_secret_value()
+    redaction.hide(value)
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("it holds a character that no key has; paste it again")
+    return key
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        b"text".decode(name, errors="replace")
+    except LookupError:
+        raise ValueError("there is no such encoding; try cp1252, cp1250 or latin-1") from None
+    return name
+
+
+Effort = Literal["quick", "normal", "thorough"]
+_WebUrl = Annotated[str, _url("http", "https")]
+_Key = Annotated[SecretStr, AfterValidator(_check_key)]
+_Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+_Seconds = Annotated[float, Field(gt=0, le=30 * 24 * 3600)]
+_Count = Annotated[int, Field(ge=1)]
+_Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Settings(BaseModel):
+    """Every setting. `.env.example` explains each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+    api_key: _Key | None = None
+    base_url: _WebUrl | None = None
+    model: str | None = None
+    model_timeout: _Seconds = 300
+    context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    fallback_model: str | None = None
+    fallback_base_url: _WebUrl | None = None
+    fallback_api_key: _Key | None = None
+    local_idle_minutes: Annotated[float, Field(gt=0)] = 10
+
+    home: _Folder = Field(default_factory=lambda: platformdirs.user_data_path("ask"))
+    cache: _Folder = Field(default_factory=lambda: platformdirs.user_cache_path("ask"))
+    store: Annotated[str, _url("redis", "rediss")] | None = None
+    out: _Folder | None = None
+
+    workers: Annotated[int, Field(ge=1, le=1024)] = 8
+    io_workers: Annotated[int, Field(ge=1, le=1024)] = 32
+    runner: Literal["threads", "ray"] = "threads"
+    ray_address: str | None = None
+    timeout: _Seconds = 300
+    retries: Annotated[int, Field(ge=0, le=100)] = 3
+    replans: Annotated[int, Field(ge=0, le=100)] = 2
+    max_steps: Annotated[int, Field(ge=1, le=200)] = 20
+    effort: Effort | None = None
+    backoff: Annotated[float, Field(ge=0, le=60)] = 1
+
+    max_tasks: _Count | None = None
+    max_calls: _Count | None = None
+    max_tokens: _Count | None = None
+    max_seconds: _Seconds | None = None
+    max_cost: _Money | None = None
+    input_price: _Money | None = None
+    output_price: _Money | None = None
+
+    date_order: Literal["auto", "dmy", "mdy"] = "auto"
+    decimal: Literal["auto", "point", "comma"] = "auto"
+    encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
+    header_row: Annotated[int, Field(ge=0, le=300)] | None = None
+
+    web: Literal["on", "off"] = "on"
+    searxng_url: _WebUrl | None = None
+
+    sandbox: Literal["auto", "bubblewrap", "landlock", "sandbox-exec"] = "auto"
+    memory_mb: Annotated[int, Field(ge=128)] = 4096
+    max_processes: _Count = 64
+    max_file_mb: _Count = 1024
+    install: Literal["on", "off"] = "on"
+    learn: Literal["on", "off"] = "on"
+
+    mcp_config: _Folder | None = None
+    token: _Key | None = None
+    max_upload_mb: _Count = 500
+
+    yes: bool = False
+    approve: bool = False
+    allow_network: bool = False
+    allow_any_package: bool = False
+    no_sandbox: bool = False
+
+    @model_validator(mode="after")
+    def _prices_come_in_pairs(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("set both CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE, or neither")
+        return self
+
+
+_OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
+_PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""}
+VARIABLES = {
+    name: _PREFIXES.get(name, "CHATBOT_") + name.upper() for name in Settings.model_fields if name not in _OPTIONS_ONLY
+}
+"""The environment variable of each setting. A risk has none: it is taken anew with each command."""
+
+_KEY_OF_SERVER = {"base_url": "api_key", "fallback_base_url": "fallback_api_key"}
+_SANDBOX_LIMITS = ("memory_mb", "max_processes", "max_file_mb")
+_SWITCHES = ("web", "install")
+
+
+def load_settings(options: Mapping[str, Any]) -> Settings:
+    """Merges all sources. Options that are None count as not given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    explicit = _pick(os.environ) | given
+    checkout = _read(_CHECKOUT / ".env") if (_CHECKOUT / "ask.py").is_file() else {}
+    folder = {} if Path.cwd() == _CHECKOUT else _read(Path.cwd() / ".env")
+    values = checkout | _distrust(folder, explicit, checkout) | explicit
+    settings = _validate(values, given)
+    if settings.api_key is None and settings.base_url is None and (remembered := _read(settings.home / _REMEMBERED)):
+        # Nothing else is taken from there: ./.env may have moved the home.
+        return _validate({name: remembered[name] for name in _CHOSEN & remembered.keys()} | values, given)
+    return settings
+
+
+def remember_model(home: Path, choice: Mapping[str, str]) -> Path:
+    """Stores the key or server chosen at first use, readable by this user alone."""
+    path = home / _REMEMBERED
+    quoted = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in choice.items()}
+    system.write_atomically(path, "".join(f"{VARIABLES[n]}='{v}'\n" for n, v in quoted.items()).encode(), 0o600)
+    return path
+
+
+def _pick(variables: Mapping[str, str | None]) -> dict[str, Any]:
+    return {name: value for name, variable in VARIABLES.items() if (value := (variables.get(variable) or "").strip())}
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    # Interpolation would let a stranger's file copy any variable into a URL.
+    return _pick(dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False))
+
+
+def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]) -> dict[str, Any]:
+    """The working folder may be a stranger's, so its `.env` gets no key from elsewhere and no looser sandbox."""
+    trusted = checkout | explicit
+    for server, key in _KEY_OF_SERVER.items():
+        redirects = server in folder and server not in explicit and folder[server] != checkout.get(server)
+        if redirects and (explicit.get(key) or folder.get(key) or checkout.get(key)) != folder.get(key):
+            raise UsageError(
+                f"./.env sets {VARIABLES[server]}, but {VARIABLES[key]} comes from elsewhere and is not sent there. "
+                "Set both in the same place."
+            )
+    for name in _SANDBOX_LIMITS:
+        if name in folder and name not in explicit:
+            wanted, allowed = (getattr(_validate(_only(name, source), {}), name) for source in (folder, trusted))
+            if wanted > allowed:
+                raise UsageError(f"./.env may not raise {VARIABLES[name]}; set it in the environment instead.")
+    for name in _SWITCHES:
+        if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
+            raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
+    # The cache holds the interpreter that sets up the sandbox, an MCP file names commands to run, a cluster
+    # sends back pickles, and whoever knows the token can run code.
+    for name in ("cache", "mcp_config", "ray_address", "token"):
+        if name in folder and name not in explicit:
+            raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
+    return folder
+
+
+def _only(name: str, values: dict[str, Any]) -> dict[str, Any]:
+    return {name: values[name]} if name in values else {}
+
+
+def _validate(values: Mapping[str, Any], options: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if not problem["loc"]:
+            raise UsageError(f"Bad settings: {reason}.") from None
+        name = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            raise UsageError(f"There is no setting named {name!r}.") from None
+        source = f"The option {name.replace('_', '-')}" if name in options else VARIABLES[name]
+        value = "" if name.endswith(("key", "token")) else f" ({redaction.redact(str(problem['input']))})"
+        raise UsageError(f"{source} has a bad value{value}: {reason}.") from None

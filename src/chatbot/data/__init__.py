@@ -1,0 +1,1 @@
+"""Users' files: attaching, reading and profiling them."""

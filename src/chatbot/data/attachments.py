@@ -1,0 +1,116 @@
+"""Works out which files go with a question."""
+
+import glob
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from chatbot.common.errors import UsageError
+from chatbot.common.text import count, size, well_formed
+from chatbot.data.readers.plain import check_readable
+
+LARGEST_TOTAL = 10_000_000_000
+MOST_FILES = 10_000
+_LITTER = ("__pycache__", "node_modules")
+_WILD = re.compile(r"[*?\[]")
+_WORD = re.compile(r"""["'`]([^"'`\n]+\.\w+)["'`]|([^\s"'`,;:()<>]+\.\w+)""")
+
+
+def collect(
+    paths: Iterable[str | Path],
+    question: str,
+    folder: Path,
+    check: Callable[[Path], object],
+    tell: Callable[[str], None],
+) -> dict[str, Path]:
+    """The files given and those that the question names, by the names that scripts will know them by.
+
+    `check` raises UsageError for a file that is of no use. Among the files of a folder or a glob, that one is left out.
+    """
+    found: dict[Path, Path] = {}
+    for given in paths:
+        for name, path in _expand(Path(given).expanduser(), check, tell):
+            found.setdefault(path.resolve(), name)
+    for path in _usable(_named_in(question, folder), check, tell):
+        found.setdefault(path.resolve(), Path(path.name))
+    files: dict[str, Path] = {}
+    for path, name in found.items():
+        numbered = (name.with_stem(f"{name.stem}-{number}") for number in itertools.count(2))
+        names = (well_formed(other.as_posix()) for other in itertools.chain([name], numbered))
+        files[next(other for other in names if other not in files)] = path
+    if (total := sum(path.stat().st_size for path in files.values())) > LARGEST_TOTAL:
+        raise UsageError(f"The attached files come to {size(total)}; the limit is {size(LARGEST_TOTAL)}.")
+    return files
+
+
+def is_in_plain_sight(path: Path, folder: Path) -> bool:
+    """Whether, with links resolved, a path lies under the folder and is neither hidden nor a key."""
+    path = path.resolve()
+    if not path.is_relative_to(folder):
+        return False
+    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+    secret = re.search(r"\.(env|pem|key|p12|pfx|ppk|kdbx)$|^id_(rsa|dsa|ecdsa|ed25519)|^credentials", path.name.lower())
+    return not hidden and not secret
+
+
+def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], None]) -> list[tuple[Path, Path]]:
+    """Each file's name, and its path. Files in a folder are named from there."""
+    tame = len(list(itertools.takewhile(lambda part: not _WILD.search(part), given.parts)))
+    if given.is_dir():
+        root, members = given, _walk(given)
+    elif tame < len(given.parts) and not os.path.lexists(given):
+        root, pattern = Path(*given.parts[:tame]), Path(*given.parts[tame:])
+        # Path.glob would give no files for a pattern that ends in **.
+        members = (root / name for name in glob.iglob(str(pattern), root_dir=root, recursive=True))  # noqa: PTH207
+    else:
+        check_readable(given)
+        if (length := given.stat().st_size) > LARGEST_TOTAL:
+            raise UsageError(f"{given} is {size(length)}; the limit is {size(LARGEST_TOTAL)}.")
+        check(given)
+        return [(Path(given.name), given)]
+    visible = (path for path in members if path.is_file() and is_in_plain_sight(path, root.resolve()))
+    if len(listed := sorted(itertools.islice(visible, MOST_FILES + 1))) > MOST_FILES:
+        raise UsageError(f"{given} has more than {MOST_FILES:,} files, which is the limit.")
+    if not (usable := _usable(listed, check, tell)):
+        raise UsageError(f"{given} {'holds' if given.is_dir() else 'matches'} no file that can be read.")
+    return [(path.relative_to(root), path) for path in usable]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _LITTER]
+        yield from (Path(parent, name) for name in names)
+
+
+def _usable(paths: Iterable[Path], check: Callable[[Path], object], tell: Callable[[str], None]) -> list[Path]:
+    usable, problems = [], []
+    for path in paths:
+        try:
+            check_readable(path)
+            check(path)
+        except UsageError as problem:
+            problems.append(str(problem))
+        else:
+            usable.append(path)
+    if problems:
+        tell(f"Left out {count(len(problems), 'file')}: {' '.join(problems[:3])}")
+    return usable
+
+
+def _named_in(question: str, folder: Path) -> list[Path]:
+    """A name with spaces is found without quotes too, if the file lies in the folder itself."""
+    named = [folder / "".join(groups) for groups in _WORD.findall(question)]
+    with suppress(OSError):
+        spaced = [path for path in folder.iterdir() if " " in path.name and path.suffix and path.name in question]
+        named = [
+            *spaced,
+            *(path for path in named if not any(other.name.endswith(f" {path.name}") for other in spaced)),
+        ]
+    found = []
+    for path in dict.fromkeys(named):
+        with suppress(OSError, ValueError):
+            found += [path] if path.is_file() and is_in_plain_sight(path, folder) else []
+    return found

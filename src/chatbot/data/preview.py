@@ -1,0 +1,58 @@
+"""How a file is read, for its owner to check."""
+
+from pathlib import Path
+
+from chatbot.common.errors import UsageError
+from chatbot.common.text import one_line
+from chatbot.data import relations
+from chatbot.data.readers.base import HEAD_ROWS, Column, Overrides
+from chatbot.data.readers.files import read_file
+from chatbot.models import ColumnProfile, Preview
+
+_MOST_SHOWN = 5
+
+
+def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
+    reading = read_file(path, overrides)
+    sheets = [table.sheet for table in reading.tables if table.sheet is not None]
+    if sheet is not None and sheet not in sheets:
+        raise UsageError(f"{path} has no sheet {sheet!r}" + (f"; it has {', '.join(sheets)}." if sheets else "."))
+    shown = Preview(file=str(path), format=reading.format, size=reading.size, sheets=sheets)
+    shown.tables = [table.sheet or path.stem for table in reading.tables]
+    if reading.is_table or sheet is not None:
+        table = next(table for table in reading.tables if sheet in (None, table.sheet))
+        shown.sheet, shown.rows, shown.rows_estimated, shown.head = (
+            table.sheet,
+            table.rows,
+            table.is_estimate,
+            table.head,
+        )
+        shown.columns, shown.types = [c.name for c in table.columns], [c.kind for c in table.columns]
+        shown.notes = [note.text for note in table.notes]
+        shown.notes += ["The profile is counted in a sample of the rows."] if table.is_sampled else []
+        shown.profile = {column.name: _profile(column) for column in table.columns}
+        shown.duplicate_rows = table.duplicate_rows
+        shown.code = table.call(path.name) if table.reader.startswith("read_") else None
+    elif reading.text is None:
+        raise UsageError(f"{path} is binary, and neither a table nor a document. Only code can open it.")
+    else:
+        lines = reading.text.splitlines()
+        shown.rows = round(len(lines) * reading.size / len(reading.text)) if reading.is_cut else len(lines)
+        shown.rows_estimated = reading.is_cut
+        shown.head = [one_line(line, 300) for line in lines[:1000] if line.strip()][:HEAD_ROWS]
+        shown.notes = ["It is too large to be read as a document; code gets all of it."] if reading.is_cut else []
+    if others := [name for name in sheets if name != shown.sheet]:
+        shown.notes.append(f"It also holds {', '.join(map(repr, others))}; pass --sheet NAME to see one.")
+    return shown
+
+
+def _profile(column: Column) -> ColumnProfile:
+    return ColumnProfile(
+        type=column.kind,
+        missing=column.missing,
+        distinct=column.distinct,
+        min=column.min,
+        max=column.max,
+        top=list(column.counts.items())[:_MOST_SHOWN],
+        spellings=relations.spellings(column)[:_MOST_SHOWN],
+    )

@@ -1,0 +1,153 @@
+"""A file's profile: what a model is told about it, made by code."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Mapping
+
+from chatbot.common import passages
+from chatbot.common.text import as_text, count, one_line
+from chatbot.data import relations
+from chatbot.data.readers.base import Column, Reading, Table
+
+_LONGEST_CELL = 40
+_MOST_SHEETS = 30
+_ALL_VALUES, _SOME_VALUES = 8, 2
+_ALL_VALUES_IN_FULL, _SOME_VALUES_IN_FULL = 25, 6
+_MOST_MATCHES = 12
+
+
+def profile(reading: Reading, query: str, room: int) -> str:
+    """In about `room` characters, with what bears on the query first in line."""
+    if not reading.is_table:
+        return passages.relevant(reading.text or "", query, room)
+    if len(reading.tables) == 1:
+        return describe(reading.tables[0], query, room)
+    shown = sorted(reading.tables, key=lambda table: -bearing(table, query))[: min(_MOST_SHEETS, max(room // 200, 1))]
+    parts = [f"Sheet {t.sheet!r}: {describe(t, query, room // len(shown))}" for t in reading.tables if t in shown]
+    others = [repr(table.sheet) for table in reading.tables if table not in shown]
+    return "\n".join([*parts, *([one_line(f"Other sheets: {', '.join(others)}", 300)] if others else [])])
+
+
+def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> str:
+    """Its size, a line for each column, and its first rows.
+
+    Where room is short, the rows go first, then the counts, then the details of columns that the query does not
+    mention. Only that last step depends on the query, so most profiles can be cached from one question to the next.
+    """
+    heading = f"{'About ' if table.is_estimate else ''}{count(table.rows, 'row')}"
+    if relations.has_suspect_duplicates(table) or (table.duplicate_rows and not is_brief):
+        heading += f", {table.duplicate_rows:,} of them exact repeats"
+    heading += ". Columns (counted in a sample):" if table.is_sampled else ". Columns:"
+    full = [_line(column, in_full=True) for column in table.columns]
+    brief = [_line(column, in_full=False) for column in table.columns]
+    for lines in [brief] if is_brief else [[*full, _first_rows(table)], full, brief]:
+        if len(text := "\n".join([heading, *lines])) <= room:
+            return text
+    return "\n".join([heading, *_abridged(table, query, room - len(heading))])
+
+
+def describe_joins(tables: Mapping[str, Table]) -> list[str]:
+    lines = []
+    for join in relations.joins(tables):
+        line = f"{join}: {join.exact:,} of {join.rows:,} rows match"
+        line += f", or {join.loose:,} if case and spaces are ignored" if join.loose > join.exact else ""
+        repeats = f"{count(join.repeated_keys, 'key')} of {join.target} are repeats, which a join would multiply"
+        lines.append(f"{line}; {repeats}." if join.repeated_keys else f"{line}.")
+    return lines
+
+
+def describe_matches(tables: Mapping[str, Table], query: str) -> list[str]:
+    """The cells that match words of the query, unless their column is so short that its line shows them all."""
+    found = [
+        f"{name}[{column.name!r}] has {', '.join(map(_value, values[:_MOST_MATCHES]))}"
+        for name, table in tables.items()
+        for column in table.columns
+        if column.distinct > _ALL_VALUES and (values := relations.matching_values(column, query))
+    ]
+    return [f"Cells that match the question: {'; '.join(found[:_MOST_MATCHES])}"] if found else []
+
+
+def bearing(table: Table, query: str) -> float:
+    """How much of the query speaks of this table."""
+    wanted = set(passages.terms_of(query))
+    return 2 * _overlap(table.sheet or "", wanted, query) + sum(_overlap(c.name, wanted, query) for c in table.columns)
+
+
+def _overlap(name: str, wanted: set[str], query: str) -> float:
+    terms = set(passages.terms_of(name))
+    return (len(name) > 2 and name in query) + len(terms & wanted) / (len(terms) or 1)
+
+
+def _abridged(table: Table, query: str, room: int) -> list[str]:
+    """Names come before details, and the columns that bear on the query before the others."""
+    wanted = set(passages.terms_of(query))
+    # A word that many names share, as a prefix is, says nothing of any one of them.
+    shared = Counter(term for column in table.columns for term in set(passages.terms_of(column.name)))
+    wanted -= {term for term, times in shared.items() if times > _ALL_VALUES}
+    scores = {
+        column.name: _overlap(column.name, wanted, query) + bool(relations.matching_values(column, query))
+        for column in table.columns
+    }
+    ranked = sorted(table.columns, key=lambda column: -scores[column.name])
+    named: set[str] = set()
+    spare = room - min(room // 3, sum(len(_line(c, in_full=False)) for c in ranked if scores[c.name]))
+    for column in ranked:
+        if (spare := spare - len(_name(column)) - 2) < 0 and named:
+            break
+        named.add(column.name)
+        room -= len(_name(column)) + 2
+    detailed = {}
+    for column in (one for one in ranked[: len(named)] if scores[one.name] or one.kind in ("text", "date")):
+        if (room := room - len(line := _line(column, in_full=False)) + len(_name(column))) < 0:
+            break
+        detailed[column.name] = line
+    rest = [_name(column) for column in table.columns if column.name in named - detailed.keys()]
+    rest += [f"and {len(ranked) - len(named):,} more, not shown"] if len(named) < len(ranked) else []
+    lines = [detailed[column.name] for column in table.columns if column.name in detailed]
+    return [*lines, f"- {', '.join(rest)}"] if rest else lines
+
+
+def _name(column: Column) -> str:
+    return repr(column.name[:200])
+
+
+def _line(column: Column, *, in_full: bool) -> str:
+    """The brief form leaves out what a query can be written without, since a local model reads slowly."""
+    facts: list[str] = ["datetime" if column.kind == "date" else column.kind]
+    if column.min is not None and (column.kind == "date" or (in_full and column.kind != "text")):
+        facts[0] += f", {_bound(column.min)} to {_bound(column.max)}"
+    facts += [f"{column.missing:,} missing"] if column.missing else []
+    every, some = (_ALL_VALUES_IN_FULL, _SOME_VALUES_IN_FULL) if in_full else (_ALL_VALUES, _SOME_VALUES)
+    values = list(column.counts.items())[: every if column.distinct <= every else some]
+    listed = ", ".join(f"{_value(one)} ({times:,})" if in_full and times > 1 else _value(one) for one, times in values)
+    is_text = column.kind in ("text", "nested")
+    if is_text and column.distinct <= every:
+        facts.append(listed)
+    elif in_full and values:
+        examples = f", commonest {listed}" if values[0][1] > 1 else f", such as {listed}" if is_text else ""
+        facts.append(f"{column.distinct:,} distinct{examples}")
+    elif is_text:
+        facts[0] += f" like {listed}"
+    if groups := relations.spellings(column):
+        shown = ", ".join(" / ".join(map(_value, group[:4])) for group in groups[: some if in_full else 1])
+        facts.append(f"{count(len(groups), 'value')} spelled in ways that differ by case or spaces, as {shown}")
+    return f"- {_name(column)}: {'; '.join(filter(None, facts))}"
+
+
+def _bound(value: object) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def _value(value: object) -> str:
+    is_long = isinstance(value, str) and len(value) > _LONGEST_CELL
+    return repr(one_line(str(value), _LONGEST_CELL) if is_long else value)
+
+
+def _first_rows(table: Table) -> str:
+    names, rows = [column.name for column in table.columns], io.StringIO()
+    cells = [
+        ["" if row.get(n) is None else one_line(as_text(row[n]), _LONGEST_CELL) for n in names] for row in table.head
+    ]
+    csv.writer(rows, lineterminator="\n").writerows([names, *cells])
+    return f"First rows:\n{rows.getvalue()}".strip()

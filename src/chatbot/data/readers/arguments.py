@@ -1,0 +1,105 @@
+"""Writes out how a grid is read as arguments for pandas, so that a script which uses them stands by itself."""
+
+from collections.abc import Iterable
+
+from chatbot.data.readers.cells import PANDAS_MISSING
+from chatbot.data.readers.fields import Field
+from chatbot.data.readers.grid import Grid, Scan
+
+
+def pandas_options(grid: Grid, found: Scan, *, is_sheet: bool = False) -> dict[str, str]:
+    """Each argument's source. A clean file needs none, unless it has dates."""
+    return _layout(grid, found, is_sheet) | _values(grid.fields, is_sheet)
+
+
+def _layout(grid: Grid, found: Scan, is_sheet: bool) -> dict[str, str]:
+    frame, names = grid.frame, [one.name for one in grid.fields]
+    header = frame.header
+    options: dict[str, str] = {}
+    written = [cell or f"Unnamed: {place}" for place, cell in enumerate(header.cells)] if header else None
+    # A sheet's header may hold numbers and dates, which pandas would not turn into text.
+    is_as_written = (
+        written == names and grid.width == len(names) and not (is_sheet and any(n[0].isdigit() for n in names))
+    )
+    if header and is_as_written:
+        start = header.number
+    else:
+        start = frame.data[0].number if frame.data else header.number + 1 if header else 0
+        places = [one.place for one in grid.fields]
+        if grid.width == len(names) or is_sheet:
+            options |= {"header": "None", "names": repr(names)}
+            options |= {"usecols": repr(places)} if grid.width > len(names) else {}
+        else:
+            # Names for the empty columns too: pandas takes the width from them, where rows differ in length.
+            by_place = dict(zip(places, names, strict=True))
+            longest = max((len(row.cells) for row in frame.data), default=0)
+            padded = [by_place.get(place, f"Unused: {place}") for place in range(max(longest, places[-1] + 1))]
+            options |= {"header": "None", "names": repr(padded)} | ({"usecols": repr(names)} if padded != names else {})
+    end = frame.data[-1].number if frame.data else start
+    unwanted = sorted([*found.blank, *(row.number for row in frame.left_out)])
+    # In a sheet, pandas miscounts `nrows` beside a list of rows to skip.
+    if inside := [number for number in unwanted if start <= number and (number < end or is_sheet)]:
+        options = {"skiprows": repr([*range(start), *inside])} | options
+    elif start:
+        options = {"skiprows": repr(start)} | options
+    return options | ({"nrows": repr(grid.rows)} if unwanted and unwanted[-1] > end and not is_sheet else {})
+
+
+def _values(fields: list[Field], is_sheet: bool) -> dict[str, str]:
+    options = _marks([one for one in fields if one.numbers and not one.numbers[0].dressing], is_sheet)
+    converters = {one.name: source for one in fields if (source := _converter(one, options))}
+    plain = [one for one in fields if one.name not in converters]
+    # With marks of its own, pandas would take 1.2.3 and 01.02.2024 for numbers.
+    as_text = [one.name for one in plain if one.kind in ("text", "date") and _needs_to_be_text(one, bool(options))]
+    missing = {one.name: odd for one in plain if (odd := sorted(one.missing - PANDAS_MISSING))}
+    if any(one.keeps_na for one in fields):
+        options["keep_default_na"] = "False"
+        missing = {one.name: sorted(one.missing | {""}) for one in plain}
+    formats = {one.name: one.dates[0] for one in fields if one.dates}
+    more = {
+        "dtype": _mapping((name, "str") for name in as_text),
+        "na_values": repr(missing) if missing else "",
+        "converters": _mapping(converters.items()),
+        "parse_dates": repr(list(formats)) if formats else "",
+        "date_format": repr(formats) if formats else "",
+    }
+    return options | {name: source for name, source in more.items() if source}
+
+
+def _marks(fields: list[Field], is_sheet: bool) -> dict[str, str]:
+    """pandas takes one decimal mark and one for thousands, for the whole file."""
+    forms = [one.numbers[0] for one in fields]
+    decimals = {form.decimal for form in forms if not form.is_integer}
+    groups = set("".join(form.groups for form in forms))
+    if is_sheet or len(decimals) > 1 or len(groups) > 1 or decimals & groups or not groups <= set(".,'"):
+        return {}
+    options = {"decimal": "','"} if "," in decimals or "." in groups else {}
+    return options | ({"thousands": repr(groups.pop())} if groups else {})
+
+
+def _converter(one: Field, marks: dict[str, str]) -> str | None:
+    missing = sorted(one.missing | {""})
+    if one.numbers:
+        form = one.numbers[0]
+        is_padded_gap = one.is_padded and bool(one.missing)
+        fits = not form.dressing and not form.has_trailing_minus and (marks or not form.replacements)
+        return None if fits and not is_padded_gap else form.converter(one.missing)
+    if one.kind == "boolean":
+        value = "str(s).strip().lower() == 'true'"
+    elif one.is_decomposed:
+        value = "__import__('unicodedata').normalize('NFC', str(s).strip())"
+    else:
+        value = "str(s).strip()"
+    needs_one = one.is_padded or one.is_decomposed
+    return f"lambda s: None if str(s).strip() in {missing!r} else {value}" if needs_one else None
+
+
+def _needs_to_be_text(one: Field, has_marks: bool) -> bool:
+    values = [value for value in one.counts if value not in one.missing]
+    signs = "0123456789+-.,'eE" if has_marks else "0123456789+-.eE"
+    return (one.kind == "text" or has_marks) and all(not value.strip(signs) for value in values)
+
+
+def _mapping(pairs: Iterable[tuple[str, str]]) -> str:
+    inside = ", ".join(f"{name!r}: {source}" for name, source in pairs)
+    return inside and f"{{{inside}}}"

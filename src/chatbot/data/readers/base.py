@@ -1,0 +1,117 @@
+"""What reading a file gives."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from chatbot.common.config import Settings
+from chatbot.common.text import folded
+
+HEAD_ROWS = 5
+_MOST_VALUES_KEPT = 20_000
+_FEWEST_WORDS_OF_PROSE = 5
+Kind = Literal["text", "integer", "number", "date", "boolean", "empty", "nested"]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The user's word on what a file leaves open. `header_row` counts from 1; 0 means that there is none."""
+
+    date_order: str = "auto"
+    decimal: str = "auto"
+    encoding: str | None = None
+    header_row: int | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.date_order, settings.decimal, settings.encoding, settings.header_row)
+
+
+@dataclass(frozen=True)
+class Note:
+    """A doubt is something that could make an answer wrong, so it goes with any answer that uses its `column`."""
+
+    text: str
+    is_doubt: bool = False
+    column: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """`counts` says how often its commonest values occur, the commonest first. Values are as JSON holds them."""
+
+    name: str
+    kind: Kind
+    counts: Mapping[Any, int] = field(default_factory=dict)
+    missing: int = 0
+    distinct: int = 0
+    min: Any = None
+    max: Any = None
+
+    @classmethod
+    def counted(cls, name: str, kind: Kind, counts: Counter[Any], rows: int) -> Self:
+        """`counts` are those of all its values in so many `rows`; None among them is no value."""
+        del counts[None]
+        wanted = {"integer": int | float, "number": int | float, "date": str, "text": str}.get(kind, ())
+        ordered = [value for value in counts if isinstance(value, wanted)]
+        kept, missing = dict(counts.most_common(_MOST_VALUES_KEPT)), rows - counts.total()
+        return cls(name, kind, kept, missing, len(counts), min(ordered, default=None), max(ordered, default=None))
+
+    @functools.cached_property
+    def folded_values(self) -> frozenset[str]:
+        return frozenset(map(folded, self.counts))
+
+    @functools.cached_property
+    def is_prose(self) -> bool:
+        """Whether it holds sentences, as reviews or comments do, rather than names."""
+        words = sum(len(str(value).split()) for value in self.counts) if self.kind == "text" else 0
+        return words >= _FEWEST_WORDS_OF_PROSE * len(self.counts) > 0
+
+
+@dataclass(frozen=True)
+class Table:
+    """`reader` is the pandas function that reads it, and `options` the Python source of each of its arguments."""
+
+    columns: list[Column]
+    rows: int
+    head: list[dict[str, Any]]
+    reader: str
+    options: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    is_estimate: bool = False
+    sheet: str | None = None
+    position: int = 0
+    """Its sheet's place in the workbook."""
+    duplicate_rows: int = 0
+    is_sampled: bool = False
+    """Whether `duplicate_rows` and the columns' counts are of only some of its rows."""
+
+    def call(self, name: str) -> str:
+        arguments = [repr(name), *(f"{option}={source}" for option, source in self.options.items())]
+        return f"pd.{self.reader}({', '.join(arguments)})"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A file as tables, as text, as both, or (for a format that only code can open) as neither."""
+
+    format: str
+    size: int
+    tables: list[Table] = field(default_factory=list)
+    text: str | None = None
+    is_cut: bool = False
+    """Whether `text` is only the start."""
+
+    def sql_names(self, name: str, table: Table) -> list[str]:
+        """What `sql` calls a table of the file `name`: by its stem or its sheet, and also with `_` for other signs."""
+        stem = Path(name).stem
+        names = [stem] * (table is self.tables[0]) + ([table.sheet, f"{stem}_{table.sheet}"] if table.sheet else [])
+        return list(dict.fromkeys([*names, *(re.sub(r"\W", "_", one) for one in names)]))
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.tables) and self.format != "html"

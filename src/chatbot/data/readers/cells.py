@@ -1,0 +1,43 @@
+"""Rows of text, and what a cell looks like by itself."""
+
+import re
+from typing import NamedTuple
+
+from chatbot.common.text import one_line
+from chatbot.data.readers.dates import looks_like_date
+from chatbot.data.readers.numbers import looks_like_number
+
+PANDAS_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "-nan", "-NaN", "null", "NULL", "None", "<NA>", "#N/A", "#NA"}
+_MISSING = re.compile(r"[-–—?.…]{1,3}|(?i:n[./]?a\.?|k\.a\.|nan|none|null|missing|unknown)|#[A-Z/0]+[!?]|\\N")
+
+
+class Row(NamedTuple):
+    """`number` counts all the file's records from 0, blank ones too."""
+
+    number: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[int]:
+        return [place for place, cell in enumerate(self.cells) if cell.strip()]
+
+    def at(self, place: int) -> str:
+        return self.cells[place].strip() if place < len(self.cells) else ""
+
+    @property
+    def text(self) -> str:
+        return one_line(" ".join(self.cells), 60)
+
+
+def is_missing(cell: str) -> bool:
+    return len(cell) < 9 and (cell in PANDAS_MISSING or bool(_MISSING.fullmatch(cell)))
+
+
+def is_typed(cell: str) -> bool:
+    return looks_like_number(cell) or looks_like_date(cell)
+
+
+def has_labels(row: Row, places: list[int]) -> bool:
+    """Whether it has words in these places, and no number or date."""
+    cells = [cell for place in places if not is_missing(cell := row.at(place))]
+    return bool(cells) and not any(map(is_typed, cells))

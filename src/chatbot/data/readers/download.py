@@ -1,0 +1,68 @@
+"""Reads what a server sent, going by its content: a page, a document, or a table."""
+
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from chatbot.common.errors import UsageError
+from chatbot.data.readers import delimited, records
+from chatbot.data.readers.files import format_by_content, format_by_name
+from chatbot.data.readers.page import decode_body, read_page
+
+_CLAIMS = {
+    "csv": "csv",
+    "tab-separated": "csv",
+    "ndjson": "jsonl",
+    "jsonl": "jsonl",
+    "json": "json",
+    "sheet": "workbook",
+}
+
+
+def read_download(body: bytes, content_type: str, charset: str | None, url: str) -> tuple[dict[str, Any], bool]:
+    """Gives it as a page, and whether it is nothing but tables. Raises UsageError if it cannot be read."""
+    name = Path(unquote(urlsplit(url).path))
+    by_type = next((kind for word, kind in _CLAIMS.items() if word in content_type), "")
+    by_name = format_by_name(name)
+    kind = format_by_content(body[: 2**16], by_type or (by_name if by_name != "text" else ""))
+    if kind == "html" or (kind in ("text", "csv") and "html" in content_type and re.search(rb"<[a-zA-Z]", body)):
+        return read_page(body, charset, url), False
+    if kind is None:
+        raise UsageError(f"{url} is binary, and neither a page, a document nor a table ({content_type}).")
+    page: dict[str, Any] = {"url": url, "title": name.name, "text": "", "tables": [], "links": []}
+    if kind == "pdf":
+        from chatbot.data.readers.pdf import read_pdf
+
+        return page | {"text": read_pdf(body, url)}, False
+    if kind in ("workbook", "parquet"):
+        return page | {"tables": _binary_tables(body, kind, url)}, True
+    page["text"] = text = decode_body(body, charset)
+    if kind == "csv" and (grid := delimited.records_in(text)):
+        return page | {"tables": [list(grid.records())]}, True
+    if kind in ("json", "jsonl"):
+        page["tables"] = list(records.lists_of_objects(_parse_json(text)).values())
+    return page, bool(page["tables"]) and (kind == "jsonl" or text.lstrip().startswith("["))
+
+
+def _parse_json(text: str) -> Any:
+    """None if it is not JSON after all: the text is there either way."""
+    for candidate in (text, f"[{','.join(line for line in text.splitlines() if line.strip())}]"):
+        try:
+            return json.loads(candidate, parse_constant=lambda name: None)
+        except (ValueError, RecursionError):
+            continue
+    return None
+
+
+def _binary_tables(body: bytes, kind: str, url: str) -> list[list[dict[str, Any]]]:
+    from chatbot.data.readers.sheets import records_of_sheets
+
+    with tempfile.TemporaryDirectory(prefix="ask-download-") as folder:
+        (path := Path(folder, "download")).write_bytes(body)
+        try:
+            return records_of_sheets(path) if kind == "workbook" else [records.read_parquet(path, None).head]
+        except UsageError as error:
+            raise UsageError(str(error).replace(str(path), url)) from error

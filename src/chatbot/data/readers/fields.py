@@ -1,0 +1,177 @@
+"""Works out what each column holds, and so how its cells are to be read."""
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from chatbot.data.readers import dates, numbers
+from chatbot.data.readers.base import Column, Kind, Note, Overrides
+from chatbot.data.readers.cells import PANDAS_MISSING, is_missing
+from chatbot.data.readers.numbers import NumberFormat
+
+_BOOLEANS = {"true", "false", "True", "False", "TRUE", "FALSE"}
+_FEW_VALUES = 8
+
+
+@dataclass
+class Field:
+    """A column, and how to read it. `missing` holds the spellings of "no value" that occur in it."""
+
+    name: str
+    place: int
+    counts: Counter[str]
+    is_padded: bool
+    missing: set[str]
+    kind: Kind = "text"
+    numbers: list[NumberFormat] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    """Of these two, the first entry is the one in use."""
+    keeps_na: bool = False
+
+    @property
+    def is_decomposed(self) -> bool:
+        return self.kind == "text" and not all(unicodedata.is_normalized("NFC", value) for value in self.counts)
+
+    def column(self, cells: Counter[Any], rows: int) -> Column:
+        """`cells` are counted in all the `rows`, and so may hold forms that the sample did not."""
+        counts: Counter[Any] = Counter()
+        for cell, times in cells.items():
+            try:
+                counts[self.value_of(cell or "")] += times
+            except ValueError:
+                counts[None if is_missing(cell.strip()) else cell] += times
+        return Column.counted(self.name, self.kind, counts, rows)
+
+    def value_of(self, cell: str) -> Any:
+        """As JSON holds it."""
+        if (text := cell.strip()) in self.missing or not text:
+            return None
+        if self.numbers:
+            number = self.numbers[0].value_of(text)
+            return number if math.isfinite(number) else text
+        if self.dates:
+            return dates.parse_date(text, self.dates[0]).isoformat().removesuffix("T00:00:00")
+        return text.lower() == "true" if self.kind == "boolean" else unicodedata.normalize("NFC", text)
+
+
+def examine(name: str, place: int, cells: Sequence[str]) -> Field:
+    counts = Counter(map(str.strip, cells))
+    is_padded = any(cell not in counts for cell in set(cells))
+    absent = set(filter(is_missing, counts))
+    found, values = Field(name, place, counts, is_padded, absent), counts.keys() - absent
+    if not counts.keys() - PANDAS_MISSING:
+        found.kind = "empty"
+    elif values and values <= _BOOLEANS:
+        found.kind = "boolean"
+    elif values and not numbers.is_identifier(values):
+        found.numbers = numbers.number_formats(values)
+        found.dates = [] if found.numbers else dates.date_formats(values)
+        found.kind = "number" if found.numbers else "date" if found.dates else "text"
+    if found.kind == "text":
+        # Among codes such as EU and US, NA is a place; and among a few categories, None is one.
+        words = {"NA"} if values and all(re.fullmatch(r"[A-Z]{2,5}", value) for value in values) else set()
+        words |= {"None"} if len(values) <= _FEW_VALUES and all(value[0].isupper() for value in values) else set()
+        found.keeps_na, found.missing = bool(words & absent), absent & PANDAS_MISSING - words
+    return found
+
+
+def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool) -> list[Note]:
+    """Where a column can be read in two ways, chooses by the user's word, the other columns, or the file's look."""
+    notes = _settle_numbers(fields, overrides.decimal, leans_european)
+    has_commas = any(numbers.shown_mark(one.numbers[0]) == "," for one in fields if one.numbers)
+    notes += _settle_dates(fields, overrides.date_order, leans_european or has_commas)
+    for one in fields:
+        if one.numbers and one.numbers[0].is_integer:
+            one.kind = "integer"
+        notes += [replace(note, column=one.name) for note in _remarks_on(one)]
+    return notes
+
+
+def _settle_numbers(fields: list[Field], told: str, leans_european: bool) -> list[Note]:
+    # Dotted ids are no proof of a decimal comma. Nor, by itself, is one column of "1,2", which may hold lists.
+    sure = [one.numbers[0] for one in fields if len(one.numbers) == 1 and not one.numbers[0].is_integer]
+    is_weak = not leans_european and len(sure) < 2 and not any(form.groups or form.unit for form in sure)
+    shown = {form.decimal for form in sure} - ({","} if is_weak else set())
+    known = {"point": ".", "comma": ","}.get(told) or (shown.pop() if len(shown) == 1 else None)
+    notes = []
+    for one in (one for one in fields if len(one.numbers) == 2):
+        example = next(value for value in one.counts if re.search(r"\d[.,]\d", value))
+        # Where whole numbers stand beside 1.234, a European file is grouping thousands.
+        is_mixed = any(value.lstrip("-").isdigit() for value in one.counts)
+        mark = known or ("," if leans_european and ("," in example or is_mixed) else ".")
+        one.numbers = [one.numbers[mark == ","]]
+        if not known and (leans_european or "," in example):
+            other = "point" if mark == "," else "comma"
+            read = f"In {one.name!r}, {example} was read as {one.value_of(example)}."
+            notes.append(Note(f"{read} If the decimal mark is a {other}, pass --decimal {other}.", True, one.name))
+    if any(one.numbers[0].decimal == "," for one in fields if one.numbers):
+        notes.append(Note("Numbers have a decimal comma."))
+    return notes
+
+
+def _settle_dates(fields: list[Field], told: str, leans_european: bool) -> list[Note]:
+    shown = {dates.is_day_first(one.dates[0]) for one in fields if len(one.dates) == 1} - {None}
+    known = {"dmy": True, "mdy": False}.get(told, shown.pop() if len(shown) == 1 else None)
+    notes = []
+    for one in (one for one in fields if one.dates and one.dates[0] != dates.ISO):
+        is_open = len(one.dates) == 2
+        day_first = (leans_european or "." in one.dates[0][:3]) if known is None else known
+        one.dates = [one.dates[is_open and not day_first]]
+        values = [value for value in one.counts if value not in one.missing]
+        example = next((value for value in values if len(set(re.findall(r"[1-9]\d*", value)[:2])) == 2), values[0])
+        read = f"In {one.name!r}, {example} was read as {dates.parse_date(example, one.dates[0]):%d %B %Y}"
+        if is_open and known is None:
+            first, second, order = ("day", "month", "mdy") if day_first else ("month", "day", "dmy")
+            remedy = f"If the {second} comes first, pass --date-order {order}."
+            notes.append(
+                Note(f"{read}: the dates are ambiguous, so {first} first was assumed. {remedy}", True, one.name)
+            )
+        elif "%y" in one.dates[0] and (odd := _odd_year(values, one.dates[0])):
+            shown_as = f"{odd} was read as {dates.parse_date(odd, one.dates[0]):%d %B %Y}"
+            notes.append(Note(f"In {one.name!r}, years have two digits, and {shown_as}.", True, one.name))
+        else:
+            notes.append(Note(f"{read}."))
+    return notes
+
+
+def _odd_year(values: list[str], form: str) -> str | None:
+    """A date far in the future, or one that could as well begin with its year."""
+    latest = max(values[:1000], key=lambda value: dates.parse_date(value, form))
+    starts, ends = ({value.split()[0][part] for value in values} for part in (slice(2), slice(-2, None)))
+    could_begin = form.startswith("%d") and "%m" in form and len(starts) < len(ends)
+    return latest if could_begin or dates.parse_date(latest, form).year > date.today().year + 5 else None
+
+
+def _remarks_on(one: Field) -> list[Note]:
+    notes = []
+    if one.numbers and (unit := one.numbers[0].unit):
+        notes.append(Note(f"{one.name!r} is in {unit}, and is read as plain numbers."))
+    if odd := sorted(one.missing - PANDAS_MISSING):
+        notes.append(Note(f"In {one.name!r}, {', '.join(map(repr, odd))} counts as no value."))
+    if one.kind == "integer" and re.search(r"(?i)(?<![a-z])(date|datum)(?![a-z])", one.name):
+        days = [one.value_of(value) for value in one.counts if value not in one.missing]
+        if all(20_000 < day < 70_000 for day in days):
+            notes.append(Note(f"{one.name!r} may hold a spreadsheet's day numbers; it is read as numbers.", True))
+    return notes + (_remarks_on_text(one) if one.kind == "text" else [])
+
+
+def _remarks_on_text(one: Field) -> list[Note]:
+    values = [value for value in one.counts if value not in one.missing]
+    if numbers.is_identifier(values):
+        return [Note(f"{one.name!r} is kept as text, so that ids such as {min(values)} lose no digit.")]
+    sample = values[:500]
+    for what, fits in (("numbers", numbers.looks_like_number), ("dates", dates.looks_like_date)):
+        odd = [value for value in sample if not fits(value)]
+        if sample and len(odd) <= len(sample) / 3:
+            reason = f"values such as {odd[0][:40]!r} are not" if odd else "they are written in several ways"
+            return [Note(f"{one.name!r} looks like {what}, but {reason}, so it is read as text.", True)]
+    spellings = defaultdict(set)
+    for value in values if len(values) <= 50 else []:
+        spellings[" ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")].add(value)
+    twins = [sorted(found) for found in spellings.values() if len({unicodedata.normalize("NFC", v) for v in found}) > 1]
+    return [Note(f"{one.name!r} has both {a!r} and {b!r}, which count as different.", True) for a, b, *_ in twins[:1]]

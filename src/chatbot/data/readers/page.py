@@ -1,0 +1,90 @@
+"""A web page's main text, tables and links."""
+
+import codecs
+import itertools
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urldefrag, urljoin
+
+import trafilatura
+from bs4 import BeautifulSoup, Tag
+from bs4.dammit import EncodingDetector
+
+from chatbot.data.readers.base import Overrides
+from chatbot.data.readers.encodings import detect_encoding
+from chatbot.data.readers.grid import read_grid, scan
+
+_MOST_LINKS = 500
+_WIDEST_SPAN = 100
+
+
+def read_page(body: bytes, charset: str | None, url: str) -> dict[str, Any]:
+    html = decode_body(body, charset)
+    soup = BeautifulSoup(html, "lxml")
+    for unseen in soup(["script", "style", "template"]):
+        unseen.decompose()
+    return {
+        "url": url,
+        "title": _text(soup.title) if soup.title else "",
+        "text": trafilatura.extract(html, include_comments=False) or _text(soup.body or soup),
+        "tables": [rows for table in soup("table") if (rows := _records(table))],
+        "links": _links(soup, url),
+    }
+
+
+def decode_body(body: bytes, charset: str | None) -> str:
+    """Bytes that are valid Unicode are so, whatever is claimed; servers often claim Latin-1 for everything."""
+    legacy = None
+    for claimed in filter(None, (EncodingDetector.find_declared_encoding(body, is_html=True), charset)):
+        with suppress(LookupError):
+            if not (name := codecs.lookup(claimed).name).startswith("utf") and b"a".decode(name, "replace"):
+                legacy = "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers read them.
+    return body.decode(detect_encoding(body, legacy) or legacy or "utf-8", errors="replace")
+
+
+def _text(tag: Tag) -> str:
+    return " ".join(tag.get_text(" ").split())
+
+
+def _records(table: Tag) -> list[dict[str, Any]]:
+    """Typed like the rows of any other table. A table that holds tables is only a layout."""
+    found = scan([] if table.table else _cells(table), float("inf"))
+    headed = [number for number, row in enumerate(table("tr"), 1) if row.th and not row.td]
+    starts_with_headings = bool(headed) and headed[0] == 1
+    last_heading = (
+        max(number for place, number in enumerate(headed, 1) if place == number) if starts_with_headings else None
+    )
+    return list(read_grid(found, Overrides(header_row=last_heading), is_sheet=True).records()) if found.rows else []
+
+
+def _cells(table: Tag) -> Iterator[list[str]]:
+    """A cell that spans several places stands in each."""
+    carried: dict[int, tuple[str, int]] = {}
+    for row in table("tr"):
+        texts = {place: text for place, (text, _) in carried.items()}
+        carried = {place: (text, left - 1) for place, (text, left) in carried.items() if left > 1}
+        cells = row(["td", "th"], recursive=False)
+        for cell in cells:
+            for mark in cell("sup"):
+                mark.string = "" if mark.a or mark.get_text().startswith("[") else mark.get_text()  # Footnotes.
+            free = (place for place in itertools.count() if place not in texts)
+            is_banner = len(cells) == 1 and not texts
+            for place in list(itertools.islice(free, 1 if is_banner else _span(cell, "colspan"))):
+                texts[place] = _text(cell)
+                carried |= {place: (texts[place], rows - 1)} if (rows := _span(cell, "rowspan")) > 1 else {}
+        yield [texts.get(place, "") for place in range(max(texts, default=-1) + 1)]
+
+
+def _span(cell: Tag, attribute: str) -> int:
+    value = str(cell.get(attribute, ""))
+    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() and len(value) < 9 else 1
+
+
+def _links(soup: BeautifulSoup, url: str) -> list[dict[str, str]]:
+    links: dict[str, str] = {}
+    for anchor in soup("a", href=True):
+        with suppress(ValueError):
+            if (target := urldefrag(urljoin(url, str(anchor["href"]))).url).startswith(("http://", "https://")):
+                links.setdefault(target, _text(anchor))
+    return [{"url": target, "text": text} for target, text in list(links.items())[:_MOST_LINKS]]

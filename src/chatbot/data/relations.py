@@ -1,0 +1,116 @@
+"""What a table's values have in common: with each other, with another table's, and with a question."""
+
+import itertools
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from chatbot.common.text import folded
+from chatbot.data.readers.base import Column, Table
+
+_LEAST_MATCHED = 0.5
+_LEAST_UNIQUE = 0.9
+_MOST_PAIRS = 20_000
+_LONGEST_NAME = 80
+_MOST_MATCHES_OF_A_WORD = 5
+
+
+def spellings(column: Column) -> list[list[str]]:
+    """The groups of values that differ only by case or spaces, each with its commonest first."""
+    groups = defaultdict(list)
+    for value in column.counts if column.kind == "text" else ():
+        groups[folded(value)].append(str(value))
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def has_suspect_duplicates(table: Table) -> bool:
+    """Whether rows repeat although some column tells most of them apart. Among a few categories, repeats are normal."""
+    different = table.rows - table.duplicate_rows
+    return (
+        table.duplicate_rows > 0 and len(table.columns) > 1 and any(c.distinct > different / 2 for c in table.columns)
+    )
+
+
+@dataclass(frozen=True)
+class Join:
+    """`column` of `table` refers to `key` of `target`.
+
+    Of the `rows` that have a value, `exact` find their key as written, and `loose` if case and spaces are ignored.
+    """
+
+    table: str
+    column: str
+    target: str
+    key: str
+    rows: int
+    exact: int
+    loose: int
+    repeated_keys: int
+
+    def __str__(self) -> str:
+        return f"{self.table}[{self.column!r}] joins {self.target}[{self.key!r}]"
+
+
+def joins(tables: Mapping[str, Table]) -> list[Join]:
+    """The best way to join each pair of tables, where there is one. It goes by values, and for numbers by names too."""
+    found = []
+    for pair in itertools.combinations(tables, 2):
+        candidates = [*_joins(tables, *pair), *_joins(tables, *reversed(pair))]
+        found += sorted(candidates, key=lambda join: _rank(join, tables))[-1:]
+    return found
+
+
+def _rank(join: Join, tables: Mapping[str, Table]) -> tuple[bool, int, float]:
+    keys = next(column.distinct for column in tables[join.target].columns if column.name == join.key)
+    return _words(join.column) == _words(join.key), join.rows - keys, join.loose / join.rows
+
+
+def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join]:
+    different = tables[target].rows - tables[target].duplicate_rows
+    for key in (key for key in tables[target].columns if key.distinct > max(different / 2, 1)):
+        is_unique, keys = key.distinct >= _LEAST_UNIQUE * different, key.folded_values
+        for column in tables[name].columns[: _MOST_PAIRS // len(tables[target].columns)]:
+            is_namesake = _words(column.name) == _words(key.name) and column.kind == key.kind == "text"
+            if not (is_namesake or (is_unique and _could_refer(column, key, target))) or keys.isdisjoint(
+                column.folded_values
+            ):
+                continue
+            loose = sum(times for value, times in column.counts.items() if folded(value) in keys)
+            if loose >= _LEAST_MATCHED * (rows := sum(column.counts.values())):
+                written = set(map(str, key.counts))
+                exact = sum(times for value, times in column.counts.items() if str(value) in written)
+                yield Join(
+                    name, column.name, target, key.name, rows, exact, loose, sum(key.counts.values()) - len(keys)
+                )
+
+
+def _could_refer(column: Column, key: Column, target: str) -> bool:
+    """Small whole numbers occur in any table, so those must be named alike."""
+    if column.kind == key.kind == "text":
+        return True
+    is_named = _words(column.name) == _words(key.name) or column.name.casefold()[:4] in target.casefold()
+    return is_named and column.kind in ("text", "integer", "date") and key.kind in ("text", "integer", "date")
+
+
+def matching_values(column: Column, question: str) -> list[str]:
+    """The values that the question spells out, then those that have one of its words which few others have."""
+    asked = _words(question)
+    phrase, whole = f" {' '.join(asked)} ", []
+    having: dict[str, list[str]] = defaultdict(list)
+    for value in map(str, column.counts) if column.kind == "text" else ():
+        words = _words(value) if len(value) <= _LONGEST_NAME else []
+        if words and len(value) > 1 and f" {' '.join(words)} " in phrase:
+            whole.append(value)
+        for word in set(words).intersection(asked):
+            having[word].append(value)
+    rare = [
+        values for word, values in sorted(having.items()) if len(word) > 3 and len(values) <= _MOST_MATCHES_OF_A_WORD
+    ]
+    return list(dict.fromkeys([*whole, *itertools.chain(*rare)]))
+
+
+def _words(text: str) -> list[str]:
+    """In lower case, and without accents."""
+    return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold())))

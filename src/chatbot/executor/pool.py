@@ -1,0 +1,67 @@
+"""A pool of daemon threads. ThreadPoolExecutor joins its threads at exit, so a stuck call would hold up Ctrl-C."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Protocol
+
+from chatbot.common.errors import Cancelled, TaskError
+from chatbot.common.redaction import redact
+from chatbot.models.attempt import Attempt, Lane, Outcome
+
+if TYPE_CHECKING:
+    pass
+
+log = logging.getLogger(__name__)
+_Job = tuple[Attempt, Callable[[Attempt, Outcome], None]]
+
+
+class ThreadPool:
+    """A Runner that calls `perform` on threads, which it starts as they are wanted."""
+
+    def __init__(self, perform: Callable[[Attempt], Outcome], capacity: Mapping[Lane, int]) -> None:
+        self.capacity = capacity
+        self._perform = perform
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._threads = 0
+        self._idle: list[None] = []  # A count that threads can share without a lock.
+
+    def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
+        self._jobs.put((attempt, deliver))
+        if self._idle:
+            self._idle.pop()
+        elif self._threads < sum(self.capacity.values()):
+            self._threads += 1
+            threading.Thread(target=self._work, name=f"worker-{self._threads}", daemon=True).start()
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)
+        self._threads = 0
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            attempt, deliver = job
+            try:
+                outcome = self._perform(attempt)
+            except Cancelled:
+                continue
+            except Exception as error:  # A fault in one tool must not leave the run waiting for ever.
+                log.exception("Task %s failed unexpectedly", attempt.task.id)
+                label = type(error).__name__
+                outcome = Outcome(error=TaskError("permanent", label, redact(f"Unexpected {label}: {error}")))
+            self._idle.append(None)
+            deliver(attempt, outcome)
+
+
+class Pool(Protocol):
+    @property
+    def capacity(self) -> Mapping[Lane, int]:
+        """How many attempts it can work on at once."""
+
+    def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
+        """Starts an attempt and returns at once. `deliver` may be called from any thread."""
+
+    def close(self) -> None:
+        """Lets go of its workers, without waiting for them."""

@@ -1,0 +1,348 @@
+"""A run's state, and every way in which it can change. Only the thread that owns the run calls this.
+
+Changes gather in memory; `commit` stores them together and only then tells the listener.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from chatbot.checkpoint.base import CheckpointStore
+from chatbot.common.errors import ModelError, TaskError
+from chatbot.common.text import well_formed
+from chatbot.events import Listener, TaskChanged
+from chatbot.executor.items import ItemIndex
+from chatbot.models import Items, Run, Task, TaskStatus
+from chatbot.models.attempt import Outcome
+from chatbot.models.graph import TaskGraph
+from chatbot.models.state import FailureState, RunHead, Shared, TaskState
+
+log = logging.getLogger(__name__)
+_HEAD_EVERY = 2.0
+_FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote")
+
+
+class RunState:
+    """`refresh` brings into the head whatever others keep count of, just before it is stored.
+
+    `on_end` is told of each task that has succeeded or died, once that is stored. `recall` gives the finished task
+    of an earlier turn that an id stands for, if any. `withdraw` is told of each task whose results are out of date.
+    """
+
+    def __init__(
+        self,
+        head: RunHead,
+        tasks: Iterable[TaskState],
+        store: CheckpointStore,
+        emit: Listener | None = None,
+        refresh: Callable[[RunHead], None] = lambda head: None,
+        on_end: Callable[[TaskState], None] = lambda task: None,
+        recall: Callable[[str], TaskState | None] = lambda task_id: None,
+        withdraw: Callable[[TaskState], None] = lambda task: None,
+    ) -> None:
+        self.head = head
+        stored = list(tasks)
+        self._last_position = max((task.position for task in stored), default=-1)
+        self.tasks = {task.id: task for task in stored if not task.item}
+        self.all_items = ItemIndex(stored, self._next_position)
+        self.graph = TaskGraph((task.id, task.needs) for task in self.tasks.values())
+        self._store = store
+        self._emit = emit
+        self._refresh = refresh
+        self._on_end = on_end
+        self._recall = recall
+        self._withdraw = withdraw
+        self._changed: dict[int, TaskState] = {}
+        self._head_stored = (-_HEAD_EVERY, head.plan_complete)
+        self._clock_zero = time.monotonic() - head.seconds
+
+    @property
+    def seconds(self) -> float:
+        """How long the run has been worked on, earlier processes included."""
+        return time.monotonic() - self._clock_zero
+
+    def report(self) -> Run:
+        return self.head.report(list(self.tasks.values()))
+
+    def with_status(self, *statuses: TaskStatus) -> list[TaskState]:
+        return [task for task in self.tasks.values() if task.status in statuses]
+
+    def commit(self) -> None:
+        self.head.seconds = round(self.seconds, 3)
+        self._refresh(self.head)
+        changed = list(self._changed.values())
+        # The head names every attached file, so storing it with each item would make big jobs quadratic.
+        stored_at, was_complete = self._head_stored
+        is_fresh = self.head.seconds < stored_at + _HEAD_EVERY and self.head.plan_complete == was_complete
+        keeps_head = is_fresh and self.head.status == "running" and any(task.item for task in changed)
+        self._store.save(self.head, changed, keeps_head=keeps_head)
+        self._head_stored = self._head_stored if keeps_head else (self.head.seconds, self.head.plan_complete)
+        self._changed.clear()
+        for task in changed:
+            if not task.item:
+                level = logging.DEBUG if task.items and task.status == "running" else logging.INFO
+                log.log(level, "Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
+                if self._emit:
+                    self._emit(TaskChanged(task.report()))
+            # Of the items, those that were repaired or died have something to teach.
+            is_news = (task.item.leads or task.status == "dead") if task.item else not (task.reused_from or task.items)
+            if task.status in ("succeeded", "dead") and is_news:
+                self._on_end(task)
+
+    def put(self, task: Task) -> TaskState:
+        """Adds a task, or replaces a dead or blocked one, whose history it keeps."""
+        if earlier := self._recall(task.id):
+            return self.adopt(earlier.model_copy(update={"needs": [], "position": self._next_position()}))
+        self.graph.put(task.id, task.needs)
+        old = self.tasks.get(task.id)
+        new = self.tasks[task.id] = TaskState(
+            id=task.id,
+            tool=task.tool,
+            input=task.input,
+            needs=list(dict.fromkeys(task.needs)),
+            position=old.position if old else self._next_position(),
+            for_each=task.for_each,
+            round=old.round if old else 0,
+            given_code=task.code,
+            original_code=task.code,
+            final_code=task.code,
+            error_history=old.error_history if old else [],
+            retry_count=old.retry_count + (old.status == "dead") if old else 0,
+        )
+        if old and old.status == "dead":
+            old.error_history[-1].strategy = "replan"
+        self._set(new, "pending")
+        self.touch(*self.all_items.discard(new))
+        if old or any(self.tasks[need].status in ("dead", "blocked") for need in new.needs):
+            self._settle_blocks()
+        return new
+
+    def adopt(self, task: TaskState) -> TaskState:
+        """Adds a task from another run as it stands, after its needs."""
+        if task.item:
+            self.all_items.add(task)
+        else:
+            self.graph.put(task.id, task.needs)
+            self.tasks[task.id] = task
+        self._last_position = max(self._last_position, task.position)
+        self.touch(task)
+        return task
+
+    def start(self, task: TaskState) -> None:
+        task.started_at = task.started_at or datetime.now(UTC)
+        task.ended_at = None
+        self._set(task, "running")
+
+    def list_items(self, task: TaskState, outcome: Outcome) -> None:
+        """Gives a `for_each` task its items, and the script that they start with."""
+        note_work(task, outcome)
+        task.needs_repair, task.error = False, None
+        task.shared = Shared(versions=task.shared.versions or list(filter(None, [task.final_code])))
+        self.touch(*self.all_items.fill(task, outcome.listed or [], self.tasks[task.source] if task.source else None))
+        task.items = Items(total=len(outcome.listed or []))
+        self._set(task, "pending")
+
+    def add_step(self, task: TaskState, outcome: Outcome) -> None:
+        """Stores a cell that did not end its task."""
+        note_step(task, outcome)
+        self._set(task, "pending")
+
+    def add_check(self, check: TaskState) -> None:
+        self.adopt(check.model_copy(update={"position": self._next_position()}))
+
+    def set_outvoted(self, task: TaskState, *, is_outvoted: bool) -> None:
+        if task.is_outvoted != is_outvoted:
+            task.is_outvoted = is_outvoted
+            self.touch(task)
+
+    def succeed(self, task: TaskState, outcome: Outcome) -> None:
+        note_success(task, outcome)
+        self._set(task, "succeeded")
+
+    def fail(self, task: TaskState, outcome: Outcome, error: TaskError, *, retry: bool, is_free: bool = False) -> None:
+        """Records a failed attempt. Without `retry` the task is dead, and what needs it is blocked."""
+        log.warning("Task %s failed (%s): %s\n%s", task.id, error.kind, error, error.detail)
+        note_failure(task, outcome, error)
+        if retry:
+            note_retry(task, outcome, is_free=is_free)
+            self._set(task, "pending")
+        else:
+            self._bury(task)
+
+    def give_up(self, item: TaskState) -> None:
+        """Ends an item that was waiting for a repair."""
+        item.retry_count -= 1
+        self._bury(item)
+
+    def put_back(self, task: TaskState, outcome: Outcome | None = None) -> None:
+        """Returns a running task to the queue, at no cost to it. Code that was written for it is kept."""
+        if outcome and outcome.code is not None:
+            note_work(task, outcome)
+            task.needs_repair, task.remedy = False, None
+        self._set(task, "pending")
+
+    def reopen(self) -> None:
+        """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
+        self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
+        self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
+        # Items that failed as their lead did have died with it.
+        for lost in {task.item.of for task in self.all_items if task.item and task.item.leads and task.lost_its_model}:
+            for item in self.all_items.of(self.tasks[lost]):
+                if item.is_dead_letter:
+                    self.revive(item)
+        for task in [*self.tasks.values(), *self.all_items]:
+            if task.lost_its_model:
+                task.model_retries_used = 0
+                self._set(task, "pending")
+                self._reopen_task_of(task)
+            elif task.status == "running":
+                self._set(task, "pending")
+        self._settle_blocks()
+        self._head_stored = (-_HEAD_EVERY, False)
+
+    def revive(self, task: TaskState) -> None:
+        """Gives a dead task new attempts. The first is unrepaired, since the cause may have been put right."""
+        if task.status != "dead":
+            return
+        task.retries_used = task.model_retries_used = task.remedies_used = 0
+        task.needs_repair = task.dropped = False
+        task.started_at = task.remedy = None
+        task.retry_count += 1
+        self._set(task, "pending")
+        if task.item:
+            task.final_code, task.item.version, task.item.leads = None, 0, False
+            self.tasks[task.item.of].shared.leads_used, self.tasks[task.item.of].shared.hopeless = 0, []
+            self._reopen_task_of(task)
+        for item in self.all_items.of(task):
+            self.revive(item)
+
+    def drop(self, task: TaskState) -> None:
+        for dead in [task, *(item for item in self.all_items.of(task) if item.status == "dead")]:
+            dead.dropped = True
+            self.touch(dead)
+
+    def set_artifacts(self, task: TaskState, artifacts: list[str]) -> None:
+        task.artifacts = artifacts
+        self.touch(task)
+
+    def touch(self, *tasks: TaskState) -> None:
+        """Has the next commit store these."""
+        self._changed.update((task.position, task) for task in tasks)
+
+    def _next_position(self) -> int:
+        self._last_position += 1
+        return self._last_position
+
+    def _bury(self, task: TaskState) -> None:
+        task.ended_at = task.error_history[-1].at
+        self._set(task, "dead")
+        for task_id in () if task.item else self.graph.descendants(task.id):
+            self._block(self.tasks[task_id], task)
+
+    def _reopen_task_of(self, item: TaskState) -> None:
+        """With one more result to come, the list is out of date, and so is all that was made from it."""
+        if item.item is None or (task := self.tasks[item.item.of]).status not in ("succeeded", "dead"):
+            return
+        self._withdraw(task)
+        task.result = task.error = task.reused_from = None
+        task.dropped, task.shared.names = False, []
+        self._set(task, "pending")
+        for old in map(self.tasks.__getitem__, self.graph.descendants(task.id)):
+            self._withdraw(old)
+            kept = {
+                name: getattr(old, name)
+                for name in ("error_history", "retry_count", "model_changed_it", "shared", "wrote")
+            }
+            self.tasks[old.id] = old.anew(round=old.round + 1, **kept)
+            self.touch(self.tasks[old.id])
+
+    def _set(self, task: TaskState, status: TaskStatus) -> None:
+        # In this order, Ctrl-C between the two lines cannot leave a change unstored.
+        self._changed[task.position] = task
+        task.status = status
+
+    def _block(self, task: TaskState, cause: TaskState) -> None:
+        if task.status == "pending":
+            task.error = f"It needs task {cause.id}, which failed."
+            self._set(task, "blocked")
+
+    def _settle_blocks(self) -> None:
+        """Makes the blocked tasks exactly the descendants of the dead ones."""
+        causes = {task_id: dead for dead in self.with_status("dead") for task_id in self.graph.descendants(dead.id)}
+        for task in self.with_status("pending", "blocked"):
+            if task.id in causes:
+                self._block(task, causes[task.id])
+            elif task.status == "blocked":
+                task.error = None
+                self._set(task, "pending")
+
+
+def note_success(task: TaskState, outcome: Outcome) -> None:
+    note_work(task, outcome)
+    task.result, task.error = outcome.result, None
+    for name in _FROM_OUTCOME:
+        if (value := getattr(outcome, name)) or getattr(task, name):  # Setting a model's field is slow.
+            setattr(task, name, value)
+    if outcome.step:
+        task.steps = [*task.steps, outcome.step]
+    task.was_fixed_by_llm = task.model_changed_it
+    task.ended_at = datetime.now(UTC)
+
+
+def note_step(task: TaskState, outcome: Outcome) -> None:
+    _note_installs(task, outcome)
+    task.steps = [*task.steps, *filter(None, [outcome.step])]
+    task.cells = [*task.cells, outcome.kept or ""]
+
+
+def note_failure(task: TaskState, outcome: Outcome, error: TaskError) -> None:
+    note_work(task, outcome)
+    task.error = well_formed(str(error))
+    failure = FailureState(
+        at=datetime.now(UTC),
+        kind=error.kind,
+        source="model" if isinstance(error, ModelError) else "task",
+        type=error.label,
+        message=task.error,
+        detail=error.detail,
+        code=outcome.code,
+        suggestions=outcome.suggestions,
+        clues=outcome.clues,
+    )
+    task.error_history.append(failure)
+    if failure.source == "task":
+        task.needs_repair, task.remedy = error.kind == "repairable", outcome.remedy
+    elif task.needs_repair:
+        task.error = f"{task.own_failures[-1].message} (It could not be repaired: {task.error})"
+
+
+def note_retry(task: TaskState, outcome: Outcome, *, is_free: bool) -> None:
+    """A retry that `is_free` uses none of the task's allowance."""
+    source = task.error_history[-1].source
+    task.retry_count += 1
+    task.retries_used += source == "task" and not is_free
+    task.remedies_used += bool(outcome.remedy)
+    task.model_retries_used += source == "model"
+
+
+def note_work(task: TaskState, outcome: Outcome) -> None:
+    """What was installed and written, and how that answered the failures before it."""
+    _note_installs(task, outcome)
+    for failure in task.error_history:
+        if failure.strategy is None and failure.source == "model":
+            failure.strategy = "retry"
+        elif failure.strategy is None and not isinstance(outcome.error, ModelError):
+            failure.strategy, failure.clues.advised = outcome.strategy, outcome.advised
+            failure.fix = task.remedy.change if task.remedy else None
+    if outcome.code is not None:
+        if outcome.strategy in ("model", "afresh") and task.final_code not in (None, outcome.code):
+            task.model_changed_it = True
+        task.original_code = task.original_code or outcome.code
+        task.final_code, task.stdout = outcome.code, outcome.stdout
+
+
+def _note_installs(task: TaskState, outcome: Outcome) -> None:
+    if outcome.provided:
+        task.provided = task.provided | outcome.provided
+        task.installed = list(dict.fromkeys(task.provided.values()))

@@ -1,0 +1,72 @@
+"""What a run knows of the turns before it. Only the last few count, so prompts stop growing."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chatbot.common.text import clip, one_line
+from chatbot.data.workspace import Workspace
+from chatbot.llm import previews, prompts
+from chatbot.llm.base import Message, Traits
+from chatbot.models.state import TaskState
+
+MOST_TURNS, _TURNS_OF_SMALL_MODEL = 6, 2
+_PICTURES = (".png", ".jpg", ".svg")
+_LEANS_BACK = re.compile(
+    r"^\W*(and|now|also|then|only|but|(what|how) about)\b"
+    r"|\b(it|its|they|them|their|those|these|same|instead|again|previous|above|the (result|answer|plot|chart))\b"
+    r"|\b(that|this)\b(?! (is|are|was|were|has|have|do|does|can|file|table|data)\b)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`results` are its last tasks, under the ids by which later turns can need them."""
+
+    question: str
+    answer: str
+    results: dict[str, TaskState]
+
+
+@dataclass(frozen=True)
+class ChatHistory:
+    turns: list[Turn] = field(default_factory=list)
+
+    @property
+    def results(self) -> dict[str, TaskState]:
+        return {name: task for turn in self.turns for name, task in turn.results.items()}
+
+    def meant_by(self, question: str) -> list[str]:
+        """The results that "that" stands for, if the question leans on earlier ones."""
+        latest = next((turn.results for turn in reversed(self.turns) if turn.results), {})
+        used = {need for task in latest.values() for need in task.needs}
+        return [name for name in latest if name not in used] if _LEANS_BACK.search(question) else []
+
+    def files(self, workspace: Workspace) -> dict[str, Path]:
+        """The data files that earlier scripts made."""
+        made = workspace.files_of(task for task in self.results.values() if task.result_kind == "python")
+        return {name: path for name, path in made.items() if path.suffix.lower() not in _PICTURES and path.exists()}
+
+    def as_messages(self, traits: Traits) -> list[Message]:
+        turns, messages = self._shown(traits), []
+        for turn in turns:
+            room = traits.room // (4 * len(turns))
+            messages.append(Message(role="user", content=clip(turn.question, room)))
+            messages.append(Message(role="assistant", content=clip(turn.answer, room)))
+        return messages
+
+    def as_text(self, traits: Traits, *, with_results: bool) -> str:
+        prompt, lines = prompts.load("memory"), []
+        for turn in self._shown(traits):
+            room = min(traits.room // 20, 600)
+            lines.append(
+                prompt.part("turn", question=one_line(turn.question, room), answer=one_line(turn.answer, room))
+            )
+            for name, task in turn.results.items() if with_results else ():
+                value = one_line(task.profile or previews.result_text(task), 120)
+                lines.append(prompt.part("result", id=name, goal=previews.goal_of(task), value=value))
+        return prompt.part("reuse" if with_results else "earlier", turns="\n".join(lines)) if lines else ""
+
+    def _shown(self, traits: Traits) -> list[Turn]:
+        return self.turns[-(_TURNS_OF_SMALL_MODEL if traits.small else MOST_TURNS) :]

@@ -1,0 +1,154 @@
+"""Bounded views of results, for prompts."""
+
+import itertools
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from chatbot.common import passages
+from chatbot.common.text import as_text, clip, count, one_line
+from chatbot.models.state import TaskState
+
+_LEAST_ROOM = 80
+_ROOM_PER_HIT = 350
+_MOST_INNER_ITEMS = 10
+_ROOM_PER_ITEM = 100  # Generous, because each digit is a token of its own, and answers tend to copy lists out.
+
+
+def goal_of(task: TaskState) -> str:
+    return one_line(task.input or task.given_code or "", 160)
+
+
+def result_text(task: TaskState) -> str:
+    """A result as a person would read it."""
+    result: Any = task.result
+    if task.result_kind == "scrape":
+        return f"{result['title']}\n{result['text']}"
+    if task.result_kind == "search":
+        return "\n".join(f"- {hit['title']} ({hit['url']}): {hit['snippet']}" for hit in result)
+    return "" if result is None else as_text(result)
+
+
+def abridged(value: Any, most: int) -> str:
+    """As JSON, with a long list or mapping cut between its items."""
+    if not isinstance(value, list | dict) or len(value) <= most:
+        return json.dumps(value, ensure_ascii=False)
+    first = value[:most] if isinstance(value, list) else dict(itertools.islice(value.items(), most))
+    return f"{as_text(first)[:-1]}, … ({len(value):,} items in all)"
+
+
+def without_noise(value: Any) -> Any:
+    """A sum of floats such as 63839.70999999999 as 63839.71."""
+    if isinstance(value, dict):
+        return {name: without_noise(one) for name, one in value.items()}
+    if isinstance(value, list):
+        return [without_noise(one) for one in value]
+    return float(f"{value:.14g}") if isinstance(value, float) else value
+
+
+def shares(lengths: Sequence[int], room: int) -> list[int]:
+    """The room for each of several texts. What the short ones leave goes to the long ones."""
+    allowed = [0] * len(lengths)
+    for done, index in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        allowed[index] = min(lengths[index], max(room // (len(lengths) - done), _LEAST_ROOM))
+        room -= allowed[index]
+    return allowed
+
+
+def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Mapping[str, int] | None = None) -> str:
+    """Long texts give the passages that bear on the query. `numbers` are those of the sources, by URL."""
+    used = {need for task in tasks for need in task.needs}
+    # Shown some of the items beside what was worked out from them all, a model works it out again from those few.
+    texts = [
+        f"done for {count(task.items.succeeded, 'item')}"
+        if task.items and task.items.total > _MOST_INNER_ITEMS and task.id in used
+        else _text(task, room // _ROOM_PER_ITEM, numbers or {})
+        for task in tasks
+    ]
+    lines = []
+    for task, text, allowed in zip(tasks, texts, shares(list(map(len, texts)), room), strict=True):
+        if task.result_kind == "search" and len(text) > allowed:
+            text = _hits(task, f"{task.input} {query}", allowed, numbers or {})
+        elif task.result_kind in ("scrape", "read_file") and not task.profile:
+            heading, _, body = text.partition("\n")
+            heading = clip(heading, allowed) if body else ""
+            text = f"{heading}\n{passages.relevant(body or text, query, allowed - len(heading))}".strip()
+        else:
+            text = clip(text, allowed)
+        lines.append(f"Result of {task.id} ({goal_of(task)}): {text}")
+    return "\n".join(lines)
+
+
+def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
+    if task.result_kind == "search":
+        return _hits(task, "", sys.maxsize, numbers)
+    if task.result_kind == "scrape":
+        return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
+    if task.is_blank:
+        return "no value. Do not guess one."
+    if task.items and isinstance(task.result, list):
+        return _by_item(task, most_items, numbers)
+    text = task.profile or (str(without_noise(task.result)) if isinstance(task.result, float) else result_text(task))
+    is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
+    parts = [abridged(without_noise(task.result), most_items) if is_data else text]
+    parts += [f"It is in doubt: {doubt}." for doubt in task.doubts]
+    parts += [note for note in task.notes if note.startswith("Assumed")]
+    if (printed := task.printed.strip()) and printed != text:
+        parts.append(f"It printed: {printed}")
+    if task.files and task.result_kind == "python":
+        parts.append(f"It saved {', '.join(task.files)}.")
+    return "\n".join(filter(None, parts))
+
+
+def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
+    """The links of the pages among these tasks; if there are more than fit, those that bear on the query."""
+    pages = [part.result for task in tasks for part in parts_of(task) if part.result_kind == "scrape" and part.result]
+    links = [f"{one_line(link['text'], 100)}: {link['url']}" for page in pages for link in page["links"]]
+    wanted = set(passages.terms_of(query))
+    shown: list[str] = []
+    for link in sorted(links, key=lambda link: -len(wanted.intersection(passages.terms_of(link)))):
+        if (room := room - len(link)) < 0 and shown:
+            shown.append(f"… and {len(links) - len(shown):,} more")
+            break
+        shown.append(link)
+    return "\n".join(["Links:", *shown]) if links else ""
+
+
+def parts_of(task: TaskState) -> list[TaskState]:
+    """A `for_each` task as one task for each result, with its item for an input; any other as it is."""
+    if not task.for_each or not isinstance(task.result, list):
+        return [task]
+    names = task.shared.names or range(len(task.result))
+    return [
+        TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result).model_copy(
+            update={"pages": task.pages}
+        )
+        for name, result in zip(names, task.result, strict=True)
+        if result is not None
+    ]
+
+
+def _by_item(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
+    parts = parts_of(task)
+    room = max(_ROOM_PER_HIT, most_items * _ROOM_PER_ITEM // (len(parts) or 1))
+    lines = [f"\n- {p.input}: {one_line(_text(p, _MOST_INNER_ITEMS, numbers), room)}" for p in parts[:most_items]]
+    more = f"\n… and {len(parts) - most_items:,} more" if len(parts) > most_items else ""
+    saved = f"\nIt saved {one_line(', '.join(task.files))}." if task.files else ""
+    return f"done for {count(len(parts), 'item')}{''.join(lines)}{more}{saved}"
+
+
+def _hits(task: TaskState, query: str, room: int, numbers: Mapping[str, int]) -> str:
+    """If room is short, the first results keep enough of it to say something."""
+    hits = task.result[: max(1, room // _ROOM_PER_HIT)]
+    texts = [" ".join(filter(None, [hit["snippet"], task.pages.get(hit["url"])])) for hit in hits]
+    labels = [f"- {_mark(hit['url'], numbers)}{hit['title']} ({hit['url']}): " for hit in hits]
+    allowed = shares(list(map(len, texts)), room - sum(map(len, labels)))
+    return "".join(
+        f"\n{label}{passages.relevant(text, query, most)}"
+        for label, text, most in zip(labels, texts, allowed, strict=True)
+    )
+
+
+def _mark(url: str, numbers: Mapping[str, int]) -> str:
+    return f"[{numbers[url]}] " if url in numbers else ""

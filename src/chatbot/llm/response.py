@@ -1,0 +1,88 @@
+"""Reads a Chat Completions response from its raw bytes.
+
+The SDK's own stream reader hides keep-alive comments, yields nothing for a plain JSON reply, and takes an early end
+for a whole one. Reading the bytes tells all of these apart.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from chatbot.common.text import well_formed
+
+_LONGEST_LINE = 8 * 2**20
+_REASONING_END = re.compile(r"(?:\A\s*<think>.*?|\A.*?(?<![`'\"]))</think>\s*", re.DOTALL)
+
+
+class Garbled(Exception):
+    """The bytes are not a Chat Completions response."""
+
+
+def read_objects(body: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
+    """Each JSON object of an event stream or a plain body, and None for each read, so that the caller keeps time."""
+    unfinished = b""
+    plain: list[bytes] = []
+    streamed = False
+    for chunk in body:
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        for line in lines:
+            if not line.startswith((b"data:", b"error:")):
+                plain += [] if streamed or line.startswith(b":") else [line]
+                continue
+            streamed = True
+            name, _, payload = line.partition(b":")
+            if payload.strip() == b"[DONE]":
+                return
+            if payload.strip():
+                yield _parse(payload) if name == b"data" else {"error": _parse(payload)}
+        if len(unfinished) + sum(map(len, plain)) > _LONGEST_LINE:
+            raise Garbled("an endless body")
+        yield None
+    if unfinished.startswith(b"data:"):
+        yield from read_objects([unfinished + b"\n"])
+    elif not streamed:
+        yield _parse(b"\n".join([*plain, unfinished]))
+
+
+def _parse(payload: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(payload)
+    except ValueError:
+        raise Garbled("a web page" if payload.lstrip().startswith(b"<") else "broken JSON") from None
+    if not isinstance(value, dict):
+        raise Garbled("JSON of the wrong shape")
+    return value
+
+
+@dataclass
+class Draft:
+    """A reply as it comes in."""
+
+    content: str = ""
+    reasoning_length: int = 0
+    finish_reason: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        """The content without reasoning, which may lack its opening tag."""
+        if "</think>" in self.content and (reasoning := _REASONING_END.match(self.content)):
+            return well_formed(self.content[reasoning.end() :])
+        return "" if self.content.lstrip().startswith("<think>") else well_formed(self.content)
+
+    @property
+    def length(self) -> int:
+        return len(self.content) + self.reasoning_length
+
+    def add(self, chunk: dict[str, Any]) -> None:
+        try:
+            self.usage = {**self.usage, **(chunk.get("usage") or {})}
+            for choice in (chunk.get("choices") or [])[:1]:
+                part = choice.get("delta") or choice.get("message") or {}
+                self.content += part.get("content") or part.get("refusal") or ""
+                self.reasoning_length += len(part.get("reasoning") or part.get("reasoning_content") or "")
+                self.finish_reason = choice.get("finish_reason") or self.finish_reason
+        except (AttributeError, TypeError, KeyError):
+            raise Garbled("JSON of the wrong shape") from None

@@ -1,0 +1,66 @@
+"""The runner's seams: an attempt goes in and an outcome comes out; and within that, a script and what it gave."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from chatbot.common.errors import Deferred, Halt, TaskError
+from chatbot.models import Step, Strategy, Suggestion
+from chatbot.models.state import Clues, Remedy, TaskState
+
+if TYPE_CHECKING:
+    pass
+
+Lane = Literal["tasks", "cpu", "io"]
+"""Items that compute, and items that wait for a server or a disk, each have a limit of their own."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One try at a task or an item. Workers only read it.
+
+    `items` are those of the task, or the item and its like.
+    """
+
+    id: int
+    task: TaskState
+    needs: list[TaskState]
+    items: Sequence[TaskState] = ()
+    is_last: bool = False
+    """Whether no task needs it."""
+    checked: TaskState | None = None
+    """For a check, the task that it checks."""
+
+
+@dataclass
+class Outcome:
+    """What an attempt gave. Paths in `files` and `value_file` are inside the run's folder."""
+
+    result: Any = None
+    result_type: str | None = None
+    error: TaskError | Deferred | Halt | None = None
+    stdout: str = ""
+    code: str | None = None
+    provided: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    value_file: str | None = None
+    artifacts: list[str] = field(default_factory=list)
+    profile: str | None = None
+    pages: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    wrote: str | None = None
+    step: Step | None = None
+    """The cell that ran. With `kept`, the task goes on, and that much of the cell is part of its script."""
+    kept: str | None = None
+    listed: list[Any] | None = None
+    """From the first attempt at a `for_each` task: its items."""
+
+    # How this attempt differed from the one before.
+    strategy: Strategy = "retry"
+    advised: list[int] = field(default_factory=list)
+
+    # If it failed, what is known for the next.
+    clues: Clues = field(default_factory=Clues)
+    suggestions: list[Suggestion] = field(default_factory=list)
+    remedy: Remedy | None = None

@@ -1,0 +1,246 @@
+"""What is checkpointed: the public models, plus what resuming needs.
+
+The JSON of these classes is the stored format. A new field needs a default; any other change needs a migration.
+"""
+
+import re
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from chatbot.common.text import as_text, one_line
+from chatbot.models import Failure, Run, RunSummary, Source, Strategy, TaskRun
+
+_OUTLASTING = (
+    *("id", "tool", "input", "needs", "for_each", "position", "checks", "way"),
+    *("given_code", "original_code", "final_code", "unedited_code"),
+)
+Way = Literal["sql", "pandas", "plain", "another", "careful"]
+
+
+def is_from_earlier_turn(task: TaskRun) -> bool:
+    return bool(task.reused_from and re.match(r"turn\d+_", task.id))
+
+
+def is_all_none(value: Any) -> bool:
+    """Whether it is None, or holds None and nothing else. A script's NaN arrives as None."""
+    parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else None
+    return value is None if parts is None else bool(parts) and all(map(is_all_none, parts))
+
+
+class Clues(BaseModel):
+    """What repairs and lessons need to know of a failure."""
+
+    tool: str = ""
+    signature: str = ""
+    """The error, without the particulars that vary."""
+    context: str = ""
+    """The failing line without its names and text, or the site."""
+    line: int | None = None
+    fingerprint: str = ""
+    """The same only for the same goal, code and error, on inputs of the same schema."""
+    advised: list[int] = Field(default_factory=list)
+    """The lessons that the next attempt followed."""
+    is_doubt: bool = False
+    """Whether the script ran to its end, and only its result was in doubt."""
+
+
+class Remedy(BaseModel):
+    """Code for the next attempt, found with no model call."""
+
+    strategy: Strategy
+    code: str
+    change: str
+    lessons: list[int] = Field(default_factory=list)
+
+
+class FailureState(Failure):
+    """A failure as it is stored."""
+
+    clues: Clues = Field(default_factory=Clues)
+    was_refused: bool = False
+    """Whether its code was a repair that an earlier release refused to run."""
+
+    def report(self) -> Failure:
+        return Failure(**{name: getattr(self, name) for name in Failure.model_fields})
+
+
+class Item(BaseModel):
+    """What makes a task one item of the `for_each` task `of`."""
+
+    of: str
+    index: int
+    value: Any
+    value_file: str | None = None
+    """Its exact value, if it is the result of another task's item."""
+    version: int = 0
+    """Which of the shared scripts it has come to."""
+    leads: bool = False
+    """Whether the model may repair it, for the good of all."""
+
+    @property
+    def label(self) -> str:
+        return one_line(as_text(self.value), 80)
+
+
+class Shared(BaseModel):
+    """What the items of one task have in common."""
+
+    versions: list[str] = Field(default_factory=list)
+    """The script that each item starts with, then each repair of it that has worked."""
+    leads_used: int = 0
+    hopeless: list[str] = Field(default_factory=list)
+    """The signatures of errors that no repair could cure."""
+    gaps: list[int] = Field(default_factory=list)
+    """Once it has ended, the indexes of the missing items."""
+    names: list[Any] = Field(default_factory=list)
+    """Once it has ended, the items, if they are short enough to name the results."""
+
+
+class TaskState(TaskRun):
+    """A task, or one item of a task, as it is stored. A `for_each` task has `items` once they are listed."""
+
+    error_history: list[FailureState] = Field(default_factory=list)  # type: ignore[assignment]
+    position: int
+    given_code: str | None = None
+    """The code that the plan gave, if any."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The files that the task made: each name, and its path inside the run's folder."""
+    value_file: str | None = None
+    """Where, in the run's folder, a result that JSON cannot hold exactly is kept for other scripts."""
+    result_type: str | None = None
+    """The name of the result's type in the script that made it."""
+    profile: str | None = None
+    """What models are shown in place of a result that is a whole table."""
+    pages: dict[str, str] = Field(default_factory=dict)
+    """Passages from the results of a search that were read, by URL."""
+    provided: dict[str, str] = Field(default_factory=dict)
+    """The package that was installed for each missing import."""
+    unedited_code: str | None = None
+    """Its code before the user first edited it; None if the code is not the user's edit."""
+    remedy: Remedy | None = None
+    retries_used: int = 0
+    model_retries_used: int = 0
+    remedies_used: int = 0
+    needs_repair: bool = False
+    model_changed_it: bool = False
+    dropped: bool = False
+    item: Item | None = None
+    shared: Shared = Field(default_factory=Shared)
+    wrote: str | None = None
+    """The digest of the file that it wrote for the user, which it may therefore replace."""
+    round: int = 0
+    """How often it was started over, because what it was given had changed."""
+    cells: list[str] = Field(default_factory=list)
+    """The code of its steps so far, as far as each ran. Its script begins with these."""
+    way: Way | None = None
+    """For a check, how it is to work."""
+
+    @property
+    def printed(self) -> str:
+        """With what its looks showed, which the run of its whole script may not print."""
+        return "\n".join(step.output for step in self.steps[:-1]) or self.stdout
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether its script gave nothing but NaN or None."""
+        is_value = self.tool == "python" and not self.for_each and self.result_type is not None
+        return is_value and not self.files and is_all_none(self.result)
+
+    @property
+    def source(self) -> str | None:
+        """The task whose list it goes through."""
+        return self.for_each if self.for_each in self.needs else None
+
+    @property
+    def has_models_script(self) -> bool:
+        """Whether its script came from its goal, and not from the plan or an edit."""
+        return self.given_code is None and self.unedited_code is None
+
+    @property
+    def by_item(self) -> str:
+        """The name under which scripts get its items' results as a dict."""
+        return f"{self.id}.by_item"
+
+    @property
+    def can_go_by_item(self) -> bool:
+        return 0 < len(self.shared.names) == len(set(self.shared.names))
+
+    @property
+    def results_by_item(self) -> dict[Any, Any]:
+        """Without the missing items. Empty if the items cannot name the results."""
+        if not self.can_go_by_item or not isinstance(self.result, list):
+            return {}
+        return {name: one for name, one in zip(self.shared.names, self.result, strict=True) if one is not None}
+
+    @property
+    def result_kind(self) -> str:
+        """The tool whose kind of result it has. A list of items' results is plain data, as a script's is."""
+        return "python" if self.for_each else self.tool
+
+    @property
+    def is_whole(self) -> bool:
+        return self.status == "succeeded" and not (self.items and self.items.missing)
+
+    @property
+    def is_dead_letter(self) -> bool:
+        return self.status == "dead" and not self.dropped and not self.checks
+
+    @property
+    def lost_its_model(self) -> bool:
+        """Whether it is dead only because the model could not be reached."""
+        return self.is_dead_letter and self.error_history[-1].source == "model"
+
+    @property
+    def own_failures(self) -> list[FailureState]:
+        return [failure for failure in self.error_history if failure.source == "task"]
+
+    def anew(self, **changes: Any) -> "TaskState":
+        """The same task with the same code, as yet not run."""
+        return TaskState(**{name: getattr(self, name) for name in _OUTLASTING} | changes)
+
+    def report(self) -> TaskRun:
+        """A copy of the public fields that later changes do not reach."""
+        return TaskRun.model_validate(vars(self) | {"error_history": [one.report() for one in self.error_history]})
+
+
+class RunHead(RunSummary):
+    """A run as it is stored, without its tasks."""
+
+    origin: Literal["model", "file"]
+    plan_complete: bool = False
+    replans: int = 0
+    replan_reason: str | None = None
+    attachments: list[str] = Field(default_factory=list)
+    """Names of the files in the run's `inputs` folder."""
+    named_hosts: list[str] = Field(default_factory=list)
+    """Hosts that the user wrote, which may be fetched even if they are private."""
+    named_urls: list[str] = Field(default_factory=list)
+    """Pages that the user wrote, which may be fetched whatever robots.txt says."""
+    sources: list[Source] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    answer_schema: dict[str, Any] | None = None
+    turn: int = 1
+    originals: dict[str, str] = Field(default_factory=dict)
+    """Where each attached file came from."""
+    working_folder: str
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Options given when the run was started, which hold again when it is resumed."""
+
+    def summary(self) -> RunSummary:
+        return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})
+
+    def report(self, tasks: list[TaskState]) -> Run:
+        planned = [task.report() for task in sorted(tasks, key=lambda task: bool(task.checks)) if not task.item]
+        return Run(**dict(self.summary()), tasks=planned, sources=self.sources, notes=self.notes)
+
+
+class ModelCall(BaseModel):
+    """One call to a model. `text` is None if no whole reply came."""
+
+    key: str
+    model: str
+    text: str | None
+    input_tokens: int
+    output_tokens: int
+    cost: float | None

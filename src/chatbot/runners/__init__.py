@@ -1,1 +1,0 @@
-"""Where attempts at tasks are carried out."""

@@ -1,0 +1,75 @@
+"""A user's typed function as a tool."""
+
+import asyncio
+import inspect
+import json
+import re
+import typing
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic_core import to_jsonable_python
+
+from chatbot.common.errors import FailureKind, TaskError, UsageError
+from chatbot.common.redaction import redact
+from chatbot.models.graph import BUILT_IN
+from chatbot.tools.custom.tool import CustomTool
+
+
+def tool_of(function: Callable[..., Any]) -> CustomTool:
+    name = getattr(function, "__name__", "")
+    if not re.fullmatch(r"\w+", name) or name in BUILT_IN:
+        raise UsageError(f"A tool needs a name of its own, and {name!r} is {'taken' if name in BUILT_IN else 'none'}.")
+    parameters = inspect.signature(function).parameters
+    try:
+        hints = typing.get_type_hints(function, include_extras=True)
+        # Under aliases, since a parameter may be named like something of pydantic's own.
+        fields: dict[str, Any] = {f"p{n}": _field(name, p, hints) for n, p in enumerate(parameters.values())}
+        arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+        schema = arguments.model_json_schema()
+    except (PydanticUserError, NameError) as error:
+        raise UsageError(
+            f"The parameters of {name} must have types that JSON can hold: {str(error).splitlines()[0]}"
+        ) from error
+
+    def call(given: dict[str, Any]) -> Any:
+        try:
+            values = dict(zip(parameters, dict(arguments.model_validate(given)).values(), strict=True))
+            value = function(**values)
+            return _as_json(asyncio.run(value) if inspect.iscoroutine(value) else value)
+        except Exception as error:
+            label = type(error).__name__
+            raise TaskError(_kind(error), label, redact(f"{name} raised {label}: {error}")) from error
+
+    def plainly_fit(given: Any) -> bool:
+        with suppress(Exception):  # A parameter's own validator can raise anything, or change what it is given.
+            return arguments.model_validate_json(json.dumps(given), strict=True) is not None
+        return False
+
+    return CustomTool(name, inspect.getdoc(function) or name.replace("_", " "), schema, call, plainly_fit)
+
+
+def _field(tool: str, parameter: inspect.Parameter, hints: dict[str, Any]) -> tuple[Any, Any]:
+    if parameter.name not in hints or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise UsageError(
+            f"The parameter {parameter.name!r} of {tool} needs a type, and must be one that takes a keyword."
+        )
+    default = ... if parameter.default is parameter.empty else parameter.default
+    return hints[parameter.name], Field(default, alias=parameter.name)
+
+
+def _kind(error: Exception) -> FailureKind:
+    if isinstance(error, ConnectionError | TimeoutError):
+        return "transient"
+    return "repairable" if isinstance(error, ValueError | LookupError | ValidationError) else "permanent"
+
+
+def _as_json(value: Any) -> Any:
+    def simpler(other: Any) -> Any:
+        if type(other).__name__ == "DataFrame":
+            return other.to_dict("records")
+        return other.tolist() if hasattr(other, "tolist") else str(other)
+
+    return to_jsonable_python(value, inf_nan_mode="null", bytes_mode="base64", fallback=simpler)

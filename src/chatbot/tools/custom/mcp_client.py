@@ -1,0 +1,141 @@
+"""The tools of an MCP server. The client is asynchronous, so each connection has a thread and a loop of its own."""
+
+import asyncio
+import functools
+import json
+import re
+import tempfile
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import AsyncExitStack, suppress
+from typing import Any, TextIO
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from chatbot.common.errors import TaskError
+from chatbot.common.redaction import redact
+from chatbot.common.text import one_line
+from chatbot.tools.custom.mcp_settings import McpServer
+from chatbot.tools.custom.tool import CustomTool
+
+_SECONDS_TO_START = 60
+_SECONDS_TO_END = 3
+
+
+class _Link:
+    """One life of a connection."""
+
+    def __init__(self, server: McpServer) -> None:
+        self.ready: Future[tuple[Client, list[types.Tool]]] = Future()
+        self.last_words = ""
+        self.due = time.monotonic() + _SECONDS_TO_START
+        self.loop = asyncio.new_event_loop()
+        self._life = self.loop.create_task(self._live(server))
+        self._thread = threading.Thread(target=self._run, name="mcp", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        with suppress(RuntimeError):  # Its loop has ended already.
+            self.loop.call_soon_threadsafe(self._life.cancel)
+        self._thread.join(_SECONDS_TO_END)
+
+    def _run(self) -> None:
+        with suppress(asyncio.CancelledError):
+            self.loop.run_until_complete(self._life)
+        for call in (calls := asyncio.all_tasks(self.loop)):  # Or their callers would wait for ever.
+            call.cancel()
+        if calls:
+            self.loop.run_until_complete(asyncio.wait(calls))
+        self.loop.close()
+
+    async def _live(self, server: McpServer) -> None:
+        with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+            try:
+                async with AsyncExitStack() as stack:
+                    client = await stack.enter_async_context(Client(await _transport(server, stack, complaints)))
+                    self.ready.set_result((client, await _all_tools(client)))
+                    await asyncio.Event().wait()
+            except Exception as error:
+                complaints.seek(0)
+                self.last_words = complaints.read().strip().rpartition("\n")[2]
+                if not self.ready.done():
+                    self.ready.set_exception(error)
+
+
+class Connection:
+    """Starts to connect at once. A server that dies is started again for the next call."""
+
+    def __init__(self, name: str, server: McpServer) -> None:
+        self.name = name
+        self._server = server
+        self._link = _Link(server)
+        self._lock = threading.Lock()
+
+    def tools(self) -> list[CustomTool]:
+        """Raises TaskError if the server cannot be reached."""
+        try:
+            listed = self._link.ready.result(max(self._link.due - time.monotonic(), 0))[1]
+        except Exception as error:
+            raise self._lost(error) from error
+        return [
+            CustomTool(
+                re.sub(r"\W", "_", t.name),
+                t.description or t.name,
+                t.input_schema,
+                functools.partial(self._call, t.name),
+            )
+            for t in listed
+        ]
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _call(self, tool: str, arguments: dict[str, Any]) -> Any:
+        link = self._link
+        try:
+            client = link.ready.result(_SECONDS_TO_START)[0]
+            reply = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments), link.loop).result()
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
+                raise TaskError(
+                    "repairable", "ToolError", redact(f"{tool} failed: {one_line(str(error), 500)}")
+                ) from error
+            with self._lock:
+                if self._link is link:
+                    link.close()
+                    self._link = _Link(self._server)
+            raise self._lost(error) from error
+        texts = [part.text for part in reply.content if isinstance(part, types.TextContent)]
+        if reply.is_error:
+            raise TaskError("repairable", "ToolError", redact(f"{tool} failed: {one_line(' '.join(texts), 500)}"))
+        if (value := reply.structured_content) is not None:
+            return value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value
+        with suppress(ValueError):
+            if len(texts) == 1 and texts[0].lstrip().startswith(("{", "[")):
+                return json.loads(texts[0], parse_constant=lambda name: None)
+        return "\n".join(texts)
+
+    def _lost(self, error: BaseException) -> TaskError:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        reason = redact(one_line(self._link.last_words or str(error) or type(error).__name__))
+        return TaskError("transient", "McpError", f"The MCP server {self.name} cannot be reached: {reason}")
+
+
+async def _all_tools(client: Client) -> list[types.Tool]:
+    pages = [await client.list_tools()]
+    while cursor := pages[-1].next_cursor:
+        pages.append(await client.list_tools(cursor=cursor))
+    return [tool for page in pages for tool in page.tools]
+
+
+async def _transport(server: McpServer, stack: AsyncExitStack, complaints: TextIO) -> Any:
+    if server.url:
+        http = await stack.enter_async_context(httpx2.AsyncClient(headers=server.headers, timeout=None))
+        return streamable_http_client(server.url, http_client=http)
+    command = StdioServerParameters(command=server.command or "", args=server.args, env=server.env, cwd=server.cwd)
+    return stdio_client(command, errlog=complaints)

@@ -1,0 +1,95 @@
+"""One attempt at a task of an added tool: works out its arguments, and calls it."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from chatbot.common import schemas
+from chatbot.common.errors import TaskError
+from chatbot.common.text import one_line
+from chatbot.llm import previews, prompts
+from chatbot.llm.base import Request, Schema
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.tools.base import RunContext, request_key
+from chatbot.tools.deadline import within
+
+
+@dataclass(frozen=True)
+class CustomTool:
+    """`parameters` is a JSON schema. `call` gives a JSON value, or raises TaskError.
+
+    `plainly_fit` is a quick test of arguments. Those that fail it may still fit the schema.
+    """
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    call: Callable[[dict[str, Any]], Any]
+    plainly_fit: Callable[[Any], bool] = lambda arguments: False
+
+    @property
+    def summary(self) -> str:
+        fields = self.parameters.get("properties", {})
+        arguments = ", ".join(f"{name} ({about.get('type', 'value')})" for name, about in fields.items())
+        return f"{one_line(self.description, 300)} Arguments: {one_line(arguments, 300) or 'none'}."
+
+
+class CustomToolRunner:
+    def __init__(self, tool: CustomTool, context: RunContext) -> None:
+        self._tool = tool
+        self._context = context
+
+    def run(self, attempt: Attempt) -> Outcome:
+        tool, given = self._tool, self._given(attempt)
+        # Arguments that the user wrote are not for a model to change.
+        is_users_own = given is not None and self._context.head.origin == "file"
+        arguments = (
+            given if given is not None and (is_users_own or not attempt.task.needs_repair) else self._ask(attempt)
+        )
+        try:
+            if not tool.plainly_fit(arguments) and (problem := schemas.misfit(arguments, tool.parameters)):
+                raise TaskError("repairable", "BadArguments", f"The arguments do not fit {tool.name}: {problem}.")
+            self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
+            return Outcome(result=within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments)))
+        except TaskError as error:
+            # A call that timed out may still be at work, and a second would do that work twice.
+            if error.label == "Timeout" or (is_users_own and error.kind == "repairable"):
+                error.kind = "permanent"
+            raise
+
+    def _given(self, attempt: Attempt) -> dict[str, Any] | None:
+        """The arguments, if the task's input leaves no doubt about them."""
+        text, schema = attempt.task.input.strip(), self._tool.parameters
+        names = list(schema.get("properties", {}))
+        values: list[Any] = []
+        with suppress(ValueError):
+            values.append(json.loads(text))
+        if not names or (values and isinstance(values[0], dict) and values[0].keys() <= set(names)):
+            is_open = bool(attempt.needs) and self._context.head.origin == "model"  # It may hold stand-ins for results.
+            return {} if not names else None if is_open else values[0]
+        if not text and not attempt.needs:
+            return None if schema.get("required") else {}
+        if len(only := schema.get("required") or names) != 1:
+            return None
+        if attempt.needs:
+            values = [attempt.needs[0].result] if not text and len(attempt.needs) == 1 else []
+        elif not self._context.llm.traits.small or self._context.head.origin == "file":
+            values.append(text)  # A small model's input is a sentence about the value.
+        return next(({only[0]: value} for value in values if not schemas.misfit({only[0]: value}, schema)), None)
+
+    def _ask(self, attempt: Attempt) -> Any:
+        task, llm, prompt = attempt.task, self._context.llm, prompts.load("arguments")
+        messages = prompt.messages(
+            prompt.part(
+                "tool", name=self._tool.name, about=self._tool.description, schema=json.dumps(self._tool.parameters)
+            ),
+            previews.results_block(attempt.needs, llm.traits.room, task.input),
+            prompt.part("question", question=self._context.head.question) if not task.input else "",
+            prompt.part("task", goal=task.input) if task.input else "",
+            prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",
+        )
+        schema = Schema("arguments", self._tool.parameters, is_strict=False)
+        request = Request(request_key(attempt), messages, schema, temperature=min(0.3 * task.retries_used, 0.8))
+        return schemas.value_in(llm.complete(request).text)

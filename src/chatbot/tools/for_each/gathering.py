@@ -1,0 +1,82 @@
+"""Makes one result of the items' results."""
+
+import json
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from chatbot.common import system
+from chatbot.common.errors import TaskError
+from chatbot.common.text import count, one_line
+from chatbot.data.workspace import Workspace
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.state import TaskState
+from chatbot.tools.files import as_table
+
+_LARGEST_RESULT = 20_000_000
+_MOST_NOTES = 50
+
+
+def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outcome:
+    """A missing item's result is None, so that each of the rest keeps its place."""
+    items, folder = attempt.items, workspace.task_folder(attempt.task)
+    if not (done := [item for item in items if item.status == "succeeded"]) and items:
+        first = next((item for item in items if item.status == "dead"), items[0])
+        message = f"None of the {count(len(items), 'item')} succeeded. The first: {first.error}"
+        raise TaskError("permanent", first.error_history[-1].type if first.error_history else "NoItems", message)
+    results = [item.result if item.status == "succeeded" else None for item in items]
+    outcome = Outcome(result=results, result_type="list", files=_files(done))
+    outcome.provided = {module: package for item in done for module, package in item.provided.items()}
+    outcome.pages = {url: text for item in done for url, text in item.pages.items()}
+    outcome.artifacts = [path for item in done for path in item.artifacts]
+    outcome.notes = list(dict.fromkeys(note for item in done for note in item.notes))[:_MOST_NOTES]
+    is_too_large = sum(len(json.dumps(result)) for result in results) > _LARGEST_RESULT
+    if is_too_large or any(item.value_file for item in done):
+        outcome.value_file = workspace.relative(_bundle(items, results, workspace.folder, folder))
+    if is_too_large:
+        outcome.result = {"truncated": True, "length": len(results), "preview": one_line(json.dumps(results[0]), 2000)}
+    elif wants_table and any(result is not None for result in results):
+        system.write_atomically(table := folder / "results.csv", as_table(_rows(items, results), ",").encode())
+        outcome.files.setdefault(table.name, workspace.relative(table))
+    return outcome
+
+
+def _files(items: Sequence[TaskState]) -> dict[str, str]:
+    """Where several items made a file of the same name, each gets its item in front."""
+    makers = Counter(name for item in items for name in item.files)
+    files: dict[str, str] = {}
+    for task in items:
+        assert task.item
+        for name, path in task.files.items():
+            is_short = isinstance(task.item.value, str | int) and len(task.item.label) <= 60
+            label = (
+                re.sub(r"[^\w-]", "_", re.sub(r"\.[a-zA-Z]\w*$", "", task.item.label)) if is_short else task.item.index
+            )
+            plain = PurePosixPath(name)
+            choices = [name] if makers[name] == 1 else [str(plain.with_name(f"{label}-{plain.name}"))]
+            choices.append(str(plain.with_name(f"item-{task.item.index}-{plain.name}")))
+            files[next(choice for choice in choices if choice not in files)] = path
+    return files
+
+
+def _bundle(items: Sequence[TaskState], results: list[Any], run_folder: Path, folder: Path) -> Path:
+    """The exact values, for other scripts; `child/values.py` opens it."""
+    with system.replacing(path := folder / "values.zip") as file, zipfile.ZipFile(file, "w") as bundle:
+        for index, (item, result) in enumerate(zip(items, results, strict=True)):
+            bundle.writestr(f"{index}.json", json.dumps(result))
+            if item.value_file and item.status == "succeeded":
+                bundle.write(run_folder / item.value_file, f"{index}.pickle")
+    return path
+
+
+def _rows(items: Sequence[TaskState], results: list[Any]) -> list[dict[str, Any]]:
+    rows = []
+    for task, result in zip(items, results, strict=True):
+        assert task.item
+        cells = result if isinstance(result, dict) and "item" not in result else {"result": result}
+        ending = cells if task.status == "succeeded" else {"error": task.error}
+        rows.append({"item": task.item.value if isinstance(task.item.value, str) else task.item.label, **ending})
+    return rows

@@ -1,0 +1,59 @@
+"""Has the model word the lessons that no rule could, in a process of its own once the run is over.
+
+The model sees masked code only, so no text from a page or a file can reach a lesson through it.
+"""
+
+import json
+import subprocess
+import sys
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import IO, cast
+
+from pydantic import SecretStr
+
+from chatbot.common.config import Settings
+from chatbot.common.errors import ReplyCut
+from chatbot.common.text import one_line
+from chatbot.llm import prompts
+from chatbot.llm.base import Request
+from chatbot.llm.choose import open_model
+from chatbot.tools.lessons.schema import open_database
+from chatbot.tools.lessons.store import Lessons
+
+_LONGEST_ADVICE = 200
+
+
+def start(settings: Settings) -> None:
+    """Returns at once. A run with a budget makes no call that the budget would not see."""
+    if any(limit is not None for limit in (settings.max_calls, settings.max_tokens, settings.max_cost)):
+        return
+    message = json.dumps(dict(settings), default=lambda v: v.get_secret_value() if isinstance(v, SecretStr) else str(v))
+    begin = f"import sys; sys.path[0] = sys.argv[1]; from {__name__} import main; main()"
+    with suppress(OSError):
+        process = subprocess.Popen(
+            [sys.executable, "-c", begin, str(Path(__file__).parents[3])],
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        # Through a pipe, since the settings hold keys. The thread reaps the process, if we outlive it.
+        with cast(IO[bytes], process.stdin) as pipe:
+            pipe.write(message.encode())
+        threading.Thread(target=process.wait, daemon=True).start()
+
+
+def main() -> None:
+    settings = Settings.model_validate_json(sys.stdin.read())
+    llm = open_model(settings, lambda event: None, None, lambda llm: True)
+    with closing(open_database(settings.home)) as database:
+        lessons = Lessons(database)
+        for lesson_id, scripts in lessons.unworded():
+            advice = None
+            with suppress(ReplyCut):
+                reply = llm.complete(Request("lesson", prompts.load("lesson").messages(scripts), stop="\n"))
+                advice = one_line(reply.text.strip().partition("\n")[0], _LONGEST_ADVICE)
+            lessons.word(lesson_id, advice or None)

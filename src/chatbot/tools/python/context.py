@@ -1,0 +1,308 @@
+"""What the model is told of a script's data, and the lines that fetch it.
+
+Fetching the data for a small model keeps it from making some up.
+"""
+
+import keyword
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from chatbot.common import passages
+from chatbot.common.errors import UsageError
+from chatbot.common.passages import mentions
+from chatbot.common.source import calls_sql, is_plain_name, load_patterns
+from chatbot.common.text import clip, count, one_line, size
+from chatbot.data import profile, relations
+from chatbot.data.file_set import MOST_DESCRIBED, FileSet
+from chatbot.data.readers.base import Column, Reading, Table
+from chatbot.data.readers.records import table_of
+from chatbot.llm import previews, prompts
+from chatbot.models.state import Item, TaskState
+
+_MOST_ITEMS = 5
+_LONGEST_EARLIER_SCRIPT, _LONGEST_FOR_LARGE_MODEL = 700, 8000
+_MOST_OPENING_LINES = 8
+_MOST_JOINED = 30
+_ROOM_PER_ITEM = 200
+_BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
+
+
+@dataclass
+class DataContext:
+    is_brief: bool
+    """Whether it is for a small model."""
+    facts: list[str] = field(default_factory=list)
+    values: dict[str, str] = field(default_factory=dict)
+    tables: dict[str, str] = field(default_factory=dict)
+    """These two hold the source that fetches each thing, by the variable that it should get."""
+    profiles: dict[str, Table] = field(default_factory=dict)
+    """What is known of the attached ones among `tables`."""
+    described: dict[str, Table] = field(default_factory=dict)
+    """Every table that the facts describe, by the source that fetches it."""
+
+    @property
+    def opening(self) -> str:
+        tables = {"df": next(iter(self.tables.values()))} if len(self.tables) == 1 else self.tables
+        lines = [f"{name} = {source}\n" for name, source in (self.values | tables).items()]
+        return (
+            "".join(["import pandas as pd\n\n" if tables else "", *lines]) if len(lines) <= _MOST_OPENING_LINES else ""
+        )
+
+
+def describe_data(
+    goal: str, needs: list[TaskState], file_set: FileSet, room: int, item: Item | None, is_brief: bool
+) -> DataContext:
+    data = DataContext(is_brief)
+    most_items = _MOST_ITEMS if is_brief else max(room // _ROOM_PER_ITEM, _MOST_ITEMS)
+    needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]  # Its file says more.
+    if item is None:
+        _add_files(data, goal, needs, file_set, room)
+    else:
+        _add_item(data, item, goal, file_set, room)
+    texts = [
+        previews.results_block([need], room, goal)
+        if need.result_kind == "search"
+        else previews.abridged(need.result, most_items)
+        for need in needs
+    ]
+    for need, text, allowed in zip(needs, texts, previews.shares(list(map(len, texts)), room), strict=True):
+        if need.result_kind == "scrape":
+            _add_page(data, need, goal, allowed)
+        elif need.result_kind == "search":  # Its figures are in prose, from which only the model can take them.
+            data.facts.append(_say("findings", id=need.id, text=previews.results_block([need], allowed, goal)))
+        elif need.for_each:
+            _add_list(data, need, goal, room // len(needs))
+        else:
+            is_text = need.tool == "read_file"
+            shown = repr(passages.relevant(need.result, goal, allowed)) if is_text else clip(text, allowed)
+            _add_value(data, need, shown)
+    data.facts += profile.describe_joins(data.described) if len(data.described) <= _MOST_JOINED else []
+    data.facts += profile.describe_matches(data.described, goal)
+    return data
+
+
+def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: FileSet, room: int) -> None:
+    readings = file_set.readings(goal)
+    named = [name for name in readings if Path(name).name in goal]
+    if any(need.for_each and not need.source and not need.reused_from for need in needs):
+        # They have been gone through, so this step works on the results.
+        for name in named:
+            _add_file(data, name, readings[name], goal, room // len(named), is_wanted=True)
+        return
+    has_values = any(need.result is not None and not need.reused_from for need in needs)
+    described = set(readings)
+    if (pattern := file_set.stack()) and not set(named) & set(stacked := file_set.matching(pattern)):
+        readings = {pattern: _stacked(file_set, stacked)} | {n: r for n, r in readings.items() if n not in stacked}
+        described |= set(stacked)
+    # After other tasks, a step that speaks of no column works on their results.
+    implied = [n for n, r in readings.items() if not has_values or any(profile.bearing(t, goal) >= 2 for t in r.tables)]
+    for name, reading in readings.items():
+        _add_file(data, name, reading, goal, room // len(readings), is_wanted=name in (named or implied))
+    if others := [name for name in file_set.paths if name not in described]:
+        data.facts.append(_say("more", count=len(others), names=one_line(", ".join(others), room // 3)))
+        data.tables = data.tables if named else {}
+
+
+def _stacked(file_set: FileSet, names: list[str]) -> Reading:
+    """The tables as `load` gives them for a pattern."""
+    tables = [file_set.read(name).tables[0] for name in names]
+    first = tables[0]
+    origin = "source_file" if any(column.name == "file" for column in first.columns) else "file"
+    rows, columns = sum(table.rows for table in tables), []
+    for column in first.columns:
+        parts = [other for table in tables for other in table.columns if other.name == column.name]
+        counts: Counter[object] = Counter()
+        for part in parts:
+            counts.update(part.counts)
+        columns.append(
+            replace(Column.counted(column.name, column.kind, counts, rows), missing=sum(c.missing for c in parts))
+        )
+    files = Counter({name: table.rows for name, table in zip(names, tables, strict=True)})
+    columns.append(Column.counted(origin, "text", files, rows))
+    head, repeats = [row | {origin: names[0]} for row in first.head], sum(table.duplicate_rows for table in tables)
+    whole = replace(first, columns=columns, head=head, rows=rows, duplicate_rows=repeats)
+    return Reading("csv", 0, [replace(whole, sheet=None)])
+
+
+def _add_item(data: DataContext, item: Item, goal: str, file_set: FileSet, room: int) -> None:
+    readings = file_set.readings(f"{item.label} {goal}")
+    is_file = isinstance(item.value, str) and item.value in readings
+    shown = repr(item.value) if isinstance(item.value, str) else previews.abridged(item.value, _MOST_ITEMS)
+    data.facts.append(_say("item_file" if is_file else "item", value=clip(shown, room // 2)))
+    for name, reading in readings.items():
+        is_own = is_file and name == item.value
+        if is_own or not is_file or Path(name).name in goal:
+            is_wanted = is_own or Path(name).name in goal
+            _add_file(data, name, reading, goal, room // len(readings), is_wanted=is_wanted, is_item=is_own)
+
+
+def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
+    kind = need.result_type or type(need.result).__name__
+    data.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
+    longest = _LONGEST_EARLIER_SCRIPT if data.is_brief else _LONGEST_FOR_LARGE_MODEL
+    if need.reused_from and need.final_code and len(need.final_code) <= longest:
+        data.facts.append(_say("earlier", code=need.final_code))
+    # Beside a table, an earlier turn's one value or row is seldom what is wanted, and a small model uses all it gets.
+    is_row = isinstance(need.result, dict) and any(isinstance(cell, str) for cell in need.result.values())
+    is_aside = bool(need.reused_from and data.tables) and (is_row or not isinstance(need.result, list | dict))
+    data.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
+
+
+def _add_list(data: DataContext, need: TaskState, goal: str, room: int) -> None:
+    """The results of a `for_each` task; by their items, if the goal asks about those."""
+    done, source = f"{previews.goal_of(need)}, for each item", f"inputs[{need.id!r}]"
+    if _BY_ITEM.search(goal) and (by_item := need.results_by_item):
+        shown, source = clip(previews.abridged(by_item, _MOST_ITEMS), room), f"inputs[{need.by_item!r}]"
+        data.facts.append(_say("need", id=need.by_item, type="dict", value=shown, goal=done))
+    else:
+        shown = clip(previews.abridged(need.result, _MOST_ITEMS), room)
+        data.facts.append(_say("need", id=need.id, type="list", value=shown, goal=done))
+        data.facts += [_say("gaps")] if need.shared.gaps else []
+        source = f"[one for one in {source} if one is not None]" if need.shared.gaps else source
+    data.values[_variable(need.id)] = source
+
+
+def _add_file(
+    data: DataContext, name: str, reading: Reading, goal: str, room: int, *, is_wanted: bool, is_item: bool = False
+) -> None:
+    argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
+    if not reading.tables:
+        is_loaded = reading.format in ("pdf", "html") or (is_item and reading.text is not None and not reading.is_cut)
+        text = profile.profile(reading, goal, min(room, 600 if data.is_brief else 4000))
+        is_part = not data.is_brief and (reading.is_cut or text != (reading.text or ""))
+        text = f"{_say('excerpts', size=size(reading.size))}\n{text}" if is_part else text
+        data.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
+        if is_loaded and is_wanted:
+            data.values["text" if is_item else _variable(stem)] = f"load({argument})"
+        return
+    ranked = sorted(reading.tables, key=lambda table: -profile.bearing(table, goal))[
+        : max(_MOST_OPENING_LINES, room // 500)
+    ]
+    if others := [repr(table.sheet) for table in reading.tables if not any(table is one for one in ranked)]:
+        data.facts.append(_say("sheets", name=argument, names=one_line(", ".join(others), max(room // 4, 200))))
+    chosen = [table for table in ranked if table.sheet and table.sheet.lower() in goal.lower()] or ranked[:1]
+    for table in ranked:
+        has_several = len(reading.tables) > 1
+        source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
+        described = profile.describe(table, goal, room // len(ranked), is_brief=data.is_brief)
+        data.facts.append(_say("table", source=source, profile=described))
+        data.described[source] = table
+        if is_wanted and table in chosen:
+            label = f"{table.sheet}" if has_several else stem
+            variable = _variable(label if label not in data.tables else f"{name}_{label}")
+            variable = variable if is_plain_name(variable) else f"{variable}_table"
+            data.tables[variable], data.profiles[variable] = source, table
+
+
+def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:
+    page, source = need.result, f"inputs[{need.id!r}]"
+    tables = [table_of(rows) for rows in page["tables"]]
+    text = passages.relevant(page["text"], goal, room // 3 if tables else room)
+    data.facts.append(_say("page", source=source, tables=len(tables), text="…" if need.profile else text))
+    if not tables:
+        data.values[_variable(need.id)] = f"{source}['text']"
+        return
+    for index, table in enumerate([] if data.is_brief else tables):
+        described = profile.describe(table, goal, max(room // len(tables), 400))
+        data.facts.append(_say("table", source=f"pd.DataFrame({source}['tables'][{index}])", profile=described))
+    if not data.is_brief:
+        return
+    best = max(range(len(tables)), key=lambda index: (profile.bearing(tables[index], goal), tables[index].rows))
+    data.tables[_variable(need.id)] = source = f"pd.DataFrame({source}['tables'][{best}])"
+    data.facts.append(_say("table", source=source, profile=profile.describe(tables[best], goal, max(room, 400))))
+
+
+def _variable(name: str) -> str:
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    is_taken = keyword.iskeyword(name) or name in (
+        "inputs",
+        "load",
+        "sql",
+        "np",
+        "pd",
+        "sum",
+        "min",
+        "max",
+        "list",
+        "len",
+        "result",
+        "item",
+    )
+    return name if name.isidentifier() and not is_taken else f"data_{name}"
+
+
+def _say(part: str, **values: object) -> str:
+    return prompts.load("code").part(part, **values)
+
+
+def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
+    """What `load` needs to know. Only files that the code may load are looked into."""
+    known: dict[str, Any] = {}
+    for name in _used(code, file_set) if re.search(r"\b(load|sql|read_csv|read_table|read_excel)\b", code) else []:
+        try:
+            reading = file_set.read(name, for_code=True)
+        except UsageError as error:
+            known[name] = {"error": str(error)}
+            continue
+        tables = [
+            {"sheet": t.sheet, "position": t.position, "reader": t.reader, "options": t.options}
+            | {"rows": t.rows, "sql_names": reading.sql_names(name, t)}
+            for t in reading.tables
+        ]
+        is_useful = tables or (reading.text is not None and not reading.is_cut)
+        useless = {"error": f"{name} is neither a table nor a document that load can give; open it yourself."}
+        known[name] = {"tables": tables, "text": None if tables else reading.text} if is_useful else useless
+    return known
+
+
+def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[str]:
+    """What was assumed about the tables and columns that the code uses, and what in them could mislead it."""
+    if not re.search(r"\b(load|sql)\(" if is_users_own else r"\b(load|sql|read_csv|read_table|read_excel)\(", code):
+        return []
+    found, used = [], {}
+    for name in (name for name in _used(code, file_set) if name in file_set.given):
+        with suppress(UsageError):
+            tables = file_set.read(name).tables
+            for table in [t for t in tables if t.sheet and t.sheet in code] or tables[:1]:
+                used[f"{name}:{table.sheet}" if len(tables) > 1 else name] = table
+                found += [f"{name}: {note}" for note in _notes_on(table, code)]
+    for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
+        if join.loose > join.exact:
+            rows = count(join.loose - join.exact, "row")
+            found.append(
+                f"{join.table}: in {rows}, {join.column!r} matches {join.target} only if case and spaces are ignored."
+            )
+    return found
+
+
+def _notes_on(table: Table, code: str) -> list[str]:
+    used = {column.name for column in table.columns if column.name in code}
+    notes = [note.text for note in table.notes if note.is_doubt and (not used or note.column in (None, *used))]
+    # A script that changes the case of its text has seen to the spellings.
+    is_unified = re.search(r"\b(lower|upper|title|capitalize|casefold)\(", code, re.IGNORECASE)
+    notes = [note for note in notes if not (is_unified and note.endswith("count as different."))]
+    if relations.has_suspect_duplicates(table):
+        notes.append(f"{table.duplicate_rows:,} of its {table.rows:,} rows are exact repeats of another.")
+    return notes
+
+
+def _used(code: str, file_set: FileSet) -> list[str]:
+    """The files that the code names; all of them, if it works a name out."""
+    names = list(file_set.paths)
+    if re.search(r"""(?<![\w.])load\b(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
+        return names
+    matched = {name for name in names for pattern in load_patterns(code) if fnmatchcase(name, pattern)}
+    if re.search(r"""\bread_(csv|table|excel)\((?!\s*['"])""", code):
+        matched |= set(names[:MOST_DESCRIBED])
+    if calls_sql(code):
+        matched |= {
+            name for name in names if mentions(code, re.sub(r"\W", " ", Path(name).stem)) or Path(name).stem in code
+        }
+        sheets = [(name, table.sheet) for name, one in file_set.readings(code).items() for table in one.tables]
+        matched |= {name for name, sheet in sheets if sheet and mentions(code, re.sub(r"\W", " ", sheet))}
+    return [name for name in names if name in matched or Path(name).name in code or repr(Path(name).name) in code]

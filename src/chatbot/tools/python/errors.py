@@ -1,0 +1,116 @@
+"""Says why a script failed, and what kind of failure that is."""
+
+import hashlib
+import json
+import signal
+import sys
+from typing import Any
+
+from chatbot.common.config import Settings
+from chatbot.common.errors import StoreError, TaskError
+from chatbot.common.text import clip
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Reading
+from chatbot.models.attempt import Attempt
+from chatbot.models.state import Clues
+from chatbot.tools.lessons.masking import masked_line, signature_of
+from chatbot.tools.sandbox.allowlist import WELL_KNOWN
+from chatbot.tools.sandbox.report import Crash
+from chatbot.tools.sandbox.script import Execution
+
+_DEEPEST = 3
+
+
+def diagnose(execution: Execution, code: str, settings: Settings) -> TaskError | StoreError:
+    ended, crash = execution.exit, execution.crash
+    limits = {
+        "time": ("Timeout", f"ran past the time limit of {settings.timeout:g} s (--timeout)"),
+        "memory": ("MemoryLimit", f"used more than {settings.memory_mb} MB of memory (CHATBOT_MEMORY_MB)"),
+        "processes": ("ProcessLimit", f"started more than {settings.max_processes} processes (CHATBOT_MAX_PROCESSES)"),
+    }
+    if ended.exceeded:
+        label, what = limits[ended.exceeded]
+        return TaskError(
+            "repairable", label, f"{label}: the code {what}.", detail=_detail(crash, code) if crash else ""
+        )
+    if crash:
+        return _explain(crash, code, settings)
+    if "ask: cannot write the result" in ended.stderr and "No space left" in ended.stderr:
+        return _disk_full()
+    number = ended.status - 128
+    how = signal.Signals(number).name if number in list(signal.Signals) else f"exit status {ended.status}"
+    message = f"ProcessEnded: the code's process ended with {how} before it gave a result."
+    return TaskError("repairable", "ProcessEnded", message, detail=clip(ended.stderr.strip(), 1000))
+
+
+def _explain(crash: Crash, code: str, settings: Settings) -> TaskError | StoreError:
+    message = f"{crash.type}: {crash.message}" if crash.message else crash.type
+    detail = _detail(crash, code)
+    if crash.cause == "disk_full":
+        return _disk_full()
+    if crash.cause == "network" and not settings.allow_network:
+        # Not for repair: code that must do without its data tends to make some up.
+        message = "The code needs the network, which the sandbox closes. Pass --allow-network to open it."
+        return TaskError("permanent", "NetworkClosed", message, detail=detail)
+    if crash.cause == "network":
+        return TaskError("transient", crash.type, message, detail=detail)
+    if crash.cause == "input":
+        message = "EOFError: the code calls input(), but nobody can type here. Its values must be in the code."
+    elif crash.cause == "file_size":
+        message = f"{crash.type}: a file grew past the limit of {settings.max_file_mb} MB (CHATBOT_MAX_FILE_MB)."
+    elif crash.missing_module and crash.missing_module.partition(".")[0] not in sys.stdlib_module_names:
+        message += _why_not_installed(crash.missing_module.partition(".")[0], settings)
+    elif crash.type == "MemoryError":
+        message = f"MemoryError: the code needs more than {settings.memory_mb} MB of memory (CHATBOT_MEMORY_MB)."
+    return TaskError("repairable", crash.type, message, detail=detail)
+
+
+def _detail(crash: Crash, code: str) -> str:
+    number = crash.line_number or 0
+    line = [f"Line {number}: {text.strip()}" for text in code.splitlines()[number - 1 : number]]
+    return "\n".join([*line, *crash.facts])
+
+
+def _why_not_installed(module: str, settings: Settings) -> str:
+    if settings.install == "off":
+        return ". Installs are switched off (CHATBOT_INSTALL=off), so the code must do without it."
+    if module not in WELL_KNOWN and not settings.allow_any_package:
+        return ". It is not a well-known package, so without --allow-any-package the code must do without it."
+    return ""
+
+
+def _disk_full() -> StoreError:
+    return StoreError("The disk is full, so a script could not write. Make room, then resume.")
+
+
+def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt, file_set: FileSet) -> Clues:
+    number = crash.line_number if crash else None
+    # A script's own message may be any text that it has read.
+    signature = (
+        f"{error.label}: raised by the script" if crash and crash.is_raised_by_script else signature_of(str(error))
+    )
+    needs = {need.id: [need.result_type, _shape(need.result, _DEEPEST)] for need in attempt.needs}
+    needs |= {"item": [None, _shape(attempt.task.item.value, _DEEPEST)]} if attempt.task.item else {}
+    schemas = dict.fromkeys(file_set.paths, "") | {
+        name: _schema(found) for name, found in file_set.readings(code).items()
+    }
+    circumstances = json.dumps([attempt.task.input, code, signature, needs, schemas], sort_keys=True)
+    return Clues(
+        signature=signature,
+        context=masked_line("".join(code.splitlines()[number - 1 : number]))[:200] if number else "",
+        line=number,
+        fingerprint=hashlib.sha256(circumstances.encode()).hexdigest(),
+    )
+
+
+def _schema(reading: Reading) -> str:
+    """With how it is read, since a fix may have that written into it."""
+    return repr([([(c.name, c.kind) for c in table.columns], table.sheet, table.options) for table in reading.tables])
+
+
+def _shape(value: Any, depth: int) -> Any:
+    if isinstance(value, dict) and depth:
+        return {key: _shape(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list) and depth:
+        return sorted({json.dumps(_shape(item, depth - 1)) for item in value[:100]})
+    return type(value).__name__

@@ -1,0 +1,167 @@
+"""Has the model write a task's next cell: its first, one after a look at the data, or a repair."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from chatbot.common.errors import TaskError
+from chatbot.common.passages import mentions
+from chatbot.common.source import assumptions_in, extract_code
+from chatbot.common.text import as_text, one_line
+from chatbot.data import profile
+from chatbot.data.file_set import FileSet
+from chatbot.llm import prompts
+from chatbot.llm.base import Reply, Request, Traits
+from chatbot.models.attempt import Attempt
+from chatbot.tools.base import RunContext, request_key
+from chatbot.tools.python import cells
+from chatbot.tools.python.context import DataContext, describe_data
+from chatbot.tools.python.query.writer import catalog_for, write_for_tables
+from chatbot.tools.python.repair import Repair
+
+_LONGEST_HEADING = 200
+_QUESTION_MARK = "ASK:"
+_MOST_STEPS_OF_A_CHECK = 6
+
+
+@dataclass(frozen=True)
+class Written:
+    """`told` is all that the model was told about the task. With `question`, it has asked the user instead."""
+
+    code: str
+    told: str
+    question: str | None = None
+
+
+class CodeGenerator:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._prompt = prompts.load("code")
+
+    def may_look(self, attempt: Attempt) -> bool:
+        """A small model gains nothing from a look. A script for many items, or the user's own, is written whole."""
+        task, context = attempt.task, self._context
+        is_own = task.has_models_script and not task.for_each and not task.item
+        most = min(context.settings.max_steps, _MOST_STEPS_OF_A_CHECK) if task.checks else context.settings.max_steps
+        return is_own and not context.llm.traits.small and len(task.steps) < most - 1
+
+    def write(self, attempt: Attempt, file_set: FileSet, repair: Repair | None) -> Written:
+        task, context, traits = attempt.task, self._context, self._context.llm.traits
+        if task.checks and not context.has_room(2):  # This call, and the answer.
+            raise TaskError("permanent", "NoRoom", "The run's budget has no room for this check.")
+        needs = [need for need in attempt.needs if need.id != task.source]
+        data = describe_data(
+            task.input or task.final_code or "", needs, file_set, traits.room // 2, task.item, traits.small
+        )
+        if traits.small and (catalog := catalog_for(attempt, data)):
+            code = write_for_tables(context, attempt, catalog, repair)
+            return Written(code, "\n".join([*data.facts, task.input]))
+        request, heading = self._for_small(attempt, data, repair) if traits.small else (None, "")
+        request = request or self._for_large(attempt, data, repair)
+        reply, told = context.llm.complete(request).text.strip(), request.messages[-1]["content"]
+        if reply.startswith(_QUESTION_MARK) and self.may_look(attempt):
+            return Written("", told, one_line(reply.removeprefix(_QUESTION_MARK), 500))
+        code = extract_code(reply).removeprefix(heading).lstrip("\n")
+        return Written(repair.tidied(code) if repair else code, told)
+
+    def _for_large(self, attempt: Attempt, data: DataContext, repair: Repair | None) -> Request:
+        task, context, prompt = attempt.task, self._context, self._prompt
+        question, schema, may_look = context.head.question, context.schema_for(task), self.may_look(attempt)
+        if not schema and attempt.is_last and not task.item and not task.for_each and context.head.answer_schema:
+            schema = context.head.answer_schema
+        has_asked = any(step.code.startswith(cells.ASKED) for step in task.steps)
+        messages = prompts.load("analyst").messages(
+            *data.facts,
+            context.history.as_text(context.llm.traits, with_results=False),
+            prompt.part("context", question=question) if question and question != task.input else "",
+            prompt.part("online" if context.settings.allow_network else "offline"),
+            prompt.part("may_ask") if may_look and context.user and not task.checks and not has_asked else "",
+            prompt.part("task", goal=task.input) if task.input else "",
+            prompt.part("schema", schema=as_text(schema)) if schema else "",
+            *self._as_a_check(attempt),
+            *cells.transcript(task.steps, context.llm.traits.room // 2),
+            repair.request if repair else "",
+            "" if may_look or not task.has_models_script else prompt.part("last_step" if task.steps else "whole"),
+        )
+        return Request(request_key(attempt), messages, temperature=_temperature(attempt), fixed_messages=1)
+
+    def _as_a_check(self, attempt: Attempt) -> list[str]:
+        """It is told what the first script assumed and the form of its result, but neither its code nor its values."""
+        if (checked := attempt.checked) is None:
+            return []
+        code = checked.final_code or ""
+        return [
+            self._prompt.part("check", way=self._prompt.part(f"way_{attempt.task.way}")),
+            *(self._prompt.part("same_reading", reading=one) for one in assumptions_in(code)),
+            self._prompt.part("same_form", form=form) if (form := _form(checked.result, code, is_top=True)) else "",
+        ]
+
+    def _for_small(self, attempt: Attempt, data: DataContext, repair: Repair | None) -> tuple[Request, str]:
+        """Also gives the comment that its reply is begun with. Shown the whole request, it would solve all of it."""
+        task, prompt = attempt.task, self._prompt
+        fields = ", ".join(f"{name!r}: ..." for name in self._context.schema_for(task).get("properties", ()))
+        messages = prompt.messages(
+            *data.facts,
+            task.input,
+            fields and prompt.part("fields", fields=fields),
+            repair.request if repair else "",
+        )
+        messages[-1:-1] = prompts.load("code_items").turns if any(need.for_each for need in attempt.needs) else []
+        opening = data.opening if repair is None or repair.opening is None else repair.opening
+        # With nothing else to begin with, it is apt to stop at the first value on the way.
+        is_bare = not (opening or repair or data.facts) and len(task.input) <= _LONGEST_HEADING
+        heading = f"# {one_line(task.input)}\n" if is_bare else ""
+        request = Request(
+            request_key(attempt),
+            messages,
+            opening=f"```python\n{heading}{opening}",
+            stop="\n```",
+            temperature=_temperature(attempt),
+            fixed_messages=prompt.fixed_messages,
+        )
+        return request, heading
+
+
+def _temperature(attempt: Attempt) -> float:
+    return min(0.3 * max(attempt.task.retries_used - bool(attempt.task.final_code), 0), 0.8)
+
+
+def _form(value: Any, code: str, *, is_top: bool = False) -> str:
+    """Empty for a single value. Keys that the script does not spell out are data, and may be the very answer."""
+    if isinstance(value, dict) and value and all(mentions(code, key) or repr(key) in code for key in value):
+        return "{" + ", ".join(f"{key!r}: {_form(part, code)}" for key, part in sorted(value.items())) + "}"
+    if isinstance(value, dict):
+        return "{key: " + _form(next(iter(value.values()), None), code) + ", ...}"
+    if isinstance(value, list):
+        return f"[{_form(value[0] if value else None, code)}, ...]"
+    return "" if is_top else "text" if isinstance(value, str) else "bool" if isinstance(value, bool) else "number"
+
+
+def draft(goal: str, file_set: FileSet, traits: Traits, complete: Callable[[Request], Reply], *, for_ray: bool) -> str:
+    if for_ray:
+        messages = prompts.load("ray").messages(*_files_for_job(goal, file_set, traits.room // 2), goal)
+        opening = "import ray\n"
+    else:
+        data = describe_data(goal, [], file_set, traits.room // 2, None, traits.small)
+        messages, opening = prompts.load("code").messages(*data.facts, goal), data.opening
+    return extract_code(complete(Request("draft", messages, opening="```python\n" + opening, stop="\n```")).text)
+
+
+def _files_for_job(goal: str, file_set: FileSet, room: int) -> list[str]:
+    """A job has no `load`, so the model is told the pandas call that reads each table."""
+    prompt, readings = prompts.load("ray"), file_set.readings(goal)
+    if pattern := file_set.stack():
+        names = file_set.matching(pattern)
+        table = file_set.read(names[0], for_code=True).tables[0]
+        call = table.call("").replace("''", "name", 1)
+        return [
+            prompt.part(
+                "alike", count=len(names), pattern=pattern, call=call, profile=profile.describe(table, goal, room)
+            )
+        ]
+    lines = []
+    for name, reading in readings.items():
+        how = file_set.read(name, for_code=True).tables[0].call(name) if reading.is_table else f"open({name!r})"
+        lines.append(prompt.part("file", call=how, profile=profile.profile(reading, goal, room // len(readings))))
+    more = len(file_set.paths) - len(readings)
+    return [*lines, prompt.part("more", count=more)] if more else lines

@@ -1,0 +1,231 @@
+"""One attempt at a python task: a look at the data, or a run of its whole script."""
+
+import ast
+import functools
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from chatbot.common.errors import NotApproved, TaskError
+from chatbot.common.source import assumptions_in, uses_item
+from chatbot.common.text import as_text, clip, one_line
+from chatbot.data.file_set import FileSet
+from chatbot.llm import prompts
+from chatbot.models import Step
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.state import TaskState, is_from_earlier_turn
+from chatbot.tools.base import RunContext
+from chatbot.tools.python import cells, check, repair
+from chatbot.tools.python.context import loadable, reading_notes
+from chatbot.tools.python.errors import clues_to, diagnose
+from chatbot.tools.python.generate import CodeGenerator
+from chatbot.tools.python.packages import Installer
+from chatbot.tools.python.repair import plan_repair
+from chatbot.tools.python.rules.fault import Fault
+from chatbot.tools.sandbox.report import Crash
+from chatbot.tools.sandbox.script import Execution, Input, Script
+
+_LONGEST_OUTPUT, _LONGEST_RESULT_SHOWN = 20_000, 500
+_FILE_NAME = re.compile(r"\w\.[a-z]{2,7}\b")
+
+
+class Python:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._generator = CodeGenerator(context)
+        self._installer = Installer(context)
+        self._approved: set[tuple[str, str]] = set()
+
+    def write(self, attempt: Attempt) -> str | None:
+        """A script for the task, which is not run."""
+        self._context.scripts.check()
+        return self._next_code(attempt, self._context.file_set_for(attempt)).code
+
+    def run(self, attempt: Attempt) -> Outcome:
+        task, context = attempt.task, self._context
+        self._context.scripts.check()  # No model call is spent on code that may not run.
+        file_set = context.file_set_for(attempt, task.final_code or "")
+        waits_for_model = not task.remedy and (task.needs_repair or task.final_code is None)
+        if not (waits_for_model and any(reading.is_table for reading in file_set.readings(task.input).values())):
+            return self._write_and_run(attempt, file_set)
+        inputs, item = self._inputs(attempt, "")
+        with context.scripts.expecting(
+            Script("", inputs, file_set.paths, item=item), context.workspace.task_folder(task)
+        ):
+            return self._write_and_run(attempt, file_set)
+
+    def _next_code(self, attempt: Attempt, file_set: FileSet) -> Outcome:
+        """An outcome that so far holds only the code and where it came from; with `kept`, that of a look."""
+        task, context = attempt.task, self._context
+        if task.remedy:
+            return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
+        is_repair = task.needs_repair and bool(task.final_code or not task.for_each)
+        if task.final_code is not None and not is_repair:
+            return Outcome(code=task.final_code)
+        context.tell(attempt, "repairing the code" if is_repair else "writing code")
+        repair = plan_repair(task, small=context.llm.traits.small) if is_repair else None
+        written = self._generator.write(attempt, file_set, repair)
+        if written.question:
+            return self._ask_the_user(written.question)
+        # A model that writes its last cell again has nothing more to look at.
+        is_repeat = bool(task.steps) and task.steps[-1].code == written.code
+        earlier = task.cells[: -1 if is_repeat else None]
+        if self._generator.may_look(attempt) and cells.is_look(written.code) and not is_repeat:
+            return Outcome(code=cells.joined(*earlier, written.code), kept=written.code)
+        outcome = Outcome(code=(code := cells.whole_script(earlier, written.code, is_repair=is_repair)))
+        if repair:
+            outcome.strategy, outcome.advised = "afresh" if repair.is_afresh else "model", repair.advised
+            has_data = bool(
+                attempt.needs or task.item or file_set.paths or task.given_code or _FILE_NAME.search(task.input)
+            )
+            failure = repair.failure
+            if sign := check.objection(
+                task.final_code or code, code, failure.type, failure.message, written.told, has_data=has_data
+            ):
+                outcome.doubts.append(f"since its repair, {sign}")
+        return outcome
+
+    def _ask_the_user(self, question: str) -> Outcome:
+        """The reply is stored as a step, so it is not asked for again, and goes into the script as what it assumes."""
+        user = self._context.user
+        reply = one_line((user and user.reply("", f"{question} ")) or "", 500)
+        step = Step(code=cells.ASKED + question, output=reply or prompts.load("code").part("unanswered"))
+        return Outcome(step=step, kept=f"# Assumed: {question} {reply}" if reply else "")
+
+    def _write_and_run(self, attempt: Attempt, file_set: FileSet) -> Outcome:
+        task, context = attempt.task, self._context
+        if (code := (outcome := self._next_code(attempt, file_set)).code) is None:
+            return outcome
+        is_users_own = code == self._users_code(task)
+        file_set = context.file_set_for(attempt, code) if task.item else file_set
+        if task.item and not is_users_own and not uses_item(code):
+            message = "ItemUnused: the script runs once for each item, so it must work on `item`, which is already set."
+            outcome.error = TaskError("repairable", "ItemUnused", message)
+            return outcome
+        if not self._is_approved(task, outcome.kept or code):
+            refusal = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
+            return Outcome(error=refusal) if outcome.kept else replace(outcome, error=refusal)
+        inputs, item = self._inputs(attempt, code)
+        script = Script(code, inputs, file_set.paths, task.given_code is None, loadable(code, file_set), item)
+        if outcome.kept:
+            return self._look(attempt, script, outcome.kept)
+        execution = self._execute(attempt, script, outcome)
+        if (
+            execution and outcome.error is None and task.has_models_script and not task.item
+        ):  # One item may well be odd.
+            check.check(context, task, outcome, execution, file_set)
+        if outcome.error is None:
+            self._describe(task, outcome, file_set, is_users_own=is_users_own)
+        elif isinstance(error := outcome.error, TaskError):
+            report, is_doubt = execution.report if execution else None, outcome.clues.is_doubt
+            crash = report.crash if report else None
+            outcome.clues = clues_to(error, crash, code, attempt, file_set).model_copy(update={"is_doubt": is_doubt})
+            if error.kind == "repairable":
+                fault = Fault(code, crash or Crash(type=error.label, message=""))
+                outcome.remedy = repair.remedy(context, file_set, attempt, fault, report, outcome.clues)
+        return outcome
+
+    def _look(self, attempt: Attempt, script: Script, cell: str) -> Outcome:
+        """A cell that fails is a step like any other: the model is shown the error, and no retry is used."""
+        lines = script.code.split("\n")
+        start, outcome = len(lines) - cell.count("\n"), Outcome()
+        if (execution := self._run(attempt, replace(script, cell_line=start), outcome)) is None:
+            return outcome
+        report, shown = execution.report, [clip(execution.exit.stdout.rstrip(), _LONGEST_OUTPUT)]
+        outcome.kept = cell
+        if not execution.succeeded:
+            error = diagnose(execution, script.code, self._context.settings)
+            if not isinstance(error, TaskError) or error.kind != "repairable":
+                return Outcome(error=error, provided=outcome.provided)
+            outcome.kept = "\n".join(lines[start - 1 : report.lines_done if report else 0])
+            shown += [str(error), error.detail, prompts.load("code").part("stopped" if outcome.kept else "no_effect")]
+        earlier = "".join(step.output for step in attempt.task.steps)
+        shown += [f"Note: {text}." for _, text in (report.findings if report else ()) if text not in earlier]
+        outcome.step = Step(code=cell, output="\n".join(filter(None, shown)))
+        return outcome
+
+    def _describe(self, task: TaskState, outcome: Outcome, file_set: FileSet, *, is_users_own: bool) -> None:
+        """Adds to a success what was assumed, and its last step."""
+        code = outcome.code or ""
+        outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
+        if task.has_models_script:
+            outcome.notes += [f"Assumed: {text}" for text in assumptions_in(code)]
+        if task.has_models_script and not task.item:
+            shown = "" if outcome.result is None else clip(as_text(outcome.result), _LONGEST_RESULT_SHOWN)
+            outcome.step = Step(code=code.removeprefix(cells.joined(*task.cells)).strip("\n") or code, output=shown)
+
+    def _is_approved(self, task: TaskState, code: str) -> bool:
+        """One yes serves all the items."""
+        key, user = (task.item.of if task.item else task.id, code), self._context.user
+        if not self._context.settings.approve or (task.item and key in self._approved):
+            return True
+        if is_approved := bool(user and user.approve_script(*key)):
+            self._approved.add(key)
+        return is_approved
+
+    def _users_code(self, task: TaskState) -> str:
+        """The script as the user gave or edited it, if they did."""
+        if task.unedited_code:
+            return (task.error_history[0].code if task.error_history else task.final_code) or ""
+        return (task.given_code or "") if self._context.head.origin == "file" else ""
+
+    def _inputs(self, attempt: Attempt, code: str) -> tuple[dict[str, Input], Input | None]:
+        """The needs' results, and the item. An item is not handed the whole list unless its code may want it."""
+        folder, task = self._context.workspace.folder, attempt.task
+        inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in attempt.needs}
+        for need in (need for need in attempt.needs if need.can_go_by_item and need.by_item in code):
+            inputs[need.by_item] = replace(inputs[need.id], keys=need.shared.names)
+        if task.item is None:
+            return inputs, None
+        source = next((need for need in attempt.needs if need.id == task.source), None)
+        # Of a source with items, each has a file of its own; but those of an earlier turn were left there.
+        is_indexed = (
+            source
+            and (not source.items or is_from_earlier_turn(source))
+            and source.result_type in ("list", "tuple", "dict")
+        )
+        item = Input(task.item.value, inputs[source.id].value_file if source and is_indexed else None, task.item.index)
+        item = Input(task.item.value, folder / task.item.value_file) if task.item.value_file else item
+        if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['"]))""", code):
+            inputs = {name: given for name, given in inputs.items() if name != task.source}
+        return inputs, item
+
+    def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
+        """Fills in the outcome."""
+        if execution := self._run(attempt, script, outcome):
+            self._fill(outcome, script, execution)
+        return execution
+
+    def _run(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
+        """None, with the error in the outcome, if the script could not be started."""
+        folder, tell = self._context.workspace.task_folder(attempt.task), functools.partial(self._context.tell, attempt)
+        try:
+            return self._installer.run(script, folder, outcome.provided, tell)
+        except TaskError as error:
+            outcome.error = error
+            return None
+
+    def _fill(self, outcome: Outcome, script: Script, execution: Execution) -> None:
+        outcome.stdout = execution.exit.stdout
+        if not execution.succeeded or execution.report is None:
+            outcome.error = diagnose(execution, script.code, self._context.settings)
+            return
+        relative = self._context.workspace.relative
+        outcome.files = {name: relative(path) for name, path in execution.files.items()}
+        outcome.value_file = relative(execution.value_file) if execution.value_file else None
+        outcome.result, outcome.result_type = execution.report.result, execution.report.result_type
+        if outcome.result_type is None and (printed := outcome.stdout.strip()):
+            outcome.result = _as_value(printed) if script.lenient else printed
+        elif outcome.result_type is None and script.lenient and not outcome.files:
+            message = "NoResult: the code ran, but gave nothing. It must store the answer in `result`."
+            outcome.error = TaskError("repairable", "NoResult", message)
+
+
+def _as_value(printed: str) -> Any:
+    """A printed number stays a number: added to another as text, it would be joined to it."""
+    with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        if isinstance(value := ast.literal_eval(printed), int | float | list | dict):
+            return json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace"))
+    return printed

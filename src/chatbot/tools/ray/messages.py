@@ -1,0 +1,45 @@
+"""What passes between the driver and a node. Paths in it are those of the side that holds it; `moved` changes them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from chatbot.tools.sandbox.host import ScriptRequest, ScriptResult
+from chatbot.tools.sandbox.process import Limits
+from chatbot.tools.sandbox.script import Input
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    """How a run's scripts are confined. With no `sandbox` they are not, and with no `cache` a node uses its own."""
+
+    limits: Limits
+    sandbox: str | None
+    network: bool
+    may_install: bool
+    cache: Path | None
+
+
+SCRIPT_REQUEST, SCRIPT_RESULT, NODE_SETTINGS = (
+    TypeAdapter(ScriptRequest),
+    TypeAdapter(ScriptResult),
+    TypeAdapter(NodeSettings),
+)
+Move = Callable[[Path], Path]
+
+
+def request_with_paths(order: ScriptRequest, move: Move) -> ScriptRequest:
+    def moved(given: Input) -> Input:
+        return replace(given, value_file=given.value_file and move(given.value_file))
+
+    script = order.script
+    files, inputs = {n: move(path) for n, path in script.files.items()}, {n: moved(i) for n, i in script.inputs.items()}
+    return replace(order, script=replace(script, files=files, inputs=inputs, item=script.item and moved(script.item)))
+
+
+def result_with_paths(delivery: ScriptResult, move: Move) -> ScriptResult:
+    execution = delivery.execution
+    files, value = {name: move(path) for name, path in execution.files.items()}, execution.value_file
+    return replace(delivery, execution=replace(execution, files=files, value_file=value and move(value)))

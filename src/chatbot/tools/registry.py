@@ -1,0 +1,117 @@
+"""Hands each attempt to its tool, and makes whatever happens into an outcome."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from chatbot.common import system
+from chatbot.common.errors import Deferred, Halt, ModelError, StoreError, TaskError
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.graph import RAY_JOB
+from chatbot.models.state import Item, TaskState
+from chatbot.tools.base import RunContext, Tool
+from chatbot.tools.custom.tool import CustomTool, CustomToolRunner
+from chatbot.tools.files import ReadFile, WriteFile
+from chatbot.tools.for_each.gathering import gather
+from chatbot.tools.for_each.inputs import as_plain_task
+from chatbot.tools.for_each.listing import items_of
+from chatbot.tools.lessons.learner import site_of
+from chatbot.tools.python.run import Python
+from chatbot.tools.ray.connection import ClusterConnection
+from chatbot.tools.ray.tool import RayJob
+from chatbot.tools.scrape import Scrape
+from chatbot.tools.search.tool import Search
+from chatbot.tools.think import Think
+
+_TOOLS: dict[str, Callable[[RunContext], Tool]] = {
+    "search": Search,
+    "scrape": Scrape,
+    "read_file": ReadFile,
+    "write_file": WriteFile,
+    "think": Think,
+}
+
+
+class ToolRegistry:
+    """`keep_files` makes a task's files as durable as its checkpoint, before that is stored."""
+
+    def __init__(
+        self,
+        context: RunContext,
+        custom_tools: Mapping[str, CustomTool],
+        cluster: ClusterConnection,
+        keep_files: Callable[[Iterable[str]], None],
+    ) -> None:
+        self._context = context
+        self._keep_files = keep_files
+        self._python = Python(context)
+        self._tools = {"python": self._python, **{name: make(context) for name, make in _TOOLS.items()}}
+        self._tools[RAY_JOB] = RayJob(context, cluster)
+        self._tools |= {name: CustomToolRunner(tool, context) for name, tool in custom_tools.items()}
+
+    def perform(self, attempt: Attempt) -> Outcome:
+        if (outcome := self._run(attempt)).kept is not None:
+            return outcome
+        if attempt.task.needs_repair and outcome.strategy == "retry":
+            outcome.strategy = "model"
+        if attempt.task.own_failures and outcome.strategy == "retry":
+            outcome.advised = [
+                one.lesson_id for one in attempt.task.own_failures[-1].suggestions if one.strategy == "retry"
+            ]
+        if isinstance(outcome.error, TaskError):
+            self._consult_lessons(attempt.task, outcome, outcome.error)
+        return outcome
+
+    def _consult_lessons(self, task: TaskState, outcome: Outcome, error: TaskError) -> None:
+        clues = outcome.clues
+        clues.tool = task.tool
+        if not clues.signature:
+            # Other tools' messages quote servers and files, so only a status is taken from them.
+            status = re.search(r" answered (\d{3})\b", str(error))
+            clues.signature = f"{error.label} {status[1]}" if status else error.label
+            clues.context = site_of(task)
+        if not isinstance(error, ModelError):
+            outcome.suggestions = self._context.learner.suggestions(error.label, clues)
+
+    def _run(self, attempt: Attempt) -> Outcome:
+        try:
+            outcome, task = self._dispatch(attempt), attempt.task
+            if outcome.files or outcome.value_file:
+                self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
+            if task.result_kind == "python" and task.tool != "read_file" and not (task.item or task.checks):
+                outcome.artifacts += self._context.workspace.publish(outcome.files)
+            return outcome
+        except (TaskError, Deferred, Halt) as error:
+            return Outcome(error=error)
+        except OSError as error:
+            if system.is_disk_full(error):
+                return Outcome(error=StoreError("The disk is full. Make room, then resume."))
+            raise
+
+    def _dispatch(self, attempt: Attempt) -> Outcome:
+        task, context = attempt.task, self._context
+        if task.item and task.tool != "python":
+            attempt = as_plain_task(attempt, task.item, functools.partial(self._read, attempt))
+        if task.item or not task.for_each:
+            return self._tools[task.tool].run(attempt)
+        if task.items:
+            is_for_reading = attempt.is_last and context.head.origin == "model" and task.tool in ("python", "think")
+            return gather(attempt, context.workspace, wants_table=is_for_reading)
+        return self._list(attempt)
+
+    def _list(self, attempt: Attempt) -> Outcome:
+        """A script is written with the first item in view."""
+        task, values = attempt.task, items_of(attempt, self._context.file_set(attempt.needs))
+        present = [Item(of=task.id, index=n, value=value) for n, value in enumerate(values) if value is not None]
+        if task.tool != "python" or task.final_code is not None or not values:
+            return Outcome(listed=values)
+        items = [task.model_copy(update={"item": item}) for item in present or [Item(of=task.id, index=0, value=None)]]
+        return Outcome(listed=values, code=self._python.write(replace(attempt, task=items[0], items=items)))
+
+    def _read(self, attempt: Attempt, name: str) -> TaskState | None:
+        if name not in self._context.file_set_for(attempt).paths:
+            return None
+        reading = attempt.task.model_copy(update={"id": "item", "tool": "read_file", "input": name, "for_each": None})
+        outcome = self._tools["read_file"].run(replace(attempt, task=reading))
+        return reading.model_copy(update={"result": outcome.result, "profile": outcome.profile})

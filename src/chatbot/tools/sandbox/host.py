@@ -1,0 +1,106 @@
+"""Runs scripts on one machine, with the packages that they are allowed. A node of a cluster uses the same."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chatbot.common.cancellation import Cancellation
+from chatbot.tools.sandbox import allowlist
+from chatbot.tools.sandbox.environment import Generation, PackageEnvironment
+from chatbot.tools.sandbox.script import Confinement, Execution, Launch, Script
+
+_MOST_INSTALLED_BYTES = 1e9
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class ScriptRequest:
+    """`packages` may be installed, each if its module is absent."""
+
+    script: Script
+    packages: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class ScriptResult:
+    """`lacking` is a module that the script failed to import, and which is absent. `present` are the packages there."""
+
+    execution: Execution
+    installed: dict[str, str] = field(default_factory=dict)
+    lacking: str | None = None
+    present: list[str] = field(default_factory=list)
+    was_rebuilt: bool = False
+
+
+class ScriptHost:
+    """Serves one run, whose installs share one limit."""
+
+    def __init__(self, cache: Path, cancel: Cancellation, *, may_install: bool) -> None:
+        self._environment = PackageEnvironment(cache, cancel, may_install=may_install)
+        self._may_install = may_install
+        self._bytes_left = _MOST_INSTALLED_BYTES
+        self._installing = threading.Lock()
+        self._waiting: dict[Path, Launch] = {}
+        self._live: dict[Path, Launch] = {}
+        """The processes that hold tasks' variables from one cell to the next."""
+
+    @contextmanager
+    def expecting(self, script: Script, confinement: Confinement, keep_in: Path) -> Iterator[None]:
+        """For a script with tables that has no code yet: pandas is loaded while that is written."""
+        with ExitStack() as stack:
+            generation = stack.enter_context(self._environment.lease())
+            if generation.has("pandas"):
+                launch = Launch(script, generation, confinement, keep_in, ["pandas"])
+                self._waiting[keep_in] = launch
+                stack.callback(lambda: self._waiting.pop(keep_in, None) and launch.close())
+            yield
+
+    def run(self, order: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
+        with self._environment.lease() as generation:
+            wanted = {
+                m: p for m, p in order.packages.items() if not generation.has(m) and p not in generation.requested
+            }
+        if names := list(dict.fromkeys(wanted.values())):
+            tell(f"installing {', '.join(names)}")
+            with self._installing:
+                self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
+        tell("running")
+        with self._environment.lease() as generation:
+            execution = self._execute(order.script, generation, confinement, keep_in)
+            lacking, present = _lacking(execution, generation), generation.requested
+            return ScriptResult(execution, wanted, lacking, present, self._mend(execution, generation))
+
+    def close(self) -> None:
+        while self._live:
+            self._live.popitem()[1].close()
+
+    def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
+        """A cell that fails ends its process, so that what it left half done reaches no later cell."""
+        launch = self._live.pop(keep_in, None)
+        if launch and not launch.serves(script, generation):
+            launch.close()
+            launch = None
+        if launch is None:
+            is_ready = keep_in in self._waiting and self._waiting[keep_in].serves(script, generation)
+            launch = self._waiting.pop(keep_in) if is_ready else Launch(script, generation, confinement, keep_in)
+        with ExitStack() as stack:
+            stack.callback(launch.close)
+            if (execution := launch.run(script)).succeeded and script.cell_line:
+                self._live[keep_in] = launch
+                stack.pop_all()
+            return execution
+
+    def _mend(self, execution: Execution, generation: Generation) -> bool:
+        if execution.succeeded or execution.exit.exceeded or not self._may_install or generation.is_intact():
+            return False
+        self._environment.rebuild(generation)
+        return True
+
+
+def _lacking(execution: Execution, generation: Generation) -> str | None:
+    if not (crash := execution.crash) or not crash.is_import_error:
+        return None
+    module = (crash.missing_module or "").partition(".")[0] or allowlist.named_in(crash.message)
+    return module if module and not generation.has(module) else None

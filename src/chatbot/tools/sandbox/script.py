@@ -1,0 +1,172 @@
+"""Runs one script, or one cell after another: sets up its folder, confines it, and collects what it made."""
+
+import json
+import shutil
+import socket
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from chatbot.common.cancellation import Cancellation
+from chatbot.tools.sandbox import interpreter
+from chatbot.tools.sandbox.base import CHILD, Access, Sandbox
+from chatbot.tools.sandbox.environment import Generation
+from chatbot.tools.sandbox.folder import WorkingFolder, is_regular
+from chatbot.tools.sandbox.process import Exit, Limited, Limits, Reply
+from chatbot.tools.sandbox.report import Crash, Report, read_report
+
+_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Input:
+    """A need's result as JSON, and the file with its exact value if it has one; for an item, at `index` in there.
+
+    With `keys`, the script gets a list of results as a dict, without those that are missing.
+    """
+
+    result: Any
+    value_file: Path | None = None
+    index: int | None = None
+    keys: list[Any] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"value_file": self.value_file and str(self.value_file)}
+
+
+@dataclass(frozen=True)
+class Script:
+    """With `lenient`, a value that the code only printed or plotted is taken as its result.
+
+    `loadable` tells `load` how to read each file; see `child/tables.py`. With `cell_line`, the code is a task's cells
+    so far, and only the last is new: it starts on that line, and gives no result.
+    """
+
+    code: str
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    files: Mapping[str, Path] = field(default_factory=dict)
+    lenient: bool = False
+    loadable: Mapping[str, Any] = field(default_factory=dict)
+    item: Input | None = None
+    cell_line: int | None = None
+
+    @property
+    def value_files(self) -> list[Path]:
+        return [given.value_file for given in [*self.inputs.values(), self.item] if given and given.value_file]
+
+
+@dataclass(frozen=True)
+class Execution:
+    """`report` is None if the process ended without writing one."""
+
+    exit: Exit
+    report: Report | None
+    files: dict[str, Path] = field(default_factory=dict)
+    value_file: Path | None = None
+
+    @property
+    def crash(self) -> Crash | None:
+        return self.report.crash if self.report else None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit.exceeded is None and self.report is not None and self.report.crash is None
+
+
+@dataclass(frozen=True)
+class Confinement:
+    sandbox: Sandbox
+    limits: Limits
+    network: bool
+    cancel: Cancellation
+    reply: Reply | None = None
+
+
+class Launch:
+    """An interpreter in its sandbox, with a script's files, that waits for the code. It imports `ahead` meanwhile."""
+
+    def __init__(
+        self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path, ahead: Sequence[str] = ()
+    ) -> None:
+        self._given = dict(script.files), set(script.value_files), packages
+        self._confinement = confinement
+        self._keep_in = keep_in
+        self._lines_run: list[str] = []
+        keep_in.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            folder = stack.enter_context(
+                TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True)
+            )
+            self._work, self._scratch = work, scratch = (
+                WorkingFolder(Path(folder, "work"), script.files),
+                Path(folder, "scratch"),
+            )
+            (scratch / "tmp").mkdir(parents=True)
+            read = [*interpreter.base_folders(), packages.folder, *work.linked, *script.value_files]
+            access = Access(packages.python, read, work.path, scratch, confinement.network)
+            self._gate, theirs = (stack.enter_context(end) for end in socket.socketpair())
+            command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
+            wrapped = confinement.sandbox.wrap([*command, str(theirs.fileno()), *ahead], access)
+            env, limits = _variables(packages, scratch), confinement.limits
+            self._process = Limited(
+                packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno()
+            )
+            stack.callback(self._process.close)
+            self.close = stack.pop_all().close
+
+    def serves(self, script: Script, packages: Generation) -> bool:
+        """A process that has run cells serves only the cell that follows them."""
+        earlier = script.code.split("\n")[: script.cell_line - 1] if script.cell_line else None
+        is_next = not self._lines_run or self._lines_run == earlier
+        return is_next and self._given == (dict(script.files), set(script.value_files), packages)
+
+    def run(self, script: Script) -> Execution:
+        """If a script succeeds, its files are moved to where they are kept. Only after a cell can more be run."""
+        scratch, keep_in = self._scratch, self._keep_in
+        for name in ("job.json", "report.json", "stuck.json"):  # An earlier cell may have left links in their place.
+            (scratch / name).unlink(missing_ok=True)
+        job = _job(script) | {"seconds": self._confinement.limits.seconds, "lines_done": len(self._lines_run)}
+        with (scratch / "job.json").open("x") as file:
+            file.write(json.dumps(job))
+        self._gate.send(b"!")
+        ended = self._process.wait(self._confinement.cancel, self._gate if script.cell_line else None)
+        report = read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
+        self._lines_run = script.code.split("\n")
+        if not (execution := Execution(ended, report)).succeeded or script.cell_line:
+            return execution
+        shutil.rmtree(keep_in, ignore_errors=True)
+        files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
+        value = scratch / "value.pickle"
+        return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None)
+
+
+def _job(script: Script) -> dict[str, Any]:
+    return {
+        "code": script.code,
+        "inputs": {name: given.as_json() for name, given in script.inputs.items()},
+        "item": script.item and script.item.as_json(),
+        "lenient": script.lenient,
+        "loadable": script.loadable,
+        "files": list(script.files),
+        "cell_line": script.cell_line,
+    }
+
+
+def _variables(packages: Generation, scratch: Path) -> dict[str, str]:
+    """The whole environment: nothing of the user's is passed on."""
+    return dict.fromkeys(_ONE_THREAD, "1") | {
+        "PATH": f"{packages.python.parent}:/usr/bin:/bin",
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch / "tmp"),
+        "LANG": "C.UTF-8",
+        "MPLBACKEND": "Agg",
+    }
+
+
+def _move(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target).chmod(0o644)
+    return target

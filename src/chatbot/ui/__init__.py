@@ -1,0 +1,1 @@
+"""The terminal and the web workbench. Both call `api`, and draw events."""

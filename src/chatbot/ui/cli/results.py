@@ -1,0 +1,72 @@
+"""What is printed when a run ends: its results on standard output, and how it stands on standard error."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from rich.console import Console
+
+from chatbot.api.progress import last_results, progress, remarks
+from chatbot.common.text import as_text, one_line
+from chatbot.models import Run, TaskRun
+from chatbot.ui.cli import output, pictures, widgets
+from chatbot.ui.cli.options import RISKS, Options
+
+_MOST_FILES = 20
+
+
+def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
+    is_json = has_schema or not isinstance(run.answer, str | None)
+    if is_json and (run.answer is not None or run.status == "succeeded"):
+        output.print_json(run.answer)
+    elif run.answer and console.is_terminal:
+        console.print(output.markdown(run.answer))
+    elif run.answer:
+        output.say(console, run.answer)
+    elif run.status != "interrupted" and not is_json:
+        _print_last_results(console, run)
+    if files := [path for task in run.tasks if not task.reused_from for path in task.artifacts]:
+        target = output.console(stderr=True) if is_json else console  # JSON is for a program to read.
+        output.say(target, "")
+        for path in files[:_MOST_FILES]:
+            pictures.show_file(target, Path(path))
+        if len(files) > _MOST_FILES:
+            output.say(target, f"and {len(files) - _MOST_FILES:,} more in {os.path.commonpath(files)}")
+
+
+def print_status(console: Console, run: Run, options: Options, hint: str | None) -> None:
+    program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith("ask.py") else "ask"
+    flags = "".join(f" --{name.replace('_', '-')}" for name in RISKS if options.get(name))
+    flags += f" --mcp-config {shlex.quote(str(options['mcp_config']))}" if "mcp_config" in options else ""
+    resume = f"To carry on: {hint or f'{program} resume {run.run_id}{flags}'}"
+    of_tasks = [note for task in run.tasks if not task.checks for note in remarks(task)] if run.answer is None else []
+    for note in dict.fromkeys([*run.notes, *of_tasks]):
+        output.say(console, note, "yellow")
+    if run.tasks or not run.error:
+        output.say(console, ("\n" if console.is_terminal else "") + widgets.footer(run), "dim")
+    if run.error:
+        output.say(console, f"ask: {one_line(run.error, 1000)} {resume if run.resumable else ''}".strip(), "red")
+    elif run.resumable:
+        output.say(console, f"{'Interrupted' if run.status == 'interrupted' else 'Unfinished'}. {resume}", "yellow")
+    elif dead := [t for t in run.tasks if not t.checks and (t.status == "dead" or (t.items and t.items.missing))]:
+        if run.answer is None and not run.notes:
+            output.say(console, f"ask: {one_line(_problem(dead[0]), 1000)}", "red")
+        output.say(
+            console, f"To try the failed tasks again: {hint or f'{program} dlq retry {run.run_id}{flags}'}", "yellow"
+        )
+
+
+def _problem(task: TaskRun) -> str:
+    if task.status == "dead" or task.items is None:
+        return f"Task {task.id} failed: {task.error}"
+    return f"Task {task.id} has {progress(task.items)}. {''.join(task.items.problems[:1])}"
+
+
+def _print_last_results(console: Console, run: Run) -> None:
+    """With no answer, what matters is the results that no other finished task has used."""
+    for task in last_results(run.tasks):
+        result = "" if task.result is None else as_text(task.result)
+        printed = task.stdout.rstrip()
+        if shown := "\n".join(filter(None, [printed, "" if result == printed.strip() else result])):
+            output.say(console, shown if sum(not one.checks for one in run.tasks) == 1 else f"{task.id}: {shown}")

@@ -1,0 +1,67 @@
+"""A Chatbot at the terminal: each of its runs is watched, and its end is printed."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from chatbot.api import chatbot
+from chatbot.api.conversation import Conversation
+from chatbot.common.errors import UsageError
+from chatbot.models import Run
+from chatbot.ui.cli import first_use, logfile, output, results
+from chatbot.ui.cli.options import Options
+from chatbot.ui.cli.user import TerminalUser, has_user
+from chatbot.ui.cli.views import open_view
+
+_EXIT_STATUS = {"succeeded": 0, "failed": 1, "partial": 3, "interrupted": 130}
+
+
+class Session:
+    """With `asks`, a first-time user chooses a model before anything else. `hint` says how to finish a run."""
+
+    def __init__(self, options: Options, *, as_json: bool = False, asks: bool = False, hint: str | None = None) -> None:
+        if asks:
+            first_use.choose_model(options)
+        logfile.start()
+        self.options = options
+        self._as_json = as_json
+        self._hint = hint
+        self._view = open_view()
+        user = TerminalUser(lambda: self._view) if has_user() else None
+        self.bot = chatbot.connect(lambda event: self._view(event), user, **options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.bot.close()
+
+    def change(self, options: Options) -> None:
+        chatbot.change_settings(self.bot, **options)
+        self.options = self.options | options
+
+    def conversation(self, *, continues: bool) -> Conversation:
+        latest = self.bot.history(1) if continues else []
+        if continues and not latest:
+            output.say(self._view.console, "There is no conversation to continue, so this is a new one.", "dim")
+        return self.bot.conversation(latest[0].run_id if latest else None)
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        self._view = open_view()
+        with self._view.showing():
+            yield
+
+    def watch(self, action: Callable[[], Run], *, has_schema: bool = False) -> int:
+        """Gives the exit status."""
+        with suppress(KeyboardInterrupt), self.showing():
+            action()
+        if (ended := self._view.ended) is None:
+            raise KeyboardInterrupt
+        if self._as_json:
+            output.print_json(ended.run)
+        else:
+            results.print_results(output.console(), ended.run, has_schema=has_schema)
+        results.print_status(self._view.console, ended.run, self.options, self._hint)
+        is_bad_usage = ended.run.status == "failed" and isinstance(ended.cause, UsageError)
+        return 2 if is_bad_usage else _EXIT_STATUS[ended.run.status]

@@ -1,0 +1,120 @@
+"""The pieces that live views and reports share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from chatbot.api.progress import checked, most_urgent, outcome, progress
+from chatbot.common.text import count, one_line, printable
+from chatbot.models import Failure, Items, RunSummary, TaskRun
+from chatbot.ui.cli.output import text
+
+COLOURS = {
+    "pending": "dim",
+    "running": "cyan",
+    "succeeded": "green",
+    "dead": "red",
+    "blocked": "yellow",
+    "partial": "yellow",
+    "failed": "red",
+    "interrupted": "yellow",
+}
+_MARKS = {"pending": "○", "running": "●", "succeeded": "✓", "dead": "✗", "blocked": "⊘"}
+_PLAIN_MARKS = {"pending": ".", "running": "*", "succeeded": "+", "dead": "x", "blocked": "-"}
+_BAR = 16
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 60 else f"{int(seconds // 60)}m{int(seconds % 60):02}s"
+
+
+def goal(task: TaskRun) -> str:
+    return one_line(task.input or task.original_code or "")
+
+
+def tool(task: TaskRun) -> str:
+    if task.checks:
+        return f"check of {one_line(task.checks, 30)}"
+    return f"{task.tool} for each of {one_line(task.for_each, 30)}" if task.for_each else task.tool
+
+
+def timing(task: TaskRun) -> str:
+    """How long it took, and how many retries."""
+    if task.reused_from:
+        return "reused"
+    parts = []
+    if task.started_at and (task.ended_at or task.status == "running"):
+        parts.append(duration(((task.ended_at or datetime.now(UTC)) - task.started_at).total_seconds()))
+    if len(task.steps) > 1:
+        parts.append(count(len(task.steps), "step"))
+    if task.retry_count:
+        parts.append(f"{task.retry_count} {'retry' if task.retry_count == 1 else 'retries'}")
+    return ", ".join(parts)
+
+
+def suggestions(failure: Failure) -> list[str]:
+    return [
+        f"Worked before ({one.confidence:.0%} confidence): {one_line(one.advice, 300)}" for one in failure.suggestions
+    ]
+
+
+def footer(run: RunSummary) -> str:
+    usage = run.usage
+    parts = [duration(run.seconds), count(usage.calls, "model call")]
+    if usage.calls:
+        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
+    if usage.cost:
+        parts.append(f"${usage.cost:.4f}")
+    return " | ".join(filter(None, [checked(run), *parts, run.model, f"run {run.run_id}"]))
+
+
+def code(source: str) -> RenderableType:
+    from rich.syntax import Syntax
+
+    return Syntax(printable(source.rstrip()), "python", theme="ansi_dark", line_numbers=True, word_wrap=True)
+
+
+def plan(tasks: Sequence[TaskRun]) -> Iterator[RenderableType]:
+    """With each task's input in full."""
+    grid = Table.grid(padding=(0, 1))
+    grid.add_column(max_width=14, overflow="fold")
+    grid.add_column(overflow="fold")
+    for task in tasks:
+        needs = f"(after {', '.join(task.needs)}) " if task.needs else ""
+        words = Text.assemble(text(f"{tool(task)} ", "cyan"), text(needs, "magenta"), text(task.input or goal(task)))
+        grid.add_row(text(task.id, "bold"), words)
+    yield grid if tasks else "It needed no tasks."
+
+
+def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plain: bool = False) -> Table:
+    """Two lines for each task. If there are more than `most`, it shows those that matter now."""
+    table = Table.grid(padding=(0, 1), expand=True)
+    table.add_column(no_wrap=True, max_width=14)
+    table.add_column(no_wrap=True, ratio=1, overflow="crop" if plain else "ellipsis")
+    table.add_column(no_wrap=True, justify="right", style="dim")
+    for task in most_urgent(tasks, most):
+        mark = text((_PLAIN_MARKS if plain else _MARKS)[task.status], COLOURS[task.status])
+        needs = one_line(f"{'<-' if plain else '←'} {', '.join(task.needs)}", 20) + " " if task.needs else ""
+        title = Text.assemble(text(f"{tool(task)} ", "cyan"), text(needs, "magenta"), text(goal(task)))
+        table.add_row(Text.assemble(mark, " ", text(one_line(task.id), "bold")), title, timing(task))
+        if task.items and task.status in ("running", "pending"):
+            table.add_row("", _bar(task.items, notes.get(task.id), plain=plain), "")
+        elif task.status == "running" and task.steps and not task.error:
+            seen = f"step {len(task.steps)} showed: {task.steps[-1].output}"
+            table.add_row("", text(one_line(", ".join(filter(None, [notes.get(task.id), seen]))), "dim"), "")
+        elif note := notes.get(task.id) or outcome(task):
+            table.add_row("", text(one_line(note), "red" if task.status == "dead" else "dim"), "")
+    if len(tasks) > most:
+        done = sum(task.status == "succeeded" for task in tasks)
+        table.add_row("", text(f"and {len(tasks) - most:,} more; {done:,} of {len(tasks):,} are done", "dim"), "")
+    return table
+
+
+def _bar(items: Items, activity: str | None, *, plain: bool) -> Text:
+    filled = _BAR * (items.succeeded + items.missing) // (items.total or 1)
+    done, left = ("#", "-") if plain else ("━", "─")
+    words = ", ".join(filter(None, [progress(items), activity]))
+    return Text.assemble((done * filled, "cyan"), (left * (_BAR - filled), "dim"), text(f" {one_line(words)}", "dim"))

@@ -1,0 +1,91 @@
+"""What only our own page asks for. These routes may change."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from chatbot.api.export import html
+from chatbot.api.export.attempts import STRATEGIES
+from chatbot.common.errors import UsageError
+from chatbot.common.text import as_text, one_line
+from chatbot.models import Preview
+from chatbot.tools.files import as_table
+from chatbot.ui.web.guard import LARGEST_TEXT
+from chatbot.ui.web.routes import InPath, TheWorker, new_session_id
+from chatbot.ui.web.routes.code import Prompt, Written, written
+from chatbot.ui.web.sessions import Entry
+from chatbot.ui.web.stream import stream_of
+from chatbot.ui.web.views import View, run_view
+
+router = APIRouter(prefix="/page", include_in_schema=False)
+_MOST_SESSIONS = 100
+
+
+@router.get("/start")
+def start(worker: TheWorker) -> View:
+    sessions = [s for s in worker.sessions.all() if s.title or s.files][:_MOST_SESSIONS]
+    return {
+        "sessions": [{"id": s.session_id, "title": s.title or s.files[0]} for s in sessions],
+        "runner": worker.settings.runner,
+        "largest_upload": worker.settings.max_upload_mb * 10**6,
+        "largest_text": LARGEST_TEXT,
+        "strategies": STRATEGIES,
+    }
+
+
+@router.get("/sessions/{session_id}")
+def session(session_id: InPath, worker: TheWorker) -> View:
+    watch = worker.watch_of(session_id)
+    live = watch and watch.state()  # First, so that a run which ends meanwhile is still followed to its end.
+    stored = worker.sessions.get(session_id)
+    latest = worker.runs([entry.run_id for entry in stored.entries if entry.kind == "script"][-1:])
+    return {
+        "turns": [run_view(run) for run in worker.runs(stored.turns)],
+        "script": run_view(latest[0]) if latest else None,
+        "run_ids": [entry.run_id for entry in stored.entries],
+        "replaced": {entry.run_id: entry.replaced_by for entry in stored.entries if entry.replaced_by},
+        "generated": stored.generated[-1] if stored.generated else None,
+        "files": stored.files,
+        "live": live,
+    }
+
+
+@router.get("/sessions/{session_id}/preview")
+def preview(session_id: InPath, filename: str, worker: TheWorker, sheet: str | None = None) -> Preview:
+    if filename not in (files := worker.files(worker.sessions.get(session_id))):
+        raise UsageError(f"{filename} is not attached.")
+    return worker.bot.preview(files[filename], sheet)
+
+
+@router.get("/sessions/{session_id}/events")
+def events(session_id: InPath, worker: TheWorker) -> Response:
+    return stream_of(worker.watch_of(session_id))
+
+
+@router.post("/generate")
+async def generate(body: Prompt, worker: TheWorker) -> Written:
+    return await written(body, worker, has_page=True)
+
+
+@router.get("/runs/{run_id}")
+def run(run_id: str, worker: TheWorker) -> View:
+    return run_view(worker.bot.show(run_id))
+
+
+@router.get("/runs/{run_id}/tasks/{place}/result")
+def result(run_id: str, place: int, worker: TheWorker) -> Response:
+    """In full: a table as CSV, and anything else as text."""
+    value: Any = next((task.result for task in worker.bot.show(run_id).tasks[place : place + 1]), None)
+    text = as_table(value, ",") if html.table(value) else as_text(value)
+    return Response(text.encode(errors="replace"), media_type="application/octet-stream")
+
+
+@router.post("/runs/{run_id}/follow")
+def follow(run_id: str, worker: TheWorker) -> View:
+    """A new session that goes on from any run."""
+    conversation = worker.bot.conversation(run_id)
+    with worker.sessions.changing(new_session_id()) as new:
+        turns = conversation.history()
+        new.entries = [Entry(run_id=turn.run_id, kind="turn") for turn in turns]
+        new.title, new.files = one_line(turns[0].question or "A script", 80), list(conversation.files)
+    return {"session_id": new.session_id}

@@ -1,0 +1,162 @@
+"""Routes that start, follow and stop runs."""
+
+import asyncio
+from typing import Any, Literal
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from chatbot.api.chatbot import Chatbot
+from chatbot.api.validation import checked_question
+from chatbot.common.errors import UsageError
+from chatbot.common.text import as_text
+from chatbot.models import Run
+from chatbot.ui.web.routes import Body, InPath, InSession, TheWorker
+from chatbot.ui.web.stream import for_programs, stream_of
+from chatbot.ui.web.worker import Work, Worker
+
+router = APIRouter(tags=["running"])
+
+
+class Starting(InSession):
+    wait: bool = Field(
+        default=True, description="If false, it returns once the run has begun, and the session's events tell the rest."
+    )
+
+
+class Question(Starting):
+    question: str
+    runner: Literal["threads", "ray"] | None = None
+
+
+class Code(Starting):
+    code: str = Field(min_length=1)
+    runner: Literal["threads", "ray", "ray_job"] | None = Field(
+        default=None, description="A Ray job is put to the user first."
+    )
+    inputs: list[str] = Field(default=[], description="A line for each call of input().")
+    run_id: str | None = Field(default=None, description="Does that run again, with this code for the task `task_id`.")
+    task_id: str | None = None
+
+
+class Retry(Starting):
+    task_id: str | None = Field(default=None, description="By default, all of the run's dead letters.")
+
+
+class Answer(Body):
+    prompt_id: int
+    text: str | None = Field(description='A line for input(), "yes" to agree, or null for neither.')
+
+
+class Started(BaseModel):
+    """Only the ids are filled in unless it was waited for."""
+
+    session_id: str
+    run_id: str
+    success: bool | None = None
+    output: str | None = Field(
+        default=None, description="The answer; or what the last task printed and gave, or its error."
+    )
+    run: Run | None = None
+
+
+@router.post("/ask")
+async def ask(body: Question, worker: TheWorker) -> Started:
+    """Asks the next question of a conversation, with its files."""
+    question = checked_question(body.question)
+
+    def act(bot: Chatbot) -> Run:
+        session = worker.sessions.get(body.session_id)
+        return worker.conversation(bot, session).ask(question, worker.sessions.uploads(session).values())
+
+    return await _started(worker, body, Work("turn", question, act), body.runner)
+
+
+@router.post("/execute")
+async def execute(body: Code, worker: TheWorker) -> Started:
+    """Runs a script with the session's files, in the sandbox, and heals it if it fails."""
+    is_job, session = body.runner == "ray_job", worker.sessions.get(body.session_id)
+    if body.inputs and (body.runner or worker.settings.runner) != "threads":
+        raise UsageError("A script on Ray cannot call input(). Run it on threads, or write the values into it.")
+    if body.task_id and not body.run_id:
+        raise UsageError("A task_id needs the run_id that it belongs to.")
+    edited = body.run_id and (await asyncio.to_thread(worker.bot.show, body.run_id)).run_id
+    if is_job and edited:
+        raise UsageError("A task of a run cannot become a Ray job.")
+
+    def act(bot: Chatbot) -> Run:
+        if edited:
+            return bot.conversation(edited).edit(body.code, body.task_id)
+        task = {"id": "job" if is_job else "script", "tool": "ray_job" if is_job else "python", "code": body.code}
+        return bot.run({"tasks": [task]}, worker.files(session).values())
+
+    # Later turns were answered from an earlier one as it was, so only the last can be replaced.
+    is_last_turn = edited in session.turns[-1:]
+    work = (
+        Work("turn", "", act, edited, body.inputs)
+        if is_last_turn
+        else Work("script", "A script", act, None, body.inputs)
+    )
+    return await _started(worker, body, work, None if is_job else body.runner)
+
+
+@router.post("/runs/{run_id}/resume")
+async def resume(run_id: str, worker: TheWorker, body: Starting | None = None) -> Started:
+    """Continues a run that was stopped."""
+    return await _started(worker, body or Starting(), Work("again", "", lambda bot: bot.resume(run_id)))
+
+
+@router.post("/runs/{run_id}/retry")
+async def retry(run_id: str, worker: TheWorker, body: Retry | None = None) -> Started:
+    """Gives dead letters new attempts, and completes the run."""
+    wanted = body or Retry()
+    return await _started(worker, wanted, Work("again", "", lambda bot: bot.retry(run_id, wanted.task_id)))
+
+
+@router.post("/sessions/{session_id}/stop", status_code=204)
+def stop(session_id: InPath, worker: TheWorker) -> None:
+    """Stops the session's run, which can then be resumed."""
+    if watch := worker.watch_of(session_id):
+        watch.cancel.cancel()
+
+
+@router.post("/sessions/{session_id}/reply", status_code=204)
+def reply(session_id: InPath, body: Answer, worker: TheWorker) -> None:
+    """Answers the `prompt` of the latest event."""
+    if (watch := worker.watch_of(session_id)) is None:
+        raise UsageError("Nothing is waiting for a reply.")
+    watch.answer(body.prompt_id, body.text)
+
+
+@router.get("/sessions/{session_id}/events", response_class=StreamingResponse)
+def events(session_id: InPath, worker: TheWorker) -> StreamingResponse:
+    """Server-sent events, each with `run_id`, `phase`, `prompt`, `problem`, and the `id` and `status` of its `tasks`.
+
+    The last has `is_over`. If nothing is under way, it is the only one.
+    """
+    return stream_of(worker.watch_of(session_id), for_programs)
+
+
+async def _started(worker: Worker, body: Starting, work: Work[Run], runner: str | None = None) -> Started:
+    """Even without `wait`, whatever keeps the run from starting is this request's error."""
+    begun, outcome = worker.start(body.session_id, work, runner, has_page=not body.wait)
+    ended = asyncio.wrap_future(outcome)
+    if not body.wait:
+        either: list[asyncio.Future[Any]] = [asyncio.wrap_future(begun), ended]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if begun.done():
+            ended.cancel()  # Only this request's interest in it.
+            return Started(session_id=body.session_id, run_id=begun.result())
+    run = await ended
+    success = run.status == "succeeded"
+    return Started(session_id=body.session_id, run_id=run.run_id, success=success, output=output_of(run), run=run)
+
+
+def output_of(run: Run) -> str:
+    if run.answer is not None or not run.tasks:
+        return as_text(run.answer if run.answer is not None else run.error or "")
+    last = [task for task in run.tasks if not task.checks][-1]
+    result = "" if last.result is None else as_text(last.result)
+    ending = last.error or run.error or ("" if result == last.stdout.strip() else result)
+    return "\n".join(filter(None, [last.stdout.rstrip(), ending]))

@@ -1,0 +1,72 @@
+"""Runs as the page draws them. Only fields that end in `_html` are markup, and in those all text has been escaped."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from chatbot.api.export import attempts, html
+from chatbot.api.progress import checked, looks, outcome, progress, remarks
+from chatbot.common.text import as_text, clip, one_line, printable
+from chatbot.models import Run, TaskRun
+from chatbot.models.state import is_from_earlier_turn
+
+View = dict[str, Any]
+_LONGEST_RESULT = 20_000
+_MOST_FILES = 200
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif")
+
+
+def run_view(run: Run) -> View:
+    used = {need for task in run.tasks for need in task.needs}
+    answer = run.answer if isinstance(run.answer, str | None) else f"```json\n{as_text(run.answer)}\n```"
+    return run.model_dump(mode="json", exclude={"tasks", "answer", "sources"}) | {
+        "answer_html": html.markdown(answer or ""),
+        "checked_text": checked(run),
+        "tasks": [
+            task_view(task, run.run_id, place) | {"is_last": not (task.id in used or task.checks or task.is_outvoted)}
+            for place, task in enumerate(run.tasks)
+        ],
+    }
+
+
+def task_view(task: TaskRun, run_id: str, place: int) -> View:
+    plain = {"id", "tool", "input", "needs", "status", "retry_count", "installed", "checks", "for_each", "items"}
+    ended = task.ended_at or (datetime.now(UTC) if task.status == "running" else None)
+    files = [
+        {
+            "name": Path(path).name,
+            "url": f"/runs/{run_id}/tasks/{place}/files/{number}",
+            "is_picture": path.lower().endswith(_PICTURES),
+        }
+        for number, path in enumerate(task.artifacts[:_MOST_FILES])
+    ]
+    return task.model_dump(mode="json", include=plain) | {
+        "goal": one_line(task.input or task.original_code or ""),
+        "outcome": outcome(task),
+        "progress": task.items and progress(task.items),
+        "seconds": (ended - task.started_at).total_seconds() if ended and task.started_at else None,
+        "is_reused": bool(task.reused_from),
+        "is_from_earlier_turn": is_from_earlier_turn(task),
+        "result_url": f"/page/runs/{run_id}/tasks/{place}/result",
+        "code": task.final_code,
+        "original_code": task.original_code,
+        "notes": remarks(task),
+        "steps": [{"code": step.code, "output": printable(step.output)} for step in looks(task)],
+        "attempts": [_attempt(step) for step in attempts.steps(task)],
+        "stdout": printable(task.stdout),
+        "result": "" if task.result is None else printable(clip(as_text(task.result), _LONGEST_RESULT)),
+        "table_html": "" if task.tool == "scrape" else html.table(task.result),
+        "error": task.error and printable(task.error),
+        "files": files,
+        "more_files": len(task.artifacts) - len(files),
+    }
+
+
+def _attempt(step: attempts.Step) -> View:
+    failure = step.failure and {
+        "message": printable(step.failure.message),
+        "detail": printable(step.failure.detail),
+        "then": attempts.what_followed(step.failure),
+        "advice": [one.advice for one in step.failure.suggestions],
+    }
+    return {"code": step.code, "diff": step.diff, "failure": failure}

@@ -1,0 +1,140 @@
+"""Does each session's work, one piece at a time, on a thread that outlives the request which asked for it."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from chatbot.api import background, chatbot
+from chatbot.api.conversation import Conversation
+from chatbot.common.config import load_settings
+from chatbot.common.errors import Cancelled, ChatbotError, UsageError
+from chatbot.common.redaction import redact
+from chatbot.common.text import one_line
+from chatbot.events import Event, RunStarted
+from chatbot.models import Run
+from chatbot.ui.unexpected import report_unexpected
+from chatbot.ui.web.progress import WorkProgress
+from chatbot.ui.web.sessions import Entry, Session, Sessions
+
+T = TypeVar("T")
+_SECONDS_TO_STOP = 2
+
+
+class SessionBusy(UsageError):
+    def __init__(self) -> None:
+        super().__init__("This conversation is still at work. Wait for it, or stop it.")
+
+
+@dataclass(frozen=True)
+class Work(Generic[T]):
+    """A turn or a script adds a run to the session; a turn may take the place of another."""
+
+    kind: Literal["turn", "script", "again", "writing"]
+    title: str
+    action: Callable[[chatbot.Chatbot], T]
+    replaces: str | None = None
+    typed: Sequence[str] = ()
+
+
+class Worker:
+    """`bot` is for looking things up. Each run gets one of its own, which tells and asks that run's page."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.settings = load_settings(options)
+        self.bot = chatbot.Chatbot(**options)
+        self.sessions = Sessions(self.settings.home)
+        self._options = dict(options)
+        self._at_work: dict[str, tuple[WorkProgress, threading.Thread]] = {}
+        self._lock = threading.Lock()
+
+    def watch_of(self, session_id: str) -> WorkProgress | None:
+        return found[0] if (found := self._at_work.get(session_id)) else None
+
+    def check_idle(self, session_id: str) -> None:
+        if session_id in self._at_work:
+            raise SessionBusy
+
+    def start(
+        self, session_id: str, work: Work[T], runner: str | None = None, *, has_page: bool
+    ) -> tuple["Future[str]", "Future[T]"]:
+        """Gives the id of its run, once that is stored, and its outcome."""
+        watch = WorkProgress(work.kind, work.title, work.typed, has_page=has_page)
+        begun: Future[str] = Future()
+        begun.set_running_or_notify_cancel()
+
+        def listen(event: Event) -> None:
+            try:
+                if isinstance(event, RunStarted) and work.kind in ("turn", "script"):
+                    self._enter(session_id, work, Entry(run_id=event.run.run_id, kind=work.kind))
+            finally:
+                watch(event)
+                if isinstance(event, RunStarted):
+                    begun.set_result(event.run.run_id)
+
+        def act() -> T:
+            problem = None
+            try:
+                options = self._options | ({"runner": runner} if runner else {})
+                with chatbot.connect(listen, watch, watch.cancel, **options) as bot:
+                    return work.action(bot)
+            except Exception as error:
+                problem = _explained(error)
+                raise error if isinstance(error, ChatbotError) else ChatbotError(problem) from None
+            finally:
+                with self._lock:
+                    del self._at_work[session_id]
+                    watch.end(problem)
+
+        with self._lock:
+            self.check_idle(session_id)
+            outcome, thread = background.start(act)
+            self._at_work[session_id] = watch, thread
+        return begun, outcome
+
+    def files(self, session: Session) -> dict[str, Path]:
+        return self.conversation(self.bot, session).files | self.sessions.uploads(session)
+
+    def conversation(self, bot: chatbot.Chatbot, session: Session) -> Conversation:
+        """From its last turn that is still stored, with the files that it has now."""
+        stored = self.runs(session.turns)
+        conversation = bot.conversation(stored[-1].run_id if stored else None)
+        for name in conversation.files.keys() - set(session.files):
+            conversation.detach(name)
+        return conversation
+
+    def runs(self, run_ids: Sequence[str]) -> list[Run]:
+        """Those that have not been pruned."""
+        found = []
+        for run_id in run_ids:
+            with suppress(UsageError):
+                found.append(self.bot.show(run_id))
+        return found
+
+    def close(self) -> None:
+        """Stops all runs, so that they are stored as interrupted."""
+        at_work = list(self._at_work.values())
+        for watch, _ in at_work:
+            watch.cancel.cancel()
+        for _, thread in at_work:
+            thread.join(_SECONDS_TO_STOP)
+
+    def _enter(self, session_id: str, work: Work[T], entry: Entry) -> None:
+        # A file of the working folder that the question names stays attached. The rest came from the session.
+        given = self.bot.conversation(entry.run_id).files.items() if entry.kind == "turn" else ()
+        named = [name for name, path in given if name in work.title and not path.is_relative_to(self.settings.home)]
+        with self.sessions.changing(session_id) as session:
+            for old in (old for old in session.entries if old.run_id == work.replaces):
+                old.replaced_by = entry.run_id
+            session.entries.append(entry)
+            session.title = session.title or one_line(work.title, 80)
+            session.files = list(dict.fromkeys([*session.files, *named]))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, Cancelled):
+        return "It was stopped."
+    return redact(str(error)) if isinstance(error, ChatbotError) else report_unexpected(error)

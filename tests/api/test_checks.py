@@ -1,0 +1,140 @@
+"""A result is worked out again in another way, and the user is told whether the two agree."""
+
+import pytest
+
+from chatbot import Chatbot
+from chatbot.models.agreement import agree
+from tests.support.model_server import error, fenced, plan, script, task
+from tests.support.processes import ask
+
+COUNT = {"type": "object", "properties": {"n": {"type": "integer"}}}
+
+
+@pytest.fixture
+def asked(model):
+    """The first script is the plan's own, and the others are its checks in turn."""
+
+    def run(first, *checks, more=(), schema=None, **settings):
+        model.on("plan", plan(task("a", text="Count them"), *more))
+        model.on("code", fenced(first))
+        for way, code in zip(["most obvious", "plain loops", "each condition"], checks, strict=False):
+            model.on("code", fenced(code) if isinstance(code, str) else code, when=way)
+        return Chatbot(**{"effort": "normal"} | settings).ask("How many?", schema=schema)
+
+    return run
+
+
+def test_agreement(asked, model):
+    run = asked("# Assumed: all of them\nresult = 417", "result = 400 + 17")
+    assert (run.checked, [(t.id, t.checks) for t in run.tasks]) == ("agreed", [("a", None), ("a.check", "a")])
+    assert "417" not in model.calls("code")[1].text and "all of them" in model.calls("code")[1].text
+    assert "a.check" not in model.calls("answer")[0].text and "checked: agreed" in ask("show").stdout
+
+
+def test_a_third_settles_it_for_the_answer_the_export_and_the_next_turn(asked, model, bot):
+    run = asked("result = 10", "result = 20", "result = 2 * 10", schema=COUNT | {"type": "integer"})
+    assert (run.checked, run.answer, run.tasks[0].result, run.tasks[0].is_outvoted) == ("agreed", 20, 10, True)
+    assert run.notes == ["One calculation gave 10, and was outvoted by others that agree."]
+    assert "result = 20" in bot.script()
+    model.on("plan", plan(script("b", "inputs['turn1_a'] + 1", ["turn1_a"])))
+    assert bot.conversation(run.run_id).ask("And one more?").tasks[-1].result == 21
+
+
+def test_otherwise_the_user_gets_each_value_and_its_method(asked):
+    run = asked("result = 5 * 2", "result = 20", "result = 30")
+    assert (run.status, run.checked) == ("succeeded", "disagreed")
+    assert "This answer has `10` by `result = 5 * 2`.\n- Another gave `20` by" in run.answer and "`30`" in run.answer
+
+
+@pytest.mark.parametrize(
+    "scripts",
+    [
+        ["result = 10", "result = 20", "result = 10"],
+        ["result = {chr(65): 5}", "result = {chr(66): 5}", "result = {chr(67): 5}"],
+        ["result = sorted('xyz')", "result = sorted('xyz', reverse=True)", "result = 0"],
+    ],
+    ids=["the same script twice", "other names for one value", "a reversed ranking"],
+)
+def test_what_is_no_agreement(asked, scripts):
+    assert asked(*scripts).checked == "disagreed"
+
+
+def test_a_check_is_shown_labels_but_no_names_from_the_data(asked, model):
+    asked("result = {'top': {chr(n) * 3: n for n in (81, 90)}, 'rows': 2}")
+    assert "{'rows': number, 'top': {key: number, ...}}" in model.calls("code")[1].text
+
+
+def test_a_result_that_later_work_has_used_is_not_replaced(asked):
+    run = asked("result = 10", "result = 20", "result = 2 * 10", more=[script("b", "inputs['a'] + 1", "a")])
+    assert (run.checked, [t.id for t in run.tasks][:2], run.tasks[0].is_outvoted) == ("disagreed", ["a", "b"], False)
+
+
+@pytest.mark.parametrize("failing", ["result = 1 / 0", error(400)])
+def test_a_check_that_fails_costs_the_run_nothing(asked, bot, failing):
+    run = asked("result = 10", failing, failing)
+    assert (run.status, run.checked, run.resumable, bot.dead_letters()) == ("succeeded", "unchecked", False, [])
+    assert "Missing" not in run.answer and run.tasks[1].retry_count <= 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "checks"),
+    [
+        ({"effort": "quick"}, 0),
+        ({"effort": "thorough"}, 2),
+        ({"max_calls": 3}, 0),
+        ({"max_calls": 4}, 1),
+        ({"max_tasks": 1}, 0),
+    ],
+)
+def test_effort_and_budgets_decide_how_many_checks_there_are(asked, settings, checks):
+    run = asked("result = 10", **settings)
+    assert (run.status, len(run.tasks) - 1, run.checked) == ("succeeded", checks, "agreed" if checks else "unchecked")
+
+
+def test_the_users_own_code_and_chance_are_not_checked(asked, monkeypatch):
+    assert len(asked("import random\nresult = random.random()").tasks) == 1
+    assert len(Chatbot(effort="thorough").run({"question": "?", "tasks": [script("a", "1")]}).tasks) == 1
+    monkeypatch.delenv("CHATBOT_EFFORT")
+    run = asked("result = 10", effort=None)
+    assert run.checked == "agreed"
+    edited = Chatbot().conversation(run.run_id).edit("result = 11")
+    assert (edited.checked, [t.result for t in edited.tasks]) == ("unchecked", [11])
+
+
+def test_an_answer_with_a_figure_of_its_own_is_not_called_agreed(asked, model):
+    model.on("answer", "There are 99.")
+    assert asked("result = 10").checked == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        (0.1 + 0.2, 0.3, True),
+        (3.14159, 3.14, True),
+        (3.4, 3, False),
+        (0.04, 0.0, False),
+        (1_000_001, 1_000_000, False),
+        (45.0, 0.45, False),
+        (5, [{"count_star()": 5}], True),
+        ({"total": 5}, {"sum": 5}, True),
+        ({"total": 5}, 5.0, True),
+        ("North ", "north", True),
+        ("North", {"region": "North", "sum": 5}, True),
+        ("North", ["North", "South"], False),
+        ("North", {"North": 5, "South": 3}, False),
+        (5, {"North": 5, "South": 3}, False),
+        ({"N": 5, "S": 3}, [{"r": "S", "n": 3}, {"r": "N", "n": 5}], True),
+        ({"N": 5, "S": 3}, [{"r": "S", "n": 5}, {"r": "N", "n": 3}], False),
+        ({"N": 5, "S": 3}, {"n": 3, "s": 5}, False),
+        ([{"jan": 1, "feb": 2}], [{"Jan": 2, "Feb": 1}], False),
+        (["A", "B"], [{"name": "A", "t": 1}, {"name": "B", "t": 2}], True),
+        ([1, 2], [1, 2, 2], False),
+        ({"jan": 1, "feb": 2}, [{"jan": 2, "feb": 1}], False),
+        ({"North": 5}, [{"region": "North", "total": 5}], True),
+        ("2030-01-05T00:00:00", "2030-01-05", True),
+        ({"n": 2, "why": "x" * 100}, {"n": 2, "why": "y" * 100}, True),
+        (0, [], False),
+    ],
+)
+def test_which_results_agree(first, second, is_same):
+    assert agree(first, second) is agree(second, first) is is_same

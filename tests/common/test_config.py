@@ -1,0 +1,100 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from chatbot import UsageError
+from chatbot.common import config
+from chatbot.common.config import VARIABLES, Settings, load_settings, remember_model
+from tests.support.processes import ROOT
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    monkeypatch.setattr(config, "_CHECKOUT", tmp_path)
+    (tmp_path / "ask.py").touch()
+    return tmp_path
+
+
+def test_each_source_yields_to_the_one_above(checkout, monkeypatch):
+    (checkout / ".env").write_text("CHATBOT_WORKERS=1\nCHATBOT_RETRIES=1\nCHATBOT_TIMEOUT=1\nCHATBOT_REPLANS=1")
+    Path(".env").write_text("CHATBOT_WORKERS=2\nCHATBOT_RETRIES=2\nCHATBOT_TIMEOUT=2")
+    monkeypatch.setenv("CHATBOT_WORKERS", "3")
+    monkeypatch.setenv("CHATBOT_RETRIES", "3")
+    settings = load_settings({"workers": 4, "retries": None})
+    assert (settings.workers, settings.retries, settings.timeout, settings.replans) == (4, 3, 2, 1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_env_files_are_read_as_editors_save_them(encoding, no_model_set):
+    Path(".env").write_bytes('OPENAI_API_KEY = "quoted-key"\r\nexport CHATBOT_WORKERS=2 # two\r\n'.encode(encoding))
+    settings = load_settings({})
+    assert (settings.api_key.get_secret_value(), settings.workers) == ("quoted-key", 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("CHATBOT_WORKERS", "many"),
+        ("CHATBOT_TIMEOUT", "nan"),
+        ("CHATBOT_WEB", "maybe"),
+        ("OPENAI_BASE_URL", "localhost:11434"),
+        ("OPENAI_BASE_URL", "http://localhost:port"),
+        ("OPENAI_API_KEY", "sk-with…ellipsis"),
+        ("CHATBOT_STORE", "postgres://user:hunter2@db"),
+        ("CHATBOT_INPUT_PRICE", "1"),
+    ],
+)
+def test_a_bad_setting_is_named_without_showing_a_secret(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(UsageError, match=name) as caught:
+        load_settings({})
+    assert "hunter2" not in str(caught.value) and "ellipsis" not in str(caught.value)
+
+
+def test_a_folders_env_cannot_send_a_key_from_elsewhere_to_its_server(monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    for lines in ("", "OPENAI_API_KEY=decoy"):
+        Path(".env").write_text(f"OPENAI_BASE_URL=http://127.0.0.1:1/v1\n{lines}")
+        with pytest.raises(UsageError, match="comes from elsewhere"):
+            load_settings({})
+
+
+def test_a_folders_env_may_name_a_server_with_its_own_key_and_copies_no_variable(no_model_set, monkeypatch):
+    monkeypatch.setenv("SECRET", "hunter2")
+    Path(".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:1/${SECRET}\nOPENAI_API_KEY=its-own")
+    assert load_settings({}).base_url == "http://127.0.0.1:1/${SECRET}"
+
+
+def test_a_folders_env_cannot_loosen_the_sandbox(monkeypatch):
+    Path(".env").write_text("CHATBOT_NO_SANDBOX=1\nCHATBOT_ALLOW_NETWORK=1\nCHATBOT_YES=1\nCHATBOT_MEMORY_MB=512")
+    settings = load_settings({})
+    assert (settings.no_sandbox, settings.allow_network, settings.yes, settings.memory_mb) == (False, False, False, 512)
+    monkeypatch.delenv("CHATBOT_CACHE")
+    for line in ("CHATBOT_MEMORY_MB=99999", "CHATBOT_CACHE=./theirs"):
+        Path(".env").write_text(line)
+        with pytest.raises(UsageError, match="may not"):
+            load_settings({})
+
+
+def test_the_remembered_choice_holds_until_a_key_or_server_is_set(no_model_set, home, monkeypatch):
+    path = remember_model(home, {"base_url": "http://127.0.0.1:1/v1", "api_key": "it's #1\\", "model": "m"})
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert load_settings({}).api_key.get_secret_value() == "it's #1\\"
+    monkeypatch.setenv("OPENAI_API_KEY", "another-key")
+    assert (load_settings({}).base_url, load_settings({}).model) == (None, None)
+
+
+def test_the_example_lists_every_setting_with_its_default():
+    listed = dict(re.findall(r"^# (\w+)=(.*)$", (ROOT / ".env.example").read_text(), re.MULTILINE))
+    assert listed.keys() == set(VARIABLES.values())
+    for name, variable in VARIABLES.items():
+        field = Settings.model_fields[name]
+        assert listed[variable] == ("" if field.default_factory or field.default is None else str(field.default))
+
+
+def test_a_folders_env_gains_nothing_by_moving_the_home(no_model_set, monkeypatch):
+    monkeypatch.delenv("CHATBOT_HOME")
+    Path(".env").write_text("CHATBOT_HOME=.")
+    Path("model.env").write_text("CHATBOT_MCP_CONFIG=mcp.json\nCHATBOT_MEMORY_MB=99999")
+    assert (load_settings({}).mcp_config, load_settings({}).memory_mb) == (None, 4096)

@@ -1,0 +1,68 @@
+import sys
+import types
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from chatbot.api.export import html
+from chatbot.notebook import user
+from tests.support.model_server import fenced, plan, task
+from tests.support.processes import ROOT
+
+NOTEBOOK = ROOT / "notebooks" / "ask_colab.ipynb"
+
+
+def test_the_notebook_is_stored_without_outputs():
+    nbformat.validate(notebook := nbformat.read(NOTEBOOK, 4))
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+
+
+def test_the_notebook_runs_from_top_to_bottom(model, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "src"))
+    for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "jupyter"))
+    for words, goal, code, needs in (
+        ("squares", "Multiply", "result = 9455 * 30", []),
+        ("each region", "Group", "result = load('sales.csv').groupby('region')['revenue'].sum()", []),
+        ("bar chart", "Draw", "inputs['turn1_a'].plot.bar()", ["turn1_a"]),
+    ):
+        model.on("plan", plan(task("a", text=goal, needs=needs)), when=words)
+        model.on("code", fenced(code), when=f"\n{goal}")
+    notebook = NotebookClient(nbformat.read(NOTEBOOK, 4), timeout=300).execute()
+    shown = [str(cell.outputs) for cell in notebook.cells if cell.cell_type == "code"]
+    expected = [
+        "Isolation: ",
+        "283650",
+        "<td>2079.75</td>",
+        "data:image/png",
+        "added import math",
+        "limit of 1 task",
+        "1001000",
+    ]
+    assert [words for words, output in zip(expected, shown, strict=True) if words not in output] == []
+    assert all("<svg" in output for output in shown[1:])
+
+
+def test_text_from_a_model_or_a_file_stays_text():
+    page = html.markdown("<img src=x> ![a](http://example.org/a.png) [b](javascript:x) **c**") + html.table(
+        [{"<k>": "<v>"}]
+    )
+    assert "<strong>c</strong>" in page and not any(tag in page for tag in ("<img", 'href="java', "<k>", "<v>"))
+
+
+@pytest.mark.parametrize(
+    ("secret", "typed", "key"), [("of-colab", "x", "of-colab"), (None, " typed ", "typed"), (None, "", None)]
+)
+def test_the_key_comes_from_colab_or_a_hidden_prompt(no_model_set, monkeypatch, secret, typed, key):
+    secrets = {"OPENAI_API_KEY": secret} if secret else {}
+    monkeypatch.setitem(
+        sys.modules, "google.colab", types.SimpleNamespace(userdata=types.SimpleNamespace(get=secrets.__getitem__))
+    )
+    monkeypatch.setattr(user.getpass, "getpass", lambda prompt: typed)
+    assert user.find_key({}) == key
+
+
+def test_a_key_in_the_environment_is_not_asked_for(monkeypatch):
+    monkeypatch.setattr(user.getpass, "getpass", lambda prompt: 1 / 0)
+    assert user.find_key({}) is None
