@@ -178,15 +178,21 @@ def test_a_prompt_that_cannot_shrink_is_explained(model):
 def test_a_server_with_a_known_window_never_gets_more(model):
     connect(context_tokens=1024).complete(request("data " * 2000))
     assert shrink.length(model.asked[0].body["messages"]) < 3 * 1024
-    assert connect(base_url="http://localhost:11434/v1").traits.room < 3 * 4096
+    assert connect(base_url="http://localhost:11434/v1").profile.room < 3 * 4096
 
 
 def test_settings_pick_the_model(no_model_set):
-    assert connect(api_key="some-key").traits.name == "gpt-6-luna"
-    assert connect(api_key="some-key", model="local:smollm2-135m").traits.name == "local:SmolLM2-135M-Instruct"
-    assert connect().traits.name == "local"
+    assert connect(api_key="some-key").profile.name == "gpt-6-luna"
+    assert connect(api_key="some-key", model="local:smollm2-135m").profile.name == "local:SmolLM2-135M-Instruct"
+    assert connect().profile.name == "local"
     names = ["llama3.2:3b", "qwen3:1.7b", "qwen3:14b", "qwen3-30b-a3b", "gpt-6-luna"]
-    assert [connect(api_key="some-key", model=name).traits.small for name in names] == [True, True, False, False, False]
+    assert [connect(api_key="some-key", model=name).profile.needs_examples for name in names] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
     for name, words in (("gpt-6-luna", "needs OPENAI_API_KEY"), ("local:nothing", "no local model")):
         with pytest.raises(UsageError, match=words):
             connect(model=name)

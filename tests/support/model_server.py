@@ -24,7 +24,10 @@ class Asked:
     def kind(self):
         system = self.body["messages"][0]["content"]
         kinds = {kind: kind for kind in KINDS} | {"analyst": "code", "tables": "code"}
-        return next((kinds[name] for name in kinds if system.startswith(prompts.load(name).system.strip())), "answer")
+        return next(
+            (kinds[name] for name in kinds if system.startswith(prompts.load(name).system.strip().partition("{")[0])),
+            "answer",
+        )
 
 
 def event(payload):

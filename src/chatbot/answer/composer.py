@@ -67,7 +67,7 @@ class Composer:
     emit: Listener
 
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
-        work, prompt, traits = _Work(tasks), prompts.load("answer"), self.llm.traits
+        work, prompt, model = _Work(tasks), prompts.load("answer"), self.llm.profile
         if work.is_all_lost:
             return Answer(f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}")
         if not (tasks := work.tasks):
@@ -79,15 +79,15 @@ class Composer:
             return Answer(
                 _joined(text, caveats.unverified([], has_figures=bool(unverified), names=[]), *work.endings())
             )
-        may_list = traits.small and formatting.can_list(work.last)
+        may_list = not model.writes_answers and formatting.can_list(work.last)
         # About tables, a small model's sentence adds nothing to the value but time and slips.
         is_about_tables = any(reading.is_table for reading in self.files.readings(question).values())
         if may_list and (is_about_tables or formatting.is_better_listed(work.done, work.last)):
             return _listed(work)
-        may_find_gap &= not traits.small  # Offered that reply, a small model gives it whatever the results.
+        may_find_gap &= model.writes_answers
         retrieved = citations.retrieved_by(work.done)
         # A small model's citations are guesses, so its claims are matched to their sources by rule.
-        numbers = {} if traits.small else {one.url: number for number, one in enumerate(retrieved, 1)}
+        numbers = {one.url: number for number, one in enumerate(retrieved, 1)} if model.writes_answers else {}
         asks = [prompt.part("cite") if numbers else "", prompt.part("gap") if may_find_gap else ""]
         text = self._write(prompt.messages(*self._material(question, work, numbers), *asks))
         if may_find_gap and text.startswith(_GAP_MARK):
@@ -123,21 +123,21 @@ class Composer:
     def _chat(self, question: str, work: _Work) -> Answer:
         system = Message(role="system", content=prompts.load("answer").part("chat"))
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
-        text = self._write([system, *self.history.as_messages(self.llm.traits), asked])
+        text = self._write([system, *self.history.as_messages(self.llm.profile), asked])
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
         return Answer(text + caveat if self._checked(text, question, work)[1] else text)
 
     def _material(self, question: str, work: _Work, numbers: dict[str, int]) -> list[str]:
-        prompt, traits = prompts.load("answer"), self.llm.traits
+        prompt, model = prompts.load("answer"), self.llm.profile
         failures = [
             prompt.part("failed", id=task.id, goal=previews.goal_of(task), error=one_line(task.error or ""))
             for task in work.failed[: caveats.MOST_LISTED]
         ]
         return [
             # Beside an earlier answer, a small model repeats that one.
-            "" if traits.small and work.done else self.history.as_text(traits, with_results=False),
+            self.history.as_text(model, with_results=False) if model.writes_answers or not work.done else "",
             *(
-                [previews.results_block(work.done, traits.room, question, numbers)]
+                [previews.results_block(work.done, model.room, question, numbers)]
                 if work.done
                 else self._profiles(question)
             ),
@@ -147,7 +147,7 @@ class Composer:
         ]
 
     def _profiles(self, question: str) -> list[str]:
-        profiles = self.files.profiles(question, self.llm.traits.room // 2).items()
+        profiles = self.files.profiles(question, self.llm.profile.room // 2).items()
         return [prompts.load("answer").part("file", name=name, profile=text) for name, text in profiles]
 
     def _checked(self, text: str, question: str, work: _Work) -> tuple[str, list[str]]:

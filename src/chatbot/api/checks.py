@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from chatbot.common.config import Effort, Settings
 from chatbot.common.source import calls_sql
+from chatbot.llm.model_profile import ModelProfile
 from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, Way
 
@@ -27,7 +28,7 @@ class Checker:
     """`has_room` says whether the run's budgets allow so many more model calls."""
 
     effort: Effort
-    is_small_model: bool
+    model: ModelProfile
     has_schema: bool
     max_tasks: int | None
     has_room: Callable[[int], bool]
@@ -54,8 +55,7 @@ class Checker:
     def _ways(self, task: TaskState) -> list[Way]:
         code = task.final_code or ""
         reads_tables = calls_sql(code) or bool(re.search(r"(?<![\w.])load\(|\bread_\w+\(", code))
-        if self.is_small_model:
-            # Asked for another way, it writes the same script again. Only a query and a script are independent.
+        if not self.model.varies_its_method:
             if calls_sql(code):
                 return ["pandas"] * 4
             return ["sql"] if reads_tables and self.has_schema and not task.needs else []

@@ -7,7 +7,8 @@ from pathlib import Path
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.text import as_text
 from chatbot.data.workspace import Workspace, paths_of
-from chatbot.llm.history import MOST_TURNS, ChatHistory, Turn
+from chatbot.llm.history import ChatHistory, Turn
+from chatbot.llm.model_profile import MOST_TURNS
 from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
 

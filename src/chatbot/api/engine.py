@@ -36,8 +36,8 @@ from chatbot.llm.base import LLM, Reply, Request
 from chatbot.llm.choose import open_model
 from chatbot.llm.metered import MeteredLLM, ModelBudget
 from chatbot.models import Plan, Run, Task
-from chatbot.models.graph import BUILT_IN, RAY_JOB
 from chatbot.models.state import RunHead, TaskState
+from chatbot.models.tools import RAY_JOB, TOOLS
 from chatbot.models.user import User
 from chatbot.tools.base import RunContext
 from chatbot.tools.custom.tool import CustomTool
@@ -121,7 +121,7 @@ class Engine:
         def complete(request: Request) -> Reply:
             return self._retrying(lambda: llm.complete(request, lambda text: self.cancel.check()))
 
-        return draft(goal, file_set, llm.traits, complete, for_ray=for_ray)
+        return draft(goal, file_set, llm.profile, complete, for_ray=for_ray)
 
     def resume(self, run_id: str) -> Run:
         with self._claimed(run_id) as (head, tasks):
@@ -177,7 +177,7 @@ class Engine:
         keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
 
         def update_usage(head: RunHead) -> None:
-            head.usage, head.model = llm.usage, ", then ".join(llm.models) or llm.traits.name
+            head.usage, head.model = llm.usage, ", then ".join(llm.models) or llm.profile.name
 
         def check_time() -> float | None:
             cancel.check()
@@ -216,10 +216,22 @@ class Engine:
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
             context = RunContext(
-                head, settings, llm, learner, browser, workspace, cancel, emit, user, history, scripts, has_room
+                head,
+                settings,
+                llm,
+                learner,
+                browser,
+                workspace,
+                cancel,
+                emit,
+                user,
+                history,
+                scripts,
+                cluster,
+                has_room,
             )
             pool = ThreadPool(
-                ToolRegistry(context, self.custom_tools, cluster, keep_files).perform,
+                ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},
             )
             stack.callback(pool.close)
@@ -230,7 +242,7 @@ class Engine:
                 run_state,
                 Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
                 self._planner(llm, retrying),
-                Checker(effort_for(head, settings), llm.traits.small, has_schema, settings.max_tasks, has_room),
+                Checker(effort_for(head, settings), llm.profile, has_schema, settings.max_tasks, has_room),
                 Composer(llm, files, history, retrying, emit),
                 learner,
                 files,
@@ -258,7 +270,7 @@ class Engine:
         if self.settings.approve and self.user is None:
             raise UsageError("--approve needs a terminal to ask at.")
         llm = open_model(self.settings, self.emit, self.user.confirm if self.user else None, passes_trial)
-        if self.settings.max_cost is not None and not llm.traits.priced:
+        if self.settings.max_cost is not None and not llm.profile.priced:
             raise UsageError("--max-cost needs the model's price. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE.")
         return llm
 
@@ -282,7 +294,7 @@ class Engine:
 
     @property
     def _tools(self) -> list[str]:
-        return [*BUILT_IN, RAY_JOB, *self.custom_tools]
+        return [*TOOLS, *self.custom_tools]
 
     def _head(
         self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from chatbot import events
-from chatbot.common.text import as_text, count, one_line
+from chatbot.common.text import as_text, one_line
 from chatbot.models import Items, RunSummary, Step, TaskRun
+from chatbot.models.tools import spec_of
 
 _URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
 _CHECKED = {"agreed": "checked: agreed", "disagreed": "checked: disagreed", "unchecked": "unchecked"}
@@ -43,11 +44,7 @@ def outcome(task: TaskRun) -> str:
         return one_line(task.error or "", 300)
     if task.items:
         return f"{progress(task.items)}: {one_line(as_text(task.result))}"
-    if task.tool == "search":
-        return count(len(task.result), "result")
-    if task.tool == "scrape":
-        return one_line(task.result["title"] or task.result["text"])
-    return "" if task.result is None else one_line(as_text(task.result))
+    return "" if task.result is None else spec_of(task.tool).summarize(task.result)
 
 
 def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:

@@ -44,7 +44,7 @@ def is_first_use(options: Mapping[str, Any]) -> bool:
 
 def model_name(options: Mapping[str, Any]) -> str:
     """Raises UsageError if the options name none that could be used."""
-    return choose.open_model(load_settings(options), guarded(None), None, passes_trial).traits.name
+    return choose.open_model(load_settings(options), guarded(None), None, passes_trial).profile.name
 
 
 def isolation(options: Mapping[str, Any]) -> str:
@@ -91,13 +91,13 @@ def _check_model(settings: Settings) -> str:
     if choose.is_local(settings):
         local = choose.open_local(settings, guarded(None), None, passes_trial)
         if not local.is_fetched:
-            return f"{local.traits.name}, which will be downloaded at the first question"
-        return f"{local.traits.name}, {'running' if local.is_running else 'which starts when it is needed'}"
+            return f"{local.profile.name}, which will be downloaded at the first question"
+        return f"{local.profile.name}, {'running' if local.is_running else 'which starts when it is needed'}"
     impatient = {"fallback_model": None, "model_timeout": min(settings.model_timeout, _PATIENCE)}
     llm = choose.open_model(settings.model_copy(update=impatient), guarded(None), None, passes_trial)
     with suppress(ReplyCut):
         llm.complete(Request("check", [Message(role="user", content="Reply with one word: ready")]))
-    return f"{llm.traits.name} answers at {redact(settings.base_url or choose.OPENAI_URL)}"
+    return f"{llm.profile.name} answers at {redact(settings.base_url or choose.OPENAI_URL)}"
 
 
 def _check_sandbox(settings: Settings) -> str:

@@ -63,6 +63,7 @@ class Settings(BaseModel):
     api_key: _Key | None = None
     base_url: _WebUrl | None = None
     model: str | None = None
+    model_size: Literal["small", "large"] | None = None
     model_timeout: _Seconds = 300
     context_tokens: Annotated[int, Field(ge=1024)] | None = None
     fallback_model: str | None = None

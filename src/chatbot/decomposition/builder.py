@@ -8,9 +8,9 @@ from chatbot.common.errors import PlanError
 from chatbot.decomposition.parsing import RawTask, mend
 from chatbot.models import Task
 from chatbot.models.graph import TaskGraph, check_task, in_order
+from chatbot.models.tools import spec_of
 
 MOST_TASKS = 200
-_FETCHING = ("search", "scrape", "read_file")
 
 
 class PlanBuilder:
@@ -97,7 +97,7 @@ class PlanBuilder:
         if twin := self._twin(task):
             return twin.id
         if task.id in self._replaceable:
-            if self.tasks[task.id].tool in _FETCHING and task.tool == "think" and not task.needs:
+            if spec_of(self.tasks[task.id].tool).fetches and task.tool == "think" and not task.needs:
                 raise PlanError(f"task {task.id!r} must fetch its facts, not recall them")
             self._add(task)
             self._replaceable.remove(task.id)
@@ -117,7 +117,7 @@ class PlanBuilder:
         taken = {meant for meanings in self._meanings.values() for meant in meanings}
         twins = [other for other in self.tasks.values() if _work(other) == _work(task)]
         for other in sorted(twins, key=lambda twin: twin.id != task.id):
-            if other.id == task.id or task.tool in _FETCHING or (other.id in self._kept and other.id not in taken):
+            if other.id == task.id or spec_of(task.tool).fetches or (other.id in self._kept and other.id not in taken):
                 return other
         return None
 

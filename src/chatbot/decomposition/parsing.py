@@ -11,19 +11,12 @@ from chatbot.common.errors import PlanError
 from chatbot.common.text import as_text, find_urls, well_formed
 from chatbot.models import Task
 from chatbot.models.graph import means_files
+from chatbot.models.tools import TOOLS
 
 RawTask = dict[str, Any]
 _LIST_OF_TASKS = re.compile(r"""\s*(?:```\w*\s*)?(?:\{[^\[\]]*?["']tasks["']\s*:\s*)?\[""")
 _PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question)["']?\s*:|\[\s*\{""")
-_SPELLINGS = {
-    "python": "code python_code python_repl run_python execute_python calculator calculate math plot",
-    "search": "web_search websearch google duckduckgo lookup",
-    "scrape": "web_scrape fetch fetch_url browse visit",
-    "read_file": "read readfile file_read",
-    "write_file": "write writefile save save_file file_write",
-    "think": "llm reason answer summarize summarise",
-}
-_TOOL_OF = {spelling: tool for tool, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_TOOL_OF = {alias: tool.name for tool in TOOLS.values() for alias in tool.aliases.split()}
 _INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task", "arguments", "args")
 _NEEDS_KEYS = ("needs", "depends_on", "dependencies")
 _MENTION = re.compile(r"\b(?:results?|outputs?) (?:of|from) (?:tasks? )?(\w+(?:(?:, and |, | and )\w+)*)|\btask (\w+)")

@@ -17,11 +17,10 @@ from chatbot.llm import previews, prompts
 from chatbot.llm.base import LLM, Reply, Request, Schema
 from chatbot.llm.history import ChatHistory
 from chatbot.models import Lesson, Task
-from chatbot.models.graph import BUILT_IN
 from chatbot.models.state import TaskState
+from chatbot.models.tools import TOOLS, offered_tools
 
 _TRIES = 3
-_MOST_NAMES, _MOST_NAMES_FOR_SMALL_MODEL = 30, 8
 _ROOM_FOR_FILES = 24_000
 
 Retrying = Callable[[Callable[[], Reply]], Reply]
@@ -47,7 +46,7 @@ class Planner:
     def __init__(self, llm: LLM, custom_tools: Mapping[str, str], retrying: Retrying, emit: Listener) -> None:
         self._llm = llm
         self._custom_tools = custom_tools
-        self._tools = [*BUILT_IN, *custom_tools]
+        self._tools = [*offered_tools(), *custom_tools]
         self._retrying = retrying
         self._emit = emit
 
@@ -76,7 +75,7 @@ class Planner:
 
     def replan_reason(self, tasks: Sequence[TaskState], gap: str | None) -> str:
         """Says how things stand and what was found, and what is wanted: to fill a gap, or to replace dead tasks."""
-        prompt, room = prompts.load("plan"), self._llm.traits.room
+        prompt, room = prompts.load("plan"), self._llm.profile.room
         lines = []
         for task in tasks:
             state = f"failed: {one_line(task.error or '')}" if task.status == "dead" else task.status
@@ -90,7 +89,7 @@ class Planner:
         return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
 
     def _options(self, request: PlanRequest) -> PlanOptions:
-        if not self._llm.traits.small:
+        if self._llm.profile.plans_freely:
             return PlanOptions(self._tools, plan_schemas.any_plan(self._tools))
         follows_up = bool(request.history.meant_by(request.question))
         return for_small_model(
@@ -118,26 +117,25 @@ class Planner:
         self, request: PlanRequest, builder: PlanBuilder, options: PlanOptions, number: int, problem: str | None
     ) -> Request:
         prompt = prompts.load("plan")
-        files, traits = list(request.files.paths), self._llm.traits
-        most = _MOST_NAMES_FOR_SMALL_MODEL if traits.small else _MOST_NAMES
+        files, model = list(request.files.paths), self._llm.profile
+        most, is_free = model.most_file_names, model.plans_freely
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
-        # A small model plans no better for seeing inside the files, and reads slowly.
-        profiles = (
-            {} if traits.small else request.files.profiles(request.question, min(traits.room // 2, _ROOM_FOR_FILES))
-        )
+        profiles = request.files.profiles(request.question, min(model.room // 2, _ROOM_FOR_FILES)) if is_free else {}
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
             prompt.part("tools", tools=self._describe_tools(request.question)) if self._custom_tools else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
-            *([] if traits.small else request.files.joins(request.question)),
-            *(_warning(one) for one in request.lessons if not traits.small or one.context in request.question.lower()),
-            request.history.as_text(traits, with_results=not traits.small),
+            *(request.files.joins(request.question) if is_free else []),
+            *(_warning(one) for one in request.lessons if is_free or one.context in request.question.lower()),
+            request.history.as_text(model, with_results=is_free),
             request.question,
             request.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
         )
-        messages[0]["content"] += "" if traits.small else f"\n{prompt.part('for_large')}"
+        tools = "\n".join(f"{name}: {TOOLS[name].purpose}. Input: {TOOLS[name].input}." for name in offered_tools())
+        messages[0]["content"] = messages[0]["content"].format(tools=tools)
+        messages[0]["content"] += f"\n{prompt.part('for_large')}" if is_free else ""
         if options.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns
         schema = Schema("plan", options.shape)
@@ -152,7 +150,7 @@ class Planner:
     def _describe_tools(self, question: str) -> str:
         """If there are more than fit, those that bear on the question."""
         lines = "\n".join(f"{name}: {description}" for name, description in self._custom_tools.items())
-        return passages.relevant(lines, question, self._llm.traits.room // 2)
+        return passages.relevant(lines, question, self._llm.profile.room // 2)
 
 
 def _warning(lesson: Lesson) -> str:

@@ -12,14 +12,13 @@ from chatbot.common.errors import ModelError, TaskError
 from chatbot.common.text import one_line
 from chatbot.executor.run_state import RunState
 from chatbot.models import Items
-from chatbot.models.attempt import Lane
 from chatbot.models.state import Item, Remedy, TaskState
+from chatbot.models.tools import spec_of
 
 _MOST_LEADS = 4
 _MOST_PROBLEMS = 10
 _LONGEST_NAME = 300
 _LOST_IN_A_ROW = 3
-_LANES: dict[str, Lane] = {"python": "cpu", "think": "tasks"}
 
 
 class ItemQueue:
@@ -28,7 +27,7 @@ class ItemQueue:
     def __init__(self, run_state: RunState, task: TaskState, *, may_repair: bool) -> None:
         self.task = task
         self.items = run_state.all_items.of(task)
-        self.lane: Lane = _LANES.get(task.tool, "io")
+        self.lane = spec_of(task.tool).lane
         self._run_state = run_state
         self._shared = task.shared
         self._may_repair = may_repair

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from chatbot.common.errors import Cancelled, TaskError
 from chatbot.common.redaction import redact
-from chatbot.models.attempt import Attempt, Lane, Outcome
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.tools import Lane
 
 if TYPE_CHECKING:
     pass

@@ -27,8 +27,9 @@ from chatbot.executor.pool import Pool
 from chatbot.executor.retry import RetryPolicy
 from chatbot.executor.run_state import RunState
 from chatbot.models import Task
-from chatbot.models.attempt import Attempt, Lane, Outcome
+from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
+from chatbot.models.tools import Lane
 
 _RETRIES_OF_A_CHECK = 1
 

@@ -1,8 +1,10 @@
-"""The model's seam."""
+"""The interface of a language model: a request goes in, and a reply comes out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypedDict
+
+from chatbot.llm.model_profile import ModelProfile
 
 CHARACTERS_PER_TOKEN = 3
 """On the low side, since prompts hold code, numbers and JSON."""
@@ -62,25 +64,13 @@ class Reply:
     cost: float | None = None
 
 
-@dataclass(frozen=True)
-class Traits:
-    """What callers must know to write prompts that a model can follow."""
-
-    name: str
-    room: int
-    """How many characters of data a prompt should carry."""
-    small: bool = False
-    """Whether it is one of those that do more than they were asked, given any context."""
-    priced: bool = False
-
-
 OnText = Callable[[str], None]
 """Gets the reply so far, whenever the server shows life. May raise to end the call."""
 
 
 class LLM(Protocol):
     @property
-    def traits(self) -> Traits: ...
+    def profile(self) -> ModelProfile: ...
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         """Makes one try. Raises ModelError, ReplyCut or Deferred."""

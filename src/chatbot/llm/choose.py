@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 from chatbot.common.config import HOSTED_MODEL, Settings
 from chatbot.common.errors import UsageError
 from chatbot.events import Listener
-from chatbot.llm.base import LLM, OnText, Reply, Request, Traits, room_for
+from chatbot.llm.base import LLM, OnText, Reply, Request, room_for
 from chatbot.llm.failover import Failover
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.model import LocalModel
+from chatbot.llm.model_profile import profile_for
 from chatbot.models.user import Confirm
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -34,7 +35,7 @@ def open_model(settings: Settings, emit: Listener, confirm: Confirm | None, tria
     first = _open(settings, emit, confirm, trial)
     if settings.fallback_model is None:
         return first
-    changes: dict[str, object] = {"model": settings.fallback_model, "context_tokens": None}
+    changes: dict[str, object] = {"model": settings.fallback_model, "context_tokens": None, "model_size": None}
     if settings.fallback_base_url or settings.fallback_api_key:
         changes |= {"base_url": settings.fallback_base_url, "api_key": settings.fallback_api_key}
     second = _open(settings.model_copy(update=changes), emit, confirm, trial)
@@ -72,10 +73,10 @@ class _Remote:
         is_ollama = urlsplit(self._url).port == _OLLAMA_PORT
         self._context = settings.context_tokens or (_OLLAMA_CONTEXT if is_ollama else None)
         name = settings.model or HOSTED_MODEL
-        small = bool(_SMALL_NAME.search(name))
+        small = settings.model_size == "small" if settings.model_size else bool(_SMALL_NAME.search(name))
         assumed = _CONTEXT_OF_SMALL if small else _CONTEXT_AT_OPENAI if self._url == OPENAI_URL else _CONTEXT_ELSEWHERE
-        self.traits = Traits(
-            name, room_for(self._context or assumed), small=small, priced=settings.input_price is not None
+        self.profile = profile_for(
+            name, room_for(self._context or assumed), is_small=small, priced=settings.input_price is not None
         )
         self._client: LLM | None = None
         self._lock = threading.Lock()
@@ -90,6 +91,6 @@ class _Remote:
 
         settings = self._settings
         key = settings.api_key.get_secret_value() if settings.api_key else "none"  # The SDK insists on one.
-        prices = (settings.input_price or 0, settings.output_price or 0) if self.traits.priced else None
-        endpoint = Endpoint(self._url, key, self.traits, settings.model_timeout, self._context, prices)
+        prices = (settings.input_price or 0, settings.output_price or 0) if self.profile.priced else None
+        endpoint = Endpoint(self._url, key, self.profile, settings.model_timeout, self._context, prices)
         return OpenAIClient(endpoint, self._emit, settings.cache)

@@ -22,7 +22,8 @@ from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
 from chatbot.events import Listener, Notice
 from chatbot.llm import faults, response, server_memory, shrink
-from chatbot.llm.base import CHARACTERS_PER_TOKEN, Message, OnText, Reply, Request, Traits
+from chatbot.llm.base import CHARACTERS_PER_TOKEN, Message, OnText, Reply, Request
+from chatbot.llm.model_profile import ModelProfile
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Endpoint:
 
     url: str
     key: str = field(repr=False)
-    traits: Traits
+    profile: ModelProfile
     timeout: float
     context_tokens: int | None = None
     prices: tuple[float, float] | None = None
@@ -55,11 +56,11 @@ class OpenAIClient:
     """An LLM on one endpoint."""
 
     def __init__(self, endpoint: Endpoint, emit: Listener, cache: Path | None = None) -> None:
-        self.traits = endpoint.traits
+        self.profile = endpoint.profile
         self._endpoint = endpoint
         self._emit = emit
         self._server = "The local model" if endpoint.is_own else redact(endpoint.url)
-        self._refused = server_memory.RefusedParameters(cache, endpoint.url, endpoint.traits.name)
+        self._refused = server_memory.RefusedParameters(cache, endpoint.url, endpoint.profile.name)
         self._has_answered = False
         context = endpoint.context_tokens
         self._longest_prompt = (context - min(_REPLY_TOKENS, context // 4)) * CHARACTERS_PER_TOKEN if context else None
@@ -120,10 +121,10 @@ class OpenAIClient:
     ) -> Reply:
         opening = request.opening if self._endpoint.is_own else ""
         sent: Any = [*messages, Message(role="assistant", content=opening)] if opening else messages
-        log.debug("Asking %s for %s:\n%s", self.traits.name, request.key, messages[-1]["content"])
+        log.debug("Asking %s for %s:\n%s", self.profile.name, request.key, messages[-1]["content"])
         try:
             with self._sdk.chat.completions.with_streaming_response.create(
-                model=self.traits.name, messages=sent, stream=True, **options
+                model=self.profile.name, messages=sent, stream=True, **options
             ) as response:
                 draft = self._read(response.iter_bytes(), on_text)
         except openai.APIStatusError as error:
@@ -176,10 +177,10 @@ class OpenAIClient:
         used = tokens("prompt_tokens", prompt_length), tokens("completion_tokens", draft.length)
         prices = self._endpoint.prices
         cost = (used[0] * prices[0] + used[1] * prices[1]) / 1e6 if prices else None
-        return Reply(text, self.traits.name, *used, cost)
+        return Reply(text, self.profile.name, *used, cost)
 
     def _fault(self, status: int, body: Any, headers: Mapping[str, str]) -> ModelError:
-        error = faults.from_response(status, body, headers, self._server, self.traits.name)
+        error = faults.from_response(status, body, headers, self._server, self.profile.name)
         if error.kind == "transient" and (error.retry_after is not None or error.label == "RateLimit"):
             wait = _PAUSE_AFTER_RATE_LIMIT if error.retry_after is None else error.retry_after
             server_memory.pause(self._endpoint.url, wait)

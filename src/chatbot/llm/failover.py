@@ -4,7 +4,8 @@ import threading
 
 from chatbot.common.errors import ModelError
 from chatbot.events import Listener, Notice
-from chatbot.llm.base import LLM, OnText, Reply, Request, Traits
+from chatbot.llm.base import LLM, OnText, Reply, Request
+from chatbot.llm.model_profile import ModelProfile
 
 _FAILURES_IN_A_ROW = 3
 
@@ -20,8 +21,8 @@ class Failover:
         self._lock = threading.Lock()
 
     @property
-    def traits(self) -> Traits:
-        return self._current.traits
+    def profile(self) -> ModelProfile:
+        return self._current.profile
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         if self._current is self._first:
@@ -40,5 +41,5 @@ class Failover:
             self._failures += 1
             if self._current is self._first and (error.kind == "permanent" or self._failures >= _FAILURES_IN_A_ROW):
                 self._current = self._second
-                self._emit(Notice(f"{error} Switching to the fallback model, {self._current.traits.name}."))
+                self._emit(Notice(f"{error} Switching to the fallback model, {self._current.profile.name}."))
             return self._current is not self._first

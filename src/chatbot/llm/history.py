@@ -7,10 +7,10 @@ from pathlib import Path
 from chatbot.common.text import clip, one_line
 from chatbot.data.workspace import Workspace
 from chatbot.llm import previews, prompts
-from chatbot.llm.base import Message, Traits
+from chatbot.llm.base import Message
+from chatbot.llm.model_profile import ModelProfile
 from chatbot.models.state import TaskState
 
-MOST_TURNS, _TURNS_OF_SMALL_MODEL = 6, 2
 _PICTURES = (".png", ".jpg", ".svg")
 _LEANS_BACK = re.compile(
     r"^\W*(and|now|also|then|only|but|(what|how) about)\b"
@@ -48,18 +48,18 @@ class ChatHistory:
         made = workspace.files_of(task for task in self.results.values() if task.result_kind == "python")
         return {name: path for name, path in made.items() if path.suffix.lower() not in _PICTURES and path.exists()}
 
-    def as_messages(self, traits: Traits) -> list[Message]:
-        turns, messages = self._shown(traits), []
+    def as_messages(self, model: ModelProfile) -> list[Message]:
+        turns, messages = self._shown(model), []
         for turn in turns:
-            room = traits.room // (4 * len(turns))
+            room = model.room // (4 * len(turns))
             messages.append(Message(role="user", content=clip(turn.question, room)))
             messages.append(Message(role="assistant", content=clip(turn.answer, room)))
         return messages
 
-    def as_text(self, traits: Traits, *, with_results: bool) -> str:
+    def as_text(self, model: ModelProfile, *, with_results: bool) -> str:
         prompt, lines = prompts.load("memory"), []
-        for turn in self._shown(traits):
-            room = min(traits.room // 20, 600)
+        for turn in self._shown(model):
+            room = min(model.room // 20, 600)
             lines.append(
                 prompt.part("turn", question=one_line(turn.question, room), answer=one_line(turn.answer, room))
             )
@@ -68,5 +68,5 @@ class ChatHistory:
                 lines.append(prompt.part("result", id=name, goal=previews.goal_of(task), value=value))
         return prompt.part("reuse" if with_results else "earlier", turns="\n".join(lines)) if lines else ""
 
-    def _shown(self, traits: Traits) -> list[Turn]:
-        return self.turns[-(_TURNS_OF_SMALL_MODEL if traits.small else MOST_TURNS) :]
+    def _shown(self, model: ModelProfile) -> list[Turn]:
+        return self.turns[-model.most_turns :]

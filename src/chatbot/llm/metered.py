@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from chatbot.common.errors import BudgetReached, Deferred, ModelError, ReplyCut
 from chatbot.common.text import count
-from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request, Traits
+from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request
+from chatbot.llm.model_profile import ModelProfile
 from chatbot.models import Usage
 from chatbot.models.state import ModelCall
 
@@ -44,8 +45,8 @@ class MeteredLLM:
             self._count(call)
 
     @property
-    def traits(self) -> Traits:
-        return self._inner.traits
+    def profile(self) -> ModelProfile:
+        return self._inner.profile
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         if stored := self._replies.get(request.key):
@@ -91,7 +92,7 @@ class MeteredLLM:
         """Servers report no usage for a call that breaks off, so it is estimated."""
         return ModelCall(
             key=request.key,
-            model=self.traits.name,
+            model=self.profile.name,
             text=None,
             input_tokens=request.estimated_tokens if received else 0,
             output_tokens=len(received) // CHARACTERS_PER_TOKEN,

@@ -9,6 +9,7 @@ from typing import Any
 from chatbot.common import passages
 from chatbot.common.text import as_text, clip, count, one_line
 from chatbot.models.state import TaskState
+from chatbot.models.tools import spec_of
 
 _LEAST_ROOM = 80
 _ROOM_PER_HIT = 350
@@ -22,12 +23,7 @@ def goal_of(task: TaskState) -> str:
 
 def result_text(task: TaskState) -> str:
     """A result as a person would read it."""
-    result: Any = task.result
-    if task.result_kind == "scrape":
-        return f"{result['title']}\n{result['text']}"
-    if task.result_kind == "search":
-        return "\n".join(f"- {hit['title']} ({hit['url']}): {hit['snippet']}" for hit in result)
-    return "" if result is None else as_text(result)
+    return "" if task.result is None else spec_of(task.result_kind).to_text(task.result)
 
 
 def abridged(value: Any, most: int) -> str:

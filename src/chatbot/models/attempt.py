@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from chatbot.common.errors import Deferred, Halt, TaskError
 from chatbot.models import Step, Strategy, Suggestion
@@ -10,9 +10,6 @@ from chatbot.models.state import Clues, Remedy, TaskState
 
 if TYPE_CHECKING:
     pass
-
-Lane = Literal["tasks", "cpu", "io"]
-"""Items that compute, and items that wait for a server or a disk, each have a limit of their own."""
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 
 from chatbot.common.errors import PlanError
 from chatbot.models import Task
+from chatbot.models.tools import RAY_JOB, TOOLS, spec_of
 
 if TYPE_CHECKING:
     import networkx  # Otherwise loaded late: it takes a fifth of a second, and chat needs no graph.
 
-BUILT_IN = ("python", "search", "scrape", "read_file", "write_file", "think")
-RAY_JOB = "ray_job"
-"""A tool that no planner is offered."""
 ALL_FILES = "files"
 
 
@@ -64,10 +62,10 @@ def check_task(task: Task, tools: Collection[str]) -> None:
         raise PlanError(f"task {task.id!r} has the unknown tool {task.tool!r}; the tools are {', '.join(tools)}")
     if task.tool == RAY_JOB and (not task.code or task.for_each):
         raise PlanError(f"task {task.id!r} is a Ray job, which must have code, and no for_each")
-    if task.code is not None and task.tool not in ("python", RAY_JOB):
+    if task.code is not None and not spec_of(task.tool).takes_code:
         raise PlanError(f"task {task.id!r} has code, which only the python tool runs")
-    is_item_enough = task.for_each and task.tool in ("search", "scrape", "read_file")
-    if task.tool in BUILT_IN and not (task.input.strip() or (task.code or "").strip() or is_item_enough):
+    is_item_enough = task.for_each and spec_of(task.tool).fetches
+    if task.tool in TOOLS and not (task.input.strip() or (task.code or "").strip() or is_item_enough):
         raise PlanError(f"task {task.id!r} has no input")
     if task.id in task.needs:
         raise PlanError(f"task {task.id!r} needs itself")

@@ -19,6 +19,7 @@ from chatbot.models.user import User
 from chatbot.tools.for_each.files import ItemFiles
 from chatbot.tools.http import Browser
 from chatbot.tools.lessons.learner import Learner
+from chatbot.tools.ray.connection import ClusterConnection
 from chatbot.tools.sandbox.runner import ScriptRunner
 
 
@@ -42,6 +43,7 @@ class RunContext:
     user: User | None
     history: ChatHistory
     scripts: ScriptRunner
+    cluster: ClusterConnection
     has_room: Callable[[int], bool]
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)

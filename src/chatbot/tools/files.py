@@ -60,7 +60,7 @@ class ReadFile:
     def _outcome(self, file_set: FileSet, name: str) -> Outcome:
         reading = file_set.read(name)
         if reading.is_table:
-            described = profile(reading, self._context.head.question or "", self._context.llm.traits.room // 2)
+            described = profile(reading, self._context.head.question or "", self._context.llm.profile.room // 2)
             is_text = reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT
             text = read_text(file_set.paths[name], file_set.overrides.encoding) if is_text else described
             return Outcome(result=text, profile=described)

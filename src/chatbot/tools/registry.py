@@ -1,36 +1,24 @@
 """Hands each attempt to its tool, and makes whatever happens into an outcome."""
 
 import functools
+import pkgutil
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import cast
 
 from chatbot.common import system
 from chatbot.common.errors import Deferred, Halt, ModelError, StoreError, TaskError
 from chatbot.models.attempt import Attempt, Outcome
-from chatbot.models.graph import RAY_JOB
 from chatbot.models.state import Item, TaskState
+from chatbot.models.tools import TOOLS
 from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.custom.tool import CustomTool, CustomToolRunner
-from chatbot.tools.files import ReadFile, WriteFile
 from chatbot.tools.for_each.gathering import gather
 from chatbot.tools.for_each.inputs import as_plain_task
 from chatbot.tools.for_each.listing import items_of
 from chatbot.tools.lessons.learner import site_of
 from chatbot.tools.python.run import Python
-from chatbot.tools.ray.connection import ClusterConnection
-from chatbot.tools.ray.tool import RayJob
-from chatbot.tools.scrape import Scrape
-from chatbot.tools.search.tool import Search
-from chatbot.tools.think import Think
-
-_TOOLS: dict[str, Callable[[RunContext], Tool]] = {
-    "search": Search,
-    "scrape": Scrape,
-    "read_file": ReadFile,
-    "write_file": WriteFile,
-    "think": Think,
-}
 
 
 class ToolRegistry:
@@ -40,14 +28,14 @@ class ToolRegistry:
         self,
         context: RunContext,
         custom_tools: Mapping[str, CustomTool],
-        cluster: ClusterConnection,
         keep_files: Callable[[Iterable[str]], None],
     ) -> None:
         self._context = context
         self._keep_files = keep_files
-        self._python = Python(context)
-        self._tools = {"python": self._python, **{name: make(context) for name, make in _TOOLS.items()}}
-        self._tools[RAY_JOB] = RayJob(context, cluster)
+        self._tools: dict[str, Tool] = {
+            name: pkgutil.resolve_name(spec.implementation)(context) for name, spec in TOOLS.items()
+        }
+        self._python = cast(Python, self._tools["python"])
         self._tools |= {name: CustomToolRunner(tool, context) for name, tool in custom_tools.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:

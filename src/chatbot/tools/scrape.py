@@ -35,7 +35,7 @@ class Scrape:
         page, is_table = read_url(context.browser, url, min(context.settings.timeout, http.LONGEST_FETCH))
         if not is_table or not any(page["tables"]):
             return Outcome(result=page)
-        room = context.llm.traits.room // 2 // len(page["tables"])
+        room = context.llm.profile.room // 2 // len(page["tables"])
         described = [describe(table_of(rows), context.head.question or "", room) for rows in page["tables"]]
         return Outcome(result=page, profile="\n".join(described))
 

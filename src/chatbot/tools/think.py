@@ -12,9 +12,6 @@ from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
 from chatbot.tools.base import RunContext, request_key
 
-_MOST_PARTS = 20
-_MOST_PARTS_OF_SMALL_MODEL = 5
-
 
 class Think:
     def __init__(self, context: RunContext) -> None:
@@ -22,7 +19,7 @@ class Think:
         self._prompt = prompts.load("think")
 
     def run(self, attempt: Attempt) -> Outcome:
-        task, room = attempt.task, self._context.llm.traits.room
+        task, room = attempt.task, self._context.llm.profile.room
         if attempt.needs and all(need.is_blank for need in attempt.needs):
             raise TaskError("permanent", "NoValue", f"Task {attempt.needs[0].id} gave no value to work on.")
         query, file_set = f"{task.input} {self._context.head.question or ''}", self._context.file_set_for(attempt)
@@ -45,14 +42,14 @@ class Think:
 
     def _in_parts(self, attempt: Attempt, documents: dict[str, str], beside: str) -> Outcome:
         """Each prompt has the same stretch of every document. Its reply is stored, so a resumed run goes on from it."""
-        traits, findings = self._context.llm.traits, []
+        model, findings = self._context.llm.profile, []
         length = sum(map(len, documents.values()))
-        wanted = -(-length * 5 // (traits.room * 4))  # With room for the overlap.
-        total = min(wanted, _MOST_PARTS_OF_SMALL_MODEL if traits.small else _MOST_PARTS)
+        wanted = -(-length * 5 // (model.room * 4))  # With room for the overlap.
+        total = min(wanted, model.most_document_parts)
         for number in range(1, total + 1):
             self._context.tell(attempt, f"reading part {number} of {total}")
             stretches = [passages.stretch(text, number, total) for text in documents.values()]
-            allowed = previews.shares(list(map(len, stretches)), traits.room)
+            allowed = previews.shares(list(map(len, stretches)), model.room)
             shown = [
                 self._prompt.part(
                     "part", number=number, of=total, name=name, text=passages.relevant(text, attempt.task.input, most)
@@ -60,13 +57,13 @@ class Think:
                 for name, text, most in zip(documents, stretches, allowed, strict=True)
             ]
             findings.append(self._ask(attempt, f":{number}", *shown))
-        allowed = previews.shares(list(map(len, findings)), traits.room)
+        allowed = previews.shares(list(map(len, findings)), model.room)
         notes = [
             self._prompt.part("finding", number=n, text=clip(*pair))
             for n, pair in enumerate(zip(findings, allowed, strict=True), 1)
         ]
         outcome = Outcome(result=self._ask(attempt, "", beside, *notes))
-        if (share := total * traits.room / length) < 1:
+        if (share := total * model.room / length) < 1:
             outcome.notes = [f"The text is long, so the model read about {share:.0%} of it, from all its parts."]
         return outcome
 
@@ -77,7 +74,7 @@ class Think:
         prompt, question, task = self._prompt, self._context.head.question, attempt.task
         question = None if task.item else question  # It is about all the items.
         messages = prompt.messages(
-            self._context.history.as_text(self._context.llm.traits, with_results=False),
+            self._context.history.as_text(self._context.llm.profile, with_results=False),
             *material,
             prompt.part("question", question=question) if question and question != task.input else "",
             prompt.part("task", goal=task.input),

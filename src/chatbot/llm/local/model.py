@@ -9,11 +9,12 @@ from pathlib import Path
 from chatbot.common.config import Settings
 from chatbot.common.errors import ReplyCut
 from chatbot.events import Listener, Notice
-from chatbot.llm.base import LLM, OnText, Reply, Request, Traits, room_for
+from chatbot.llm.base import LLM, OnText, Reply, Request, room_for
 from chatbot.llm.local import catalog
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.process import Address, ServerProcess
 from chatbot.llm.local.size import count_parameters
+from chatbot.llm.model_profile import ModelProfile, profile_for
 
 _LARGEST_SMALL = 5e9  # Parameters.
 _CONTEXT_OF_SMALL, _CONTEXT_OF_LARGE = 8192, 16384
@@ -42,15 +43,17 @@ class LocalModel:
         self._turn = threading.Lock()
 
     @property
-    def traits(self) -> Traits:
+    def profile(self) -> ModelProfile:
         known = catalog.find(self._wanted)
         name = self._path.stem if self._path else known.name if known else None
         room = _ROOM_OF_SMALL if self._is_small else room_for(self._context)
-        return Traits(f"local:{name}" if name else "local", room, small=self._is_small, priced=True)
+        return profile_for(f"local:{name}" if name else "local", room, is_small=self._is_small, priced=True)
 
     @functools.cached_property
     def _is_small(self) -> bool:
-        """Every model that can be fetched by name is."""
+        """Every model that can be fetched by name is small."""
+        if self._settings.model_size:
+            return self._settings.model_size == "small"
         is_users_own = self._path is not None and catalog.find(self._path.stem) is None
         return not (self._path and is_users_own) or count_parameters(self._path) <= _LARGEST_SMALL
 
@@ -102,7 +105,7 @@ class LocalModel:
             address = server.start(path, self._context, self._settings.local_idle_minutes * 60)
         if self._connection is None or self._connection[0] != address:
             timeout = self._settings.model_timeout
-            endpoint = Endpoint(address.url, address.key, self.traits, timeout, self._context, (0, 0), is_own=True)
+            endpoint = Endpoint(address.url, address.key, self.profile, timeout, self._context, (0, 0), is_own=True)
             self._connection = address, OpenAIClient(endpoint, self._emit)
         return self._connection
 

@@ -75,8 +75,8 @@ class CustomToolRunner:
             return None
         if attempt.needs:
             values = [attempt.needs[0].result] if not text and len(attempt.needs) == 1 else []
-        elif not self._context.llm.traits.small or self._context.head.origin == "file":
-            values.append(text)  # A small model's input is a sentence about the value.
+        elif self._context.llm.profile.gives_bare_values or self._context.head.origin == "file":
+            values.append(text)
         return next(({only[0]: value} for value in values if not schemas.misfit({only[0]: value}, schema)), None)
 
     def _ask(self, attempt: Attempt) -> Any:
@@ -85,7 +85,7 @@ class CustomToolRunner:
             prompt.part(
                 "tool", name=self._tool.name, about=self._tool.description, schema=json.dumps(self._tool.parameters)
             ),
-            previews.results_block(attempt.needs, llm.traits.room, task.input),
+            previews.results_block(attempt.needs, llm.profile.room, task.input),
             prompt.part("question", question=self._context.head.question) if not task.input else "",
             prompt.part("task", goal=task.input) if task.input else "",
             prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from chatbot.common.errors import TaskError
 from chatbot.common.text import as_text
 from chatbot.models.attempt import Attempt
-from chatbot.models.graph import BUILT_IN
 from chatbot.models.state import Item, TaskState
+from chatbot.models.tools import TOOLS
 
 _PLACE = re.compile(r"\{item(?:\.(\w+))?\}")
 _MAIN_FIELDS = ("url", "path", "file", "name")
@@ -30,8 +30,6 @@ def as_plain_task(attempt: Attempt, item: Item, read: Callable[[str], TaskState 
             text = _filled(task.input if _PLACE.search(task.input) else f"{task.input} {{item}}".strip(), value)
         case "scrape" if _PLACE.search(task.input):
             text = _filled(task.input, value, lambda part, start: quote(part, safe="") if start else part)
-        case "scrape" | "read_file":
-            text = _filled(task.input if _PLACE.search(task.input) else "{item}", value)
         case "write_file":
             text, needs = _path(task.input, item, attempt.needs), [given]
         case "think":
@@ -39,8 +37,9 @@ def as_plain_task(attempt: Attempt, item: Item, read: Callable[[str], TaskState 
             page = given.model_copy(update={"tool": "scrape"}) if is_page else None
             document = read(value) if isinstance(value, str) else page
             text, needs = _filled(task.input, value), [*others, document or given]
+        case built_in if built_in in TOOLS:
+            text = _filled(task.input if _PLACE.search(task.input) else "{item}", value)
         case _:
-            assert task.tool not in BUILT_IN
             text = _arguments(task.input, value)
             needs = [] if text else [*others, given]
             text = text or task.input

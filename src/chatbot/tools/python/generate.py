@@ -11,7 +11,8 @@ from chatbot.common.text import as_text, one_line
 from chatbot.data import profile
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
-from chatbot.llm.base import Reply, Request, Traits
+from chatbot.llm.base import Reply, Request
+from chatbot.llm.model_profile import ModelProfile
 from chatbot.models.attempt import Attempt
 from chatbot.tools.base import RunContext, request_key
 from chatbot.tools.python import cells
@@ -39,24 +40,24 @@ class CodeGenerator:
         self._prompt = prompts.load("code")
 
     def may_look(self, attempt: Attempt) -> bool:
-        """A small model gains nothing from a look. A script for many items, or the user's own, is written whole."""
+        """A script for many items, or the user's own, is written whole."""
         task, context = attempt.task, self._context
         is_own = task.has_models_script and not task.for_each and not task.item
         most = min(context.settings.max_steps, _MOST_STEPS_OF_A_CHECK) if task.checks else context.settings.max_steps
-        return is_own and not context.llm.traits.small and len(task.steps) < most - 1
+        return is_own and context.llm.profile.explores_data and len(task.steps) < most - 1
 
     def write(self, attempt: Attempt, file_set: FileSet, repair: Repair | None) -> Written:
-        task, context, traits = attempt.task, self._context, self._context.llm.traits
+        task, context, model = attempt.task, self._context, self._context.llm.profile
         if task.checks and not context.has_room(2):  # This call, and the answer.
             raise TaskError("permanent", "NoRoom", "The run's budget has no room for this check.")
         needs = [need for need in attempt.needs if need.id != task.source]
         data = describe_data(
-            task.input or task.final_code or "", needs, file_set, traits.room // 2, task.item, traits.small
+            task.input or task.final_code or "", needs, file_set, model.room // 2, task.item, model.needs_examples
         )
-        if traits.small and (catalog := catalog_for(attempt, data)):
+        if model.needs_examples and (catalog := catalog_for(attempt, data)):
             code = write_for_tables(context, attempt, catalog, repair)
             return Written(code, "\n".join([*data.facts, task.input]))
-        request, heading = self._for_small(attempt, data, repair) if traits.small else (None, "")
+        request, heading = self._for_small(attempt, data, repair) if model.needs_examples else (None, "")
         request = request or self._for_large(attempt, data, repair)
         reply, told = context.llm.complete(request).text.strip(), request.messages[-1]["content"]
         if reply.startswith(_QUESTION_MARK) and self.may_look(attempt):
@@ -72,14 +73,14 @@ class CodeGenerator:
         has_asked = any(step.code.startswith(cells.ASKED) for step in task.steps)
         messages = prompts.load("analyst").messages(
             *data.facts,
-            context.history.as_text(context.llm.traits, with_results=False),
+            context.history.as_text(context.llm.profile, with_results=False),
             prompt.part("context", question=question) if question and question != task.input else "",
             prompt.part("online" if context.settings.allow_network else "offline"),
             prompt.part("may_ask") if may_look and context.user and not task.checks and not has_asked else "",
             prompt.part("task", goal=task.input) if task.input else "",
             prompt.part("schema", schema=as_text(schema)) if schema else "",
             *self._as_a_check(attempt),
-            *cells.transcript(task.steps, context.llm.traits.room // 2),
+            *cells.transcript(task.steps, context.llm.profile.room // 2),
             repair.request if repair else "",
             "" if may_look or not task.has_models_script else prompt.part("last_step" if task.steps else "whole"),
         )
@@ -137,12 +138,14 @@ def _form(value: Any, code: str, *, is_top: bool = False) -> str:
     return "" if is_top else "text" if isinstance(value, str) else "bool" if isinstance(value, bool) else "number"
 
 
-def draft(goal: str, file_set: FileSet, traits: Traits, complete: Callable[[Request], Reply], *, for_ray: bool) -> str:
+def draft(
+    goal: str, file_set: FileSet, model: ModelProfile, complete: Callable[[Request], Reply], *, for_ray: bool
+) -> str:
     if for_ray:
-        messages = prompts.load("ray").messages(*_files_for_job(goal, file_set, traits.room // 2), goal)
+        messages = prompts.load("ray").messages(*_files_for_job(goal, file_set, model.room // 2), goal)
         opening = "import ray\n"
     else:
-        data = describe_data(goal, [], file_set, traits.room // 2, None, traits.small)
+        data = describe_data(goal, [], file_set, model.room // 2, None, model.needs_examples)
         messages, opening = prompts.load("code").messages(*data.facts, goal), data.opening
     return extract_code(complete(Request("draft", messages, opening="```python\n" + opening, stop="\n```")).text)
 

@@ -129,14 +129,14 @@ class Repair:
         return "\n".join(line for line in code.splitlines() if not line.startswith(_NOTE) and line not in ours).strip()
 
 
-def plan_repair(task: TaskState, *, small: bool) -> Repair:
+def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
     prompt, failures = prompts.load("code"), task.own_failures
     *earlier, last = [failure for failure in failures if failure.code and not failure.was_refused] or failures
     error = clip(f"{last.message}\n{last.detail}".strip(), _LONGEST_ERROR)
     error = _NEAREST.sub(_unless_unlike, error) if task.has_models_script else error
     hint = hint_for(error)
     advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
-    if last.clues.is_doubt and not small:
+    if last.clues.is_doubt and not needs_help:
         return Repair(
             last,
             False,
@@ -147,11 +147,11 @@ def plan_repair(task: TaskState, *, small: bool) -> Repair:
         )
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
     # Shown its own script, a small model writes the same again, unless it is told which line to change and how.
-    is_stuck = repeats or (small and task.has_models_script and not (hint and last.clues.line))
+    is_stuck = repeats or (needs_help and task.has_models_script and not (hint and last.clues.line))
     is_afresh = is_stuck or failures[-1] is not last or task.final_code is None
     followed = {lesson for failure in failures for lesson in failure.clues.advised}
     lessons = [one for one in last.suggestions if one.lesson_id not in followed and one.strategy in _FOR_CODE]
-    if small:  # It follows even advice that does not fit, and a time-out looks the same whatever its cause.
+    if needs_help:  # It follows even advice that does not fit, and a time-out looks the same whatever its cause.
         lessons = [] if last.type == "Timeout" else lessons[:1]
     # A small model copies whatever code it is shown. Without a goal, though, the code is all there is.
     hides_code = is_afresh and bool(task.input)

@@ -65,7 +65,7 @@ class Python:
         if task.final_code is not None and not is_repair:
             return Outcome(code=task.final_code)
         context.tell(attempt, "repairing the code" if is_repair else "writing code")
-        repair = plan_repair(task, small=context.llm.traits.small) if is_repair else None
+        repair = plan_repair(task, needs_help=not context.llm.profile.debugs_unaided) if is_repair else None
         written = self._generator.write(attempt, file_set, repair)
         if written.question:
             return self._ask_the_user(written.question)

@@ -4,16 +4,14 @@ from chatbot.common.errors import NotApproved, TaskError
 from chatbot.events import TaskOutput
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.tools.base import RunContext
-from chatbot.tools.ray.connection import ClusterConnection
 from chatbot.tools.sandbox.process import HeadAndTail
 
 _RISK = "A Ray job runs outside the sandbox, with all that the cluster's nodes can reach."
 
 
 class RayJob:
-    def __init__(self, context: RunContext, link: ClusterConnection) -> None:
+    def __init__(self, context: RunContext) -> None:
         self._context = context
-        self._link = link
 
     def run(self, attempt: Attempt) -> Outcome:
         context, task, log = self._context, attempt.task, HeadAndTail()
@@ -28,7 +26,7 @@ class RayJob:
         context.tell(attempt, "running as a Ray job")
         files = {name: str(path) for name, path in context.file_set(attempt.needs).paths.items()}
         try:
-            self._link.ask("job", on_text=show, code=code, files=files, seconds=context.settings.timeout)
+            context.cluster.ask("job", on_text=show, code=code, files=files, seconds=context.settings.timeout)
         except TaskError as error:
             outcome.error = error
         outcome.stdout = log.text()

@@ -37,7 +37,7 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
     task, prompt = attempt.task, prompts.load("tables")
     fields = ", ".join(f"{name!r}: ..." for name in context.schema_for(task).get("properties", ()))
     asked = [
-        *catalog.describe(task.input, context.llm.traits.room // 2),
+        *catalog.describe(task.input, context.llm.profile.room // 2),
         *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in attempt.needs),
         prompt.part("question", goal=task.input),
     ]

@@ -1,0 +1,105 @@
+"""The built-in tools. Planning, scheduling and display all read this table, so a new tool needs only a row here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from chatbot.common.text import as_text, count, one_line
+
+Lane = Literal["tasks", "cpu", "io"]
+"""A limit on how much runs at once: `--workers`, the number of cores, or `CHATBOT_IO_WORKERS`."""
+
+RAY_JOB = "ray_job"
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """What the rest of the program knows of a tool. The defaults describe a user's custom tool."""
+
+    name: str
+    implementation: str = ""
+    """`module:Class`. The class takes a `RunContext`, and has the `run` method of `tools.base.Tool`."""
+    purpose: str = ""
+    """What the planner is told that it does. A tool with no purpose is not offered to the planner."""
+    input: str = ""
+    """What the planner is told to write as its input."""
+    aliases: str = ""
+    """Other names that models use for it, separated by spaces."""
+    takes_code: bool = False
+    fetches: bool = False
+    """Whether it only retrieves what its input names. Its input can then be a `for_each` item, with nothing added."""
+    lane: Lane = "io"
+    """The limit that its `for_each` items count against."""
+    summarize: Callable[[Any], str] = lambda result: one_line(as_text(result))
+    """Its result in one line, for progress displays."""
+    to_text: Callable[[Any], str] = as_text
+    """Its whole result, for a person or a model to read."""
+
+
+TOOLS = {
+    tool.name: tool
+    for tool in (
+        ToolSpec(
+            "python",
+            "chatbot.tools.python.run:Python",
+            purpose="calculate with numbers, dates or text, analyse tables, plot",
+            input="the goal in words, with every number and detail",
+            aliases="code python_code python_repl run_python execute_python calculator calculate math plot",
+            takes_code=True,
+            lane="cpu",
+        ),
+        ToolSpec(
+            "search",
+            "chatbot.tools.search.tool:Search",
+            purpose="look up facts on the web",
+            input="a query",
+            aliases="web_search websearch google duckduckgo lookup",
+            fetches=True,
+            summarize=lambda hits: count(len(hits), "result"),
+            to_text=lambda hits: "\n".join(f"- {hit['title']} ({hit['url']}): {hit['snippet']}" for hit in hits),
+        ),
+        ToolSpec(
+            "scrape",
+            "chatbot.tools.scrape:Scrape",
+            purpose="read a web page",
+            input="its URL",
+            aliases="web_scrape fetch fetch_url browse visit",
+            fetches=True,
+            summarize=lambda page: one_line(page["title"] or page["text"]),
+            to_text=lambda page: f"{page['title']}\n{page['text']}",
+        ),
+        ToolSpec(
+            "read_file",
+            "chatbot.tools.files:ReadFile",
+            purpose="read a document",
+            input="its path",
+            aliases="read readfile file_read",
+            fetches=True,
+        ),
+        ToolSpec(
+            "write_file",
+            "chatbot.tools.files:WriteFile",
+            purpose="save a task's result",
+            input="the path",
+            aliases="write writefile save save_file file_write",
+        ),
+        ToolSpec(
+            "think",
+            "chatbot.tools.think:Think",
+            purpose="summarise or compare results",
+            input="the goal in words",
+            aliases="llm reason answer summarize summarise",
+            lane="tasks",
+        ),
+        ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True),
+    )
+}
+
+
+def spec_of(name: str) -> ToolSpec:
+    return TOOLS.get(name) or ToolSpec(name)
+
+
+def offered_tools() -> list[str]:
+    """The built-in tools that a model may plan with."""
+    return [name for name, tool in TOOLS.items() if tool.purpose]
