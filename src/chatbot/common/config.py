@@ -12,6 +12,7 @@ from dotenv import dotenv_values
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from chatbot.common import redaction, system
+from chatbot.common.encodings import decode
 from chatbot.common.errors import UsageError
 
 HOSTED_MODEL = "gpt-6-luna"
@@ -172,9 +173,8 @@ def _read(path: Path) -> dict[str, Any]:
         raw = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
     # Interpolation would let a stranger's file copy any variable into a URL.
-    return _pick(dotenv_values(stream=io.StringIO(text, newline=None), interpolate=False))
+    return _pick(dotenv_values(stream=io.StringIO(decode(raw)), interpolate=False))
 
 
 def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]) -> dict[str, Any]:

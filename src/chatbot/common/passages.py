@@ -1,11 +1,14 @@
 """Picks from a long text the passages that bear on a query."""
 
-import math
 import re
-from collections import Counter
+import sqlite3
+from contextlib import closing
+
+from chatbot.common.text import well_formed
 
 _PASSAGE = 400
 _GAP = "\n[…]\n"
+_UNSPACED = re.compile(r"[\u3040-\u9fff]")  # Chinese and Japanese, where each character counts as a word.
 _COMMON = """
 a about according after all also an and any are as at be been but by can could did do does file find for from give had
 has have how i in into is it its me my of on or our page please result say says should so tell than that the their them
@@ -28,7 +31,7 @@ def mentions(text: str, name: str) -> bool:
 
 def is_focused(text: str, query: str, room: int) -> bool:
     """Whether the query points at a few passages, which fit the room, rather than at the whole text."""
-    return _is_focused(_counts(split(text, _PASSAGE), query), room // _PASSAGE)
+    return _is_focused(_search(split(text, _PASSAGE), query), room // _PASSAGE)
 
 
 def split(text: str, length: int) -> list[str]:
@@ -56,13 +59,13 @@ def relevant(text: str, query: str, room: int) -> str:
     if len(text) <= room:
         return text
     pieces = split(text, length := max(min(_PASSAGE, room // 2), 40))
-    counts, fitting = _counts(pieces, query), max(1, room // (len(pieces[0]) + len(_GAP)))
-    scores = _scores(counts)
+    matches, fitting = _search(pieces, query), max(1, room // (len(pieces[0]) + len(_GAP)))
+    scores = [sum(found) for found in matches]
     # A passage's neighbours often finish its thought.
     padded = [0.0, *scores, 0.0]
     ranks = [score + 0.3 * max(padded[place], padded[place + 2]) for place, score in enumerate(scores)]
     order = [place for place in sorted(range(len(pieces)), key=lambda place: -ranks[place]) if ranks[place]]
-    if not _is_focused(counts, room // length):
+    if not _is_focused(matches, room // length):
         best = order[: (fitting + 1) // 2]
         wanted = fitting - len(best)
         spread = (place * (len(pieces) - 1) // max(wanted - 1, 1) for place in range(wanted))
@@ -80,23 +83,20 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})(?:ing|ed|es|s|e)$", "", word)[:6] if word.isalpha() else word.replace(",", "")
 
 
-def _is_focused(counts: list[Counter[str]], fitting: int) -> bool:
-    most = max(map(len, counts), default=0)
-    return most > 1 and sum(len(found) == most for found in counts) <= max(fitting, 1)
+def _is_focused(matches: list[list[float]], fitting: int) -> bool:
+    most = max(map(len, matches), default=0)
+    return most > 1 and sum(len(found) == most for found in matches) <= max(fitting, 1)
 
 
-def _counts(pieces: list[str], query: str) -> list[Counter[str]]:
-    """How often each of the query's terms occurs in each piece."""
-    if not (wanted := set(terms_of(query))):
-        return [Counter() for _ in pieces]
-    # Looking for the few terms is far quicker than stemming every word of a long text.
-    finder = re.compile(
-        "|".join(rf"(?<![a-z0-9]){re.escape(term)}" + (r"(?!\d)" if term.isdigit() else "") for term in wanted)
-    )
-    return [Counter(finder.findall(piece.lower())) for piece in pieces]
-
-
-def _scores(counts: list[Counter[str]]) -> list[float]:
-    spread = Counter(term for found in counts for term in found)
-    weights = {term: math.log(1 + (len(counts) - n + 0.5) / (n + 0.5)) for term, n in spread.items()}
-    return [sum(weights[term] * n * 2.2 / (n + 1.2) for term, n in found.items()) for found in counts]
+def _search(pieces: list[str], query: str) -> list[list[float]]:
+    """For each piece, the BM25 score of each term of the query that it holds."""
+    matches: list[list[float]] = [[] for _ in pieces]
+    rows = enumerate(_UNSPACED.sub(r" \g<0> ", well_formed(piece)) for piece in pieces)
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.execute("CREATE VIRTUAL TABLE pieces USING fts5(text, content='')")
+        index.executemany("INSERT INTO pieces (rowid, text) VALUES (?, ?)", rows)
+        for term in dict.fromkeys(terms_of(query)):
+            phrase = f'"{term}"*' if term.isalpha() else f'"{term}"'
+            for place, score in index.execute("SELECT rowid, -rank FROM pieces WHERE pieces MATCH ?", [phrase]):
+                matches[place].append(score)
+    return matches

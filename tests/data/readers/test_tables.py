@@ -154,7 +154,7 @@ def test_shapes(text, columns, rows):
         ("Příliš žluťoučký kůň", "cp1250"),
         ("Москва и Санкт-Петербург", "cp1251"),
         ("東京都の人口と大阪府の人口です", "cp932"),
-        ("Café Müller à Genève", "mac_roman"),
+        ("España, São Paulo, Logroño", "cp1252"),
     ],
 )
 def test_code_pages(word, encoding):
@@ -169,13 +169,25 @@ def test_code_pages(word, encoding):
         ("v;n\n1.234;1\n", 1.234, "--decimal comma", {"decimal": "comma"}, 1234),
         ('v,n\n"1,234",1\n', 1234, "--decimal comma", {"decimal": "comma"}, 1.234),
         ("10,20\n30,40\n", 10, "--header-row 1", {"header_row": 1}, 30),
-        ("v,n\nč,1\n".encode("cp1250"), "è", "--encoding", {"encoding": "cp1250"}, "č"),
     ],
 )
 def test_what_is_ambiguous_is_said_and_can_be_overridden(text, assumed, option, setting, told):
     preview, rows = read(text)
     assert rows[0][0] == assumed and option in " ".join(preview.notes)
     assert read(text, **setting)[1][0][0] == told
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("č", "cp1250"), ("Café Müller à Genève", "mac_roman")])
+def test_a_guessed_encoding_is_a_doubt_and_can_be_overridden(word, encoding):
+    content = f"v,n\n{word},1\n".encode(encoding)
+    assert read(content, encoding=encoding)[1] == [[word, 1]]
+    (note,) = read_file(Path("t.csv"), Overrides()).tables[0].notes
+    assert note.is_doubt and "--encoding" in note.text
+
+
+def test_a_log_with_colour_codes_is_text():
+    Path("a.log").write_text("\x1b[31mfailed\x1b[0m\n")
+    assert "failed" in read_file(Path("a.log"), Overrides()).text
 
 
 def test_one_column_settles_another():
@@ -217,11 +229,11 @@ def test_each_sheet_of_a_workbook_is_read_like_any_table():
 
 def test_a_huge_file_is_only_sampled_but_code_gets_all_of_it(monkeypatch):
     monkeypatch.setattr(delimited, "LARGEST_COUNTED", 1_000_000)
-    lines = [f"{n:06};{n},5;{'é' if n == 77_777 else 'e'}\n" for n in range(100_000)]
+    lines = [f"{n:06};{n},5;{'Größe für Käse' if n == 77_777 else 'e'}\n" for n in range(100_000)]
     Path("t.csv").write_bytes("".join(["Title\nid;value;letter\n", *lines, "\nSource: us\n"]).encode("cp1252"))
     preview = Chatbot().preview("t.csv")
     assert (
         preview.rows_estimated and abs(preview.rows - 100_000) < 3000 and preview.columns == ["id", "value", "letter"]
     )
     frame = eval(read_file(Path("t.csv"), Overrides(), for_code=True).tables[0].call("t.csv"))
-    assert (len(frame), frame["value"].sum(), frame["letter"][77_777]) == (100_000, 5_000_000_000, "é")
+    assert (len(frame), frame["value"].sum(), frame["letter"][77_777]) == (100_000, 5_000_000_000, "Größe für Käse")

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.model_server import script, task
-from tests.support.processes import Terminal, ask
+from tests.support.processes import ASK, Terminal, ask
 
 COMMANDS = [("run", "s.py"), ("show",), ("history",), ("corrections",), ("lessons",), ("preview", "t.csv")]
 
@@ -53,10 +53,10 @@ def test_a_run_is_exported_with_its_text_kept_as_text(bot, model):
     [("ask hi", "history"), ("ask dlq r", "retry"), ("ask show --me", "--mermaid"), ("ask 'Why so' --sch", "--schema")],
 )
 def test_shell_completion(typed, offered):
-    words = shlex.split(typed)
-    setup = f"COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}"
+    Path("ask").write_text(f'#!/bin/sh\nexec {shlex.join(ASK)} "$@"')
+    Path("ask").chmod(0o755)
+    words = shlex.split(typed, posix=False)  # bash keeps the quotes.
     script_text = ask("completion", env=os.environ | {"SHELL": "/bin/bash"}).stdout
-    assert (
-        subprocess.check_output(["bash", "-c", f'{script_text}\n{setup}; _ask; echo "${{COMPREPLY[*]}}"'], text=True)
-        == f"{offered}\n"
-    )
+    tab = f"COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; _ask_completion ./ask"
+    output = subprocess.check_output(["bash", "-c", f'{script_text}\n{tab}; echo "${{COMPREPLY[*]}}"'], text=True)
+    assert output == f"{offered}\n"

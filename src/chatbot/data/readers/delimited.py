@@ -5,11 +5,11 @@ import io
 import itertools
 from pathlib import Path
 
+from chatbot.common.encodings import detect_encoding, is_guess
 from chatbot.common.errors import UsageError
 from chatbot.data.readers.arguments import pandas_options
 from chatbot.data.readers.base import HEAD_ROWS, Note, Overrides, Table
 from chatbot.data.readers.dialect import Dialect, detect_dialect
-from chatbot.data.readers.encodings import detect_encoding, is_guess
 from chatbot.data.readers.grid import Grid, Scan, read_grid, scan
 
 LARGEST_COUNTED = 20_000_000
@@ -35,7 +35,7 @@ def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table
             grid = _grid(path, found, overrides, dialect)
     except csv.Error as error:
         raise UsageError(f"{path} cannot be read as a table: {error}.") from error
-    options, notes = _how_it_is_saved(pieces, encoding, dialect)
+    options, notes = _how_it_is_saved(pieces, encoding, overrides.encoding, dialect)
     if is_huge:
         notes.append(Note("The number of rows is an estimate, from a sample of the file."))
     return Table(
@@ -111,12 +111,15 @@ def _grid(path: Path, found: Scan, overrides: Overrides, dialect: Dialect) -> Gr
     return read_grid(found, overrides, leans_european=dialect.is_european)
 
 
-def _how_it_is_saved(pieces: list[bytes], encoding: str, dialect: Dialect) -> tuple[dict[str, str], list[Note]]:
+def _how_it_is_saved(
+    pieces: list[bytes], encoding: str, given: str | None, dialect: Dialect
+) -> tuple[dict[str, str], list[Note]]:
     options, notes = {}, []
     if encoding != "utf-8":
         options["encoding"] = repr(encoding)
-        remedy = " If letters look wrong, pass --encoding NAME." if is_guess(encoding) else ""
-        notes.append(Note(f"The encoding is {encoding}.{remedy}", is_guess(encoding) and encoding != "cp1252"))
+        is_guessed = is_guess(encoding) and encoding != given
+        remedy = " That is a guess: if letters look wrong, pass --encoding NAME." if is_guessed else ""
+        notes.append(Note(f"The encoding is {encoding}.{remedy}", is_guessed))
     text = pieces[0].decode(encoding, errors="replace")
     if "\ufffd" in text[:-1] or len(pieces) > 1:
         options["encoding_errors"] = "'replace'"

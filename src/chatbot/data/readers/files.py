@@ -6,11 +6,11 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+from chatbot.common.encodings import detect_encoding
 from chatbot.common.errors import UsageError
 from chatbot.common.text import size
 from chatbot.data.readers import delimited, records
 from chatbot.data.readers.base import Overrides, Reading
-from chatbot.data.readers.encodings import detect_encoding
 from chatbot.data.readers.plain import LARGEST_TEXT, check_readable, read_text
 
 _LARGEST_JSON = 100_000_000

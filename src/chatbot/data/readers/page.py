@@ -11,8 +11,8 @@ import trafilatura
 from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 
+from chatbot.common.encodings import detect_encoding
 from chatbot.data.readers.base import Overrides
-from chatbot.data.readers.encodings import detect_encoding
 from chatbot.data.readers.grid import read_grid, scan
 
 _MOST_LINKS = 500

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from chatbot.common.encodings import decode
 from chatbot.common.errors import UsageError
 from chatbot.common.text import size
-from chatbot.data.readers.encodings import detect_encoding
 
 LARGEST_TEXT = 20_000_000
 
@@ -44,10 +44,3 @@ def parse_json(text: str, path: Path) -> Any:
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise UsageError(f"{path} is not valid JSON: {error.msg} at {place}.") from error
-
-
-def decode(raw: bytes, legacy: str | None = None) -> str | None:
-    """The text, with plain line ends; None if the bytes are binary. They may end in the middle of a character."""
-    if (encoding := detect_encoding(raw, legacy)) is None:
-        return None
-    return raw.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")

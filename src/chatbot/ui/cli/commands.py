@@ -304,7 +304,6 @@ def completion(
     shell: Annotated[str | None, typer.Argument(metavar="[bash|zsh|fish]", help="By default, that of $SHELL.")] = None,
 ) -> int:
     """Prints a script that completes commands and options. In .bashrc or .zshrc: `eval "$(ask completion)"`."""
-    from chatbot.ui.cli.completion import script_for
+    from chatbot.ui.cli.completion import print_script
 
-    print(script_for(shell, QUESTION, COMMANDS))
-    return 0
+    return print_script(shell, QUESTION, COMMANDS)

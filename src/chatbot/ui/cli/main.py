@@ -34,8 +34,10 @@ def main() -> NoReturn:
 
 
 def run(arguments: list[str]) -> int:
-    from chatbot.ui.cli import commands, routing
+    from chatbot.ui.cli import commands, completion, routing
 
+    if instruction := os.environ.get(completion.VARIABLE):
+        return completion.complete(instruction, commands.QUESTION, commands.COMMANDS)
     try:
         command, arguments = routing.route(arguments, commands.QUESTION, commands.COMMANDS)
         with command.make_context("ask", arguments) as context:
