@@ -42,7 +42,7 @@ class Checker:
         checks = []
         for task in (task for task in tasks if _can_check(task) and task.id not in settled):
             earlier = [other for other in tasks if other.checks == task.id]
-            if any(other.error_history[-1].kind == "permanent" for other in earlier if other.status == "dead"):
+            if any(map(self._rules_out_more, earlier)):
                 continue
             taken, numbered = {other.id for other in tasks}, (f"{task.id}.check{n}" for n in itertools.count(2))
             ids = (name for name in itertools.chain([f"{task.id}.check"], numbered) if name not in taken)
@@ -51,6 +51,12 @@ class Checker:
         total = len(tasks) + sum(task.items.total for task in tasks if task.items) + len(checks)
         fits = total <= (self.max_tasks or total) and self.has_room(len(checks) + 1)  # One call is the answer's.
         return checks if fits else []
+
+    def _rules_out_more(self, check: TaskState) -> bool:
+        """A model that cannot vary its method would fail in the same way again."""
+        if check.status == "dead" and check.error_history[-1].kind == "permanent":
+            return True
+        return not self.model.varies_its_method and (check.status == "dead" or check.is_blank)
 
     def _ways(self, task: TaskState) -> list[Way]:
         code = task.final_code or ""

@@ -24,7 +24,7 @@ where window with
 """
 _PREPARES = re.compile(
     r"\w+ = load\([^()]*\)|(.+) = \1\.str\.split\(\)\.str\.join\(' '\)\.str\.\w+\(\)|\w+_without_repeats = .*"
-    r"|\w+\['row_number'\] = range\(.*|df = \w+"
+    r"|\w+\['row_number'\] = range\(.*|df = \w+|(.+) = \2\.str\.replace\(',', ''\)\.str\.extract.*"
 )
 
 

@@ -129,10 +129,18 @@ def _line(column: Column, *, in_full: bool) -> str:
         facts.append(f"{column.distinct:,} distinct{examples}")
     elif is_text:
         facts[0] += f" like {listed}"
+    if not in_full and column.kind in ("text", "integer") and _has_unlisted_repeats(column):
+        facts.append(f"{column.distinct:,} distinct")
     if groups := relations.spellings(column):
         shown = ", ".join(" / ".join(map(_value, group[:4])) for group in groups[: some if in_full else 1])
         facts.append(f"{count(len(groups), 'value')} spelled in ways that differ by case or spaces, as {shown}")
     return f"- {_name(column)}: {'; '.join(filter(None, facts))}"
+
+
+def _has_unlisted_repeats(column: Column) -> bool:
+    """Whether a count of its rows would differ from a count of its values, which the brief line does not list."""
+    is_listed = column.kind == "text" and column.distinct <= _ALL_VALUES
+    return not is_listed and next(iter(column.counts.values()), 0) > 1
 
 
 def _bound(value: object) -> str:

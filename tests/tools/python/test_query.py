@@ -12,9 +12,9 @@ from chatbot import Chatbot
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Column
 from chatbot.llm import prompts
-from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.catalog import Catalog, holds_numbers
 from chatbot.tools.python.query.grammar import query_rules
-from chatbot.tools.python.query.sql import as_script, holds_numbers
+from chatbot.tools.python.query.sql import as_script
 from chatbot.tools.sandbox.child.queries import run_query
 from tests.support.model_server import fenced
 
@@ -57,6 +57,8 @@ def result_of(query, catalog):
         ('SELECT id FROM orders ORDER BY "order" DESC LIMIT 1', 2),
         ("SELECT COUNT(*) FROM orders WHERE \"order\" = 'DNF'", 1),
         ("SELECT name FROM firms WHERE row_number = (SELECT row_number FROM firms WHERE name = 'Birch') + 1", "Cole"),
+        ("SELECT ABS((SELECT id FROM orders WHERE unit_price = 4) - (SELECT MAX(id) FROM orders)) FROM orders", 2),
+        ("SELECT 100 * COUNT(*) / (SELECT COUNT(*) FROM orders) FROM orders WHERE unit_price > 5", 40),
     ],
 )
 def test_a_query_gets_its_joins_spellings_and_casts(catalog, query, right):
@@ -68,6 +70,27 @@ def test_a_query_gets_its_joins_spellings_and_casts(catalog, query, right):
 )
 def test_text_counts_as_a_number_only_in_one_unit(values, is_numeric):
     assert holds_numbers(Column("c", "text", dict.fromkeys(values, 1))) is is_numeric
+
+
+@pytest.mark.parametrize(
+    ("code", "right"),
+    [
+        ("orders['order'].sum()", 15),
+        ("orders.sort_values('order', ascending=False)['id'].iloc[0]", 2),
+        ("len(orders[(orders['order'] != 'DNF') & (orders['order'] > '2')])", 1),
+    ],
+)
+def test_a_script_gets_numbers_where_it_uses_a_text_column_as_numbers(catalog, code, right):
+    scope = {"load": lambda name: pd.read_csv(f"{name}.csv")}
+    exec(f"{catalog.loading(code)}result = {code}", scope)
+    assert scope["result"] == right
+
+
+def test_a_small_model_gets_no_second_check_after_one_that_failed(catalog, model):
+    model.on("code", "```sql\n-- how many\nSELECT COUNT(*) FROM firms\n```")
+    model.on("code", fenced("result = len(firms) / 0"), when="Use Python")
+    run = Chatbot(model="tiny-1b", effort="normal").ask("How many firms?", ["firms.csv"])
+    assert ([task.status for task in run.tasks], run.checked) == (["succeeded", "dead"], "unchecked")
 
 
 def test_what_no_query_can_say_becomes_a_script(catalog, model):

@@ -1,5 +1,6 @@
 """The attached tables as a small model gets them: loaded, named, and with one spelling for each value."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,9 +11,11 @@ from chatbot.data.readers.base import Column, Table
 from chatbot.llm import prompts
 
 ROW_NUMBER = "row_number"
+NUMBER = "-?[0-9]+[.]?[0-9]*"
 _CASES = ("title", "capitalize", "upper", "lower")
 _LONGEST_PROFILE = 900
 _LIBRARIES = (("pandas", "pd"), ("numpy", "np"))
+_NUMERIC_METHODS = "sum|mean|median|std|min|max|idxmin|idxmax|diff|nlargest|nsmallest"
 _UNIQUE = "{}_without_repeats"
 
 
@@ -71,8 +74,21 @@ class Catalog:
                 if table == name and (repr(column)[1:-1] in code or (column in keys and "merge(" in code)):
                     lines.append(prompts.load("tables").part("unified", column=column))
                     lines.append(f"{cells} = {cells}.str.split().str.join(' ').str.{case}()")
+            for column in (one.name for one in self.tables[name].columns if holds_numbers(one)):
+                if _is_used_as_number(column, code):
+                    cells = f"{name}[{column!r}]"
+                    lines.append(prompts.load("tables").part("numbers", column=column))
+                    lines.append(f"{cells} = {cells}.str.replace(',', '').str.extract('({NUMBER})')[0].astype(float)")
         lines += [f"{copy} = {name}.drop_duplicates()" for copy, name in self.without_repeats.items() if copy in wanted]
         return "".join(f"{line}\n" for line in lines)
+
+
+def _is_used_as_number(column: str, code: str) -> bool:
+    """Whether pandas code adds it up, orders it or compares it with a number, and never treats it as text."""
+    name = re.escape(repr(column))
+    as_number = rf"\[{name}\](\.({_NUMERIC_METHODS})\(| [-+*/] | [<>=!]+ -?\d)|(sort_values|n\w+est)\([^)]*{name}"
+    as_text = rf"""\[{name}\](\.(str|apply|isin)\b| [<>=!]+ ['"])"""
+    return bool(re.search(as_number, code)) and not re.search(as_text, code)
 
 
 def _usual_case(column: Column) -> str:
@@ -95,3 +111,20 @@ def _unified(column: Column, case: str | None) -> Column:
     return replace(
         column, counts=dict(counts.most_common()), distinct=column.distinct - len(column.counts) + len(counts)
     )
+
+
+_LEAST_NUMBERS = 0.6
+
+
+_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether it is text only because of marks such as "3rd", "12 km" or "DNF"."""
+    values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
+    numbers = {value: found for value in values if (found := _MARKED_NUMBER.fullmatch(value))}
+    units = {re.sub(r"[\W_]", "", found["unit"]) for found in numbers.values()}
+    has_one_unit = len(units) == 1 or units <= {"", "st", "nd", "rd", "th"}  # 800 m is less than 5 km.
+    has_decimal_comma = any(re.search(r"\d,\d\d?(?!\d)", value) for value in values)
+    is_mostly = sum(values[value] for value in numbers) > _LEAST_NUMBERS * sum(values.values())
+    return is_mostly and has_one_unit and not has_decimal_comma

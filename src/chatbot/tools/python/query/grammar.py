@@ -11,8 +11,8 @@ from collections.abc import Iterable
 
 from chatbot.common.text import folded
 from chatbot.data.readers.base import Column
-from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
-from chatbot.tools.python.query.sql import aliases, column_names, holds_numbers
+from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog, holds_numbers
+from chatbot.tools.python.query.sql import aliases, column_names
 
 _MOST_ENUMERATED = 60
 
@@ -22,9 +22,10 @@ for-number ::= ("how many" | "how much") "\nSELECT " (whole | looked-up | groupe
 for-names ::= "which " column "\nSELECT " (grouped | rows)
 for-anything ::= ("what " [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
 whole ::= totals (", " totals){0,4} source
-looked-up ::= amount source (" ORDER BY " cell direction?)? limit?
+looked-up ::= amount source row-order? limit?
 grouped ::= key (", " key){0,2} (", " measure){0,3} source group order? limit?
-rows ::= "DISTINCT "? cell (", " cell){0,4} source (" ORDER BY " cell direction?)? limit?
+rows ::= "DISTINCT "? cell (", " cell){0,4} source row-order? limit?
+row-order ::= " ORDER BY " (cell | "row_number") direction?
 source ::= " FROM " table where?
 inner ::= "(SELECT " (total | column) source ")"
 where ::= " WHERE " conditions
@@ -45,7 +46,9 @@ statistic ::= "SUM" | "AVG" | "MEDIAN" | "STDDEV"
 amount ::= term (operator (term | number)){0,3}
 conditions ::= clause ((" AND " | " OR ") clause){0,4}
 clause ::= condition | "(" condition (" OR " condition){1,3} ")"
-general ::= column " IS " "NOT "? "NULL" | column " NOT"? " IN " inner | related | range
+general ::= column " IS " "NOT "? "NULL" | column " NOT"? " IN " inner | related | range | placed
+placed ::= "row_number" comparison (number | place ((" + " | " - ") number)?)
+place ::= "(SELECT " ("row_number" | "MIN(row_number)" | "MAX(row_number)") source ")"
 related ::= column comparison inner ((" + " | " - ") number)?
 range ::= amount (comparison (number | amount) | " BETWEEN " number " AND " number | numbers)
 numbers ::= " IN (" number (", " number){0,9} ")"
@@ -73,8 +76,8 @@ def query_rules(catalog: Catalog, goal: str) -> str:
     numeric = [name for name, (_, one) in columns.items() if one.kind in ("integer", "number") or holds_numbers(one)]
     rules = {
         "table": _any_of([*catalog.tables, *catalog.without_repeats]),
-        "column": _any_of([*columns, ROW_NUMBER]),
-        "numeric": _any_of([*numeric, ROW_NUMBER]),
+        "column": _any_of(columns),
+        "numeric": _any_of(numeric or [ROW_NUMBER]),
     }
     tests = ["general"]
     if dates := [name for name, (_, one) in columns.items() if one.kind == "date"]:

@@ -6,11 +6,9 @@ from collections.abc import Collection
 
 from chatbot.common.source import ONE_VALUE, is_plain_name, is_reserved
 from chatbot.data.readers.base import Column
-from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.catalog import NUMBER, Catalog, holds_numbers
 
-_LEAST_NUMBERS = 0.6
-_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
-_NUMBER_IN = "TRY_CAST(regexp_extract(replace({}, ',', ''), '-?[0-9]+[.]?[0-9]*') AS DOUBLE)"
+_NUMBER_IN = f"TRY_CAST(regexp_extract(replace({{}}, ',', ''), '{NUMBER}') AS DOUBLE)"
 _BEFORE_A_NUMBER = re.compile(r"(?:(?:SUM|AVG|MEDIAN|STDDEV|MIN|MAX)\(|ORDER BY | [-+*/] )\Z")
 _AFTER_A_NUMBER = re.compile(r" (?:[-+*/] |(?:[<>!=]+|BETWEEN|IN) \(?-?\d|[<>=]+ \(SELECT (?:AVG|MEDIAN|MIN|MAX))")
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|(?:\w+\.)?(?:"(?:[^"]|"")*"|\w+\(?)|[()]""")
@@ -47,20 +45,10 @@ def aliases(names: Collection[str]) -> dict[str, str]:
     }
 
 
-def holds_numbers(column: Column) -> bool:
-    """Whether it is text only because of marks such as "3rd", "12 km" or "DNF"."""
-    values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
-    numbers = {value: found for value in values if (found := _MARKED_NUMBER.fullmatch(value))}
-    units = {re.sub(r"[\W_]", "", found["unit"]) for found in numbers.values()}
-    has_one_unit = len(units) == 1 or units <= {"", "st", "nd", "rd", "th"}  # 800 m is less than 5 km.
-    has_decimal_comma = any(re.search(r"\d,\d\d?(?!\d)", value) for value in values)
-    is_mostly = sum(values[value] for value in numbers) > _LEAST_NUMBERS * sum(values.values())
-    return is_mostly and has_one_unit and not has_decimal_comma
-
-
 def as_script(query: str, catalog: Catalog) -> str:
     kind, query = (found[1], query[found.end() :]) if (found := re.match(r"-- *(.*)\n", query)) else ("", query)
-    query = _with_casts(_with_joins(_with_real_names(" ".join(query.splitlines()), catalog), catalog), catalog)
+    query = _without_idle_source(_with_real_names(" ".join(query.splitlines()), catalog))
+    query = _with_casts(_with_joins(query, catalog), catalog)
     is_one_value = kind in ("how many", "how much") and "GROUP BY" not in query
     names = [name for name in (*catalog.tables, *catalog.without_repeats) if re.search(rf"\b{name}\b", query)]
     literal = f'"""{query} """' if '"' in query and '"""' not in query and "\\" not in query else repr(query)
@@ -71,6 +59,17 @@ def as_script(query: str, catalog: Catalog) -> str:
 def _with_real_names(query: str, catalog: Catalog) -> str:
     real = aliases(column_names(catalog))
     return _TOKEN.sub(lambda token: real.get(token[0], token[0]), query)
+
+
+def _without_idle_source(query: str) -> str:
+    """The grammar requires FROM. After nothing but subqueries, it would repeat their value for each row."""
+    outer, *inner = _selects(query)
+    words = [token[0] for token in outer]
+    if not inner or "FROM" not in words:
+        return query
+    selected = words[1 : (place := words.index("FROM"))]
+    is_idle = all(word in ("ABS(", "ROUND(", "(") or word.isdigit() for word in selected)
+    return query[: outer[place].start()].rstrip() if is_idle and "*" not in query[:8] else query
 
 
 def _with_casts(query: str, catalog: Catalog) -> str:
@@ -125,6 +124,7 @@ def _selects(query: str) -> list[list[re.Match[str]]]:
             selects.append([])
             enclosing.append(selects[-1])
         elif token[0].endswith("("):
+            enclosing[-1].append(token)
             enclosing.append(enclosing[-1])
         elif token[0] == ")" and len(enclosing) > 1:
             enclosing.pop()
