@@ -1,6 +1,6 @@
-"""What a run tells whoever watches it. Events come from several threads, but one at a time.
+"""The events that a run emits. They come from several threads, but one at a time.
 
-This module is public. Kinds of event may be added, so a listener should pass over those that it does not know.
+This module is public. Kinds of event may be added, so a listener should ignore those that it does not know.
 """
 
 from collections.abc import Callable

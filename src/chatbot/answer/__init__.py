@@ -1,1 +1,1 @@
-"""From results to an answer that can be checked."""
+"""Turns the results of tasks into an answer that the user can check."""

@@ -1,4 +1,4 @@
-"""What an answer must own up to. It is written by rule, so that a model cannot leave it out."""
+"""The warnings and notes under an answer. Code writes them, so that a model cannot leave them out."""
 
 from collections.abc import Callable, Sequence
 
@@ -46,7 +46,7 @@ def blank(tasks: Sequence[TaskState]) -> str:
 
 
 def methods(last: Sequence[TaskState]) -> str:
-    """How a small model read the question, for the user to check."""
+    """The queries or scripts behind the answer, which show how a small model read the question."""
     lines = [
         method
         for task in last
@@ -56,7 +56,7 @@ def methods(last: Sequence[TaskState]) -> str:
 
 
 def unverified(last: Sequence[TaskState], *, has_figures: bool, names: Sequence[str]) -> str:
-    """With what the last scripts really gave."""
+    """The warning about figures and names that no result contains, followed by the scripts' actual results."""
     scripts = [task for task in last if task.tool == "python" and task.result is not None][:MOST_LISTED]
     gave = "".join(f" Task {escaped(task.id)} gave {_code(as_text(task.result))}." for task in scripts)
     figure = "*An unverified figure is in no task's result.*" if has_figures else ""
@@ -67,7 +67,7 @@ def unverified(last: Sequence[TaskState], *, has_figures: bool, names: Sequence[
 def as_notes(
     failed: Sequence[TaskState], done: Sequence[TaskState], figures: Sequence[str], verdicts: Sequence[Verdict]
 ) -> list[str]:
-    """The same, for an answer that is JSON."""
+    """The warnings and notes as plain lines, for an answer in JSON."""
     return [
         *(
             f"Missing: task {t.id} ({previews.goal_of(t)}): {_how_many(t) or one_line(t.error or '', 300)}"
@@ -81,7 +81,7 @@ def as_notes(
 
 
 def _doubts(done: Sequence[TaskState], verdicts: Sequence[Verdict], quote: Format, escape: Format) -> list[str]:
-    """Where calculations differ, each value is given with how it was got, which shows why."""
+    """One line for each doubt. Where calculations disagree, each value comes with the code that gave it."""
 
     def account(task: TaskState) -> str:
         code = task.final_code or ""

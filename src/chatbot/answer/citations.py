@@ -17,7 +17,7 @@ _OWN_HEADING = re.compile(r"[#*_ ]*(sources?|references?|citations?)[*_:\s]*", r
 _CITATION = re.compile(r"\s?\[\^?(\d{1,3}(?:\s*,\s*\d{1,3})*)\](?!\()")
 _LINK = re.compile(r"!?\[([^\]\n]*)\]\(\s*<?((?:[^\s()<>]|\([^\s()]*\))+)>?[^)\n]*\)|<?((?:https?://|www\.)[^\s<>]+)>?")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s+[A-Z]|\s*$)|$)", re.MULTILINE)
-_CITED = re.compile("\ue000(\\d+)\ue001")  # A citation that has passed, until it gets its last number.
+_CITED = re.compile("\ue000(\\d+)\ue001")  # Marks a valid citation until it gets its final number.
 _MOST_UNCITED = 3
 
 
@@ -29,7 +29,7 @@ class Retrieved:
 
 
 def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
-    """A page that was read stands in for the search result that led to it."""
+    """The sources that these tasks retrieved. A page that was read replaces the search result that led to it."""
     found: dict[str, Retrieved] = {}
     for task in (part for whole in tasks if whole.tool in ("search", "scrape") for part in previews.parts_of(whole)):
         for hit in task.result if task.result_kind == "search" else []:
@@ -44,7 +44,10 @@ def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
 def cite(
     text: str, retrieved: list[Retrieved], question: str, data: str, *, was_numbered: bool
 ) -> tuple[str, list[Source]]:
-    """`data` is the results as text; `was_numbered` says whether the model saw the sources' numbers."""
+    """Checks and numbers the citations in an answer.
+
+    `data` is the results as text; `was_numbered` says whether the model saw the sources' numbers.
+    """
     places = {_plain(source.url): place for place, source in enumerate(retrieved)}
 
     def check_link(found: re.Match[str]) -> str:
@@ -82,7 +85,10 @@ def listing(sources: Sequence[Source]) -> str:
 
 
 def _without_own_list(text: str) -> str:
-    """A model's list of sources may name anything. One without links or numbers, as of energy sources, is content."""
+    """Removes the model's own list of sources, which may be invented.
+
+    A list with no links or numbers, such as one of energy sources, is content and stays.
+    """
     lines = text.split("\n")
     for place, line in enumerate(lines):
         if place and _OWN_HEADING.fullmatch(line[:100]):

@@ -72,7 +72,7 @@ class Composer:
             return Answer(f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}")
         if not (tasks := work.tasks):
             return self._chat(question, work)
-        if work.last and all(task.is_blank for task in work.last):  # A model would make a value up.
+        if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
             return Answer(_joined(caveats.blank(work.last), *work.endings()))
         if len(tasks) == 1 and tasks[0].result_kind == "think":
             text, unverified = self._checked(str(tasks[0].result), question, work)
@@ -80,7 +80,7 @@ class Composer:
                 _joined(text, caveats.unverified([], has_figures=bool(unverified), names=[]), *work.endings())
             )
         may_list = not model.writes_answers and formatting.can_list(work.last)
-        # About tables, a small model's sentence adds nothing to the value but time and slips.
+        # For a question about tables, a small model's sentence only adds time and mistakes.
         is_about_tables = any(reading.is_table for reading in self.files.readings(question).values())
         if may_list and (is_about_tables or formatting.is_better_listed(work.done, work.last)):
             return _listed(work)
@@ -170,7 +170,10 @@ class Composer:
         return verify_numbers.Evidence(self._facts(question, work))
 
     def _facts(self, question: str, work: _Work) -> list[Any]:
-        """What a `think` task says is the model's own, so in its place stand the files that it read."""
+        """Everything that can verify a figure or a name.
+
+        A `think` reply cannot, so the files that it read are used instead.
+        """
         said = [question, *(turn.question for turn in self.history.turns)]
         every = [*work.done, *self.history.results.values()]
         tasks = [task for task in every if task.tool != "think"]

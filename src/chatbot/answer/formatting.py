@@ -1,4 +1,7 @@
-"""Results written out by rule. A small model copies a list slowly, stops where it likes, and makes up the rest."""
+"""Formats results as Markdown without a model.
+
+A small model copies a list slowly, stops early, and invents the rest.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,7 +26,7 @@ def is_better_listed(done: Sequence[TaskState], last: Sequence[TaskState]) -> bo
 
 
 def listed(last: Sequence[TaskState]) -> str:
-    """Each result follows its task's goal, and so is in the language of the question."""
+    """Each result under its task's goal, so that the answer is in the language of the question."""
     return "\n\n".join(_one(task, one_line(task.input, _LONGEST_GOAL)) for task in last)
 
 
@@ -50,7 +53,7 @@ def _heading(goal: str) -> str:
 
 
 def _rows(task: TaskState) -> tuple[list[str], list[list[Any]]]:
-    """Empty unless the result is a table."""
+    """The column names and rows of a result; both are empty unless it is a table."""
     value = task.result
     if task.for_each:
         return ["Item", "Result"], [[part.input, part.result] for part in previews.parts_of(task)]

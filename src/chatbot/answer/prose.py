@@ -1,4 +1,4 @@
-"""Tells the prose of a Markdown answer from its code, which no check may change."""
+"""Separates the prose of a Markdown answer from its code, which checks must not change."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ def in_prose(text: str, change: Callable[[str], str]) -> str:
 
 
 def as_code(text: str) -> str:
-    """Keeps Markdown from reading anything into the text."""
+    """The text as a Markdown code span."""
     return f"`{text.replace('`', chr(39))}`"
 
 

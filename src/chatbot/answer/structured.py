@@ -17,10 +17,12 @@ Complete = Callable[[list[Message], Schema, float], str]
 
 
 def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str) -> list[Any]:
-    """The one last result, if it already is what the schema asks for. No model can copy that wrongly."""
+    """The run's single last result, if it already fits the schema, so that no model has to copy it."""
     fields = schema.get("properties", {})
     if last and all(task.is_blank for task in last):  # The model would make a value up.
-        if forms := [one for one in (last[0].result, dict.fromkeys(fields), None) if not schemas.misfit(one, schema)]:
+        if forms := [
+            one for one in (last[0].result, dict.fromkeys(fields), None) if not schemas.schema_error(one, schema)
+        ]:
             return forms[:1]
         names = ", ".join(last[0].result if isinstance(last[0].result, dict) else fields) or "its result"
         raise AnswerError(f"Task {last[0].id} gave NaN for {names}, which the schema does not allow.")
@@ -34,13 +36,16 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
         value = {name: one for name, one in value.items() if name not in blank}
         if not value or set(blank) & set(schema.get("required", ())):
             raise AnswerError(f"Task {last[0].id} gave NaN for {', '.join(blank)}, which the schema does not allow.")
-    return [value] if has_the_fields and "type" in schema and not schemas.misfit(value, schema) else []
+    return [value] if has_the_fields and "type" in schema and not schemas.schema_error(value, schema) else []
 
 
 def fill(
     schema: dict[str, Any], material: list[str], evidence: verify_numbers.Evidence, complete: Complete
 ) -> tuple[Any, list[str]]:
-    """Gives the value, and those of its figures that no result bears out even after another try."""
+    """Has the model fill in the schema.
+
+    Returns the value, and its figures that no result supports even after a retry.
+    """
     prompt, problem, fitting = prompts.load("structured"), "", None
     # Servers take only an object as the top of a schema.
     is_wrapped = schema.get("type") != "object"
@@ -59,7 +64,7 @@ def fill(
             problem = "it was too long"
             continue
         value = value["value"] if is_wrapped and isinstance(value, dict) and value.keys() == {"value"} else value
-        if problem := schemas.misfit(value, schema) or "":
+        if problem := schemas.schema_error(value, schema) or "":
             continue
         unverified = verify_numbers.mark_unverified(_as_prose(value), evidence)[1]
         if not unverified or fitting:

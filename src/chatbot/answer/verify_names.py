@@ -1,4 +1,4 @@
-"""Finds the names in an answer that nothing in the run bears out."""
+"""Finds the names in an answer that no result supports."""
 
 import calendar
 import re
@@ -14,7 +14,10 @@ _ORDINARY = {name.casefold() for name in (*calendar.month_name, *calendar.month_
 
 
 def unverified_names(text: str, evidence: str, known_values: set[str]) -> list[str]:
-    """`known_values` are those of the attached tables, which are names wherever they stand and in any language."""
+    """The names in the text that the evidence lacks.
+
+    `known_values` are the cells of the attached tables, which count as names in any position and language.
+    """
     held = set(re.findall(r"[^\W\d_]+", evidence.casefold())) | _ORDINARY
     found: list[str] = []
     capitalises_nouns = len({word.lower() for word in _GERMAN.findall(text)}) > 1

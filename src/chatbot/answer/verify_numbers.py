@@ -1,4 +1,4 @@
-"""Marks the figures of an answer that nothing in the run bears out."""
+"""Marks the numbers in an answer that no result supports."""
 
 import bisect
 import re
@@ -52,7 +52,7 @@ class Evidence:
 
 
 def mark_unverified(text: str, evidence: Evidence) -> tuple[str, list[str]]:
-    """Gives the text with its marks, and the figures that got one."""
+    """Returns the text with unsupported numbers marked, and those numbers."""
     unverified = []
 
     def check(found: re.Match[str]) -> str:
@@ -94,7 +94,10 @@ def _is_borne_out(found: re.Match[str], evidence: Evidence) -> bool:
 
 
 def _slack(figure: Decimal, *, is_hedged: bool) -> Decimal:
-    """Half of the last place. The zeros that end 1,200 count as places, unless the figure is hedged or long."""
+    """The rounding error to allow: half of the last digit's place.
+
+    The zeros that end 1,200 count as digits, unless the number is long or follows a word such as "about".
+    """
     digits = figure.as_tuple().digits
     significant = len(bytes(digits).rstrip(b"\0"))
     is_round = (
@@ -104,7 +107,7 @@ def _slack(figure: Decimal, *, is_hedged: bool) -> Decimal:
 
 
 def _readings(digits: str) -> Iterator[Decimal]:
-    """With a decimal point, and with a decimal comma, as far as each makes sense."""
+    """The values that these digits can mean, with a decimal point or with a decimal comma."""
     digits = re.sub(r"[\s']", "", digits)
     for decimal, group in (".,", ",."):
         marked = re.escape(group)
@@ -124,7 +127,7 @@ def _numbers_in(value: Any) -> Iterator[Decimal]:
     elif isinstance(value, str):
         for run in {*_IN_DATA.findall(value), *_SPACED.findall(value)}:
             yield from list(_readings(run)) or map(Decimal, re.findall(r"\d+(?:\.\d+)?" if "," in run else r"\d+", run))
-            if "\n" in value:  # Its commas may part cells.
+            if "\n" in value:  # The commas may separate cells.
                 yield from (number for part in run.split(",") for number in _readings(part))
         yield from map(Decimal, _SCIENTIFIC.findall(value))
         lower = value.lower()

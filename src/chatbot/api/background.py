@@ -1,4 +1,4 @@
-"""A run on a thread of its own, for callers who want its events as they come, or want to await it."""
+"""Runs a question on a background thread, for callers who stream its events or await it."""
 
 import asyncio
 import queue
@@ -17,7 +17,7 @@ _SECONDS_TO_STOP = 2
 
 
 def events_of(action: Action) -> Iterator[Event]:
-    """If the caller stops reading, the run is stopped and stored, and can be resumed."""
+    """Yields the events of a run. If the caller stops reading, the run is stopped and stored, and can be resumed."""
     events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
     cancel = Cancellation()
     outcome, thread = start(lambda: action(events.put, cancel))
@@ -31,7 +31,7 @@ def events_of(action: Action) -> Iterator[Event]:
 
 
 async def awaited(action: Action) -> Run:
-    """Cancelling the await stops the run in the same way."""
+    """Awaits a run. Cancelling the await stops the run, which can be resumed."""
     cancel = Cancellation()
     outcome, thread = start(lambda: action(None, cancel))
     try:

@@ -1,4 +1,4 @@
-"""The one way in, for the terminal and for programs alike."""
+"""The `Chatbot` class, which the terminal, the workbench and users' programs all call."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from chatbot.api.conversation import Conversation
-from chatbot.api.listeners import guarded
+from chatbot.api.listeners import combine_listeners
 from chatbot.checkpoint.archive import Archive, open_store, script_of
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import load_settings
@@ -46,7 +46,10 @@ class Chatbot:
         self._cancel: Cancellation | None = None
 
     def ask(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
-        """Plans the question, runs the plan, and answers: with a JSON schema or its path, as a value that fits it."""
+        """Plans the question, runs the plan, and answers.
+
+        With `schema` (a JSON schema or its path), the answer is JSON.
+        """
         return self._engine().ask(question, files, schema)
 
     async def ask_async(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
@@ -63,7 +66,7 @@ class Chatbot:
 
     def conversation(self, run_id: str | None = None) -> Conversation:
         """A new conversation, or one that goes on from a stored run."""
-        emit = guarded(self._on_event)
+        emit = combine_listeners(self._on_event)
         return Conversation(self._engine, self._archive, self._settings, emit, run_id and self._id(run_id))
 
     def tool(self, function: Function) -> Function:
@@ -100,7 +103,7 @@ class Chatbot:
     def show(self, run_id: str | None = None) -> Run:
         """A stored run; by default the latest."""
         head, tasks = self._archive.find(run_id)
-        return self._archive.as_it_stands(head).report(tasks)
+        return self._archive.with_current_status(head).report(tasks)
 
     def script(self, run_id: str | None = None, task_id: str | None = None) -> str:
         """A task's script, by default the run's last, with all that it needs to run by itself."""
@@ -126,7 +129,10 @@ class Chatbot:
         return self._engine().drop(self._id(run_id), task_id)
 
     def cluster(self) -> Cluster:
-        """How the Ray cluster at `ray_address` stands. It takes under three seconds, even if that is down."""
+        """The status of the Ray cluster at `ray_address`.
+
+        It returns within three seconds, even if the cluster is down.
+        """
         from chatbot.tools.ray.status import status_of
 
         return status_of(self._settings.ray_address)
@@ -144,7 +150,10 @@ class Chatbot:
         return CorrectionLog(self._learning).report(limit)
 
     def prune(self, days: float = 30, *, unfinished: bool = False) -> list[RunSummary]:
-        """Deletes runs older than this, with their files. Only `unfinished` lets go of those with work left."""
+        """Deletes runs older than `days`, with their files.
+
+        Runs with work left are kept, unless `unfinished` is true.
+        """
         pruned = self._archive.prune(days, unfinished)
         if pruned and self._learning.path.exists():
             CorrectionLog(self._learning).delete(run.run_id for run in pruned)
@@ -176,7 +185,7 @@ class Chatbot:
     def _engine(self, listener: Listener | None = None, cancel: Cancellation | None = None) -> "Engine":
         from chatbot.api.engine import Engine
 
-        emit = guarded(listener, self._on_event)
+        emit = combine_listeners(listener, self._on_event)
         tools = self._custom_tools.tools(lambda text: emit(Notice(text)))
         cancel = cancel or self._cancel or Cancellation()
         has_listener = listener is not None or self._on_event is not None

@@ -11,13 +11,16 @@ from chatbot.llm.model_profile import ModelProfile
 from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, Way
 
-# The checks that a result gets at once, and at most while it is not settled.
+# For each effort: how many checks a result gets at first, and how many at most while they disagree.
 _CHECKS: dict[Effort, tuple[int, int]] = {"quick": (0, 0), "normal": (1, 2), "thorough": (2, 4)}
 _NOT_REPEATABLE = re.compile(r"\b(random|secrets|uuid\d?|input|now|perf_counter|monotonic)\b[.(]|\bimport random\b")
 
 
 def effort_for(head: RunHead, settings: Settings) -> Effort:
-    """By default only an answer is checked, unless its scripts need approval or could act on the network twice."""
+    """The effort to use.
+
+    By default a run is checked if it has a question, and its scripts need no approval and no network.
+    """
     return settings.effort or (
         "normal" if head.question and not (settings.approve or settings.allow_network) else "quick"
     )
@@ -25,7 +28,7 @@ def effort_for(head: RunHead, settings: Settings) -> Effort:
 
 @dataclass(frozen=True)
 class Checker:
-    """`has_room` says whether the run's budgets allow so many more model calls."""
+    """Adds checks to a run. `has_room(n)` says whether the budgets allow n more model calls."""
 
     effort: Effort
     model: ModelProfile
@@ -34,7 +37,7 @@ class Checker:
     has_room: Callable[[int], bool]
 
     def next_checks(self, tasks: Sequence[TaskState]) -> list[TaskState]:
-        """Those to run now; none once every result is settled or has had its share. The ledger gives them positions."""
+        """The check tasks to run now. Empty once every result is agreed, or has had all its checks."""
         if self.effort == "quick" or any(task.unedited_code for task in tasks):
             return []
         first, most = _CHECKS[self.effort]
@@ -53,7 +56,7 @@ class Checker:
         return checks if fits else []
 
     def _rules_out_more(self, check: TaskState) -> bool:
-        """A model that cannot vary its method would fail in the same way again."""
+        """Whether further checks would fail as this one did."""
         if check.status == "dead" and check.error_history[-1].kind == "permanent":
             return True
         return not self.model.varies_its_method and (check.status == "dead" or check.is_blank)
@@ -71,7 +74,7 @@ class Checker:
 
 
 def _can_check(task: TaskState) -> bool:
-    """A script from a model, which would give the same result again."""
+    """Whether the task has a model-written script with a repeatable result."""
     is_models = (
         task.tool == "python" and task.has_models_script and not (task.checks or task.for_each or task.reused_from)
     )

@@ -44,7 +44,7 @@ class Conversation:
         return dict(self._files)
 
     def ask(self, question: str, files: "Files" = (), *, schema: Mapping[str, Any] | str | Path | None = None) -> Run:
-        """Files that are given or named here stay attached."""
+        """Asks the next question. Files that are given or named here stay attached."""
         stored = self._archive.files_of(self._archive.find(self._run_id)[0]) if self._run_id else {}
         carried = {name: path if path.is_file() else stored.get(name, path) for name, path in self._files.items()}
         before = self._run_id
@@ -55,7 +55,7 @@ class Conversation:
                 self._files = self._archive.files_of(self._archive.find(self._run_id)[0])
 
     def attach(self, files: "Files") -> list[str]:
-        """Gives their names."""
+        """Attaches files to the following questions, and returns their names."""
         from chatbot.api.validation import collect_files
 
         found = collect_files(files, "", self._settings, lambda text: self._emit(Notice(text)), for_model=True)
@@ -84,6 +84,6 @@ class Conversation:
         return self._run_id
 
     def _follow(self, event: Event) -> None:
-        """From the event, so that a run which is interrupted is a turn too."""
+        """Records the latest run's id when it starts, so that an interrupted run counts as a turn too."""
         if isinstance(event, RunStarted):
             self._run_id = event.run.run_id

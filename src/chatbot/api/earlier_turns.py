@@ -23,7 +23,7 @@ _RECALLED = {
 def load_history(
     head: RunHead, store: CheckpointStore, workspace: Workspace, folder_of: Callable[[str], Path]
 ) -> ChatHistory:
-    """Links the earlier results' files into this run's folder, so that it outlasts their pruning."""
+    """Loads the last turns. Their files are linked into this run's folder, so it still works after they are pruned."""
     turns: list[Turn] = []
     run_id = head.follows
     while run_id and len(turns) < MOST_TURNS and (stored := store.load(run_id)):

@@ -7,7 +7,7 @@ from chatbot.models.state import TaskState
 
 
 def tasks_after_edit(tasks: list[TaskState], target: TaskState, code: str | None, run_id: str) -> list[TaskState]:
-    """Only the edited task, and what depends on it, is pending again. Those keep the code that they had."""
+    """Copies of the tasks, in which the edited one and its descendants are pending again. They keep their code."""
     if code is None and target.unedited_code is None:
         raise UsageError(f"The script of task {target.id} has not been edited.")
     stale = {target.id, *TaskGraph((task.id, task.needs) for task in tasks).descendants(target.id)}
@@ -19,7 +19,7 @@ def tasks_after_edit(tasks: list[TaskState], target: TaskState, code: str | None
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
             continue
-        copies.append(copy := task.anew())
+        copies.append(copy := task.pending_copy())
         if task.id == target.id:
             before = task.unedited_code or task.final_code
             copy.final_code, copy.unedited_code = (before, None) if code is None else (code, before)

@@ -83,7 +83,10 @@ class Engine:
         follows: str | None = None,
         carried: Mapping[str, Path] | None = None,
     ) -> Run:
-        """`carried` are the files of the conversation so far."""
+        """Plans, runs and answers a question.
+
+        `follows` is the previous turn's run, and `carried` its attached files.
+        """
         question = checked_question(question)
         # A name in the question means the file that is attached under it, if there is one.
         attached = {**self._collect((), question, for_model=True), **(carried or {})}
@@ -96,7 +99,7 @@ class Engine:
             raise UsageError("A schema is for the answer, and a plan without a question has none.")
         written = "\n".join([plan.question or "", *(task.input for task in plan.tasks)])
         attached = self._collect(files, written, for_model=False)
-        # The addresses in a list that the user wrote are theirs as well.
+        # URLs in a list that the user wrote count as named by the user.
         sources = {task.for_each for task in plan.tasks if task.tool == "scrape"}
         written += "".join(f"\n{task.code or ''}" for task in plan.tasks if task.id in sources)
         head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
@@ -146,7 +149,7 @@ class Engine:
             return run_state.report()
 
     def edit(self, run_id: str, task_id: str | None, code: str | None) -> Run:
-        """Runs a copy of a run in which a script is the user's; with no code, the script as it was before any edit."""
+        """Runs a copy of a run with one script replaced by the user's `code`. None restores the original script."""
         with self._claimed(run_id) as (old, tasks):
             copies = tasks_after_edit(
                 [task for task in tasks if not task.item], script_of(old, tasks, task_id), code, run_id
@@ -252,7 +255,7 @@ class Engine:
                 settings.replans,
                 user.approve_plan if user and settings.approve else None,
             )
-        if learner.has_unworded:
+        if learner.has_fixes_to_summarize:
             summarize.start(settings)
 
     def _connect(self, cluster: ClusterConnection, tools: Collection[str]) -> ScriptRunner | None:
@@ -345,7 +348,7 @@ class Engine:
             return pipeline.run()
 
     def _as_started(self, head: RunHead) -> Self:
-        """With the options that the run was started with, except where new ones are given."""
+        """An engine with the options that the run was started with, except where the caller gave new ones."""
         kept = {name: value for name, value in head.options.items() if name in _KEPT_FOR_RESUMING}
         return replace(self, settings=load_settings(kept | dict(self.options)))
 
@@ -354,7 +357,7 @@ class Engine:
 
     def _restore_files(self, run_state: RunState) -> None:
         workspace = self._workspace(run_state.head)
-        workspace.clear_litter()
+        workspace.remove_leftovers()
         self.store.restore_files(run_state.head.run_id, workspace.folder)
         for task in run_state.with_status("succeeded"):
             if task.files and not all(Path(path).exists() for path in task.artifacts):

@@ -8,8 +8,8 @@ from chatbot.events import Event, Listener, Notice
 log = logging.getLogger(__name__)
 
 
-def guarded(*listeners: Listener | None) -> Listener:
-    """Hands these listeners one event at a time, and keeps their faults from failing a run."""
+def combine_listeners(*listeners: Listener | None) -> Listener:
+    """One listener that passes each event to all of these, one event at a time. Their exceptions are only logged."""
     lock = threading.RLock()
 
     def emit(event: Event) -> None:

@@ -1,6 +1,6 @@
-"""Takes one run from wherever it stands to its end: plan and execute, replan if need be, check, answer.
+"""Takes a run from its stored state to its end: plan and execute, replan if needed, check, answer.
 
-Every step reads its starting point from the ledger, so a new run and a resumed one take the same path.
+Every step starts from the stored state, so a new run and a resumed one take the same path.
 """
 
 import logging
@@ -38,10 +38,10 @@ class Pipeline:
     emit: Listener
     most_replans: int
     approve: Callable[[Plan], bool] | None = None
-    """If given, a plan is written whole, and runs only once this has said yes to it."""
+    """If given, the plan is completed first, and runs only if this returns true."""
 
     def run(self) -> Run:
-        """Returns the run however it ends, except that Ctrl-C is raised again once the run is stored."""
+        """Returns the run, whether it succeeded or not. Ctrl-C is raised again once the run is stored."""
         self.run_state.reopen()
         self.run_state.commit()
         try:
@@ -85,7 +85,7 @@ class Pipeline:
             self._replan(answer.text)
 
     def _check(self) -> list[TaskState]:
-        """Gives all the tasks, checks included."""
+        """Runs checks until none is left to run. Returns all the tasks, checks included."""
         while checks := self.checker.next_checks(tasks := list(self.run_state.tasks.values())):
             for check in checks:
                 self.run_state.add_check(check)
@@ -166,9 +166,9 @@ class Pipeline:
 
     def _end(self, cause: ChatbotError | None, status: RunStatus | None = None) -> Run:
         self.cancel.cancel()
-        self.scheduler.wind_up()
+        self.scheduler.save_after_interrupt()
         head, tasks = self.run_state.head, [task for task in self.run_state.tasks.values() if not task.checks]
-        # What the model could not write would be replayed from the stored replies, to the same end.
+        # An invalid plan or answer is not resumable: the stored replies would give the same error again.
         was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
         head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.run_state.all_items])
         if status is None and cause is None and all(task.is_whole for task in tasks):

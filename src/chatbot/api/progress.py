@@ -1,4 +1,4 @@
-"""How a run stands, as far as its events have told. Front ends draw this."""
+"""A run's progress, built from its events. The front ends draw this."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ class RunProgress:
 
 
 def outcome(task: TaskRun) -> str:
-    """Its result or its error, in a line."""
+    """A task's result or error, in one line."""
     if task.status != "succeeded":
         return one_line(task.error or "", 300)
     if task.items:
@@ -48,14 +48,14 @@ def outcome(task: TaskRun) -> str:
 
 
 def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
-    """The finished tasks that no other finished one has used. Checks are none of them."""
+    """The succeeded tasks whose results no other succeeded task has used, without checks."""
     done = [task for task in tasks if task.status == "succeeded" and not task.checks]
     used = {need for task in done for need in task.needs}
     return [task for task in done if task.id not in used]
 
 
 def looks(task: TaskRun) -> list[Step]:
-    """Its steps, but for the one that gave the result, which its script shows."""
+    """A task's exploratory steps: all but the one that gave the result."""
     return task.steps[:-1] if task.status == "succeeded" else task.steps
 
 
@@ -75,6 +75,6 @@ def progress(items: Items) -> str:
 
 
 def most_urgent(tasks: Sequence[TaskRun], most: int) -> list[TaskRun]:
-    """Those that matter now, in their own order."""
+    """At most `most` tasks, in their original order. Running and failed ones are chosen first."""
     chosen = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:most]}
     return [task for task in tasks if task.id in chosen]

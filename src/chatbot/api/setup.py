@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.api.listeners import guarded
+from chatbot.api.listeners import combine_listeners
 from chatbot.checkpoint.archive import open_store
 from chatbot.common.config import Settings, load_settings, remember_model
 from chatbot.common.errors import ChatbotError, ReplyCut
@@ -39,16 +39,16 @@ def is_first_use(options: Mapping[str, Any]) -> bool:
     settings = load_settings(options)
     if settings.model or not choose.is_local(settings):
         return False
-    return not choose.open_local(settings, guarded(None), None, passes_trial).is_fetched
+    return not choose.open_local(settings, combine_listeners(None), None, passes_trial).is_fetched
 
 
 def model_name(options: Mapping[str, Any]) -> str:
-    """Raises UsageError if the options name none that could be used."""
-    return choose.open_model(load_settings(options), guarded(None), None, passes_trial).profile.name
+    """The name of the model that these options select. Raises UsageError if it cannot be used."""
+    return choose.open_model(load_settings(options), combine_listeners(None), None, passes_trial).profile.name
 
 
 def isolation(options: Mapping[str, Any]) -> str:
-    """What stands between a script and the user's files, in words."""
+    """A description of how scripts are isolated from the user's files."""
     settings = load_settings(options)
     if settings.no_sandbox:
         return "none. Scripts can reach all your files and the network."
@@ -59,18 +59,18 @@ def isolation(options: Mapping[str, Any]) -> str:
 
 
 def download_local_model(options: Mapping[str, Any], listener: Listener) -> None:
-    choose.open_local(load_settings(options), guarded(listener), None, passes_trial).fetch()
+    choose.open_local(load_settings(options), combine_listeners(listener), None, passes_trial).fetch()
 
 
 def choose_server(options: Mapping[str, Any], choice: Mapping[str, str]) -> str:
-    """Remembers a key or a server, provided that it answers. Gives the file that it is kept in."""
+    """Stores a key or a server, provided that it answers. Returns the path of the file that it is kept in."""
     settings = load_settings({**options, **choice})
     _check_model(settings)
     return str(remember_model(settings.home, choice))
 
 
 def stop_local_model() -> bool:
-    """Returns whether one was running."""
+    """Stops the local model's servers. Returns whether any was running."""
     return sum(server.stop() for server in ServerProcess.all(load_settings({}).cache)) > 0
 
 
@@ -89,12 +89,12 @@ def _outcome(check: Callable[[Settings], str], settings: Settings) -> Check:
 
 def _check_model(settings: Settings) -> str:
     if choose.is_local(settings):
-        local = choose.open_local(settings, guarded(None), None, passes_trial)
+        local = choose.open_local(settings, combine_listeners(None), None, passes_trial)
         if not local.is_fetched:
             return f"{local.profile.name}, which will be downloaded at the first question"
         return f"{local.profile.name}, {'running' if local.is_running else 'which starts when it is needed'}"
     impatient = {"fallback_model": None, "model_timeout": min(settings.model_timeout, _PATIENCE)}
-    llm = choose.open_model(settings.model_copy(update=impatient), guarded(None), None, passes_trial)
+    llm = choose.open_model(settings.model_copy(update=impatient), combine_listeners(None), None, passes_trial)
     with suppress(ReplyCut):
         llm.complete(Request("check", [Message(role="user", content="Reply with one word: ready")]))
     return f"{llm.profile.name} answers at {redact(settings.base_url or choose.OPENAI_URL)}"

@@ -1,4 +1,4 @@
-"""Checks what a caller hands in, before anything is spent on it."""
+"""Validates a caller's question, schema and files before any work is done."""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
@@ -28,7 +28,7 @@ def checked_question(question: str) -> str:
 
 
 def checked_schema(schema: object) -> dict[str, Any] | None:
-    """Takes a schema, or the path of one."""
+    """Validates a JSON schema, given as a mapping or as a path."""
     if isinstance(schema, str | Path):
         return check_schema(read_json(Path(schema)), str(schema))
     return (
@@ -39,8 +39,12 @@ def checked_schema(schema: object) -> dict[str, Any] | None:
 def collect_files(
     files: Files, words: str, settings: Settings, tell: Callable[[str], None], *, for_model: bool
 ) -> dict[str, Path]:
-    """A user's own plan or script may know what to do with a file that we cannot read."""
-    looked_into = itertools.count()  # Of many files, the rest show their faults when they are used.
+    """Finds the files to attach.
+
+    With `for_model`, unreadable files are refused; a user's own script may open any file.
+    """
+    # Only the first few files are read now. Errors in the rest show when they are used.
+    looked_into = itertools.count()
 
     def check(path: Path) -> None:
         if format_of(path) == "binary" and for_model:

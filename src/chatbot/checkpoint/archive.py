@@ -16,7 +16,7 @@ Stored = tuple[RunHead, list[TaskState]]
 
 
 class NoSuchRun(UsageError):
-    """It was never stored, or has been pruned."""
+    """The run was never stored, or has been pruned."""
 
 
 def open_store(settings: Settings) -> CheckpointStore:
@@ -62,27 +62,29 @@ class Archive:
         raise busy or UsageError("There is no unfinished run to resume.")
 
     def conversation(self, run_id: str | None) -> list[RunHead]:
-        """A run, after the turns before it that are still stored."""
+        """The stored turns of a conversation, oldest first, up to this run."""
         heads: list[RunHead] = []
         while run_id and (stored := self._store.load(run_id)):
-            heads.insert(0, self.as_it_stands(stored[0]))
+            heads.insert(0, self.with_current_status(stored[0]))
             run_id = stored[0].follows
         return heads
 
     def files_of(self, head: RunHead) -> dict[str, Path]:
-        """Its attached files: the user's own where they still exist, so that changes count, and else our copies."""
+        """A run's attached files: the user's originals where they still exist, so that changes count, or else our
+        copies.
+        """
         self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
         places = {name: (Path(head.originals.get(name, "")), folder / "inputs" / name) for name in head.attachments}
         return {name: path for name, both in places.items() if (path := next(filter(Path.is_file, both), None))}
 
-    def as_it_stands(self, head: RunHead) -> RunHead:
-        """A run that is stored as running, but which nobody holds, was killed."""
+    def with_current_status(self, head: RunHead) -> RunHead:
+        """The head with its real status: a run stored as running, but claimed by no process, was interrupted."""
         if head.status == "running" and not self._store.is_claimed(head.run_id):
             head.status = "interrupted"
         return head
 
     def history(self, limit: int | None) -> list[RunSummary]:
-        return [self.as_it_stands(head).summary() for head in itertools.islice(self._store.heads(), limit)]
+        return [self.with_current_status(head).summary() for head in itertools.islice(self._store.heads(), limit)]
 
     def dead_letters(self) -> list[DeadLetter]:
         from chatbot.models.graph import TaskGraph
@@ -91,7 +93,7 @@ class Archive:
         for head, tasks in filter(None, map(self._store.load, self._store.runs_with_dead_letters())):
             planned = {task.id: task for task in tasks if not task.item}
             graph = TaskGraph((task.id, task.needs) for task in planned.values())
-            # A task whose items all died stands for them.
+            # If all of a task's items are dead, only the task is listed.
             for task in (t for t in tasks if t.is_dead_letter and not (t.item and planned[t.item.of].is_dead_letter)):
                 below = set() if task.item else graph.descendants(task.id)
                 letters.append(
@@ -122,7 +124,7 @@ class Archive:
 
 
 def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> list[TaskState]:
-    """One dead task or item, the dead items of one task, or all those in the queue."""
+    """The dead letters that `task_id` selects: that task or item, that task's items, or with None all of them."""
     if task_id is None:
         if chosen := [task for task in tasks if task.is_dead_letter]:
             return chosen
@@ -138,7 +140,7 @@ def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) 
 
 
 def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
-    """A task that has a script; by default the last that was edited, or else the last."""
+    """Finds a task that has a script: by default the last edited one, or else the last."""
     tasks = tasks if task_id else agreement.settled(tasks)
     scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
     scripts.sort(key=lambda task: task.unedited_code is not None)

@@ -1,4 +1,4 @@
-"""The store's seam."""
+"""The interface of a checkpoint store."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -21,7 +21,7 @@ class CheckpointStore(Protocol):
     def is_claimed(self, run_id: str) -> bool: ...
 
     def save(self, head: RunHead, tasks: Sequence[TaskState], *, keeps_head: bool = False) -> None:
-        """Stores these tasks and, unless it keeps the stored one, the head: all or nothing. The run must be claimed."""
+        """Stores these tasks and, unless `keeps_head`, the head, in one transaction. The run must be claimed."""
 
     def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None: ...
 
@@ -29,17 +29,17 @@ class CheckpointStore(Protocol):
         """All runs, newest first."""
 
     def runs_with_dead_letters(self) -> list[str]:
-        """Their ids, newest first."""
+        """The ids of the runs that have dead letters, newest first."""
 
     def add_call(self, run_id: str, call: ModelCall) -> None: ...
 
     def calls(self, run_id: str) -> list[ModelCall]: ...
 
     def keep_files(self, run_id: str, folder: Path, paths: Iterable[str]) -> None:
-        """Makes files in the run's folder as available as the run itself."""
+        """Stores files from the run's folder, so that they are available wherever the run is."""
 
     def restore_files(self, run_id: str, folder: Path) -> None:
-        """Puts back into the run's folder whichever kept files it lacks."""
+        """Copies the run's stored files into its folder, where they are missing."""
 
     def delete(self, run_id: str) -> None: ...
 

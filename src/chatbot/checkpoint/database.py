@@ -16,7 +16,10 @@ Migrations = Sequence[Sequence[str]]
 
 
 class Database:
-    """Opened at its first use. A file that is damaged, or of a newer format, raises StoreError and stays as it was."""
+    """A SQLite file, opened at first use.
+
+    If it is damaged or of a newer format, it raises StoreError and is not changed.
+    """
 
     def __init__(self, path: Path, application_id: int, migrations: Migrations, patience: float = 60) -> None:
         self.path = path
@@ -33,12 +36,15 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """In WAL mode, a read that turns into a write fails without waiting, so writers must say so at once."""
+        """A write transaction.
+
+        It locks at once, because in WAL mode a read that becomes a write fails without waiting.
+        """
         with self._transaction("IMMEDIATE") as db:
             yield db
 
     def check(self) -> int:
-        """Looks for damage, and gives the format."""
+        """Checks the file's integrity, and returns its format version."""
         with self.reading() as db:
             if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise self._damaged(verdict)
@@ -96,7 +102,7 @@ class Database:
             db.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _check_format(self, db: sqlite3.Connection) -> int:
-        """Reads only, so that a file which is refused stays as it was."""
+        """Checks the file's format without writing to it."""
         if (found := _format_of(db)) > len(self._migrations):
             raise StoreTooNew(self.path, found, len(self._migrations))
         has_tables = db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]

@@ -214,7 +214,7 @@ class RedisStore:
                 self._redis.delete(_alive(token))
 
     def _do(self, action: Callable[[], T]) -> T:
-        """Runs an action that is safe to repeat, and repeats it while a server that was once up is away."""
+        """Runs an idempotent action, and retries it while a server that was once reachable is down."""
         deadline = time.monotonic() + self._patience
         while True:
             try:

@@ -9,7 +9,7 @@ _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 def is_loopback(host: str) -> bool:
-    """Goes by the spelling alone, since even a DNS query would leave the machine."""
+    """Whether a host is this machine, by its spelling alone. A DNS query would leave the machine."""
     with suppress(ValueError):
         return _address(host).is_loopback
     return host.lower().rstrip(".") == "localhost"

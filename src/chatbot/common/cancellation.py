@@ -8,7 +8,7 @@ from chatbot.common.errors import Cancelled
 
 
 class Cancellation:
-    """A one-way switch that workers check, wait on, or hang a clean-up on."""
+    """A flag that is set once. Workers can check it, wait for it, or register a callback."""
 
     def __init__(self) -> None:
         self._cancelled = threading.Event()
@@ -31,7 +31,7 @@ class Cancellation:
 
     @contextmanager
     def calling(self, action: Callable[[], object]) -> Iterator[None]:
-        """Has `action` called if the run is, or has been, cancelled before the block ends."""
+        """Calls `action` if the run is cancelled before the block ends, or already was."""
         with self._lock:
             self._actions.append(action)
             if self._cancelled.is_set():

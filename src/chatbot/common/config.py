@@ -133,7 +133,7 @@ _PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""}
 VARIABLES = {
     name: _PREFIXES.get(name, "CHATBOT_") + name.upper() for name in Settings.model_fields if name not in _OPTIONS_ONLY
 }
-"""The environment variable of each setting. A risk has none: it is taken anew with each command."""
+"""The environment variable of each setting. Risky options have none, so they must be given with each command."""
 
 _KEY_OF_SERVER = {"base_url": "api_key", "fallback_base_url": "fallback_api_key"}
 _SANDBOX_LIMITS = ("memory_mb", "max_processes", "max_file_mb")
@@ -178,7 +178,10 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]) -> dict[str, Any]:
-    """The working folder may be a stranger's, so its `.env` gets no key from elsewhere and no looser sandbox."""
+    """Checks the working folder's `.env`, which may be a stranger's.
+
+    It may not redirect a key or loosen the sandbox.
+    """
     trusted = checkout | explicit
     for server, key in _KEY_OF_SERVER.items():
         redirects = server in folder and server not in explicit and folder[server] != checkout.get(server)

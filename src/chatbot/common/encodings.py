@@ -9,7 +9,7 @@ _ENCODINGS = (
 
 
 def detect_encoding(raw: bytes, legacy: str | None = None) -> str | None:
-    """None if the bytes are binary. `legacy` is the encoding to use if they are text, but not Unicode."""
+    """The encoding of these bytes, or None if they are binary. `legacy` is used for text that is not Unicode."""
     import chardet
 
     text = raw.replace(b"\x1b[", b"  ")  # The colour codes in a log would count as binary.

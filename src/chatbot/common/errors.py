@@ -44,7 +44,7 @@ class NotApproved(Halt):
 
 
 class Cancelled(Exception):
-    """Unwinds a worker whose run has already stopped."""
+    """Raised in a worker whose run has already stopped."""
 
 
 class Deferred(Exception):
@@ -96,7 +96,7 @@ class AnswerError(ChatbotError):
 
 
 def lacking_extra(what: str, extra: str) -> str:
-    """With this very interpreter, which may be that of the `.venv` that ask.py made."""
+    """The message for a missing optional dependency. Its install command names the running interpreter."""
     return (
         f"{what} needs the {extra} extra. In the clone, run: {shlex.quote(sys.executable)} -m pip install '.[{extra}]'"
     )

@@ -1,4 +1,4 @@
-"""Picks from a long text the passages that bear on a query."""
+"""Picks the passages of a long text that are relevant to a query."""
 
 import re
 import sqlite3
@@ -18,13 +18,13 @@ _COMMON_WORDS = frozenset(_COMMON.split())
 
 
 def terms_of(text: str) -> list[str]:
-    """The words that carry meaning, cut to a rough stem. Scripts without spaces go by single characters."""
+    """The text's words, stemmed and without stop words. Chinese and Japanese are split into single characters."""
     words = re.findall(r"[\u3040-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u3040-\u9fff]+", text.lower())
     return [_stem(word) for word in words if word not in _COMMON_WORDS]
 
 
 def mentions(text: str, name: str) -> bool:
-    """Whether a column's name stands in the text, in any case, and with spaces or underscores."""
+    """Whether the text contains a column's name, in any case, and with spaces or underscores."""
     words = r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", name.strip())))
     return len(name.strip()) > 1 and bool(re.search(rf"(?<!\w){words}s?(?!\w)", text, re.IGNORECASE))
 
@@ -35,7 +35,7 @@ def is_focused(text: str, query: str, room: int) -> bool:
 
 
 def split(text: str, length: int) -> list[str]:
-    """Into pieces of at most this length, at the largest break that is near."""
+    """Splits a text into pieces of at most this length, at the nearest paragraph, line, sentence or word."""
     pieces, start = [], 0
     while start < len(text):
         end = start + length
@@ -55,7 +55,10 @@ def stretch(text: str, number: int, total: int) -> str:
 
 
 def relevant(text: str, query: str, room: int) -> str:
-    """The text if it fits. Else its best passages by BM25; and unless those stand out, passages from all over it."""
+    """The text, if it fits in `room` characters.
+
+    Otherwise its best passages by BM25; if none stand out, passages from all over it are added.
+    """
     if len(text) <= room:
         return text
     pieces = split(text, length := max(min(_PASSAGE, room // 2), 40))

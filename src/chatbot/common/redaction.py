@@ -8,7 +8,7 @@ _secrets: set[str] = set()
 
 
 def hide(secret: str) -> None:
-    """Has `redact` remove this value from now on."""
+    """Registers a secret, which `redact` removes from now on."""
     if len(secret) >= _SHORTEST_SECRET:
         _secrets.add(secret)
 

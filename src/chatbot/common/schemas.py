@@ -1,4 +1,4 @@
-"""JSON schemas from users and their tools, and the values that should fit them."""
+"""Validates values against JSON schemas, and converts them to fit where that keeps their meaning."""
 
 import functools
 import json
@@ -27,8 +27,8 @@ def check_schema(schema: Any, where: str) -> dict[str, Any]:
     return schema
 
 
-def misfit(value: Any, schema: dict[str, Any]) -> str | None:
-    """Why the value does not fit, if it does not."""
+def schema_error(value: Any, schema: dict[str, Any]) -> str | None:
+    """Why the value does not fit the schema, or None if it fits."""
     from jsonschema import exceptions
 
     if error := exceptions.best_match(_validator(json.dumps(schema)).iter_errors(value)):
@@ -60,7 +60,7 @@ def value_in(reply: str) -> Any:
 
 
 def fitted(value: Any, schema: Any) -> Any:
-    """Whatever cannot be made to fit is left as it is."""
+    """The value converted to the schema's types. Whatever cannot be converted is left as it is."""
     fields = schema.get("properties") if isinstance(schema, dict) else None  # A schema may be just true or false.
     if fields and isinstance(value, dict):
         names = {name: name if name in value else alike(name, value) for name in fields}
@@ -68,18 +68,18 @@ def fitted(value: Any, schema: Any) -> Any:
             return {name: fitted(value[given], fields[name]) for name, given in names.items()}
     if not takes_one_value(schema):
         return value
-    return next((one for one in _forms(value, schema) if not misfit(one, schema)), value)
+    return next((one for one in _forms(value, schema) if not schema_error(one, schema)), value)
 
 
 def blank_fields(value: Any, schema: dict[str, Any]) -> list[str]:
-    """Those that are None, though they may not be. A script's NaN arrives as None."""
+    """The fields that are None although the schema forbids it. A script's NaN arrives as None."""
     fields = schema.get("properties", {}) if isinstance(value, dict) else {}
     blank = [name for name in fields if value.get(name, "") is None]
-    return [name for name in blank if takes_one_value(fields[name]) and misfit(None, fields[name])]
+    return [name for name in blank if takes_one_value(fields[name]) and schema_error(None, fields[name])]
 
 
 def takes_one_value(schema: Any) -> bool:
-    """Not a list or an object."""
+    """Whether the schema asks for a scalar, rather than a list or an object."""
     if not isinstance(schema, dict) or "$ref" in schema:
         return False
     kinds = schema.get("type", [])
@@ -87,7 +87,7 @@ def takes_one_value(schema: Any) -> bool:
 
 
 def _forms(value: Any, schema: dict[str, Any]) -> Iterator[Any]:
-    """The value as it is comes first. It is respelled only to match one of the schema's own choices."""
+    """The forms that a value could take, starting with itself. Its spelling changes only to match an enum."""
     yield value
     labels = [one for one in schema.get("enum", ()) if isinstance(one, str)]
     if isinstance(value, str):
@@ -105,7 +105,7 @@ def _forms(value: Any, schema: dict[str, Any]) -> Iterator[Any]:
 
 
 def alike(text: str, choices: Iterable[str]) -> str | None:
-    """The one choice that has the same words, in whatever case and however they are joined."""
+    """The one choice that equals the text, apart from case and separators."""
     found = {choice for choice in choices if _plain(choice) == _plain(text)}
     return found.pop() if len(found) == 1 else None
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable
 
 ONE_VALUE = "# Gives: one value"
-"""The comment by which a script's author says what form of result is wanted."""
+"""The comment that marks a script as meant to give a single value."""
 
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\1[ \t]*\Z|\Z)", re.S | re.M)
 _FENCE_AFTER_PROSE = re.compile(r"\A([^`\n]*\S)[ \t]*(```)")
@@ -96,7 +96,7 @@ def calls_sql(code: str) -> bool:
 
 
 def assumptions_in(code: str) -> list[str]:
-    """What its author says that it assumed, in comments that begin "Assumed:"."""
+    """The assumptions that a script states, in comments that begin "Assumed:"."""
     return list(dict.fromkeys(text.strip() for text in re.findall(r"(?m)#[ \t]*Assumed:(.*\S)", code)))
 
 
@@ -119,7 +119,7 @@ def load_patterns(code: str) -> list[str]:
 
 
 def replaced(code: str, changes: Iterable[tuple[ast.expr | ast.stmt, str]]) -> str:
-    """The code with the text of these nodes exchanged, and all else as it was. Of nested nodes, the outer wins."""
+    """The code with the text of these nodes replaced. Where nodes are nested, the outer one is replaced."""
     raw = code.encode()  # Nodes count bytes.
     starts = [0, *itertools.accumulate(map(len, raw.splitlines(keepends=True)))]
     spans = [
@@ -166,7 +166,7 @@ def free_names(code: str) -> set[str]:
 
 
 def uses_item(code: str) -> bool:
-    """Whether it reads the `item` that it is given, rather than none or one of its own. Bad syntax says so itself."""
+    """Whether the code reads the `item` variable that it is given. Code with a syntax error counts as reading it."""
     if (tree := parse(code)) is None:
         return True
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == "item"]

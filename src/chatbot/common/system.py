@@ -1,4 +1,4 @@
-"""File operations that stay correct when the process is killed or several processes share a folder."""
+"""Operating system helpers: file operations that survive crashes and concurrent processes, and the core count."""
 
 import errno
 import fcntl
@@ -13,7 +13,7 @@ from typing import IO
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
-    """Yields a file that takes the place of `path` only once it is whole."""
+    """Yields a temporary file, which replaces `path` once it is completely written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
@@ -52,7 +52,7 @@ def is_locked(path: Path) -> bool:
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:
-    """Leaves a target that exists as it is."""
+    """Hard-links a file, or copies it if that fails. An existing target is left alone."""
     if not os.path.lexists(target):
         try:
             os.link(source, target)

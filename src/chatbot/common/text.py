@@ -16,7 +16,7 @@ def well_formed(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Removes everything that a terminal would obey rather than show."""
+    """Removes control characters, which a terminal would interpret."""
     return well_formed(_CONTROL.sub("", _ESCAPE_SEQUENCE.sub("", text)))
 
 
@@ -34,7 +34,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def folded(value: object) -> str:
-    """Without what is only a matter of case or spaces."""
+    """The value as text, with case and spacing normalized."""
     return " ".join(str(value).casefold().split())
 
 

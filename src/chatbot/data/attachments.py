@@ -26,9 +26,9 @@ def collect(
     check: Callable[[Path], object],
     tell: Callable[[str], None],
 ) -> dict[str, Path]:
-    """The files given and those that the question names, by the names that scripts will know them by.
+    """The files that are given or that the question names, by the names that scripts will use.
 
-    `check` raises UsageError for a file that is of no use. Among the files of a folder or a glob, that one is left out.
+    `check` raises UsageError for an unusable file. In a folder or a glob, such a file is skipped instead.
     """
     found: dict[Path, Path] = {}
     for given in paths:
@@ -46,8 +46,8 @@ def collect(
     return files
 
 
-def is_in_plain_sight(path: Path, folder: Path) -> bool:
-    """Whether, with links resolved, a path lies under the folder and is neither hidden nor a key."""
+def is_visible_in(path: Path, folder: Path) -> bool:
+    """Whether a path, with links resolved, is under the folder and is neither hidden nor a key file."""
     path = path.resolve()
     if not path.is_relative_to(folder):
         return False
@@ -57,7 +57,7 @@ def is_in_plain_sight(path: Path, folder: Path) -> bool:
 
 
 def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], None]) -> list[tuple[Path, Path]]:
-    """Each file's name, and its path. Files in a folder are named from there."""
+    """Expands a file, a folder or a glob into names and paths. Files in a folder are named relative to it."""
     tame = len(list(itertools.takewhile(lambda part: not _WILD.search(part), given.parts)))
     if given.is_dir():
         root, members = given, _walk(given)
@@ -71,7 +71,7 @@ def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], 
             raise UsageError(f"{given} is {size(length)}; the limit is {size(LARGEST_TOTAL)}.")
         check(given)
         return [(Path(given.name), given)]
-    visible = (path for path in members if path.is_file() and is_in_plain_sight(path, root.resolve()))
+    visible = (path for path in members if path.is_file() and is_visible_in(path, root.resolve()))
     if len(listed := sorted(itertools.islice(visible, MOST_FILES + 1))) > MOST_FILES:
         raise UsageError(f"{given} has more than {MOST_FILES:,} files, which is the limit.")
     if not (usable := _usable(listed, check, tell)):
@@ -101,7 +101,7 @@ def _usable(paths: Iterable[Path], check: Callable[[Path], object], tell: Callab
 
 
 def _named_in(question: str, folder: Path) -> list[Path]:
-    """A name with spaces is found without quotes too, if the file lies in the folder itself."""
+    """The files that the question names. A name with spaces needs no quotes if the file is directly in the folder."""
     named = [folder / "".join(groups) for groups in _WORD.findall(question)]
     with suppress(OSError):
         spaced = [path for path in folder.iterdir() if " " in path.name and path.suffix and path.name in question]
@@ -112,5 +112,5 @@ def _named_in(question: str, folder: Path) -> list[Path]:
     found = []
     for path in dict.fromkeys(named):
         with suppress(OSError, ValueError):
-            found += [path] if path.is_file() and is_in_plain_sight(path, folder) else []
+            found += [path] if path.is_file() and is_visible_in(path, folder) else []
     return found

@@ -1,4 +1,4 @@
-"""Files by the names that tasks know them by, read when they are first asked for."""
+"""The files available to a task, by name. Each is read when it is first needed."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ _LARGEST_STACK = 200_000_000
 
 @dataclass(frozen=True)
 class FileSet:
-    """The overrides are for the user's own files, not for those that tasks `made`."""
+    """The user's `given` files, and those that tasks `made`. The reading overrides apply only to the user's."""
 
     given: Mapping[str, Path] = field(default_factory=dict)
     overrides: Overrides = field(default_factory=Overrides)
@@ -37,7 +37,7 @@ class FileSet:
             raise UsageError(str(error).replace(str(path), name)) from error
 
     def readings(self, query: str) -> dict[str, Reading]:
-        """A few of those that can be read; those that the query names come first."""
+        """Reads up to MOST_DESCRIBED files, starting with those that the query names."""
         found = {}
         for name in sorted(self.paths, key=lambda name: Path(name).name not in query)[:MOST_DESCRIBED]:
             try:
@@ -50,7 +50,9 @@ class FileSet:
         return [name for name in self.given if fnmatchcase(name, pattern)]
 
     def stack(self) -> str | None:
-        """The pattern of several tables that have the same columns, and are small enough to be loaded as one."""
+        """The glob pattern of several tables that have the same columns and are small enough to be loaded as one, if
+        any.
+        """
         suffix = next(iter(Counter(Path(name).suffix for name in self.given).most_common(1)), ("", 0))[0]
         names = self.matching(pattern := f"*{suffix}")
         if len(names) not in _STACKED or sum(self.given[name].stat().st_size for name in names) > _LARGEST_STACK:

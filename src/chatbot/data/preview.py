@@ -1,4 +1,4 @@
-"""How a file is read, for its owner to check."""
+"""The preview of a file, which lets the user check how it is read."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A file's profile: what a model is told about it, made by code."""
+"""A file's profile: the description of its contents that a model is given."""
 
 import csv
 import io
@@ -18,22 +18,22 @@ _MOST_MATCHES = 12
 
 
 def profile(reading: Reading, query: str, room: int) -> str:
-    """In about `room` characters, with what bears on the query first in line."""
+    """Describes a file in about `room` characters. What is relevant to the query has priority."""
     if not reading.is_table:
         return passages.relevant(reading.text or "", query, room)
     if len(reading.tables) == 1:
         return describe(reading.tables[0], query, room)
-    shown = sorted(reading.tables, key=lambda table: -bearing(table, query))[: min(_MOST_SHEETS, max(room // 200, 1))]
+    shown = sorted(reading.tables, key=lambda table: -relevance(table, query))[: min(_MOST_SHEETS, max(room // 200, 1))]
     parts = [f"Sheet {t.sheet!r}: {describe(t, query, room // len(shown))}" for t in reading.tables if t in shown]
     others = [repr(table.sheet) for table in reading.tables if table not in shown]
     return "\n".join([*parts, *([one_line(f"Other sheets: {', '.join(others)}", 300)] if others else [])])
 
 
 def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> str:
-    """Its size, a line for each column, and its first rows.
+    """Describes a table: its size, a line for each column, and its first rows.
 
-    Where room is short, the rows go first, then the counts, then the details of columns that the query does not
-    mention. Only that last step depends on the query, so most profiles can be cached from one question to the next.
+    If that exceeds `room`, the rows are dropped first, then the counts, then the details of columns that the query does
+    not mention. Only the last step depends on the query, so a server can cache most profiles between questions.
     """
     heading = f"{'About ' if table.is_estimate else ''}{count(table.rows, 'row')}"
     if relations.has_suspect_duplicates(table) or (table.duplicate_rows and not is_brief):
@@ -58,7 +58,7 @@ def describe_joins(tables: Mapping[str, Table]) -> list[str]:
 
 
 def describe_matches(tables: Mapping[str, Table], query: str) -> list[str]:
-    """The cells that match words of the query, unless their column is so short that its line shows them all."""
+    """Lists the cells that match words of the query, except in columns whose profile already lists every value."""
     found = [
         f"{name}[{column.name!r}] has {', '.join(map(_value, values[:_MOST_MATCHES]))}"
         for name, table in tables.items()
@@ -68,8 +68,8 @@ def describe_matches(tables: Mapping[str, Table], query: str) -> list[str]:
     return [f"Cells that match the question: {'; '.join(found[:_MOST_MATCHES])}"] if found else []
 
 
-def bearing(table: Table, query: str) -> float:
-    """How much of the query speaks of this table."""
+def relevance(table: Table, query: str) -> float:
+    """A score of how well the query's words match the table's sheet and column names."""
     wanted = set(passages.terms_of(query))
     return 2 * _overlap(table.sheet or "", wanted, query) + sum(_overlap(c.name, wanted, query) for c in table.columns)
 
@@ -80,7 +80,7 @@ def _overlap(name: str, wanted: set[str], query: str) -> float:
 
 
 def _abridged(table: Table, query: str, room: int) -> list[str]:
-    """Names come before details, and the columns that bear on the query before the others."""
+    """Column lines that fit in `room`. Names have priority over details, and relevant columns over others."""
     wanted = set(passages.terms_of(query))
     # A word that many names share, as a prefix is, says nothing of any one of them.
     shared = Counter(term for column in table.columns for term in set(passages.terms_of(column.name)))
@@ -113,7 +113,7 @@ def _name(column: Column) -> str:
 
 
 def _line(column: Column, *, in_full: bool) -> str:
-    """The brief form leaves out what a query can be written without, since a local model reads slowly."""
+    """Describes one column. The brief form has only what a query needs, because a local model reads slowly."""
     facts: list[str] = ["datetime" if column.kind == "date" else column.kind]
     if column.min is not None and (column.kind == "date" or (in_full and column.kind != "text")):
         facts[0] += f", {_bound(column.min)} to {_bound(column.max)}"
@@ -138,7 +138,7 @@ def _line(column: Column, *, in_full: bool) -> str:
 
 
 def _has_unlisted_repeats(column: Column) -> bool:
-    """Whether a count of its rows would differ from a count of its values, which the brief line does not list."""
+    """Whether the column repeats values that its brief line does not list."""
     is_listed = column.kind == "text" and column.distinct <= _ALL_VALUES
     return not is_listed and next(iter(column.counts.values()), 0) > 1
 

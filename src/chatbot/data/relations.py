@@ -1,4 +1,4 @@
-"""What a table's values have in common: with each other, with another table's, and with a question."""
+"""Finds related values: variant spellings, repeated rows, join keys, and cells that match a question."""
 
 import itertools
 import re
@@ -26,7 +26,7 @@ def spellings(column: Column) -> list[list[str]]:
 
 
 def has_suspect_duplicates(table: Table) -> bool:
-    """Whether rows repeat although some column tells most of them apart. Among a few categories, repeats are normal."""
+    """Whether rows repeat although some column is nearly unique. With only a few categories, repeats are normal."""
     different = table.rows - table.duplicate_rows
     return (
         table.duplicate_rows > 0 and len(table.columns) > 1 and any(c.distinct > different / 2 for c in table.columns)
@@ -54,7 +54,10 @@ class Join:
 
 
 def joins(tables: Mapping[str, Table]) -> list[Join]:
-    """The best way to join each pair of tables, where there is one. It goes by values, and for numbers by names too."""
+    """The best join for each pair of tables that has one.
+
+    Text keys match by value; numeric keys also need similar names.
+    """
     found = []
     for pair in itertools.combinations(tables, 2):
         candidates = [*_joins(tables, *pair), *_joins(tables, *reversed(pair))]
@@ -87,7 +90,10 @@ def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join
 
 
 def _could_refer(column: Column, key: Column, target: str) -> bool:
-    """Small whole numbers occur in any table, so those must be named alike."""
+    """Whether a column could be a foreign key.
+
+    Small integers occur in any table, so those columns need similar names.
+    """
     if column.kind == key.kind == "text":
         return True
     is_named = _words(column.name) == _words(key.name) or column.name.casefold()[:4] in target.casefold()
@@ -95,7 +101,7 @@ def _could_refer(column: Column, key: Column, target: str) -> bool:
 
 
 def matching_values(column: Column, question: str) -> list[str]:
-    """The values that the question spells out, then those that have one of its words which few others have."""
+    """The column's values that the question contains, followed by those that share a rare word with it."""
     asked = _words(question)
     phrase, whole = f" {' '.join(asked)} ", []
     having: dict[str, list[str]] = defaultdict(list)
@@ -112,5 +118,5 @@ def matching_values(column: Column, question: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    """In lower case, and without accents."""
+    """The text's words, in lower case and without accents."""
     return re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold())))

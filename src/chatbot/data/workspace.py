@@ -15,16 +15,17 @@ from chatbot.models.state import TaskState
 
 
 class Workspace:
-    """`inputs/` holds copies of the attached files, and `tasks/POSITION/` what each task made."""
+    """A run's folder. `inputs/` has copies of the attached files, and `tasks/POSITION/` what each task made."""
 
     def __init__(self, folder: Path, outputs: Path) -> None:
         self.folder = folder
         self._outputs = outputs
 
     def attach(self, files: Mapping[str, Path], earlier: Path | None = None) -> list[str]:
-        """Copies the files in, so that the run outlasts any change to them. Gives their paths in the folder.
+        """Copies the attached files in, so that later changes to them do not affect the run. Returns their relative
+        paths.
 
-        A file that has not changed since an `earlier` run's folder got it shares that copy.
+        A file that is unchanged since an `earlier` run shares that run's copy.
         """
         try:
             for name, source in files.items():
@@ -41,7 +42,7 @@ class Workspace:
         return [self.relative(self.input(name)) for name in files]
 
     def link(self, other: Path, paths: Iterable[str], under: str = "") -> None:
-        """Takes over files from another run's folder. No file there is ever changed in place."""
+        """Hard-links files from another run's folder. That is safe, because no file there is changed in place."""
         try:
             for path in (path for path in paths if (other / path).exists()):
                 (self.folder / under / path).parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +60,10 @@ class Workspace:
         return path.relative_to(self.folder).as_posix()
 
     def files_of(self, tasks: Iterable[TaskState]) -> dict[str, Path]:
-        """What these tasks made, by name. Where names clash, each file is also there with its task's id in front."""
+        """The files that these tasks made, by name.
+
+        If names clash, each file also has a name prefixed with its task's id.
+        """
         files: dict[str, Path] = {}
         makers: dict[str, TaskState] = {}
         for task in tasks:
@@ -71,7 +75,7 @@ class Workspace:
         return files
 
     def publish(self, files: Mapping[str, str]) -> list[str]:
-        """Copies files to the output folder, never over anything else. Safe to repeat. Gives the copies' paths."""
+        """Copies files to the output folder without replacing other files, and returns their paths. Safe to repeat."""
         try:
             return [str(_copy_beside(self.folder / path, self._outputs / name)) for name, path in files.items()]
         except OSError as error:
@@ -79,13 +83,13 @@ class Workspace:
             raise StoreError(f"Cannot write to {self._outputs}: {error.strerror}. {remedy}") from error
 
     def withdraw(self, task: TaskState) -> None:
-        """Takes back the copies that the user has not changed, so that newer ones get their names."""
+        """Deletes a task's published files, unless the user changed them, so that newer versions get their names."""
         for path, copy in zip(task.files.values(), map(Path, task.artifacts), strict=False):
             with suppress(OSError):
                 if copy.is_relative_to(self._outputs) and filecmp.cmp(self.folder / path, copy, shallow=False):
                     copy.unlink()
 
-    def clear_litter(self) -> None:
+    def remove_leftovers(self) -> None:
         """Removes the working folders of scripts whose process was killed."""
         for folder in self.folder.glob("tasks/running-*"):
             shutil.rmtree(folder, ignore_errors=True)

@@ -1,1 +1,1 @@
-"""From a question, or a file, to valid tasks."""
+"""Turns a question, or a plan file, into valid tasks."""

@@ -1,4 +1,4 @@
-"""Admits a model's tasks into a plan one by one, so that the plan is a valid DAG at every moment."""
+"""Adds a model's tasks to a plan one by one, so that the plan is always a valid DAG."""
 
 import itertools
 import re
@@ -14,9 +14,10 @@ MOST_TASKS = 200
 
 
 class PlanBuilder:
-    """Starts from the `kept` tasks of earlier replies. A new task under an id in `replaceable` takes its place.
+    """Builds a plan, starting from the `kept` tasks of earlier replies.
 
-    The `earlier` tasks are those of earlier turns; each joins the plan when something needs it.
+    A new task whose id is in `replaceable` replaces that task. `earlier` are the tasks of earlier turns; each joins the
+    plan when another task needs it.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class PlanBuilder:
         self._problems: list[str] = []
 
     def offer(self, raw: RawTask, implied: Sequence[str] = ()) -> None:
-        """`implied` are the needs of a task that names none."""
+        """Adds a task once its needs are in the plan. `implied` are the needs to use if it names none."""
         if len(self._offered) >= MOST_TASKS:
             raise PlanError(f"it has more than {MOST_TASKS} tasks")
         task = mend(raw, self._offered, self._tools)
@@ -72,7 +73,7 @@ class PlanBuilder:
 
     def end_reply(self) -> None:
         """Raises PlanError if any task of the reply had to be left out."""
-        # Only now is it sure that a plain id, such as "a", is none of this reply's own.
+        # Only now do we know that a plain id, such as "a", does not belong to this reply.
         for name in self._earlier:
             if (plain := name.partition("_")[2]) not in (*self._offered, *self._kept):
                 self._meanings[plain] = [name]
@@ -87,7 +88,7 @@ class PlanBuilder:
         return need in self._meanings or need in self._earlier or (need in self._kept and need not in self._offered)
 
     def _place(self, task: Task) -> str:
-        """Puts the task in the plan unless it is there already, and gives its id there."""
+        """Adds the task to the plan unless it is already there, and returns its id in the plan."""
         needs = [meant for need in task.needs for meant in self._meanings.get(need, [need])]
         for need in needs:
             if need in self._earlier and need not in self.tasks:
@@ -113,7 +114,10 @@ class PlanBuilder:
         self._admit(task)
 
     def _twin(self, task: Task) -> Task | None:
-        """The same work, already planned. Two scripts of one reply may be alike on purpose, as two dice are."""
+        """A planned task that does the same work.
+
+        Two scripts in one reply may be alike on purpose, as two dice rolls are.
+        """
         taken = {meant for meanings in self._meanings.values() for meant in meanings}
         twins = [other for other in self.tasks.values() if _work(other) == _work(task)]
         for other in sorted(twins, key=lambda twin: twin.id != task.id):

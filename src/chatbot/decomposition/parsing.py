@@ -1,4 +1,4 @@
-"""Finds tasks in a model's reply: one by one while it streams, and tolerantly once it is whole."""
+"""Extracts tasks from a model's reply, while it streams and when it is complete, and fixes unambiguous mistakes."""
 
 import json
 import re
@@ -28,14 +28,14 @@ _LONGEST_ID = 40
 
 
 class TaskScanner:
-    """Reads a growing reply. It waits for the end if the reply opens with prose, which may be reasoning with drafts."""
+    """Finds tasks in a streaming reply. If the reply opens with prose, which may hold drafts, it waits for the end."""
 
     def __init__(self) -> None:
         self._read = ""
         self._found = 0
 
     def feed(self, text: str) -> list[RawTask]:
-        """The tasks that have become whole since the last call."""
+        """Returns the tasks that were completed since the last call."""
         if not text.startswith(self._read):
             self._read, self._found = "", 0
         if not self._read:
@@ -87,7 +87,10 @@ def parse_whole(text: str) -> list[RawTask]:
 
 
 def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
-    """`earlier` holds the ids that came before it in the same reply."""
+    """Converts a model's raw task to a `Task`, fixing its spelling and needs.
+
+    `earlier` are the reply's previous ids.
+    """
     task_id = _id(raw.get("id")) or f"t{len(earlier) + 1}"
     text = _text(_first(raw, _INPUT_KEYS))
     code = _text(raw.get("code")) or None
@@ -115,7 +118,7 @@ def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
 
 
 def _fitting(tool: str, text: str, needs: list[str]) -> tuple[str, str]:
-    """The tool that this input is really for."""
+    """Corrects the tool where the input clearly belongs to another, as a URL does to `scrape`."""
     urls = find_urls(text)
     if tool in ("read_file", "scrape") and len(urls) == 1:
         return "scrape", urls[0]

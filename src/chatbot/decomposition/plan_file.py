@@ -1,4 +1,4 @@
-"""Plans that users wrote. They are checked, never mended."""
+"""Loads plans that users wrote. They are validated, and never corrected."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -13,7 +13,10 @@ from chatbot.models.graph import check_task, in_order, with_source
 
 
 def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[str]) -> Plan:
-    """Takes a plan, its JSON form, or the path of a plan or a script. Its tasks come back with needs first."""
+    """Loads a plan from an object, its JSON form, or the path of a plan or a script.
+
+    Each task comes after its needs.
+    """
     where = f"The plan in {source}" if isinstance(source, str | Path) else "The plan"
     data = _read(Path(source)) if isinstance(source, str | Path) else source
     try:

@@ -1,4 +1,4 @@
-"""How a plan is to be asked for. For a small model, as much as can be is settled beforehand."""
+"""Chooses the tools and the schema that a small model plans with. The fewer its choices, the fewer its mistakes."""
 
 import re
 from collections import Counter
@@ -22,8 +22,8 @@ _EACH = re.compile(r"\b(each|every|per) (of (the|my|these|those) )?(\S+ ){0,2}(f
 class PlanOptions:
     tools: list[str]
     shape: plan_schemas.Shape
-    is_watched: bool = False
-    """Whether a small model's usual slips are mended as the reply comes in."""
+    fixes_mistakes: bool = False
+    """Whether a small model's usual mistakes are corrected while the reply streams."""
     goes_through_files: bool = False
 
 
@@ -41,7 +41,7 @@ def for_small_model(
     has_material = bool(files.paths or find_urls(question))
     is_one_task = follows_up or tools == ["python", "think"]
     return PlanOptions(
-        tools, plan_schemas.short_plan(tools, int(has_material), 1 if is_one_task else _MOST_TASKS), is_watched=True
+        tools, plan_schemas.short_plan(tools, int(has_material), 1 if is_one_task else _MOST_TASKS), fixes_mistakes=True
     )
 
 
@@ -68,14 +68,17 @@ def applies(tool: str, question: str, files: FileSet, *, is_replan: bool) -> boo
 
 
 def _is_for_reading(table: Table) -> bool:
-    """Whether most of it is prose, in most rows: reviews, say, rather than figures with a few remarks."""
+    """Whether a table is mostly prose, such as reviews, rather than figures with a few remarks."""
     lengths = {c.name: sum(len(str(value)) * times for value, times in c.counts.items()) for c in table.columns}
     prose = sum(lengths[c.name] for c in table.columns if c.is_prose and c.missing < table.rows / 2)
     return prose > sum(lengths.values()) / 2
 
 
 def files_to_go_through(question: str, files: FileSet) -> str | None:
-    """Their pattern. Tables that are alike are otherwise loaded as one, so that a mean is no mean of means."""
+    """The glob pattern of the files to process one by one, if any.
+
+    Otherwise similar tables are loaded as one, which avoids a mean of means.
+    """
     kinds = Counter(Path(name).suffix for name in files.given if Path(name).name not in question)
     suffix, number = next(iter(kinds.most_common(1)), ("", 0))
     if number < _FEWEST or any(Path(name).suffix == suffix and Path(name).name in question for name in files.given):

@@ -1,4 +1,4 @@
-"""Asks the model for a plan, and hands on each task while the rest is still being written."""
+"""Asks the model for a plan, and passes each task on while the rest is still being written."""
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -41,7 +41,7 @@ class PlanRequest:
 
 
 class Planner:
-    """`custom_tools` describes each tool that the user has added, by name."""
+    """Writes plans with a model. `custom_tools` has the description of each tool that the user has added, by name."""
 
     def __init__(self, llm: LLM, custom_tools: Mapping[str, str], retrying: Retrying, emit: Listener) -> None:
         self._llm = llm
@@ -57,7 +57,7 @@ class Planner:
         earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in request.history.results.items()]
         builder = PlanBuilder(self._tools, request.kept, request.replaceable, admit, earlier)
         options = self._options(request)
-        if options.is_watched and options.tools == ["python"]:
+        if options.fixes_mistakes and options.tools == ["python"]:
             # There is nothing to choose, and splitting the question would lose its conditions.
             builder.offer(
                 {"id": "a", "tool": "python", "input": request.question}, request.history.meant_by(request.question)
@@ -74,7 +74,9 @@ class Planner:
         raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
 
     def replan_reason(self, tasks: Sequence[TaskState], gap: str | None) -> str:
-        """Says how things stand and what was found, and what is wanted: to fill a gap, or to replace dead tasks."""
+        """The prompt text for a replan: each task's status and results, and the gap to fill or the dead tasks to
+        replace.
+        """
         prompt, room = prompts.load("plan"), self._llm.profile.room
         lines = []
         for task in tasks:
@@ -103,7 +105,7 @@ class Planner:
             builder.begin_reply()
             reader = (
                 SmallModelPlanReader(builder, request.question, request.files, request.history)
-                if options.is_watched
+                if options.fixes_mistakes
                 else PlanReader(builder)
             )
             reply = self._llm.complete(self._model_request(request, builder, options, number, problem), reader.feed)
@@ -148,7 +150,7 @@ class Planner:
         )
 
     def _describe_tools(self, question: str) -> str:
-        """If there are more than fit, those that bear on the question."""
+        """Describes the custom tools. If they do not all fit, those relevant to the question are kept."""
         lines = "\n".join(f"{name}: {description}" for name, description in self._custom_tools.items())
         return passages.relevant(lines, question, self._llm.profile.room // 2)
 

@@ -1,4 +1,4 @@
-"""Passes the tasks of one streaming reply to the builder."""
+"""Passes the tasks of a streaming reply to the plan builder."""
 
 import re
 
@@ -30,13 +30,13 @@ class PlanReader:
 
 
 class SmallModelPlanReader(PlanReader):
-    """Holds a task back only while what follows it could show one of a small model's usual slips."""
+    """Corrects a small model's usual planning mistakes. A task is held back only while later tasks could reveal one."""
 
     def __init__(self, builder: PlanBuilder, question: str, files: FileSet, history: ChatHistory) -> None:
         super().__init__(builder)
         self._question = question
         self._has_files = bool(files.paths)
-        self._implied = history.meant_by(question)  # It never thinks of naming an earlier result.
+        self._implied = history.meant_by(question)  # A small model never names an earlier result as a need.
         self._tasks: list[RawTask] = []
         self._offered = 0
 
@@ -48,32 +48,33 @@ class SmallModelPlanReader(PlanReader):
     def finish(self, text: str) -> None:
         self._tasks += self._scanner.finish(text)
         if len(self._tasks) == 1 and not self._offered and (tool := self._tasks[0].get("tool")) in ("python", "think"):
-            self._tasks[0]["input"] = self._question  # It drops details when it restates a question.
+            self._tasks[0]["input"] = self._question  # A small model drops details when it restates a question.
             if tool == "think" and not self._has_files and not self._implied:
                 return  # With nothing to think about, it is plain chat.
-        elif len(self._tasks) > self._offered and _only_draws_on_look_ups(*self._tasks):
+        elif len(self._tasks) > self._offered and _is_searches_then_one_task(*self._tasks):
             self._tasks[-1] |= {"input": self._question, "needs": [task.get("id") for task in self._tasks[:-1]]}
         self._offer(len(self._tasks))
 
     def _offer(self, upto: int) -> None:
         for place in range(self._offered, upto):
             task = self._tasks[place]
-            if 0 < place < len(self._tasks) - 1 and _is_chained_idly(*self._tasks[place - 1 : place + 2]):
+            if 0 < place < len(self._tasks) - 1 and _has_needless_need(*self._tasks[place - 1 : place + 2]):
                 task["needs"] = []
             self._builder.offer(task, self._implied)
             self._offered += 1
 
 
-def _only_draws_on_look_ups(*tasks: RawTask) -> bool:
-    """Whether the last task is all the work that there is besides searching. Then that is the question itself."""
+def _is_searches_then_one_task(*tasks: RawTask) -> bool:
+    """Whether the plan is only searches followed by one last task. That task's input should be the whole question."""
     *before, last = tasks
     return last.get("tool") in ("python", "think") and all(task.get("tool") == "search" for task in before)
 
 
-def _is_chained_idly(before: RawTask, task: RawTask, after: RawTask) -> bool:
-    """It makes a part need the one before it, and the script then uses that result in place of its own numbers.
+def _has_needless_need(before: RawTask, task: RawTask, after: RawTask) -> bool:
+    """Whether a task wrongly needs the one before it, so that its script would use that result instead of its own
+    numbers.
 
-    That is so if the part has operands of its own, speaks of nothing earlier, and is next joined with the other.
+    That is so if it has operands of its own, refers to nothing earlier, and the next task combines the two.
     """
     goal, joined = str(task.get("input")), after.get("needs")
     is_joined = isinstance(joined, list) and before.get("id") in joined and task.get("id") in joined

@@ -1,8 +1,8 @@
-"""One `for_each` task at work: which item may start, and what becomes of one that fails.
+"""Schedules the items of one `for_each` task, and shares repairs between them.
 
-A script is tried on one item before the rest start. When an item needs the model's help it becomes the *lead*: it alone
-is repaired, others that fail wait for it, and they then try the code that cured it. There are only a few leads, so
-model calls do not grow with the items. Every item starts with the same script, whatever the order of the work.
+A script is tried on one item before the rest start. An item that needs the model's help becomes the *lead*: only it is
+repaired, and other failed items wait and then try its repaired code. The number of leads is limited, so model calls do
+not grow with the items. Every item starts with the same script, whatever the order of the work.
 """
 
 import time
@@ -22,7 +22,7 @@ _LOST_IN_A_ROW = 3
 
 
 class ItemQueue:
-    """It starts from whatever is stored, so a new task and a resumed one take the same path."""
+    """The pending items of one task. It is built from stored state, so new and resumed tasks take the same path."""
 
     def __init__(self, run_state: RunState, task: TaskState, *, may_repair: bool) -> None:
         self.task = task
@@ -38,13 +38,13 @@ class ItemQueue:
         pending = [item for item in self.items if item.status == "pending"]
         self._open = len(pending)
         self._succeeded = sum(item.status == "succeeded" for item in self.items)
-        self._lead = next((item for item in pending if _part(item).leads), None)
+        self._lead = next((item for item in pending if _item_of(item).leads), None)
         self._is_on_trial = task.tool == "python" and not any(i.status in ("succeeded", "dead") for i in self.items)
         if self._is_on_trial and pending:
-            self._appoint(self._lead or pending[0])
+            self._make_lead(self._lead or pending[0])
         self._pace = time.monotonic(), self._open
         for item in sorted(
-            pending, key=lambda item: (item is self._lead, -_part(item).index)
+            pending, key=lambda item: (item is self._lead, -_item_of(item).index)
         ):  # Each goes to the front.
             self.again(item)
         self._count()
@@ -55,11 +55,11 @@ class ItemQueue:
 
     @property
     def has_lost_its_model(self) -> bool:
-        """Scripts that need no repair need no model, so those go on."""
+        """Whether several items in a row failed to reach the model. Python items go on, since most need no model."""
         return self._lost >= _LOST_IN_A_ROW and self.task.tool != "python"
 
     def next(self) -> TaskState | None:
-        """The item that may start now. While a server has asked one to wait, all do."""
+        """The item that may start now, if any. While a server has asked one item to wait, all wait."""
         if not self._ready or self._deferred or (self._is_on_trial and self._ready[0] is not self._lead):
             return None
         return self._ready[0]
@@ -73,13 +73,13 @@ class ItemQueue:
         self._deferred.add(item.position)
 
     def again(self, item: TaskState) -> None:
-        """Takes back an item that is pending again."""
+        """Queues an item that is pending again."""
         self._deferred.discard(item.position)
-        if not item.needs_repair or self._finds_a_way(item):
+        if not item.needs_repair or self._prepare_retry(item):
             self._ready.appendleft(item)
 
     def decides_on(self, item: TaskState, error: TaskError) -> bool:
-        """Whether what follows this failure is settled here, rather than by the retry policy."""
+        """Whether this queue, rather than the retry policy, decides what follows this failure."""
         return error.kind == "repairable" and item is not self._lead and not isinstance(error, ModelError)
 
     def ended(self, item: TaskState) -> None:
@@ -87,7 +87,7 @@ class ItemQueue:
         self._succeeded += item.status == "succeeded"
         self._lost = self._lost + 1 if item.lost_its_model else 0
         if item is self._lead:
-            self._learn_from(item)
+            self._share_repair(item)
             if self._is_on_trial:
                 self._pace = time.monotonic(), self._open
             self._lead, self._is_on_trial = None, False
@@ -96,9 +96,12 @@ class ItemQueue:
                 self.again(other)
         self._count()
 
-    def _finds_a_way(self, item: TaskState) -> bool:
-        """For an item whose failure wants other code, or another input. If there is none yet it waits, or else dies."""
-        part, shared = _part(item), self._shared
+    def _prepare_retry(self, item: TaskState) -> bool:
+        """Finds a repair for a failed item, and returns whether it can run now.
+
+        If not, it waits for the lead, or dies.
+        """
+        part, shared = _item_of(item), self._shared
         if item is self._lead or item.remedy:
             return True
         if part.version + 1 < len(shared.versions):
@@ -110,19 +113,19 @@ class ItemQueue:
         if self._lead:
             self._waiting.append(item)
         elif self._may_repair and shared.leads_used < _MOST_LEADS and signature not in shared.hopeless:
-            self._appoint(item)
+            self._make_lead(item)
             return True
         else:
             self._run_state.give_up(item)
             self.ended(item)
         return False
 
-    def _appoint(self, item: TaskState) -> None:
-        self._shared.leads_used += not _part(item).leads
-        self._lead, _part(item).leads = item, True
+    def _make_lead(self, item: TaskState) -> None:
+        self._shared.leads_used += not _item_of(item).leads
+        self._lead, _item_of(item).leads = item, True
         self._run_state.touch(item)
 
-    def _learn_from(self, lead: TaskState) -> None:
+    def _share_repair(self, lead: TaskState) -> None:
         task, versions = self.task, self._shared.versions
         if lead.status != "succeeded":
             self._shared.hopeless += [failure.clues.signature for failure in lead.own_failures]
@@ -143,18 +146,18 @@ class ItemQueue:
         elif not self._open:
             missing = [item for item in self.items if item.status != "succeeded"]
             tally.problems = [_problem(item) for item in missing[:_MOST_PROBLEMS]]
-            self._shared.gaps = [_part(item).index for item in missing]
-            values = [_part(item).value for item in self.items]
+            self._shared.gaps = [_item_of(item).index for item in missing]
+            values = [_item_of(item).value for item in self.items]
             are_names = all(isinstance(v, str | int | float | None) and len(str(v)) <= _LONGEST_NAME for v in values)
             self._shared.names = values if are_names else []
         self.task.items = tally
         self._run_state.touch(self.task)
 
 
-def _part(item: TaskState) -> Item:
+def _item_of(item: TaskState) -> Item:
     assert item.item
     return item.item
 
 
 def _problem(item: TaskState) -> str:
-    return f"{item.id} ({_part(item).label}): {one_line(item.error or '', 300)}"
+    return f"{item.id} ({_item_of(item).label}): {one_line(item.error or '', 300)}"

@@ -1,4 +1,4 @@
-"""The items of a run's `for_each` tasks. Each is stored as a task of its own, but is no part of the graph."""
+"""The items of a run's `for_each` tasks. Each is stored as a task, but is not part of the graph."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +8,7 @@ from chatbot.models.state import Item, TaskState
 
 
 class ItemIndex:
-    """Stores cannot delete a task, so an item that is no longer listed is kept, dropped, for its place to be reused."""
+    """The items, by their task. Stores cannot delete, so an item that is no longer listed is marked as dropped."""
 
     def __init__(self, items: Iterable[TaskState], next_position: Callable[[], int]) -> None:
         self._items: defaultdict[str, list[TaskState]] = defaultdict(list)
@@ -28,14 +28,17 @@ class ItemIndex:
         self._items[task.item.of].append(task)
 
     def fill(self, task: TaskState, values: list[Any], source: TaskState | None) -> Iterator[TaskState]:
-        """Gives the items that have changed. One that would be given just what it was given before is kept."""
+        """Creates a task's items from these values, and yields the changed ones.
+
+        Items with unchanged input are kept.
+        """
         items, absent = self._items[task.id], set(source.shared.gaps if source else ())
         origins = self.of(source) if source else []
         for index, value in enumerate(values):
             old, origin = (tasks[index] if index < len(tasks) else None for tasks in (items, origins))
             if old and source and task.needs == [source.id] and _is_up_to_date(old, value, source, origin):
                 continue
-            new = task.anew(
+            new = task.pending_copy(
                 id=f"{task.id}.{index}",
                 position=old.position if old else self._next_position(),
                 round=old.round + 1 if old else 0,
@@ -57,7 +60,10 @@ class ItemIndex:
 
 
 def _is_up_to_date(old: TaskState, value: Any, source: TaskState, origin: TaskState | None) -> bool:
-    """`origin` is the item that gave the value, if the source has items too."""
+    """Whether an item has finished on this same input.
+
+    `origin` is the source task's item that gave the value, if any.
+    """
     if old.status not in ("succeeded", "dead") or old.item is None or old.item.value != value:
         return False
     if origin and origin.ended_at and old.started_at:

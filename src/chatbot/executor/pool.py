@@ -1,4 +1,7 @@
-"""A pool of daemon threads. ThreadPoolExecutor joins its threads at exit, so a stuck call would hold up Ctrl-C."""
+"""The pool that runs attempts.
+
+It uses daemon threads: ThreadPoolExecutor joins its threads at exit, so a stuck call would delay Ctrl-C.
+"""
 
 import logging
 import queue
@@ -19,7 +22,7 @@ _Job = tuple[Attempt, Callable[[Attempt, Outcome], None]]
 
 
 class ThreadPool:
-    """A Runner that calls `perform` on threads, which it starts as they are wanted."""
+    """A Pool that calls `perform` on threads, which it starts as needed."""
 
     def __init__(self, perform: Callable[[Attempt], Outcome], capacity: Mapping[Lane, int]) -> None:
         self.capacity = capacity
@@ -65,4 +68,4 @@ class Pool(Protocol):
         """Starts an attempt and returns at once. `deliver` may be called from any thread."""
 
     def close(self) -> None:
-        """Lets go of its workers, without waiting for them."""
+        """Stops its workers, without waiting for them."""

@@ -1,4 +1,4 @@
-"""The one retry policy. Nothing beneath it tries again after a failure."""
+"""The retry policy. No lower layer retries a failure."""
 
 import random
 from collections.abc import Callable
@@ -22,8 +22,8 @@ class RetryPolicy:
     def delay(self, error: TaskError, retries_used: int) -> float | None:
         """Seconds until the next attempt, or None if there is none.
 
-        A fault of the model's server is no task's doing, so those are counted apart, with twice the allowance.
-        The two counts add up; they never multiply.
+        Failures of the model's server are counted separately from the task's own, and get twice as many retries. The
+        two counts add up; they never multiply.
         """
         allowed = self.retries * 2 if isinstance(error, ModelError) else self.retries
         if error.kind == "permanent" or retries_used >= allowed:

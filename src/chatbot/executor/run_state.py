@@ -1,6 +1,6 @@
-"""A run's state, and every way in which it can change. Only the thread that owns the run calls this.
+"""A run's state, and every change to it. Only the thread that owns the run may call this.
 
-Changes gather in memory; `commit` stores them together and only then tells the listener.
+Changes are collected in memory. `commit` stores them together, and only then emits their events.
 """
 
 import logging
@@ -24,10 +24,11 @@ _FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "
 
 
 class RunState:
-    """`refresh` brings into the head whatever others keep count of, just before it is stored.
+    """The head and tasks of one run.
 
-    `on_end` is told of each task that has succeeded or died, once that is stored. `recall` gives the finished task
-    of an earlier turn that an id stands for, if any. `withdraw` is told of each task whose results are out of date.
+    `refresh` updates the head's usage just before it is stored. `on_end` is called for each task that has succeeded or
+    died, once that is stored. `recall` looks up a task of an earlier turn by its id. `withdraw` is called for each task
+    whose results are out of date.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class RunState:
                 log.log(level, "Run %s: task %s (%s) is %s", self.head.run_id, task.id, task.tool, task.status)
                 if self._emit:
                     self._emit(TaskChanged(task.report()))
-            # Of the items, those that were repaired or died have something to teach.
+            # Only items that were repaired or died can yield a lesson.
             is_news = (task.item.leads or task.status == "dead") if task.item else not (task.reused_from or task.items)
             if task.status in ("succeeded", "dead") and is_news:
                 self._on_end(task)
@@ -119,7 +120,7 @@ class RunState:
         return new
 
     def adopt(self, task: TaskState) -> TaskState:
-        """Adds a task from another run as it stands, after its needs."""
+        """Adds a task without changing its status. Its needs must already be in the run."""
         if task.item:
             self.all_items.add(task)
         else:
@@ -168,22 +169,24 @@ class RunState:
             note_retry(task, outcome, is_free=is_free)
             self._set(task, "pending")
         else:
-            self._bury(task)
+            self._mark_dead(task)
 
     def give_up(self, item: TaskState) -> None:
         """Ends an item that was waiting for a repair."""
         item.retry_count -= 1
-        self._bury(item)
+        self._mark_dead(item)
 
     def put_back(self, task: TaskState, outcome: Outcome | None = None) -> None:
-        """Returns a running task to the queue, at no cost to it. Code that was written for it is kept."""
+        """Returns a running task to the queue without using a retry. Code that was written for it is kept."""
         if outcome and outcome.code is not None:
             note_work(task, outcome)
             task.needs_repair, task.remedy = False, None
         self._set(task, "pending")
 
     def reopen(self) -> None:
-        """Readies a run for work: whatever was in flight, or died for want of the model, is pending again."""
+        """Prepares a run for work: tasks that were running, or died because the model was unreachable, are pending
+        again.
+        """
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
         # Items that failed as their lead did have died with it.
@@ -202,7 +205,7 @@ class RunState:
         self._head_stored = (-_HEAD_EVERY, False)
 
     def revive(self, task: TaskState) -> None:
-        """Gives a dead task new attempts. The first is unrepaired, since the cause may have been put right."""
+        """Gives a dead task new attempts. The first runs unrepaired, since the user may have fixed the cause."""
         if task.status != "dead":
             return
         task.retries_used = task.model_retries_used = task.remedies_used = 0
@@ -227,21 +230,21 @@ class RunState:
         self.touch(task)
 
     def touch(self, *tasks: TaskState) -> None:
-        """Has the next commit store these."""
+        """Marks tasks to be stored by the next commit."""
         self._changed.update((task.position, task) for task in tasks)
 
     def _next_position(self) -> int:
         self._last_position += 1
         return self._last_position
 
-    def _bury(self, task: TaskState) -> None:
+    def _mark_dead(self, task: TaskState) -> None:
         task.ended_at = task.error_history[-1].at
         self._set(task, "dead")
         for task_id in () if task.item else self.graph.descendants(task.id):
             self._block(self.tasks[task_id], task)
 
     def _reopen_task_of(self, item: TaskState) -> None:
-        """With one more result to come, the list is out of date, and so is all that was made from it."""
+        """Resets an item's task and that task's descendants, whose results lack this item."""
         if item.item is None or (task := self.tasks[item.item.of]).status not in ("succeeded", "dead"):
             return
         self._withdraw(task)
@@ -254,7 +257,7 @@ class RunState:
                 name: getattr(old, name)
                 for name in ("error_history", "retry_count", "model_changed_it", "shared", "wrote")
             }
-            self.tasks[old.id] = old.anew(round=old.round + 1, **kept)
+            self.tasks[old.id] = old.pending_copy(round=old.round + 1, **kept)
             self.touch(self.tasks[old.id])
 
     def _set(self, task: TaskState, status: TaskStatus) -> None:
@@ -318,7 +321,7 @@ def note_failure(task: TaskState, outcome: Outcome, error: TaskError) -> None:
 
 
 def note_retry(task: TaskState, outcome: Outcome, *, is_free: bool) -> None:
-    """A retry that `is_free` uses none of the task's allowance."""
+    """Counts a retry. One that `is_free` does not count against the task's limit."""
     source = task.error_history[-1].source
     task.retry_count += 1
     task.retries_used += source == "task" and not is_free
@@ -327,7 +330,7 @@ def note_retry(task: TaskState, outcome: Outcome, *, is_free: bool) -> None:
 
 
 def note_work(task: TaskState, outcome: Outcome) -> None:
-    """What was installed and written, and how that answered the failures before it."""
+    """Records an attempt's installs and code, and which strategy followed the earlier failures."""
     _note_installs(task, outcome)
     for failure in task.error_history:
         if failure.strategy is None and failure.source == "model":

@@ -1,13 +1,12 @@
 """The scheduler.
 
-The calling thread owns the run. Workers and the planner send it messages, and each turn of its loop takes all that
-have come, marks what can start, stores the lot in one commit, and only then starts those tasks. So a task is stored
-before it starts, its outcome before anything that needs it starts, and nothing waits for a wave or for the plan's end.
+The calling thread owns the run. Workers and the planner send it messages. Each turn of its loop reads all waiting
+messages, marks the tasks that can start, commits, and only then starts them. So a task is stored before it starts, and
+its outcome is stored before its dependants start. No task waits for unrelated tasks, or for the plan to end.
 
-A pending task is in exactly one of three places: `_unmet` (it waits for needs), `_delayed` (it waits out a backoff)
-or `_ready` (it waits for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their
-results; in between it is in `_item_queues`, which hold its items as `_ready` holds tasks. A python task makes one
-attempt for each cell.
+A pending task is in exactly one of `_unmet` (waiting for needs), `_delayed` (waiting for a backoff) and `_ready`
+(waiting for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their results; in
+between, its items wait in `_item_queues`. A python task makes one attempt for each cell.
 """
 
 import heapq
@@ -34,7 +33,7 @@ from chatbot.models.tools import Lane
 _RETRIES_OF_A_CHECK = 1
 
 Planning = Callable[[Callable[[Task], object]], None]
-"""Hands over tasks one by one, each after its needs, and returns when the plan is complete."""
+"""A function that passes tasks one by one to a callback, each after its needs, until the plan is complete."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ _Message = Task | _Finished | _PlanEnded | None
 
 
 class Scheduler:
-    """Runs the pending tasks of a ledger."""
+    """Runs the pending tasks of a run."""
 
     def __init__(
         self,
@@ -64,7 +63,7 @@ class Scheduler:
         max_tasks: int | None = None,
         check_time: Callable[[], float | None] = lambda: None,
     ) -> None:
-        """`check_time` gives the seconds that the run has left, and raises once there are none."""
+        """`check_time` returns the seconds that the run has left, and raises when there are none."""
         self._run_state = run_state
         self._pool = pool
         self._policy = policy
@@ -84,7 +83,7 @@ class Scheduler:
         self._stop: Exception | None = None
 
     def run(self, planning: Planning | None = None) -> None:
-        """Returns when nothing more can run. After a halt or a failed plan, lets tasks in flight end, then raises."""
+        """Runs tasks until none can start. After a halt or a failed plan, it lets running tasks finish, then raises."""
         self._queue_pending()
         if planning is not None:
             self._planning = True
@@ -96,18 +95,18 @@ class Scheduler:
                 self._pool.submit(attempt, lambda *finished: self._inbox.put(_Finished(*finished)))
             if not (self._planning or self._running or (self._delayed and not self._stop)):
                 break
-            for message in self._messages(wait=self._patience()):
+            for message in self._messages(wait=self._wait_limit()):
                 self._receive(message)
         if stop := self._stop:
             self._stop = None
             raise stop
 
     def wake(self) -> None:
-        """Has the loop look at the time, and so see that the run was cancelled. Any thread may call this."""
+        """Wakes the loop, so that it notices a cancellation. Any thread may call this."""
         self._inbox.put(None)
 
-    def wind_up(self) -> None:
-        """After an interruption, keeps the successes that have already arrived and puts the rest back."""
+    def save_after_interrupt(self) -> None:
+        """After an interruption, stores the successes that have already arrived, and marks running tasks as pending."""
         for message in self._messages(wait=0):
             if isinstance(message, _Finished) and message.outcome.error is None:
                 self._finish(message.attempt, message.outcome)
@@ -123,7 +122,7 @@ class Scheduler:
         else:
             self._inbox.put(_PlanEnded(None))
 
-    def _patience(self) -> float | None:
+    def _wait_limit(self) -> float | None:
         """How long the loop may sleep if no message comes."""
         limits = [self._check_time()]
         if self._delayed and not self._stop:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypedDict
 from chatbot.llm.model_profile import ModelProfile
 
 CHARACTERS_PER_TOKEN = 3
-"""On the low side, since prompts hold code, numbers and JSON."""
+"""A low estimate, since prompts hold code, numbers and JSON."""
 _LARGEST_ROOM = 400_000
 
 
@@ -23,7 +23,10 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Schema:
-    """Servers take only schemas of a narrow kind as strict, so one from a user is not."""
+    """A JSON schema for a reply.
+
+    Servers accept only a subset of schemas as strict, so a user's schema is not strict.
+    """
 
     name: str
     json: dict[str, Any]
@@ -32,11 +35,12 @@ class Schema:
 
 @dataclass(frozen=True)
 class Request:
-    """`key` names the request within its run: a stored reply with that key is used in place of a call.
+    """One call to a model.
 
-    `opening` is how the reply should begin and `stop` where it should end. Both are hints, which only the local model
-    takes; the reply then includes the opening. So is `grammar`, in GBNF, which holds the whole reply to a form. The
-    first `fixed_messages` are the same in every run, and hold nothing of the user's.
+    `key` names the call within its run: a stored reply with that key is reused. `opening` is how the reply should
+    begin, `stop` is where it should end, and `grammar` (GBNF) constrains all of it. Only the local model follows these
+    three, and its reply includes the opening. The first `fixed_messages` are the same in every run, and hold no user
+    data.
     """
 
     key: str
@@ -65,7 +69,7 @@ class Reply:
 
 
 OnText = Callable[[str], None]
-"""Gets the reply so far, whenever the server shows life. May raise to end the call."""
+"""Called with the reply so far, whenever the server sends anything. It may raise to end the call."""
 
 
 class LLM(Protocol):
@@ -73,4 +77,4 @@ class LLM(Protocol):
     def profile(self) -> ModelProfile: ...
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
-        """Makes one try. Raises ModelError, ReplyCut or Deferred."""
+        """Makes one attempt, with no retries. Raises ModelError, ReplyCut or Deferred."""

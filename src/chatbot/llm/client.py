@@ -140,8 +140,8 @@ class OpenAIClient:
         self._check_whole(draft, text)
         return self._reply(text, draft, shrink.length(sent))
 
-    def _read(self, body: Iterable[bytes], on_text: OnText | None) -> response.Draft:
-        draft = response.Draft()
+    def _read(self, body: Iterable[bytes], on_text: OnText | None) -> response.PartialReply:
+        draft = response.PartialReply()
         last_length, last_progress = 0, time.monotonic()
         for chunk in response.read_objects(body):
             if chunk is not None:
@@ -159,7 +159,7 @@ class OpenAIClient:
                 on_text(draft.text)
         return draft
 
-    def _check_whole(self, draft: response.Draft, text: str) -> None:
+    def _check_whole(self, draft: response.PartialReply, text: str) -> None:
         if draft.finish_reason in (None, "error"):
             raise faults.transient("ReplyBrokenOff", f"{self._server} broke off in the middle of a reply.")
         if draft.finish_reason == "length":
@@ -169,7 +169,7 @@ class OpenAIClient:
         if not text.strip():
             raise faults.transient("EmptyReply", f"{self._server} sent an empty reply.")
 
-    def _reply(self, text: str, draft: response.Draft, prompt_length: int) -> Reply:
+    def _reply(self, text: str, draft: response.PartialReply, prompt_length: int) -> Reply:
         def tokens(name: str, characters: int) -> int:
             reported = draft.usage.get(name)
             return reported if isinstance(reported, int) else -(-characters // CHARACTERS_PER_TOKEN)

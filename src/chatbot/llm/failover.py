@@ -1,4 +1,4 @@
-"""Hands over to a second model when the first stays down."""
+"""Switches to a fallback model when the first stays down."""
 
 import threading
 
@@ -11,7 +11,7 @@ _FAILURES_IN_A_ROW = 3
 
 
 class Failover:
-    """An LLM that switches for good after a permanent failure, or after several transient ones in a row."""
+    """An LLM that switches for good after a permanent failure, or after several consecutive transient ones."""
 
     def __init__(self, first: LLM, second: LLM, emit: Listener) -> None:
         self._first = self._current = first

@@ -1,4 +1,4 @@
-"""Reads what a server says went wrong, and decides what kind of failure it is."""
+"""Classifies a model server's errors as transient, repairable or permanent."""
 
 import email.utils
 import json
@@ -41,7 +41,10 @@ def transient(label: str, message: str, retry_after: float | None = None) -> Mod
 
 
 def from_response(status: int, body: Any, headers: Mapping[str, str], server: str, model: str) -> ModelError:
-    """Classes an error. One that came inside a 200 goes by the code that it carries, if any."""
+    """The exception for an error response.
+
+    An error inside a 200 response is classified by its own code, if it has one.
+    """
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
     if status == 200:

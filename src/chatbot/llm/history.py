@@ -1,4 +1,4 @@
-"""What a run knows of the turns before it. Only the last few count, so prompts stop growing."""
+"""The earlier turns of a conversation, as prompts show them. Only the last few are kept, so prompts stay bounded."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _LEANS_BACK = re.compile(
 
 @dataclass(frozen=True)
 class Turn:
-    """`results` are its last tasks, under the ids by which later turns can need them."""
+    """One earlier turn. `results` are its last tasks, under the ids by which later turns can need them."""
 
     question: str
     answer: str
@@ -38,7 +38,7 @@ class ChatHistory:
         return {name: task for turn in self.turns for name, task in turn.results.items()}
 
     def meant_by(self, question: str) -> list[str]:
-        """The results that "that" stands for, if the question leans on earlier ones."""
+        """The ids of the latest results, if the question refers back to them with a word such as "that"."""
         latest = next((turn.results for turn in reversed(self.turns) if turn.results), {})
         used = {need for task in latest.values() for need in task.needs}
         return [name for name in latest if name not in used] if _LEANS_BACK.search(question) else []

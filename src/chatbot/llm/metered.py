@@ -1,4 +1,4 @@
-"""A run's view of its model: calls are counted, limited and stored, and a stored reply is never bought again."""
+"""Counts, limits and stores a run's model calls. A stored reply is reused instead of being requested again."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -77,7 +77,7 @@ class MeteredLLM:
             self._settle(request, call)
 
     def has_room(self, calls: int) -> bool:
-        """Whether the budget allows so many more calls, each twice as large as the mean so far."""
+        """Whether the budget allows that many more calls, each twice as large as the mean so far."""
         with self._lock:
             usage, budget, calls = self.usage, self._budget, calls + self._in_flight
         growth = 1 + 2 * calls / max(usage.calls, 1)
@@ -89,7 +89,7 @@ class MeteredLLM:
         return all(limit is None or amount <= limit for amount, limit in wanted)
 
     def _unfinished(self, request: Request, received: str) -> ModelCall:
-        """Servers report no usage for a call that breaks off, so it is estimated."""
+        """The estimated usage of a call that broke off, for which servers report none."""
         return ModelCall(
             key=request.key,
             model=self.profile.name,

@@ -27,7 +27,7 @@ def result_text(task: TaskState) -> str:
 
 
 def abridged(value: Any, most: int) -> str:
-    """As JSON, with a long list or mapping cut between its items."""
+    """The value as JSON, with a long list or mapping cut after `most` items."""
     if not isinstance(value, list | dict) or len(value) <= most:
         return json.dumps(value, ensure_ascii=False)
     first = value[:most] if isinstance(value, list) else dict(itertools.islice(value.items(), most))
@@ -35,7 +35,7 @@ def abridged(value: Any, most: int) -> str:
 
 
 def without_noise(value: Any) -> Any:
-    """A sum of floats such as 63839.70999999999 as 63839.71."""
+    """The value with floats rounded to 14 digits, so that 63839.70999999999 becomes 63839.71."""
     if isinstance(value, dict):
         return {name: without_noise(one) for name, one in value.items()}
     if isinstance(value, list):
@@ -44,7 +44,7 @@ def without_noise(value: Any) -> Any:
 
 
 def shares(lengths: Sequence[int], room: int) -> list[int]:
-    """The room for each of several texts. What the short ones leave goes to the long ones."""
+    """Divides `room` among texts of these lengths. What the short ones leave goes to the long ones."""
     allowed = [0] * len(lengths)
     for done, index in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
         allowed[index] = min(lengths[index], max(room // (len(lengths) - done), _LEAST_ROOM))
@@ -53,7 +53,10 @@ def shares(lengths: Sequence[int], room: int) -> list[int]:
 
 
 def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Mapping[str, int] | None = None) -> str:
-    """Long texts give the passages that bear on the query. `numbers` are those of the sources, by URL."""
+    """The tasks' results, in `room` characters.
+
+    Long texts are cut to relevant passages; `numbers` labels sources by URL.
+    """
     used = {need for task in tasks for need in task.needs}
     # Shown some of the items beside what was worked out from them all, a model works it out again from those few.
     texts = [
@@ -98,7 +101,7 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
 
 
 def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
-    """The links of the pages among these tasks; if there are more than fit, those that bear on the query."""
+    """Lists the links of the scraped pages. If they do not all fit, those relevant to the query are kept."""
     pages = [part.result for task in tasks for part in parts_of(task) if part.result_kind == "scrape" and part.result]
     links = [f"{one_line(link['text'], 100)}: {link['url']}" for page in pages for link in page["links"]]
     wanted = set(passages.terms_of(query))
@@ -112,7 +115,10 @@ def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
 
 
 def parts_of(task: TaskState) -> list[TaskState]:
-    """A `for_each` task as one task for each result, with its item for an input; any other as it is."""
+    """Splits a `for_each` task into one task for each result, with the item as its input.
+
+    Other tasks are returned whole.
+    """
     if not task.for_each or not isinstance(task.result, list):
         return [task]
     names = task.shared.names or range(len(task.result))
@@ -135,7 +141,7 @@ def _by_item(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> st
 
 
 def _hits(task: TaskState, query: str, room: int, numbers: Mapping[str, int]) -> str:
-    """If room is short, the first results keep enough of it to say something."""
+    """Formats search results. If room is short, later results are dropped so that the first stay useful."""
     hits = task.result[: max(1, room // _ROOM_PER_HIT)]
     texts = [" ".join(filter(None, [hit["snippet"], task.pages.get(hit["url"])])) for hit in hits]
     labels = [f"- {_mark(hit['url'], numbers)}{hit['title']} ({hit['url']}): " for hit in hits]

@@ -21,7 +21,9 @@ class Garbled(Exception):
 
 
 def read_objects(body: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
-    """Each JSON object of an event stream or a plain body, and None for each read, so that the caller keeps time."""
+    """Yields each JSON object of an event stream or a plain body, and None after each read so the caller can check
+    time.
+    """
     unfinished = b""
     plain: list[bytes] = []
     streamed = False
@@ -57,8 +59,8 @@ def _parse(payload: bytes) -> dict[str, Any]:
 
 
 @dataclass
-class Draft:
-    """A reply as it comes in."""
+class PartialReply:
+    """A reply that is still streaming."""
 
     content: str = ""
     reasoning_length: int = 0

@@ -13,7 +13,7 @@ _paused_until: dict[str, float] = {}
 
 
 def pause(url: str, seconds: float) -> None:
-    """Holds back every call that this process would make to the server."""
+    """Delays every call that this process would make to the server."""
     _paused_until[url] = max(_paused_until.get(url, 0.0), time.monotonic() + seconds)
 
 

@@ -44,7 +44,7 @@ class Plan(BaseModel):
 
 
 class Suggestion(BaseModel):
-    """What worked after a like failure."""
+    """A lesson that worked after a similar failure."""
 
     lesson_id: int
     advice: str

@@ -1,4 +1,4 @@
-"""Whether results that were worked out in different ways are the same, and which of them stands."""
+"""Compares results that were calculated in different ways, and decides which one the answer uses."""
 
 import math
 import re
@@ -20,7 +20,7 @@ _SORTS = re.compile(r"sort|nlargest|nsmallest|order by|most_common")
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a task's checks came to. `leader` has the result that stands, and `others` those that differ from it."""
+    """The outcome of a task's checks. `leader` has the result to use, and `others` the results that differ from it."""
 
     task: TaskState
     checked: Checked
@@ -29,7 +29,7 @@ class Verdict:
 
 
 def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
-    """One for each task that has checks."""
+    """The verdict of each task that has checks."""
     checks: dict[str, list[TaskState]] = {}
     for task in tasks:
         if task.checks:
@@ -43,7 +43,10 @@ def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
 
 
 def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verdict:
-    """A result that `is_used` by other tasks or in files cannot be replaced."""
+    """Groups equal results and counts their votes.
+
+    A result that `is_used` by other tasks or in files is never replaced.
+    """
     groups = [[task]]
     for check in (one for one in checks if one.status == "succeeded" and not one.is_blank):
         if group := next((group for group in groups if _gave_the_same(group[0], check)), None):
@@ -52,7 +55,7 @@ def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verd
             groups.append([check])
 
     def votes(group: list[TaskState]) -> int:
-        """Each way of working has one. Against another result, so has each script, however often it was written."""
+        """One vote for each way of working. If results differ, identical scripts also count only once."""
         scripts = {method_of(one.final_code or "") for one in group} if len(groups) > 1 else group
         return min(len({one.way for one in group}), len(scripts))
 
@@ -71,7 +74,7 @@ def _is_sound(task: TaskState) -> bool:
 
 
 def _gave_the_same(first: TaskState, second: TaskState) -> bool:
-    """Their scripts tell what the values alone cannot: whether keys are data, and whether the order is meant."""
+    """Whether two tasks agree. Their scripts show whether dict keys are data, and whether the order of rows matters."""
     results, codes = [first.result, second.result], [(task.final_code or "").casefold() for task in (first, second)]
     if all(isinstance(result, dict) and result for result in results):
         keys = [set(_by_key(result)) for result in results]
@@ -87,7 +90,7 @@ def _gave_the_same(first: TaskState, second: TaskState) -> bool:
 
 
 def settled(tasks: Sequence[TaskState]) -> list[TaskState]:
-    """The plan's own tasks. One that was outvoted has the script and the result of the check that stands."""
+    """The planned tasks, without checks. An outvoted task is given the script and result of the winning check."""
     leaders = {one.task.id: one.leader for one in verdicts(tasks) if one.leader is not one.task}
     return [
         leaders[task.id].model_copy(update={"id": task.id, "checks": None, "files": {}}) if task.id in leaders else task
@@ -97,7 +100,7 @@ def settled(tasks: Sequence[TaskState]) -> list[TaskState]:
 
 
 def overall(tasks: Sequence[TaskState]) -> Checked:
-    """A run is agreed only if every script of its own is, and nothing is missing."""
+    """The run's `checked` value. It is agreed only if every script is agreed, and no result is missing."""
     found = {one.task.id: one.checked for one in verdicts(tasks)}
     if "disagreed" in found.values():
         return "disagreed"
@@ -116,9 +119,9 @@ def can_compare(result: Any) -> bool:
 
 
 def agree(first: Any, second: Any) -> bool:
-    """Whether they hold the same values, whatever their columns are called and however their rows are ordered.
+    """Whether two results hold the same values, whatever their column names and row order.
 
-    One may have more than the other, such as the total beside the name that was asked for.
+    One may have extra values, such as the total beside the name that was asked for.
     """
     if _is_record(first) and len(first) > 1 and _columns(second) and len(second) == 1:
         second = second[0]  # A query gives a record as a table of one row.
@@ -152,7 +155,7 @@ def _by_key(mapping: dict[str, Any]) -> dict[str, Any]:
 
 
 def _columns(value: Any) -> list[str]:
-    """Empty unless it is a table whose rows all have the same."""
+    """A table's column names; empty unless all its rows have the same ones."""
     names = (
         {tuple(sorted(_by_key(row))) if isinstance(row, dict) else () for row in value}
         if isinstance(value, list)
@@ -166,7 +169,7 @@ def _is_record(value: Any) -> bool:
 
 
 def _rows(value: Any) -> list[list[Any]]:
-    """A mapping's rows begin with its keys."""
+    """A value as rows of cells. A mapping's rows begin with its keys."""
     if isinstance(value, dict):
         return [list(_cells([key, part])) for key, part in value.items()]
     return [list(_cells(row)) for row in (value if isinstance(value, list) else [value])]
@@ -201,7 +204,7 @@ def _contains(cells: list[Any], wanted: list[Any]) -> bool:
 
 
 def _cells(value: Any) -> Iterator[Any]:
-    """Sentences are left out: two authors never word one alike."""
+    """The comparable cells of a value. Sentences are skipped, since two scripts never word one alike."""
     if isinstance(value, dict | list):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _cells(part)
@@ -214,7 +217,7 @@ def _cells(value: Any) -> Iterator[Any]:
 
 
 def _same(first: Any, second: Any) -> bool:
-    """A number with decimals is also the same as one that rounds to it."""
+    """Whether two cells are equal. A number with decimals also equals its rounded form."""
     if first == second or not (isinstance(first, float) and isinstance(second, int | float)):
         return first == second or (isinstance(second, float) and isinstance(first, int) and _same(second, first))
     if abs(second) > 1e300:

@@ -1,4 +1,4 @@
-"""The runner's seams: an attempt goes in and an outcome comes out; and within that, a script and what it gave."""
+"""What passes between the scheduler and a tool: an `Attempt` goes in, and an `Outcome` comes out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at a task or an item. Workers only read it.
+    """One attempt at a task or an item. Workers only read it.
 
-    `items` are those of the task, or the item and its like.
+    `items` are all the items of the `for_each` task concerned, if any.
     """
 
     id: int
@@ -31,7 +31,7 @@ class Attempt:
 
 @dataclass
 class Outcome:
-    """What an attempt gave. Paths in `files` and `value_file` are inside the run's folder."""
+    """The result of an attempt. Paths in `files` and `value_file` are relative to the run's folder."""
 
     result: Any = None
     result_type: str | None = None
@@ -48,7 +48,10 @@ class Outcome:
     doubts: list[str] = field(default_factory=list)
     wrote: str | None = None
     step: Step | None = None
-    """The cell that ran. With `kept`, the task goes on, and that much of the cell is part of its script."""
+    """The cell that ran.
+
+    If `kept` is set, the task continues, and `kept` is the part of the cell that joins its script.
+    """
     kept: str | None = None
     listed: list[Any] | None = None
     """From the first attempt at a `for_each` task: its items."""

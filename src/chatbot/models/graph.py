@@ -72,7 +72,10 @@ def check_task(task: Task, tools: Collection[str]) -> None:
 
 
 def with_source(task: Task, ids: Collection[str]) -> Task:
-    """A task needs the one whose list it goes through. Where no task has that id, `for_each` stands for files."""
+    """Adds the task that `for_each` names to the needs.
+
+    If no task has that id, `for_each` must be a pattern of files.
+    """
     if task.for_each is None or task.for_each in task.needs:
         return task
     if task.for_each in ids:
@@ -88,7 +91,7 @@ def means_files(for_each: str) -> bool:
 
 
 def in_order(tasks: Sequence[Task], known: Collection[str] = ()) -> list[Task]:
-    """The tasks with needs first, otherwise as given. Raises PlanError unless, with `known` ids, they form a DAG."""
+    """Sorts tasks so that needs come first. Raises PlanError unless they form a DAG, given the `known` ids."""
     positions: dict[str, int] = {}
     for position, task in enumerate(tasks):
         if positions.setdefault(task.id, position) != position:

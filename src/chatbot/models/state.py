@@ -35,7 +35,7 @@ class Clues(BaseModel):
     signature: str = ""
     """The error, without the particulars that vary."""
     context: str = ""
-    """The failing line without its names and text, or the site."""
+    """The failing line with its names and strings masked, or the website's host."""
     line: int | None = None
     fingerprint: str = ""
     """The same only for the same goal, code and error, on inputs of the same schema."""
@@ -74,9 +74,9 @@ class Item(BaseModel):
     value_file: str | None = None
     """Its exact value, if it is the result of another task's item."""
     version: int = 0
-    """Which of the shared scripts it has come to."""
+    """The index of the shared script that it last ran."""
     leads: bool = False
-    """Whether the model may repair it, for the good of all."""
+    """True if this item's repair is reused for the other items."""
 
     @property
     def label(self) -> str:
@@ -92,9 +92,9 @@ class Shared(BaseModel):
     hopeless: list[str] = Field(default_factory=list)
     """The signatures of errors that no repair could cure."""
     gaps: list[int] = Field(default_factory=list)
-    """Once it has ended, the indexes of the missing items."""
+    """The indexes of the missing items, once the task has ended."""
     names: list[Any] = Field(default_factory=list)
-    """Once it has ended, the items, if they are short enough to name the results."""
+    """The items' values, once the task has ended, if they are short enough to label the results."""
 
 
 class TaskState(TaskRun):
@@ -132,13 +132,13 @@ class TaskState(TaskRun):
     round: int = 0
     """How often it was started over, because what it was given had changed."""
     cells: list[str] = Field(default_factory=list)
-    """The code of its steps so far, as far as each ran. Its script begins with these."""
+    """The part of each step's code that ran successfully. Its script begins with these."""
     way: Way | None = None
-    """For a check, how it is to work."""
+    """For a check, the method that it is told to use."""
 
     @property
     def printed(self) -> str:
-        """With what its looks showed, which the run of its whole script may not print."""
+        """What its exploratory steps printed, or else what its script printed."""
         return "\n".join(step.output for step in self.steps[:-1]) or self.stdout
 
     @property
@@ -149,12 +149,12 @@ class TaskState(TaskRun):
 
     @property
     def source(self) -> str | None:
-        """The task whose list it goes through."""
+        """The id of the task whose list it goes through, if any."""
         return self.for_each if self.for_each in self.needs else None
 
     @property
     def has_models_script(self) -> bool:
-        """Whether its script came from its goal, and not from the plan or an edit."""
+        """Whether a model wrote its script, rather than the plan or the user's edit giving it."""
         return self.given_code is None and self.unedited_code is None
 
     @property
@@ -168,7 +168,7 @@ class TaskState(TaskRun):
 
     @property
     def results_by_item(self) -> dict[Any, Any]:
-        """Without the missing items. Empty if the items cannot name the results."""
+        """Its results as a dict by item, without missing ones. Empty if the items cannot serve as keys."""
         if not self.can_go_by_item or not isinstance(self.result, list):
             return {}
         return {name: one for name, one in zip(self.shared.names, self.result, strict=True) if one is not None}
@@ -195,12 +195,12 @@ class TaskState(TaskRun):
     def own_failures(self) -> list[FailureState]:
         return [failure for failure in self.error_history if failure.source == "task"]
 
-    def anew(self, **changes: Any) -> "TaskState":
-        """The same task with the same code, as yet not run."""
+    def pending_copy(self, **changes: Any) -> "TaskState":
+        """A pending copy of the task, with the same code."""
         return TaskState(**{name: getattr(self, name) for name in _OUTLASTING} | changes)
 
     def report(self) -> TaskRun:
-        """A copy of the public fields that later changes do not reach."""
+        """A snapshot of the public fields."""
         return TaskRun.model_validate(vars(self) | {"error_history": [one.report() for one in self.error_history]})
 
 

@@ -1,4 +1,4 @@
-"""What a front end or a program brings to a run: someone to tell, someone to ask, and a way to stop it."""
+"""The interface through which a run asks its user for approval or input."""
 
 from collections.abc import Callable
 from typing import Protocol

@@ -14,9 +14,10 @@ from chatbot.notebook.view import View
 
 
 class Notebook:
-    """Takes the settings of `Chatbot`. `bot` is that Chatbot, and `last` is the latest run.
+    """A conversation in a notebook. It takes the settings of `Chatbot`; `bot` is that Chatbot, and `last` the latest
+    run.
 
-    Its methods return nothing, so that a cell shows the drawing and not the run's text as well.
+    Its methods return None, so that a cell shows only the drawing.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -28,15 +29,15 @@ class Notebook:
         print(f"Model: {setup.model_name(settings)}\nIsolation: {setup.isolation(settings)}")
 
     def ask(self, question: str, files: Files = (), *, schema: chatbot.Schema = None) -> None:
-        """Each question can use the results and files of those before it."""
+        """Asks a question, which can use the results and files of earlier ones."""
         self._watch(lambda: self._conversation.ask(question, files, schema=schema), {})
 
     def run(self, plan: Plan | Mapping[str, Any] | str | Path, files: Files = (), **settings: Any) -> None:
-        """`settings` hold for this run alone."""
+        """Runs a plan or a script. `settings` apply to this run only."""
         self._watch(lambda: self.bot.run(plan, files), settings)
 
     def resume(self, run_id: str | None = None, **settings: Any) -> None:
-        """By default the latest unfinished run. `settings` can raise the limit that stopped it."""
+        """Continues a run, by default the latest unfinished one. `settings` can raise the limit that stopped it."""
         self._watch(lambda: self.bot.resume(run_id), settings)
 
     def new(self) -> None:

@@ -1,4 +1,4 @@
-"""The person at the notebook: their key, and what a run asks of them."""
+"""Asks the notebook's user for a key, and for the approvals and input that a run needs."""
 
 import getpass
 import os
@@ -14,7 +14,10 @@ _KEY = "OPENAI_API_KEY"
 
 
 def find_key(settings: dict[str, object]) -> str | None:
-    """From Colab's secrets, else the settings, else a hidden prompt. None leaves the choice to the settings."""
+    """Finds an API key: in Colab's secrets, the settings, or a hidden prompt.
+
+    With None, the settings choose the model.
+    """
     if "api_key" not in settings and not os.environ.get("OPENAI_BASE_URL") and "base_url" not in settings:
         with suppress(Exception):  # This is not Colab, there is no such secret, or access to it was refused.
             from google.colab import userdata
@@ -46,7 +49,7 @@ class NotebookUser:
 
 
 def _typed(read: Callable[[str], str], prompt: str) -> str | None:
-    """None where the notebook is run by a program, which takes no input."""
+    """Reads a line from the user. None if a program runs the notebook, and so there is no input."""
     try:
         return read(prompt)
     except (EOFError, NotImplementedError):

@@ -1,1 +1,1 @@
-"""What tasks are done with."""
+"""The tools that carry out tasks, with the sandbox, Ray and the lessons that they use."""

@@ -1,4 +1,4 @@
-"""The tool's seam, and what every tool of a run is handed."""
+"""The interface of a tool, and the context that every tool of a run is given."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -25,12 +25,15 @@ from chatbot.tools.sandbox.runner import ScriptRunner
 
 class Tool(Protocol):
     def run(self, attempt: Attempt) -> Outcome:
-        """Makes one try, on a worker. A failure is a TaskError, raised or in the outcome."""
+        """Makes one attempt, on a worker thread. A failure is a TaskError, raised or in the outcome."""
 
 
 @dataclass(frozen=True)
 class RunContext:
-    """`user` is None where there is nobody to ask. `has_room` says whether the budget allows so many more calls."""
+    """What tools share in one run.
+
+    `user` is None if nobody can be asked; `has_room(n)` checks the budget for n calls.
+    """
 
     head: RunHead
     settings: Settings
@@ -72,11 +75,14 @@ class RunContext:
         return task.input == self.head.question and not task.for_each and not task.item
 
     def schema_for(self, task: TaskState) -> dict[str, Any]:
-        """A script that answers the whole question can fill in the user's schema itself, and save the model copying."""
+        """The user's answer schema, if this task answers the whole question.
+
+        Its script can then fill the schema itself.
+        """
         return (self.head.answer_schema or {}) if self.is_whole_question(task) else {}
 
     def tell(self, attempt: Attempt, activity: str) -> None:
-        """Of the items, only what is out of the ordinary is worth telling."""
+        """Emits a task's current activity. For items, only repairs, installs and waits are reported."""
         item = attempt.task.item
         if item is None or item.leads or activity.startswith(("installing", "downloading", "writing", "waiting")):
             self.emit(TaskActivity(item.of if item else attempt.task.id, activity))
@@ -86,7 +92,7 @@ class RunContext:
 
 
 def request_key(attempt: Attempt) -> str:
-    """The same for an attempt and for its repeat after a crash, so that the repeat finds the stored reply."""
+    """The key of an attempt's model call. A repeat after a crash has the same key, and so finds the stored reply."""
     task = attempt.task
     key = f"task:{task.position}:{len(task.own_failures)}" + (f":round{task.round}" if task.round else "")
     return key + (f":step{len(task.cells)}" if task.cells else "")

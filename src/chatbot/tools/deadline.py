@@ -1,4 +1,4 @@
-"""Gives up on an action that cannot be interrupted. It runs on a thread that is used again, as starting one is slow."""
+"""A time limit for calls that cannot be interrupted. They run on reused threads, since starting one is slow."""
 
 import os
 import queue

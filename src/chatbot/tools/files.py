@@ -1,4 +1,4 @@
-"""Reads and writes the user's files. A model chooses the paths, so they are held to the working folder."""
+"""Reads and writes the user's files. A model chooses the paths, so they are restricted to the working folder."""
 
 import csv
 import hashlib
@@ -12,7 +12,7 @@ from typing import Any
 from chatbot.common import system
 from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.text import size
-from chatbot.data.attachments import is_in_plain_sight
+from chatbot.data.attachments import is_visible_in
 from chatbot.data.file_set import FileSet
 from chatbot.data.profile import profile
 from chatbot.data.readers.base import Overrides
@@ -44,11 +44,11 @@ class ReadFile:
         folder, paths = Path(self._context.head.working_folder), file_set.paths
         if name in paths:
             return name
-        is_in_folder = "\0" not in name and is_in_plain_sight(folder / name, folder) and (folder / name).exists()
+        is_in_folder = "\0" not in name and is_visible_in(folder / name, folder) and (folder / name).exists()
         return None if is_in_folder else next((known for known in paths if Path(known).name == Path(name).name), None)
 
     def _read_from_folder(self, attempt: Attempt, name: str) -> Outcome:
-        """A copy goes on to the scripts that need this task, so that they get the whole file."""
+        """Reads a file of the working folder, and keeps a copy so that dependent scripts get the whole file."""
         path = _inside(Path(self._context.head.working_folder), name, "Attach it with --file to have it read.")
         outcome = self._outcome(FileSet({name: path}, Overrides.of(self._context.settings)), name)
         if outcome.profile:
@@ -121,7 +121,7 @@ def _path_in(context: RunContext, attempt: Attempt) -> str:
 
 
 def _inside(folder: Path, name: str, remedy: str) -> Path:
-    if "\0" in name or name.startswith("~") or not is_in_plain_sight(folder / name, folder):
+    if "\0" in name or name.startswith("~") or not is_visible_in(folder / name, folder):
         raise TaskError("permanent", "PathRefused", f"{name} is hidden, a key, or outside the working folder. {remedy}")
     return (folder / name).resolve()
 
@@ -150,5 +150,5 @@ def as_table(value: list[Any] | dict[str, Any], delimiter: str) -> str:
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet would run text that looks like a formula."""
+    """Escapes a CSV cell that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,4 +1,4 @@
-"""Fetches a URL, within limits on where it may lead, how large it may be and how long it may take."""
+"""Fetches URLs, with limits on hosts, size and time. `Browser` adds robots.txt and a limit for each host."""
 
 import socket
 import threading
@@ -61,7 +61,7 @@ class Fetched:
 
 
 def fetch(url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None] = lambda url: None) -> Fetched:
-    """`vet` may refuse each URL on the way, by raising."""
+    """Fetches a URL, following redirects. `vet` is called with each URL on the way, and may raise to refuse it."""
     given_up = threading.Event()
     try:
         return within(seconds, f"Fetching {url}", lambda: _follow(url, policy, seconds, vet, given_up))
@@ -139,7 +139,10 @@ def _read(response: "httpx2.Response", given_up: threading.Event) -> Fetched:
 
 
 class Browser:
-    """A page in `named_urls` is the user's own visit, which robots.txt does not govern."""
+    """Fetches pages, a few at a time from each host.
+
+    It obeys robots.txt, except for the `named_urls` that the user wrote.
+    """
 
     def __init__(self, policy: WebPolicy, named_urls: Collection[str]) -> None:
         self._policy = policy
@@ -168,7 +171,7 @@ class Browser:
             )
 
     def _read_robots(self, address: str) -> str:
-        """A site that has none allows all. One that is down for now has allowed nothing yet."""
+        """Reads a site's robots.txt. If there is none, everything is allowed; if the site is down, nothing is yet."""
         try:
             return fetch(address, self._policy, _ROBOTS_SECONDS).body[:_LONGEST_ROBOTS].decode("utf-8-sig", "replace")
         except TaskError as error:

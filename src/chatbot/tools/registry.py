@@ -1,4 +1,4 @@
-"""Hands each attempt to its tool, and makes whatever happens into an outcome."""
+"""Passes each attempt to its tool, and turns any error into an outcome."""
 
 import functools
 import pkgutil
@@ -22,7 +22,7 @@ from chatbot.tools.python.run import Python
 
 
 class ToolRegistry:
-    """`keep_files` makes a task's files as durable as its checkpoint, before that is stored."""
+    """The tools of one run. `keep_files` stores a task's files before its checkpoint is written."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class ToolRegistry:
         return self._list(attempt)
 
     def _list(self, attempt: Attempt) -> Outcome:
-        """A script is written with the first item in view."""
+        """Lists a `for_each` task's items. For a python task, it also has the script written, from the first item."""
         task, values = attempt.task, items_of(attempt, self._context.file_set(attempt.needs))
         present = [Item(of=task.id, index=n, value=value) for n, value in enumerate(values) if value is not None]
         if task.tool != "python" or task.final_code is not None or not values:

@@ -1,4 +1,4 @@
-"""Makes an input that leans on other tasks ("when was the director born") into one that stands alone."""
+"""Rewrites an input that refers to other tasks' results ("when was the director born") so that it stands alone."""
 
 from typing import Literal
 

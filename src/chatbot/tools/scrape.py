@@ -41,7 +41,7 @@ class Scrape:
 
 
 def read_url(browser: Browser, url: str, seconds: float) -> tuple[dict[str, Any], bool]:
-    """Gives the page, and whether it is nothing but tables."""
+    """Returns the page, and whether it has only tables."""
     from chatbot.data.readers.download import read_download
 
     fetched = browser.get(url, seconds)

@@ -41,7 +41,10 @@ class Think:
         return Outcome(result=self._ask(attempt, "", *map(self._named, documents, texts), beside), notes=notes)
 
     def _in_parts(self, attempt: Attempt, documents: dict[str, str], beside: str) -> Outcome:
-        """Each prompt has the same stretch of every document. Its reply is stored, so a resumed run goes on from it."""
+        """Reads long documents in parts, with the same part of each in one prompt.
+
+        A resumed run reuses the stored replies.
+        """
         model, findings = self._context.llm.profile, []
         length = sum(map(len, documents.values()))
         wanted = -(-length * 5 // (model.room * 4))  # With room for the overlap.

@@ -1,4 +1,4 @@
-"""Faults that nothing foresaw."""
+"""Reports unexpected exceptions."""
 
 import logging
 
@@ -9,6 +9,6 @@ log = logging.getLogger(__name__)
 
 
 def report_unexpected(error: Exception) -> str:
-    """Logs the error, and gives the line to show for it."""
+    """Logs the error, and returns the line to show for it."""
     log.error("Unexpected error", exc_info=error)
     return one_line(redact(f"Unexpected {type(error).__name__}: {error}. The detail is in chatbot.log."), 1000)

@@ -6,7 +6,7 @@ import pytest
 
 from chatbot import Chatbot, UsageError
 from chatbot.tools.lessons import store
-from chatbot.tools.lessons.drafts import Draft
+from chatbot.tools.lessons.drafts import LessonDraft
 from chatbot.tools.lessons.masking import signature_of
 from chatbot.tools.lessons.schema import open_database
 from tests.support.http import Response, html
@@ -70,7 +70,7 @@ def test_a_lesson_that_stops_working_retires(learned, run_code, model, bot):
 def test_only_near_duplicates_merge(home):
     advice = ["Use `a.b(c, d, e)` and then f.", "Use `a.b(c, d, e)` and then g.", "Convert it first."]
     with closing(open_database(home)) as database, database.writing() as db:
-        ids = [store.add(db, Draft("python", "E", "E: x", "", text, "model")) for text in advice]
+        ids = [store.add(db, LessonDraft("python", "E", "E: x", "", text, "model")) for text in advice]
     assert ids == [1, 1, 2]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from chatbot.common.source import extract_code
-from chatbot.tools.python.check import objection
+from chatbot.tools.python.check import doubt_about_repair
 from tests.support.model_server import fenced, in_turn, task
 
 
@@ -93,7 +93,7 @@ READS = "df = load('a.csv')\nresult = df['pay'].sum()"
     ],
 )
 def test_which_repairs_are_suspect(repair, reason):
-    said = objection(READS, repair, "KeyError", "KeyError: 'pay'", "")
+    said = doubt_about_repair(READS, repair, "KeyError", "KeyError: 'pay'", "")
     assert said is None if reason is None else reason in said
 
 

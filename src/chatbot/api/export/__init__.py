@@ -1,1 +1,1 @@
-"""A run in forms that stand by themselves."""
+"""Exports a run as Markdown, HTML, a picture or a standalone script."""

@@ -1,4 +1,4 @@
-"""A task's attempts, as every front end tells them: the first code, then each failure and the change that followed."""
+"""A task's attempts as the front ends show them: the first code, then each failure and the change that followed."""
 
 import difflib
 from collections.abc import Iterator
@@ -19,19 +19,19 @@ STRATEGIES = {
 
 
 @dataclass(frozen=True)
-class Step:
-    """The first has `code`. Later ones have the lines of a `diff`, if the code changed."""
+class AttemptSummary:
+    """One attempt. The first has `code`; later ones have the lines of a `diff`, if the code changed."""
 
     code: str | None
     diff: list[str]
     failure: Failure | None
 
 
-def steps(task: TaskRun) -> Iterator[Step]:
+def steps(task: TaskRun) -> Iterator[AttemptSummary]:
     shown, last = "", task.items.repairs[-1] if task.items and task.items.repairs else task.final_code
     for code, failure in [*((failure.code, failure) for failure in task.error_history), (last, None)]:
         changes = difflib.unified_diff(shown.splitlines(), (code or shown).splitlines(), lineterm="", n=2)
-        yield Step(None, list(changes)[2:], failure) if shown else Step(code, [], failure)
+        yield AttemptSummary(None, list(changes)[2:], failure) if shown else AttemptSummary(code, [], failure)
         shown = code or shown
 
 

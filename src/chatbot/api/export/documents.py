@@ -66,7 +66,7 @@ def _task(task: TaskRun) -> list[str]:
 
 
 def _harmless(answer: str) -> str:
-    """Keeps its Markdown, but no HTML, and no picture that a viewer would fetch."""
+    """The answer's Markdown without HTML, and without pictures that a viewer would fetch."""
     return in_prose(answer, lambda prose: re.sub(r"(?<!\\)(<(?!https?://)|!(?=\[))", r"\\\1", prose))
 
 

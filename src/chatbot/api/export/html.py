@@ -19,7 +19,7 @@ def markdown(text: str) -> str:
 
 
 def table(value: Any) -> str:
-    """Empty unless the value is rows, or several values by name."""
+    """An HTML table of a list of rows or a dict; empty for any other value."""
     if isinstance(value, dict) and len(value) > 1 and not any(isinstance(v, dict | list) for v in value.values()):
         names, rows = [], [list(pair) for pair in value.items()]
     elif isinstance(value, list) and value and all(isinstance(row, dict) for row in value):

@@ -36,7 +36,10 @@ _SAVE_FIGURES = """for number in plt.get_fignums():
 
 
 def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: Mapping[str, Path]) -> str:
-    """The scripts that it needs come first. Results that no script can give again are written in as values."""
+    """A script that gives the target task's result.
+
+    The scripts that it needs come first; results that no script can reproduce are written in as values.
+    """
     steps = _steps({task.id: task for task in tasks if not task.item}, target, {})
     code = "\n\n".join(
         _each(task, tasks, files) if task.for_each and task is target else _step(task, files, is_last=task is target)
@@ -64,7 +67,7 @@ def _steps(tasks: Mapping[str, TaskState], task: TaskState, found: dict[str, Tas
 
 
 def _can_run_again(task: TaskState) -> bool:
-    """Not one that only printed its value, went through items, or left its own inputs in an earlier turn."""
+    """Whether its script can be exported: not if it only printed its value, has items, or is from an earlier turn."""
     tree = None if task.for_each else parse(task.final_code or "")
     has_its_inputs = task.needs or "inputs" not in (task.final_code or "")
     return bool(
@@ -101,12 +104,12 @@ def _step(task: TaskState, files: Mapping[str, Path], *, is_last: bool) -> str:
         return f"{code}\nprint(result)" if has_result and "print(" not in code else code
     heading = _comment(f"Task {task.id}: {task.input}")
     code = f"{heading}{code}\ntask_results[{task.id!r}] = {'result' if has_result else None}"
-    # The next step may need a built-in whose name this one took for a variable.
+    # This step may have shadowed a built-in that the next one needs.
     return code + "".join(f"\nglobals().pop({name!r}, None)" for name in sorted(_globals(tree) & set(dir(builtins))))
 
 
 def _each(task: TaskState, tasks: list[TaskState], files: Mapping[str, Path]) -> str:
-    """A loop over the items that this script was right for."""
+    """The code of a `for_each` task: a loop over the items on which its script succeeded."""
     own = [other for other in tasks if other.item and other.item.of == task.id and not other.dropped]
     worked = {version for version in task.shared.versions if version != task.final_code}
     items = [o.item.value for o in own if o.item and o.status == "succeeded" and o.final_code not in worked]
@@ -131,7 +134,10 @@ def _globals(tree: ast.Module) -> set[str]:
 
 
 def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
-    """Only where a file is read, so that the script cannot write over the user's own."""
+    """The code with full paths where it reads a file.
+
+    Writes are left alone, so they cannot replace the user's files.
+    """
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
     reads = [call for call in calls if re.search(r"(read_\w+|loadtxt|PdfReader)$", ast.unparse(call.func))]
     reads += [
@@ -190,7 +196,7 @@ def _reader(table: Table, path: str) -> str:
 
 
 def _dependencies(code: str, steps: Mapping[str, TaskState]) -> str:
-    """As PEP 723 has them, so that `uv run` installs them."""
+    """The script's dependencies as a PEP 723 header, so that `uv run` installs them."""
     provided = WELL_KNOWN | {module: package for task in steps.values() for module, package in task.provided.items()}
     names = {provided.get(module, module) for module in imported_modules(code) if module not in sys.stdlib_module_names}
     names |= {package for sign, package in _ENGINES.items() if sign in code}

@@ -15,7 +15,7 @@ _MOST_TASKS = 60
 
 
 def as_svg(tasks: Sequence[TaskRun], activities: Mapping[str, str]) -> str:
-    """Each task stands to the right of its needs. Of too many, it shows those that matter now."""
+    """Draws each task to the right of its needs. If there are too many, running and failed ones come first."""
     shown = most_urgent(tasks, _MOST_TASKS)
     columns: dict[str, int] = {}
     filled: defaultdict[int, int] = defaultdict(int)

@@ -1,4 +1,4 @@
-"""Writes out how a grid is read as arguments for pandas, so that a script which uses them stands by itself."""
+"""Expresses how a table is read as pandas arguments, so that an exported script reads it in the same way."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from chatbot.data.readers.grid import Grid, Scan
 
 
 def pandas_options(grid: Grid, found: Scan, *, is_sheet: bool = False) -> dict[str, str]:
-    """Each argument's source. A clean file needs none, unless it has dates."""
+    """The Python source of each pandas argument. A clean file needs none, unless it has dates."""
     return _layout(grid, found, is_sheet) | _values(grid.fields, is_sheet)
 
 
@@ -46,10 +46,10 @@ def _layout(grid: Grid, found: Scan, is_sheet: bool) -> dict[str, str]:
 
 
 def _values(fields: list[Field], is_sheet: bool) -> dict[str, str]:
-    options = _marks([one for one in fields if one.numbers and not one.numbers[0].dressing], is_sheet)
+    options = _marks([one for one in fields if one.numbers and not one.numbers[0].symbols], is_sheet)
     converters = {one.name: source for one in fields if (source := _converter(one, options))}
     plain = [one for one in fields if one.name not in converters]
-    # With marks of its own, pandas would take 1.2.3 and 01.02.2024 for numbers.
+    # Given a custom separator, pandas would take 1.2.3 and 01.02.2024 for numbers.
     as_text = [one.name for one in plain if one.kind in ("text", "date") and _needs_to_be_text(one, bool(options))]
     missing = {one.name: odd for one in plain if (odd := sorted(one.missing - PANDAS_MISSING))}
     if any(one.keeps_na for one in fields):
@@ -67,7 +67,7 @@ def _values(fields: list[Field], is_sheet: bool) -> dict[str, str]:
 
 
 def _marks(fields: list[Field], is_sheet: bool) -> dict[str, str]:
-    """pandas takes one decimal mark and one for thousands, for the whole file."""
+    """The decimal and thousands separators for pandas, which takes one of each for the whole file."""
     forms = [one.numbers[0] for one in fields]
     decimals = {form.decimal for form in forms if not form.is_integer}
     groups = set("".join(form.groups for form in forms))
@@ -82,7 +82,7 @@ def _converter(one: Field, marks: dict[str, str]) -> str | None:
     if one.numbers:
         form = one.numbers[0]
         is_padded_gap = one.is_padded and bool(one.missing)
-        fits = not form.dressing and not form.has_trailing_minus and (marks or not form.replacements)
+        fits = not form.symbols and not form.has_trailing_minus and (marks or not form.replacements)
         return None if fits and not is_padded_gap else form.converter(one.missing)
     if one.kind == "boolean":
         value = "str(s).strip().lower() == 'true'"

@@ -1,4 +1,4 @@
-"""What reading a file gives."""
+"""The types that readers return: a `Reading` has `Table`s, which have `Column`s."""
 
 import functools
 import re
@@ -19,7 +19,7 @@ Kind = Literal["text", "integer", "number", "date", "boolean", "empty", "nested"
 
 @dataclass(frozen=True)
 class Overrides:
-    """The user's word on what a file leaves open. `header_row` counts from 1; 0 means that there is none."""
+    """The user's settings for ambiguous files. `header_row` counts from 1; 0 means that there is no header."""
 
     date_order: str = "auto"
     decimal: str = "auto"
@@ -33,7 +33,7 @@ class Overrides:
 
 @dataclass(frozen=True)
 class Note:
-    """A doubt is something that could make an answer wrong, so it goes with any answer that uses its `column`."""
+    """A remark on how a table was read. One that `is_doubt` is shown with any answer that uses its `column`."""
 
     text: str
     is_doubt: bool = False
@@ -42,7 +42,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Column:
-    """`counts` says how often its commonest values occur, the commonest first. Values are as JSON holds them."""
+    """A column's type and statistics. `counts` has its commonest values as JSON values, the commonest first."""
 
     name: str
     kind: Kind
@@ -54,7 +54,7 @@ class Column:
 
     @classmethod
     def counted(cls, name: str, kind: Kind, counts: Counter[Any], rows: int) -> Self:
-        """`counts` are those of all its values in so many `rows`; None among them is no value."""
+        """Builds a column from the counts of all its values in `rows` rows. None counts as missing."""
         del counts[None]
         wanted = {"integer": int | float, "number": int | float, "date": str, "text": str}.get(kind, ())
         ordered = [value for value in counts if isinstance(value, wanted)]
@@ -74,7 +74,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`reader` is the pandas function that reads it, and `options` the Python source of each of its arguments."""
+    """One table of a file. `reader` names the pandas function that reads it; `options` has its arguments, as source."""
 
     columns: list[Column]
     rows: int
@@ -107,7 +107,7 @@ class Reading:
     """Whether `text` is only the start."""
 
     def sql_names(self, name: str, table: Table) -> list[str]:
-        """What `sql` calls a table of the file `name`: by its stem or its sheet, and also with `_` for other signs."""
+        """The names of a table in `sql`: the file's stem or the sheet's name, each also with punctuation as `_`."""
         stem = Path(name).stem
         names = [stem] * (table is self.tables[0]) + ([table.sheet, f"{stem}_{table.sheet}"] if table.sheet else [])
         return list(dict.fromkeys([*names, *(re.sub(r"\W", "_", one) for one in names)]))

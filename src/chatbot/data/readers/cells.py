@@ -1,4 +1,4 @@
-"""Rows of text, and what a cell looks like by itself."""
+"""Rows of text cells, and tests on single cells."""
 
 import re
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _MISSING = re.compile(r"[-–—?.…]{1,3}|(?i:n[./]?a\.?|k\.a\.|nan|none|null|
 
 
 class Row(NamedTuple):
-    """`number` counts all the file's records from 0, blank ones too."""
+    """A row of cells. `number` is its position in the file, counted from 0 and including blank rows."""
 
     number: int
     cells: list[str]
@@ -38,6 +38,6 @@ def is_typed(cell: str) -> bool:
 
 
 def has_labels(row: Row, places: list[int]) -> bool:
-    """Whether it has words in these places, and no number or date."""
+    """Whether the row has words at these positions, and no number or date."""
     cells = [cell for place in places if not is_missing(cell := row.at(place))]
     return bool(cells) and not any(map(is_typed, cells))

@@ -23,7 +23,7 @@ def looks_like_date(text: str) -> bool:
 
 
 def date_formats(values: Collection[str]) -> list[str]:
-    """Each format that all these values fit. Where there are two, the day comes first in the first."""
+    """The date formats that all these values fit. If there are two, the day-first one comes first."""
     if not all(map(looks_like_date, values)):
         return []
     if all(map(_ISO.fullmatch, values)):
@@ -39,7 +39,7 @@ def date_formats(values: Collection[str]) -> list[str]:
 
 
 def is_day_first(form: str) -> bool | None:
-    """None for a format in which the two cannot be confused."""
+    """Whether the format has the day before the month; None if the two cannot be confused."""
     return {"%d": True, "%m": False}.get(form[:2]) if "%m" in form else None
 
 

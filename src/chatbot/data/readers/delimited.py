@@ -1,4 +1,4 @@
-"""CSV and its kin."""
+"""Reads CSV and other delimited text."""
 
 import csv
 import io
@@ -19,7 +19,10 @@ _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
 def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table:
-    """A huge file is only sampled, unless code is to read it and pandas must be told which rows to leave out."""
+    """Reads a delimited file.
+
+    A huge one is only sampled, unless it is `for_code` and pandas must be told which rows to skip.
+    """
     is_huge = path.stat().st_size > LARGEST_COUNTED
     pieces = _pieces(path) if is_huge else [path.read_bytes()]
     encoding = _encoding(path, pieces, overrides, whole=is_huge and for_code)
@@ -59,7 +62,7 @@ def records_in(text: str) -> Grid | None:
 
 
 def looks_delimited(text: str) -> bool:
-    """For a file whose name does not say. Prose has commas too, but not as many in each line."""
+    """Whether text looks like a delimited table. Prose has commas too, but not the same number in each line."""
     lines = text.splitlines()[:200]
     if len(lines) < 2 or (dialect := detect_dialect("\n".join(lines))).delimiter == " ":
         return False
@@ -70,7 +73,7 @@ def looks_delimited(text: str) -> bool:
 
 
 def _pieces(path: Path) -> list[bytes]:
-    """The start, the end, and some places between."""
+    """Samples of a file's bytes: the start, the end, and some places between."""
     last = path.stat().st_size - _PIECE
     with path.open("rb") as file:
         places = [last * number // _PIECES // 4 * 4 for number in range(_PIECES + 1)]

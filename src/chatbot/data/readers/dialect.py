@@ -1,6 +1,6 @@
-"""Finds out how delimited text is split into cells.
+"""Detects the delimiter and quoting of a CSV file, by parsing it with each candidate.
 
-Each candidate is tried on the text. Titles, notes and decimal commas throw sniffers that only count characters.
+CleverCSV and DuckDB's sniffer misread files with one column or with stray quotes, which this reads correctly.
 """
 
 import csv
@@ -21,7 +21,10 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?\s*[\r\n]', re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Dialect:
-    """`share` is the part of the rows that have the usual number of cells, if that is more than one."""
+    """How a file is split into cells.
+
+    `share` is the fraction of rows with the usual number of cells, if that is over 1.
+    """
 
     delimiter: str
     quote: str = '"'
@@ -43,12 +46,12 @@ class Dialect:
 
     @property
     def is_european(self) -> bool:
-        """Spreadsheets part cells with semicolons where the comma is the decimal mark."""
+        """Whether it uses semicolons, as spreadsheets do where the comma is the decimal mark."""
         return self.delimiter == ";" and self.share > 0
 
     @property
     def options(self) -> dict[str, str]:
-        """For `pd.read_csv`, as source."""
+        """The arguments for `pd.read_csv`, as Python source."""
         ours = (self.delimiter, self.quote, self.escape, self.skips_spaces, 0 if self.is_quoted else csv.QUOTE_NONE)
         usual = {"sep": ",", "quotechar": '"', "escapechar": None, "skipinitialspace": False, "quoting": 0}
         return {
@@ -90,7 +93,7 @@ def _candidates(text: str, delimiters: str) -> Iterator[Dialect]:
 
 
 def _has_stray_quotes(dialect: Dialect, text: str) -> bool:
-    """Quotes that would swallow whole rows, in a file whose lines all have the same number of cells without them."""
+    """Whether quotes would merge rows, though every line has the same number of cells if they are ignored."""
     counts = {line.count(dialect.delimiter) for line in text.splitlines()[:_ROWS] if line.strip()}
     swallows = any("\n" in cell and dialect.delimiter in cell for row in _sample(dialect, text) for cell in row)
     # A real cell of several lines may well hold commas.
@@ -110,13 +113,13 @@ def _scored(dialect: Dialect, text: str) -> tuple[float, Dialect]:
     width, usual = widths.most_common(1)[0]
     cells = [cell for row in rows for cell in row if cell]
     foreign = sum(bool(_FOREIGN.search(cell)) and not _NUMBER.fullmatch(cell) for cell in cells) / len(cells)
-    # Rows that only lack their last cells still speak for it.
+    # Rows that only lack their last cells count half.
     share = (usual + sum(count for other, count in widths.items() if other < width) / 2) / len(rows)
     return share * (1 - foreign / 2) if dialect.is_quoted else share, replace(dialect, share=share)
 
 
 def _is_one_column_of_numbers(text: str) -> bool:
-    """A heading, and below it values such as 1,5."""
+    """Whether the text is one heading above values such as 1,5."""
     heading, *lines = [line.strip() for line in text.splitlines()[:_ROWS] if line.strip()]
     is_heading = not re.search(r"[\t;|,]", heading)
     return is_heading and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[:-1] or lines)

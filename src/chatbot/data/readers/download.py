@@ -23,7 +23,7 @@ _CLAIMS = {
 
 
 def read_download(body: bytes, content_type: str, charset: str | None, url: str) -> tuple[dict[str, Any], bool]:
-    """Gives it as a page, and whether it is nothing but tables. Raises UsageError if it cannot be read."""
+    """Returns the content as a page, and whether it has only tables. Raises UsageError if it cannot be read."""
     name = Path(unquote(urlsplit(url).path))
     by_type = next((kind for word, kind in _CLAIMS.items() if word in content_type), "")
     by_name = format_by_name(name)
@@ -48,7 +48,7 @@ def read_download(body: bytes, content_type: str, charset: str | None, url: str)
 
 
 def _parse_json(text: str) -> Any:
-    """None if it is not JSON after all: the text is there either way."""
+    """The parsed JSON, or None if the text is not JSON."""
     for candidate in (text, f"[{','.join(line for line in text.splitlines() if line.strip())}]"):
         try:
             return json.loads(candidate, parse_constant=lambda name: None)

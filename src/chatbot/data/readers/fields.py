@@ -30,7 +30,7 @@ class Field:
     kind: Kind = "text"
     numbers: list[NumberFormat] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
-    """Of these two, the first entry is the one in use."""
+    """In `numbers` and in `dates`, the first format is the one in use."""
     keeps_na: bool = False
 
     @property
@@ -38,7 +38,10 @@ class Field:
         return self.kind == "text" and not all(unicodedata.is_normalized("NFC", value) for value in self.counts)
 
     def column(self, cells: Counter[Any], rows: int) -> Column:
-        """`cells` are counted in all the `rows`, and so may hold forms that the sample did not."""
+        """Builds the column's statistics.
+
+        `cells` are counted over all `rows`, so they may have forms that the sample lacked.
+        """
         counts: Counter[Any] = Counter()
         for cell, times in cells.items():
             try:
@@ -48,7 +51,7 @@ class Field:
         return Column.counted(self.name, self.kind, counts, rows)
 
     def value_of(self, cell: str) -> Any:
-        """As JSON holds it."""
+        """A cell's value, as a JSON value."""
         if (text := cell.strip()) in self.missing or not text:
             return None
         if self.numbers:
@@ -73,7 +76,7 @@ def examine(name: str, place: int, cells: Sequence[str]) -> Field:
         found.dates = [] if found.numbers else dates.date_formats(values)
         found.kind = "number" if found.numbers else "date" if found.dates else "text"
     if found.kind == "text":
-        # Among codes such as EU and US, NA is a place; and among a few categories, None is one.
+        # Among codes such as EU and US, NA is a region; among a few categories, None is a category.
         words = {"NA"} if values and all(re.fullmatch(r"[A-Z]{2,5}", value) for value in values) else set()
         words |= {"None"} if len(values) <= _FEW_VALUES and all(value[0].isupper() for value in values) else set()
         found.keeps_na, found.missing = bool(words & absent), absent & PANDAS_MISSING - words
@@ -81,7 +84,7 @@ def examine(name: str, place: int, cells: Sequence[str]) -> Field:
 
 
 def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool) -> list[Note]:
-    """Where a column can be read in two ways, chooses by the user's word, the other columns, or the file's look."""
+    """Chooses a format for each ambiguous column: from the overrides, the other columns, or the file's delimiter."""
     notes = _settle_numbers(fields, overrides.decimal, leans_european)
     has_commas = any(numbers.shown_mark(one.numbers[0]) == "," for one in fields if one.numbers)
     notes += _settle_dates(fields, overrides.date_order, leans_european or has_commas)
@@ -140,7 +143,7 @@ def _settle_dates(fields: list[Field], told: str, leans_european: bool) -> list[
 
 
 def _odd_year(values: list[str], form: str) -> str | None:
-    """A date far in the future, or one that could as well begin with its year."""
+    """A value whose year is suspect: far in the future, or ambiguous with the day."""
     latest = max(values[:1000], key=lambda value: dates.parse_date(value, form))
     starts, ends = ({value.split()[0][part] for value in values} for part in (slice(2), slice(-2, None)))
     could_begin = form.startswith("%d") and "%m" in form and len(starts) < len(ends)

@@ -34,7 +34,7 @@ _reading = threading.Lock()
 
 
 def read_file(path: Path, overrides: Overrides, *, for_code: bool = False) -> Reading:
-    """Raises UsageError, naming the cause, for a file that is empty, damaged, locked or too large."""
+    """Reads a file, with caching. Raises UsageError if it is empty, damaged, password-protected or too large."""
     check_readable(path)
     status = path.stat()
     with _reading:  # Tasks that start together then read it once.
@@ -43,7 +43,10 @@ def read_file(path: Path, overrides: Overrides, *, for_code: bool = False) -> Re
 
 
 def format_of(path: Path) -> str:
-    """Looks only at the start. Raises UsageError for binary content under a name that promises something else."""
+    """Detects a file's format from its first bytes.
+
+    Raises UsageError if a binary file has a text format's extension.
+    """
     with path.open("rb") as file:
         start = file.read(_START)
     suffix = path.suffix.lower()
@@ -57,13 +60,13 @@ def format_of(path: Path) -> str:
 
 
 def format_by_name(path: Path) -> str:
-    """Empty if the name does not tell."""
+    """The format that a file's extension implies, or "" if it implies none."""
     suffix = path.suffix.lower()
     return _FORMATS.get(suffix, "" if suffix in _UNTELLING else "text")
 
 
 def format_by_content(start: bytes, claimed: str) -> str | None:
-    """`claimed` is the format that a name or a server gives, or "". None for binary content."""
+    """The format of these first bytes, or None if binary. `claimed` is what the extension or the server says, or ""."""
     if start.startswith(b"%PDF-") or (claimed == "pdf" and b"%PDF-" in start[:1024]):
         return "pdf"
     if start.startswith(b"PAR1") and detect_encoding(start) is None:

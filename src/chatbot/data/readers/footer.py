@@ -1,4 +1,4 @@
-"""Tells the notes and totals below a table from its last records. When in doubt, a row is kept."""
+"""Separates the notes and totals below a table from its last records. When in doubt, a row is kept."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ _REMARK = re.compile(r"[*©†`]|# |(source|note|quelle)s?\s?:|(generated|export
 
 
 def split_footer(data: list[Row], width: int, typed: list[int], *, is_whole: bool) -> tuple[int, list[Note]]:
-    """Gives the number of rows that are records."""
+    """Returns how many of the rows are records, rather than notes or totals."""
     end, notes = _end_of_records(data, width, typed), []
     if footer := data[end:]:
         is_sure = len(footer[0].cells) < width or bool(_REMARK.match(footer[0].text))
@@ -62,7 +62,10 @@ def _is_remark(row: Row, above: Row, usual: list[Row]) -> bool:
 
 
 def _is_total(data: list[Row], is_whole: bool) -> bool | None:
-    """Whether the last row is surely a total, or only seems one; None if it is not. Kept, it would double each sum."""
+    """Whether the last row is certainly a total (True), possibly one (False), or not one (None).
+
+    A total that is kept would double each sum.
+    """
     last = data[-1]
     words = [last.at(place) for place in last.filled if not is_typed(last.at(place))]
     is_labelled = bool(words) and bool(_BEGINS_WITH_TOTAL.match(words[0]))
@@ -76,7 +79,7 @@ def _is_total(data: list[Row], is_whole: bool) -> bool | None:
 
 
 def _adds_up(data: list[Row], place: int) -> bool | None:
-    """None for a column of zeros, which proves nothing."""
+    """Whether a column's last value is the sum of the others. None for a column of zeros, which proves nothing."""
     cells = [cell for row in data if looks_like_number(cell := row.at(place))]
     for form in number_formats(set(cells)) if len(cells) > 2 else []:
         *parts, total = map(form.value_of, cells)

@@ -18,7 +18,7 @@ _BODY = 200
 
 @dataclass
 class Frame:
-    """`left_out` holds the rows that are neither the header nor data; `footer` those of them below the data."""
+    """The rows of a grid by role. `left_out` are neither header nor data; `footer` are those of them below the data."""
 
     header: Row | None
     data: list[Row]
@@ -29,7 +29,10 @@ class Frame:
 
 
 def find_frame(rows: list[Row], header_row: int | None, *, is_whole: bool) -> Frame:
-    """`rows` are not blank. Unless `is_whole`, they are the first rows, a sample, and the last."""
+    """Finds the header and the data among non-blank rows.
+
+    Unless `is_whole`, those are the first, a sample, and the last.
+    """
     body = rows[min(len(rows) // 2, _TOP) :][:_BODY] if len(rows) > 2 * _TOP else rows
     width = _usual_width(body)
     wide = [row for row in body if _is_wide(row, width)]
@@ -61,7 +64,10 @@ def find_frame(rows: list[Row], header_row: int | None, *, is_whole: bool) -> Fr
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """Titles and notes have one cell, and a short table may have more of those than rows."""
+    """The table's usual number of cells.
+
+    Rows of one cell are ignored, since titles and notes may outnumber the data.
+    """
     extents = Counter(row.filled[-1] + 1 for row in rows if len(row.filled) > 1)
     is_list = sum(extents.values()) < len(rows) / 4 and len(rows[0].filled) < 2
     return 1 if not extents or is_list else max(extents, key=lambda extent: (extents[extent], extent))
@@ -118,7 +124,7 @@ def _is_header(row: Row, below: list[Row], typed: list[int]) -> bool:
 
 
 def _is_series(cells: dict[int, str], below: list[Row]) -> bool:
-    """Years, or 0, 1, 2, as the names of columns that hold other things."""
+    """Whether these cells are column names that look like numbers: years, or 0, 1, 2."""
 
     def is_year(cell: str) -> bool:
         return bool(re.fullmatch(r"(19|20)\d\d", cell))

@@ -1,4 +1,4 @@
-"""From a grid of text cells, wherever it came from, to a table."""
+"""Turns a grid of text cells, from any format, into a table."""
 
 import itertools
 import unicodedata
@@ -21,7 +21,7 @@ _KEPT_AT_EACH_END = 300
 
 @dataclass
 class Scan:
-    """The rows that are not blank: all of them, or the first, a sample and the last. `count` is of all."""
+    """A file's non-blank rows: all of them, or the first, a sample and the last. `count` is their total."""
 
     rows: list[Row] = field(default_factory=list)
     count: int = 0
@@ -31,7 +31,7 @@ class Scan:
 
 
 def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
-    """Memory stays flat: whenever the sample is full, every other row of it goes."""
+    """Reads rows with bounded memory: whenever the sample is full, every other row of it is dropped."""
     found, every, widest = Scan(), 1, 0
     middle: list[Row] = []
     last: deque[tuple[int, list[str]]] = deque(maxlen=_KEPT_AT_EACH_END)
@@ -56,7 +56,7 @@ def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
 
 @dataclass(frozen=True)
 class Grid:
-    """`width` is the most cells in any row of the table, empty ones too."""
+    """A table's cells with their types. `width` is the most cells in any row, including empty ones."""
 
     frame: Frame
     fields: list[Field]

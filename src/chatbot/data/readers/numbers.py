@@ -30,11 +30,11 @@ _GRAMMARS = {decimal: _grammar(decimal) for decimal in ".,"}
 
 @dataclass(frozen=True)
 class NumberFormat:
-    """`dressing` is what else must go before `float` can read a value, each with what takes its place."""
+    """How a column writes its numbers. `symbols` are its signs, units and brackets, each with its replacement."""
 
     decimal: str = "."
     groups: str = ""
-    dressing: tuple[tuple[str, str], ...] = ()
+    symbols: tuple[tuple[str, str], ...] = ()
     has_trailing_minus: bool = False
     is_integer: bool = False
     unit: str = ""
@@ -42,7 +42,7 @@ class NumberFormat:
     @property
     def replacements(self) -> list[tuple[str, str]]:
         point = [(",", ".")] if self.decimal == "," else []
-        return [*self.dressing, *((mark, "") for mark in self.groups), *point]
+        return [*self.symbols, *((mark, "") for mark in self.groups), *point]
 
     def value_of(self, text: str) -> int | float:
         for old, new in self.replacements:
@@ -73,7 +73,7 @@ def is_identifier(values: Collection[str]) -> bool:
 
 
 def number_formats(values: Collection[str]) -> list[NumberFormat]:
-    """Each way in which all these values are numbers: none, one, or with a point first and then with a comma."""
+    """The number formats that all these values fit. If there are two, the one with a decimal point comes first."""
     if all(map(_INTEGER.fullmatch, values)):
         return [NumberFormat(is_integer=True)]
     if all(map(_PLAIN.fullmatch, values)) and not all(map(_GRAMMARS[","].fullmatch, (v.lstrip("+-") for v in values))):

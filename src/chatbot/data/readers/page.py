@@ -34,7 +34,10 @@ def read_page(body: bytes, charset: str | None, url: str) -> dict[str, Any]:
 
 
 def decode_body(body: bytes, charset: str | None) -> str:
-    """Bytes that are valid Unicode are so, whatever is claimed; servers often claim Latin-1 for everything."""
+    """Decodes a page.
+
+    Valid Unicode overrides the declared charset, since many servers declare Latin-1 for everything.
+    """
     legacy = None
     for claimed in filter(None, (EncodingDetector.find_declared_encoding(body, is_html=True), charset)):
         with suppress(LookupError):
@@ -48,7 +51,7 @@ def _text(tag: Tag) -> str:
 
 
 def _records(table: Tag) -> list[dict[str, Any]]:
-    """Typed like the rows of any other table. A table that holds tables is only a layout."""
+    """An HTML table's rows, with typed values. A table that contains tables is layout, and has none."""
     found = scan([] if table.table else _cells(table), float("inf"))
     headed = [number for number, row in enumerate(table("tr"), 1) if row.th and not row.td]
     starts_with_headings = bool(headed) and headed[0] == 1
@@ -59,7 +62,7 @@ def _records(table: Tag) -> list[dict[str, Any]]:
 
 
 def _cells(table: Tag) -> Iterator[list[str]]:
-    """A cell that spans several places stands in each."""
+    """An HTML table's cells. A cell that spans several rows or columns is repeated in each."""
     carried: dict[int, tuple[str, int]] = {}
     for row in table("tr"):
         texts = {place: text for place, (text, _) in carried.items()}

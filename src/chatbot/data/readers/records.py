@@ -32,7 +32,7 @@ _ARROW_KINDS: dict[str, Kind] = {
 
 
 def json_tables(path: Path, text: str, encoding: str) -> list[Table]:
-    """None for JSON that holds no list of objects."""
+    """The tables in a JSON document: one for each list of objects."""
     try:
         value = parse_json(text, path)
     except UsageError as error:
@@ -46,7 +46,7 @@ def json_tables(path: Path, text: str, encoding: str) -> list[Table]:
 
 
 def lists_of_objects(value: Any, keys: tuple[str, ...] = ()) -> dict[tuple[str, ...], list[dict[str, Any]]]:
-    """By the keys that lead to them; the longest first."""
+    """The lists of objects in a JSON value, with the keys that lead to each; the longest first."""
     if isinstance(value, list):
         return {keys: value} if value and _are_objects(value) else {}
     inner = value.items() if isinstance(value, dict) and len(keys) < _DEEPEST else ()
@@ -89,7 +89,7 @@ def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
 
 
 def table_of(rows: list[dict[str, Any]]) -> Table:
-    """Rows that are already in memory."""
+    """A table of rows that are already in memory."""
     return replace(_table(rows, len(rows), {}), reader="DataFrame")
 
 
@@ -128,7 +128,7 @@ def _countable(value: Any) -> Any:
 
 
 def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """As `pd.json_normalize` names nested keys."""
+    """Flattens nested keys, with the names that `pd.json_normalize` gives them."""
     flat = {prefix + key: value for key, value in row.items() if not isinstance(value, dict)}
     for key, value in row.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {}

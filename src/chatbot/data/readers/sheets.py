@@ -21,7 +21,7 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
 def read_sheets(path: Path, overrides: Overrides) -> list[Table]:
-    """Those that hold anything. Hidden sheets, and those of one cell or column, such as a cover, come last."""
+    """Reads the non-empty sheets. Hidden sheets, and those of one cell or column such as a cover, come last."""
     tables = []
     for position, name, found in _scans(path, MOST_CELLS):
         grid = read_grid(found, overrides, is_sheet=True)

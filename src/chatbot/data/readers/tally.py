@@ -9,7 +9,10 @@ _BATCH = 2000
 
 
 class Tally:
-    """Rows beyond MOST_CELLS cells are not counted, so that memory is bounded. `is_partial` then says so."""
+    """Counts values and repeated rows, up to MOST_CELLS cells so that memory is bounded.
+
+    Beyond that it `is_partial`.
+    """
 
     def __init__(self) -> None:
         self.is_partial = False
@@ -59,4 +62,4 @@ class Tally:
 
 
 def _key(row: Sequence[Hashable]) -> int:
-    return hash(repr(row))  # Of the text, because -1 and -2 have the same hash.
+    return hash(repr(row))  # The text is hashed, because -1 and -2 have the same hash.

@@ -22,7 +22,10 @@ _SMOLLM3_TEMPLATE = (
 
 @dataclass(frozen=True)
 class _Family:
-    """`pre_tokenizer` is llama.cpp's name for how text is split. Without `template`, the snapshot's own is used."""
+    """How a model family is converted.
+
+    `pre_tokenizer` is llama.cpp's name for its tokenizer; `template` replaces its own.
+    """
 
     architecture: gguf.MODEL_ARCH
     pre_tokenizer: str
@@ -65,7 +68,7 @@ def convert(snapshot: Path, target: Path, quantization: str, on_progress: Callab
 
 
 def _type_for(tensor: str, usual: _Type) -> _Type:
-    """The embeddings and the attention's values suffer most from four bits, and are a small part of the whole."""
+    """A tensor's quantization. Embeddings and attention values are small and suffer most from 4 bits, so they get 8."""
     is_sensitive = tensor.startswith("token_embd") or ".attn_v." in tensor
     return _Type.Q8_0 if is_sensitive else usual
 

@@ -16,7 +16,10 @@ _PROGRESS_STEP = 4 * 2**20
 
 
 class Library:
-    """Finds model files, and fetches those that are missing. Without `confirm` it says so and goes ahead."""
+    """Finds model files, and downloads missing ones.
+
+    It asks first if it has `confirm`, and otherwise only announces it.
+    """
 
     def __init__(self, cache: Path, emit: Listener, confirm: Confirm | None) -> None:
         self._folder = cache / "models"

@@ -27,7 +27,10 @@ _LOOKED_AT = 1000
 
 
 class LocalModel:
-    """`wanted` is a name, a path, or empty for the default, which must pass `trial` when it is first fetched."""
+    """The local model.
+
+    `wanted` is a name, a path, or "" for the default, which must pass `trial` when first downloaded.
+    """
 
     def __init__(
         self, wanted: str, library: Library, settings: Settings, emit: Listener, trial: Callable[[LLM], bool]
@@ -118,6 +121,6 @@ class LocalModel:
 
 
 def without_loop(text: str) -> str:
-    """If the text ends in the same words five times over, they are left in once."""
+    """The text without a loop at its end: words that repeat five times are kept once."""
     loop = _LOOP.match(text[-_LOOKED_AT:][::-1])
     return text[: len(text) - loop.end() + len(loop[1])] if loop else text

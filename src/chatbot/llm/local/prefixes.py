@@ -1,4 +1,4 @@
-"""Keeps the server's cache of each prompt's fixed start on disk, so that a restart need not read it again.
+"""Saves the server's cache of each prompt's fixed prefix to disk, so that a restarted server need not read it again.
 
 Only our own instructions and examples are saved, never a user's words.
 """
@@ -19,7 +19,7 @@ _MOST_KEPT = 4
 
 
 class Prefixes:
-    """Those of one server, whose own folder is `folder`."""
+    """The saved prefixes of one server, whose folder is `folder`."""
 
     def __init__(self, folder: Path, model: Path, url: str, key: str) -> None:
         self._folder = folder / FOLDER
@@ -31,7 +31,10 @@ class Prefixes:
         return sum(len(message["content"]) for message in messages) >= _SHORTEST and not self._path(messages).exists()
 
     def save(self, messages: list[Message], timeout: float) -> None:
-        """The call that follows finds them in the server's memory, so this adds no reading."""
+        """Has the server read these messages, and saves its cache.
+
+        The next call reuses that cache, so no time is lost.
+        """
         asked = {"messages": [*messages, Message(role="user", content="")], "max_tokens": 1}
         asked |= {"chat_template_kwargs": {"enable_thinking": False}}
         draft = self._folder / "draft"
@@ -41,7 +44,10 @@ class Prefixes:
             old.unlink(missing_ok=True)
 
     def restore(self) -> None:
-        """Each is loaded into the server's one slot. An unrelated prompt then moves it to the cache in memory."""
+        """Loads each saved prefix into the server's one slot.
+
+        An unrelated prompt then moves it to the in-memory cache.
+        """
         for path in self._folder.glob(f"{self._version}-*"):
             if self._slot("restore", path):
                 self._post("/completion", {"prompt": ".", "n_predict": 1})
@@ -55,7 +61,7 @@ class Prefixes:
         return self._post(f"/slots/0?action={action}", {"filename": path.name})
 
     def _post(self, route: str, body: dict[str, Any], timeout: float = 60) -> bool:
-        """A failure only costs time later, so it is logged and not raised."""
+        """Posts to the server. A failure only costs time later, so it is logged and not raised."""
         import httpx2
 
         headers = {"Authorization": f"Bearer {self._key}"}

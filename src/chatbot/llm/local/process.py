@@ -47,7 +47,7 @@ class ServerProcess:
         return [cls(folder) for folder in sorted((cache / "local").glob("*/"))]
 
     def address(self) -> Address | None:
-        """Where it listens, if it is alive and ready."""
+        """The server's address, if it is running and ready."""
         if not self._is_alive():
             return None
         try:
@@ -59,7 +59,7 @@ class ServerProcess:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Keeps the server from leaving as idle."""
+        """Keeps the server from exiting as idle."""
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         with system.locked(self._folder / "busy", shared=True):
             try:
@@ -68,7 +68,7 @@ class ServerProcess:
                 (self._folder / "busy").touch()
 
     def start(self, model: Path, context_tokens: int, idle_seconds: float) -> Address:
-        """Returns once it is ready, whoever started it."""
+        """Starts the server, unless another process has, and waits until it is ready."""
         with system.locked(self._folder / "start"):
             child = None if self._is_alive() else self._spawn(model, context_tokens, idle_seconds)
             deadline = time.monotonic() + _LONGEST_START
@@ -88,7 +88,7 @@ class ServerProcess:
         return Prefixes(self._folder, model, address.url, address.key)
 
     def stop(self) -> bool:
-        """Returns whether there was anything to stop."""
+        """Stops the server. Returns whether it was running."""
         if not self._is_alive():
             return False
         # The lock proves that the id is still the server's. It holds nothing that needs saving.

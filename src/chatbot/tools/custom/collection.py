@@ -12,20 +12,23 @@ from chatbot.tools.custom.mcp_settings import read_servers
 from chatbot.tools.custom.tool import CustomTool
 
 if TYPE_CHECKING:
-    from chatbot.tools.custom.mcp_client import Connection
+    from chatbot.tools.custom.mcp_client import McpConnection
 
 
 class CustomTools:
-    """MCP servers are started when their tools are first wanted, and kept until `close`."""
+    """Functions and MCP tools. MCP servers are started when their tools are first needed, and kept until `close`."""
 
     def __init__(self, mcp_config: Path | None) -> None:
         self.functions: dict[str, CustomTool] = {}
         self._mcp_config = mcp_config
-        self._connections: list[Connection] | None = None
+        self._connections: list[McpConnection] | None = None
         self._lock = threading.Lock()
 
     def tools(self, tell: Callable[[str], None]) -> dict[str, CustomTool]:
-        """A server that cannot be reached costs only its own tools. A name that is taken gets the server's in front."""
+        """All the tools, by name.
+
+        Unreachable servers are skipped, and a clashing name is prefixed with its server's.
+        """
         tools = dict(self.functions)
         for connection in self._connect():
             try:
@@ -41,12 +44,12 @@ class CustomTools:
             connection.close()
         self._connections = None
 
-    def _connect(self) -> "list[Connection]":
+    def _connect(self) -> "list[McpConnection]":
         with self._lock:
             if self._connections is None and (servers := read_servers(self._mcp_config)):
                 try:
-                    from chatbot.tools.custom.mcp_client import Connection
+                    from chatbot.tools.custom.mcp_client import McpConnection
                 except ImportError as error:
                     raise UsageError(lacking_extra("An MCP server", "mcp")) from error
-                self._connections = [Connection(name, server) for name, server in servers.items()]
+                self._connections = [McpConnection(name, server) for name, server in servers.items()]
             return self._connections or []

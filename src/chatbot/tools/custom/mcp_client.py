@@ -26,8 +26,8 @@ _SECONDS_TO_START = 60
 _SECONDS_TO_END = 3
 
 
-class _Link:
-    """One life of a connection."""
+class _OpenConnection:
+    """One connection to a server, from start to close."""
 
     def __init__(self, server: McpServer) -> None:
         self.ready: Future[tuple[Client, list[types.Tool]]] = Future()
@@ -66,17 +66,17 @@ class _Link:
                     self.ready.set_exception(error)
 
 
-class Connection:
-    """Starts to connect at once. A server that dies is started again for the next call."""
+class McpConnection:
+    """An MCP server. It starts to connect at once, and a server that dies is restarted at the next call."""
 
     def __init__(self, name: str, server: McpServer) -> None:
         self.name = name
         self._server = server
-        self._link = _Link(server)
+        self._link = _OpenConnection(server)
         self._lock = threading.Lock()
 
     def tools(self) -> list[CustomTool]:
-        """Raises TaskError if the server cannot be reached."""
+        """The server's tools. Raises TaskError if it cannot be reached."""
         try:
             listed = self._link.ready.result(max(self._link.due - time.monotonic(), 0))[1]
         except Exception as error:
@@ -107,7 +107,7 @@ class Connection:
             with self._lock:
                 if self._link is link:
                     link.close()
-                    self._link = _Link(self._server)
+                    self._link = _OpenConnection(self._server)
             raise self._lost(error) from error
         texts = [part.text for part in reply.content if isinstance(part, types.TextContent)]
         if reply.is_error:

@@ -36,7 +36,7 @@ class _File(BaseModel):
 
 
 def read_servers(path: Path | None) -> dict[str, McpServer]:
-    """Never from the working folder unless it is named: the file holds commands to run."""
+    """Reads the MCP settings file. The working folder is never searched for one, because it holds commands to run."""
     if path is None:
         path = platformdirs.user_config_path("ask") / "mcp.json"
         if not path.exists():

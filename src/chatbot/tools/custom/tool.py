@@ -1,4 +1,4 @@
-"""One attempt at a task of an added tool: works out its arguments, and calls it."""
+"""Runs a task of a custom tool: works out its arguments, and calls it."""
 
 import json
 from collections.abc import Callable
@@ -18,9 +18,9 @@ from chatbot.tools.deadline import within
 
 @dataclass(frozen=True)
 class CustomTool:
-    """`parameters` is a JSON schema. `call` gives a JSON value, or raises TaskError.
+    """A user's tool. `parameters` is a JSON schema; `call` returns a JSON value, or raises TaskError.
 
-    `plainly_fit` is a quick test of arguments. Those that fail it may still fit the schema.
+    `plainly_fit` is a fast check of arguments. Those that fail it are validated against the schema.
     """
 
     name: str
@@ -49,7 +49,7 @@ class CustomToolRunner:
             given if given is not None and (is_users_own or not attempt.task.needs_repair) else self._ask(attempt)
         )
         try:
-            if not tool.plainly_fit(arguments) and (problem := schemas.misfit(arguments, tool.parameters)):
+            if not tool.plainly_fit(arguments) and (problem := schemas.schema_error(arguments, tool.parameters)):
                 raise TaskError("repairable", "BadArguments", f"The arguments do not fit {tool.name}: {problem}.")
             self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
             return Outcome(result=within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments)))
@@ -67,7 +67,8 @@ class CustomToolRunner:
         with suppress(ValueError):
             values.append(json.loads(text))
         if not names or (values and isinstance(values[0], dict) and values[0].keys() <= set(names)):
-            is_open = bool(attempt.needs) and self._context.head.origin == "model"  # It may hold stand-ins for results.
+            # The input may hold placeholders for results.
+            is_open = bool(attempt.needs) and self._context.head.origin == "model"
             return {} if not names else None if is_open else values[0]
         if not text and not attempt.needs:
             return None if schema.get("required") else {}
@@ -77,7 +78,7 @@ class CustomToolRunner:
             values = [attempt.needs[0].result] if not text and len(attempt.needs) == 1 else []
         elif self._context.llm.profile.gives_bare_values or self._context.head.origin == "file":
             values.append(text)
-        return next(({only[0]: value} for value in values if not schemas.misfit({only[0]: value}, schema)), None)
+        return next(({only[0]: value} for value in values if not schemas.schema_error({only[0]: value}, schema)), None)
 
     def _ask(self, attempt: Attempt) -> Any:
         task, llm, prompt = attempt.task, self._context.llm, prompts.load("arguments")

@@ -1,1 +1,1 @@
-"""What workers do for a `for_each` task: list its items, ready each for its tool, and gather their results."""
+"""The workers' part of a `for_each` task: listing its items, preparing each for its tool, and gathering results."""

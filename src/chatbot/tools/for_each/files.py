@@ -14,7 +14,7 @@ _LISTS_FILES = re.compile(r"""glob\(|\b(listdir|scandir|walk|iterdir)\(|load\(\s
 
 
 class ItemFiles:
-    """An item goes without the files of the other items, unless its goal or code names them, or looks for files."""
+    """Selects an item's files. Other items' files are left out, unless its goal or code names them or lists files."""
 
     def __init__(self, file_set: FileSet, items: Sequence[TaskState]) -> None:
         self._file_set = file_set

@@ -21,7 +21,7 @@ _MOST_NOTES = 50
 
 
 def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outcome:
-    """A missing item's result is None, so that each of the rest keeps its place."""
+    """The list of the items' results. A missing item's result is None, so that the others keep their positions."""
     items, folder = attempt.items, workspace.task_folder(attempt.task)
     if not (done := [item for item in items if item.status == "succeeded"]) and items:
         first = next((item for item in items if item.status == "dead"), items[0])
@@ -45,7 +45,7 @@ def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outc
 
 
 def _files(items: Sequence[TaskState]) -> dict[str, str]:
-    """Where several items made a file of the same name, each gets its item in front."""
+    """The items' files. If several items made a file of the same name, each name is prefixed with its item."""
     makers = Counter(name for item in items for name in item.files)
     files: dict[str, str] = {}
     for task in items:
@@ -63,7 +63,7 @@ def _files(items: Sequence[TaskState]) -> dict[str, str]:
 
 
 def _bundle(items: Sequence[TaskState], results: list[Any], run_folder: Path, folder: Path) -> Path:
-    """The exact values, for other scripts; `child/values.py` opens it."""
+    """Bundles the items' exact values for later scripts. `child/values.py` opens the bundle."""
     with system.replacing(path := folder / "values.zip") as file, zipfile.ZipFile(file, "w") as bundle:
         for index, (item, result) in enumerate(zip(items, results, strict=True)):
             bundle.writestr(f"{index}.json", json.dumps(result))

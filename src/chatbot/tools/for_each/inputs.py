@@ -1,4 +1,4 @@
-"""Makes an item into a task that its tool can take as it is. Whatever an item holds stays text."""
+"""Converts an item into an ordinary task for its tool. An item's value is always treated as data."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _MAIN_FIELDS = ("url", "path", "file", "name")
 
 
 def as_plain_task(attempt: Attempt, item: Item, read: Callable[[str], TaskState | None]) -> Attempt:
-    """`read` gives an attached file as a task that has read it, or None for any other text."""
+    """The attempt with the item filled into its input. `read` reads an attached file as a task, or returns None."""
     task, value = attempt.task, item.value
     others = [need for need in attempt.needs if need.id != task.source]
     given = TaskState(id="item", tool="python", input="the item", position=0, status="succeeded", result=value)
@@ -60,12 +60,12 @@ def _field(value: Any, name: str | None) -> Any:
 
 
 def _main(value: Any) -> Any:
-    """A search result or a link stands for its address."""
+    """The value that represents an item in text: for a search result or a link, its URL."""
     return next((value[name] for name in _MAIN_FIELDS if name in value), value) if isinstance(value, dict) else value
 
 
 def _path(pattern: str, item: Item, needs: list[TaskState]) -> str:
-    """After another `for_each` task, the item is what is written, and that task's item is what names it."""
+    """The path to write an item to. After another `for_each` task, that task's item gives the name."""
     names = next((need.shared.names for need in needs if need.shared.names), [])
     name = names[item.index] if item.index < len(names) and "{item}" in pattern else item.value
     if _PLACE.search(pattern):
@@ -75,13 +75,13 @@ def _path(pattern: str, item: Item, needs: list[TaskState]) -> str:
 
 
 def _as_name(text: str, index: int) -> str:
-    """Texts that had to be changed may have become alike, so those get their index."""
+    """A safe file name. Names that had to be changed could collide, so they get their index."""
     name = re.sub(r"[^\w.,+ -]", "_", text)[:100].lstrip(".")
     return name if name == text else f"{name}-{index}"
 
 
 def _arguments(pattern: str, value: Any) -> str:
-    """As JSON; empty if they have to be worked out."""
+    """A custom tool's arguments for an item, as JSON; empty if a model has to work them out."""
 
     def fill(part: Any) -> Any:
         if isinstance(part, dict):

@@ -19,7 +19,7 @@ class CorrectionLog:
         self._database = database
 
     def report(self, limit: int) -> CorrectionReport:
-        """With the latest `limit` events."""
+        """The totals, the recurring errors, and the latest `limit` events."""
         with self._database.reading() as db:
             rows = db.execute("SELECT data FROM corrections ORDER BY at DESC LIMIT ?", (limit,))
             events = [Correction.model_validate_json(data) for (data,) in rows]
@@ -33,7 +33,7 @@ class CorrectionLog:
 
 
 def record_executions(db: sqlite3.Connection, run_id: str, task: TaskState) -> int:
-    """Gives the number of the task's attempts that were on record already."""
+    """Logs a task's attempts. Returns how many of them were already logged."""
     rows = [(failure.at, failure.clues.tool or task.tool, failure.clues.signature) for failure in task.error_history]
     last = [(task.ended_at or datetime.now(UTC), task.tool, None)] if task.status == "succeeded" else []
     numbered = [(run_id, task.id, n, at.isoformat(), *rest) for n, (at, *rest) in enumerate([*rows, *last])]
@@ -43,7 +43,7 @@ def record_executions(db: sqlite3.Connection, run_id: str, task: TaskState) -> i
 
 
 def record(db: sqlite3.Connection, step: str, event: Correction) -> None:
-    """`step` tells a task's events apart. The same step again takes the place of the old."""
+    """Logs an event. `step` identifies it within its task, and logging the same step again replaces it."""
     keys = (event.run_id, event.task_id or "", step, event.at.isoformat(), event.error_type)
     row = (*keys, event.strategy, event.status, event.model_dump_json())
     db.execute("INSERT OR REPLACE INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)

@@ -1,4 +1,4 @@
-"""Works out, by rule, what a failure and the success that followed it teach."""
+"""Derives lessons, without a model, from a failure and the success that followed it."""
 
 import difflib
 import re
@@ -18,8 +18,8 @@ _CALL = re.compile(r"(?<![\w.])(?!_\d)([A-Za-z][\w.]*)\(|(?<=[\w)\]])(\.[A-Za-z]
 
 
 @dataclass(frozen=True)
-class Draft:
-    """A lesson that is not stored yet. `proven` is a key, and a fix that may be applied wherever that key turns up."""
+class LessonDraft:
+    """A lesson that is not stored yet. `proven` is a key and a fix, which may be applied wherever that key recurs."""
 
     tool: str
     error_type: str
@@ -29,20 +29,20 @@ class Draft:
     strategy: Strategy
     proven: tuple[str, str] | None = None
     unworded: str | None = None
-    """The masked scripts, if no rule can say how they differ."""
+    """The masked scripts for a model to summarize, if no rule can describe their difference."""
 
 
 def package_key(module: str) -> str:
     return f"import {module}"
 
 
-def drafts_of(task: TaskState) -> Iterator[tuple[FailureState | None, Draft]]:
+def drafts_of(task: TaskState) -> Iterator[tuple[FailureState | None, LessonDraft]]:
     """The lessons of a task that has succeeded, each with the failure that it came from."""
     for module, package in task.provided.items():
         if package.replace("-", "_") != module.lower():
             signature, advice = f"ModuleNotFoundError: No module named {module!r}", _say("install", package=package)
             fix = package_key(module), package
-            yield None, Draft("python", "ModuleNotFoundError", signature, fix[0], advice, "install", fix)
+            yield None, LessonDraft("python", "ModuleNotFoundError", signature, fix[0], advice, "install", fix)
     failures = [failure for failure in task.own_failures if not failure.was_refused and failure.type != "ReplyCut"]
     for failure, following in zip(failures, [*failures[1:], None], strict=False):
         is_gone = following is None or following.clues.signature != failure.clues.signature
@@ -51,7 +51,7 @@ def drafts_of(task: TaskState) -> Iterator[tuple[FailureState | None, Draft]]:
             yield failure, _draft(task, failure, following.code if following else task.final_code)
 
 
-def _draft(task: TaskState, failure: FailureState, next_code: str | None) -> Draft:
+def _draft(task: TaskState, failure: FailureState, next_code: str | None) -> LessonDraft:
     clues, strategy, context = failure.clues, failure.strategy or "retry", failure.clues.context
     proven = unworded = None
     if strategy == "replan":
@@ -69,7 +69,7 @@ def _draft(task: TaskState, failure: FailureState, next_code: str | None) -> Dra
             advice = _say("rewrite")
             scripts = _say("scripts", error=failure.type, before="\n".join(before), after="\n".join(after))
             unworded = lettered(scripts) if len(scripts) <= _LONGEST_UNWORDED else None
-    return Draft(clues.tool, failure.type, clues.signature, context, advice, strategy, proven, unworded)
+    return LessonDraft(clues.tool, failure.type, clues.signature, context, advice, strategy, proven, unworded)
 
 
 def _describe_change(before: list[str], after: list[str]) -> str | None:

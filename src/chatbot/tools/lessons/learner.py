@@ -1,4 +1,4 @@
-"""A run's view of the lessons and the log. Writes happen on a thread of their own, and no fault here fails a run."""
+"""Looks up and records lessons for one run. Writes happen on a background thread, and errors here never fail a run."""
 
 import functools
 import logging
@@ -28,7 +28,7 @@ _GATHER = 0.05
 
 
 class Learner:
-    """With no `home`, it knows nothing and keeps nothing."""
+    """The lessons and the correction log of one run. With no `home`, it reads and stores nothing."""
 
     def __init__(self, home: Path | None, run_id: str, emit: Listener) -> None:
         self._home = home
@@ -39,8 +39,8 @@ class Learner:
         self._wake, self._closing = threading.Event(), threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, name="learner", daemon=True)
         self._has_complained = False
-        self.has_unworded = False
-        """Whether this run left a lesson for the model to word."""
+        self.has_fixes_to_summarize = False
+        """Whether this run left a fix for the model to summarize."""
         if home:
             self._writer.start()
 
@@ -84,7 +84,7 @@ class Learner:
             self._write(functools.partial(corrections.record, step=f"{replan}:{number}", event=event))
 
     def close(self, *, in_a_hurry: bool = False) -> None:
-        """Waits for the last writes, but not for long: a log that is stuck may not hold up the answer, or Ctrl-C."""
+        """Waits briefly for the last writes, so that a stuck log cannot delay the answer or Ctrl-C."""
         self._closing.set()
         self._wake.set()
         if self._reader:
@@ -104,7 +104,7 @@ class Learner:
         for failure, draft in drafts_of(task):
             if failure is None or failure.strategy != "lesson":
                 credited.add(store.add(db, draft, credited))
-                self.has_unworded |= draft.unworded is not None
+                self.has_fixes_to_summarize |= draft.unworded is not None
 
     def _write(self, write: _Write) -> None:
         if self._home:
@@ -147,7 +147,10 @@ def site_of(task: TaskState) -> str:
 
 
 def _score_advice(db: sqlite3.Connection, task: TaskState, since: int) -> set[int]:
-    """A lesson gains if the task then succeeded, and loses if the error came back. Gives those that gained."""
+    """Scores the lessons that a task followed: up if it succeeded, down if the error returned.
+
+    Returns those scored up.
+    """
     credited = set()
     for failure in task.error_history[since:]:
         status = corrections.status_of(task, failure)

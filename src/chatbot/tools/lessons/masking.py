@@ -1,7 +1,7 @@
-"""Strips errors and code of their particulars.
+"""Masks the names and values in errors and code.
 
-That makes like failures look alike, and it keeps text from pages and files out of lessons: such text reaches an error
-as a quoted value, and code as a string, a comment or a name.
+That makes similar failures match, and it keeps text from pages and files out of lessons. Such text appears in an error
+as a quoted value, and in code as a string, a comment or a name.
 """
 
 import ast
@@ -21,7 +21,7 @@ _USUAL_TEXT = re.compile(r"(?:[\W_]|%\w){0,12}|coerce|ignore|mixed|utf-8|latin-1
 
 
 def signature_of(message: str) -> str:
-    """`KeyError: 'Price'` gives `KeyError: …`."""
+    """An error message with its values masked: `KeyError: 'Price'` becomes `KeyError: …`."""
 
     def mask(found: re.Match[str]) -> str:
         is_type = _TYPE_NAMES.fullmatch(found[0]) or isinstance(getattr(builtins, found[0][1:-1], None), type)
@@ -35,13 +35,13 @@ def signature_of(message: str) -> str:
 
 
 def masked_lines(*scripts: str) -> list[list[str]]:
-    """Each script's lines without comments and text, and with its own names as `_N_`. A name keeps its number."""
+    """Each script's lines without comments and strings, and with its names as `_N_`, numbered alike in all scripts."""
     masker = _Masker()
     return [ast.unparse(masker.visit(tree)).splitlines() if (tree := parse(code)) else [] for code in scripts]
 
 
 def masked_line(line: str) -> str:
-    """One line by itself, which may open a block."""
+    """Masks a single line, which may open a block."""
     line = line.strip()
     (lines,) = masked_lines(line if parse(line) else f"{line.removeprefix('el')}\n pass")
     return lettered("".join(lines[:1]))
@@ -60,7 +60,10 @@ def similarity(first: str, second: str) -> float:
 
 
 class _Masker(ast.NodeTransformer):
-    """Keeps what belongs to Python and its libraries: calls of methods, imports, and options."""
+    """Masks a script's own names.
+
+    It keeps those of Python and its libraries: methods, imports and keyword arguments.
+    """
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}

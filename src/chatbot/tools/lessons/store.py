@@ -10,7 +10,7 @@ from chatbot.checkpoint.database import Database
 from chatbot.common.errors import UsageError
 from chatbot.models import Lesson
 from chatbot.models.state import Clues
-from chatbot.tools.lessons.drafts import Draft
+from chatbot.tools.lessons.drafts import LessonDraft
 from chatbot.tools.lessons.masking import similarity
 
 _DUPLICATE = 0.8
@@ -33,7 +33,7 @@ class Lessons:
             return _select(db, "1 ORDER BY retired, confidence DESC, last_seen DESC")
 
     def matching(self, error_type: str, clues: Clues) -> list[Lesson]:
-        """The best first, by how alike the failures are and how well the lesson has worked."""
+        """The lessons for a failure, ranked by the similarity of the failures and by how well each has worked."""
         with self._database.reading() as db:
             candidates = _candidates(db, clues.tool, error_type, clues.signature)
         scored = [(_likeness(lesson, clues), lesson) for lesson in candidates if not lesson.retired]
@@ -41,14 +41,14 @@ class Lessons:
         return [lesson for likeness, lesson in scored if likeness >= _MATCH][:_MOST_FOUND]
 
     def proven(self, key: str) -> tuple[Lesson, str] | None:
-        """A fix that may be applied as it is."""
+        """The stored fix for exactly this script and error, if any."""
         with self._database.reading() as db:
             if row := db.execute("SELECT lesson_id, fix FROM proven WHERE key = ?", (key,)).fetchone():
                 return next(((lesson, row[1]) for lesson in _select(db, "id = ? AND NOT retired", row[0])), None)
         return None
 
     def for_planning(self, question: str) -> list[Lesson]:
-        """About a site, or about a tool as a whole. Sites that the question names come first."""
+        """The lessons about a website or a whole tool. Websites that the question names come first."""
         where = "strategy = 'replan' AND tool IN ('search', 'scrape') AND NOT retired"
         order = "context != '' AND instr(?, context) DESC, context = '' DESC, last_seen DESC"
         with self._database.reading() as db:
@@ -65,7 +65,7 @@ class Lessons:
             db.execute(query, (advice, lesson_id))
 
     def forget(self, ids: Iterable[int] | None) -> list[Lesson]:
-        """These lessons, or with None all."""
+        """Deletes these lessons, or with None all of them."""
         with self._database.writing() as db:
             known = {lesson.id: lesson for lesson in _select(db, "1")}
             chosen = list(dict.fromkeys(known if ids is None else ids))
@@ -75,7 +75,7 @@ class Lessons:
             return [known[lesson_id] for lesson_id in chosen]
 
 
-def add(db: sqlite3.Connection, draft: Draft, credited: Collection[int] = ()) -> int:
+def add(db: sqlite3.Connection, draft: LessonDraft, credited: Collection[int] = ()) -> int:
     """Stores a lesson. One that is nearly a duplicate counts as a success of the old, unless that is `credited`."""
     candidates = _candidates(db, draft.tool, draft.error_type, draft.signature)
     likeness, twin = max(((_sameness(c, draft), c) for c in candidates), key=lambda pair: pair[0], default=(0, None))
@@ -107,7 +107,7 @@ def disprove(db: sqlite3.Connection, key: str) -> None:
 
 
 def doubt_warnings(db: sqlite3.Connection, tool: str, site: str) -> None:
-    """The tool has just worked there, which counts against lessons that steer the planner away from it."""
+    """Lowers the confidence of lessons that warn against a tool or a website, after it has just worked."""
     query = "SELECT id FROM lessons WHERE strategy = 'replan' AND context = ? AND tool = ? AND NOT retired"
     for (lesson_id,) in db.execute(query, (site, tool)).fetchall():
         score(db, lesson_id, worked=False)
@@ -127,7 +127,7 @@ def _likeness(lesson: Lesson, clues: Clues) -> float:
     return max(signature * (1 - _CONTEXT_WEIGHT) + context * _CONTEXT_WEIGHT, _MATCH if signature == 1 else 0)
 
 
-def _sameness(lesson: Lesson, draft: Draft) -> float:
+def _sameness(lesson: Lesson, draft: LessonDraft) -> float:
     is_exact = draft.tool != "python" or draft.strategy == "install"
     if is_exact and (lesson.context, lesson.advice) != (draft.context, draft.advice):
         return 0.0

@@ -1,6 +1,6 @@
-"""Has the model word the lessons that no rule could, in a process of its own once the run is over.
+"""Summarizes fixes with the model, in a background process, once the run is over.
 
-The model sees masked code only, so no text from a page or a file can reach a lesson through it.
+The model sees only masked code, so no text from a page or a file can reach a lesson through it.
 """
 
 import json
@@ -26,7 +26,7 @@ _LONGEST_ADVICE = 200
 
 
 def start(settings: Settings) -> None:
-    """Returns at once. A run with a budget makes no call that the budget would not see."""
+    """Starts the background process. A run with a budget starts none, since its calls would not be counted."""
     if any(limit is not None for limit in (settings.max_calls, settings.max_tokens, settings.max_cost)):
         return
     message = json.dumps(dict(settings), default=lambda v: v.get_secret_value() if isinstance(v, SecretStr) else str(v))

@@ -1,1 +1,1 @@
-"""The python tool: has code written, runs it in the sandbox, and heals it when it fails."""
+"""The python tool. `run` drives an attempt: `generate` the code, run it, `check` the result, and `repair` a failure."""

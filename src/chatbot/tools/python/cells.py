@@ -15,7 +15,10 @@ _LEAST_OUTPUT = 300
 
 
 def is_look(cell: str) -> bool:
-    """Whether it sets no `result`. One that only draws leaves nothing to look at, and so is a whole solution too."""
+    """Whether a cell only explores, and sets no `result`.
+
+    A cell that only draws a plot counts as a complete solution.
+    """
     if (tree := parse(cell)) is None or (_DRAWS.search(cell) and "print(" not in cell):
         return False
     own = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
@@ -27,7 +30,10 @@ def joined(*cells: str) -> str:
 
 
 def whole_script(earlier: list[str], cell: str, *, is_repair: bool) -> str:
-    """A repair that needs nothing from the earlier cells replaces them, since the fault may lie in one of those."""
+    """Joins the earlier cells and the last.
+
+    A repair that uses none of them replaces them, as the fault may be in one.
+    """
     before = joined(*earlier)
     is_needed = free_names(cell) & bound_names(parse(before) or ast.Module([], [])) or _WRITES.search(before)
     if is_repair and not is_needed:
@@ -36,7 +42,7 @@ def whole_script(earlier: list[str], cell: str, *, is_repair: bool) -> str:
 
 
 def transcript(steps: list[Step], room: int) -> list[str]:
-    """The latest outputs get the most room."""
+    """The steps so far, for a prompt. The latest outputs get the most room."""
     prompt, parts = prompts.load("code"), []
     for step in reversed(steps):
         output = clip(step.output, max(room // 2, _LEAST_OUTPUT))

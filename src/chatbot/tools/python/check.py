@@ -1,6 +1,6 @@
-"""Doubts about the result of a model's script, from what really happened as it ran.
+"""Finds reasons to doubt a model's script: from what happened as it ran, and from how a repair changed it.
 
-Each kind of doubt goes back to the model once, as evidence. If it comes again the result stands, and the user is told.
+Each kind of doubt about a result goes back to the model once. If it recurs, the result is kept and the user is told.
 """
 
 import ast
@@ -11,7 +11,7 @@ from typing import Any
 
 from chatbot.common.errors import TaskError
 from chatbot.common.passages import mentions
-from chatbot.common.schemas import alike, blank_fields, fitted, misfit, takes_one_value
+from chatbot.common.schemas import alike, blank_fields, fitted, schema_error, takes_one_value
 from chatbot.common.source import ONE_VALUE, parse
 from chatbot.data import profile
 from chatbot.data.file_set import FileSet
@@ -35,11 +35,11 @@ _FEWEST_INVENTED = 3
 
 
 def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Execution, file_set: FileSet) -> None:
-    """Gives the outcome an error, or doubts."""
+    """Checks a successful script. Sets the outcome's error if the model should try again, and otherwise its doubts."""
     tables = [
         table for reading in file_set.readings(task.input).values() if reading.is_table for table in reading.tables
     ]
-    # To find that no row is of some kind is a fair thing to look for, and the model has seen that it did.
+    # An empty filter is no doubt if the model already saw it in an earlier step.
     seen = "".join(step.output for step in task.steps)
     findings = execution.report.findings if execution.report else []
     doubts = [
@@ -63,7 +63,10 @@ def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
 
 
 def _check_lost_columns(task: TaskState, outcome: Outcome, tables: list[Table]) -> None:
-    """A repair may leave out a missing column that the goal names only by working with others in its place."""
+    """Fails the task if a repair dropped a missing column that the goal names.
+
+    Using another column instead is a doubt.
+    """
     texts = _texts(outcome.code or "")
     for failure in task.error_history:
         for name in _NO_COLUMN.findall(failure.detail):
@@ -79,7 +82,7 @@ def _check_lost_columns(task: TaskState, outcome: Outcome, tables: list[Table]) 
 
 
 def _texts(code: str) -> list[str]:
-    """Those by which it looks something up, unlike the keys of a dict that it builds."""
+    """The string constants in the code, except the keys of dict literals."""
     nodes = list(ast.walk(parse(code) or ast.Pass()))
     keys = {key for node in nodes if isinstance(node, ast.Dict) for key in node.keys}
     return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str) and n not in keys]
@@ -88,7 +91,7 @@ def _texts(code: str) -> list[str]:
 def _of_the_value(outcome: Outcome, execution: Execution, schema: dict[str, Any]) -> Iterator[Doubt]:
     result, fields = fitted(outcome.result, schema), schema.get("properties", {})
     has_nan = bool(execution.report and execution.report.has_nan)
-    if has_nan and is_all_none(result) and (not schema or misfit(result, schema)):
+    if has_nan and is_all_none(result) and (not schema or schema_error(result, schema)):
         yield "EmptyResult", "the result is NaN"
     elif blank := blank_fields(result, schema):
         yield "EmptyResult", f"the field {blank[0]} is NaN"
@@ -110,40 +113,41 @@ def _of_the_data(
     context: RunContext, task: TaskState, outcome: Outcome, execution: Execution, tables: list[Table]
 ) -> Iterator[Doubt]:
     # Later in a conversation, the files may be those of another question.
-    is_about_them = context.head.turn == 1 or any(profile.bearing(table, task.input) for table in tables)
+    is_about_them = context.head.turn == 1 or any(profile.relevance(table, task.input) for table in tables)
     if tables and is_about_them and not task.needs and execution.report and not outcome.files:
         if not execution.report.has_read_data and not re.search(r"pyarrow|polars|duckdb", outcome.code or ""):
             yield "DataUnused", "it never read the attached data"
-        elif not task.steps and _is_written_in(outcome.code or ""):
+        elif not task.steps and _is_hard_coded(outcome.code or ""):
             yield "DataUnused", "the result is written in, not worked out from the data"
     rows = len(outcome.result) if isinstance(outcome.result, list | dict) and not outcome.files else 0
     if rows >= _FEWEST_ROWS_LISTED and any(table.rows == rows for table in tables):
         yield _ONLY_FOR_THE_MODEL, f"the result has {rows:,} rows, one for each row of the table, and no total"
 
 
-def _is_written_in(code: str) -> bool:
-    """Whether the one thing that it does with `result` is to give it a value that uses no variable."""
+def _is_hard_coded(code: str) -> bool:
+    """Whether `result` is only ever set to a literal, rather than calculated."""
     tree = parse(code) or ast.Module([], [])
     uses = sum(isinstance(node, ast.Name) and node.id == "result" for node in ast.walk(tree))
     values = [n.value for n in tree.body if isinstance(n, ast.Assign) and ast.unparse(n.targets[0]) == "result"]
     return uses == len(values) == 1 and not any(isinstance(node, ast.Name) for node in ast.walk(values[0]))
 
 
-def objection(
+def doubt_about_repair(
     old_code: str, new_code: str, error_type: str, error: str, known: str, *, has_data: bool = True
 ) -> str | None:
-    """What is suspect in the repair, if anything. `known` is all else that the model was told: goal, facts and data.
+    """Why a repair may hide the error instead of fixing it, or None.
 
-    Without `has_data`, what the old script read was its own invention.
+    `known` is the rest of the model's prompt. Without `has_data`, the old script's input files were invented, so a
+    repair may drop them.
     """
     old, new = parse(old_code), parse(new_code)
     if old is None or new is None:
         return None
     before, after = ast.unparse(old), ast.unparse(new)
     missing = set(re.findall(r"'([^']+)'", error)) if error_type == "KeyError" else set()
-    if _count_muffled(new) > _count_muffled(old):
+    if _count_swallowed_errors(new) > _count_swallowed_errors(old):
         return "it catches the error and carries on"
-    if set(_dodged(new, missing)) - set(_dodged(old, missing)) and _was_looked_up(old, missing):
+    if set(_defaulted_keys(new, missing)) - set(_defaulted_keys(old, missing)) and _was_looked_up(old, missing):
         return "it puts a default in the place of the missing value"
     if has_data and _READS.search(before) and not _READS.search(after) and error_type != "NoResult":
         return "it no longer reads the script's data"
@@ -154,18 +158,18 @@ def objection(
     return None
 
 
-def _count_muffled(tree: ast.Module) -> int:
-    muffled = 0
+def _count_swallowed_errors(tree: ast.Module) -> int:
+    swallowed = 0
     for node in ast.walk(tree):
         if isinstance(node, ast.Try):
             only_imports = all(isinstance(part, ast.Import | ast.ImportFrom) for part in node.body)
-            muffled += sum(not only_imports and not _deals_with_it(handler, node) for handler in node.handlers)
-        muffled += isinstance(node, ast.Call) and ast.unparse(node.func).endswith("suppress")
-    return muffled
+            swallowed += sum(not only_imports and not _deals_with_it(handler, node) for handler in node.handlers)
+        swallowed += isinstance(node, ast.Call) and ast.unparse(node.func).endswith("suppress")
+    return swallowed
 
 
 def _deals_with_it(handler: ast.ExceptHandler, attempt: ast.Try) -> bool:
-    """It fails in its turn, or it works the value out in another way from the same data."""
+    """Whether an `except` block raises, or calculates the value in another way from the same data."""
     data = {
         n.id for part in attempt.body for n in ast.walk(part) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
     }
@@ -177,8 +181,8 @@ def _deals_with_it(handler: ast.ExceptHandler, attempt: ast.Try) -> bool:
     return False
 
 
-def _dodged(tree: ast.Module, missing: set[str]) -> Iterator[str]:
-    """The missing keys that the code asks for in a way that cannot fail, or simply sets."""
+def _defaulted_keys(tree: ast.Module, missing: set[str]) -> Iterator[str]:
+    """The missing keys that the code reads with a default, tests for, or simply sets."""
     for node in ast.walk(tree):
         match node:
             case (
@@ -192,7 +196,7 @@ def _dodged(tree: ast.Module, missing: set[str]) -> Iterator[str]:
 
 
 def _was_looked_up(tree: ast.Module, missing: set[str]) -> bool:
-    """By name, on one value. A key that only some items of a loop lack may well have a default."""
+    """Whether a missing key was read outside a loop. A key that only some items lack may rightly have a default."""
     looped = {
         name.id
         for loop in ast.walk(tree)

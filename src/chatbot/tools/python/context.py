@@ -1,6 +1,6 @@
-"""What the model is told of a script's data, and the lines that fetch it.
+"""Describes a script's data to the model, and tells `load` how to read it.
 
-Fetching the data for a small model keeps it from making some up.
+A small model's script is started with the lines that load the data, which keeps it from inventing some.
 """
 
 import keyword
@@ -35,15 +35,15 @@ _BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|cha
 @dataclass
 class DataContext:
     is_brief: bool
-    """Whether it is for a small model."""
+    """Whether to use the short descriptions that a small model gets."""
     facts: list[str] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
     tables: dict[str, str] = field(default_factory=dict)
-    """These two hold the source that fetches each thing, by the variable that it should get."""
+    """`values` and `tables` map each variable's name to the code that loads it."""
     profiles: dict[str, Table] = field(default_factory=dict)
-    """What is known of the attached ones among `tables`."""
+    """The profiles of the attached tables among `tables`."""
     described: dict[str, Table] = field(default_factory=dict)
-    """Every table that the facts describe, by the source that fetches it."""
+    """Every table that `facts` describes, by the code that loads it."""
 
     @property
     def opening(self) -> str:
@@ -59,7 +59,8 @@ def describe_data(
 ) -> DataContext:
     data = DataContext(is_brief)
     most_items = _MOST_ITEMS if is_brief else max(room // _ROOM_PER_ITEM, _MOST_ITEMS)
-    needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]  # Its file says more.
+    # The file's own profile says more.
+    needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]
     if item is None:
         _add_files(data, goal, needs, file_set, room)
     else:
@@ -73,7 +74,7 @@ def describe_data(
     for need, text, allowed in zip(needs, texts, previews.shares(list(map(len, texts)), room), strict=True):
         if need.result_kind == "scrape":
             _add_page(data, need, goal, allowed)
-        elif need.result_kind == "search":  # Its figures are in prose, from which only the model can take them.
+        elif need.result_kind == "search":  # Search results are prose, from which only the model can extract numbers.
             data.facts.append(_say("findings", id=need.id, text=previews.results_block([need], allowed, goal)))
         elif need.for_each:
             _add_list(data, need, goal, room // len(needs))
@@ -90,7 +91,7 @@ def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: F
     readings = file_set.readings(goal)
     named = [name for name in readings if Path(name).name in goal]
     if any(need.for_each and not need.source and not need.reused_from for need in needs):
-        # They have been gone through, so this step works on the results.
+        # An earlier task has processed the files, so this one works on its results.
         for name in named:
             _add_file(data, name, readings[name], goal, room // len(named), is_wanted=True)
         return
@@ -100,7 +101,9 @@ def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: F
         readings = {pattern: _stacked(file_set, stacked)} | {n: r for n, r in readings.items() if n not in stacked}
         described |= set(stacked)
     # After other tasks, a step that speaks of no column works on their results.
-    implied = [n for n, r in readings.items() if not has_values or any(profile.bearing(t, goal) >= 2 for t in r.tables)]
+    implied = [
+        n for n, r in readings.items() if not has_values or any(profile.relevance(t, goal) >= 2 for t in r.tables)
+    ]
     for name, reading in readings.items():
         _add_file(data, name, reading, goal, room // len(readings), is_wanted=name in (named or implied))
     if others := [name for name in file_set.paths if name not in described]:
@@ -154,7 +157,7 @@ def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
 
 
 def _add_list(data: DataContext, need: TaskState, goal: str, room: int) -> None:
-    """The results of a `for_each` task; by their items, if the goal asks about those."""
+    """Describes the results of a `for_each` task: as a dict by item if the goal asks about items, or else as a list."""
     done, source = f"{previews.goal_of(need)}, for each item", f"inputs[{need.id!r}]"
     if _BY_ITEM.search(goal) and (by_item := need.results_by_item):
         shown, source = clip(previews.abridged(by_item, _MOST_ITEMS), room), f"inputs[{need.by_item!r}]"
@@ -180,7 +183,7 @@ def _add_file(
         if is_loaded and is_wanted:
             data.values["text" if is_item else _variable(stem)] = f"load({argument})"
         return
-    ranked = sorted(reading.tables, key=lambda table: -profile.bearing(table, goal))[
+    ranked = sorted(reading.tables, key=lambda table: -profile.relevance(table, goal))[
         : max(_MOST_OPENING_LINES, room // 500)
     ]
     if others := [repr(table.sheet) for table in reading.tables if not any(table is one for one in ranked)]:
@@ -212,7 +215,7 @@ def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:
         data.facts.append(_say("table", source=f"pd.DataFrame({source}['tables'][{index}])", profile=described))
     if not data.is_brief:
         return
-    best = max(range(len(tables)), key=lambda index: (profile.bearing(tables[index], goal), tables[index].rows))
+    best = max(range(len(tables)), key=lambda index: (profile.relevance(tables[index], goal), tables[index].rows))
     data.tables[_variable(need.id)] = source = f"pd.DataFrame({source}['tables'][{best}])"
     data.facts.append(_say("table", source=source, profile=profile.describe(tables[best], goal, max(room, 400))))
 
@@ -241,7 +244,7 @@ def _say(part: str, **values: object) -> str:
 
 
 def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
-    """What `load` needs to know. Only files that the code may load are looked into."""
+    """The reading instructions for `load`. Only files that the code may load are read."""
     known: dict[str, Any] = {}
     for name in _used(code, file_set) if re.search(r"\b(load|sql|read_csv|read_table|read_excel)\b", code) else []:
         try:
@@ -261,7 +264,7 @@ def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
 
 
 def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[str]:
-    """What was assumed about the tables and columns that the code uses, and what in them could mislead it."""
+    """Notes on how the tables and columns that the code uses were read, and on what in them could mislead it."""
     if not re.search(r"\b(load|sql)\(" if is_users_own else r"\b(load|sql|read_csv|read_table|read_excel)\(", code):
         return []
     found, used = [], {}
@@ -283,7 +286,7 @@ def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[s
 def _notes_on(table: Table, code: str) -> list[str]:
     used = {column.name for column in table.columns if column.name in code}
     notes = [note.text for note in table.notes if note.is_doubt and (not used or note.column in (None, *used))]
-    # A script that changes the case of its text has seen to the spellings.
+    # A script that changes the case of its text has already handled variant spellings.
     is_unified = re.search(r"\b(lower|upper|title|capitalize|casefold)\(", code, re.IGNORECASE)
     notes = [note for note in notes if not (is_unified and note.endswith("count as different."))]
     if relations.has_suspect_duplicates(table):
@@ -292,7 +295,7 @@ def _notes_on(table: Table, code: str) -> list[str]:
 
 
 def _used(code: str, file_set: FileSet) -> list[str]:
-    """The files that the code names; all of them, if it works a name out."""
+    """The files that the code names; all of them, if it computes a file name."""
     names = list(file_set.paths)
     if re.search(r"""(?<![\w.])load\b(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
         return names

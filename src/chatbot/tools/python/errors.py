@@ -1,4 +1,4 @@
-"""Says why a script failed, and what kind of failure that is."""
+"""Classifies a script's failure, and extracts the clues by which lessons are matched to it."""
 
 import hashlib
 import json
@@ -104,7 +104,7 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
 
 
 def _schema(reading: Reading) -> str:
-    """With how it is read, since a fix may have that written into it."""
+    """A file's columns and reading options. The options count, because a fix may have them written into it."""
     return repr([([(c.name, c.kind) for c in table.columns], table.sheet, table.options) for table in reading.tables])
 
 

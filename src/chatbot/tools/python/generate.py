@@ -1,4 +1,4 @@
-"""Has the model write a task's next cell: its first, one after a look at the data, or a repair."""
+"""Has the model write code: a task's next cell, a repair, or a draft for the user to read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _MOST_STEPS_OF_A_CHECK = 6
 
 @dataclass(frozen=True)
 class Written:
-    """`told` is all that the model was told about the task. With `question`, it has asked the user instead."""
+    """The model's code, and the prompt text that it was `told`. If `question` is set, it asked the user instead."""
 
     code: str
     told: str
@@ -40,7 +40,10 @@ class CodeGenerator:
         self._prompt = prompts.load("code")
 
     def may_look(self, attempt: Attempt) -> bool:
-        """A script for many items, or the user's own, is written whole."""
+        """Whether the model may run another exploratory cell.
+
+        Scripts for items, and the user's own, are written whole.
+        """
         task, context = attempt.task, self._context
         is_own = task.has_models_script and not task.for_each and not task.item
         most = min(context.settings.max_steps, _MOST_STEPS_OF_A_CHECK) if task.checks else context.settings.max_steps
@@ -87,7 +90,9 @@ class CodeGenerator:
         return Request(request_key(attempt), messages, temperature=_temperature(attempt), fixed_messages=1)
 
     def _as_a_check(self, attempt: Attempt) -> list[str]:
-        """It is told what the first script assumed and the form of its result, but neither its code nor its values."""
+        """The instructions for a check: the first script's assumptions and the form of its result, but not its code or
+        values.
+        """
         if (checked := attempt.checked) is None:
             return []
         code = checked.final_code or ""
@@ -98,7 +103,10 @@ class CodeGenerator:
         ]
 
     def _for_small(self, attempt: Attempt, data: DataContext, repair: Repair | None) -> tuple[Request, str]:
-        """Also gives the comment that its reply is begun with. Shown the whole request, it would solve all of it."""
+        """The request for a small model, and the comment that opens its reply.
+
+        It is shown only this task: shown the user's whole question, it would solve all of it.
+        """
         task, prompt = attempt.task, self._prompt
         fields = ", ".join(f"{name!r}: ..." for name in self._context.schema_for(task).get("properties", ()))
         messages = prompt.messages(
@@ -128,7 +136,10 @@ def _temperature(attempt: Attempt) -> float:
 
 
 def _form(value: Any, code: str, *, is_top: bool = False) -> str:
-    """Empty for a single value. Keys that the script does not spell out are data, and may be the very answer."""
+    """Describes a result's structure without its values; empty for a scalar.
+
+    Keys that are not in the code are data, and are hidden too.
+    """
     if isinstance(value, dict) and value and all(mentions(code, key) or repr(key) in code for key in value):
         return "{" + ", ".join(f"{key!r}: {_form(part, code)}" for key, part in sorted(value.items())) + "}"
     if isinstance(value, dict):
@@ -151,7 +162,10 @@ def draft(
 
 
 def _files_for_job(goal: str, file_set: FileSet, room: int) -> list[str]:
-    """A job has no `load`, so the model is told the pandas call that reads each table."""
+    """Describes the files for a Ray job.
+
+    A job has no `load`, so each table comes with the pandas call that reads it.
+    """
     prompt, readings = prompts.load("ray"), file_set.readings(goal)
     if pattern := file_set.stack():
         names = file_set.matching(pattern)

@@ -1,4 +1,4 @@
-"""Decides which package stands for a missing import, and whether a run may have it."""
+"""Installs the packages that a script imports, as far as the run is allowed to."""
 
 import difflib
 import re
@@ -27,25 +27,25 @@ class Installer:
         self._asking = threading.Lock()
 
     def run(self, script: Script, keep_in: Path, provided: dict[str, str], tell: Tell) -> Execution:
-        """Adds to `provided` the package that is installed for each missing import."""
+        """Runs a script, again after each install. Adds to `provided` the package installed for each missing import."""
         allowed = self._for_imports(script)
         for _ in range(_MOST_RUNS):
-            delivery = self._context.scripts.run(ScriptRequest(script, allowed), keep_in, tell)
-            provided |= delivery.installed
-            if delivery.was_rebuilt:
+            script_result = self._context.scripts.run(ScriptRequest(script, allowed), keep_in, tell)
+            provided |= script_result.installed
+            if script_result.was_rebuilt:
                 self._context.emit(Notice("The tasks' packages were damaged, and have been installed again."))
-            elif more := self._for_failure(delivery, script):
+            elif more := self._for_failure(script_result, script):
                 allowed |= more
             else:
                 break
-        return delivery.execution
+        return script_result.execution
 
     def _for_imports(self, script: Script) -> dict[str, str]:
-        """Before the script runs. Only a real failure is worth a question to the user."""
+        """The well-known packages to install before the script runs. Others need a failed import first."""
         return self._choose([m for m in imported_modules(script.code) if m in allowlist.WELL_KNOWN], script, [])
 
-    def _for_failure(self, delivery: ScriptResult, script: Script) -> dict[str, str]:
-        return self._choose([delivery.lacking] if delivery.lacking else [], script, delivery.present)
+    def _for_failure(self, script_result: ScriptResult, script: Script) -> dict[str, str]:
+        return self._choose([script_result.lacking] if script_result.lacking else [], script, script_result.present)
 
     def _choose(self, modules: list[str], script: Script, present: list[str]) -> dict[str, str]:
         if self._context.settings.install == "off" or not modules:

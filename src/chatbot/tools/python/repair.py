@@ -1,4 +1,4 @@
-"""Mends a script that has crashed, where that needs no model."""
+"""Repairs a failed script: by a rule or a lesson where one applies, and otherwise by a request to the model."""
 
 import ast
 import functools
@@ -30,7 +30,7 @@ _NEAREST = re.compile(r"(There is no column '([^']+)'); the nearest: '([^']+)'.*
 def remedy(
     context: RunContext, file_set: FileSet, attempt: Attempt, fault: Fault, report: Report | None, clues: Clues
 ) -> Remedy | None:
-    """Code for the next attempt. A fix that is proven comes before one by rule."""
+    """Code for the next attempt that needs no model call, if any. A proven fix has priority over a rule."""
     if fallback := _back_to_doubted(task := attempt.task, context.settings.retries, fault.code):
         return fallback
     if task.remedies_used >= context.settings.retries or clues.is_doubt:
@@ -50,7 +50,7 @@ def remedy(
 
 
 def _back_to_doubted(task: TaskState, retries: int, failed: str) -> Remedy | None:
-    """A result that was only in doubt is better than none, so it is not lost to repairs that crash."""
+    """Returns to a script whose result was only in doubt, when the retries are used up on repairs that crash."""
     doubted = [failure.code for failure in task.error_history if failure.clues.is_doubt and failure.code]
     if not doubted or task.retries_used < retries or failed == doubted[-1]:
         return None
@@ -58,7 +58,7 @@ def _back_to_doubted(task: TaskState, retries: int, failed: str) -> Remedy | Non
 
 
 def _with_load(fault: Fault, file_set: FileSet) -> Remedy:
-    """Only a plain read: one with arguments of its own may mean something else."""
+    """Replaces plain pandas reads with `load`. A read with arguments of its own is left alone."""
     calls = [
         node
         for node in ast.walk(fault.tree)
@@ -72,7 +72,7 @@ def _with_load(fault: Fault, file_set: FileSet) -> Remedy:
 
 
 def _without_gaps(code: str, crash: Crash, needs: list[TaskState]) -> Remedy | None:
-    """Not where a result's place in its list may matter."""
+    """Filters the missing items out of a list of results, unless their positions may matter."""
     if "NoneType" not in crash.message or re.search(r"\b(zip|enumerate|index|range)\(|inputs\[[^]]*\]\[", code):
         return None
     if len(needs) != 1 or not needs[0].shared.gaps:
@@ -111,9 +111,10 @@ def _hints() -> list[Hint]:
 
 @dataclass(frozen=True)
 class Repair:
-    """`opening` is code for the reply to begin with, for a model that takes one. `advised` holds lessons' ids.
+    """A repair request for the model.
 
-    `advice` is the error and its usual cure, without the code.
+    `opening` is code for the reply to begin with. `advised` has the ids of the lessons shown. `advice` is the error and
+    its usual fix, without the code.
     """
 
     failure: FailureState
@@ -124,7 +125,7 @@ class Repair:
     advice: str
 
     def tidied(self, code: str) -> str:
-        """Without our own words, which a model may have copied into comments."""
+        """The code without lines of our request, which a model may have copied into comments."""
         ours = {f"# {line}" for line in self.request.splitlines()} - set((self.failure.code or "").splitlines())
         return "\n".join(line for line in code.splitlines() if not line.startswith(_NOTE) and line not in ours).strip()
 
@@ -133,7 +134,7 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
     prompt, failures = prompts.load("code"), task.own_failures
     *earlier, last = [failure for failure in failures if failure.code and not failure.was_refused] or failures
     error = clip(f"{last.message}\n{last.detail}".strip(), _LONGEST_ERROR)
-    error = _NEAREST.sub(_unless_unlike, error) if task.has_models_script else error
+    error = _NEAREST.sub(_if_similar, error) if task.has_models_script else error
     hint = hint_for(error)
     advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
     if last.clues.is_doubt and not needs_help:
@@ -167,13 +168,16 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
     )
 
 
-def _unless_unlike(found: re.Match[str]) -> str:
-    """A model that has made a column up takes any other that it is offered, and gets a wrong answer from it."""
+def _if_similar(found: re.Match[str]) -> str:
+    """Keeps the nearest column's name in the error only if it is similar.
+
+    A model takes any column that it is offered.
+    """
     return found[0] if likeness(found[2], found[3]) >= 0.6 else found[1]
 
 
 def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: bool) -> str:
-    """The lines that were right, then the cure as a comment just where it is needed."""
+    """The start of a repaired script: the lines before the failure, then the hint as a comment."""
     statements = tree.body if (tree := parse(code)) else []
     may_change = from_top or (hint and hint.earlier) or not failure.clues.line
     before = [node for node in statements if (node.end_lineno or 0) < (failure.clues.line or sys.maxsize)]
@@ -185,7 +189,7 @@ def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: b
 
 
 def _is_given(node: ast.stmt) -> bool:
-    """Imports and the script's data, which no repair should change."""
+    """Whether a statement is an import or loads the script's data, which no repair should change."""
     if not isinstance(node, ast.Assign):
         return isinstance(node, ast.Import | ast.ImportFrom)
     text = ast.unparse(node.value)

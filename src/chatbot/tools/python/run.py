@@ -1,4 +1,4 @@
-"""One attempt at a python task: a look at the data, or a run of its whole script."""
+"""Runs one attempt at a python task: an exploratory cell, or the whole script."""
 
 import ast
 import functools
@@ -57,7 +57,10 @@ class Python:
             return self._write_and_run(attempt, file_set)
 
     def _next_code(self, attempt: Attempt, file_set: FileSet) -> Outcome:
-        """An outcome that so far holds only the code and where it came from; with `kept`, that of a look."""
+        """Chooses or generates the next code.
+
+        The outcome has only the code and its origin; `kept` marks an exploratory cell.
+        """
         task, context = attempt.task, self._context
         if task.remedy:
             return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
@@ -81,14 +84,17 @@ class Python:
                 attempt.needs or task.item or file_set.paths or task.given_code or _FILE_NAME.search(task.input)
             )
             failure = repair.failure
-            if sign := check.objection(
+            if sign := check.doubt_about_repair(
                 task.final_code or code, code, failure.type, failure.message, written.told, has_data=has_data
             ):
                 outcome.doubts.append(f"since its repair, {sign}")
         return outcome
 
     def _ask_the_user(self, question: str) -> Outcome:
-        """The reply is stored as a step, so it is not asked for again, and goes into the script as what it assumes."""
+        """Asks the user the model's question.
+
+        The reply is stored as a step, and goes into the script as an assumption.
+        """
         user = self._context.user
         reply = one_line((user and user.reply("", f"{question} ")) or "", 500)
         step = Step(code=cells.ASKED + question, output=reply or prompts.load("code").part("unanswered"))
@@ -114,7 +120,7 @@ class Python:
         execution = self._execute(attempt, script, outcome)
         if (
             execution and outcome.error is None and task.has_models_script and not task.item
-        ):  # One item may well be odd.
+        ):  # An odd result is normal for a single item.
             check.check(context, task, outcome, execution, file_set)
         if outcome.error is None:
             self._describe(task, outcome, file_set, is_users_own=is_users_own)
@@ -128,7 +134,7 @@ class Python:
         return outcome
 
     def _look(self, attempt: Attempt, script: Script, cell: str) -> Outcome:
-        """A cell that fails is a step like any other: the model is shown the error, and no retry is used."""
+        """Runs an exploratory cell. If it fails, the model is shown the error and no retry is used."""
         lines = script.code.split("\n")
         start, outcome = len(lines) - cell.count("\n"), Outcome()
         if (execution := self._run(attempt, replace(script, cell_line=start), outcome)) is None:
@@ -147,7 +153,7 @@ class Python:
         return outcome
 
     def _describe(self, task: TaskState, outcome: Outcome, file_set: FileSet, *, is_users_own: bool) -> None:
-        """Adds to a success what was assumed, and its last step."""
+        """Adds the assumptions and the final step to a successful outcome."""
         code = outcome.code or ""
         outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
         if task.has_models_script:
@@ -157,7 +163,10 @@ class Python:
             outcome.step = Step(code=code.removeprefix(cells.joined(*task.cells)).strip("\n") or code, output=shown)
 
     def _is_approved(self, task: TaskState, code: str) -> bool:
-        """One yes serves all the items."""
+        """Asks the user to approve the code, if the settings require it.
+
+        One approval covers all the items of a task.
+        """
         key, user = (task.item.of if task.item else task.id, code), self._context.user
         if not self._context.settings.approve or (task.item and key in self._approved):
             return True
@@ -193,13 +202,13 @@ class Python:
         return inputs, item
 
     def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
-        """Fills in the outcome."""
+        """Runs the whole script, and records its result or error in the outcome."""
         if execution := self._run(attempt, script, outcome):
             self._fill(outcome, script, execution)
         return execution
 
     def _run(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
-        """None, with the error in the outcome, if the script could not be started."""
+        """Runs a script in the sandbox. If it cannot start, returns None and sets the outcome's error."""
         folder, tell = self._context.workspace.task_folder(attempt.task), functools.partial(self._context.tell, attempt)
         try:
             return self._installer.run(script, folder, outcome.provided, tell)
@@ -224,7 +233,7 @@ class Python:
 
 
 def _as_value(printed: str) -> Any:
-    """A printed number stays a number: added to another as text, it would be joined to it."""
+    """Parses printed output as a number, list or dict if it is one, so that later scripts can calculate with it."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         if isinstance(value := ast.literal_eval(printed), int | float | list | dict):
             return json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Where a cluster is, and whether anything answers there."""
+"""Parses a cluster's address, and checks that it is reachable."""
 
 import importlib.util
 import socket
@@ -15,7 +15,7 @@ def check_installed() -> None:
 
 
 def check_reachable(address: str) -> None:
-    """Ray itself would keep trying for minutes."""
+    """Fails quickly if nothing answers at the address. Ray itself would keep trying for minutes."""
     if address != "auto" and not answers(*host_and_port(address)):
         raise UsageError(f"Nothing answers at RAY_ADDRESS ({address}). Start the cluster, or correct the address.")
 
@@ -43,7 +43,10 @@ def answers(host: str, port: int) -> bool:
 
 
 def dashboard_url(reported: str | None, address: str) -> str | None:
-    """A head names its dashboard as it sees it, so its loopback is ours only if it is this machine."""
+    """The dashboard's URL as seen from here.
+
+    A loopback address that the head reports is valid only on its own machine.
+    """
     if not reported:
         return None
     host, port = host_and_port(reported.removeprefix("http://"))

@@ -1,4 +1,7 @@
-"""The process that holds the connection to Ray. It serves the link's requests, and ends when the link closes."""
+"""The process that holds the connection to Ray.
+
+It serves the driver's requests, and ends when the driver disconnects.
+"""
 
 import json
 import os
@@ -26,9 +29,9 @@ def main(descriptor: int, address: str) -> None:
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_AUTO_CONNECT="0")
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"  # For jobs.
     options = {} if address else private.prepare(folder)
-    from chatbot.tools.ray.cluster import Cluster
+    from chatbot.tools.ray.cluster import RayBackend
 
-    cluster = Cluster(address, options, folder)
+    cluster = RayBackend(address, options, folder)
 
     def send(request_id: int, **message: Any) -> None:
         with sending, suppress(OSError):

@@ -1,4 +1,4 @@
-"""The agent's dealings with Ray. Each public method serves one kind of request, on a thread of its own."""
+"""The agent's calls to Ray. Each public method serves one kind of request, on a thread of its own."""
 
 import functools
 import shutil
@@ -25,8 +25,8 @@ _SECONDS_BEFORE_TELLING = 5
 _LONGEST_WITHOUT_CPU = 600
 
 
-class Cluster:
-    """`private` holds the arguments that start a cluster, if there is no `address`."""
+class RayBackend:
+    """A connection to Ray. If there is no `address`, `private` holds the arguments that start a cluster."""
 
     def __init__(self, address: str, private: dict[str, Any], folder: Path) -> None:
         self._address = address
@@ -46,10 +46,10 @@ class Cluster:
             self._join(say, for_jobs)
         return float(ray.cluster_resources().get("CPU", 0))
 
-    def run(self, say: Say, order: str, terms: str, keep_in: str) -> str:
+    def run(self, say: Say, request: str, node_settings: str, keep_in: str) -> str:
         from chatbot.tools.ray.messages import SCRIPT_REQUEST, SCRIPT_RESULT, result_with_paths
 
-        script, folder = SCRIPT_REQUEST.validate_json(order).script, Path(keep_in)
+        script, folder = SCRIPT_REQUEST.validate_json(request).script, Path(keep_in)
         try:
             given = {
                 str(path): _packed(path, path.stat().st_mtime_ns)
@@ -57,15 +57,15 @@ class Cluster:
             }
             if script.cell_line:
                 actor = self._actors[keep_in] = self._actors.get(keep_in) or _actor().remote()
-                reply = self._await(actor.run.remote(order, terms, given), say)
+                reply = self._await(actor.run.remote(request, node_settings, given), say)
             else:
                 self._dismiss(keep_in)
-                reply = self._await(_remote().remote(order, terms, given), say)
+                reply = self._await(_remote().remote(request, node_settings, given), say)
             faults.check(reply)
-            if (delivery := SCRIPT_RESULT.validate_json(reply["delivery"])).execution.succeeded:
+            if (script_result := SCRIPT_RESULT.validate_json(reply["result"])).execution.succeeded:
                 shutil.rmtree(folder, ignore_errors=True)
             moved = result_with_paths(
-                delivery, lambda path: transfer.unpack(reply["made"][str(path)], _inside(folder, path))
+                script_result, lambda path: transfer.unpack(reply["made"][str(path)], _inside(folder, path))
             )
         except (exceptions.RayError, ConnectionError) as error:
             self._actors.pop(keep_in, None)  # The next try replays the cells elsewhere.
@@ -93,7 +93,7 @@ class Cluster:
         ray.shutdown()
 
     def _dismiss(self, keep_in: str) -> None:
-        """Ray ends an actor once nobody holds it."""
+        """Releases a task's actor. Ray ends an actor once nobody holds it."""
         with suppress(Exception):
             if actor := self._actors.pop(keep_in, None):
                 ray.wait([actor.close.remote()], timeout=2)
@@ -133,7 +133,7 @@ class Cluster:
 
 
 def _init(**options: Any) -> Any:
-    """A head starts a process for each Ray Client, and sometimes loses it at once. A new client gets another."""
+    """Connects to Ray, with retries: a head sometimes loses the process that it starts for a Ray Client."""
     for _ in range(_TRIES_TO_JOIN - 1):
         try:
             return ray.init(**options)
@@ -145,7 +145,7 @@ def _init(**options: Any) -> Any:
 
 
 def _cause_of(error: Exception) -> str:
-    """The head may send a whole traceback, whose last line says what happened."""
+    """The last line of an error, since the head may send a whole traceback."""
     before, is_traceback, rest = str(error).partition("Traceback (most recent call last):")
     return one_line(before + rest.strip().rpartition("\n")[2] if is_traceback else before, 500)
 
@@ -155,10 +155,10 @@ def _remote() -> Any:
     def on_node(*arguments: Any) -> Any:
         from chatbot.tools.ray import node  # Here, so that a missing dependency is an error that says which.
 
-        with closing(node.Session()) as session:
+        with closing(node.NodeTask()) as session:
             return session.run(*arguments)
 
-    return ray.remote(num_cpus=1, max_retries=0)(on_node)  # The executor owns retries.
+    return ray.remote(num_cpus=1, max_retries=0)(on_node)  # The scheduler owns retries.
 
 
 @functools.cache
@@ -170,7 +170,7 @@ def _actor() -> Any:
         def run(self, *arguments: Any) -> Any:
             from chatbot.tools.ray import node
 
-            self._session = self._session or node.Session()
+            self._session = self._session or node.NodeTask()
             return self._session.run(*arguments)
 
         def close(self) -> None:
@@ -180,8 +180,8 @@ def _actor() -> Any:
 
 
 @functools.lru_cache(_KEPT_PARCELS)
-def _packed(path: Path, version: int) -> transfer.Parcel:
-    """A file that many scripts are given is sent once."""
+def _packed(path: Path, version: int) -> transfer.FilePieces:
+    """A file as Ray objects. It is cached, so a file that many scripts use is sent once."""
     return transfer.pack(path)
 
 

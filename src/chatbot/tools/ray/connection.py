@@ -1,4 +1,4 @@
-"""Talks to the agent, in lines of JSON. Each reply bears the id of its request."""
+"""The driver's connection to the agent, in lines of JSON. Each reply carries the id of its request."""
 
 import itertools
 import json
@@ -30,7 +30,7 @@ _Message = dict[str, Any] | None
 
 
 class ClusterConnection:
-    """The agent starts with the first request. With no `address`, it starts a private cluster."""
+    """Starts the agent at the first request. With no `address`, the agent starts a private cluster."""
 
     def __init__(self, address: str | None, cancel: Cancellation) -> None:
         self.address = address
@@ -40,12 +40,15 @@ class ClusterConnection:
         self._waiting: dict[int, queue.SimpleQueue[_Message]] = {}
         self._socket: socket.socket | None = None
         self._end: str | None = None
-        """Once the agent is gone, its last words."""
+        """Why the agent exited, once it has."""
 
     def ask(
         self, action: str, *, on_text: Callable[[str], None] = print, patience: float | None = None, **arguments: Any
     ) -> Any:
-        """Raises what the agent reports, ClusterLost if it is gone, or TimeoutError."""
+        """Sends a request and returns the reply.
+
+        Raises the agent's error, ClusterLost if it has exited, or TimeoutError.
+        """
         replies: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         with self._lock:
             channel = self._socket = self._socket or self._start()
@@ -69,7 +72,7 @@ class ClusterConnection:
         return reply["value"]
 
     def close(self) -> None:
-        """The agent then cancels all that it has started, and stops a private cluster."""
+        """Disconnects. The agent then cancels its work, and stops a private cluster."""
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_WR)
@@ -104,7 +107,7 @@ class ClusterConnection:
                             replies.put(reply)
                 process.wait()
                 log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
-                words = _last_words(log.read().decode(errors="replace"))
+                words = _fatal_error(log.read().decode(errors="replace"))
             with self._lock:
                 self._end = words
                 for replies in list(self._waiting.values()):
@@ -114,7 +117,7 @@ class ClusterConnection:
         return ours
 
 
-def _last_words(log: str) -> str:
-    """Ray's fatal errors come before a stack trace."""
+def _fatal_error(log: str) -> str:
+    """The fatal error in the agent's log. Ray prints it before a stack trace."""
     fatal = re.findall(r"Check failed: \S+(?: \|\| \S+)? (.+)|\] \S+:\d+: (Failed to connect to GCS within .+?\.)", log)
     return one_line("".join(fatal[-1]) if fatal else log.strip().rpartition("\n")[2] or "its connection ended.", 500)

@@ -1,4 +1,4 @@
-"""Asks a cluster's head how things stand. Ray's public way is to join the cluster, which takes seconds."""
+"""Asks a cluster's head for its status. Ray's public API for that joins the cluster, which takes seconds."""
 
 import json
 import platform
@@ -48,7 +48,7 @@ def _node(info: Any) -> dict[str, Any]:
 
 
 def _ping(address: str) -> None:
-    """All that Ray Client's server answers before a session is opened."""
+    """The little that a Ray Client server reports before a session is opened."""
     from ray._private.grpc_utils import init_grpc_channel
     from ray.core.generated import ray_client_pb2, ray_client_pb2_grpc
 

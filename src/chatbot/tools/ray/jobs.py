@@ -22,7 +22,7 @@ class Jobs:
         self._running: dict[str, Any] = {}
 
     def run(self, dashboard: str, code: str, files: dict[str, str], seconds: float, say: Callable[[str], None]) -> None:
-        """Says its log as it comes. Raises TaskError unless it succeeds."""
+        """Submits a job, and passes its log to `say` as it comes. Raises TaskError unless it succeeds."""
         from ray.job_submission import JobStatus, JobSubmissionClient
 
         name = f"ask-{secrets.token_hex(6)}"

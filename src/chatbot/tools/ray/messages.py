@@ -1,4 +1,4 @@
-"""What passes between the driver and a node. Paths in it are those of the side that holds it; `moved` changes them."""
+"""The messages between the driver and a node. Their paths are rewritten for the side that receives them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,16 +30,16 @@ SCRIPT_REQUEST, SCRIPT_RESULT, NODE_SETTINGS = (
 Move = Callable[[Path], Path]
 
 
-def request_with_paths(order: ScriptRequest, move: Move) -> ScriptRequest:
+def request_with_paths(request: ScriptRequest, move: Move) -> ScriptRequest:
     def moved(given: Input) -> Input:
         return replace(given, value_file=given.value_file and move(given.value_file))
 
-    script = order.script
+    script = request.script
     files, inputs = {n: move(path) for n, path in script.files.items()}, {n: moved(i) for n, i in script.inputs.items()}
-    return replace(order, script=replace(script, files=files, inputs=inputs, item=script.item and moved(script.item)))
+    return replace(request, script=replace(script, files=files, inputs=inputs, item=script.item and moved(script.item)))
 
 
-def result_with_paths(delivery: ScriptResult, move: Move) -> ScriptResult:
-    execution = delivery.execution
+def result_with_paths(script_result: ScriptResult, move: Move) -> ScriptResult:
+    execution = script_result.execution
     files, value = {name: move(path) for name, path in execution.files.items()}, execution.value_file
-    return replace(delivery, execution=replace(execution, files=files, value_file=value and move(value)))
+    return replace(script_result, execution=replace(execution, files=files, value_file=value and move(value)))

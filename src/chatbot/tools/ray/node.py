@@ -1,4 +1,4 @@
-"""Runs a script or a cell on a Ray worker, just as it would be run at home. Ray brings this package to the node."""
+"""Runs a script or a cell on a Ray worker, exactly as it would run locally. Ray ships this package to the node."""
 
 import functools
 import os
@@ -23,17 +23,17 @@ from chatbot.tools.ray.messages import (
     request_with_paths,
     result_with_paths,
 )
-from chatbot.tools.ray.transfer import Parcel, pack, unpack
+from chatbot.tools.ray.transfer import FilePieces, pack, unpack
 from chatbot.tools.sandbox.backends import NoSandbox
 from chatbot.tools.sandbox.base import Sandbox
 from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.tools.sandbox.host import ScriptHost
 from chatbot.tools.sandbox.script import Confinement
 
-_LITTER_SECONDS = 31 * 24 * 3600  # Longer than any script may run.
+_LEFTOVER_SECONDS = 31 * 24 * 3600  # Longer than any script may run.
 
 
-class Session:
+class NodeTask:
     """One task's folder on this node. It lasts for one script, or for as long as an actor runs the task's cells."""
 
     def __init__(self) -> None:
@@ -42,45 +42,50 @@ class Session:
         self._given: dict[str, Path] = {}
         self.close = self._stack.close
 
-    def run(self, order: str, terms: str, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
-        """`parcels` are by the driver's paths. Those that it gives are by their paths in the task's folder."""
+    def run(self, request: str, node_settings: str, pieces: Mapping[str, FilePieces]) -> dict[str, Any]:
+        """Runs a script. Files come in by their paths on the driver, and go out by their paths in the task's folder."""
         try:
-            return self._run(order, NODE_SETTINGS.validate_json(terms), parcels)
+            return self._run(request, NODE_SETTINGS.validate_json(node_settings), pieces)
         except TaskError as error:
             return {"error": faults.as_json(error)}
         except (StoreError, OSError) as error:  # Another node may have room.
             return {"error": faults.as_json(TaskError("transient", "NodeError", f"On {os.uname().nodename}: {error}"))}
 
-    def _run(self, order: str, terms: NodeSettings, parcels: Mapping[str, Parcel]) -> dict[str, Any]:
-        cache = terms.cache or Path(os.environ.get("CHATBOT_CACHE") or platformdirs.user_cache_path("ask")).resolve()
-        host = _host(cache, may_install=terms.may_install)
-        confinement = Confinement(_sandbox(terms.sandbox), terms.limits, terms.network, Cancellation())
+    def _run(self, request: str, node_settings: NodeSettings, pieces: Mapping[str, FilePieces]) -> dict[str, Any]:
+        cache = (
+            node_settings.cache
+            or Path(os.environ.get("CHATBOT_CACHE") or platformdirs.user_cache_path("ask")).resolve()
+        )
+        host = _host(cache, may_install=node_settings.may_install)
+        confinement = Confinement(
+            _sandbox(node_settings.sandbox), node_settings.limits, node_settings.network, Cancellation()
+        )
         if self._folder is None:
             temporary = tempfile.TemporaryDirectory(dir=cache / "ray", ignore_cleanup_errors=True)
             self._folder = Path(self._stack.enter_context(temporary))
             self._stack.callback(host.close)
         keep_in = self._folder / "task"
-        for theirs in parcels.keys() - self._given.keys():
+        for theirs in pieces.keys() - self._given.keys():
             name = f"{len(self._given)}{Path(theirs).suffix}"
-            self._given[theirs] = unpack(parcels[theirs], self._folder / "given" / name)
-        ours = request_with_paths(SCRIPT_REQUEST.validate_json(order), lambda path: self._given[str(path)])
-        made: dict[str, Parcel] = {}
+            self._given[theirs] = unpack(pieces[theirs], self._folder / "given" / name)
+        ours = request_with_paths(SCRIPT_REQUEST.validate_json(request), lambda path: self._given[str(path)])
+        made: dict[str, FilePieces] = {}
 
         def send(path: Path) -> Path:
             made[str(path.relative_to(keep_in))] = pack(path)
             return path.relative_to(keep_in)
 
-        delivery = result_with_paths(host.run(ours, confinement, keep_in, lambda activity: None), send)
-        return {"delivery": SCRIPT_RESULT.dump_json(delivery), "made": made}
+        script_result = result_with_paths(host.run(ours, confinement, keep_in, lambda activity: None), send)
+        return {"result": SCRIPT_RESULT.dump_json(script_result), "made": made}
 
 
 @functools.cache
 def _host(cache: Path, *, may_install: bool) -> ScriptHost:
-    """Ray gives each run workers of its own. One that was killed may have left its folder."""
+    """This worker's script host. It first removes folders that killed workers left behind."""
     (cache / "ray").mkdir(parents=True, exist_ok=True, mode=0o700)
     for folder in (cache / "ray").iterdir():
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _LITTER_SECONDS:
+            if time.time() - folder.stat().st_mtime > _LEFTOVER_SECONDS:
                 shutil.rmtree(folder)
     return ScriptHost(cache, Cancellation(), may_install=may_install)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 
 def prepare(folder: Path) -> dict[str, Any]:
-    """Must come before Ray is imported. Gives the arguments of `ray.init`."""
+    """Configures Ray to stay on loopback, and returns the arguments of `ray.init`. Call it before importing Ray."""
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     os.environ.setdefault("XDG_CONFIG_HOME", str(Path.home() / ".config"))  # For uv's settings.
     os.environ.update(

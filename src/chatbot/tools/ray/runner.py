@@ -15,10 +15,13 @@ _SECONDS_TO_CONNECT = 180
 _MOST_AT_ONCE = 512
 
 
-def connect(link: ClusterConnection, *, for_jobs: bool = False) -> int:
-    """Gives the cluster's CPUs. Raises UsageError, so that a run never starts on a cluster that cannot serve it."""
+def connect(connection: ClusterConnection, *, for_jobs: bool = False) -> int:
+    """Connects, and returns the cluster's CPU count.
+
+    Raises UsageError, so that no run starts on an unusable cluster.
+    """
     try:
-        return int(link.ask("connect", patience=_SECONDS_TO_CONNECT, for_jobs=for_jobs))
+        return int(connection.ask("connect", patience=_SECONDS_TO_CONNECT, for_jobs=for_jobs))
     except TimeoutError:
         raise UsageError(f"Ray did not connect within {_SECONDS_TO_CONNECT} s. See `ask ray status`.") from None
     except ClusterLost as error:
@@ -26,13 +29,18 @@ def connect(link: ClusterConnection, *, for_jobs: bool = False) -> int:
 
 
 class RayScriptRunner:
-    def __init__(self, settings: Settings, link: ClusterConnection, cpus: int) -> None:
+    def __init__(self, settings: Settings, connection: ClusterConnection, cpus: int) -> None:
         # A cluster that scales itself may have no CPU until work waits for one.
         self.cores = min(cpus or settings.workers, _MOST_AT_ONCE)
-        self._link = link
-        sandbox, cache = None if settings.no_sandbox else settings.sandbox, None if link.address else settings.cache
-        terms = NodeSettings(limits_of(settings), sandbox, settings.allow_network, settings.install == "on", cache)
-        self._terms = NODE_SETTINGS.dump_json(terms).decode()
+        self._connection = connection
+        sandbox, cache = (
+            None if settings.no_sandbox else settings.sandbox,
+            None if connection.address else settings.cache,
+        )
+        node_settings = NodeSettings(
+            limits_of(settings), sandbox, settings.allow_network, settings.install == "on", cache
+        )
+        self._node_settings = NODE_SETTINGS.dump_json(node_settings).decode()
 
     def check(self) -> None:
         """Each node finds its own sandbox."""
@@ -40,9 +48,11 @@ class RayScriptRunner:
     def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
         return nullcontext()  # Which node will run it is not known yet.
 
-    def run(self, order: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
+    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
         tell("running on Ray")
-        sent = SCRIPT_REQUEST.dump_json(order).decode()
+        sent = SCRIPT_REQUEST.dump_json(request).decode()
         return SCRIPT_RESULT.validate_json(
-            self._link.ask("run", on_text=tell, order=sent, terms=self._terms, keep_in=str(keep_in))
+            self._connection.ask(
+                "run", on_text=tell, request=sent, node_settings=self._node_settings, keep_in=str(keep_in)
+            )
         )

@@ -1,4 +1,4 @@
-"""How a cluster stands, within a bounded time."""
+"""Gets a cluster's status, within a time limit."""
 
 import importlib.metadata
 import time
@@ -20,8 +20,8 @@ def status_of(address: str | None) -> Cluster:
         if address is None:
             detail = "RAY_ADDRESS is not set, so a run on Ray starts a private cluster on this machine."
             return Cluster(connected=False, version=importlib.metadata.version("ray"), detail=detail)
-        with closing(ClusterConnection(address, Cancellation())) as link:
-            return Cluster.model_validate(link.ask("status", patience=deadline - time.monotonic()))
+        with closing(ClusterConnection(address, Cancellation())) as connection:
+            return Cluster.model_validate(connection.ask("status", patience=deadline - time.monotonic()))
     except ChatbotError as error:
         return Cluster(connected=False, address=address, detail=str(error))
     except TimeoutError:

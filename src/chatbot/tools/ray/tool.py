@@ -1,4 +1,7 @@
-"""Submits a program that uses Ray itself. Nothing confines it, so it needs the user's yes, and is never repaired."""
+"""Submits a program that uses Ray itself.
+
+It runs unsandboxed, so it needs the user's approval, and is never repaired.
+"""
 
 from chatbot.common.errors import NotApproved, TaskError
 from chatbot.events import TaskOutput

@@ -1,1 +1,1 @@
-"""Runs code that nobody has read: in a child process, in packages of its own, seeing only what it was given."""
+"""Runs untrusted code in a child process, with separate packages and access only to the files that it is given."""

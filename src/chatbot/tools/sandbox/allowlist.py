@@ -1,4 +1,4 @@
-"""The packages that install without asking. Models invent names, and strangers register them."""
+"""The packages that install without asking. Models invent package names, and attackers register them."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The sandbox's seam."""
+"""The interface of a sandbox."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -27,7 +27,7 @@ class NoWorkingSandbox(Exception):
 
 
 def find_sandbox(wanted: str) -> Sandbox:
-    """`wanted` is a sandbox's name, or "auto"."""
+    """The first sandbox that works. `wanted` is a sandbox's name, or "auto"."""
     usual = ["sandbox-exec"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
     problems = []
     for name in usual if wanted == "auto" else [wanted]:

@@ -1,7 +1,7 @@
 """The tasks' packages, kept apart from ask's own.
 
 An environment is never changed. An install builds a new generation beside it (hard links make that cheap), and then
-moves the `current` link. So a running script keeps its packages, and an install that is killed leaves only litter.
+moves the `current` link. So a running script keeps its packages, and a killed install leaves only unused files.
 """
 
 import csv
@@ -71,7 +71,7 @@ class Generation:
 
 
 class PackageEnvironment:
-    """Safe to use from many threads and processes at once."""
+    """The package environment. It is safe to use from many threads and processes at once."""
 
     def __init__(self, cache: Path, cancel: Cancellation, *, may_install: bool = True) -> None:
         identity = hashlib.sha256(f"{interpreter.BASE} {sys.version}".encode()).hexdigest()[:12]

@@ -17,7 +17,10 @@ def _fingerprint(status: os.stat_result) -> tuple[int, int, int]:
 
 
 class WorkingFolder:
-    """Small inputs are copied, so that a script may overwrite them; large ones are linked, read-only."""
+    """A script's folder.
+
+    Small inputs are copied, so that a script may overwrite them; large ones are linked, read-only.
+    """
 
     def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
         self.path = path

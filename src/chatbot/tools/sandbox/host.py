@@ -1,4 +1,4 @@
-"""Runs scripts on one machine, with the packages that they are allowed. A node of a cluster uses the same."""
+"""Runs scripts on one machine, local or a Ray node, and installs the packages that they are allowed."""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +9,7 @@ from pathlib import Path
 from chatbot.common.cancellation import Cancellation
 from chatbot.tools.sandbox import allowlist
 from chatbot.tools.sandbox.environment import Generation, PackageEnvironment
-from chatbot.tools.sandbox.script import Confinement, Execution, Launch, Script
+from chatbot.tools.sandbox.script import Confinement, Execution, Script, ScriptProcess
 
 _MOST_INSTALLED_BYTES = 1e9
 Tell = Callable[[str], None]
@@ -17,7 +17,7 @@ Tell = Callable[[str], None]
 
 @dataclass(frozen=True)
 class ScriptRequest:
-    """`packages` may be installed, each if its module is absent."""
+    """A script to run, and the `packages` that may be installed for it, by module name."""
 
     script: Script
     packages: Mapping[str, str]
@@ -25,7 +25,7 @@ class ScriptRequest:
 
 @dataclass(frozen=True)
 class ScriptResult:
-    """`lacking` is a module that the script failed to import, and which is absent. `present` are the packages there."""
+    """A script's execution. `lacking` is a module that it failed to import; `present` lists the installed packages."""
 
     execution: Execution
     installed: dict[str, str] = field(default_factory=dict)
@@ -35,32 +35,32 @@ class ScriptResult:
 
 
 class ScriptHost:
-    """Serves one run, whose installs share one limit."""
+    """Runs the scripts of one run. Their installs share one size limit."""
 
     def __init__(self, cache: Path, cancel: Cancellation, *, may_install: bool) -> None:
         self._environment = PackageEnvironment(cache, cancel, may_install=may_install)
         self._may_install = may_install
         self._bytes_left = _MOST_INSTALLED_BYTES
         self._installing = threading.Lock()
-        self._waiting: dict[Path, Launch] = {}
-        self._live: dict[Path, Launch] = {}
+        self._waiting: dict[Path, ScriptProcess] = {}
+        self._live: dict[Path, ScriptProcess] = {}
         """The processes that hold tasks' variables from one cell to the next."""
 
     @contextmanager
     def expecting(self, script: Script, confinement: Confinement, keep_in: Path) -> Iterator[None]:
-        """For a script with tables that has no code yet: pandas is loaded while that is written."""
+        """Starts a process and imports pandas in it, while the model is still writing the script."""
         with ExitStack() as stack:
             generation = stack.enter_context(self._environment.lease())
             if generation.has("pandas"):
-                launch = Launch(script, generation, confinement, keep_in, ["pandas"])
+                launch = ScriptProcess(script, generation, confinement, keep_in, ["pandas"])
                 self._waiting[keep_in] = launch
                 stack.callback(lambda: self._waiting.pop(keep_in, None) and launch.close())
             yield
 
-    def run(self, order: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
+    def run(self, request: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
         with self._environment.lease() as generation:
             wanted = {
-                m: p for m, p in order.packages.items() if not generation.has(m) and p not in generation.requested
+                m: p for m, p in request.packages.items() if not generation.has(m) and p not in generation.requested
             }
         if names := list(dict.fromkeys(wanted.values())):
             tell(f"installing {', '.join(names)}")
@@ -68,7 +68,7 @@ class ScriptHost:
                 self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
         tell("running")
         with self._environment.lease() as generation:
-            execution = self._execute(order.script, generation, confinement, keep_in)
+            execution = self._execute(request.script, generation, confinement, keep_in)
             lacking, present = _lacking(execution, generation), generation.requested
             return ScriptResult(execution, wanted, lacking, present, self._mend(execution, generation))
 
@@ -77,14 +77,14 @@ class ScriptHost:
             self._live.popitem()[1].close()
 
     def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
-        """A cell that fails ends its process, so that what it left half done reaches no later cell."""
+        """Runs a script or a cell. A failed cell ends its process, so that its partial changes reach no later cell."""
         launch = self._live.pop(keep_in, None)
         if launch and not launch.serves(script, generation):
             launch.close()
             launch = None
         if launch is None:
             is_ready = keep_in in self._waiting and self._waiting[keep_in].serves(script, generation)
-            launch = self._waiting.pop(keep_in) if is_ready else Launch(script, generation, confinement, keep_in)
+            launch = self._waiting.pop(keep_in) if is_ready else ScriptProcess(script, generation, confinement, keep_in)
         with ExitStack() as stack:
             stack.callback(launch.close)
             if (execution := launch.run(script)).succeeded and script.cell_line:

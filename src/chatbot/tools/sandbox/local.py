@@ -1,4 +1,4 @@
-"""Scripts on this machine: in a sandbox, or with the user's consent."""
+"""Runs scripts on this machine: in a sandbox, or without one if the user agrees."""
 
 import threading
 from contextlib import AbstractContextManager
@@ -37,8 +37,8 @@ class LocalScriptRunner:
     def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
         return self._host.expecting(script, self._confinement(), keep_in)
 
-    def run(self, order: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
-        return self._host.run(order, self._confinement(), keep_in, tell)
+    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
+        return self._host.run(request, self._confinement(), keep_in, tell)
 
     def close(self) -> None:
         self._host.close()

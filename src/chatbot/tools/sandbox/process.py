@@ -25,7 +25,7 @@ _HELPER_PROCESSES = 2  # Bubblewrap's own.
 _LEAST_ADDRESSABLE_MB = 2048  # With less, numpy hangs and pandas crashes rather than raise MemoryError.
 
 Exceeded = Literal["time", "memory", "processes"]
-Reply = Callable[[str, str], str | None]
+AskUser = Callable[[str, str], str | None]
 """Takes what a script has printed and its prompt, and gives the user's line."""
 
 
@@ -39,7 +39,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Exit:
-    """`status` is 128 plus the signal's number if one ended it."""
+    """How a process ended. `status` is 128 plus the signal's number if a signal ended it."""
 
     status: int
     stdout: str
@@ -63,7 +63,7 @@ class HeadAndTail:
         self._tail = (self._tail + chunk[room:])[-_KEPT_BYTES:]
 
     def news(self) -> str:
-        """The last of what has come since it was last asked."""
+        """The end of the output that arrived since the last call."""
         new, self._new = self._new, b""
         return new.decode(errors="replace")
 
@@ -76,14 +76,14 @@ class HeadAndTail:
 class _Dialogue:
     """Carries a script's `input()` to the user, and the reply back; see `child/prompting.py`."""
 
-    def __init__(self, reply: Reply, stdout: HeadAndTail) -> None:
+    def __init__(self, reply: AskUser, stdout: HeadAndTail) -> None:
         self.ours, self.theirs = socket.socketpair()
         self.ours.settimeout(_GRACE)
         self._reply = reply
         self._stdout = stdout
 
     def serve(self) -> bool:
-        """Returns whether the script is still there."""
+        """Answers one `input()` call. Returns whether the script is still running."""
         with suppress(OSError):
             if asked := self.ours.recv(2**16):
                 line = self._reply(self._stdout.news(), asked[1:].decode(errors="replace"))
@@ -92,10 +92,10 @@ class _Dialogue:
         return False
 
 
-class Limited:
-    """A command that has been started. Its time counts from `wait`.
+class LimitedProcess:
+    """A started command with resource limits. Its time counts from `wait`.
 
-    The supervisor ends every process once its standard input closes: on our word, or when we die.
+    The supervisor kills all its processes when its standard input closes: when we close it, or when we die.
     """
 
     def __init__(
@@ -105,7 +105,7 @@ class Limited:
         cwd: Path,
         env: Mapping[str, str],
         limits: Limits,
-        reply: Reply | None,
+        reply: AskUser | None,
         gate: int,
     ) -> None:
         """`gate` is a descriptor that the command inherits."""
@@ -132,7 +132,7 @@ class Limited:
             self.close = stack.pop_all().close
 
     def wait(self, cancel: Cancellation, pause: socket.socket | None = None) -> Exit:
-        """Until it ends; or until it sends a byte through `pause`, and then it lives on."""
+        """Waits until the command ends, or until it sends a byte through `pause`, after which it keeps running."""
         process, complaints = self._process, HeadAndTail()
         self._printed.clear()
         lifeline, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
@@ -188,7 +188,7 @@ def _watch(
 
 
 def _read_from(ready: list[int], outputs: dict[int, HeadAndTail]) -> list[int]:
-    """Gives those that have ended."""
+    """Reads the ready descriptors, and returns those that reached end of file."""
     chunks = {descriptor: os.read(descriptor, 2**16) for descriptor in outputs.keys() & ready}
     for descriptor, chunk in chunks.items():
         outputs[descriptor].add(chunk)
@@ -196,7 +196,10 @@ def _read_from(ready: list[int], outputs: dict[int, HeadAndTail]) -> list[int]:
 
 
 def _overuse(pid: int, limits: Limits) -> Exceeded | None:
-    """Counted from outside, because the kernel's limits are per process, exempt root, or are missing on macOS."""
+    """The limit that a process tree exceeds, if any.
+
+    The kernel's own limits are per process, exempt root, or are missing on macOS.
+    """
     try:
         family = psutil.Process(pid).children(recursive=True)
     except psutil.Error:

@@ -1,4 +1,4 @@
-"""What a script's process says about itself. It was written by untrusted code, so it is read with care."""
+"""The report that a script's process writes. Untrusted code produced it, so it is validated."""
 
 import os
 import stat
@@ -22,7 +22,7 @@ class Crash(BaseModel):
     is_import_error: bool = False
     missing_module: str | None = None
     cause: str | None = None
-    """"network", "disk_full", "file_size" or "input", if it ran into one of the sandbox's walls."""
+    """The sandbox limit that it hit, if any: "network", "disk_full", "file_size" or "input"."""
     facts: list[str] = Field(default_factory=list)
     near: dict[str, list[str]] = Field(default_factory=dict)
     """For each column, key, variable or file that was not found, the real ones nearest to it."""

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class ScriptRunner(Protocol):
-    """Where scripts run. All else about an attempt, model calls included, stays with the process that owns the run."""
+    """Runs scripts. The rest of an attempt, model calls included, stays in the process that owns the run."""
 
     @property
     def cores(self) -> int:
@@ -21,7 +21,7 @@ class ScriptRunner(Protocol):
         """Raises TaskError if code may not run there."""
 
     def expecting(self, script: "Script", keep_in: Path) -> AbstractContextManager[None]:
-        """Lets it get ready for a script whose code is still being written, and will be run within the block."""
+        """Prepares for a script whose code is still being written, and which will be run within the block."""
 
-    def run(self, order: "ScriptRequest", keep_in: Path, tell: Callable[[str], None]) -> "ScriptResult":
-        """If the script succeeds, the files that it made are then in `keep_in`."""
+    def run(self, request: "ScriptRequest", keep_in: Path, tell: Callable[[str], None]) -> "ScriptResult":
+        """Runs a script. If it succeeds, the files that it made are moved to `keep_in`."""

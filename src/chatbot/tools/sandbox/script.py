@@ -15,7 +15,7 @@ from chatbot.tools.sandbox import interpreter
 from chatbot.tools.sandbox.base import CHILD, Access, Sandbox
 from chatbot.tools.sandbox.environment import Generation
 from chatbot.tools.sandbox.folder import WorkingFolder, is_regular
-from chatbot.tools.sandbox.process import Exit, Limited, Limits, Reply
+from chatbot.tools.sandbox.process import AskUser, Exit, LimitedProcess, Limits
 from chatbot.tools.sandbox.report import Crash, Report, read_report
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
@@ -23,9 +23,9 @@ _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NU
 
 @dataclass(frozen=True)
 class Input:
-    """A need's result as JSON, and the file with its exact value if it has one; for an item, at `index` in there.
+    """A need's result as JSON, with the file that holds its exact value, if any. An item's value is at `index` in it.
 
-    With `keys`, the script gets a list of results as a dict, without those that are missing.
+    With `keys`, the script gets a list of results as a dict, without the missing ones.
     """
 
     result: Any
@@ -39,7 +39,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Script:
-    """With `lenient`, a value that the code only printed or plotted is taken as its result.
+    """A script and its inputs. With `lenient`, a value that the code only printed or plotted is taken as its result.
 
     `loadable` tells `load` how to read each file; see `child/tables.py`. With `cell_line`, the code is a task's cells
     so far, and only the last is new: it starts on that line, and gives no result.
@@ -60,7 +60,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Execution:
-    """`report` is None if the process ended without writing one."""
+    """A finished script. `report` is None if the process ended without writing one."""
 
     exit: Exit
     report: Report | None
@@ -82,11 +82,14 @@ class Confinement:
     limits: Limits
     network: bool
     cancel: Cancellation
-    reply: Reply | None = None
+    reply: AskUser | None = None
 
 
-class Launch:
-    """An interpreter in its sandbox, with a script's files, that waits for the code. It imports `ahead` meanwhile."""
+class ScriptProcess:
+    """A sandboxed interpreter that has a script's files and waits for its code.
+
+    Meanwhile it imports the modules `ahead`.
+    """
 
     def __init__(
         self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path, ahead: Sequence[str] = ()
@@ -111,20 +114,23 @@ class Launch:
             command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
             wrapped = confinement.sandbox.wrap([*command, str(theirs.fileno()), *ahead], access)
             env, limits = _variables(packages, scratch), confinement.limits
-            self._process = Limited(
+            self._process = LimitedProcess(
                 packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno()
             )
             stack.callback(self._process.close)
             self.close = stack.pop_all().close
 
     def serves(self, script: Script, packages: Generation) -> bool:
-        """A process that has run cells serves only the cell that follows them."""
+        """Whether this process can run the script. After running cells, it can run only the next cell."""
         earlier = script.code.split("\n")[: script.cell_line - 1] if script.cell_line else None
         is_next = not self._lines_run or self._lines_run == earlier
         return is_next and self._given == (dict(script.files), set(script.value_files), packages)
 
     def run(self, script: Script) -> Execution:
-        """If a script succeeds, its files are moved to where they are kept. Only after a cell can more be run."""
+        """Runs a script or a cell.
+
+        A successful script's files are moved to `keep_in`. Only a cell leaves the process alive.
+        """
         scratch, keep_in = self._scratch, self._keep_in
         for name in ("job.json", "report.json", "stuck.json"):  # An earlier cell may have left links in their place.
             (scratch / name).unlink(missing_ok=True)

@@ -17,7 +17,7 @@ Hit = dict[str, str]
 
 
 def look_up(query: str, settings: Settings, seconds: float) -> list[Hit]:
-    """Never empty. One who runs a SearXNG server has chosen where queries go, so nothing stands in for it."""
+    """Searches, and returns at least one result. If SearXNG is set, no other engine is used, even when it fails."""
     if not settings.searxng_url:
         return within(seconds, "Could not search: it", lambda: _ddgs(query, settings, seconds))
     if not (hits := _searxng(query, settings, seconds)):

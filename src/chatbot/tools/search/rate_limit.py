@@ -1,4 +1,4 @@
-"""Keeps searches apart, and makes none twice: engines block those who ask too much."""
+"""Spaces searches out and caches their results, because engines block frequent callers."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ _LONGEST_SLEEP = 0.2
 
 
 class RateLimiter:
-    """One for each engine, shared by all the runs of a process."""
+    """Limits the rate of one engine's searches, across all the runs of a process."""
 
     def __init__(self, gap: float) -> None:
         self._gap = gap
@@ -26,7 +26,7 @@ class RateLimiter:
         self._lock = threading.Lock()
 
     def take_turn(self) -> None:
-        """Raises Deferred rather than hold a worker for long."""
+        """Waits for the next free slot. If that is far off, raises Deferred so that no worker is held."""
         with self._lock:
             if (wait := self._next - time.monotonic()) > _LONGEST_SLEEP:
                 raise Deferred(wait)
@@ -34,7 +34,7 @@ class RateLimiter:
             self._next = time.monotonic() + self._gap
 
     def hold(self, seconds: float) -> None:
-        """After a refusal, all searches wait, not only the one that met it."""
+        """Delays all searches, after the engine has refused one."""
         with self._lock:
             self._next = max(self._next, time.monotonic() + seconds)
 

@@ -57,7 +57,7 @@ class Search:
             raise
 
     def _read(self, hits: list[Hit], query: str) -> dict[str, str]:
-        """A page that cannot be read leaves its snippet."""
+        """Reads passages from the best results' pages. A page that cannot be read is skipped."""
         pages, seconds = {}, min(self._context.settings.timeout, _PAGE_SECONDS)
 
         def read(url: str) -> None:
@@ -82,7 +82,7 @@ def _pace_of(engine: str) -> RateLimiter:
 
 
 def _answers(hit: Hit, query: str) -> bool:
-    """Whether a snippet is whole, speaks of all that was asked, and adds a name or a figure to it."""
+    """Whether a snippet is enough: complete, with all the query's terms, and with a name or a number besides."""
     snippet, asked = hit["snippet"], set(passages.terms_of(query))
     known = asked | set(passages.terms_of(hit["title"]))
     covered = asked & set(passages.terms_of(f"{hit['title']} {snippet}"))

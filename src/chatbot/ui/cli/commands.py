@@ -1,4 +1,4 @@
-"""Every command. Each gives its exit status, and loads what it needs only when it runs."""
+"""The commands. Each returns its exit status, and imports what it needs only when it runs."""
 
 import importlib.util
 from dataclasses import asdict
@@ -50,7 +50,7 @@ def question(
     * `ask completion`: a completion script for your shell
     """
     from chatbot.ui.cli import piped
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
     if words is None:
         from chatbot.ui.cli.repl.loop import converse
@@ -59,7 +59,7 @@ def question(
     text = " ".join(words)
     is_asked = bool(text.strip())
     with (
-        Session(options, as_json=as_json, asks=is_asked) as session,
+        TerminalSession(options, as_json=as_json, asks=is_asked) as session,
         piped.attached(file or [], unasked=is_asked) as files,
     ):
         conversation = session.conversation(continues=continues)
@@ -76,11 +76,11 @@ def plan(
 ) -> int:
     """Prints a question's plan as JSON, for `ask run`, and runs nothing."""
     from chatbot.ui.cli import output, piped
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
     is_asked = bool(text.strip())
     with (
-        Session(options, asks=is_asked) as session,
+        TerminalSession(options, asks=is_asked) as session,
         piped.attached(file or [], unasked=is_asked) as files,
         session.showing(),
     ):
@@ -100,9 +100,9 @@ def run(
 ) -> int:
     """Runs a plan or a script, with the same healing and checkpoints as a question."""
     from chatbot.ui.cli import piped
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
-    with Session(options, as_json=as_json) as session, piped.attached(file or [], unasked=False) as files:
+    with TerminalSession(options, as_json=as_json) as session, piped.attached(file or [], unasked=False) as files:
         return session.watch(lambda: session.bot.run(path, files, schema=schema), has_schema=schema is not None)
 
 
@@ -110,9 +110,9 @@ def run(
 @taking(RUNNING)
 def resume(options: Options, run_id: RunId = None, as_json: Json = False) -> int:
     """Continues a run; by default the latest unfinished one. Nothing that finished runs again."""
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
-    with Session(options, as_json=as_json) as session:
+    with TerminalSession(options, as_json=as_json) as session:
         return session.watch(lambda: session.bot.resume(run_id))
 
 
@@ -184,9 +184,9 @@ def dlq_list(as_json: Json = False) -> int:
 @taking(RUNNING)
 def dlq_retry(options: Options, run_id: _DeadRun, task_id: _DeadTask = None, as_json: Json = False) -> int:
     """Tries dead tasks again, then runs what they blocked and completes the answer."""
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
-    with Session(options, as_json=as_json) as session:
+    with TerminalSession(options, as_json=as_json) as session:
         return session.watch(lambda: session.bot.retry(run_id, task_id))
 
 

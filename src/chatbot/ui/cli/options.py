@@ -76,7 +76,7 @@ RISKS = ("allow_network", "allow_any_package", "no_sandbox")
 
 
 def taking(shared: dict[str, Any]) -> Callable[[Callable[..., int]], Callable[..., int]]:
-    """Gives a command these options, which reach it together as its `options` argument."""
+    """A decorator that adds these options to a command, which receives them together as its `options` argument."""
 
     def decorate(command: Callable[..., int]) -> Callable[..., int]:
         @functools.wraps(command)

@@ -1,4 +1,4 @@
-"""The two streams. Text reaches them as `Text` or `Markdown`, never as markup, and without control codes."""
+"""Standard output and standard error. Text is printed as `Text` or `Markdown`, never as markup or control codes."""
 
 import json
 import sys
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """Losing whoever watched the progress is no reason to stop a run."""
+        """Ignores a closed progress stream, so that the run continues."""
         self.quiet = True
         if not self.stderr:
             raise BrokenPipeError

@@ -28,7 +28,7 @@ def show_file(console: Console, path: Path) -> None:
 
 
 def _picture(png: bytes, columns: int) -> str:
-    """Empty for a terminal that is not known to show one. Multiplexers pass none through."""
+    """The escape codes that show a picture; empty if the terminal is not known to support them, or is a multiplexer."""
     term, program = os.environ.get("TERM", ""), os.environ.get("TERM_PROGRAM", "")
     data = base64.b64encode(png).decode()
     if "TMUX" in os.environ or term.startswith(("screen", "tmux")):

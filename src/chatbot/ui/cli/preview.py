@@ -29,7 +29,7 @@ def preview(shown: Preview) -> reports.Parts:
 
 
 def _grid(shown: Preview) -> Table:
-    """A table that is too wide for the screen is turned on its side."""
+    """The first rows as a table, transposed if it is too wide for the screen."""
     columns = [
         [one_line(name, _LONGEST_CELL), kind, *(_cell(row.get(name)) for row in shown.head)]
         for name, kind in zip(shown.columns, shown.types, strict=True)

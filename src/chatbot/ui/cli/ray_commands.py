@@ -32,9 +32,9 @@ def status(as_json: Json = False) -> int:
 def write(options: Options, goal: Annotated[str, typer.Argument(metavar="GOAL")], file: Files = None) -> int:
     """Prints a program that uses Ray, for you to read, edit and submit. It runs nothing."""
     from chatbot.ui.cli import output
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
-    with Session(options, asks=bool(goal.strip())) as session, session.showing():
+    with TerminalSession(options, asks=bool(goal.strip())) as session, session.showing():
         code = session.bot.write(goal, file or [], for_ray=True)
     output.say(output.console(), code)
     return 0
@@ -50,8 +50,8 @@ def submit(
 ) -> int:
     """Runs a program as a Ray job, with its files. It cannot be sandboxed, so it needs your yes, or `--no-sandbox`."""
     from chatbot.data.readers.plain import read_text
-    from chatbot.ui.cli.session import Session
+    from chatbot.ui.cli.session import TerminalSession
 
     plan = {"tasks": [{"id": "job", "tool": "ray_job", "code": read_text(path)}]}
-    with Session(options, as_json=as_json) as session:
+    with TerminalSession(options, as_json=as_json) as session:
         return session.watch(lambda: session.bot.run(plan, file or []))

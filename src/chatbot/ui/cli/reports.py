@@ -1,4 +1,4 @@
-"""Stored things, drawn for people. Each function gives the parts to print."""
+"""Formats stored runs and dead letters for the terminal. Each function returns the parts to print."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +21,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 
 
 def table(*headings: str) -> Table:
-    """The last column takes what room is left."""
+    """A table whose last column takes the remaining width."""
     grid = Table(box=None, pad_edge=False, header_style="bold", expand=True)
     for heading in headings[:-1]:
         grid.add_column(heading, no_wrap=True)

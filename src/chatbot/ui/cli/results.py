@@ -1,4 +1,4 @@
-"""What is printed when a run ends: its results on standard output, and how it stands on standard error."""
+"""Prints a finished run: its results on standard output, and its status on standard error."""
 
 import os
 import shlex
@@ -64,7 +64,7 @@ def _problem(task: TaskRun) -> str:
 
 
 def _print_last_results(console: Console, run: Run) -> None:
-    """With no answer, what matters is the results that no other finished task has used."""
+    """Prints the results that no other task used, for a run that has no answer."""
     for task in last_results(run.tasks):
         result = "" if task.result is None else as_text(task.result)
         printed = task.stdout.rstrip()

@@ -51,7 +51,7 @@ def _options_with_value(command: Command) -> list[str]:
 
 
 def _word_places(arguments: list[str], with_value: set[str]) -> Iterator[int]:
-    """Where the words are that come before any `--`, and are no option or value of one."""
+    """The positions of the arguments before any `--` that are neither options nor their values."""
     is_value = False
     for place, argument in enumerate(arguments):
         if argument == "--":

@@ -1,4 +1,4 @@
-"""A Chatbot at the terminal: each of its runs is watched, and its end is printed."""
+"""A Chatbot at the terminal, which shows each run's progress and prints its result."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,8 +16,8 @@ from chatbot.ui.cli.views import open_view
 _EXIT_STATUS = {"succeeded": 0, "failed": 1, "partial": 3, "interrupted": 130}
 
 
-class Session:
-    """With `asks`, a first-time user chooses a model before anything else. `hint` says how to finish a run."""
+class TerminalSession:
+    """With `asks`, a first-time user is first asked to choose a model. `hint` says how to finish a stopped run."""
 
     def __init__(self, options: Options, *, as_json: bool = False, asks: bool = False, hint: str | None = None) -> None:
         if asks:
@@ -53,7 +53,7 @@ class Session:
             yield
 
     def watch(self, action: Callable[[], Run], *, has_schema: bool = False) -> int:
-        """Gives the exit status."""
+        """Runs an action while showing its progress, and returns the exit status."""
         with suppress(KeyboardInterrupt), self.showing():
             action()
         if (ended := self._view.ended) is None:

@@ -1,16 +1,16 @@
-"""Makes a request to end the process stop a run as Ctrl-C does, so that the run is stored."""
+"""Makes termination signals stop a run as Ctrl-C does, so that the run is stored."""
 
 import signal
 import threading
 from typing import NoReturn
 
 must_leave = threading.Event()
-"""Set if it was not Ctrl-C, after which a REPL would go on."""
+"""Set by any signal but Ctrl-C, so that a REPL exits instead of going on."""
 
 
 def listen() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # nohup has the last word.
+        if signal.getsignal(number) != signal.SIG_IGN:  # A signal that nohup ignores stays ignored.
             signal.signal(number, _leave)
 
 

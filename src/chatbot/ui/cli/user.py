@@ -1,4 +1,4 @@
-"""The person at the terminal, as a run asks things of them."""
+"""Asks the user at the terminal for approval and input."""
 
 import os
 import select
@@ -20,7 +20,7 @@ def has_user() -> bool:
 
 
 def read_line(prompt: str, is_wanted: Callable[[], bool] = lambda: True) -> str | None:
-    """None at Ctrl-D. Not `input`, which would put the prompt on standard output and could not be called off."""
+    """Reads a line, or returns None at Ctrl-D. `input` would prompt on standard output, and cannot be cancelled."""
     print(prompt, end="", file=sys.stderr, flush=True)
     while True:
         is_ready = select.select([sys.stdin], [], [], 0.05)[0]
@@ -32,7 +32,10 @@ def read_line(prompt: str, is_wanted: Callable[[], bool] = lambda: True) -> str 
 
 
 class TerminalUser:
-    """Asks one thing at a time. A question lapses with its run, or it would take the line typed for the next."""
+    """Asks one question at a time.
+
+    A question is cancelled with its run, so that it cannot consume the next typed line.
+    """
 
     def __init__(self, view: Callable[[], PlainView]) -> None:
         self._view = view

@@ -78,7 +78,7 @@ def code(source: str) -> RenderableType:
 
 
 def plan(tasks: Sequence[TaskRun]) -> Iterator[RenderableType]:
-    """With each task's input in full."""
+    """A plan, with each task's input in full."""
     grid = Table.grid(padding=(0, 1))
     grid.add_column(max_width=14, overflow="fold")
     grid.add_column(overflow="fold")
@@ -90,7 +90,7 @@ def plan(tasks: Sequence[TaskRun]) -> Iterator[RenderableType]:
 
 
 def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plain: bool = False) -> Table:
-    """Two lines for each task. If there are more than `most`, it shows those that matter now."""
+    """Draws two lines for each task. If there are more than `most`, running and failed ones come first."""
     table = Table.grid(padding=(0, 1), expand=True)
     table.add_column(no_wrap=True, max_width=14)
     table.add_column(no_wrap=True, ratio=1, overflow="crop" if plain else "ellipsis")

@@ -1,1 +1,1 @@
-"""The workbench: routes and a page over `api.py`. The page is plain modules in `static/`, with no build step."""
+"""The workbench: routes and a page over `api`. The page is plain modules in `static/`, with no build step."""

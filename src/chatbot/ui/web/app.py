@@ -25,7 +25,7 @@ _STATUSES = {NoSuchRun: 404, RunBusy: 409, SessionBusy: 409, UsageError: 400, Ch
 
 
 def create_app(worker: Worker, token: str, names: Collection[str]) -> ASGIApp:
-    """`names` are the host names that it answers to, beside localhost."""
+    """Builds the web app. `names` are the host names that it answers to, besides localhost."""
     mimetypes.add_type("text/javascript", ".js")  # Some systems' tables disagree, and modules then do not load.
     # FastAPI's own pages of documentation load from a CDN.
     app = FastAPI(title="ask", version="1", docs_url=None, redoc_url=None)

@@ -29,7 +29,10 @@ _HEADERS = {
 
 
 class Guard:
-    """The token travels in a header and never in a cookie, so no other site can have a browser send it."""
+    """Checks each request's host and token.
+
+    The token is a header, never a cookie, so other sites cannot make a browser send it.
+    """
 
     def __init__(self, app: ASGIApp, token: str, names: Collection[str], largest_upload: int) -> None:
         self._app = app
@@ -79,7 +82,10 @@ class Guard:
         return HTTPException(401, problem, {"www-authenticate": "Bearer"})
 
     def _is_ours(self, host: str) -> bool:
-        """A stranger can point a name of theirs at this machine, but not an address."""
+        """Whether a Host header is allowed.
+
+        This stops DNS rebinding, which works with names but not with IP addresses.
+        """
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ipaddress.ip_address(name))

@@ -1,4 +1,4 @@
-"""One piece of work as the page follows it. It is always sent the whole state, so it can reconnect at any time."""
+"""The progress of a session's current work. The page always gets the whole state, so it can reconnect at any time."""
 
 import itertools
 import queue
@@ -20,7 +20,10 @@ _LONGEST_LOG = 20_000
 
 
 class WorkProgress:
-    """A listener and a User. `typed` answers a script's `input()`; for the rest, the page is asked if `has_page`."""
+    """A listener and a User for the page.
+
+    `typed` answers a script's `input()`; if `has_page`, the page is asked for more.
+    """
 
     def __init__(self, kind: str, title: str, typed: Sequence[str], *, has_page: bool) -> None:
         self.cancel = Cancellation()

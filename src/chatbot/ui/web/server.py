@@ -19,7 +19,7 @@ _USUAL_PORT = 8765
 
 
 def serve(host: str, port: int | None, options: Mapping[str, Any], say: Callable[[str], None]) -> None:
-    """With no `port`, it takes the usual one, or any that is free."""
+    """Serves the workbench. With no `port`, it takes the usual one, or any that is free."""
     with closing(Worker(options)) as worker, _listening(host, port) as listener:
         given = worker.settings.token
         redaction.hide(token := given.get_secret_value() if given else secrets.token_urlsafe(24))

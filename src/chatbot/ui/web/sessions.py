@@ -41,7 +41,7 @@ class Generated(BaseModel):
 
 
 class Session(BaseModel):
-    """`files` names the uploads, and the files that its turns were given in other ways."""
+    """A stored session. `files` names its uploads, and the files that its turns were given in other ways."""
 
     format: int = FORMAT
     session_id: str
@@ -57,7 +57,7 @@ class Session(BaseModel):
 
 
 class Sessions:
-    """A session exists from the first thing that is put in it."""
+    """The stored sessions. A session is created when something is first stored in it."""
 
     def __init__(self, home: Path) -> None:
         self._root = home / "sessions"
@@ -75,7 +75,7 @@ class Sessions:
         return session
 
     def all(self) -> list[Session]:
-        """The latest first."""
+        """All sessions, the latest first."""
         found = []
         for path in self._root.glob("*/session.json"):
             with suppress(StoreError):
@@ -94,7 +94,7 @@ class Sessions:
         return {name: folder / name for name in session.files if (folder / name).is_file()}
 
     def upload(self, session_id: str, name: str, content: IO[bytes], check: Callable[[Path], T]) -> tuple[str, T]:
-        """Gives the name that it is kept under, and what `check` says of it. If that raises, nothing changes."""
+        """Stores an upload. Returns its stored name and the result of `check`; if `check` raises, nothing changes."""
         name, folder = plain_name(name), self._root / session_id
         with self._explained(), tempfile.TemporaryDirectory(prefix=".upload-", dir=self._root) as scratch:
             with (path := Path(scratch, name)).open("wb") as file:
@@ -110,7 +110,7 @@ class Sessions:
         return name, checked
 
     def remove(self, session_id: str, name: str | None) -> list[str]:
-        """One file, or all. Past runs keep their own copies."""
+        """Removes one file, or all of them. Past runs keep their own copies."""
         with self.changing(session_id) as session:
             if name is not None and name not in session.files:
                 raise UsageError(f"{name} is not attached.")
@@ -139,7 +139,7 @@ class Sessions:
 
 
 def plain_name(name: str) -> str:
-    """Without any folder, wildcard or leading dot."""
+    """A file name without any folder, wildcard or leading dot."""
     name = re.sub(r"[*?\[\]\s]", lambda sign: " " if sign[0].isspace() else "_", printable(name))
     name = re.split(r"[/\\]", name)[-1].strip().lstrip(". ")
     if not name or len(name.encode()) > _LONGEST_NAME:

@@ -62,7 +62,7 @@ def task_view(task: TaskRun, run_id: str, place: int) -> View:
     }
 
 
-def _attempt(step: attempts.Step) -> View:
+def _attempt(step: attempts.AttemptSummary) -> View:
     failure = step.failure and {
         "message": printable(step.failure.message),
         "detail": printable(step.failure.detail),

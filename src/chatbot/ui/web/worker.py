@@ -1,4 +1,4 @@
-"""Does each session's work, one piece at a time, on a thread that outlives the request which asked for it."""
+"""Runs each session's work, one piece at a time, on a thread that outlives the HTTP request."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -31,7 +31,7 @@ class SessionBusy(UsageError):
 
 @dataclass(frozen=True)
 class Work(Generic[T]):
-    """A turn or a script adds a run to the session; a turn may take the place of another."""
+    """A turn or a script that adds a run to a session. A turn may replace an earlier one."""
 
     kind: Literal["turn", "script", "again", "writing"]
     title: str
@@ -41,7 +41,7 @@ class Work(Generic[T]):
 
 
 class Worker:
-    """`bot` is for looking things up. Each run gets one of its own, which tells and asks that run's page."""
+    """Runs the sessions' work. `bot` is for look-ups; each run gets its own Chatbot, connected to its page."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.settings = load_settings(options)
@@ -51,7 +51,7 @@ class Worker:
         self._at_work: dict[str, tuple[WorkProgress, threading.Thread]] = {}
         self._lock = threading.Lock()
 
-    def watch_of(self, session_id: str) -> WorkProgress | None:
+    def progress_of(self, session_id: str) -> WorkProgress | None:
         return found[0] if (found := self._at_work.get(session_id)) else None
 
     def check_idle(self, session_id: str) -> None:
@@ -61,8 +61,8 @@ class Worker:
     def start(
         self, session_id: str, work: Work[T], runner: str | None = None, *, has_page: bool
     ) -> tuple["Future[str]", "Future[T]"]:
-        """Gives the id of its run, once that is stored, and its outcome."""
-        watch = WorkProgress(work.kind, work.title, work.typed, has_page=has_page)
+        """Starts the work. Returns futures of the run's id, set once it is stored, and of its outcome."""
+        progress = WorkProgress(work.kind, work.title, work.typed, has_page=has_page)
         begun: Future[str] = Future()
         begun.set_running_or_notify_cancel()
 
@@ -71,7 +71,7 @@ class Worker:
                 if isinstance(event, RunStarted) and work.kind in ("turn", "script"):
                     self._enter(session_id, work, Entry(run_id=event.run.run_id, kind=work.kind))
             finally:
-                watch(event)
+                progress(event)
                 if isinstance(event, RunStarted):
                     begun.set_result(event.run.run_id)
 
@@ -79,7 +79,7 @@ class Worker:
             problem = None
             try:
                 options = self._options | ({"runner": runner} if runner else {})
-                with chatbot.connect(listen, watch, watch.cancel, **options) as bot:
+                with chatbot.connect(listen, progress, progress.cancel, **options) as bot:
                     return work.action(bot)
             except Exception as error:
                 problem = _explained(error)
@@ -87,19 +87,19 @@ class Worker:
             finally:
                 with self._lock:
                     del self._at_work[session_id]
-                    watch.end(problem)
+                    progress.end(problem)
 
         with self._lock:
             self.check_idle(session_id)
             outcome, thread = background.start(act)
-            self._at_work[session_id] = watch, thread
+            self._at_work[session_id] = progress, thread
         return begun, outcome
 
     def files(self, session: Session) -> dict[str, Path]:
         return self.conversation(self.bot, session).files | self.sessions.uploads(session)
 
     def conversation(self, bot: chatbot.Chatbot, session: Session) -> Conversation:
-        """From its last turn that is still stored, with the files that it has now."""
+        """The session's conversation, continued from its last stored turn, with its current files."""
         stored = self.runs(session.turns)
         conversation = bot.conversation(stored[-1].run_id if stored else None)
         for name in conversation.files.keys() - set(session.files):
@@ -107,7 +107,7 @@ class Worker:
         return conversation
 
     def runs(self, run_ids: Sequence[str]) -> list[Run]:
-        """Those that have not been pruned."""
+        """The runs with these ids that have not been pruned."""
         found = []
         for run_id in run_ids:
             with suppress(UsageError):
@@ -117,8 +117,8 @@ class Worker:
     def close(self) -> None:
         """Stops all runs, so that they are stored as interrupted."""
         at_work = list(self._at_work.values())
-        for watch, _ in at_work:
-            watch.cancel.cancel()
+        for progress, _ in at_work:
+            progress.cancel.cancel()
         for _, thread in at_work:
             thread.join(_SECONDS_TO_STOP)
 

@@ -21,7 +21,10 @@ _UNIQUE = "{}_without_repeats"
 
 @dataclass(frozen=True)
 class Catalog:
-    """`sources` has the code that loads each table, and `cases` the str method that unifies a column's spellings."""
+    """The tables of a question.
+
+    `sources` has the code that loads each; `cases` the str method that unifies a column.
+    """
 
     tables: dict[str, Table]
     sources: dict[str, str]
@@ -44,13 +47,13 @@ class Catalog:
 
     @property
     def without_repeats(self) -> dict[str, str]:
-        """For each table that has repeated rows, by the name of a copy that has none."""
+        """The name of each table that has repeated rows, by the name of its deduplicated copy."""
         return {
             _UNIQUE.format(name): name for name, one in self.tables.items() if relations.has_suspect_duplicates(one)
         }
 
     def describe(self, goal: str, room: int) -> list[str]:
-        """What depends on the goal comes last."""
+        """The tables' profiles and joins. Lines that depend on the goal come last, so a server can cache the rest."""
         share = min(room // len(self.tables), _LONGEST_PROFILE)
         return [
             *(f"{name}: {profile.describe(table, goal, share, is_brief=True)}" for name, table in self.tables.items()),
@@ -60,7 +63,7 @@ class Catalog:
         ]
 
     def loading(self, code: str) -> str:
-        """The lines that define what `code` uses and does not define itself."""
+        """The lines that import, load and clean whatever `code` uses without defining it."""
         wanted = free_names(code)
         wanted |= {name for copy, name in self.without_repeats.items() if copy in wanted}
         lines = [f"import {library} as {alias}" for library, alias in _LIBRARIES if alias in wanted]
@@ -120,7 +123,7 @@ _MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12
 
 
 def holds_numbers(column: Column) -> bool:
-    """Whether it is text only because of marks such as "3rd", "12 km" or "DNF"."""
+    """Whether a text column holds numbers with marks such as "3rd" or "12 km", and at most a few words like "DNF"."""
     values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
     numbers = {value: found for value in values if (found := _MARKED_NUMBER.fullmatch(value))}
     units = {re.sub(r"[\W_]", "", found["unit"]) for found in numbers.values()}

@@ -36,7 +36,10 @@ def column_names(catalog: Catalog) -> dict[str, tuple[list[str], Column]]:
 
 
 def aliases(names: Collection[str]) -> dict[str, str]:
-    """A small model rarely quotes a name, so it may write `unit_price` for `"unit price"`."""
+    """Unquoted aliases for column names, such as `unit_price` for `"unit price"`.
+
+    A small model rarely quotes a name.
+    """
     plain = {re.sub(r"\W+", "_", name).strip("_"): name for name in names if name.startswith('"')}
     return {
         alias: name
@@ -62,7 +65,10 @@ def _with_real_names(query: str, catalog: Catalog) -> str:
 
 
 def _without_idle_source(query: str) -> str:
-    """The grammar requires FROM. After nothing but subqueries, it would repeat their value for each row."""
+    """Drops the FROM that the grammar requires, if only subqueries are selected.
+
+    It would repeat their value for each row.
+    """
     outer, *inner = _selects(query)
     words = [token[0] for token in outer]
     if not inner or "FROM" not in words:
@@ -73,7 +79,7 @@ def _without_idle_source(query: str) -> str:
 
 
 def _with_casts(query: str, catalog: Catalog) -> str:
-    """Where a text column is added up, ordered or compared with a number, its cells' numbers are meant."""
+    """Casts a text column of numbers wherever the query adds it up, orders by it or compares it with a number."""
     numeric = {name for name, (_, column) in column_names(catalog).items() if holds_numbers(column)}
 
     def cast(token: re.Match[str]) -> str:
@@ -84,7 +90,7 @@ def _with_casts(query: str, catalog: Catalog) -> str:
 
 
 def _with_joins(query: str, catalog: Catalog) -> str:
-    """Each SELECT that names one table and uses the columns of others is given the joins that lead to those."""
+    """Adds the joins that a SELECT needs, if it names one table and uses the columns of others."""
     if re.search(r"\bJOIN\b", query, re.IGNORECASE):
         return query
     columns, additions = column_names(catalog), {}
@@ -134,7 +140,7 @@ def _selects(query: str) -> list[list[re.Match[str]]]:
 
 
 def _joins(catalog: Catalog, start: str, wanted: list[str]) -> str:
-    """LEFT JOINs, so that no row of the first table is lost."""
+    """The JOIN clauses from one table to the wanted ones. They are LEFT JOINs, so that no row of the first is lost."""
     paths: dict[str, list[str]] = {start: []}
     for _ in catalog.tables:
         for join in catalog.joins:

@@ -25,7 +25,7 @@ _SAMPLING = 0.7
 
 
 def catalog_for(attempt: Attempt, data: DataContext) -> Catalog | None:
-    """None unless the task is about a few attached tables, and at most follows on from one value of an earlier turn."""
+    """The task's tables, if it is about a few attached ones and needs at most one earlier turn's value; else None."""
     task, has_needs = attempt.task, not all(map(is_from_earlier_turn, attempt.needs))
     is_plain = task.has_models_script and not (has_needs or task.item or task.for_each or data.values)
     if not is_plain or not 0 < len(data.tables) <= _MOST_TABLES:
@@ -66,5 +66,5 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
 
 
 def _turns_to_script(repair: Repair | None) -> bool:
-    """A query that could not run is given up for a script. One whose result was only in doubt is asked for again."""
+    """Whether a repair should be written in pandas. A query whose result was only in doubt is rewritten in SQL."""
     return repair is not None and (not calls_sql(repair.failure.code or "") or bool(repair.failure.clues.line))

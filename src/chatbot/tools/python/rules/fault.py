@@ -22,7 +22,7 @@ class Fault:
 
     @functools.cached_property
     def tree(self) -> ast.Module:
-        """Empty if the code cannot be parsed."""
+        """The script's syntax tree; empty if it cannot be parsed."""
         return parse(self.code) or ast.Module([], [])
 
     @property

@@ -1,4 +1,4 @@
-"""Misuses of numpy, pandas, scikit-learn and lists that have one meaning, such as what they used to accept."""
+"""Rules for unambiguous misuses of numpy, pandas, scikit-learn and lists, such as calls that old versions accepted."""
 
 import ast
 import re
@@ -89,7 +89,10 @@ def use_current_frequencies(fault: Fault) -> Fix | None:
 
 
 def leave_out_text_columns(fault: Fault) -> Fix | None:
-    """Only for a whole table. A column that was picked out, or holds numbers as text, must be converted instead."""
+    """Makes a statistic of a whole table skip its text columns.
+
+    A selected column, or numbers as text, needs conversion instead.
+    """
     if not _NOT_NUMERIC.search(fault.crash.message) or _may_want_text_columns(fault):
         return None
     tables = {fact.partition(" is a DataFrame")[0] for fact in fault.crash.facts}
@@ -103,7 +106,7 @@ def leave_out_text_columns(fault: Fault) -> Fix | None:
 
 
 def _may_want_text_columns(fault: Fault) -> bool:
-    """If some hold numbers as text, they may be left out only by a script that goes on to pick others."""
+    """Whether the script may need text columns that hold numbers: it does unless it goes on to select other columns."""
     columns = re.findall(r"'([^']+)' \((numbers as text|int|float)", " ".join(fault.crash.facts))
     picked = {kind for name, kind in columns if name in fault.code}
     return any(kind == "numbers as text" for _, kind in columns) and (not picked or "numbers as text" in picked)
@@ -124,7 +127,7 @@ def combine_masks(fault: Fault) -> Fix | None:
 
 
 def keep_what_changed_in_place(fault: Fault) -> Fix | None:
-    """`df = df.dropna(inplace=True)` and `ordered = values.sort()` set their variable to None."""
+    """Fixes `df = df.dropna(inplace=True)` and `ordered = values.sort()`, which set their variable to None."""
     lost = {fact.removesuffix(" is None") for fact in fault.crash.facts}
     changes: list[tuple[ast.stmt, str]] = []
     for node in ast.walk(fault.tree) if "NoneType" in fault.crash.message else []:

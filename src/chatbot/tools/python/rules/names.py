@@ -1,4 +1,4 @@
-"""Names that are not there: imports left out, and columns, keys and files in another spelling."""
+"""Rules for missing names: forgotten imports, and misspelled columns, keys and files."""
 
 import ast
 import builtins
@@ -65,7 +65,7 @@ def respell_variables(fault: Fault) -> Fix | None:
 
 
 def respell_texts(fault: Fault) -> Fix | None:
-    """Not values that are compared or stored: those are the script's data."""
+    """Corrects the spelling of keys and file names. Values that are compared or stored are data, and stay."""
     if fault.crash.type == "NameError" or not (meant := _other_spellings(fault)):
         return None
     nodes = list(ast.walk(fault.tree))
@@ -83,7 +83,7 @@ def respell_texts(fault: Fault) -> Fix | None:
 
 
 def reach_into_datetime(fault: Fault) -> Fix | None:
-    """The module and its class have one name."""
+    """Fixes confusion between the `datetime` module and the class of the same name."""
     attributes = [
         n for n in ast.walk(fault.tree) if isinstance(n, ast.Attribute) and ast.unparse(n.value) == "datetime"
     ]

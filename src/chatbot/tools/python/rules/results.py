@@ -1,4 +1,4 @@
-"""Scripts that work something out and then keep it to themselves."""
+"""Rules for scripts that calculate a value but set no `result`."""
 
 import ast
 
@@ -18,7 +18,7 @@ def hand_over(fault: Fault) -> Fix | None:
 
 
 def _unused(tree: ast.Module) -> list[str]:
-    """The variables that it works out and never reads. Each is a part of what it was for."""
+    """The variables that the script sets and never reads, which are taken to be its result."""
     read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     worked = [node for node in tree.body if isinstance(node, ast.Assign) and not _only_fetches(node.value)]
     names = [target.id for node in worked for target in node.targets if isinstance(target, ast.Name)]
@@ -26,7 +26,7 @@ def _unused(tree: ast.Module) -> list[str]:
 
 
 def _only_fetches(value: ast.expr) -> bool:
-    """A script that ends with `df = load(…)` has not begun its work."""
+    """Whether an expression only loads data, as `load(…)` does, and so is no result."""
     text = ast.unparse(value)
     is_whole = isinstance(value, ast.Call | ast.Subscript) and text.count("(") + text.count("[") == 1
     return is_whole and text.startswith(("inputs[", "load(", "pd.read_", "open("))

@@ -1,4 +1,4 @@
-"""Slips that keep a script from being parsed. Each fix must get the parser further than it came before."""
+"""Rules for syntax errors. Each fix must get the parser further than before."""
 
 import ast
 import re
@@ -89,7 +89,7 @@ def _lines_for(lines: list[str], index: int, error: SyntaxError) -> Iterator[tup
 
 
 def _can_only_close_at_end(inside: str) -> bool:
-    """`f(a, b` can; `(a + b * c` might have been meant to close before the `*`."""
+    """Whether an open bracket can only close at the end. That holds for `f(a, b`, but not for `(a + b * c`."""
     if re.search(r"\w\([^()]*,[^()]*\)\s*$", inside):
         return False  # The last argument of `round(sum(xs, 2)` may be either call's.
     while (flatter := re.sub(r"""\([^()]*\)|\[[^\[\]]*\]|'[^']*'|"[^"]*\"""", "_", inside)) != inside:

@@ -1,4 +1,4 @@
-"""Confines itself with Landlock and seccomp, then becomes the command.
+"""Confines itself with Landlock and seccomp, then executes the command.
 
 Usage: confine.py RULES_JSON COMMAND...
 """

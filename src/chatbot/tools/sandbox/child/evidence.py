@@ -22,7 +22,7 @@ _READERS = ("read_csv", "read_table", "read_excel")
 
 
 class Observer:
-    """`known` is what `load` knows of the attached files."""
+    """Records findings about a script's pandas calls. `known` is what `load` knows of the attached files."""
 
     def __init__(self, code: str, known: dict[str, Any], load: Callable[..., Any]) -> None:
         self.code = code
@@ -42,7 +42,7 @@ class Observer:
         return {table["rows"] for entry in self._known.values() for table in entry.get("tables", ())}
 
     def start(self, files: list[str]) -> None:
-        """`files` are the names of those in the working folder."""
+        """Starts watching. `files` are the names of the files in the working folder."""
         names = {Path(name).name for name in files}
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -53,7 +53,7 @@ class Observer:
         hooks.when_imported("pandas", self._watch_pandas)
 
     def safely(self, look: Callable[..., None], *arguments: Any) -> None:
-        """Only where the script itself made the call, not a library; and no fault here may reach the script."""
+        """Runs one observation, if the script itself made the call rather than a library. Errors here are swallowed."""
         caller = sys._getframe(2)
         if caller.f_code.co_filename == crash.SCRIPT:
             self._line = caller.f_lineno
@@ -63,7 +63,7 @@ class Observer:
                     look(*arguments)
 
     def note(self, finding: Finding, subject: str) -> None:
-        """In a loop, a filter that has matched once is not at fault."""
+        """Records a finding. In a loop, a filter that has matched once is not reported."""
         if self._findings.get((self._line, subject), True):
             self._findings[self._line, subject] = finding
 
@@ -137,10 +137,10 @@ def of_equality(cells: Any, text: str) -> Finding:
 
 
 def of_join(left: Any, left_keys: list[Any], right: Any, right_keys: list[Any], whole: set[int]) -> Finding:
-    """The table whose keys are unique is taken for the one that the other's rows refer to; failing that, the shorter.
+    """Finds rows that a join lost or multiplied.
 
-    `whole` has the lengths of the attached tables, or is empty if the join keeps rows that find no key. Against a
-    table that has been filtered, rows are meant to go.
+    The table with unique keys, or else the shorter one, is taken as the lookup table. `whole` has the lengths of the
+    attached tables, or is empty for an outer join. Rows lost against a filtered table are not reported.
     """
     sides = [
         (table, table.groupby(keys, dropna=False, sort=False).size())

@@ -1,4 +1,4 @@
-"""The facts that the author of a failed line lacked: what its names really held, and the names that it meant."""
+"""Facts that help to repair a failed line: the values of its variables, and the real names nearest to missing ones."""
 
 import ast
 import difflib
@@ -24,7 +24,7 @@ _short.maxlevel, _short.maxstring, _short.maxother = 3, 60, 60
 
 
 def gather(error: BaseException | None, code: str, number: int | None, scope: dict[str, Any]) -> dict[str, Any]:
-    """`facts` are sentences. `near` gives, for each name that was not found, the real ones nearest to it."""
+    """Returns `facts` as sentences, and `near`: for each name that was not found, the real ones nearest to it."""
     facts: list[str] = []
     near: dict[str, list[str]] = {}
     with suppress(Exception):  # A script's objects can raise anything.
@@ -62,7 +62,7 @@ def _is_own(part: ast.AST) -> bool:
 
 
 def _values(nodes: list[ast.AST], scope: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Names and look-ups only: a call might do its work, or its harm, again."""
+    """Evaluates names and look-ups only, since a call could repeat its side effects."""
     for node in sorted(
         (n for n in nodes if isinstance(n, ast.Name | ast.Subscript)), key=lambda n: n.end_col_offset or 0
     ):
@@ -170,7 +170,7 @@ def _kind(column: Any) -> str:
 
 
 def _samples(column: Any) -> list[Any]:
-    """One value of each form, since the odd one out is what breaks a conversion."""
+    """Sample values of a column, one of each form, since an odd one is what breaks a conversion."""
     forms: dict[str, Any] = {}
     for value in column.head(_MOST_COMPARED).tolist():
         forms.setdefault(re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", str(value)[:40])), value)

@@ -15,7 +15,7 @@ _JOIN = re.compile(rf"""\bUSING\s*\(\s*{_NAME}\s*\)|\bON\s+{_NAME}\s*=\s*{_NAME}
 def querier(
     known: dict[str, Any], load: Callable[..., Any], inputs: dict[str, Any], observer: evidence.Observer
 ) -> Callable[..., Any]:
-    """`known` is what `load` knows, with the names of each table in `sql_names`."""
+    """Builds a script's `sql` function. `known` is what `load` knows, with each table's names in `sql_names`."""
 
     def sql(query: str, /, **frames: Any) -> Any:
         """Runs a DuckDB query, and gives a DataFrame. Keywords add DataFrames as tables."""

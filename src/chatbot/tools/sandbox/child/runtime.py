@@ -24,7 +24,7 @@ from . import crash, evidence, hooks, plots, prompting, queries, tables, values
 
 
 def main(scratch: Path, gate: int, ahead: list[str]) -> None:
-    """A job is there once a byte comes through the gate, and a byte sent back says that a cell has ended."""
+    """Serves jobs. A byte on the `gate` descriptor announces a job, and a byte sent back says that a cell has ended."""
     for name in ahead:
         with suppress(Exception):  # The script will meet the same fault, and report it.
             importlib.import_module(name)
@@ -90,7 +90,7 @@ class _Interpreter:
         self._scope.update({"item": values.restore(**job["item"])} if job["item"] else {})
 
     def _run_script(self, job: dict[str, Any]) -> dict[str, Any]:
-        """Its result is `result`, else the value of the last expression."""
+        """Runs a whole script. Its result is `result`, or else the value of the last expression."""
         tree, value = ast.parse(job["code"], crash.SCRIPT), None
         printed = _only_name_printed(tree) if job["lenient"] else None
         try:
@@ -106,7 +106,10 @@ class _Interpreter:
         return values.describe(result, self._scratch / "value.pickle")
 
     def _run_cell(self, job: dict[str, Any]) -> dict[str, Any]:
-        """Earlier cells that this process has not run are replayed in silence. The last value is printed."""
+        """Runs a cell, and prints its last value.
+
+        Earlier cells that this process has not run are first replayed silently.
+        """
         value = None
         statements = ast.parse(job["code"], crash.SCRIPT).body
         for statement, following in itertools.zip_longest(statements, statements[1:]):
@@ -128,7 +131,7 @@ class _Interpreter:
         return None
 
     def _note_if_stuck(self, job: dict[str, Any], thread: int) -> None:
-        """A script that runs out of time is killed, so where it stands is noted shortly before."""
+        """Records the current line shortly before the time limit, when the script will be killed."""
         time.sleep(job["seconds"] * 0.7)
         with suppress(Exception):
             if self._job is job:

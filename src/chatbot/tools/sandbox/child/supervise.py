@@ -51,7 +51,7 @@ def _kill_group(leader: int) -> None:
 
 
 def _kill_orphans() -> None:
-    """Those that left the group. Each that dies hands us its own children."""
+    """Kills processes that left the group. The children of each are reparented to us in turn."""
     with suppress(OSError):  # Ends when no child is left, or where there is no /proc.
         while True:
             with open(f"/proc/self/task/{os.getpid()}/children") as listing:  # noqa: PTH123 - pathlib loads slowly

@@ -11,7 +11,7 @@ _BY_SUFFIX = {".xlsx": "read_excel", ".xls": "read_excel", ".parquet": "read_par
 
 
 def loader(known: dict[str, Any]) -> Callable[..., Any]:
-    """`known` holds, by file name, a list of tables, a document's text, or why the file cannot be read."""
+    """Builds a script's `load` function. `known` has, for each file, its tables, its text, or why it cannot be read."""
 
     def load(name: Any, sheet: str | int | None = None, **overrides: Any) -> Any:
         """Gives a table as a pandas DataFrame, or a document as text. Other keywords go to pandas.
@@ -40,7 +40,10 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
 
 
 def stack_tables(pattern: str, tables: dict[str, Any]) -> Any:
-    """Columns that differ would leave gaps, which sums and means pass over in silence."""
+    """Concatenates tables with the same columns.
+
+    Different columns would leave gaps, which sums and means silently skip.
+    """
     import pandas as pd
 
     if not tables:
@@ -53,7 +56,7 @@ def stack_tables(pattern: str, tables: dict[str, Any]) -> Any:
 
 
 def _key_of(name: Any, known: dict[str, Any]) -> str | None:
-    """Not for a file that the script has written itself, which is no longer what the host saw."""
+    """The known file that a name refers to. A file that the script has overwritten no longer counts as known."""
     if not isinstance(name, str):
         return None
     path = Path(name)

@@ -36,7 +36,7 @@ class _TooLarge(Exception):
 
 
 def restore(result: Any, value_file: str | None, index: int | None = None, keys: list[Any] | None = None) -> Any:
-    """Takes the fields of an `Input`, in ../script.py."""
+    """Rebuilds a need's value from the fields of an `Input` (see ../script.py)."""
     if keys is not None:
         return {key: one for key, one in zip(keys, restore(result, value_file), strict=True) if one is not None}
     if not value_file:

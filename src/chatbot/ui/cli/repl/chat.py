@@ -4,13 +4,13 @@ from chatbot.api import setup
 from chatbot.common.errors import UsageError
 from chatbot.models import Run
 from chatbot.ui.cli.options import Options
-from chatbot.ui.cli.session import Session
+from chatbot.ui.cli.session import TerminalSession
 
 
 class Chat:
     def __init__(self, options: Options, *, continues: bool, schema: str | None, as_json: bool) -> None:
         self._schema = schema
-        self.session = Session(options, as_json=as_json, asks=True, hint="/retry")
+        self.session = TerminalSession(options, as_json=as_json, asks=True, hint="/retry")
         self.conversation = self.session.conversation(continues=continues)
 
     def ask(self, question: str) -> None:
@@ -22,6 +22,6 @@ class Chat:
         return self.session.bot.show(self.conversation.run_id)
 
     def change(self, **options: object) -> None:
-        """If the options are bad, nothing changes."""
+        """Changes settings. If the new ones are invalid, nothing changes."""
         setup.model_name(self.session.options | options)
         self.session.change(options)

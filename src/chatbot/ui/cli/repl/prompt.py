@@ -18,7 +18,7 @@ from chatbot.ui.cli.user import has_user
 
 
 def reader(chat: Chat, home: Path) -> Callable[[], str]:
-    """The function raises EOFError at the end of input."""
+    """Returns a function that reads one line, and raises EOFError at the end of input."""
     if not has_user():
         return _from_pipe
     keys = KeyBindings()

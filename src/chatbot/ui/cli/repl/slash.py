@@ -184,7 +184,7 @@ def _attached(chat: Chat) -> str:
 
 
 def _words(rest: str) -> list[str]:
-    """A path with spaces may be typed as it is, or quoted as a terminal does it for a file that is dropped on it."""
+    """Splits a command's arguments. A path with spaces may be typed as it is, or quoted."""
     try:
         return [rest] if rest and os.path.lexists(Path(rest).expanduser()) else shlex.split(rest)
     except (ValueError, RuntimeError):

@@ -35,7 +35,7 @@ def start(worker: TheWorker) -> View:
 
 @router.get("/sessions/{session_id}")
 def session(session_id: InPath, worker: TheWorker) -> View:
-    watch = worker.watch_of(session_id)
+    watch = worker.progress_of(session_id)
     live = watch and watch.state()  # First, so that a run which ends meanwhile is still followed to its end.
     stored = worker.sessions.get(session_id)
     latest = worker.runs([entry.run_id for entry in stored.entries if entry.kind == "script"][-1:])
@@ -59,7 +59,7 @@ def preview(session_id: InPath, filename: str, worker: TheWorker, sheet: str | N
 
 @router.get("/sessions/{session_id}/events")
 def events(session_id: InPath, worker: TheWorker) -> Response:
-    return stream_of(worker.watch_of(session_id))
+    return stream_of(worker.progress_of(session_id))
 
 
 @router.post("/generate")

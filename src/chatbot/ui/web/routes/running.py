@@ -117,14 +117,14 @@ async def retry(run_id: str, worker: TheWorker, body: Retry | None = None) -> St
 @router.post("/sessions/{session_id}/stop", status_code=204)
 def stop(session_id: InPath, worker: TheWorker) -> None:
     """Stops the session's run, which can then be resumed."""
-    if watch := worker.watch_of(session_id):
+    if watch := worker.progress_of(session_id):
         watch.cancel.cancel()
 
 
 @router.post("/sessions/{session_id}/reply", status_code=204)
 def reply(session_id: InPath, body: Answer, worker: TheWorker) -> None:
     """Answers the `prompt` of the latest event."""
-    if (watch := worker.watch_of(session_id)) is None:
+    if (watch := worker.progress_of(session_id)) is None:
         raise UsageError("Nothing is waiting for a reply.")
     watch.answer(body.prompt_id, body.text)
 
@@ -135,18 +135,18 @@ def events(session_id: InPath, worker: TheWorker) -> StreamingResponse:
 
     The last has `is_over`. If nothing is under way, it is the only one.
     """
-    return stream_of(worker.watch_of(session_id), for_programs)
+    return stream_of(worker.progress_of(session_id), for_programs)
 
 
 async def _started(worker: Worker, body: Starting, work: Work[Run], runner: str | None = None) -> Started:
-    """Even without `wait`, whatever keeps the run from starting is this request's error."""
+    """Starts the work. Even without `wait`, an error that keeps the run from starting is returned by this request."""
     begun, outcome = worker.start(body.session_id, work, runner, has_page=not body.wait)
     ended = asyncio.wrap_future(outcome)
     if not body.wait:
         either: list[asyncio.Future[Any]] = [asyncio.wrap_future(begun), ended]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if begun.done():
-            ended.cancel()  # Only this request's interest in it.
+            ended.cancel()  # This cancels only the wait, not the run.
             return Started(session_id=body.session_id, run_id=begun.result())
     run = await ended
     success = run.status == "succeeded"
