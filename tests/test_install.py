@@ -46,4 +46,4 @@ def test_an_installed_ask_answers_a_question(way, model, tmp_path):
     (package,) = venv.glob("lib/*/site-packages/chatbot")
     assert (package / "py.typed").exists()
     static = ROOT / "src/chatbot/ui/web/static"
-    assert all((package / "web/static" / path.relative_to(static)).exists() for path in static.rglob("*"))
+    assert all((package / "ui/web/static" / path.relative_to(static)).exists() for path in static.rglob("*"))

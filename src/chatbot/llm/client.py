@@ -125,8 +125,8 @@ class OpenAIClient:
         try:
             with self._sdk.chat.completions.with_streaming_response.create(
                 model=self.profile.name, messages=sent, stream=True, **options
-            ) as response:
-                draft = self._read(response.iter_bytes(), on_text)
+            ) as received:
+                draft = self._read(received.iter_bytes(), on_text)
         except openai.APIStatusError as error:
             raise self._fault(error.status_code, error.body, error.response.headers) from None
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
