@@ -38,6 +38,7 @@ def test_scoring_is_strict_and_a_stopped_run_goes_on(model, monkeypatch):
         ("Es sind 1.234,57 Euro.", [1234.567], True),
         ("It is 3.", [3.4], False),
         ("Top 3? **Ann, Bo**", ["Ann", "Bo", "Cy"], False),
+        ("Who? **Ann, Bo, Cy**", ["Ann"], False),
         ("Top 3? **7**", [3], False),
         ("| a |\n| --- |\n| Ann |\n| Bo |\n| Cy |", ["Ann"], False),
         ("It is 7.\n\n**Doubt:**\n\n- Another gave `5`.", [5], False),

@@ -21,7 +21,9 @@ def words_are_right(answer, expected, question):
     body = _FOOTER.split(answer or "")[0].replace("\\", "").replace(question, "")
     numbers = set(_NUMBER.findall(body))
     rows = len(re.findall(r"(?m)^(?:\||[-*] |\d+\. )", body)) - 2 * ("| ---" in body)
-    items = max(rows, body.count(", ") - 2, len(numbers - set(_NUMBER.findall(question))) // 3)
+    listed = max((value.count(", ") + 1 for value in re.findall(r"\*\*(.+?)\*\*", body)), default=0)
+    listed -= sum(str(value).count(", ") for value in expected)
+    items = max(rows, listed, body.count(", ") - 2, len(numbers - set(_NUMBER.findall(question))) // 3)
     return items <= len(expected) + 1 and all(_is_stated(value, body, numbers) for value in expected)
 
 

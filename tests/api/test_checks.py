@@ -74,6 +74,7 @@ def test_a_check_that_fails_costs_the_run_nothing(asked, bot, failing):
     run = asked("result = 10", failing, failing)
     assert (run.status, run.checked, run.resumable, bot.dead_letters()) == ("succeeded", "unchecked", False, [])
     assert "Missing" not in run.answer and run.tasks[1].retry_count <= 1
+    assert ("its result is unconfirmed" in run.answer) == isinstance(failing, str)
 
 
 @pytest.mark.parametrize(

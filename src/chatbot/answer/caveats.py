@@ -13,6 +13,7 @@ MOST_LISTED = 10
 _MOST_ITEMS = 5
 _LONGEST_METHOD = 400
 _DISAGREEMENT = "Independent calculations disagree. This answer has"
+_UNCONFIRMED = "A second calculation of task {} failed, so its result is unconfirmed."
 
 Format = Callable[[str], str]
 
@@ -94,7 +95,12 @@ def _doubts(done: Sequence[TaskState], verdicts: Sequence[Verdict], quote: Forma
         if one.checked == "disagreed"
         for lead, task in [(_DISAGREEMENT, one.leader), *(("Another gave", other) for other in one.others)]
     ]
-    return [*differences, *(escape(f"In task {t.id}, {one_line(doubt, 400)}.") for t in done for doubt in t.doubts)]
+    unconfirmed = [escape(_UNCONFIRMED.format(one.task.id)) for one in verdicts if one.has_failed_check]
+    return [
+        *differences,
+        *unconfirmed,
+        *(escape(f"In task {t.id}, {one_line(doubt, 400)}.") for t in done for doubt in t.doubts),
+    ]
 
 
 def _outvoted(verdicts: Sequence[Verdict], quote: Format) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from chatbot.common.config import Effort, Settings
-from chatbot.common.source import calls_sql
+from chatbot.common.source import calls_sql, method_of
 from chatbot.llm.model_profile import ModelProfile
 from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, Way
@@ -14,6 +14,11 @@ from chatbot.models.state import RunHead, TaskState, Way
 # For each effort: how many checks a result gets at first, and how many at most while they disagree.
 _CHECKS: dict[Effort, tuple[int, int]] = {"quick": (0, 0), "normal": (1, 2), "thorough": (2, 4)}
 _NOT_REPEATABLE = re.compile(r"\b(random|secrets|uuid\d?|input|now|perf_counter|monotonic)\b[.(]|\bimport random\b")
+_IN_SQL = {
+    *("sum", "mean", "median", "std", "min", "max", "corr", "count", "size", "len", "nunique", "abs", "round"),
+    *("groupby", "merge", "idxmin", "idxmax", "isin", "isna", "isnull", "notna", "notnull", "dropna"),
+    *("int", "float", "read_csv"),
+}
 
 
 def effort_for(head: RunHead, settings: Settings) -> Effort:
@@ -67,7 +72,7 @@ class Checker:
         if not self.model.varies_its_method:
             if calls_sql(code):
                 return ["pandas"] * 4
-            return ["sql"] if reads_tables and self.has_schema and not task.needs else []
+            return ["sql"] if reads_tables and self.has_schema and not task.needs and _sql_can_repeat(code) else []
         if not reads_tables:
             return ["another", "plain", "careful"]
         return ["pandas" if calls_sql(code) else "sql", "careful", "plain", "another"]
@@ -81,6 +86,11 @@ def _can_check(task: TaskState) -> bool:
     if not is_models or task.status != "succeeded" or _NOT_REPEATABLE.search(task.final_code or ""):
         return False
     return task.is_blank or agreement.can_compare(task.result)
+
+
+def _sql_can_repeat(code: str) -> bool:
+    """Whether the script calls only functions that a small model's SQL grammar has an equivalent for."""
+    return set(re.findall(r"(\w+)\(", method_of(code))) <= _IN_SQL
 
 
 def _check_of(task: TaskState, name: str, way: Way) -> TaskState:

@@ -26,6 +26,8 @@ class Verdict:
     checked: Checked
     leader: TaskState
     others: list[TaskState]
+    has_failed_check: bool = False
+    """Whether it is unchecked because a check's own script crashed or gave no value."""
 
 
 def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
@@ -66,7 +68,12 @@ def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verd
         return Verdict(task, "disagreed", task, [group[0] for group in groups[1:]])
     checked: Checked = "agreed" if is_settled else "disagreed" if rest else "unchecked"
     leader = task if is_used else next(filter(_is_sound, best), best[0])
-    return Verdict(task, checked, leader, [group[0] for group in rest])
+    has_failed = checked == "unchecked" and any(map(_script_failed, checks))
+    return Verdict(task, checked, leader, [group[0] for group in rest], has_failed)
+
+
+def _script_failed(check: TaskState) -> bool:
+    return check.is_blank or (check.status == "dead" and any(failure.code for failure in check.own_failures))
 
 
 def _is_sound(task: TaskState) -> bool:

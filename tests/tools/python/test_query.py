@@ -93,6 +93,19 @@ def test_a_small_model_gets_no_second_check_after_one_that_failed(catalog, model
     assert ([task.status for task in run.tasks], run.checked) == (["succeeded", "dead"], "unchecked")
 
 
+@pytest.mark.parametrize(("statistic", "checked"), [("median", "agreed"), ("skew", "unchecked")])
+def test_with_a_schema_a_query_checks_the_script_where_it_can(catalog, model, statistic, checked):
+    model.on("code", "```sql\n-- how much\nSELECT MEDIAN(id) FROM orders\n```")
+    model.on("code", fenced(f"result = {{'n': orders['id'].{statistic}()}}"), when="Use Python")
+    schema = {"type": "object", "properties": {"n": {"type": "number"}}}
+    run = Chatbot(model="tiny-1b", effort="normal").ask("How are ids spread?", ["orders.csv"], schema=schema)
+    assert (run.checked, run.usage.calls) == (checked, 1 + (checked == "agreed"))
+
+
+def test_dropping_repeated_rows_is_stated(catalog):
+    assert "# Assumed: rows of orders that are exact repeats" in catalog.loading("len(orders_without_repeats)")
+
+
 def test_what_no_query_can_say_becomes_a_script(catalog, model):
     model.on("code", "```sql\n-- needs Python\n```")
     model.on("code", fenced("result = round(orders['unit price'].skew(), 2)"), when="Use Python")

@@ -34,6 +34,7 @@ FIXED = {
     "a root": ("def mean_squared_error(a, b):\n    return (a - b) ** 2\nmean_squared_error(5, 2, squared=False)", 3.0),
     "text columns": (TABLE + "df.mean()", {"Unit Price": 3.0}),
     "masks": (TABLE + "len(df[df['Town'] == 'a' and df['Unit Price'] > 2])", 1),
+    "the first match": (TABLE + "df[df['Unit Price'] > 2]['Town'][0]", "a"),
     "in place": (TABLE + "df = df.dropna(inplace=True)\nlen(df)", 2),
     "sort": ("values = [2, 1]\nordered = values.sort()\nordered[0]", 1),
     "a dash in quotes": ("len(\u201c1\u20132\u201d.replace('\\u2013', ''))", 2),

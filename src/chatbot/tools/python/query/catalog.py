@@ -82,7 +82,9 @@ class Catalog:
                     cells = f"{name}[{column!r}]"
                     lines.append(prompts.load("tables").part("numbers", column=column))
                     lines.append(f"{cells} = {cells}.str.replace(',', '').str.extract('({NUMBER})')[0].astype(float)")
-        lines += [f"{copy} = {name}.drop_duplicates()" for copy, name in self.without_repeats.items() if copy in wanted]
+        for copy, name in self.without_repeats.items():
+            if copy in wanted:
+                lines += [prompts.load("tables").part("unique", table=name), f"{copy} = {name}.drop_duplicates()"]
         return "".join(f"{line}\n" for line in lines)
 
 

@@ -20,7 +20,7 @@ _MOST_TABLES = 4
 _QUERY = re.compile(r"```sql\s+(.+?)[;\s]*(?:```|\Z)", re.DOTALL)
 # Offered a script outright, it picks one by the nearest example's wording, and gets it wrong more often.
 _NO_QUERY = "-- needs Python"
-_ROOT = f'root ::= "```sql\\n" (query | "{_NO_QUERY}") "\\n```"'
+_ROOT = 'root ::= "```sql\\n" ({}) "\\n```"'
 _SAMPLING = 0.7
 
 
@@ -52,7 +52,8 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
     )
     reply = ""
     if task.way == "sql" or not (task.way or fields or _turns_to_script(repair)):
-        reply = context.llm.complete(replace(request, grammar=_ROOT + query_rules(catalog, task.input))).text
+        root = _ROOT.format("query" if task.way else f'query | "{_NO_QUERY}"')
+        reply = context.llm.complete(replace(request, grammar=root + query_rules(catalog, task.input))).text
     if task.way != "sql" and (not reply or _NO_QUERY in reply):
         # Left to name the table itself, it may take the one from the examples.
         table = f"df = {next(iter(catalog.tables))}" if len(catalog.tables) == 1 and not catalog.without_repeats else ""

@@ -126,6 +126,23 @@ def combine_masks(fault: Fault) -> Fix | None:
     return fault.exchanging([(mask, combined(mask)) for mask in masks], "combined the conditions with & and |")
 
 
+def take_the_first(fault: Fault) -> Fix | None:
+    """Fixes `df[mask]['name'][0]`, which looks up the label 0 rather than the first row that matched."""
+    if fault.crash.type != "KeyError":
+        return None
+    changes = []
+    for node in fault.nodes_on_line:
+        match node:
+            case ast.Subscript(
+                slice=ast.Constant(value=0),
+                value=ast.Subscript(
+                    slice=ast.Constant(value=str()), value=ast.Subscript(slice=ast.Compare())
+                ) as column,
+            ):
+                changes.append((node, f"{fault.text(column)}.iloc[0]"))
+    return fault.exchanging(changes, "took the first matching row with iloc")
+
+
 def keep_what_changed_in_place(fault: Fault) -> Fix | None:
     """Fixes `df = df.dropna(inplace=True)` and `ordered = values.sort()`, which set their variable to None."""
     lost = {fact.removesuffix(" is None") for fact in fault.crash.facts}
@@ -155,5 +172,6 @@ RULES = (
     use_current_frequencies,
     leave_out_text_columns,
     combine_masks,
+    take_the_first,
     keep_what_changed_in_place,
 )
