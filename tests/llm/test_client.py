@@ -181,6 +181,11 @@ def test_a_server_with_a_known_window_never_gets_more(model):
     assert connect(base_url="http://localhost:11434/v1").profile.room < 3 * 4096
 
 
+@pytest.mark.parametrize(("name", "size"), [("gpt-6-luna", "small"), ("llama3.2:3b", "large"), ("local", "large")])
+def test_a_setting_overrides_the_models_size(name, size):
+    assert connect(model=name, model_size=size).profile.needs_examples == (size == "small")
+
+
 def test_settings_pick_the_model(no_model_set):
     assert connect(api_key="some-key").profile.name == "gpt-6-luna"
     assert connect(api_key="some-key", model="local:smollm2-135m").profile.name == "local:SmolLM2-135M-Instruct"
