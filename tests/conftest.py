@@ -17,6 +17,17 @@ from tests.support.redis_server import RedisServer
 # Started in the background, pytest ignores Ctrl-C, and so would every `ask` that it starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+SLOW = (
+    *("ui/", "notebook/", "tools/ray/", "llm/local/test_real_server", "tools/sandbox/test_environment"),
+    *("api/test_crashes", "api/test_setup", "test_install"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker("slow")
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch, model):

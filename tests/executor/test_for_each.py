@@ -231,6 +231,7 @@ def test_one_yes_serves_all_items():
 
 
 @pytest.mark.parametrize("store", ["sqlite", "redis"])
+@pytest.mark.slow
 def test_after_kills_no_finished_item_runs_again(site, store, request, monkeypatch):
     if store == "redis":
         monkeypatch.setenv("CHATBOT_STORE", request.getfixturevalue("redis_server").url)

@@ -53,7 +53,7 @@ def web(serve):
     return serve()
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -77,4 +77,5 @@ def page(browser, web):
     page.on("request", lambda request: web.url in request.url or problems.append(request.url))
     page.goto(web.link)
     yield page
+    page.context.close()
     assert problems == []
