@@ -3,13 +3,15 @@ BIN := .venv/bin
 EXPORT := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 # Tests start many interpreters, and wait a lot. Those in a sandbox cannot store what they compile.
 PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/python -m pytest -n 3 --dist loadgroup
+# Without cached bytecode, each of those interpreters would compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: quick test live lint format requirements page setup
 
 test: setup
 	$(PYTEST)
 
-quick: setup  # Without the tests that start `ask`, a browser, a cluster or a model as a process.
+quick: setup  # Without the front ends, Ray, the real model server and installs.
 	$(PYTEST) -m 'not live and not slow'
 
 live: setup  # Slow: real questions for the default local model.

@@ -74,8 +74,8 @@ def test_each_file_gets_itself_and_what_is_common_but_no_other_item(run_tasks):
     code = "import os\n[load(item).amount.sum() * int(open('rates.txt').read()), os.path.exists(f't0{1}.csv')]"
     run = run_tasks(each(code, "*.csv"), files=[*tables(3), "rates.txt"])
     assert run.tasks[0].result == [[2 * n + 4, n == 1] for n in range(3)]
-    listing = each("import glob\n[item, len(glob.glob('*.csv'))]", "*.csv")
-    assert run_tasks(listing, files=tables(3)).tasks[0].result[0] == ["t00.csv", 3]
+    globbing = each("import glob\n[item, len(glob.glob('*.csv'))]", "*.csv")
+    assert run_tasks(globbing, files=tables(3)).tasks[0].result[0] == ["t00.csv", 3]
 
 
 def test_a_task_named_files_is_that_task(run_tasks):

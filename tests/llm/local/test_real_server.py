@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
@@ -18,13 +19,28 @@ from tests.support.processes import SHARED_CACHE, ask, wait_until
 QUESTION = {"question": "What is the capital of France?", "tasks": []}
 
 
+@contextmanager
+def one_core():
+    """The server then has one thread. Two would spin, waiting for each other, while other tests hold a core."""
+    if not hasattr(os, "sched_getaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch, no_model_set):
     path = Library(SHARED_CACHE, print, None).fetch("SmolLM2-135M-Instruct", lambda path: True)
     monkeypatch.setenv("CHATBOT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("CHATBOT_MODEL", f"local:{path}")
     process = ServerProcess.of(tmp_path / "cache", path)
-    yield process
+    with one_core():
+        yield process
     process.stop()
 
 

@@ -32,19 +32,16 @@ def test_the_routes_are_documented_and_each_needs_the_token(web):
     assert web.client.get("/", headers=bare).text.startswith("<!doctype html>")
 
 
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
+def test_host_and_origin(web):
+    for headers, status in [
         ({"host": "stranger.example"}, 403),
         ({"host": "localhost.stranger.example:1"}, 403),
         ({"origin": "http://stranger.example"}, 403),
         ({"origin": "http://127.0.0.1:1"}, 403),
         ({"origin": "null"}, 403),
         ({"host": "localhost:5", "origin": "http://localhost:5"}, 200),
-    ],
-)
-def test_host_and_origin(web, headers, status):
-    assert web.client.get("/runs", headers=headers).status_code == status
+    ]:
+        assert web.client.get("/runs", headers=headers).status_code == status, headers
 
 
 def test_a_token_of_ones_own_a_port_in_use_and_a_missing_extra(serve, monkeypatch, capsys):
@@ -74,19 +71,16 @@ def test_a_file_is_previewed_used_and_removed(web, model):
     assert [run["run_id"] for run in ask_json("history")] == [second["run_id"], first["run"]["run_id"]]
 
 
-@pytest.mark.parametrize(
-    ("name", "kept"),
-    [
+def test_an_uploads_name_cannot_leave_its_folder(web, home, tmp_path):
+    for name, kept in [
         ("../../x.csv", "x.csv"),
         ("/etc/x.csv", "x.csv"),
         ("..\\x.csv", "x.csv"),
         (".env", "env"),
         ("a*[1].csv", "a__1_.csv"),
-    ],
-)
-def test_an_uploads_name_cannot_leave_its_folder(web, home, tmp_path, name, kept):
-    assert web.attach(name, b"a,b\n1,2\n").json()["filename"] == kept
-    assert list(tmp_path.rglob(kept)) == [home / "sessions" / "s" / "files" / kept]
+    ]:
+        assert web.attach(name, b"a,b\n1,2\n").json()["filename"] == kept
+        assert list(tmp_path.rglob(kept)) == [home / "sessions" / "s" / "files" / kept]
 
 
 def test_bad_input_is_named_and_loses_nothing(web, home):

@@ -17,12 +17,12 @@ from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.tools.base import RunContext
-from chatbot.tools.python import cells, check, repair
+from chatbot.tools.python import cells, check
 from chatbot.tools.python.context import loadable, reading_notes
 from chatbot.tools.python.errors import clues_to, diagnose
 from chatbot.tools.python.generate import CodeGenerator
 from chatbot.tools.python.packages import Installer
-from chatbot.tools.python.repair import plan_repair
+from chatbot.tools.python.repair import plan_repair, remedy
 from chatbot.tools.python.rules.fault import Fault
 from chatbot.tools.sandbox.report import Crash
 from chatbot.tools.sandbox.script import Execution, Input, Script
@@ -130,7 +130,7 @@ class Python:
             outcome.clues = clues_to(error, crash, code, attempt, file_set).model_copy(update={"is_doubt": is_doubt})
             if error.kind == "repairable":
                 fault = Fault(code, crash or Crash(type=error.label, message=""))
-                outcome.remedy = repair.remedy(context, file_set, attempt, fault, report, outcome.clues)
+                outcome.remedy = remedy(context, file_set, attempt, fault, report, outcome.clues)
         return outcome
 
     def _look(self, attempt: Attempt, script: Script, cell: str) -> Outcome:
