@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chatbot import Chatbot
-from tests.support.faults import PASSING
+from tests.support.faults import TRANSIENT
 from tests.support.http import Server, html
 from tests.support.model_server import ModelServer, fenced, plan, task
 from tests.support.processes import SHARED_CACHE, start, working_in
@@ -142,7 +142,7 @@ def fail_at_random(folder, runs, seed, store=None):
             tally.calls += 1
             if rng.random() < FAULT_RATE:
                 tally.failed_calls += 1
-                return rng.choice(list(PASSING.values()))()
+                return rng.choice(list(TRANSIENT.values()))()
         return None
 
     with closing(scripted_model()) as model, Chatbot(**settings_for(folder, model, store), backoff=0.02) as bot:

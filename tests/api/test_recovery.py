@@ -8,7 +8,7 @@ import pytest
 from chatbot import Chatbot, UsageError
 from chatbot.api.chatbot import connect
 from chatbot.events import TaskChanged
-from tests.support.faults import PASSING
+from tests.support.faults import TRANSIENT
 from tests.support.http import Response, html, unused_port
 from tests.support.model_server import ModelServer, delta, error, fenced, in_turn, plan, script, stream, task
 from tests.support.processes import PATIENCE
@@ -88,14 +88,14 @@ def test_results_that_do_not_answer_the_question_bring_more_tasks(bot, model):
 
 
 @pytest.mark.parametrize("kind", ["plan", "code", "answer"])
-def test_a_run_survives_every_passing_fault_at_every_stage(model, kind):
+def test_a_run_survives_every_transient_fault_at_every_stage(model, kind):
     good = {"plan": plan(task("a", text="Add")), "code": fenced("result = 40 + 2"), "answer": "It is 42."}
     for name, reply in good.items():
         model.on(name, reply)
-    model.on(kind, in_turn(*(make() for make in PASSING.values()), good[kind]))
-    run = Chatbot(retries=len(PASSING), backoff=0).ask("What is it?")
+    model.on(kind, in_turn(*(make() for make in TRANSIENT.values()), good[kind]))
+    run = Chatbot(retries=len(TRANSIENT), backoff=0).ask("What is it?")
     assert (run.status, run.answer, run.tasks[0].result) == ("succeeded", "It is 42.", 42)
-    assert run.usage.calls == len(model.asked) == len(PASSING) + 3
+    assert run.usage.calls == len(model.asked) == len(TRANSIENT) + 3
     assert run.tasks[0].was_fixed_by_llm is False
 
 

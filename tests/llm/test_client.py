@@ -11,7 +11,7 @@ from chatbot.common.errors import Deferred, ModelError, ReplyCut, UsageError
 from chatbot.llm import faults, shrink
 from chatbot.llm.base import Request, Schema
 from chatbot.llm.choose import open_model
-from tests.support.faults import PASSING
+from tests.support.faults import TRANSIENT
 from tests.support.http import Response, unused_port
 from tests.support.model_server import delta, error, event, stream, whole_stream
 
@@ -40,9 +40,9 @@ def test_a_call_streams_with_its_key_and_schema_and_nothing_that_current_models_
     assert not {"max_tokens", "stop"} & asked.body.keys() and asked.body["messages"][-1]["role"] == "user"
 
 
-@pytest.mark.parametrize("name", PASSING)
-def test_a_passing_fault_is_transient_and_the_client_does_not_retry_it(model, name):
-    model.on(None, PASSING[name]())
+@pytest.mark.parametrize("name", TRANSIENT)
+def test_a_temporary_fault_is_transient_and_the_client_does_not_retry_it(model, name):
+    model.on(None, TRANSIENT[name]())
     assert (failure().kind, len(model.asked)) == ("transient", 1)
 
 

@@ -32,6 +32,29 @@ def test_a_profile_counts_every_row_of_a_table_that_is_too_large_to_keep(bot):
     assert (shown.duplicate_rows, shown.profile["c0"].distinct, shown.profile["c0"].max) == (7, 30_000, 29_999)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "fact"),
+    [
+        ("t.csv", "Budget in thousands\n\ndept,n\nIT,1\nHR,2\n", "Budget in thousands"),
+        ("t.json", json.dumps({"unit": "cents", "rows": [{"n": 1}, {"n": 2}]}), '"unit": "cents"'),
+        (
+            "t.csv",
+            "\n".join(",".join(f"{mark}{n}" for n in range(300)) for mark in ("q", 1, 9, 1, 2, 3)),
+            "1299 to 9299",
+        ),
+        ("t.txt", f"{'Some words. ' * 400}The middle. {'More words. ' * 700}", "The middle"),
+        ("t.csv", "n\n1\n", "Today is "),
+    ],
+    ids=["a title", "keys beside a table", "ranges in a wide table", "a document that fits", "the date"],
+)
+def test_a_large_model_is_shown_what_could_change_its_result(bot, model, name, content, fact):
+    Path(name).write_text(content)
+    model.on("plan", plan(task("a", text="Work it out")))
+    model.on("code", fenced(f"result = len(open({name!r}).read())"))
+    bot.ask("Well?", [name])
+    assert fact in model.calls("code")[0].text
+
+
 def test_dirty_keys_repeats_and_matching_cells_reach_the_model_and_the_answer(bot, model):
     orders = [f"{n},{'c' if n % 4 else 'C'}{n % 20},2030-{n % 6 + 1:02}-01,{n}" for n in range(200)]
     Path("orders.csv").write_text("\n".join(["id,firm,day,revenue", *orders, *orders[:80]]))

@@ -1,11 +1,11 @@
-"""The passing faults that real model servers have been seen to have."""
+"""The transient faults that real model servers have been seen to have."""
 
 import json
 
 from tests.support.http import Response, html
 from tests.support.model_server import delta, error, event, stream
 
-PASSING = {
+TRANSIENT = {
     "rate limit": lambda: error(429, "Rate limit reached", headers={"retry-after-ms": "20"}),
     "server error": lambda: error(500),
     "overloaded": lambda: error(503, headers={"Retry-After": "0"}),

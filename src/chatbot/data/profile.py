@@ -41,7 +41,8 @@ def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> 
     heading += ". Columns (counted in a sample):" if table.is_sampled else ". Columns:"
     full = [_line(column, in_full=True) for column in table.columns]
     brief = [_line(column, in_full=False) for column in table.columns]
-    for lines in [brief] if is_brief else [[*full, _first_rows(table)], full, brief]:
+    ranges = [_line(column, in_full=False, with_range=True) for column in table.columns]
+    for lines in [brief] if is_brief else [[*full, _first_rows(table)], full, ranges, brief]:
         if len(text := "\n".join([heading, *lines])) <= room:
             return text
     return "\n".join([heading, *_abridged(table, query, room - len(heading))])
@@ -112,10 +113,10 @@ def _name(column: Column) -> str:
     return repr(column.name[:200])
 
 
-def _line(column: Column, *, in_full: bool) -> str:
+def _line(column: Column, *, in_full: bool, with_range: bool = False) -> str:
     """Describes one column. The brief form has only what a query needs, because a local model reads slowly."""
     facts: list[str] = ["datetime" if column.kind == "date" else column.kind]
-    if column.min is not None and (column.kind == "date" or (in_full and column.kind != "text")):
+    if column.min is not None and (column.kind == "date" or ((in_full or with_range) and column.kind != "text")):
         facts[0] += f", {_bound(column.min)} to {_bound(column.max)}"
     facts += [f"{column.missing:,} missing"] if column.missing else []
     every, some = (_ALL_VALUES_IN_FULL, _SOME_VALUES_IN_FULL) if in_full else (_ALL_VALUES, _SOME_VALUES)

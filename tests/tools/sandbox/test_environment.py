@@ -163,6 +163,6 @@ def test_a_broken_environment_is_rebuilt(index, run_code, tmp_path, damage):
     assert run_code("import toolz\ntoolz.OK").result is True
 
 
-def test_an_index_that_is_down_is_a_passing_failure(index, run_code):
+def test_an_index_that_is_down_is_a_transient_failure(index, run_code):
     index.respond = lambda request: Response(503)
     assert run_code("import toolz").error_history[0].kind == "transient"

@@ -27,6 +27,7 @@ from chatbot.models.state import Item, TaskState
 _MOST_ITEMS = 5
 _LONGEST_EARLIER_SCRIPT, _LONGEST_FOR_LARGE_MODEL = 700, 8000
 _MOST_OPENING_LINES = 8
+_LONGEST_NOTES = 500
 _MOST_JOINED = 30
 _ROOM_PER_ITEM = 200
 _BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
@@ -176,13 +177,16 @@ def _add_file(
     argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
     if not reading.tables:
         is_loaded = reading.format in ("pdf", "html") or (is_item and reading.text is not None and not reading.is_cut)
-        text = profile.profile(reading, goal, min(room, 600 if data.is_brief else 4000))
+        is_whole = not data.is_brief and len(reading.text or "") <= room
+        text = profile.profile(reading, goal, room if is_whole else min(room, 600 if data.is_brief else 4000))
         is_part = not data.is_brief and (reading.is_cut or text != (reading.text or ""))
         text = f"{_say('excerpts', size=size(reading.size))}\n{text}" if is_part else text
         data.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
         if is_loaded and is_wanted:
             data.values["text" if is_item else _variable(stem)] = f"load({argument})"
         return
+    if reading.format == "json" and not data.is_brief:  # Keys beside the table may give its units.
+        data.facts.append(_say("begins", name=argument, text=one_line(reading.text or "", _LONGEST_NOTES)))
     ranked = sorted(reading.tables, key=lambda table: -profile.relevance(table, goal))[
         : max(_MOST_OPENING_LINES, room // 500)
     ]
@@ -194,6 +198,10 @@ def _add_file(
         source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
         described = profile.describe(table, goal, room // len(ranked), is_brief=data.is_brief)
         data.facts.append(_say("table", source=source, profile=described))
+        if table.notes and not data.is_brief:
+            data.facts.append(
+                _say("how_read", notes=one_line(" ".join(note.text for note in table.notes), _LONGEST_NOTES))
+            )
         data.described[source] = table
         if is_wanted and table in chosen:
             label = f"{table.sheet}" if has_several else stem

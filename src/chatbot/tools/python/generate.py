@@ -78,6 +78,7 @@ class CodeGenerator:
             *data.facts,
             context.history.as_text(context.llm.profile, with_results=False),
             prompt.part("context", question=question) if question and question != task.input else "",
+            prompt.part("today", date=f"{context.head.started_at.astimezone():%A, %Y-%m-%d}"),
             prompt.part("online" if context.settings.allow_network else "offline"),
             prompt.part("may_ask") if may_look and context.user and not task.checks and not has_asked else "",
             prompt.part("task", goal=task.input) if task.input else "",
