@@ -156,3 +156,9 @@ def test_importing_has_no_side_effects_and_loads_nothing_heavy(home):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
     assert (done.stdout, done.stderr) == ("set()\n", "")
     assert not home.exists() and not list(Path.cwd().iterdir())
+
+
+def test_a_refused_start_leaves_no_lock(home):
+    with pytest.raises(UsageError, match="max-cost"):
+        Chatbot(max_cost=1).ask("Anything?")
+    assert list(home.glob("locks/*")) == []

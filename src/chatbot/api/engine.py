@@ -161,7 +161,7 @@ class Engine:
         # The plan is now the user's, and so is never changed.
         head = old.model_copy(update=fresh | {"replans": self.settings.replans, "plan_complete": True}, deep=True)
         engine = self._as_started(head)
-        with self.store.claim(head.run_id), engine.open_run(head, [], _unfinished_tools(copies)) as pipeline:
+        with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
             kept = [*(f"inputs/{name}" for name in head.attachments), *paths_of(copies)]
             (workspace := engine._workspace(head)).link(folder, kept)
             self.store.keep_files(head.run_id, workspace.folder, kept)
@@ -171,7 +171,7 @@ class Engine:
 
     @contextmanager
     def open_run(self, head: RunHead, stored: list[TaskState], tools: Collection[str]) -> Iterator[Pipeline]:
-        """Builds the parts of a run that the caller has claimed, and closes them afterwards.
+        """Builds the parts of a run, and closes them afterwards. The caller must claim the run before it starts.
 
         `tools` are those that its tasks are known to use. Raises UsageError if the model or a cluster cannot be had.
         """
@@ -323,7 +323,7 @@ class Engine:
     def _start(self, head: RunHead, files: Mapping[str, Path], tasks: list[Task]) -> Run:
         workspace = self._workspace(head)
         earlier = run_folder(self.settings.home, head.follows) if head.follows else None
-        with self.store.claim(head.run_id), self.open_run(head, [], {task.tool for task in tasks}) as pipeline:
+        with self.open_run(head, [], {task.tool for task in tasks}) as pipeline, self.store.claim(head.run_id):
             self.store.keep_files(head.run_id, workspace.folder, workspace.attach(files, earlier))
             for task in tasks:
                 pipeline.run_state.put(task)

@@ -12,7 +12,7 @@ def detect_encoding(raw: bytes, legacy: str | None = None) -> str | None:
     """The encoding of these bytes, or None if they are binary. `legacy` is used for text that is not Unicode."""
     import chardet
 
-    text = raw.replace(b"\x1b[", b"  ")  # The colour codes in a log would count as binary.
+    text = raw.replace(b"\x1b", b" ").removesuffix(b"\x1a")  # A log's colour codes and DOS's end mark are not binary.
     found = chardet.detect(text, include_encodings=_ENCODINGS, max_bytes=len(text) + 1, compat_names=False)["encoding"]
     return "utf-8" if found == "ascii" else (legacy or found) if found and is_guess(found) else found
 

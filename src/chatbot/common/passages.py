@@ -19,7 +19,7 @@ _COMMON_WORDS = frozenset(_COMMON.split())
 
 def terms_of(text: str) -> list[str]:
     """The text's words, stemmed and without stop words. Chinese and Japanese are split into single characters."""
-    words = re.findall(r"[\u3040-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u3040-\u9fff]+", text.lower())
+    words = re.findall(r"[\u3040-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u3040-\u9fff]+", text.replace("İ", "I").lower())
     return [_stem(word) for word in words if word not in _COMMON_WORDS]
 
 
@@ -35,7 +35,7 @@ def is_focused(text: str, query: str, room: int) -> bool:
 
 
 def split(text: str, length: int) -> list[str]:
-    """Splits a text into pieces of at most this length, at the nearest paragraph, line, sentence or word."""
+    """Splits a text into pieces of at most this length, at the largest break in each piece's second half."""
     pieces, start = [], 0
     while start < len(text):
         end = start + length

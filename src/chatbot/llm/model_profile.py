@@ -1,4 +1,4 @@
-"""How a model is to be prompted. Everything that differs for a small model is decided here."""
+"""How a model is to be prompted, and how that differs for a small model."""
 
 from dataclasses import dataclass
 

@@ -186,7 +186,7 @@ def test_a_guessed_encoding_is_a_doubt_and_can_be_overridden(word, encoding):
 
 
 def test_a_log_with_colour_codes_is_text():
-    Path("a.log").write_text("\x1b[31mfailed\x1b[0m\n")
+    Path("a.log").write_text("\x1b[31mfailed\x1b(B\x1b[m\n\x1a")
     assert "failed" in read_file(Path("a.log"), Overrides()).text
 
 

@@ -76,6 +76,8 @@ def test_text_counts_as_a_number_only_in_one_unit(values, is_numeric):
     ("code", "right"),
     [
         ("orders['order'].sum()", 15),
+        ("len(orders.sort_values('order').query(\"order != 'DNF'\"))", 4),
+        ("(orders['order'] + '!')[0]", "3rd!"),
         ("orders.sort_values('order', ascending=False)['id'].iloc[0]", 2),
         ("len(orders[(orders['order'] != 'DNF') & (orders['order'] > '2')])", 1),
     ],

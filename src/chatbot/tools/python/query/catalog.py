@@ -77,10 +77,10 @@ class Catalog:
                 if table == name and (repr(column)[1:-1] in code or (column in keys and "merge(" in code)):
                     lines.append(prompts.load("tables").part("unified", column=column))
                     lines.append(f"{cells} = {cells}.str.split().str.join(' ').str.{case}()")
-            for column in (one.name for one in self.tables[name].columns if holds_numbers(one)):
-                if _is_used_as_number(column, code):
-                    cells = f"{name}[{column!r}]"
-                    lines.append(prompts.load("tables").part("numbers", column=column))
+            for one in self.tables[name].columns:
+                if holds_numbers(one) and _is_used_as_number(one, code):
+                    cells = f"{name}[{one.name!r}]"
+                    lines.append(prompts.load("tables").part("numbers", column=one.name))
                     lines.append(f"{cells} = {cells}.str.replace(',', '').str.extract('({NUMBER})')[0].astype(float)")
         for copy, name in self.without_repeats.items():
             if copy in wanted:
@@ -88,12 +88,13 @@ class Catalog:
         return "".join(f"{line}\n" for line in lines)
 
 
-def _is_used_as_number(column: str, code: str) -> bool:
+def _is_used_as_number(column: Column, code: str) -> bool:
     """Whether pandas code adds it up, orders it or compares it with a number, and never treats it as text."""
-    name = re.escape(repr(column))
+    name = re.escape(repr(column.name))
     as_number = rf"\[{name}\](\.({_NUMERIC_METHODS})\(| [-+*/] | [<>=!]+ -?\d)|(sort_values|n\w+est)\([^)]*{name}"
-    as_text = rf"""\[{name}\](\.(str|apply|isin)\b| [<>=!]+ ['"])"""
-    return bool(re.search(as_number, code)) and not re.search(as_text, code)
+    as_text = rf"""\[{name}\](\.(str|apply|isin)\b| [<>=!+]+ ['"])"""
+    quotes_a_cell = any(f"'{value}'" in code or f'"{value}"' in code for value in column.counts)
+    return bool(re.search(as_number, code)) and not (quotes_a_cell or re.search(as_text, code))
 
 
 def _usual_case(column: Column) -> str:
