@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 test: setup
 	$(PYTEST)
 
-quick: setup  # Without the front ends, Ray, the real model server and installs.
+quick: setup  # The logic, without the tests that are marked slow.
 	$(PYTEST) -m 'not live and not slow'
 
 live: setup  # Slow: real questions for the default local model.

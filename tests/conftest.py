@@ -18,7 +18,7 @@ from tests.support.redis_server import RedisServer
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SLOW = (
-    *("ui/", "notebook/", "tools/ray/", "llm/local/test_real_server", "tools/sandbox/test_environment"),
+    *("ui/", "notebook/", "tools/ray/", "llm/local/test_real_server", "tools/sandbox/"),
     *("api/test_crashes", "api/test_setup", "test_install"),
 )
 

@@ -12,6 +12,7 @@ from tests.support.model_server import plan, script
 from tests.support.processes import ROOT
 
 
+@pytest.mark.slow
 def test_scoring_is_strict_and_a_stopped_run_goes_on(model, monkeypatch):
     Path("data/dabench/tables").mkdir(parents=True)
     Path("data/dabench/tables/t.csv").write_text("n\n1\n")

@@ -64,6 +64,7 @@ def test_a_bad_schema_is_refused_before_any_call(bot, model, schema):
     assert model.asked == []
 
 
+@pytest.mark.slow
 def test_standard_output_holds_the_json_alone(model):
     model.on("plan", plan(script("a", "open('x.txt', 'w').write('x')\n{'count': 3}")))
     Path("s.json").write_text(json.dumps(COUNT))

@@ -80,6 +80,7 @@ def test_an_attached_file_is_not_swapped_for_its_namesake(bot, model, tmp_path):
     assert chat.ask("What is in n.txt?").tasks[0].result == "attached"
 
 
+@pytest.mark.slow
 def test_the_shell_continues_the_last_conversation(model):
     model.on("plan", plan(script("a", "load('t.csv')['n'].sum()")))
     Path("t.csv").write_text("n\n1\n2\n")
@@ -148,6 +149,7 @@ def test_nothing_runs_unapproved_and_the_script_is_kept(model, site):
     assert "needs a terminal" in ask("--approve", "Count").stderr
 
 
+@pytest.mark.slow
 def test_input_asks_the_user_in_time_that_is_not_the_scripts(each_sandbox):
     class Slow(Person):
         def reply(self, printed, prompt):

@@ -120,6 +120,7 @@ def mcp_config(**servers):
     return "mcp.json"
 
 
+@pytest.mark.slow
 def test_the_tools_of_a_real_mcp_server_are_offered_the_same_way(model):
     small = {"command": sys.executable, "args": ["-P", str(MCP_SERVER)], "env": {"OFFSET": "100"}}
     config = mcp_config(small=small, broken={"command": "/nonexistent"})
@@ -143,6 +144,7 @@ def test_an_mcp_server_can_be_reached_by_url(run_tasks):
             server.kill()
 
 
+@pytest.mark.slow
 def test_an_mcp_server_that_dies_is_started_again(run_tasks):
     config = mcp_config(small={"command": sys.executable, "args": ["-P", str(MCP_SERVER)]})
     (done,) = run_tasks(task("a", "die_once"), mcp_config=config, retries=2).tasks

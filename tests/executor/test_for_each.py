@@ -90,6 +90,7 @@ def test_files_that_items_make_keep_their_names_unless_they_clash(run_tasks):
     assert run.tasks[2].result == "y"
 
 
+@pytest.mark.slow
 def test_code_is_written_once_and_its_repair_is_shared(bot, model):
     model.on("plan", plan(task("d", text="Total the amount", for_each="*.csv"), script("e", "sum(inputs['d'])", ["d"])))
     model.on("code", in_turn(fenced("load(item).amount.sum().nope"), fenced("load(item).amount.sum()")))
@@ -107,6 +108,7 @@ def test_a_repair_for_some_items_serves_their_like_and_leaves_the_rest(run_tasks
 
 
 @pytest.mark.parametrize("code", ["1 / (item % 3 == 0)", "{0: 0}[str(item) * item if item else 0]"])
+@pytest.mark.slow
 def test_model_calls_do_not_grow_with_hopeless_items(run_tasks, model, code):
     model.on("code", fenced(code))
     calls = [run_tasks(script("c", f"range({n})"), each(code), retries=2).usage.calls for n in (12, 30)]
@@ -260,6 +262,7 @@ def test_progress_is_told_with_an_estimate():
     assert {e.task.id for e in seen if isinstance(e, events.TaskChanged)} == {"c", "d"}
 
 
+@pytest.mark.slow
 def test_at_the_terminal():
     Path("plan.json").write_text(plan(NUMBERS, each("import time\ntime.sleep(0.4)\n4 // item")))
     terminal = Terminal("run", "plan.json", "--retries", 0)
@@ -303,6 +306,7 @@ def test_an_edit_and_a_follow_up(bot, model):
     assert talk.ask("Now times ten").tasks[-1].result == [30, 40, 20, 60]
 
 
+@pytest.mark.slow
 def test_a_small_model_fans_out_when_asked_about_each_file_and_the_table_is_written_by_rule(model):
     model.on("plan", plan(task("a", text="Total", for_each="*.csv")))
     model.on("code", fenced("result = load(item).amount.sum()"))

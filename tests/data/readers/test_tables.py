@@ -227,6 +227,7 @@ def test_each_sheet_of_a_workbook_is_read_like_any_table():
     assert read(content, "t.xlsx", "Texts")[1] == [[1234.5, "2025-01-02", 1.234], [2.5, "2025-01-03", 5]]
 
 
+@pytest.mark.slow
 def test_a_huge_file_is_only_sampled_but_code_gets_all_of_it(monkeypatch):
     monkeypatch.setattr(delimited, "LARGEST_COUNTED", 1_000_000)
     lines = [f"{n:06};{n},5;{'Größe für Käse' if n == 77_777 else 'e'}\n" for n in range(100_000)]

@@ -65,6 +65,7 @@ def test_the_model_gets_the_facts_that_the_line_lacked(run_code, model, code, fa
     assert [fact for fact in facts if fact not in model.asked[0].text] == []
 
 
+@pytest.mark.slow
 def test_a_script_that_runs_out_of_time_is_repaired_knowing_where_it_was(run_code, model):
     model.on("code", fenced("result = 1"))
     assert run_code("import time\nn = 1\nwhile n < 5:\n    time.sleep(1)", retries=1, timeout=4).result == 1
