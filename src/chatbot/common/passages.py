@@ -94,11 +94,13 @@ def _is_focused(matches: list[list[float]], fitting: int) -> bool:
 def _search(pieces: list[str], query: str) -> list[list[float]]:
     """For each piece, the BM25 score of each term of the query that it holds."""
     matches: list[list[float]] = [[] for _ in pieces]
+    if not (terms := dict.fromkeys(terms_of(query))):
+        return matches
     rows = enumerate(_UNSPACED.sub(r" \g<0> ", well_formed(piece)) for piece in pieces)
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE pieces USING fts5(text, content='')")
         index.executemany("INSERT INTO pieces (rowid, text) VALUES (?, ?)", rows)
-        for term in dict.fromkeys(terms_of(query)):
+        for term in terms:
             phrase = f'"{term}"*' if term.isalpha() else f'"{term}"'
             for place, score in index.execute("SELECT rowid, -rank FROM pieces WHERE pieces MATCH ?", [phrase]):
                 matches[place].append(score)

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from chatbot.common import passages
 from chatbot.common.text import as_text, count, one_line
@@ -39,13 +39,20 @@ def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> 
     if relations.has_suspect_duplicates(table) or (table.duplicate_rows and not is_brief):
         heading += f", {table.duplicate_rows:,} of them exact repeats"
     heading += ". Columns (counted in a sample):" if table.is_sampled else ". Columns:"
-    full = [_line(column, in_full=True) for column in table.columns]
-    brief = [_line(column, in_full=False) for column in table.columns]
-    ranges = [_line(column, in_full=False, with_range=True) for column in table.columns]
-    for lines in [brief] if is_brief else [[*full, _first_rows(table)], full, ranges, brief]:
+    for lines in _forms(table, is_brief=is_brief):
         if len(text := "\n".join([heading, *lines])) <= room:
             return text
     return "\n".join([heading, *_abridged(table, query, room - len(heading))])
+
+
+def _forms(table: Table, *, is_brief: bool) -> Iterator[list[str]]:
+    """The lines that describe its columns, from the longest form to the shortest. Each is built only if needed."""
+    if not is_brief:
+        full = [_line(column, in_full=True) for column in table.columns]
+        yield [*full, _first_rows(table)]
+        yield full
+        yield [_line(column, in_full=False, with_range=True) for column in table.columns]
+    yield [_line(column, in_full=False) for column in table.columns]
 
 
 def describe_joins(tables: Mapping[str, Table]) -> list[str]:

@@ -16,6 +16,8 @@ _CASES = ("title", "capitalize", "upper", "lower")
 _LONGEST_PROFILE = 900
 _LIBRARIES = (("pandas", "pd"), ("numpy", "np"))
 _NUMERIC_METHODS = "sum|mean|median|std|min|max|idxmin|idxmax|diff|nlargest|nsmallest"
+_LEAST_NUMBERS = 0.6
+_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
 _UNIQUE = "{}_without_repeats"
 
 
@@ -78,7 +80,7 @@ class Catalog:
                     lines.append(prompts.load("tables").part("unified", column=column))
                     lines.append(f"{cells} = {cells}.str.split().str.join(' ').str.{case}()")
             for one in self.tables[name].columns:
-                if holds_numbers(one) and _is_used_as_number(one, code):
+                if _is_used_as_number(one, code) and holds_numbers(one):
                     cells = f"{name}[{one.name!r}]"
                     lines.append(prompts.load("tables").part("numbers", column=one.name))
                     lines.append(f"{cells} = {cells}.str.replace(',', '').str.extract('({NUMBER})')[0].astype(float)")
@@ -93,8 +95,9 @@ def _is_used_as_number(column: Column, code: str) -> bool:
     name = re.escape(repr(column.name))
     as_number = rf"\[{name}\](\.({_NUMERIC_METHODS})\(| [-+*/] | [<>=!]+ -?\d)|(sort_values|n\w+est)\([^)]*{name}"
     as_text = rf"""\[{name}\](\.(str|apply|isin)\b| [<>=!+]+ ['"])"""
-    quotes_a_cell = any(f"'{value}'" in code or f'"{value}"' in code for value in column.counts)
-    return bool(re.search(as_number, code)) and not (quotes_a_cell or re.search(as_text, code))
+    if not re.search(as_number, code) or re.search(as_text, code):
+        return False
+    return not any(f"'{value}'" in code or f'"{value}"' in code for value in column.counts)
 
 
 def _usual_case(column: Column) -> str:
@@ -117,12 +120,6 @@ def _unified(column: Column, case: str | None) -> Column:
     return replace(
         column, counts=dict(counts.most_common()), distinct=column.distinct - len(column.counts) + len(counts)
     )
-
-
-_LEAST_NUMBERS = 0.6
-
-
-_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
 
 
 def holds_numbers(column: Column) -> bool:
