@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from chatbot import Chatbot
-from chatbot.checkpoint.migrations import MIGRATIONS
+from chatbot.checkpoint.sqlite import MIGRATIONS
 from tests.support.processes import ROOT
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("format-*"))

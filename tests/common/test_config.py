@@ -98,3 +98,9 @@ def test_a_folders_env_gains_nothing_by_moving_the_home(no_model_set, monkeypatc
     Path(".env").write_text("CHATBOT_HOME=.")
     Path("model.env").write_text("CHATBOT_MCP_CONFIG=mcp.json\nCHATBOT_MEMORY_MB=99999")
     assert (load_settings({}).mcp_config, load_settings({}).memory_mb) == (None, 4096)
+
+
+def test_an_env_file_that_is_not_text_is_refused():
+    Path(".env").write_bytes(bytes(range(256)) * 4)
+    with pytest.raises(UsageError, match="binary"):
+        load_settings({})

@@ -80,7 +80,7 @@ def test_a_large_result_arrives_whole_in_the_next_task_and_in_a_replan(bot, mode
 def test_a_task_that_follows_a_link_sees_the_links(run_tasks, model, site):
     page = "<html><body><p>Welcome to the shop.</p><a href='/x7'>Price list</a></body></html>"
     site.pages = {path: Response(body=page, content_type="text/html") for path in ("/", "/x7")}
-    model.on("concrete", lambda asked: asked.text.partition("Price list: ")[2].split()[0])
+    model.on("resolve_input", lambda asked: asked.text.partition("Price list: ")[2].split()[0])
     run = run_tasks(task("a", "scrape", f"{site.url}/"), task("b", "scrape", "the price list", "a"))
     assert run.tasks[1].result["url"] == f"{site.url}/x7"
 

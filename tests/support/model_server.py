@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from chatbot.llm import prompts
 from tests.support.http import Response, Server
 
-KINDS = ("plan", "code", "think", "concrete", "lesson", "arguments", "structured", "answer")
+KINDS = ("plan", "code", "think", "resolve_input", "lesson", "arguments", "structured", "answer")
 
 
 @dataclass

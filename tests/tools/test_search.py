@@ -44,7 +44,7 @@ def test_when_every_search_fails_the_answer_says_so_and_cites_nothing(ddgs, page
 
 
 def test_a_query_that_leans_on_a_need_is_made_concrete(ddgs, run_tasks, model):
-    model.on("concrete", '"depth of Lake Verity"\nI hope this helps.', when="Lake Verity")
+    model.on("resolve_input", '"depth of Lake Verity"\nI hope this helps.', when="Lake Verity")
     run_tasks(script("a", "'Lake Verity'"), task("b", "search", "depth of that lake", "a"))
     assert parse_qs(ddgs.requests[0].body.decode())["q"] == ["depth of Lake Verity"]
 
@@ -52,7 +52,7 @@ def test_a_query_that_leans_on_a_need_is_made_concrete(ddgs, run_tasks, model):
 def test_an_empty_search_is_reworded_and_the_query_stays_text(site, run_tasks, model):
     choose = in_turn(searxng(), searxng("https://example.org/"))
     site.pages["/search"] = choose
-    model.on("concrete", "plainer words")
+    model.on("resolve_input", "plainer words")
     run = run_tasks(task("a", "search", "a&format=x #b"), searxng_url=site.url, retries=1)
     queries = [parse_qs(urlsplit(path).query) for path in site.paths()]
     assert queries == [{"q": [q], "format": ["json"]} for q in ("a&format=x #b", "plainer words")]

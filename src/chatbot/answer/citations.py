@@ -14,6 +14,7 @@ from chatbot.models import Source
 from chatbot.models.state import TaskState
 
 _OWN_HEADING = re.compile(r"[#*_ ]*(sources?|references?|citations?)[*_:\s]*", re.IGNORECASE)
+_SOURCE_LINE = re.compile(r"\s*$|\W*\[\d+\]|.*://")
 _CITATION = re.compile(r"\s?\[\^?(\d{1,3}(?:\s*,\s*\d{1,3})*)\](?!\()")
 _LINK = re.compile(r"!?\[([^\]\n]*)\]\(\s*<?((?:[^\s()<>]|\([^\s()]*\))+)>?[^)\n]*\)|<?((?:https?://|www\.)[^\s<>]+)>?")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s+[A-Z]|\s*$)|$)", re.MULTILINE)
@@ -31,7 +32,7 @@ class Retrieved:
 def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
     """The sources that these tasks retrieved. A page that was read replaces the search result that led to it."""
     found: dict[str, Retrieved] = {}
-    for task in (part for whole in tasks if whole.tool in ("search", "scrape") for part in previews.parts_of(whole)):
+    for task in (part for whole in tasks if whole.spec.reads_web for part in previews.parts_of(whole)):
         for hit in task.result if task.result_kind == "search" else []:
             earlier = found[hit["url"]].text if hit["url"] in found else ""
             text = f"{earlier} {hit['snippet']} {task.pages.get(hit['url'], '')}"
@@ -44,10 +45,7 @@ def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
 def cite(
     text: str, retrieved: list[Retrieved], question: str, data: str, *, was_numbered: bool
 ) -> tuple[str, list[Source]]:
-    """Checks and numbers the citations in an answer.
-
-    `data` is the results as text; `was_numbered` says whether the model saw the sources' numbers.
-    """
+    """Checks and numbers an answer's citations. `was_numbered` is true if the model saw the sources' numbers."""
     places = {_plain(source.url): place for place, source in enumerate(retrieved)}
 
     def check_link(found: re.Match[str]) -> str:
@@ -85,18 +83,11 @@ def listing(sources: Sequence[Source]) -> str:
 
 
 def _without_own_list(text: str) -> str:
-    """Removes the model's own list of sources, which may be invented.
-
-    A list with no links or numbers, such as one of energy sources, is content and stays.
-    """
+    """Removes the model's own list of sources, which may be invented. A list with no links or numbers stays."""
     lines = text.split("\n")
     for place, line in enumerate(lines):
         if place and _OWN_HEADING.fullmatch(line[:100]):
-            listed = list(
-                itertools.takewhile(
-                    lambda item: not item.strip() or re.match(r"\W*\[\d+\]|.*://", item), lines[place + 1 :]
-                )
-            )
+            listed = list(itertools.takewhile(_SOURCE_LINE.match, lines[place + 1 :]))
             if any(map(str.strip, listed)):
                 return "\n".join([*lines[:place], *lines[place + 1 + len(listed) :]])
     return text

@@ -93,8 +93,8 @@ class Composer:
         if may_find_gap and text.startswith(_GAP_MARK):
             return Gap(one_line(text.removeprefix(_GAP_MARK)).rstrip("."))
         sources: list[Source] = []
-        if any(task.tool in ("search", "scrape") for task in tasks):
-            data = "\n".join(as_text(task.result) for task in work.done if task.tool != "think")
+        if any(task.spec.reads_web for task in tasks):
+            data = "\n".join(as_text(task.result) for task in work.done if not task.spec.is_models_words)
             text, sources = citations.cite(text, retrieved, question, data, was_numbered=bool(numbers))
         text, unverified = self._checked(text, question, work)
         unheld = self._unheld_names(text, question, work)
@@ -151,11 +151,9 @@ class Composer:
         return [prompts.load("answer").part("file", name=name, profile=text) for name, text in profiles]
 
     def _checked(self, text: str, question: str, work: _Work) -> tuple[str, list[str]]:
-        return (
-            verify_numbers.mark_unverified(text, self._evidence(question, work))
-            if re.search(r"\d", text)
-            else (text, [])
-        )
+        if not re.search(r"\d", text):
+            return text, []
+        return verify_numbers.mark_unverified(text, self._evidence(question, work))
 
     def _unheld_names(self, text: str, question: str, work: _Work) -> list[str]:
         tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
@@ -170,13 +168,10 @@ class Composer:
         return verify_numbers.Evidence(self._facts(question, work))
 
     def _facts(self, question: str, work: _Work) -> list[Any]:
-        """Everything that can verify a figure or a name.
-
-        A `think` reply cannot, so the files that it read are used instead.
-        """
+        """Everything that can verify a figure or a name. The files that a `think` task read replace its reply."""
         said = [question, *(turn.question for turn in self.history.turns)]
         every = [*work.done, *self.history.results.values()]
-        tasks = [task for task in every if task.tool != "think"]
+        tasks = [task for task in every if not task.spec.is_models_words]
         facts = [
             part
             for task in tasks
@@ -184,7 +179,7 @@ class Composer:
         ]
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
         facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
-        if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):
+        if any(task.spec.is_models_words and (task.for_each or not task.needs) for task in every):
             facts += self.files.texts()
         elif work.done:
             return [*said, *facts]

@@ -1,7 +1,4 @@
-"""Formats results as Markdown without a model.
-
-A small model copies a list slowly, stops early, and invents the rest.
-"""
+"""Formats results as Markdown without a model, since a small one stops early in a list and invents the rest."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +14,7 @@ _LONGEST_CELL, _LONGEST_GOAL = 400, 200
 
 
 def can_list(last: Sequence[TaskState]) -> bool:
-    are_data = all(task.tool == "python" or (task.for_each and task.tool == "think") for task in last)
+    are_data = all(task.tool == "python" or (task.for_each and task.spec.is_models_words) for task in last)
     return are_data and all(task.result is not None and any(previews.parts_of(task)) for task in last)
 
 

@@ -42,10 +42,7 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
 def fill(
     schema: dict[str, Any], material: list[str], evidence: verify_numbers.Evidence, complete: Complete
 ) -> tuple[Any, list[str]]:
-    """Has the model fill in the schema.
-
-    Returns the value, and its figures that no result supports even after a retry.
-    """
+    """Has the model fill in the schema. Returns the value, and those of its figures that no result supports."""
     prompt, problem, fitting = prompts.load("structured"), "", None
     # Servers take only an object as the top of a schema.
     is_wrapped = schema.get("type") != "object"

@@ -14,10 +14,7 @@ _ORDINARY = {name.casefold() for name in (*calendar.month_name, *calendar.month_
 
 
 def unverified_names(text: str, evidence: str, known_values: set[str]) -> list[str]:
-    """The names in the text that the evidence lacks.
-
-    `known_values` are the cells of the attached tables, which count as names in any position and language.
-    """
+    """The names in the text that the evidence lacks. `known_values` (table cells) count as names anywhere."""
     held = set(re.findall(r"[^\W\d_]+", evidence.casefold())) | _ORDINARY
     found: list[str] = []
     capitalises_nouns = len({word.lower() for word in _GERMAN.findall(text)}) > 1

@@ -46,10 +46,7 @@ class Chatbot:
         self._cancel: Cancellation | None = None
 
     def ask(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
-        """Plans the question, runs the plan, and answers.
-
-        With `schema` (a JSON schema or its path), the answer is JSON.
-        """
+        """Plans, runs and answers the question. With `schema` (a JSON schema or its path), the answer is JSON."""
         return self._engine().ask(question, files, schema)
 
     async def ask_async(self, question: str, files: "Files" = (), *, schema: Schema = None) -> Run:
@@ -129,10 +126,7 @@ class Chatbot:
         return self._engine().drop(self._id(run_id), task_id)
 
     def cluster(self) -> Cluster:
-        """The status of the Ray cluster at `ray_address`.
-
-        It returns within three seconds, even if the cluster is down.
-        """
+        """The status of the Ray cluster at `ray_address`. It returns within three seconds, even if that is down."""
         from chatbot.tools.ray.status import status_of
 
         return status_of(self._settings.ray_address)
@@ -150,10 +144,7 @@ class Chatbot:
         return CorrectionLog(self._learning).report(limit)
 
     def prune(self, days: float = 30, *, unfinished: bool = False) -> list[RunSummary]:
-        """Deletes runs older than `days`, with their files.
-
-        Runs with work left are kept, unless `unfinished` is true.
-        """
+        """Deletes runs older than `days`, with their files. Runs with work left are kept, unless `unfinished`."""
         pruned = self._archive.prune(days, unfinished)
         if pruned and self._learning.path.exists():
             CorrectionLog(self._learning).delete(run.run_id for run in pruned)

@@ -22,10 +22,7 @@ _IN_SQL = {
 
 
 def effort_for(head: RunHead, settings: Settings) -> Effort:
-    """The effort to use.
-
-    By default a run is checked if it has a question, and its scripts need no approval and no network.
-    """
+    """The effort to use. By default, a question is checked unless its scripts need approval or the network."""
     return settings.effort or (
         "normal" if head.question and not (settings.approve or settings.allow_network) else "quick"
     )

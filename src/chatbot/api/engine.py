@@ -47,8 +47,8 @@ from chatbot.tools.lessons.learner import Learner
 from chatbot.tools.python.generate import draft
 from chatbot.tools.ray.connection import ClusterConnection
 from chatbot.tools.registry import ToolRegistry
+from chatbot.tools.sandbox.host import ScriptRunner
 from chatbot.tools.sandbox.local import LocalScriptRunner
-from chatbot.tools.sandbox.runner import ScriptRunner
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
@@ -83,10 +83,7 @@ class Engine:
         follows: str | None = None,
         carried: Mapping[str, Path] | None = None,
     ) -> Run:
-        """Plans, runs and answers a question.
-
-        `follows` is the previous turn's run, and `carried` its attached files.
-        """
+        """Plans, runs and answers a question. `follows` is the previous turn's run, and `carried` its files."""
         question = checked_question(question)
         # A name in the question means the file that is attached under it, if there is one.
         attached = {**self._collect((), question, for_model=True), **(carried or {})}
@@ -218,21 +215,8 @@ class Engine:
                 head, stored, store, listener, update_usage, learner.task_ended, earlier_result, workspace.withdraw
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
-            context = RunContext(
-                head,
-                settings,
-                llm,
-                learner,
-                browser,
-                workspace,
-                cancel,
-                emit,
-                user,
-                history,
-                scripts,
-                cluster,
-                has_room,
-            )
+            services = llm, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
+            context = RunContext(head, settings, *services, has_room)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},

@@ -151,18 +151,7 @@ class Pipeline:
         return plan
 
     def _planned(self) -> list[Task]:
-        return [
-            Task(
-                id=task.id,
-                tool=task.tool,
-                input=task.input,
-                code=task.given_code,
-                needs=task.needs,
-                for_each=task.for_each,
-            )
-            for task in self.run_state.tasks.values()
-            if not task.checks
-        ]
+        return [task.as_planned() for task in self.run_state.tasks.values() if not task.checks]
 
     def _end(self, cause: ChatbotError | None, status: RunStatus | None = None) -> Run:
         self.cancel.cancel()

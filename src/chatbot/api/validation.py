@@ -39,10 +39,7 @@ def checked_schema(schema: object) -> dict[str, Any] | None:
 def collect_files(
     files: Files, words: str, settings: Settings, tell: Callable[[str], None], *, for_model: bool
 ) -> dict[str, Path]:
-    """Finds the files to attach.
-
-    With `for_model`, unreadable files are refused; a user's own script may open any file.
-    """
+    """Finds the files to attach. Unreadable files are refused only `for_model`: a user's script may open any."""
     # Only the first few files are read now. Errors in the rest show when they are used.
     looked_into = itertools.count()
 

@@ -70,9 +70,7 @@ class Archive:
         return heads
 
     def files_of(self, head: RunHead) -> dict[str, Path]:
-        """A run's attached files: the user's originals where they still exist, so that changes count, or else our
-        copies.
-        """
+        """A run's attached files: the user's originals if they still exist, and otherwise our copies."""
         self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
         places = {name: (Path(head.originals.get(name, "")), folder / "inputs" / name) for name in head.attachments}
         return {name: path for name, both in places.items() if (path := next(filter(Path.is_file, both), None))}

@@ -16,10 +16,7 @@ Migrations = Sequence[Sequence[str]]
 
 
 class Database:
-    """A SQLite file, opened at first use.
-
-    If it is damaged or of a newer format, it raises StoreError and is not changed.
-    """
+    """A SQLite file, opened at first use. A damaged or newer one raises StoreError, and is not changed."""
 
     def __init__(self, path: Path, application_id: int, migrations: Migrations, patience: float = 60) -> None:
         self.path = path
@@ -36,10 +33,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A write transaction.
-
-        It locks at once, because in WAL mode a read that becomes a write fails without waiting.
-        """
+        """A write transaction. It locks at once, because in WAL mode a read that turns into a write can fail."""
         with self._transaction("IMMEDIATE") as db:
             yield db
 

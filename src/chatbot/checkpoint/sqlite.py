@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from chatbot.checkpoint import migrations
 from chatbot.checkpoint.base import RunBusy
 from chatbot.checkpoint.database import Database
 from chatbot.common import system
@@ -13,6 +12,27 @@ from chatbot.models.state import ModelCall, RunHead, TaskState
 
 _PAGE = 200
 _CLAIM_TRIES = 10
+_APPLICATION_ID = 0x61736B21  # "ask!"
+# Format N is the first N migrations: append to the list, and never edit what is there.
+MIGRATIONS: list[list[str]] = [
+    [
+        "CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, data TEXT NOT NULL)",
+        """CREATE TABLE tasks (
+            run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+            position INTEGER NOT NULL,
+            dead_letter INTEGER NOT NULL,
+            data TEXT NOT NULL,
+            PRIMARY KEY (run_id, position)
+        )""",
+        "CREATE INDEX dead_letters ON tasks (run_id) WHERE dead_letter",
+        """CREATE TABLE calls (
+            number INTEGER PRIMARY KEY,
+            run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+            data TEXT NOT NULL
+        )""",
+        "CREATE INDEX calls_of_run ON calls (run_id)",
+    ],
+]
 
 
 class SqliteStore:
@@ -20,7 +40,7 @@ class SqliteStore:
 
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._db = Database(home / "runs.db", migrations.APPLICATION_ID, migrations.MIGRATIONS)
+        self._db = Database(home / "runs.db", _APPLICATION_ID, MIGRATIONS)
 
     def describe(self) -> str:
         return f"SQLite, format {self._db.check()}, at {self._db.path}"

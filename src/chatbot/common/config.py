@@ -173,15 +173,14 @@ def _read(path: Path) -> dict[str, Any]:
         raw = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if (text := decode(raw)) is None:
+        raise UsageError(f"{path} is binary, not text.")
     # Interpolation would let a stranger's file copy any variable into a URL.
-    return _pick(dotenv_values(stream=io.StringIO(decode(raw)), interpolate=False))
+    return _pick(dotenv_values(stream=io.StringIO(text), interpolate=False))
 
 
 def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]) -> dict[str, Any]:
-    """Checks the working folder's `.env`, which may be a stranger's.
-
-    It may not redirect a key or loosen the sandbox.
-    """
+    """Refuses a working folder's `.env`, which may be a stranger's, if it redirects a key or loosens a limit."""
     trusted = checkout | explicit
     for server, key in _KEY_OF_SERVER.items():
         redirects = server in folder and server not in explicit and folder[server] != checkout.get(server)

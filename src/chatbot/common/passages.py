@@ -55,10 +55,7 @@ def stretch(text: str, number: int, total: int) -> str:
 
 
 def relevant(text: str, query: str, room: int) -> str:
-    """The text, if it fits in `room` characters.
-
-    Otherwise its best passages by BM25; if none stand out, passages from all over it are added.
-    """
+    """The text if it fits in `room`; else its best passages by BM25, or if none stand out, some from all over."""
     if len(text) <= room:
         return text
     pieces = split(text, length := max(min(_PASSAGE, room // 2), 40))

@@ -1,14 +1,16 @@
-"""Operating system helpers: file operations that survive crashes and concurrent processes, and the core count."""
+"""Operating system helpers: file operations that survive crashes and races, and background processes."""
 
 import errno
 import fcntl
 import os
 import secrets
 import shutil
+import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 
 @contextmanager
@@ -79,3 +81,15 @@ def locked_folder(folder: Path) -> Iterator[None]:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def variables_without_keys() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.endswith("API_KEY")}
+
+
+def start_detached(command: list[str], output: IO[bytes] | int, **options: Any) -> subprocess.Popen[bytes]:
+    """Starts a process that Ctrl-C does not reach, and reaps it when it ends. `options` are those of `Popen`."""
+    options = {"cwd": "/", "stdin": subprocess.DEVNULL, **options}
+    process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
+    threading.Thread(target=process.wait, name="reaper", daemon=True).start()
+    return process

@@ -50,9 +50,7 @@ class FileSet:
         return [name for name in self.given if fnmatchcase(name, pattern)]
 
     def stack(self) -> str | None:
-        """The glob pattern of several tables that have the same columns and are small enough to be loaded as one, if
-        any.
-        """
+        """The glob pattern of the tables that can be loaded as one: small ones with the same columns."""
         suffix = next(iter(Counter(Path(name).suffix for name in self.given).most_common(1)), ("", 0))[0]
         names = self.matching(pattern := f"*{suffix}")
         if len(names) not in _STACKED or sum(self.given[name].stat().st_size for name in names) > _LARGEST_STACK:

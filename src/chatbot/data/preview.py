@@ -21,12 +21,8 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
     shown.tables = [table.sheet or path.stem for table in reading.tables]
     if reading.is_table or sheet is not None:
         table = next(table for table in reading.tables if sheet in (None, table.sheet))
-        shown.sheet, shown.rows, shown.rows_estimated, shown.head = (
-            table.sheet,
-            table.rows,
-            table.is_estimate,
-            table.head,
-        )
+        shown.sheet, shown.head = table.sheet, table.head
+        shown.rows, shown.rows_estimated = table.rows, table.is_estimate
         shown.columns, shown.types = [c.name for c in table.columns], [c.kind for c in table.columns]
         shown.notes = [note.text for note in table.notes]
         shown.notes += ["The profile is counted in a sample of the rows."] if table.is_sampled else []

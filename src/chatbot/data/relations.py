@@ -54,10 +54,7 @@ class Join:
 
 
 def joins(tables: Mapping[str, Table]) -> list[Join]:
-    """The best join for each pair of tables that has one.
-
-    Text keys match by value; numeric keys also need similar names.
-    """
+    """The best join for each pair of tables. Text keys match by value; numeric keys also need similar names."""
     found = []
     for pair in itertools.combinations(tables, 2):
         candidates = [*_joins(tables, *pair), *_joins(tables, *reversed(pair))]
@@ -90,10 +87,7 @@ def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join
 
 
 def _could_refer(column: Column, key: Column, target: str) -> bool:
-    """Whether a column could be a foreign key.
-
-    Small integers occur in any table, so those columns need similar names.
-    """
+    """Whether a column could be a foreign key. Any table has small integers, so those need similar names."""
     if column.kind == key.kind == "text":
         return True
     is_named = _words(column.name) == _words(key.name) or column.name.casefold()[:4] in target.casefold()

@@ -60,10 +60,7 @@ class Workspace:
         return path.relative_to(self.folder).as_posix()
 
     def files_of(self, tasks: Iterable[TaskState]) -> dict[str, Path]:
-        """The files that these tasks made, by name.
-
-        If names clash, each file also has a name prefixed with its task's id.
-        """
+        """The files that these tasks made, by name. A name that clashes is also given with its task's id first."""
         files: dict[str, Path] = {}
         makers: dict[str, TaskState] = {}
         for task in tasks:

@@ -87,10 +87,7 @@ def parse_whole(text: str) -> list[RawTask]:
 
 
 def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
-    """Converts a model's raw task to a `Task`, fixing its spelling and needs.
-
-    `earlier` are the reply's previous ids.
-    """
+    """Converts a model's raw task to a `Task`, fixing its spelling and needs. `earlier` are the previous ids."""
     task_id = _id(raw.get("id")) or f"t{len(earlier) + 1}"
     text = _text(_first(raw, _INPUT_KEYS))
     code = _text(raw.get("code")) or None

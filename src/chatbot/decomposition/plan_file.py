@@ -13,10 +13,7 @@ from chatbot.models.graph import check_task, in_order, with_source
 
 
 def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[str]) -> Plan:
-    """Loads a plan from an object, its JSON form, or the path of a plan or a script.
-
-    Each task comes after its needs.
-    """
+    """Loads a plan from an object, its JSON form, or a plan's or script's path. Tasks come after their needs."""
     where = f"The plan in {source}" if isinstance(source, str | Path) else "The plan"
     data = _read(Path(source)) if isinstance(source, str | Path) else source
     try:

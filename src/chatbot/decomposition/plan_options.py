@@ -1,16 +1,18 @@
-"""Chooses the tools and the schema that a small model plans with. The fewer its choices, the fewer its mistakes."""
+"""Chooses the tools and the JSON schema for a plan. The fewer a small model's choices, the fewer its mistakes."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from chatbot.common.text import find_urls
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import Table
-from chatbot.decomposition import plan_schemas
 
+Shape = dict[str, Any]
+_TEXT = {"type": "string"}
 _MOST_TASKS = 10
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w{1,7}\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
 _WRITABLE = re.compile(r"\.(txt|md|csv|tsv|json|html|py|log|xml|ya?ml|xlsx|png|pdf)$", re.IGNORECASE)
@@ -21,7 +23,7 @@ _EACH = re.compile(r"\b(each|every|per) (of (the|my|these|those) )?(\S+ ){0,2}(f
 @dataclass(frozen=True)
 class PlanOptions:
     tools: list[str]
-    shape: plan_schemas.Shape
+    shape: Shape
     fixes_mistakes: bool = False
     """Whether a small model's usual mistakes are corrected while the reply streams."""
     goes_through_files: bool = False
@@ -32,16 +34,16 @@ def for_small_model(
 ) -> PlanOptions:
     tools = [tool for tool in known if applies(tool, question, files, is_replan=is_replan)]
     if is_replan:
-        return PlanOptions(tools, plan_schemas.short_plan(tools, 0, _MOST_TASKS))
+        return PlanOptions(tools, short_plan(tools, 0, _MOST_TASKS))
     if pattern := files_to_go_through(question, files):
         for_items = [tool for tool in tools if tool in ("python", "think")]
-        return PlanOptions(tools, plan_schemas.for_each_file(for_items, pattern), goes_through_files=True)
+        return PlanOptions(tools, for_each_file(for_items, pattern), goes_through_files=True)
     # With no task, it would make up what a file or a page says. Given room in a follow-up, it would do the earlier
     # turn again; and splitting a question about tables would lose its conditions.
     has_material = bool(files.paths or find_urls(question))
     is_one_task = follows_up or tools == ["python", "think"]
     return PlanOptions(
-        tools, plan_schemas.short_plan(tools, int(has_material), 1 if is_one_task else _MOST_TASKS), fixes_mistakes=True
+        tools, short_plan(tools, int(has_material), 1 if is_one_task else _MOST_TASKS), fixes_mistakes=True
     )
 
 
@@ -75,13 +77,38 @@ def _is_for_reading(table: Table) -> bool:
 
 
 def files_to_go_through(question: str, files: FileSet) -> str | None:
-    """The glob pattern of the files to process one by one, if any.
-
-    Otherwise similar tables are loaded as one, which avoids a mean of means.
-    """
+    """The glob pattern of the files to process one by one, or None if they are to be loaded as one table."""
     kinds = Counter(Path(name).suffix for name in files.given if Path(name).name not in question)
     suffix, number = next(iter(kinds.most_common(1)), ("", 0))
     if number < _FEWEST or any(Path(name).suffix == suffix and Path(name).name in question for name in files.given):
         return None
     is_wanted = _EACH.search(question) or (number > MOST_DESCRIBED and not files.stack())
     return f"*{suffix}" if is_wanted else None
+
+
+def any_plan(tools: Sequence[str]) -> Shape:
+    return _object(tasks={"type": "array", "items": _task(tools, for_each={"type": ["string", "null"]})})
+
+
+def short_plan(tools: Sequence[str], fewest: int, most: int) -> Shape:
+    return _object(tasks={"type": "array", "items": _task(tools), "minItems": fewest, "maxItems": most})
+
+
+def for_each_file(tools: Sequence[str], pattern: str) -> Shape:
+    """One task for each file, and at most one more that needs it."""
+    tool = {"enum": list(tools)}
+    each = _object(id={"const": "a"}, tool=tool, for_each={"const": pattern}, input=_TEXT, needs={"const": []})
+    return _one_of([each], [each, _object(id={"const": "b"}, tool=tool, input=_TEXT, needs={"const": ["a"]})])
+
+
+def _task(tools: Sequence[str], **more: Shape) -> Shape:
+    needs = {"type": "array", "items": _TEXT}
+    return _object(id=_TEXT, tool=_TEXT | {"enum": list(tools)}, input=_TEXT, needs=needs, **more)
+
+
+def _one_of(*plans: list[Shape]) -> Shape:
+    return _object(tasks={"anyOf": [{"type": "array", "prefixItems": plan} for plan in plans]})
+
+
+def _object(**properties: Any) -> Shape:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -8,9 +8,8 @@ from chatbot.common import passages
 from chatbot.common.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.common.text import one_line
 from chatbot.data.file_set import FileSet
-from chatbot.decomposition import plan_schemas
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.plan_options import PlanOptions, for_small_model
+from chatbot.decomposition.plan_options import PlanOptions, any_plan, for_small_model
 from chatbot.decomposition.streaming import PlanReader, SmallModelPlanReader
 from chatbot.events import Listener, Notice
 from chatbot.llm import previews, prompts
@@ -74,9 +73,7 @@ class Planner:
         raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
 
     def replan_reason(self, tasks: Sequence[TaskState], gap: str | None) -> str:
-        """The prompt text for a replan: each task's status and results, and the gap to fill or the dead tasks to
-        replace.
-        """
+        """The prompt text for a replan: each task's status and result, and what is missing or has failed."""
         prompt, room = prompts.load("plan"), self._llm.profile.room
         lines = []
         for task in tasks:
@@ -92,7 +89,7 @@ class Planner:
 
     def _options(self, request: PlanRequest) -> PlanOptions:
         if self._llm.profile.plans_freely:
-            return PlanOptions(self._tools, plan_schemas.any_plan(self._tools))
+            return PlanOptions(self._tools, any_plan(self._tools))
         follows_up = bool(request.history.meant_by(request.question))
         return for_small_model(
             request.question, request.files, self._tools, is_replan=bool(request.round), follows_up=follows_up
@@ -140,14 +137,8 @@ class Planner:
         messages[0]["content"] += f"\n{prompt.part('for_large')}" if is_free else ""
         if options.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns
-        schema = Schema("plan", options.shape)
-        return Request(
-            f"plan:{request.round}:{number}",
-            messages,
-            schema,
-            temperature=0.3 * number,
-            fixed_messages=prompt.fixed_messages,
-        )
+        key, schema = f"plan:{request.round}:{number}", Schema("plan", options.shape)
+        return prompt.request(key, messages, schema=schema, temperature=0.3 * number)
 
     def _describe_tools(self, question: str) -> str:
         """Describes the custom tools. If they do not all fit, those relevant to the question are kept."""

@@ -13,7 +13,6 @@ from chatbot.common.text import one_line
 from chatbot.executor.run_state import RunState
 from chatbot.models import Items
 from chatbot.models.state import Item, Remedy, TaskState
-from chatbot.models.tools import spec_of
 
 _MOST_LEADS = 4
 _MOST_PROBLEMS = 10
@@ -27,7 +26,7 @@ class ItemQueue:
     def __init__(self, run_state: RunState, task: TaskState, *, may_repair: bool) -> None:
         self.task = task
         self.items = run_state.all_items.of(task)
-        self.lane = spec_of(task.tool).lane
+        self.lane = task.spec.lane
         self._run_state = run_state
         self._shared = task.shared
         self._may_repair = may_repair
@@ -43,9 +42,8 @@ class ItemQueue:
         if self._is_on_trial and pending:
             self._make_lead(self._lead or pending[0])
         self._pace = time.monotonic(), self._open
-        for item in sorted(
-            pending, key=lambda item: (item is self._lead, -_item_of(item).index)
-        ):  # Each goes to the front.
+        # Each goes to the front of the queue, so the lead comes last.
+        for item in sorted(pending, key=lambda item: (item is self._lead, -_item_of(item).index)):
             self.again(item)
         self._count()
 
@@ -97,10 +95,7 @@ class ItemQueue:
         self._count()
 
     def _prepare_retry(self, item: TaskState) -> bool:
-        """Finds a repair for a failed item, and returns whether it can run now.
-
-        If not, it waits for the lead, or dies.
-        """
+        """Finds a repair for a failed item. Returns False if the item must wait for the lead, or has died."""
         part, shared = _item_of(item), self._shared
         if item is self._lead or item.remedy:
             return True

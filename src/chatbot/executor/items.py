@@ -28,10 +28,7 @@ class ItemIndex:
         self._items[task.item.of].append(task)
 
     def fill(self, task: TaskState, values: list[Any], source: TaskState | None) -> Iterator[TaskState]:
-        """Creates a task's items from these values, and yields the changed ones.
-
-        Items with unchanged input are kept.
-        """
+        """Creates a task's items from these values, and yields the changed ones. Unchanged items are kept."""
         items, absent = self._items[task.id], set(source.shared.gaps if source else ())
         origins = self.of(source) if source else []
         for index, value in enumerate(values):
@@ -60,10 +57,7 @@ class ItemIndex:
 
 
 def _is_up_to_date(old: TaskState, value: Any, source: TaskState, origin: TaskState | None) -> bool:
-    """Whether an item has finished on this same input.
-
-    `origin` is the source task's item that gave the value, if any.
-    """
+    """Whether an item has finished on this same input. `origin` is the item that gave its value, if any."""
     if old.status not in ("succeeded", "dead") or old.item is None or old.item.value != value:
         return False
     if origin and origin.ended_at and old.started_at:

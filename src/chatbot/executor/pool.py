@@ -1,28 +1,21 @@
-"""The pool that runs attempts.
-
-It uses daemon threads: ThreadPoolExecutor joins its threads at exit, so a stuck call would delay Ctrl-C.
-"""
+"""The pool that runs attempts. Its threads are daemons, so that a stuck call cannot delay Ctrl-C."""
 
 import logging
 import queue
 import threading
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Protocol
 
 from chatbot.common.errors import Cancelled, TaskError
 from chatbot.common.redaction import redact
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.tools import Lane
 
-if TYPE_CHECKING:
-    pass
-
 log = logging.getLogger(__name__)
 _Job = tuple[Attempt, Callable[[Attempt, Outcome], None]]
 
 
 class ThreadPool:
-    """A Pool that calls `perform` on threads, which it starts as needed."""
+    """Calls `perform` on threads, which it starts as needed. `capacity` is how many may work at once in each lane."""
 
     def __init__(self, perform: Callable[[Attempt], Outcome], capacity: Mapping[Lane, int]) -> None:
         self.capacity = capacity
@@ -57,15 +50,3 @@ class ThreadPool:
                 outcome = Outcome(error=TaskError("permanent", label, redact(f"Unexpected {label}: {error}")))
             self._idle.append(None)
             deliver(attempt, outcome)
-
-
-class Pool(Protocol):
-    @property
-    def capacity(self) -> Mapping[Lane, int]:
-        """How many attempts it can work on at once."""
-
-    def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
-        """Starts an attempt and returns at once. `deliver` may be called from any thread."""
-
-    def close(self) -> None:
-        """Stops its workers, without waiting for them."""

@@ -97,20 +97,12 @@ class RunState:
             return self.adopt(earlier.model_copy(update={"needs": [], "position": self._next_position()}))
         self.graph.put(task.id, task.needs)
         old = self.tasks.get(task.id)
-        new = self.tasks[task.id] = TaskState(
-            id=task.id,
-            tool=task.tool,
-            input=task.input,
-            needs=list(dict.fromkeys(task.needs)),
-            position=old.position if old else self._next_position(),
-            for_each=task.for_each,
-            round=old.round if old else 0,
-            given_code=task.code,
-            original_code=task.code,
-            final_code=task.code,
-            error_history=old.error_history if old else [],
-            retry_count=old.retry_count + (old.status == "dead") if old else 0,
-        )
+        code = dict.fromkeys(("given_code", "original_code", "final_code"), task.code)
+        fields = task.model_dump(exclude={"code"}) | code | {"needs": list(dict.fromkeys(task.needs))}
+        new = self.tasks[task.id] = TaskState(**fields, position=old.position if old else self._next_position())
+        if old:
+            new.round, new.error_history = old.round, list(old.error_history)
+            new.retry_count = old.retry_count + (old.status == "dead")
         if old and old.status == "dead":
             old.error_history[-1].strategy = "replan"
         self._set(new, "pending")
@@ -184,9 +176,7 @@ class RunState:
         self._set(task, "pending")
 
     def reopen(self) -> None:
-        """Prepares a run for work: tasks that were running, or died because the model was unreachable, are pending
-        again.
-        """
+        """Prepares a run for work: tasks that were running, or could not reach the model, are pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
         # Items that failed as their lead did have died with it.

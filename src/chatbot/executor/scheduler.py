@@ -22,7 +22,7 @@ from chatbot.common.errors import BudgetReached, Deferred, Halt, ModelError, Tas
 from chatbot.common.text import count
 from chatbot.events import Listener, PhaseChanged
 from chatbot.executor.for_each import ItemQueue
-from chatbot.executor.pool import Pool
+from chatbot.executor.pool import ThreadPool
 from chatbot.executor.retry import RetryPolicy
 from chatbot.executor.run_state import RunState
 from chatbot.models import Task
@@ -56,7 +56,7 @@ class Scheduler:
     def __init__(
         self,
         run_state: RunState,
-        pool: Pool,
+        pool: ThreadPool,
         policy: RetryPolicy,
         emit: Listener,
         *,
@@ -174,10 +174,8 @@ class Scheduler:
             self._ready.append(self._item_queues.pop(item_queue.task.id).task)
         while self._ready and self._may_start(self._ready[0], "tasks"):
             self._run_state.start(task := self._ready.popleft())
-            if (
-                task.items
-                and (item_queue := ItemQueue(self._run_state, task, may_repair=self._policy.retries > 0)).is_open
-            ):
+            may_repair = self._policy.retries > 0
+            if task.items and (item_queue := ItemQueue(self._run_state, task, may_repair=may_repair)).is_open:
                 self._item_queues[task.id] = item_queue
             else:
                 yield self._attempt(task, "tasks", self._run_state.all_items.of(task))
@@ -201,10 +199,8 @@ class Scheduler:
         self._running[attempt_id := next(self._attempt_ids)] = lane
         self._busy[lane] += 1
         is_last = not task.item and not any(self._run_state.graph.dependants(task.id))
-        needs, checked = (
-            [self._run_state.tasks[need] for need in task.needs],
-            self._run_state.tasks.get(task.checks or ""),
-        )
+        needs = [self._run_state.tasks[need] for need in task.needs]
+        checked = self._run_state.tasks.get(task.checks or "")
         return Attempt(attempt_id, task, needs, items, is_last, checked)
 
     def _finish(self, attempt: Attempt, outcome: Outcome) -> None:

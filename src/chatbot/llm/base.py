@@ -23,10 +23,7 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Schema:
-    """A JSON schema for a reply.
-
-    Servers accept only a subset of schemas as strict, so a user's schema is not strict.
-    """
+    """A JSON schema for a reply. A user's schema is not strict, since servers accept only some as strict."""
 
     name: str
     json: dict[str, Any]

@@ -41,10 +41,7 @@ def transient(label: str, message: str, retry_after: float | None = None) -> Mod
 
 
 def from_response(status: int, body: Any, headers: Mapping[str, str], server: str, model: str) -> ModelError:
-    """The exception for an error response.
-
-    An error inside a 200 response is classified by its own code, if it has one.
-    """
+    """The exception for an error response. An error inside a 200 response is classified by its own code."""
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
     if status == 200:

@@ -53,10 +53,7 @@ def shares(lengths: Sequence[int], room: int) -> list[int]:
 
 
 def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Mapping[str, int] | None = None) -> str:
-    """The tasks' results, in `room` characters.
-
-    Long texts are cut to relevant passages; `numbers` labels sources by URL.
-    """
+    """The tasks' results in `room` characters, cut to relevant passages. `numbers` labels sources by URL."""
     used = {need for task in tasks for need in task.needs}
     # Shown some of the items beside what was worked out from them all, a model works it out again from those few.
     texts = [
@@ -115,17 +112,12 @@ def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
 
 
 def parts_of(task: TaskState) -> list[TaskState]:
-    """Splits a `for_each` task into one task for each result, with the item as its input.
-
-    Other tasks are returned whole.
-    """
+    """Splits a `for_each` task into a task for each result, with the item as its input. Others stay whole."""
     if not task.for_each or not isinstance(task.result, list):
         return [task]
     names = task.shared.names or range(len(task.result))
     return [
-        TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result).model_copy(
-            update={"pages": task.pages}
-        )
+        TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result, pages=task.pages)
         for name, result in zip(names, task.result, strict=True)
         if result is not None
     ]

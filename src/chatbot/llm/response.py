@@ -21,9 +21,7 @@ class Garbled(Exception):
 
 
 def read_objects(body: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
-    """Yields each JSON object of an event stream or a plain body, and None after each read so the caller can check
-    time.
-    """
+    """Yields each JSON object of an event stream or a plain body, and None after each read from the network."""
     unfinished = b""
     plain: list[bytes] = []
     streamed = False

@@ -45,10 +45,7 @@ def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
 
 
 def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verdict:
-    """Groups equal results and counts their votes.
-
-    A result that `is_used` by other tasks or in files is never replaced.
-    """
+    """Counts the votes for each result. One that `is_used` by other tasks or in files is never replaced."""
     groups = [[task]]
     for check in (one for one in checks if one.status == "succeeded" and not one.is_blank):
         if group := next((group for group in groups if _gave_the_same(group[0], check)), None):
@@ -114,7 +111,7 @@ def overall(tasks: Sequence[TaskState]) -> Checked:
     own = [task for task in tasks if not task.checks]
     scripts = [task.id for task in own if task.tool == "python" and not is_from_earlier_turn(task)]
     is_agreed = scripts and all(found.get(name) == "agreed" for name in scripts) and all(task.is_whole for task in own)
-    thoughts = {task.id for task in own if task.tool == "think"}
+    thoughts = {task.id for task in own if task.spec.is_models_words}
     if any(task.id in scripts and thoughts.intersection(task.needs) for task in own):
         return "unchecked"  # Both calculations began from the model's own words.
     return "agreed" if is_agreed else "unchecked"

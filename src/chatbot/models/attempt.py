@@ -2,22 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from chatbot.common.errors import Deferred, Halt, TaskError
 from chatbot.models import Step, Strategy, Suggestion
 from chatbot.models.state import Clues, Remedy, TaskState
 
-if TYPE_CHECKING:
-    pass
-
 
 @dataclass(frozen=True)
 class Attempt:
-    """One attempt at a task or an item. Workers only read it.
-
-    `items` are all the items of the `for_each` task concerned, if any.
-    """
+    """One attempt at a task or an item, which workers only read. `items` are all those of its `for_each`."""
 
     id: int
     task: TaskState
@@ -48,10 +42,7 @@ class Outcome:
     doubts: list[str] = field(default_factory=list)
     wrote: str | None = None
     step: Step | None = None
-    """The cell that ran.
-
-    If `kept` is set, the task continues, and `kept` is the part of the cell that joins its script.
-    """
+    """The cell that ran. If the task continues, `kept` is the part of the cell that joins its script."""
     kept: str | None = None
     listed: list[Any] | None = None
     """From the first attempt at a `for_each` task: its items."""

@@ -72,10 +72,7 @@ def check_task(task: Task, tools: Collection[str]) -> None:
 
 
 def with_source(task: Task, ids: Collection[str]) -> Task:
-    """Adds the task that `for_each` names to the needs.
-
-    If no task has that id, `for_each` must be a pattern of files.
-    """
+    """Adds the task that `for_each` names to the needs. If there is none, it must be a pattern of files."""
     if task.for_each is None or task.for_each in task.needs:
         return task
     if task.for_each in ids:

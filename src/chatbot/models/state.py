@@ -9,7 +9,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from chatbot.common.text import as_text, one_line
-from chatbot.models import Failure, Run, RunSummary, Source, Strategy, TaskRun
+from chatbot.models import Failure, Run, RunSummary, Source, Strategy, Task, TaskRun
+from chatbot.models.tools import ToolSpec, spec_of
 
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way"),
@@ -174,6 +175,10 @@ class TaskState(TaskRun):
         return {name: one for name, one in zip(self.shared.names, self.result, strict=True) if one is not None}
 
     @property
+    def spec(self) -> ToolSpec:
+        return spec_of(self.tool)
+
+    @property
     def result_kind(self) -> str:
         """The tool whose kind of result it has. A list of items' results is plain data, as a script's is."""
         return "python" if self.for_each else self.tool
@@ -194,6 +199,9 @@ class TaskState(TaskRun):
     @property
     def own_failures(self) -> list[FailureState]:
         return [failure for failure in self.error_history if failure.source == "task"]
+
+    def as_planned(self) -> Task:
+        return Task(**self.model_dump(include=set(Task.model_fields)), code=self.given_code)
 
     def pending_copy(self, **changes: Any) -> "TaskState":
         """A pending copy of the task, with the same code."""

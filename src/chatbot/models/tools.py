@@ -28,6 +28,10 @@ class ToolSpec:
     takes_code: bool = False
     fetches: bool = False
     """Whether it only retrieves what its input names. Its input can then be a `for_each` item, with nothing added."""
+    reads_web: bool = False
+    """Whether its results are sources, which the answer cites."""
+    is_models_words: bool = False
+    """Whether a model wrote its result, which therefore verifies no figure."""
     lane: Lane = "io"
     """The limit that its `for_each` items count against."""
     summarize: Callable[[Any], str] = lambda result: one_line(as_text(result))
@@ -55,6 +59,7 @@ TOOLS = {
             input="a query",
             aliases="web_search websearch google duckduckgo lookup",
             fetches=True,
+            reads_web=True,
             summarize=lambda hits: count(len(hits), "result"),
             to_text=lambda hits: "\n".join(f"- {hit['title']} ({hit['url']}): {hit['snippet']}" for hit in hits),
         ),
@@ -65,6 +70,7 @@ TOOLS = {
             input="its URL",
             aliases="web_scrape fetch fetch_url browse visit",
             fetches=True,
+            reads_web=True,
             summarize=lambda page: one_line(page["title"] or page["text"]),
             to_text=lambda page: f"{page['title']}\n{page['text']}",
         ),
@@ -89,6 +95,7 @@ TOOLS = {
             purpose="summarise or compare results",
             input="the goal in words",
             aliases="llm reason answer summarize summarise",
+            is_models_words=True,
             lane="tasks",
         ),
         ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True),

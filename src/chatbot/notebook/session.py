@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chatbot.api import chatbot, setup
+from chatbot.api import setup
+from chatbot.api.chatbot import Schema, change_settings, connect
 from chatbot.api.validation import Files
 from chatbot.events import Event, RunEnded
 from chatbot.models import Plan, Run
@@ -22,13 +23,13 @@ class Notebook:
 
     def __init__(self, **settings: Any) -> None:
         self._settings = settings = {"api_key": find_key(settings)} | settings
-        self.bot = chatbot.connect(self._on_event, NotebookUser(), **settings)
+        self.bot = connect(self._on_event, NotebookUser(), **settings)
         self.last: Run | None = None
         self._view: View | None = None
         self._conversation = self.bot.conversation()
         print(f"Model: {setup.model_name(settings)}\nIsolation: {setup.isolation(settings)}")
 
-    def ask(self, question: str, files: Files = (), *, schema: chatbot.Schema = None) -> None:
+    def ask(self, question: str, files: Files = (), *, schema: Schema = None) -> None:
         """Asks a question, which can use the results and files of earlier ones."""
         self._watch(lambda: self._conversation.ask(question, files, schema=schema), {})
 
@@ -45,14 +46,14 @@ class Notebook:
         self._conversation = self.bot.conversation()
 
     def _watch(self, action: Callable[[], Run], settings: Mapping[str, Any]) -> None:
-        chatbot.change_settings(self.bot, **settings)
+        change_settings(self.bot, **settings)
         self._view = View()
         try:
             with suppress(KeyboardInterrupt):  # The stop button. The run is stored, and drawn as interrupted.
                 action()
         finally:
             self._view = None
-            chatbot.change_settings(self.bot, **{name: self._settings.get(name) for name in settings})
+            change_settings(self.bot, **{name: self._settings.get(name) for name in settings})
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, RunEnded):

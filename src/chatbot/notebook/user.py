@@ -14,10 +14,7 @@ _KEY = "OPENAI_API_KEY"
 
 
 def find_key(settings: dict[str, object]) -> str | None:
-    """Finds an API key: in Colab's secrets, the settings, or a hidden prompt.
-
-    With None, the settings choose the model.
-    """
+    """Finds an API key in Colab's secrets, or asks for one. Returns None if the settings choose the model."""
     if "api_key" not in settings and not os.environ.get("OPENAI_BASE_URL") and "base_url" not in settings:
         with suppress(Exception):  # This is not Colab, there is no such secret, or access to it was refused.
             from google.colab import userdata

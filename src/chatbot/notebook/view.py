@@ -22,27 +22,27 @@ _FRAME = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
 
 class View:
     def __init__(self) -> None:
-        self._standing = RunProgress()
+        self._progress = RunProgress()
         self._notices: list[str] = []
         self._drawn_at = 0.0
         self._handle = display(HTML(""), display_id=True)
 
     def __call__(self, event: events.Event) -> None:
-        (standing := self._standing).update(event)
+        (progress := self._progress).update(event)
         if isinstance(event, events.Notice):
             self._notices.append(event.text)
-        is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(standing.tasks) > 20
+        is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(progress.tasks) > 20
         is_frequent |= isinstance(event, events.TaskChanged) and bool(event.task.items)
         if isinstance(event, events.RunEnded):
             self._draw(_ending(event.run), event.run.tasks)
         elif not is_frequent or time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAFTS:
-            got = standing.download
-            status = f"{got.label}: {size(got.done)} of {size(got.total)}" if got else f"{standing.phase}…"
-            self._draw([html.markdown(standing.draft), _aside(status)], list(standing.tasks.values()))
+            got = progress.download
+            status = f"{got.label}: {size(got.done)} of {size(got.total)}" if got else f"{progress.phase}…"
+            self._draw([html.markdown(progress.draft), _aside(status)], list(progress.tasks.values()))
 
     def _draw(self, parts: list[str], tasks: list[TaskRun]) -> None:
         self._drawn_at = time.monotonic()
-        graph = as_svg(tasks, self._standing.activities) if tasks else ""
+        graph = as_svg(tasks, self._progress.activities) if tasks else ""
         if self._handle:
             self._handle.update(
                 HTML(_FRAME.format("".join([*map(_aside, self._notices[-_MOST_NOTICES:]), graph, *parts])))

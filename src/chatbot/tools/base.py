@@ -20,7 +20,7 @@ from chatbot.tools.for_each.files import ItemFiles
 from chatbot.tools.http import Browser
 from chatbot.tools.lessons.learner import Learner
 from chatbot.tools.ray.connection import ClusterConnection
-from chatbot.tools.sandbox.runner import ScriptRunner
+from chatbot.tools.sandbox.host import ScriptRunner
 
 
 class Tool(Protocol):
@@ -30,10 +30,7 @@ class Tool(Protocol):
 
 @dataclass(frozen=True)
 class RunContext:
-    """What tools share in one run.
-
-    `user` is None if nobody can be asked; `has_room(n)` checks the budget for n calls.
-    """
+    """What tools share in one run. `has_room(n)` says whether the budget allows n more model calls."""
 
     head: RunHead
     settings: Settings
@@ -65,20 +62,15 @@ class RunContext:
         with self._indexing:  # Or each of the first items would index all the files for itself.
             known = self._item_files.get(item.of)
             if known is None or known[0] is not attempt.items:
-                known = self._item_files[item.of] = (
-                    attempt.items,
-                    ItemFiles(self.file_set(attempt.needs), attempt.items),
-                )
+                indexed = ItemFiles(self.file_set(attempt.needs), attempt.items)
+                known = self._item_files[item.of] = attempt.items, indexed
         return known[1].file_set(item.value, f"{attempt.task.input}\n{code}")
 
     def is_whole_question(self, task: TaskState) -> bool:
         return task.input == self.head.question and not task.for_each and not task.item
 
     def schema_for(self, task: TaskState) -> dict[str, Any]:
-        """The user's answer schema, if this task answers the whole question.
-
-        Its script can then fill the schema itself.
-        """
+        """The user's answer schema, if this task answers the whole question and so can fill it in itself."""
         return (self.head.answer_schema or {}) if self.is_whole_question(task) else {}
 
     def tell(self, attempt: Attempt, activity: str) -> None:

@@ -139,10 +139,7 @@ def _read(response: "httpx2.Response", given_up: threading.Event) -> Fetched:
 
 
 class Browser:
-    """Fetches pages, a few at a time from each host.
-
-    It obeys robots.txt, except for the `named_urls` that the user wrote.
-    """
+    """Fetches pages, a few at a time from each host. It obeys robots.txt, except for URLs that the user wrote."""
 
     def __init__(self, policy: WebPolicy, named_urls: Collection[str]) -> None:
         self._policy = policy

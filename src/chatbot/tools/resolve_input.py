@@ -10,7 +10,7 @@ from chatbot.tools.base import RunContext, request_key
 
 
 def resolve_input(context: RunContext, attempt: Attempt, kind: Literal["search", "scrape", "path"]) -> str:
-    task, prompt, room = attempt.task, prompts.load("concrete"), context.llm.profile.room
+    task, prompt, room = attempt.task, prompts.load("resolve_input"), context.llm.profile.room
     links = previews.links_block(attempt.needs, room // 2, task.input) if kind == "scrape" else ""
     messages = prompt.messages(
         previews.results_block(attempt.needs, room - len(links), task.input),

@@ -41,10 +41,7 @@ class Think:
         return Outcome(result=self._ask(attempt, "", *map(self._named, documents, texts), beside), notes=notes)
 
     def _in_parts(self, attempt: Attempt, documents: dict[str, str], beside: str) -> Outcome:
-        """Reads long documents in parts, with the same part of each in one prompt.
-
-        A resumed run reuses the stored replies.
-        """
+        """Reads long documents in parts, with the same part of each in one prompt. Each reply is stored."""
         model, findings = self._context.llm.profile, []
         length = sum(map(len, documents.values()))
         wanted = -(-length * 5 // (model.room * 4))  # With room for the overlap.

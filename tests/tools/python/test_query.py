@@ -184,9 +184,7 @@ def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
     assert run.answer.startswith('What did the Irish pay? **6.5**\n\n**Worked out as:** `SELECT SUM("unit price") FROM')
     assert "spellings that differ only by case or spaces mean the same" in run.answer
     query, script = model.asked
-    assert (
-        script.text.startswith(query.text) and len(query.body["messages"]) == prompts.load("tables").fixed_messages + 1
-    )
+    assert script.text.startswith(query.text) and len(query.body["messages"]) == len(prompts.load("tables").turns) + 2
 
 
 def test_a_follow_up_is_shown_the_query_before_it(catalog, model):

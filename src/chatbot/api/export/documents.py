@@ -28,10 +28,10 @@ def as_mermaid(run: Run) -> str:
 
 def as_markdown(run: Run) -> str:
     usage = f"{run.usage.calls} model calls, {run.usage.input_tokens + run.usage.output_tokens:,} tokens"
-    standing = ", ".join(filter(None, [run.status, checked(run)]))
+    status = ", ".join(filter(None, [run.status, checked(run)]))
     parts = [
         f"# {escaped(one_line(run.question or f'Run {run.run_id}', 2000))}",
-        f"Run {run.run_id}, {standing}, {run.started_at:%Y-%m-%d %H:%M} UTC. {escaped(run.model)}, {usage}.",
+        f"Run {run.run_id}, {status}, {run.started_at:%Y-%m-%d %H:%M} UTC. {escaped(run.model)}, {usage}.",
         escaped(one_line(run.error or "", 1000)),
     ]
     if run.answer is not None:

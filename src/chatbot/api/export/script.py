@@ -36,10 +36,7 @@ _SAVE_FIGURES = """for number in plt.get_fignums():
 
 
 def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: Mapping[str, Path]) -> str:
-    """A script that gives the target task's result.
-
-    The scripts that it needs come first; results that no script can reproduce are written in as values.
-    """
+    """A script that gives the target's result. It includes its needs' scripts, or failing that their values."""
     steps = _steps({task.id: task for task in tasks if not task.item}, target, {})
     code = "\n\n".join(
         _each(task, tasks, files) if task.for_each and task is target else _step(task, files, is_last=task is target)
@@ -134,10 +131,7 @@ def _globals(tree: ast.Module) -> set[str]:
 
 
 def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
-    """The code with full paths where it reads a file.
-
-    Writes are left alone, so they cannot replace the user's files.
-    """
+    """The code with full paths where it reads a file. Writes are left alone, to protect the user's files."""
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args]
     reads = [call for call in calls if re.search(r"(read_\w+|loadtxt|PdfReader)$", ast.unparse(call.func))]
     reads += [

@@ -19,10 +19,7 @@ _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
 def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table:
-    """Reads a delimited file.
-
-    A huge one is only sampled, unless it is `for_code` and pandas must be told which rows to skip.
-    """
+    """Reads a delimited file. A huge one is only sampled, unless code needs to know which rows to skip."""
     is_huge = path.stat().st_size > LARGEST_COUNTED
     pieces = _pieces(path) if is_huge else [path.read_bytes()]
     encoding = _encoding(path, pieces, overrides, whole=is_huge and for_code)

@@ -21,10 +21,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?\s*[\r\n]', re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a file is split into cells.
-
-    `share` is the fraction of rows with the usual number of cells, if that is over 1.
-    """
+    """How a file is split into cells. `share` is the fraction of rows that split into the usual number."""
 
     delimiter: str
     quote: str = '"'

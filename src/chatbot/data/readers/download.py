@@ -12,14 +12,7 @@ from chatbot.data.readers import delimited, records
 from chatbot.data.readers.files import format_by_content, format_by_name
 from chatbot.data.readers.page import decode_body, read_page
 
-_CLAIMS = {
-    "csv": "csv",
-    "tab-separated": "csv",
-    "ndjson": "jsonl",
-    "jsonl": "jsonl",
-    "json": "json",
-    "sheet": "workbook",
-}
+_CLAIMS = {"tab-separated": "csv", "ndjson": "jsonl", "sheet": "workbook"} | {n: n for n in ("csv", "jsonl", "json")}
 
 
 def read_download(body: bytes, content_type: str, charset: str | None, url: str) -> tuple[dict[str, Any], bool]:

@@ -38,10 +38,7 @@ class Field:
         return self.kind == "text" and not all(unicodedata.is_normalized("NFC", value) for value in self.counts)
 
     def column(self, cells: Counter[Any], rows: int) -> Column:
-        """Builds the column's statistics.
-
-        `cells` are counted over all `rows`, so they may have forms that the sample lacked.
-        """
+        """Builds the column's statistics. `cells` are from all `rows`, so some may not fit the sample's type."""
         counts: Counter[Any] = Counter()
         for cell, times in cells.items():
             try:

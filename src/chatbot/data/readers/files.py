@@ -43,10 +43,7 @@ def read_file(path: Path, overrides: Overrides, *, for_code: bool = False) -> Re
 
 
 def format_of(path: Path) -> str:
-    """Detects a file's format from its first bytes.
-
-    Raises UsageError if a binary file has a text format's extension.
-    """
+    """Detects a file's format from its first bytes. Raises UsageError for a binary file named like text."""
     with path.open("rb") as file:
         start = file.read(_START)
     suffix = path.suffix.lower()

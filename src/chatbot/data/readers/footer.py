@@ -62,10 +62,7 @@ def _is_remark(row: Row, above: Row, usual: list[Row]) -> bool:
 
 
 def _is_total(data: list[Row], is_whole: bool) -> bool | None:
-    """Whether the last row is certainly a total (True), possibly one (False), or not one (None).
-
-    A total that is kept would double each sum.
-    """
+    """Whether the last row is certainly a total (True), possibly one (False), or not one (None)."""
     last = data[-1]
     words = [last.at(place) for place in last.filled if not is_typed(last.at(place))]
     is_labelled = bool(words) and bool(_BEGINS_WITH_TOTAL.match(words[0]))

@@ -29,10 +29,7 @@ class Frame:
 
 
 def find_frame(rows: list[Row], header_row: int | None, *, is_whole: bool) -> Frame:
-    """Finds the header and the data among non-blank rows.
-
-    Unless `is_whole`, those are the first, a sample, and the last.
-    """
+    """Finds the header and the data among non-blank rows. Unless `is_whole`, the rows are only a sample."""
     body = rows[min(len(rows) // 2, _TOP) :][:_BODY] if len(rows) > 2 * _TOP else rows
     width = _usual_width(body)
     wide = [row for row in body if _is_wide(row, width)]
@@ -64,10 +61,7 @@ def find_frame(rows: list[Row], header_row: int | None, *, is_whole: bool) -> Fr
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """The table's usual number of cells.
-
-    Rows of one cell are ignored, since titles and notes may outnumber the data.
-    """
+    """The table's usual number of cells. Rows of one cell are ignored, since they are titles or notes."""
     extents = Counter(row.filled[-1] + 1 for row in rows if len(row.filled) > 1)
     is_list = sum(extents.values()) < len(rows) / 4 and len(rows[0].filled) < 2
     return 1 if not extents or is_list else max(extents, key=lambda extent: (extents[extent], extent))

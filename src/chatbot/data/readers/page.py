@@ -34,10 +34,7 @@ def read_page(body: bytes, charset: str | None, url: str) -> dict[str, Any]:
 
 
 def decode_body(body: bytes, charset: str | None) -> str:
-    """Decodes a page.
-
-    Valid Unicode overrides the declared charset, since many servers declare Latin-1 for everything.
-    """
+    """Decodes a page. Valid Unicode overrides the declared charset, which many servers get wrong."""
     legacy = None
     for claimed in filter(None, (EncodingDetector.find_declared_encoding(body, is_html=True), charset)):
         with suppress(LookupError):

@@ -9,10 +9,7 @@ _BATCH = 2000
 
 
 class Tally:
-    """Counts values and repeated rows, up to MOST_CELLS cells so that memory is bounded.
-
-    Beyond that it `is_partial`.
-    """
+    """Counts values and repeated rows. After MOST_CELLS cells it stops, to bound memory, and `is_partial`."""
 
     def __init__(self) -> None:
         self.is_partial = False

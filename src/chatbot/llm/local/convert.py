@@ -22,10 +22,7 @@ _SMOLLM3_TEMPLATE = (
 
 @dataclass(frozen=True)
 class _Family:
-    """How a model family is converted.
-
-    `pre_tokenizer` is llama.cpp's name for its tokenizer; `template` replaces its own.
-    """
+    """How a model family is converted: llama.cpp's names for it, and a chat `template` to replace its own."""
 
     architecture: gguf.MODEL_ARCH
     pre_tokenizer: str

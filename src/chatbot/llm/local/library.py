@@ -16,10 +16,7 @@ _PROGRESS_STEP = 4 * 2**20
 
 
 class Library:
-    """Finds model files, and downloads missing ones.
-
-    It asks first if it has `confirm`, and otherwise only announces it.
-    """
+    """Finds model files, and downloads missing ones. With `confirm`, it asks the user before a download."""
 
     def __init__(self, cache: Path, emit: Listener, confirm: Confirm | None) -> None:
         self._folder = cache / "models"

@@ -27,10 +27,7 @@ _LOOKED_AT = 1000
 
 
 class LocalModel:
-    """The local model.
-
-    `wanted` is a name, a path, or "" for the default, which must pass `trial` when first downloaded.
-    """
+    """The local model. `wanted` is a name, a path, or "" for the default, which must first pass `trial`."""
 
     def __init__(
         self, wanted: str, library: Library, settings: Settings, emit: Listener, trial: Callable[[LLM], bool]

@@ -31,10 +31,7 @@ class Prefixes:
         return sum(len(message["content"]) for message in messages) >= _SHORTEST and not self._path(messages).exists()
 
     def save(self, messages: list[Message], timeout: float) -> None:
-        """Has the server read these messages, and saves its cache.
-
-        The next call reuses that cache, so no time is lost.
-        """
+        """Has the server read these messages, and saves its cache, which the next call also reuses."""
         asked = {"messages": [*messages, Message(role="user", content="")], "max_tokens": 1}
         asked |= {"chat_template_kwargs": {"enable_thinking": False}}
         draft = self._folder / "draft"
@@ -44,10 +41,7 @@ class Prefixes:
             old.unlink(missing_ok=True)
 
     def restore(self) -> None:
-        """Loads each saved prefix into the server's one slot.
-
-        An unrelated prompt then moves it to the in-memory cache.
-        """
+        """Loads each saved prefix into the server's slot, from which a dummy prompt moves it to its memory."""
         for path in self._folder.glob(f"{self._version}-*"):
             if self._slot("restore", path):
                 self._post("/completion", {"prompt": ".", "n_predict": 1})

@@ -11,7 +11,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -106,17 +105,9 @@ class ServerProcess:
         (self._folder / "address.json").unlink(missing_ok=True)
         (self._folder / "alive").write_text("")
         arguments = [str(value) for value in (self._folder, model, context_tokens, idle_seconds)]
-        env = {name: value for name, value in os.environ.items() if not name.endswith("API_KEY")}
-        env.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")  # Huge pages: every token sweeps all the weights.
+        # Huge pages help, since every token sweeps all the weights.
+        env = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"} | system.variables_without_keys()
+        command = [sys.executable, "-m", "chatbot.llm.local.server", *arguments]
         with (self._folder / "server.log").open("wb") as log:
-            child = subprocess.Popen(
-                [sys.executable, "-m", "chatbot.llm.local.server", *arguments],
-                cwd=_PACKAGE_PARENT,  # Finds the package in a bare checkout, and nothing in the user's folder.
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=env,
-                start_new_session=True,
-            )
-        threading.Thread(target=child.wait, name="local-model-reaper", daemon=True).start()
-        return child
+            # From there it finds the package in a bare checkout, and nothing in the user's folder.
+            return system.start_detached(command, log, cwd=_PACKAGE_PARENT, env=env)

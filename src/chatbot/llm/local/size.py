@@ -10,10 +10,7 @@ _WIDTHS = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
 
 
 def count_parameters(path: Path) -> int:
-    """The number of parameters, or 0 for a damaged file.
-
-    `gguf.GGUFReader` takes seconds over the vocabulary, so the header is parsed here.
-    """
+    """The number of parameters, or 0 for a damaged file. `gguf.GGUFReader` would take seconds to tell."""
     try:
         with path.open("rb") as file:
             _, _, tensors, entries = _read(file, "<4sIQQ")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any, Final
 
-from chatbot.llm.base import Message
+from chatbot.llm.base import Message, Request
 
 _ROLES: Final = ("user", "assistant")
 
@@ -24,14 +24,14 @@ class Prompt:
     def turns(self) -> list[Message]:
         return [Message(role=role, content=one[role].strip()) for one in self.examples for role in _ROLES]
 
-    @property
-    def fixed_messages(self) -> int:
-        return 1 + len(self.turns)
-
     def messages(self, *sections: str) -> list[Message]:
         """The fixed turns, and then one from the user with the sections that are not empty."""
         system = Message(role="system", content=self.system.strip())
         return [system, *self.turns, Message(role="user", content="\n".join(filter(None, sections)))]
+
+    def request(self, key: str, messages: list[Message], **options: Any) -> Request:
+        """A request whose messages begin with this prompt's fixed ones."""
+        return Request(key, messages, fixed_messages=1 + len(self.turns), **options)
 
 
 def read(name: str) -> dict[str, Any]:

@@ -25,10 +25,7 @@ class CustomTools:
         self._lock = threading.Lock()
 
     def tools(self, tell: Callable[[str], None]) -> dict[str, CustomTool]:
-        """All the tools, by name.
-
-        Unreachable servers are skipped, and a clashing name is prefixed with its server's.
-        """
+        """All the tools, by name. Unreachable servers are skipped; a clashing name gets its server's in front."""
         tools = dict(self.functions)
         for connection in self._connect():
             try:

@@ -81,15 +81,11 @@ class McpConnection:
             listed = self._link.ready.result(max(self._link.due - time.monotonic(), 0))[1]
         except Exception as error:
             raise self._lost(error) from error
-        return [
-            CustomTool(
-                re.sub(r"\W", "_", t.name),
-                t.description or t.name,
-                t.input_schema,
-                functools.partial(self._call, t.name),
-            )
-            for t in listed
-        ]
+        return [self._tool_of(tool) for tool in listed]
+
+    def _tool_of(self, tool: types.Tool) -> CustomTool:
+        name, call = re.sub(r"\W", "_", tool.name), functools.partial(self._call, tool.name)
+        return CustomTool(name, tool.description or tool.name, tool.input_schema, call)
 
     def close(self) -> None:
         self._link.close()

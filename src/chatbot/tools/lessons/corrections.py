@@ -37,9 +37,8 @@ def record_executions(db: sqlite3.Connection, run_id: str, task: TaskState) -> i
     rows = [(failure.at, failure.clues.tool or task.tool, failure.clues.signature) for failure in task.error_history]
     last = [(task.ended_at or datetime.now(UTC), task.tool, None)] if task.status == "succeeded" else []
     numbered = [(run_id, task.id, n, at.isoformat(), *rest) for n, (at, *rest) in enumerate([*rows, *last])]
-    return (
-        len(numbered) - db.executemany("INSERT OR IGNORE INTO executions VALUES (?, ?, ?, ?, ?, ?)", numbered).rowcount
-    )
+    added = db.executemany("INSERT OR IGNORE INTO executions VALUES (?, ?, ?, ?, ?, ?)", numbered).rowcount
+    return len(numbered) - added
 
 
 def record(db: sqlite3.Connection, step: str, event: Correction) -> None:
@@ -84,6 +83,7 @@ def _stats(db: sqlite3.Connection) -> CorrectionStats:
     per_task = "SELECT count(strategy) AS n FROM corrections WHERE step != 'install' GROUP BY run_id, task_id"
     installs = "SELECT DISTINCT value FROM corrections, json_each(data, '$.packages') WHERE step = 'install' ORDER BY 1"
     daily = "SELECT date(at), count(*), sum(status = 'success') FROM corrections GROUP BY 1 ORDER BY 1 DESC LIMIT 30"
+    days = [CorrectionDay(day=day, total=errors, success=healed) for day, errors, healed in db.execute(daily)]
     total = sum(counts.values())
     return CorrectionStats(
         total=total,
@@ -94,9 +94,7 @@ def _stats(db: sqlite3.Connection) -> CorrectionStats:
         model_fix_rate=round(fixed / (repairs or 1), 3),
         packages_installed=[package for (package,) in db.execute(installs)],
         executions=db.execute("SELECT count(*) FROM executions").fetchone()[0],
-        by_day=[CorrectionDay(day=day, total=errors, success=healed) for day, errors, healed in db.execute(daily)][
-            ::-1
-        ],
+        by_day=days[::-1],
     )
 
 

@@ -99,7 +99,7 @@ class Learner:
         credited = _score_advice(db, task, since=max(known - 1, 0))
         if task.status != "succeeded":
             return
-        if task.tool in ("search", "scrape") and not task.error_history:
+        if task.spec.reads_web and not task.error_history:
             store.doubt_warnings(db, task.tool, site_of(task))
         for failure, draft in drafts_of(task):
             if failure is None or failure.strategy != "lesson":

@@ -60,10 +60,7 @@ def similarity(first: str, second: str) -> float:
 
 
 class _Masker(ast.NodeTransformer):
-    """Masks a script's own names.
-
-    It keeps those of Python and its libraries: methods, imports and keyword arguments.
-    """
+    """Masks a script's own names, and keeps those of libraries: methods, imports and keyword arguments."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}

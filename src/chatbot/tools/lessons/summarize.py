@@ -6,13 +6,13 @@ The model sees only masked code, so no text from a page or a file can reach a le
 import json
 import subprocess
 import sys
-import threading
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, cast
 
 from pydantic import SecretStr
 
+from chatbot.common import system
 from chatbot.common.config import Settings
 from chatbot.common.errors import ReplyCut
 from chatbot.common.text import one_line
@@ -32,18 +32,10 @@ def start(settings: Settings) -> None:
     message = json.dumps(dict(settings), default=lambda v: v.get_secret_value() if isinstance(v, SecretStr) else str(v))
     begin = f"import sys; sys.path[0] = sys.argv[1]; from {__name__} import main; main()"
     with suppress(OSError):
-        process = subprocess.Popen(
-            [sys.executable, "-c", begin, str(Path(__file__).parents[3])],
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        # Through a pipe, since the settings hold keys. The thread reaps the process, if we outlive it.
-        with cast(IO[bytes], process.stdin) as pipe:
+        command = [sys.executable, "-c", begin, str(Path(__file__).parents[3])]
+        process = system.start_detached(command, subprocess.DEVNULL, stdin=subprocess.PIPE)
+        with cast(IO[bytes], process.stdin) as pipe:  # Through a pipe, since the settings hold keys.
             pipe.write(message.encode())
-        threading.Thread(target=process.wait, daemon=True).start()
 
 
 def main() -> None:

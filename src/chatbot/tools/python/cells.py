@@ -15,10 +15,7 @@ _LEAST_OUTPUT = 300
 
 
 def is_look(cell: str) -> bool:
-    """Whether a cell only explores, and sets no `result`.
-
-    A cell that only draws a plot counts as a complete solution.
-    """
+    """Whether a cell only explores: it sets no `result`, and is not just a plot."""
     if (tree := parse(cell)) is None or (_DRAWS.search(cell) and "print(" not in cell):
         return False
     own = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
@@ -30,10 +27,7 @@ def joined(*cells: str) -> str:
 
 
 def whole_script(earlier: list[str], cell: str, *, is_repair: bool) -> str:
-    """Joins the earlier cells and the last.
-
-    A repair that uses none of them replaces them, as the fault may be in one.
-    """
+    """Joins the earlier cells and the last. A repair that uses none of the earlier ones replaces them."""
     before = joined(*earlier)
     is_needed = free_names(cell) & bound_names(parse(before) or ast.Module([], [])) or _WRITES.search(before)
     if is_repair and not is_needed:

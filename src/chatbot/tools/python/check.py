@@ -63,10 +63,7 @@ def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
 
 
 def _check_lost_columns(task: TaskState, outcome: Outcome, tables: list[Table]) -> None:
-    """Fails the task if a repair dropped a missing column that the goal names.
-
-    Using another column instead is a doubt.
-    """
+    """Fails the task if a repair dropped a missing column that the goal names. Using another one is a doubt."""
     texts = _texts(outcome.code or "")
     for failure in task.error_history:
         for name in _NO_COLUMN.findall(failure.detail):

@@ -30,6 +30,7 @@ _MOST_OPENING_LINES = 8
 _LONGEST_NOTES = 500
 _MOST_JOINED = 30
 _ROOM_PER_ITEM = 200
+_TAKEN_NAMES = ("inputs", "load", "sql", "np", "pd", "sum", "min", "max", "list", "len", "result", "item")
 _BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
 
 
@@ -230,20 +231,7 @@ def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:
 
 def _variable(name: str) -> str:
     name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    is_taken = keyword.iskeyword(name) or name in (
-        "inputs",
-        "load",
-        "sql",
-        "np",
-        "pd",
-        "sum",
-        "min",
-        "max",
-        "list",
-        "len",
-        "result",
-        "item",
-    )
+    is_taken = keyword.iskeyword(name) or name in _TAKEN_NAMES
     return name if name.isidentifier() and not is_taken else f"data_{name}"
 
 

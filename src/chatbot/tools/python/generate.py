@@ -40,10 +40,7 @@ class CodeGenerator:
         self._prompt = prompts.load("code")
 
     def may_look(self, attempt: Attempt) -> bool:
-        """Whether the model may run another exploratory cell.
-
-        Scripts for items, and the user's own, are written whole.
-        """
+        """Whether the model may run another exploratory cell. Items' and users' scripts are written whole."""
         task, context = attempt.task, self._context
         is_own = task.has_models_script and not task.for_each and not task.item
         most = min(context.settings.max_steps, _MOST_STEPS_OF_A_CHECK) if task.checks else context.settings.max_steps
@@ -91,9 +88,7 @@ class CodeGenerator:
         return Request(request_key(attempt), messages, temperature=_temperature(attempt), fixed_messages=1)
 
     def _as_a_check(self, attempt: Attempt) -> list[str]:
-        """The instructions for a check: the first script's assumptions and the form of its result, but not its code or
-        values.
-        """
+        """A check's instructions: the first script's assumptions and result form, but not its code or values."""
         if (checked := attempt.checked) is None:
             return []
         code = checked.final_code or ""
@@ -110,26 +105,15 @@ class CodeGenerator:
         """
         task, prompt = attempt.task, self._prompt
         fields = ", ".join(f"{name!r}: ..." for name in self._context.schema_for(task).get("properties", ()))
-        messages = prompt.messages(
-            *data.facts,
-            task.input,
-            fields and prompt.part("fields", fields=fields),
-            repair.request if repair else "",
-        )
+        fields = fields and prompt.part("fields", fields=fields)
+        messages = prompt.messages(*data.facts, task.input, fields, repair.request if repair else "")
         messages[-1:-1] = prompts.load("code_items").turns if any(need.for_each for need in attempt.needs) else []
         opening = data.opening if repair is None or repair.opening is None else repair.opening
         # With nothing else to begin with, it is apt to stop at the first value on the way.
         is_bare = not (opening or repair or data.facts) and len(task.input) <= _LONGEST_HEADING
         heading = f"# {one_line(task.input)}\n" if is_bare else ""
-        request = Request(
-            request_key(attempt),
-            messages,
-            opening=f"```python\n{heading}{opening}",
-            stop="\n```",
-            temperature=_temperature(attempt),
-            fixed_messages=prompt.fixed_messages,
-        )
-        return request, heading
+        options = {"opening": f"```python\n{heading}{opening}", "stop": "\n```", "temperature": _temperature(attempt)}
+        return prompt.request(request_key(attempt), messages, **options), heading
 
 
 def _temperature(attempt: Attempt) -> float:
@@ -137,10 +121,7 @@ def _temperature(attempt: Attempt) -> float:
 
 
 def _form(value: Any, code: str, *, is_top: bool = False) -> str:
-    """Describes a result's structure without its values; empty for a scalar.
-
-    Keys that are not in the code are data, and are hidden too.
-    """
+    """Describes a result's structure, without its values or keys that come from data. Empty for a scalar."""
     if isinstance(value, dict) and value and all(mentions(code, key) or repr(key) in code for key in value):
         return "{" + ", ".join(f"{key!r}: {_form(part, code)}" for key, part in sorted(value.items())) + "}"
     if isinstance(value, dict):
@@ -163,20 +144,13 @@ def draft(
 
 
 def _files_for_job(goal: str, file_set: FileSet, room: int) -> list[str]:
-    """Describes the files for a Ray job.
-
-    A job has no `load`, so each table comes with the pandas call that reads it.
-    """
+    """Describes the files for a Ray job. It has no `load`, so each table comes with its pandas call."""
     prompt, readings = prompts.load("ray"), file_set.readings(goal)
     if pattern := file_set.stack():
         names = file_set.matching(pattern)
         table = file_set.read(names[0], for_code=True).tables[0]
-        call = table.call("").replace("''", "name", 1)
-        return [
-            prompt.part(
-                "alike", count=len(names), pattern=pattern, call=call, profile=profile.describe(table, goal, room)
-            )
-        ]
+        call, described = table.call("").replace("''", "name", 1), profile.describe(table, goal, room)
+        return [prompt.part("alike", count=len(names), pattern=pattern, call=call, profile=described)]
     lines = []
     for name, reading in readings.items():
         how = file_set.read(name, for_code=True).tables[0].call(name) if reading.is_table else f"open({name!r})"

@@ -138,14 +138,8 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
     hint = hint_for(error)
     advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
     if last.clues.is_doubt and not needs_help:
-        return Repair(
-            last,
-            False,
-            f"{prompt.part('doubted', code=last.code, error=advice)}\n{prompt.part('reconsider')}",
-            None,
-            [],
-            advice,
-        )
+        doubted = prompt.part("doubted", code=last.code, error=advice)
+        return Repair(last, False, f"{doubted}\n{prompt.part('reconsider')}", None, [], advice)
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
     # Shown its own script, a small model writes the same again, unless it is told which line to change and how.
     is_stuck = repeats or (needs_help and task.has_models_script and not (hint and last.clues.line))
@@ -169,10 +163,7 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
 
 
 def _if_similar(found: re.Match[str]) -> str:
-    """Keeps the nearest column's name in the error only if it is similar.
-
-    A model takes any column that it is offered.
-    """
+    """Keeps the nearest column's name in the error only if it is similar, since a model takes any it is shown."""
     return found[0] if likeness(found[2], found[3]) >= 0.6 else found[1]
 
 

@@ -57,10 +57,7 @@ class Python:
             return self._write_and_run(attempt, file_set)
 
     def _next_code(self, attempt: Attempt, file_set: FileSet) -> Outcome:
-        """Chooses or generates the next code.
-
-        The outcome has only the code and its origin; `kept` marks an exploratory cell.
-        """
+        """Chooses or generates the next code. In the outcome, `kept` is set if that is an exploratory cell."""
         task, context = attempt.task, self._context
         if task.remedy:
             return Outcome(code=task.remedy.code, strategy=task.remedy.strategy, advised=task.remedy.lessons)
@@ -91,10 +88,7 @@ class Python:
         return outcome
 
     def _ask_the_user(self, question: str) -> Outcome:
-        """Asks the user the model's question.
-
-        The reply is stored as a step, and goes into the script as an assumption.
-        """
+        """Asks the user the model's question. The reply becomes a step, and an assumption in the script."""
         user = self._context.user
         reply = one_line((user and user.reply("", f"{question} ")) or "", 500)
         step = Step(code=cells.ASKED + question, output=reply or prompts.load("code").part("unanswered"))
@@ -117,10 +111,10 @@ class Python:
         script = Script(code, inputs, file_set.paths, task.given_code is None, loadable(code, file_set), item)
         if outcome.kept:
             return self._look(attempt, script, outcome.kept)
-        execution = self._execute(attempt, script, outcome)
-        if (
-            execution and outcome.error is None and task.has_models_script and not task.item
-        ):  # An odd result is normal for a single item.
+        if execution := self._run(attempt, script, outcome):
+            self._fill(outcome, script, execution)
+        # Items are not checked, since an odd result is normal for a single one.
+        if execution and outcome.error is None and task.has_models_script and not task.item:
             check.check(context, task, outcome, execution, file_set)
         if outcome.error is None:
             self._describe(task, outcome, file_set, is_users_own=is_users_own)
@@ -163,10 +157,7 @@ class Python:
             outcome.step = Step(code=code.removeprefix(cells.joined(*task.cells)).strip("\n") or code, output=shown)
 
     def _is_approved(self, task: TaskState, code: str) -> bool:
-        """Asks the user to approve the code, if the settings require it.
-
-        One approval covers all the items of a task.
-        """
+        """Asks the user to approve the code, if that is required. One approval covers all of a task's items."""
         key, user = (task.item.of if task.item else task.id, code), self._context.user
         if not self._context.settings.approve or (task.item and key in self._approved):
             return True
@@ -190,22 +181,13 @@ class Python:
             return inputs, None
         source = next((need for need in attempt.needs if need.id == task.source), None)
         # Of a source with items, each has a file of its own; but those of an earlier turn were left there.
-        is_indexed = (
-            source
-            and (not source.items or is_from_earlier_turn(source))
-            and source.result_type in ("list", "tuple", "dict")
-        )
+        is_one_file = source and (not source.items or is_from_earlier_turn(source))
+        is_indexed = source and is_one_file and source.result_type in ("list", "tuple", "dict")
         item = Input(task.item.value, inputs[source.id].value_file if source and is_indexed else None, task.item.index)
         item = Input(task.item.value, folder / task.item.value_file) if task.item.value_file else item
         if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['"]))""", code):
             inputs = {name: given for name, given in inputs.items() if name != task.source}
         return inputs, item
-
-    def _execute(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
-        """Runs the whole script, and records its result or error in the outcome."""
-        if execution := self._run(attempt, script, outcome):
-            self._fill(outcome, script, execution)
-        return execution
 
     def _run(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
         """Runs a script in the sandbox. If it cannot start, returns None and sets the outcome's error."""

@@ -43,10 +43,7 @@ def answers(host: str, port: int) -> bool:
 
 
 def dashboard_url(reported: str | None, address: str) -> str | None:
-    """The dashboard's URL as seen from here.
-
-    A loopback address that the head reports is valid only on its own machine.
-    """
+    """The dashboard's URL as seen from here, since the head may report its own loopback address."""
     if not reported:
         return None
     host, port = host_and_port(reported.removeprefix("http://"))

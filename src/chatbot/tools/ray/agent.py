@@ -1,7 +1,4 @@
-"""The process that holds the connection to Ray.
-
-It serves the driver's requests, and ends when the driver disconnects.
-"""
+"""The process that holds the connection to Ray. It serves the driver's requests until the driver disconnects."""
 
 import json
 import os

@@ -6,7 +6,6 @@ import os
 import queue
 import re
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -15,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from chatbot.common import system
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import ClusterLost
 from chatbot.common.text import one_line
@@ -45,10 +45,7 @@ class ClusterConnection:
     def ask(
         self, action: str, *, on_text: Callable[[str], None] = print, patience: float | None = None, **arguments: Any
     ) -> Any:
-        """Sends a request and returns the reply.
-
-        Raises the agent's error, ClusterLost if it has exited, or TimeoutError.
-        """
+        """Sends a request and returns the reply. Raises the agent's error, ClusterLost or TimeoutError."""
         replies: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         with self._lock:
             channel = self._socket = self._socket or self._start()
@@ -88,16 +85,7 @@ class ClusterConnection:
         command = [sys.executable, "-P", "-m", "chatbot.tools.ray.agent", str(theirs.fileno()), self.address or ""]
         log = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:
-            process = subprocess.Popen(
-                command,
-                cwd="/",
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+            process = system.start_detached(command, log, env=env, pass_fds=[theirs.fileno()])
 
         def listen() -> None:
             with ours, log:

@@ -22,11 +22,9 @@ class NodeSettings:
     cache: Path | None
 
 
-SCRIPT_REQUEST, SCRIPT_RESULT, NODE_SETTINGS = (
-    TypeAdapter(ScriptRequest),
-    TypeAdapter(ScriptResult),
-    TypeAdapter(NodeSettings),
-)
+SCRIPT_REQUEST = TypeAdapter(ScriptRequest)
+SCRIPT_RESULT = TypeAdapter(ScriptResult)
+NODE_SETTINGS = TypeAdapter(NodeSettings)
 Move = Callable[[Path], Path]
 
 

@@ -16,10 +16,7 @@ _MOST_AT_ONCE = 512
 
 
 def connect(connection: ClusterConnection, *, for_jobs: bool = False) -> int:
-    """Connects, and returns the cluster's CPU count.
-
-    Raises UsageError, so that no run starts on an unusable cluster.
-    """
+    """Connects, and returns the cluster's CPU count. Raises UsageError if the cluster cannot be used."""
     try:
         return int(connection.ask("connect", patience=_SECONDS_TO_CONNECT, for_jobs=for_jobs))
     except TimeoutError:
@@ -33,10 +30,8 @@ class RayScriptRunner:
         # A cluster that scales itself may have no CPU until work waits for one.
         self.cores = min(cpus or settings.workers, _MOST_AT_ONCE)
         self._connection = connection
-        sandbox, cache = (
-            None if settings.no_sandbox else settings.sandbox,
-            None if connection.address else settings.cache,
-        )
+        sandbox = None if settings.no_sandbox else settings.sandbox
+        cache = None if connection.address else settings.cache
         node_settings = NodeSettings(
             limits_of(settings), sandbox, settings.allow_network, settings.install == "on", cache
         )

@@ -1,7 +1,4 @@
-"""Submits a program that uses Ray itself.
-
-It runs unsandboxed, so it needs the user's approval, and is never repaired.
-"""
+"""Submits a program that uses Ray itself. It is unsandboxed, so it needs approval and is never repaired."""
 
 from chatbot.common.errors import NotApproved, TaskError
 from chatbot.events import TaskOutput

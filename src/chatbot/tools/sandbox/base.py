@@ -1,11 +1,14 @@
 """The interface of a sandbox."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 CHILD = Path(__file__).resolve().parent / "child"
+BASE_PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+"""The interpreter that both ask's environment and the tasks' are made from."""
 
 # Not all of /usr or /etc: projects live in /usr/src, and secrets in /etc.
 _SYSTEM = (
@@ -41,3 +44,10 @@ class Sandbox(Protocol):
 
     def wrap(self, command: Sequence[str], access: Access) -> list[str]:
         """A command that runs `command` with no more than this access."""
+
+
+def base_folders() -> list[Path]:
+    """What the interpreter needs to start. Not its whole prefix, which may be /usr or a home folder."""
+    prefixes = dict.fromkeys([Path(sys.base_prefix), Path(sys.base_prefix).resolve(), BASE_PYTHON.parents[1]])
+    parts = ("bin", "lib", "lib64", "share/zoneinfo", "ssl", "Python", "Resources")
+    return [prefix / part for prefix in prefixes for part in parts]

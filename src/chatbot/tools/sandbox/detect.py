@@ -7,9 +7,8 @@ import tempfile
 from pathlib import Path
 
 from chatbot.common.text import one_line
-from chatbot.tools.sandbox import interpreter
 from chatbot.tools.sandbox.backends import Bubblewrap, Landlock, Seatbelt
-from chatbot.tools.sandbox.base import Access, Sandbox
+from chatbot.tools.sandbox.base import BASE_PYTHON, Access, Sandbox, base_folders
 
 _SANDBOXES: dict[str, Sandbox] = {sandbox.name: sandbox for sandbox in (Bubblewrap(), Landlock(), Seatbelt())}
 _PROBE = """
@@ -41,7 +40,7 @@ def find_sandbox(wanted: str) -> Sandbox:
 def _probe(name: str) -> str | None:
     with tempfile.TemporaryDirectory(prefix="ask-probe-") as temporary:
         folder = Path(temporary).resolve()
-        access = Access(interpreter.BASE, interpreter.base_folders(), folder / "work", folder / "scratch")
+        access = Access(BASE_PYTHON, base_folders(), folder / "work", folder / "scratch")
         access.work.mkdir()
         (access.scratch / "tmp").mkdir(parents=True)
         (folder / "outside").touch()

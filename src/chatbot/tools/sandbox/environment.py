@@ -6,7 +6,6 @@ moves the `current` link. So a running script keeps its packages, and a killed i
 
 import csv
 import hashlib
-import os
 import re
 import secrets
 import shutil
@@ -25,7 +24,7 @@ from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import StoreError, TaskError
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line, size
-from chatbot.tools.sandbox import interpreter
+from chatbot.tools.sandbox.base import BASE_PYTHON
 
 _DOWNLOADING = re.compile(r"Downloading (\S+) \(([\d.]+)(Ki|Mi|Gi)B\)")
 _UNITS = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
@@ -74,7 +73,7 @@ class PackageEnvironment:
     """The package environment. It is safe to use from many threads and processes at once."""
 
     def __init__(self, cache: Path, cancel: Cancellation, *, may_install: bool = True) -> None:
-        identity = hashlib.sha256(f"{interpreter.BASE} {sys.version}".encode()).hexdigest()[:12]
+        identity = hashlib.sha256(f"{BASE_PYTHON} {sys.version}".encode()).hexdigest()[:12]
         self._root = cache / "packages" / identity
         self._downloads = cache / "packages" / "downloads"
         self._cancel = cancel
@@ -127,7 +126,7 @@ class PackageEnvironment:
     def _building(self) -> Iterator[Generation]:
         new = Generation(self._root / f"generation-{secrets.token_hex(4)}")
         try:
-            self._uv(["venv", "--no-project", "--python", str(interpreter.BASE), str(new.folder)], lambda line: None)
+            self._uv(["venv", "--no-project", "--python", str(BASE_PYTHON), str(new.folder)], lambda line: None)
             yield new
             link = new.folder / "link"
             link.symlink_to(new.folder.name)
@@ -161,7 +160,7 @@ class PackageEnvironment:
         (new.folder / "requested.txt").write_text("\n".join(wanted))
 
     def _uv(self, arguments: list[str], on_line: Callable[[str], None]) -> None:
-        env = {name: value for name, value in os.environ.items() if not name.endswith("API_KEY")}
+        env = system.variables_without_keys()
         if index := env.get("PIP_INDEX_URL"):
             env.setdefault("UV_DEFAULT_INDEX", index)
         command = [find_uv_bin(), "--cache-dir", str(self._downloads), "--color", "never", *arguments]

@@ -17,10 +17,7 @@ def _fingerprint(status: os.stat_result) -> tuple[int, int, int]:
 
 
 class WorkingFolder:
-    """A script's folder.
-
-    Small inputs are copied, so that a script may overwrite them; large ones are linked, read-only.
-    """
+    """A script's folder. Small inputs are copied, so that they may be overwritten; large ones are read-only links."""
 
     def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
         self.path = path

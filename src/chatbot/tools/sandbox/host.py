@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from chatbot.common.cancellation import Cancellation
 from chatbot.tools.sandbox import allowlist
@@ -34,6 +35,23 @@ class ScriptResult:
     was_rebuilt: bool = False
 
 
+class ScriptRunner(Protocol):
+    """Runs scripts, here or on a Ray cluster. The rest of an attempt stays in the process that owns the run."""
+
+    @property
+    def cores(self) -> int:
+        """How many scripts it can keep busy."""
+
+    def check(self) -> None:
+        """Raises TaskError if code may not run there."""
+
+    def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
+        """Prepares for a script whose code is still being written, and which will be run within the block."""
+
+    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
+        """Runs a script. If it succeeds, the files that it made are moved to `keep_in`."""
+
+
 class ScriptHost:
     """Runs the scripts of one run. Their installs share one size limit."""
 
@@ -52,9 +70,9 @@ class ScriptHost:
         with ExitStack() as stack:
             generation = stack.enter_context(self._environment.lease())
             if generation.has("pandas"):
-                launch = ScriptProcess(script, generation, confinement, keep_in, ["pandas"])
-                self._waiting[keep_in] = launch
-                stack.callback(lambda: self._waiting.pop(keep_in, None) and launch.close())
+                process = ScriptProcess(script, generation, confinement, keep_in, ["pandas"])
+                self._waiting[keep_in] = process
+                stack.callback(lambda: self._waiting.pop(keep_in, None) and process.close())
             yield
 
     def run(self, request: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
@@ -78,17 +96,19 @@ class ScriptHost:
 
     def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
         """Runs a script or a cell. A failed cell ends its process, so that its partial changes reach no later cell."""
-        launch = self._live.pop(keep_in, None)
-        if launch and not launch.serves(script, generation):
-            launch.close()
-            launch = None
-        if launch is None:
+        process = self._live.pop(keep_in, None)
+        if process and not process.serves(script, generation):
+            process.close()
+            process = None
+        if process is None:
             is_ready = keep_in in self._waiting and self._waiting[keep_in].serves(script, generation)
-            launch = self._waiting.pop(keep_in) if is_ready else ScriptProcess(script, generation, confinement, keep_in)
+            process = (
+                self._waiting.pop(keep_in) if is_ready else ScriptProcess(script, generation, confinement, keep_in)
+            )
         with ExitStack() as stack:
-            stack.callback(launch.close)
-            if (execution := launch.run(script)).succeeded and script.cell_line:
-                self._live[keep_in] = launch
+            stack.callback(process.close)
+            if (execution := process.run(script)).succeeded and script.cell_line:
+                self._live[keep_in] = process
                 stack.pop_all()
             return execution
 

@@ -196,10 +196,7 @@ def _read_from(ready: list[int], outputs: dict[int, HeadAndTail]) -> list[int]:
 
 
 def _overuse(pid: int, limits: Limits) -> Exceeded | None:
-    """The limit that a process tree exceeds, if any.
-
-    The kernel's own limits are per process, exempt root, or are missing on macOS.
-    """
+    """The limit that a process tree exceeds, if any. The kernel's limits apply only to single processes."""
     try:
         family = psutil.Process(pid).children(recursive=True)
     except psutil.Error:

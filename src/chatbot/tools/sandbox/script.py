@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from chatbot.common.cancellation import Cancellation
-from chatbot.tools.sandbox import interpreter
-from chatbot.tools.sandbox.base import CHILD, Access, Sandbox
+from chatbot.tools.sandbox.base import CHILD, Access, Sandbox, base_folders
 from chatbot.tools.sandbox.environment import Generation
 from chatbot.tools.sandbox.folder import WorkingFolder, is_regular
 from chatbot.tools.sandbox.process import AskUser, Exit, LimitedProcess, Limits
@@ -86,10 +85,7 @@ class Confinement:
 
 
 class ScriptProcess:
-    """A sandboxed interpreter that has a script's files and waits for its code.
-
-    Meanwhile it imports the modules `ahead`.
-    """
+    """A sandboxed interpreter that has a script's files, and imports the modules `ahead` while it waits for code."""
 
     def __init__(
         self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path, ahead: Sequence[str] = ()
@@ -103,12 +99,10 @@ class ScriptProcess:
             folder = stack.enter_context(
                 TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True)
             )
-            self._work, self._scratch = work, scratch = (
-                WorkingFolder(Path(folder, "work"), script.files),
-                Path(folder, "scratch"),
-            )
+            self._work = work = WorkingFolder(Path(folder, "work"), script.files)
+            self._scratch = scratch = Path(folder, "scratch")
             (scratch / "tmp").mkdir(parents=True)
-            read = [*interpreter.base_folders(), packages.folder, *work.linked, *script.value_files]
+            read = [*base_folders(), packages.folder, *work.linked, *script.value_files]
             access = Access(packages.python, read, work.path, scratch, confinement.network)
             self._gate, theirs = (stack.enter_context(end) for end in socket.socketpair())
             command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
@@ -127,10 +121,7 @@ class ScriptProcess:
         return is_next and self._given == (dict(script.files), set(script.value_files), packages)
 
     def run(self, script: Script) -> Execution:
-        """Runs a script or a cell.
-
-        A successful script's files are moved to `keep_in`. Only a cell leaves the process alive.
-        """
+        """Runs a script, and moves its files to `keep_in`; or runs a cell, which leaves the process alive."""
         scratch, keep_in = self._scratch, self._keep_in
         for name in ("job.json", "report.json", "stuck.json"):  # An earlier cell may have left links in their place.
             (scratch / name).unlink(missing_ok=True)

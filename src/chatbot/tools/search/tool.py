@@ -47,13 +47,13 @@ class Search:
         )
 
     def _search(self, query: str) -> list[Hit]:
-        settings, pace = self._context.settings, _pace_of(self._engine)
-        pace.take_turn()
+        settings, limiter = self._context.settings, _limiter_of(self._engine)
+        limiter.take_turn()
         try:
             return look_up(query, settings, min(settings.timeout, http.LONGEST_FETCH))
         except TaskError as error:
             if error.kind == "transient":
-                pace.hold(error.retry_after or settings.backoff)
+                limiter.hold(error.retry_after or settings.backoff)
             raise
 
     def _read(self, hits: list[Hit], query: str) -> dict[str, str]:
@@ -77,7 +77,7 @@ class Search:
 
 
 @functools.cache
-def _pace_of(engine: str) -> RateLimiter:
+def _limiter_of(engine: str) -> RateLimiter:
     return RateLimiter(_GAP_FOR_DDGS if engine == "ddgs" else _GAP_FOR_SEARXNG)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from chatbot.api import chatbot
+from chatbot.api.chatbot import change_settings, connect
 from chatbot.api.conversation import Conversation
 from chatbot.common.errors import UsageError
 from chatbot.models import Run
@@ -28,7 +28,7 @@ class TerminalSession:
         self._hint = hint
         self._view = open_view()
         user = TerminalUser(lambda: self._view) if has_user() else None
-        self.bot = chatbot.connect(lambda event: self._view(event), user, **options)
+        self.bot = connect(lambda event: self._view(event), user, **options)
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +37,7 @@ class TerminalSession:
         self.bot.close()
 
     def change(self, options: Options) -> None:
-        chatbot.change_settings(self.bot, **options)
+        change_settings(self.bot, **options)
         self.options = self.options | options
 
     def conversation(self, *, continues: bool) -> Conversation:

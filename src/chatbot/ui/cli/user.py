@@ -32,10 +32,7 @@ def read_line(prompt: str, is_wanted: Callable[[], bool] = lambda: True) -> str 
 
 
 class TerminalUser:
-    """Asks one question at a time.
-
-    A question is cancelled with its run, so that it cannot consume the next typed line.
-    """
+    """Asks one question at a time. A question ends with its run, so that it cannot take the next typed line."""
 
     def __init__(self, view: Callable[[], PlainView]) -> None:
         self._view = view

@@ -98,7 +98,7 @@ class LiveView(PlainView):
 
     def __init__(self, console: Console) -> None:
         super().__init__(console)
-        self._standing = RunProgress()
+        self._progress = RunProgress()
         self._spinner = Spinner("line" if console.options.ascii_only else "dots", style="cyan")
         self._switch = threading.Lock()
         self._live = Live(console=console, get_renderable=self._draw, transient=True, refresh_per_second=8)
@@ -128,7 +128,7 @@ class LiveView(PlainView):
                     self._live.start()
 
     def _show(self, event: events.Event) -> None:
-        self._standing.update(event)
+        self._progress.update(event)
 
     def _show_failure(self, task: TaskRun, failure: Failure) -> None:
         for line in widgets.suggestions(failure):
@@ -137,24 +137,24 @@ class LiveView(PlainView):
     def _draw(self) -> RenderableType:
         height = self.console.height - 3
         parts: list[RenderableType] = []
-        if tasks := list(self._standing.tasks.values()):
-            most = max(1, height // (6 if self._standing.draft else 2) - 1)
+        if tasks := list(self._progress.tasks.values()):
+            most = max(1, height // (6 if self._progress.draft else 2) - 1)
             parts += [
-                widgets.graph(tasks, dict(self._standing.activities), most, plain=self.console.options.ascii_only),
+                widgets.graph(tasks, dict(self._progress.activities), most, plain=self.console.options.ascii_only),
                 "",
             ]
-        if self._standing.draft:
-            lines = self.console.render_lines(output.markdown(self._standing.draft), pad=False)
+        if self._progress.draft:
+            lines = self.console.render_lines(output.markdown(self._progress.draft), pad=False)
             parts.append(SegmentLines(lines[-max(1, height // 2) :], new_lines=True))
         return Group(*parts, self._status())
 
     def _status(self) -> RenderableType:
-        if got := self._standing.download:
+        if got := self._progress.download:
             row = Table.grid(padding=(0, 1))
             bar = ProgressBar(got.total, got.done, width=max(5, self.console.width // 4))
             row.add_row(output.text(got.label), bar, f"{size(got.done)} of {size(got.total)}")
             return row
-        self._spinner.update(text=output.text(f"{self._standing.phase}  {self._standing.model}", "dim"))
+        self._spinner.update(text=output.text(f"{self._progress.phase}  {self._progress.model}", "dim"))
         return self._spinner
 
 

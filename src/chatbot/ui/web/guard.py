@@ -29,10 +29,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Checks each request's host and token.
-
-    The token is a header, never a cookie, so other sites cannot make a browser send it.
-    """
+    """Checks each request's host and token. The token is no cookie, so other sites cannot have it sent."""
 
     def __init__(self, app: ASGIApp, token: str, names: Collection[str], largest_upload: int) -> None:
         self._app = app
@@ -82,10 +79,7 @@ class Guard:
         return HTTPException(401, problem, {"www-authenticate": "Bearer"})
 
     def _is_ours(self, host: str) -> bool:
-        """Whether a Host header is allowed.
-
-        This stops DNS rebinding, which works with names but not with IP addresses.
-        """
+        """Whether a Host header is allowed. This stops DNS rebinding, which needs a name, not an IP address."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             return name in self._names or bool(ipaddress.ip_address(name))

@@ -20,26 +20,16 @@ _LONGEST_LOG = 20_000
 
 
 class WorkProgress:
-    """A listener and a User for the page.
-
-    `typed` answers a script's `input()`; if `has_page`, the page is asked for more.
-    """
+    """A listener and a User for the page. `typed` answers a script's `input()`, before the page is asked."""
 
     def __init__(self, kind: str, title: str, typed: Sequence[str], *, has_page: bool) -> None:
         self.cancel = Cancellation()
         self.version = 0
-        self._about: View = {
-            "kind": kind,
-            "title": title,
-            "is_over": False,
-            "run_id": None,
-            "problem": None,
-            "prompt": None,
-            "log": "",
-        }
+        self._about: View = {"kind": kind, "title": title, "is_over": False, "log": ""}
+        self._about |= dict.fromkeys(("run_id", "problem", "prompt"))
         self._typed, self._lines = typed, iter(typed)
         self._has_page = has_page
-        self._standing = RunProgress()
+        self._progress = RunProgress()
         self._views: dict[str, View] = {}
         self._notices: list[str] = []
         self._replies: queue.SimpleQueue[str | None] = queue.SimpleQueue()
@@ -48,7 +38,7 @@ class WorkProgress:
 
     def __call__(self, event: events.Event) -> None:
         with self._lock:
-            self._standing.update(event)
+            self._progress.update(event)
             match event:
                 case events.RunStarted(run):
                     self._about["run_id"] = run.run_id
@@ -67,16 +57,16 @@ class WorkProgress:
 
     def state(self) -> View:
         with self._lock:
-            standing, got = self._standing, self._standing.download
-            for place, task in enumerate(standing.tasks.values()):
+            progress, got = self._progress, self._progress.download
+            for place, task in enumerate(progress.tasks.values()):
                 if task.id not in self._views:
                     self._views[task.id] = task_view(task, self._about["run_id"], place)
             return self._about | {
-                "phase": f"{got.label}: {size(got.done)} of {size(got.total)}" if got else standing.phase,
-                "model": standing.model,
+                "phase": f"{got.label}: {size(got.done)} of {size(got.total)}" if got else progress.phase,
+                "model": progress.model,
                 "notices": self._notices,
-                "draft_html": html.markdown(standing.draft),
-                "tasks": [self._views[name] | {"activity": standing.activities.get(name)} for name in standing.tasks],
+                "draft_html": html.markdown(progress.draft),
+                "tasks": [self._views[name] | {"activity": progress.activities.get(name)} for name in progress.tasks],
             }
 
     def answer(self, prompt_id: int, text: str | None) -> None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from chatbot.api import background, chatbot
+from chatbot.api import background
+from chatbot.api.chatbot import Chatbot, connect
 from chatbot.api.conversation import Conversation
 from chatbot.common.config import load_settings
 from chatbot.common.errors import Cancelled, ChatbotError, UsageError
@@ -35,7 +36,7 @@ class Work(Generic[T]):
 
     kind: Literal["turn", "script", "again", "writing"]
     title: str
-    action: Callable[[chatbot.Chatbot], T]
+    action: Callable[[Chatbot], T]
     replaces: str | None = None
     typed: Sequence[str] = ()
 
@@ -45,7 +46,7 @@ class Worker:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.settings = load_settings(options)
-        self.bot = chatbot.Chatbot(**options)
+        self.bot = Chatbot(**options)
         self.sessions = Sessions(self.settings.home)
         self._options = dict(options)
         self._at_work: dict[str, tuple[WorkProgress, threading.Thread]] = {}
@@ -79,7 +80,7 @@ class Worker:
             problem = None
             try:
                 options = self._options | ({"runner": runner} if runner else {})
-                with chatbot.connect(listen, progress, progress.cancel, **options) as bot:
+                with connect(listen, progress, progress.cancel, **options) as bot:
                     return work.action(bot)
             except Exception as error:
                 problem = _explained(error)
@@ -98,7 +99,7 @@ class Worker:
     def files(self, session: Session) -> dict[str, Path]:
         return self.conversation(self.bot, session).files | self.sessions.uploads(session)
 
-    def conversation(self, bot: chatbot.Chatbot, session: Session) -> Conversation:
+    def conversation(self, bot: Chatbot, session: Session) -> Conversation:
         """The session's conversation, continued from its last stored turn, with its current files."""
         stored = self.runs(session.turns)
         conversation = bot.conversation(stored[-1].run_id if stored else None)

@@ -23,10 +23,7 @@ _UNIQUE = "{}_without_repeats"
 
 @dataclass(frozen=True)
 class Catalog:
-    """The tables of a question.
-
-    `sources` has the code that loads each; `cases` the str method that unifies a column.
-    """
+    """A question's tables. `sources` has the code that loads each, and `cases` the method that unifies a column."""
 
     tables: dict[str, Table]
     sources: dict[str, str]

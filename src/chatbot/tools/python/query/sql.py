@@ -36,10 +36,7 @@ def column_names(catalog: Catalog) -> dict[str, tuple[list[str], Column]]:
 
 
 def aliases(names: Collection[str]) -> dict[str, str]:
-    """Unquoted aliases for column names, such as `unit_price` for `"unit price"`.
-
-    A small model rarely quotes a name.
-    """
+    """Aliases such as `unit_price` for `"unit price"`, because a small model rarely quotes a name."""
     plain = {re.sub(r"\W+", "_", name).strip("_"): name for name in names if name.startswith('"')}
     return {
         alias: name
@@ -65,10 +62,7 @@ def _with_real_names(query: str, catalog: Catalog) -> str:
 
 
 def _without_idle_source(query: str) -> str:
-    """Drops the FROM that the grammar requires, if only subqueries are selected.
-
-    It would repeat their value for each row.
-    """
+    """Drops a FROM that only the grammar required. It would repeat the subqueries' value for each row."""
     outer, *inner = _selects(query)
     words = [token[0] for token in outer]
     if not inner or "FROM" not in words:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from chatbot.common.errors import TaskError
 from chatbot.common.source import calls_sql, extract_code, method_of
 from chatbot.llm import prompts
-from chatbot.llm.base import Request
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import is_from_earlier_turn
 from chatbot.tools.base import RunContext, request_key
@@ -44,11 +43,8 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
     if repair:
         asked.append(prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice))
     is_first_try = not task.retries_used and task.id == (f"{task.checks}.check" if task.checks else task.id)
-    request = Request(
-        request_key(attempt),
-        prompt.messages(*asked),
-        temperature=0 if is_first_try else _SAMPLING,
-        fixed_messages=prompt.fixed_messages,
+    request = prompt.request(
+        request_key(attempt), prompt.messages(*asked), temperature=0 if is_first_try else _SAMPLING
     )
     reply = ""
     if task.way == "sql" or not (task.way or fields or _turns_to_script(repair)):

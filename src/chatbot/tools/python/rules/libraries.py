@@ -89,10 +89,7 @@ def use_current_frequencies(fault: Fault) -> Fix | None:
 
 
 def leave_out_text_columns(fault: Fault) -> Fix | None:
-    """Makes a statistic of a whole table skip its text columns.
-
-    A selected column, or numbers as text, needs conversion instead.
-    """
+    """Makes a statistic of a whole table skip its text columns. It does not apply to one selected column."""
     if not _NOT_NUMERIC.search(fault.crash.message) or _may_want_text_columns(fault):
         return None
     tables = {fact.partition(" is a DataFrame")[0] for fact in fault.crash.facts}

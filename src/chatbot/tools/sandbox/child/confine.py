@@ -1,7 +1,4 @@
-"""Confines itself with Landlock and seccomp, then executes the command.
-
-Usage: confine.py RULES_JSON COMMAND...
-"""
+"""`confine.py RULES_JSON COMMAND...` confines itself with Landlock and seccomp, then executes the command."""
 
 import ctypes
 import errno

@@ -1,7 +1,4 @@
-"""Watches what a script's filters, joins and reads really did. It changes nothing: every call gives what it would have.
-
-A finding is a label and a sentence.
-"""
+"""Watches a script's filters, joins and reads, and changes nothing. Each finding is a label and a sentence."""
 
 import difflib
 import functools

@@ -13,9 +13,9 @@ _MOST_POINTS = 200
 
 
 def watch(folder: Path) -> "PlotSaver":
-    gallery = PlotSaver(folder)
-    hooks.when_imported("matplotlib.pyplot", gallery.adapt)
-    return gallery
+    saver = PlotSaver(folder)
+    hooks.when_imported("matplotlib.pyplot", saver.adapt)
+    return saver
 
 
 def is_drawing(value: Any) -> bool:

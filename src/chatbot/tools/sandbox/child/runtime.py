@@ -106,10 +106,7 @@ class _Interpreter:
         return values.describe(result, self._scratch / "value.pickle")
 
     def _run_cell(self, job: dict[str, Any]) -> dict[str, Any]:
-        """Runs a cell, and prints its last value.
-
-        Earlier cells that this process has not run are first replayed silently.
-        """
+        """Runs a cell, and prints its last value. Earlier cells that this process lacks are replayed silently."""
         value = None
         statements = ast.parse(job["code"], crash.SCRIPT).body
         for statement, following in itertools.zip_longest(statements, statements[1:]):

@@ -40,10 +40,7 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
 
 
 def stack_tables(pattern: str, tables: dict[str, Any]) -> Any:
-    """Concatenates tables with the same columns.
-
-    Different columns would leave gaps, which sums and means silently skip.
-    """
+    """Concatenates tables. It refuses different columns, whose gaps a sum or a mean would silently skip."""
     import pandas as pd
 
     if not tables:
