@@ -35,8 +35,11 @@ def isolated(tmp_path, monkeypatch, model):
         name
         for name in os.environ
         if name.startswith(("CHATBOT_", "OPENAI_", "RAY_ADDRESS", "FORCE_COLOR", "NO_COLOR"))
+        or name in config.VARIABLES.values()
     ]:
         monkeypatch.delenv(name)
+    for name in ("OLLAMA_HOST", "LMSTUDIO_BASE_URL"):  # Away from the developer's own.
+        monkeypatch.setenv(name, f"{model.url}/absent/v1")
     settings = {"WEB": "off", "HOME": tmp_path / "home", "CACHE": SHARED_CACHE, "MODEL": "scripted", "BACKOFF": 0.01}
     settings["EFFORT"] = "quick"  # Tests of the checks ask for them.
     for name, value in settings.items():

@@ -14,8 +14,8 @@ class Seeded:
     """A model whose first reply is the broken script."""
 
     def __init__(self, model, code):
-        self._model, self._replies = model, [Reply(f"```python\n{code}\n```", model.profile.name, 0, 0)]
-        self.profile = model.profile
+        self._model, self._replies = model, [Reply(f"```python\n{code}\n```", model.name, 0, 0)]
+        self.name, self.profile = model.name, model.profile
 
     def complete(self, request, on_text=None):
         return self._replies.pop() if self._replies else self._model.complete(request, on_text)

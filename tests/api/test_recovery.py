@@ -192,7 +192,7 @@ def test_the_time_budget_ends_work_in_flight():
 
 def test_a_money_budget_without_a_price_is_refused():
     with pytest.raises(UsageError, match="CHATBOT_INPUT_PRICE"):
-        Chatbot(max_cost=1).ask("Anything")
+        Chatbot(model="unlisted", max_cost=1).ask("Anything")
 
 
 @pytest.mark.parametrize(("fault", "calls"), [(error(500), 3), (NO_CREDIT, 1)])

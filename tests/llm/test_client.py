@@ -3,25 +3,18 @@
 import itertools
 import json
 import time
+from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 
-from chatbot.common.config import load_settings
 from chatbot.common.errors import Deferred, ModelError, ReplyCut, UsageError
 from chatbot.llm import faults, shrink
-from chatbot.llm.base import Request, Schema
-from chatbot.llm.choose import open_model
+from chatbot.llm.base import Schema
+from chatbot.llm.failover import Failover
 from tests.support.faults import TRANSIENT
 from tests.support.http import Response, unused_port
-from tests.support.model_server import delta, error, event, stream, whole_stream
-
-
-def connect(**settings):
-    return open_model(load_settings(settings), lambda event: None, None, lambda llm: True)
-
-
-def request(text="Hi", **fields):
-    return Request("key", [{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}], **fields)
+from tests.support.model_server import connect, delta, error, event, in_turn, request, stream, whole_stream
 
 
 def failure(llm=None):
@@ -56,6 +49,7 @@ def test_a_temporary_fault_is_transient_and_the_client_does_not_retry_it(model, 
         (error(429, code="credit_balance_exhausted"), "Add credit"),
         (error(429, code="project_spend_limit_exceeded"), "Add credit"),
         (error(200, code=402), "Add credit"),
+        (error(400, "Your credit balance is too low to access the Anthropic API."), "is out of credit"),
         (error(429, headers={"Retry-After": "7200"}), "wait of 7200 s"),
         (stream(delta("so", "content_filter")), "withheld"),
     ],
@@ -83,8 +77,22 @@ def test_a_server_that_was_never_reached_is_not_waited_for_but_one_that_went_awa
         stream(delta("<think>hm"), delta("</think>\n\nHello", "stop")),
         stream(delta("no opening tag</think>Hello", "stop")),
         stream(*(bytes([byte]) for byte in delta("Hello", "stop").rstrip())),
+        stream(
+            delta(
+                [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}, {"type": "text", "text": "Hel"}]
+            ),
+            delta("lo", "stop"),
+        ),
     ],
-    ids=["plain JSON", "no choices or usage", "reasoning field", "think tags", "no opening tag", "byte by byte"],
+    ids=[
+        "plain JSON",
+        "no choices or usage",
+        "reasoning field",
+        "think tags",
+        "no opening tag",
+        "byte by byte",
+        "blocks",
+    ],
 )
 def test_odd_but_whole_replies_are_read(model, response):
     model.on(None, response)
@@ -136,7 +144,7 @@ def test_retry_after_is_read_in_every_form(headers, seconds):
         ("temperature", error(400, "Unsupported value: 'temperature'"), 2),
         ("stream_options", Response(422, '{"detail": [{"loc": ["body", "stream_options"], "msg": "Extra"}]}'), 2),
         ("response_format", error(400, "This model does not support json_schema"), 2),
-        ("response_format", error(400, "Bad request"), 0),
+        ("response_format", error(400, "Bad request"), 2),
     ],
 )
 def test_a_refused_parameter_is_dropped_and_remembered(model, name, refusal, still_sent):
@@ -159,6 +167,7 @@ def test_a_refusal_that_no_change_mends_is_reported_and_teaches_nothing(model):
     "overflow",
     [
         lambda: error(400, code="context_length_exceeded"),
+        lambda: Response(400, json.dumps([{"error": {"message": "It exceeds the maximum number of tokens allowed"}}])),
         lambda: error(429, "Request too large for this model"),
         lambda: error(500, "the request exceeds the available context size"),
         lambda: stream(b'error: {"code": 400, "type": "exceed_context_size_error"}\n\n'),
@@ -175,10 +184,11 @@ def test_a_prompt_that_cannot_shrink_is_explained(model):
     assert "too long for the model" in str(failure())
 
 
-def test_a_server_with_a_known_window_never_gets_more(model):
+def test_a_server_with_a_known_window_never_gets_more(model, monkeypatch):
     connect(context_tokens=1024).complete(request("data " * 2000))
+    monkeypatch.delenv("OPENAI_BASE_URL")
     assert shrink.length(model.asked[0].body["messages"]) < 3 * 1024
-    assert connect(base_url="http://localhost:11434/v1").profile.room < 3 * 4096
+    assert connect(base_url=None, model="ollama:x", ollama_host=f"127.0.0.1:{unused_port()}").profile.room < 3 * 4096
 
 
 @pytest.mark.parametrize(("name", "size"), [("gpt-6-luna", "small"), ("llama3.2:3b", "large"), ("local", "large")])
@@ -187,9 +197,9 @@ def test_a_setting_overrides_the_models_size(name, size):
 
 
 def test_settings_pick_the_model(no_model_set):
-    assert connect(api_key="some-key").profile.name == "gpt-6-luna"
-    assert connect(api_key="some-key", model="local:smollm2-135m").profile.name == "local:SmolLM2-135M-Instruct"
-    assert connect().profile.name == "local"
+    assert connect(api_key="some-key").name == "gpt-6-luna"
+    assert connect(api_key="some-key", model="local:smollm2-135m").name == "local:SmolLM2-135M-Instruct"
+    assert connect().name == "local"
     names = ["llama3.2:3b", "qwen3:1.7b", "qwen3:14b", "qwen3-30b-a3b", "gpt-6-luna"]
     assert [connect(api_key="some-key", model=name).profile.needs_examples for name in names] == [
         True,
@@ -201,3 +211,58 @@ def test_settings_pick_the_model(no_model_set):
     for name, words in (("gpt-6-luna", "needs OPENAI_API_KEY"), ("local:nothing", "no local model")):
         with pytest.raises(UsageError, match=words):
             connect(model=name)
+
+
+@pytest.mark.parametrize(("reasoning", "text"), [('{"tasks": []}', '{"tasks": []}'), ("Let me think", None)])
+def test_json_that_arrives_as_reasoning_is_the_reply(model, reasoning, text):
+    model.on(None, stream(event({"choices": [{"delta": {"reasoning_content": reasoning}}]}), delta("", "stop")))
+    with nullcontext() if text else pytest.raises(ModelError, match="empty reply"):
+        assert connect().complete(request(schema=Schema("plan", {}))).text == text
+
+
+@pytest.mark.parametrize(
+    ("refusal", "is_sent_again"),
+    [
+        (error(400, "response_format.json_schema.strict: Input should be True"), False),
+        (error(400, "Failed to generate JSON", "json_validate_failed", failed_generation="context length"), True),
+    ],
+    ids=["Anthropic", "Groq"],
+)
+def test_one_refused_schema_costs_no_other_request_its_schema(model, refusal, is_sent_again):
+    llm, users, ours = connect(), Schema("answer", {}, is_strict=False), Schema("plan", {"type": "object"})
+    model.on(None, in_turn(refusal, "Hello"))
+    for schema in (users, ours, users):
+        assert llm.complete(request(schema=schema)).text == "Hello"
+    assert ["response_format" in asked.body for asked in model.asked] == [True, False, True, is_sent_again]
+
+
+def test_a_server_without_schemas_is_asked_for_plain_json(model):
+    is_exact = lambda asked: asked.body["response_format"]["type"] == "json_schema"  # noqa: E731
+    model.on(
+        None, lambda asked: error(400, "This response_format type is unavailable now") if is_exact(asked) else "{}"
+    )
+    connect().complete(request("Reply in JSON", schema=Schema("plan", {})))
+    assert model.asked[-1].body["response_format"] == {"type": "json_object"}
+
+
+def test_a_wait_in_the_body_of_a_rate_limit_is_kept_and_named(model):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "47s"}]
+    model.on(None, Response(429, json.dumps([{"error": {"code": 429, "message": "Quota used", "details": details}}])))
+    caught = failure()
+    assert (caught.kind, caught.retry_after) == ("transient", 47)
+    assert str(caught).endswith("is limiting requests, and asks for a wait of 47 s (Quota used).")
+
+
+def test_calls_that_meet_one_outage_cause_no_switch_and_a_long_one_is_not_for_good(model):
+    now = [0]
+    llm = Failover(connect(), connect(model="spare"), lambda event: None, lambda: now[0])
+    model.on(None, lambda asked: error(503) if asked.body["model"] == "scripted" else "Hello")
+    for key in "abcabc":
+        with pytest.raises(ModelError):
+            llm.complete(replace(request(), key=key))
+    assert [llm.complete(replace(request(), key=key)).model for key in "ad"] == ["spare", "spare"]
+    now[0] += 1000
+    assert llm.complete(request()).model == "spare"
+    model.on(None, "Hello")
+    now[0] += 1000
+    assert llm.complete(request()).model == "scripted"

@@ -60,9 +60,17 @@ def test_the_key_comes_from_colab_or_a_hidden_prompt(no_model_set, monkeypatch, 
         sys.modules, "google.colab", types.SimpleNamespace(userdata=types.SimpleNamespace(get=secrets.__getitem__))
     )
     monkeypatch.setattr(user.getpass, "getpass", lambda prompt: typed)
-    assert user.find_key({}) == key
+    assert user.choose_model({}) == {"api_key": key}
 
 
 def test_a_key_in_the_environment_is_not_asked_for(monkeypatch):
     monkeypatch.setattr(user.getpass, "getpass", lambda prompt: 1 / 0)
-    assert user.find_key({}) is None
+    assert user.choose_model({}) == {}
+
+
+@pytest.mark.parametrize(("typed", "chosen"), [("y", "gemini:gemini-flash-latest"), ("n", None)])
+def test_another_providers_key_is_used_only_after_a_yes(no_model_set, monkeypatch, typed, chosen):
+    monkeypatch.setenv("GEMINI_API_KEY", "key-of-gemini")
+    monkeypatch.setattr("builtins.input", lambda prompt: typed)
+    monkeypatch.setattr(user.getpass, "getpass", lambda prompt: "")
+    assert user.choose_model({}).get("model") == chosen

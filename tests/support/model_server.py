@@ -1,14 +1,22 @@
 """A scripted model: a real HTTP server that answers by what it is asked, so the real client is always in the path."""
 
+import base64
+import io
 import json
 import secrets
 import threading
 from dataclasses import dataclass, field
 
+from PIL import Image
+
+from chatbot.common.config import load_settings
 from chatbot.llm import prompts
+from chatbot.llm.base import Request
+from chatbot.llm.choose import open_model
 from tests.support.http import Response, Server
 
 KINDS = ("plan", "code", "think", "resolve_input", "lesson", "arguments", "structured", "answer")
+KINDS += ("label", "label_design", "pictures")
 
 
 @dataclass
@@ -18,16 +26,31 @@ class Asked:
 
     @property
     def text(self):
-        return self.body["messages"][-1]["content"]
+        content = self.body["messages"][-1]["content"]
+        return content if isinstance(content, str) else content[-1]["text"]
+
+    @property
+    def pictures(self):
+        content = self.body["messages"][-1]["content"]
+        urls = [] if isinstance(content, str) else [part["image_url"]["url"] for part in content[:-1]]
+        return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
 
     @property
     def kind(self):
-        system = self.body["messages"][0]["content"]
+        system = str(self.body["messages"][0]["content"])
         kinds = {kind: kind for kind in KINDS} | {"analyst": "code", "tables": "code"}
         return next(
             (kinds[name] for name in kinds if system.startswith(prompts.load(name).system.strip().partition("{")[0])),
             "answer",
         )
+
+
+def connect(**settings):
+    return open_model(load_settings(settings), lambda event: None, None, lambda llm: True)
+
+
+def request(text="Hi", **fields):
+    return Request("key", [{"role": "system", "content": "Be brief."}, {"role": "user", "content": text}], **fields)
 
 
 def event(payload):
@@ -42,11 +65,11 @@ def stream(*pieces):
     return Response(body=iter(pieces), content_type="text/event-stream")
 
 
-def whole_stream(pieces, finish="stop"):
+def whole_stream(pieces, finish="stop", **usage):
     for piece in pieces:
         yield delta(piece)
     yield delta("", finish)
-    yield event({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
+    yield event({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10} | usage})
     yield b"data: [DONE]\n\n"
 
 
@@ -83,6 +106,8 @@ class ModelServer(Server):
         super().__init__(self._answer)
         self.base_url = f"{self.url}/{secrets.token_hex(4)}/v1"  # Ports are reused, and clients remember servers.
         self.asked = []
+        self.routes = {"/v1/models": {"data": [{"id": "scripted", "owned_by": "vllm", "max_model_len": 32_000}]}}
+        """What it says about its models, by the end of the path."""
         self._lock = threading.Lock()
         self._rules = [("answer", "", lambda asked: f"From: {asked.text.partition('Question:')[0].strip()}")]
 
@@ -94,6 +119,10 @@ class ModelServer(Server):
         return [asked for asked in self.asked if asked.kind == kind]
 
     def _answer(self, request):
+        path = request.path.partition("?")[0]
+        if not path.endswith("/chat/completions"):
+            found = [body for route, body in self.routes.items() if path.endswith(route) and "absent" not in path]
+            return Response(200, json.dumps(found[0])) if found else Response(404)
         asked = Asked(json.loads(request.body), request.headers)
         with self._lock:
             self.asked.append(asked)

@@ -110,3 +110,23 @@ def test_a_script_is_written_with_what_the_pages_said_in_view(site, model):
     tasks = [task("a", "search", "lake depth"), task("b", text="Double the depth", needs="a")]
     assert Chatbot(searxng_url=site.url).run({"tasks": tasks}).tasks[1].result == 424
     assert "212 metres" in model.asked[0].text
+
+
+def test_an_engine_that_cannot_be_reached_beside_throttled_ones_is_transient(ddgs, run_tasks, monkeypatch):
+    gone = {"name": "gone", "provider": "gone", "search_url": f"http://127.0.0.1:{unused_port()}/"}
+    monkeypatch.setitem(ENGINES["text"], "gone", type("Gone", (ENGINES["text"]["duckduckgo"],), gone))
+    ddgs.pages["/html"] = Response(429)
+    assert run_tasks(task("a", "search", "lake")).tasks[0].error_history[0].kind == "transient"
+
+
+@pytest.mark.parametrize(
+    ("page", "kind", "words"),
+    [
+        (Response(403), "permanent", "Add json to search.formats"),
+        (Response(200, '{"results": [], "unresponsive_engines": [["bing", "timeout"]]}'), "transient", "bing: timeout"),
+    ],
+)
+def test_searxng_says_why_it_gave_nothing(site, run_tasks, page, kind, words):
+    site.pages["/search"] = page
+    (failure,) = run_tasks(task("a", "search", "lake"), searxng_url=site.url).tasks[0].error_history
+    assert failure.kind == kind and words in failure.message

@@ -28,8 +28,8 @@ def missing(failed: Sequence[TaskState]) -> str:
     return _section("Missing", lines)
 
 
-def assumed(done: Sequence[TaskState]) -> str:
-    return _section("Note", [escaped(note) for note in _notes(done)])
+def assumed(done: Sequence[TaskState], more: Sequence[str]) -> str:
+    return _section("Note", [escaped(note) for note in [*_notes(done), *more]])
 
 
 def doubted(done: Sequence[TaskState], verdicts: Sequence[Verdict]) -> str:

@@ -1,17 +1,18 @@
 """Composes the answer from what the tasks really produced."""
 
+import functools
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from chatbot.answer import caveats, citations, formatting, structured, verify_names, verify_numbers
+from chatbot.answer import caveats, citations, formatting, pages, structured, verify_names, verify_numbers
 from chatbot.common.errors import ReplyCut
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
 from chatbot.events import AnswerDraft, Listener
-from chatbot.llm import previews, prompts
+from chatbot.llm import pictures, previews, prompts
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
 from chatbot.llm.history import ChatHistory
 from chatbot.models import Source, agreement
@@ -45,6 +46,8 @@ class _Work:
         self.done = [task for task in tasks if task.status == "succeeded"]
         self.failed = [task for task in tasks if task.status != "succeeded"]
         self.lacking = [task for task in tasks if not task.is_whole]
+        self.notes: list[str] = []
+        """Notes on the answer itself, rather than on a task."""
         used = {need for task in self.done for need in task.needs}
         self.last = [task for task in self.done if task.id not in used]
         self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
@@ -54,20 +57,25 @@ class _Work:
             caveats.doubted(self.done, self.verdicts),
             caveats.outvoted(self.verdicts),
             caveats.missing(self.lacking),
-            caveats.assumed(self.done),
+            caveats.assumed(self.done, self.notes),
         ]
 
 
 @dataclass(frozen=True)
 class Composer:
     llm: LLM
-    files: FileSet
+    files_of: Callable[[Iterable[TaskState]], FileSet]
+    """Gives the run's files, with those that some tasks made."""
     history: ChatHistory
     retrying: Callable[[Callable[[], Reply]], Reply]
     emit: Listener
 
+    @property
+    def files(self) -> FileSet:
+        return self.files_of(())
+
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
-        work, prompt, model = _Work(tasks), prompts.load("answer"), self.llm.profile
+        work, model = _Work(tasks), self.llm.profile
         if work.is_all_lost:
             return Answer(f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}")
         if not (tasks := work.tasks):
@@ -88,8 +96,11 @@ class Composer:
         retrieved = citations.retrieved_by(work.done)
         # A small model's citations are guesses, so its claims are matched to their sources by rule.
         numbers = {one.url: number for number, one in enumerate(retrieved, 1)} if model.writes_answers else {}
-        asks = [prompt.part("cite") if numbers else "", prompt.part("gap") if may_find_gap else ""]
-        text = self._write(prompt.messages(*self._material(question, work, numbers), *asks))
+        prompt, material = prompts.load("answer").sized_for(model), self._material(question, work, numbers)
+        has_pages = model.searches_documents and any(re.search(r"\[page \d|, pp?\. \d", part) for part in material)
+        asks = {"cite": bool(numbers), "pages": has_pages, "gap": may_find_gap}
+        messages = prompt.messages(*material, *(prompt.part(name) for name, is_asked in asks.items() if is_asked))
+        text = self._write(messages, work)
         if may_find_gap and text.startswith(_GAP_MARK):
             return Gap(one_line(text.removeprefix(_GAP_MARK)).rstrip("."))
         sources: list[Source] = []
@@ -113,19 +124,26 @@ class Composer:
             (value,) = ready
         else:
             material, evidence = self._material(question, work, {}), self._evidence(question, work)
-            value, unverified = structured.fill(schema, material, evidence, self._complete)
+            complete = functools.partial(self._complete, work)
+            value, unverified = structured.fill(schema, material, evidence, complete)
         retrieved = enumerate(citations.retrieved_by(work.done), 1)
         sources = [Source(number=number, title=one.title, url=one.url) for number, one in retrieved]
         return Answer(
-            value, sources, caveats.as_notes(work.lacking, work.done, unverified, work.verdicts), bool(unverified)
+            value,
+            sources,
+            [*caveats.as_notes(work.lacking, work.done, unverified, work.verdicts), *work.notes],
+            bool(unverified),
         )
 
     def _chat(self, question: str, work: _Work) -> Answer:
-        system = Message(role="system", content=prompts.load("answer").part("chat"))
+        system = Message(
+            role="system",
+            content=prompts.load("answer").part("chat" if self.llm.profile.writes_at_length else "brief_chat"),
+        )
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
-        text = self._write([system, *self.history.as_messages(self.llm.profile), asked])
+        text = self._write([system, *self.history.as_messages(self.llm.profile), asked], work)
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
-        return Answer(text + caveat if self._checked(text, question, work)[1] else text)
+        return Answer(_joined(text + caveat if self._checked(text, question, work)[1] else text, *work.endings()))
 
     def _material(self, question: str, work: _Work, numbers: dict[str, int]) -> list[str]:
         prompt, model = prompts.load("answer"), self.llm.profile
@@ -153,6 +171,7 @@ class Composer:
     def _checked(self, text: str, question: str, work: _Work) -> tuple[str, list[str]]:
         if not re.search(r"\d", text):
             return text, []
+        text = pages.checked(text, self.files_of(work.done))
         return verify_numbers.mark_unverified(text, self._evidence(question, work))
 
     def _unheld_names(self, text: str, question: str, work: _Work) -> list[str]:
@@ -177,15 +196,16 @@ class Composer:
             for task in tasks
             for part in (task.result, task.stdout, task.printed, task.profile, *task.pages.values())
         ]
+        facts += [[task.profile, task.doubts] for task in every if task.spec.gives_table]  # Those are counted by code.
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
         facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
-        if any(task.spec.is_models_words and (task.for_each or not task.needs) for task in every):
+        if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):
             facts += self.files.texts()
         elif work.done:
             return [*said, *facts]
         return [*said, *facts, *self._profiles(question)]
 
-    def _write(self, messages: list[Message]) -> str:
+    def _write(self, messages: list[Message], work: _Work) -> str:
         shown = ""
 
         def show(text: str) -> None:
@@ -195,20 +215,32 @@ class Composer:
                 self.emit(AnswerDraft(text))
 
         try:
-            return self._complete(messages, on_text=show)
+            return self._complete(work, messages, on_text=show)
         except ReplyCut as cut:
             return f"{cut.text.strip()}\n\n*The answer is cut off here: it ran into the model's length limit.*"
 
     def _complete(
         self,
+        work: _Work,
         messages: list[Message],
         schema: Schema | None = None,
         temperature: float = 0,
         on_text: OnText | None = None,
     ) -> str:
         key = f"answer:{hashlib.sha256(repr([messages, temperature]).encode()).hexdigest()[:16]}"
-        request = Request(key, messages, schema, temperature=temperature)
-        return self.retrying(lambda: self.llm.complete(request, on_text)).text.strip()
+        # Pictures that no task has looked at. A script's charts are left out, since its results say more.
+        sources = [task for task in work.last if task.tool != "python"]
+        files = self.files_of(sources)
+        names = pictures.sources_of(sources, files) if work.tasks else list(files.given)
+
+        def ask() -> Reply:
+            shown = pictures.for_model(files, names, self.llm)
+            last = Message(role="user", content="\n".join(filter(None, [shown.text, messages[-1]["content"]])))
+            work.notes = shown.notes
+            request = Request(key, [*messages[:-1], last], schema, temperature=temperature, pictures=shown.urls)
+            return self.llm.complete(request, on_text)
+
+        return self.retrying(ask).text.strip()
 
 
 def _listed(work: _Work) -> Answer:

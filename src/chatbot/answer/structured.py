@@ -75,12 +75,7 @@ def fill(
 def _wrapped(schema: dict[str, Any]) -> dict[str, Any]:
     shared = {name: part for name, part in schema.items() if name in ("$defs", "definitions", "$schema")}
     inner = {name: part for name, part in schema.items() if name not in shared}
-    return shared | {
-        "type": "object",
-        "properties": {"value": inner},
-        "required": ["value"],
-        "additionalProperties": False,
-    }
+    return shared | schemas.object_of(value=inner)
 
 
 def _as_prose(value: Any) -> str:

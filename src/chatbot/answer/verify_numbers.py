@@ -14,6 +14,7 @@ _SCALES = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9
 _DIGITS = r"\d{1,3}(?:(?:,\d\d)*(?:[,\u202f\u00a0 ]|\{,\})\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
 _SKIPPED = (
     r"https?://\S+|\[\d+\](?=[\s.,;\[]|$)|^[ \t]*(?:\#+\ )?\d+[.)](?=\ +\S)"  # Links, citations and items' numbers.
+    r"|\[[^\[\]\n]+,\ pp?\.\ ?[\d,\ –-]+\]"  # Pages.
     r"|[\w-]+\.[A-Za-z]\w{1,7}\b|(?!\d{1,3}(?:\.\d{3})+\b)\d{1,3}(?:\.\d+){2,}|\b[Tt]asks?\ \d+\b"  # Names, versions.
 )
 _FIGURE = re.compile(

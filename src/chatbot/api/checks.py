@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from chatbot.common.config import Effort, Settings
 from chatbot.common.source import calls_sql, method_of
-from chatbot.llm.model_profile import ModelProfile
+from chatbot.llm.base import LLM
 from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, Way
 
@@ -33,7 +33,7 @@ class Checker:
     """Adds checks to a run. `has_room(n)` says whether the budgets allow n more model calls."""
 
     effort: Effort
-    model: ModelProfile
+    llm: LLM
     has_schema: bool
     max_tasks: int | None
     has_room: Callable[[int], bool]
@@ -61,12 +61,12 @@ class Checker:
         """Whether further checks would fail as this one did."""
         if check.status == "dead" and check.error_history[-1].kind == "permanent":
             return True
-        return not self.model.varies_its_method and (check.status == "dead" or check.is_blank)
+        return not self.llm.profile.varies_its_method and (check.status == "dead" or check.is_blank)
 
     def _ways(self, task: TaskState) -> list[Way]:
         code = task.final_code or ""
         reads_tables = calls_sql(code) or bool(re.search(r"(?<![\w.])load\(|\bread_\w+\(", code))
-        if not self.model.varies_its_method:
+        if not self.llm.profile.varies_its_method:
             if calls_sql(code):
                 return ["pandas"] * 4
             return ["sql"] if reads_tables and self.has_schema and not task.needs and _sql_can_repeat(code) else []

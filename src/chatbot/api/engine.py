@@ -21,6 +21,7 @@ from chatbot.common.addresses import hosts_of
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import Settings, load_settings
 from chatbot.common.errors import BudgetReached, UsageError
+from chatbot.common.providers import AZURE, provider_in
 from chatbot.common.text import find_urls
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
@@ -33,8 +34,9 @@ from chatbot.executor.retry import RetryPolicy
 from chatbot.executor.run_state import RunState
 from chatbot.executor.scheduler import Scheduler
 from chatbot.llm.base import LLM, Reply, Request
-from chatbot.llm.choose import open_model
-from chatbot.llm.metered import MeteredLLM, ModelBudget
+from chatbot.llm.choose import open_cheap_model, open_model
+from chatbot.llm.metered import NO_PRICE, Meter, MeteredLLM, ModelBudget
+from chatbot.llm.roles import Roles
 from chatbot.models import Plan, Run, Task
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.tools import RAY_JOB, TOOLS
@@ -52,7 +54,7 @@ from chatbot.tools.sandbox.local import LocalScriptRunner
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
-    *("effort", "max_steps"),
+    *("effort", "max_steps", "cheap_model", "cheap_roles"),
     *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
@@ -110,13 +112,13 @@ class Engine:
             request = PlanRequest(question, file_set, lessons=learner.for_planning(question))
         tasks: list[Task] = []
         self.emit(PhaseChanged("planning"))
-        self._planner(self._open_model(), self._retrying).plan(request, tasks.append)
+        self._planner(self._open_roles().model("plan"), self._retrying).plan(request, tasks.append)
         return Plan(question=question, tasks=tasks)
 
     def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
         goal = checked_question(goal)
         file_set = FileSet(self._collect(files, goal, for_model=True), Overrides.of(self.settings))
-        llm = self._open_model()
+        llm = self._open_roles().model("code")
 
         def complete(request: Request) -> Reply:
             return self._retrying(lambda: llm.complete(request, lambda text: self.cancel.check()))
@@ -176,8 +178,10 @@ class Engine:
         workspace, learner = self._workspace(head), self._learner(head.run_id)
         keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
 
+        joiner = " and " if settings.cheap_model else ", then "
+
         def update_usage(head: RunHead) -> None:
-            head.usage, head.model = llm.usage, ", then ".join(llm.models) or llm.profile.name
+            head.usage, head.model = meter.usage, joiner.join(meter.models) or roles.main.name
 
         def check_time() -> float | None:
             cancel.check()
@@ -194,7 +198,7 @@ class Engine:
         def has_room(calls: int) -> bool:
             """Whether the budgets allow that many more model calls, and as much time again as the run has taken."""
             has_time = settings.max_seconds is None or run_state.seconds * 2 < settings.max_seconds
-            return has_time and llm.has_room(calls)
+            return has_time and meter.has_room(calls)
 
         def earlier_result(task_id: str) -> TaskState | None:
             if task := history.results.get(task_id):
@@ -205,7 +209,8 @@ class Engine:
             stack.callback(lambda: learner.close(in_a_hurry=head.status == "interrupted"))
             budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
             add_call = functools.partial(store.add_call, head.run_id)
-            llm = MeteredLLM(self._open_model(), budget, store.calls(head.run_id), add_call, check_time)
+            meter = Meter(budget, store.calls(head.run_id), add_call, check_time)
+            roles = self._open_roles(lambda llm: MeteredLLM(llm, meter))
             cluster = stack.enter_context(closing(ClusterConnection(settings.ray_address, cancel)))
             local = stack.enter_context(closing(LocalScriptRunner(settings, cancel, user)))
             scripts = self._connect(cluster, tools) or local
@@ -215,7 +220,7 @@ class Engine:
                 head, stored, store, listener, update_usage, learner.task_ended, earlier_result, workspace.withdraw
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
-            services = llm, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
+            services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
             context = RunContext(head, settings, *services, has_room)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
@@ -228,9 +233,10 @@ class Engine:
             yield Pipeline(
                 run_state,
                 Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
-                self._planner(llm, retrying),
-                Checker(effort_for(head, settings), llm.profile, has_schema, settings.max_tasks, has_room),
-                Composer(llm, files, history, retrying, emit),
+                self._planner(roles.model("plan"), retrying),
+                Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
+                Composer(roles.model("answer"), context.file_set, history, retrying, emit),
+                roles,
                 learner,
                 files,
                 history,
@@ -253,13 +259,17 @@ class Engine:
         cpus = connect(cluster, for_jobs=RAY_JOB in tools)
         return RayScriptRunner(self.settings, cluster, cpus) if self.settings.runner == "ray" else None
 
-    def _open_model(self) -> LLM:
-        if self.settings.approve and self.user is None:
+    def _open_roles(self, wrap: Callable[[LLM], LLM] = lambda llm: llm) -> Roles:
+        settings = self.settings
+        if settings.approve and self.user is None:
             raise UsageError("--approve needs a terminal to ask at.")
-        llm = open_model(self.settings, self.emit, self.user.confirm if self.user else None, passes_trial)
-        if self.settings.max_cost is not None and not llm.profile.priced:
-            raise UsageError("--max-cost needs the model's price. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE.")
-        return llm
+        arguments = settings, self.emit, self.user.confirm if self.user else None, passes_trial
+        main, cheap = open_model(*arguments), open_cheap_model(*arguments)
+        for llm in filter(None, (main, cheap)) if settings.max_cost is not None else ():
+            # The price of an Azure deployment is known only from its first reply.
+            if not llm.profile.prices and provider_in(llm.name) is not AZURE:
+                raise UsageError(NO_PRICE.format(" or ".join(filter(None, [llm.name, settings.fallback_model]))))
+        return Roles(wrap(main), cheap and wrap(cheap), settings.cheap_roles)
 
     def _planner(self, llm: LLM, retrying: Retrying) -> Planner:
         return Planner(llm, {name: tool.summary for name, tool in self.custom_tools.items()}, retrying, self.emit)

@@ -17,6 +17,7 @@ from chatbot.events import Listener, Notice, PhaseChanged, RunEnded, RunStarted
 from chatbot.executor.run_state import RunState
 from chatbot.executor.scheduler import Planning, Scheduler
 from chatbot.llm.history import ChatHistory
+from chatbot.llm.roles import Roles
 from chatbot.models import Plan, Run, RunStatus, Task, agreement
 from chatbot.models.state import TaskState
 from chatbot.tools.lessons.learner import Learner
@@ -31,6 +32,7 @@ class Pipeline:
     planner: Planner
     checker: Checker
     composer: Composer
+    roles: Roles
     learner: Learner
     files: FileSet
     history: ChatHistory
@@ -86,15 +88,28 @@ class Pipeline:
 
     def _check(self) -> list[TaskState]:
         """Runs checks until none is left to run. Returns all the tasks, checks included."""
+        self._take_over_disputed()
         while checks := self.checker.next_checks(tasks := list(self.run_state.tasks.values())):
             for check in checks:
                 self.run_state.add_check(check)
             self.emit(PhaseChanged("checking"))
             self.scheduler.run()
+            self._take_over_disputed()
         for verdict in agreement.verdicts(tasks):
             self.run_state.set_outvoted(verdict.task, is_outvoted=verdict.leader is not verdict.task)
         self.run_state.head.checked = agreement.overall(tasks)
         return tasks
+
+    def _take_over_disputed(self) -> None:
+        """Has the main model redo each task of the cheap one whose result a check contradicts."""
+        for verdict in agreement.verdicts(list(self.run_state.tasks.values())):
+            task = self.run_state.tasks[verdict.task.id]  # It is pending if it needs a task that was just taken over.
+            is_cheap = not task.reused_from and self.roles.model_for(task) is not self.roles.main
+            if verdict.others and task is verdict.task and is_cheap:
+                self.emit(Notice(f"A check disagrees with task {task.id}, so {self.roles.main.name} takes it over."))
+                self.run_state.take_over(task)
+        if self.run_state.with_status("pending"):
+            self.scheduler.run()
 
     def _replan(self, gap: str | None) -> None:
         head = self.run_state.head

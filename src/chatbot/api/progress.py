@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from chatbot import events
-from chatbot.common.text import as_text, one_line
-from chatbot.models import Items, RunSummary, Step, TaskRun
+from chatbot.common.text import as_text, count, one_line
+from chatbot.models import Items, RunSummary, Step, TaskRun, Usage
 from chatbot.models.tools import spec_of
 
 _URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
@@ -42,7 +42,7 @@ def outcome(task: TaskRun) -> str:
     """A task's result or error, in one line."""
     if task.status != "succeeded":
         return one_line(task.error or "", 300)
-    if task.items:
+    if task.items and task.for_each:
         return f"{progress(task.items)}: {one_line(as_text(task.result))}"
     return "" if task.result is None else spec_of(task.tool).summarize(task.result)
 
@@ -65,6 +65,17 @@ def remarks(task: TaskRun) -> list[str]:
 
 def checked(run: RunSummary) -> str:
     return _CHECKED[run.checked] if run.answer is not None else ""
+
+
+def spending(*usages: Usage) -> list[str]:
+    """The calls, tokens and dollars of some runs together."""
+    calls, given, cached, written, cost = (
+        sum(getattr(usage, name) or 0 for usage in usages)
+        for name in ("calls", "input_tokens", "cached_tokens", "output_tokens", "cost")
+    )
+    tokens = f"{given:,} tokens in{f' ({cached:,} cached)' if cached else ''}, {written:,} out" if calls else ""
+    dollars = f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}" if cost >= 0.0001 else "under $0.0001" if cost else ""
+    return list(filter(None, [count(calls, "model call"), tokens, dollars]))
 
 
 def progress(items: Items) -> str:

@@ -4,18 +4,28 @@ import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from chatbot.common import redaction, system
 from chatbot.common.encodings import decode
 from chatbot.common.errors import UsageError
+from chatbot.common.providers import OPENAI, PROVIDERS, provider_in
 
-HOSTED_MODEL = "gpt-6-luna"
 _CHECKOUT = Path(__file__).resolve().parents[3]
 _REMEMBERED = "model.env"
 _CHOSEN = {"api_key", "base_url", "model"}
@@ -31,9 +41,13 @@ def _url(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _hide(key: SecretStr) -> SecretStr:
+    redaction.hide(key.get_secret_value())
+    return key
+
+
 def _check_key(key: SecretStr) -> SecretStr:
-    value = key.get_secret_value()
-    redaction.hide(value)
+    value = _hide(key).get_secret_value()
     if not (value.isascii() and value.isprintable()):
         raise ValueError("it holds a character that no key has; paste it again")
     return key
@@ -47,6 +61,11 @@ def _check_encoding(name: str) -> str:
     return name
 
 
+def _split(roles: object) -> object:
+    return roles.replace(",", " ").split() if isinstance(roles, str) else roles
+
+
+Role = Literal["plan", "code", "check", "items", "summaries", "answer"]
 Effort = Literal["quick", "normal", "thorough"]
 _WebUrl = Annotated[str, _url("http", "https")]
 _Key = Annotated[SecretStr, AfterValidator(_check_key)]
@@ -56,7 +75,21 @@ _Count = Annotated[int, Field(ge=1)]
 _Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Settings(BaseModel):
+_OTHER_PROVIDERS = [provider for provider in PROVIDERS.values() if provider is not OPENAI]
+# Other programs read these variables too, so a value is checked only when its provider is used.
+_PROVIDER_FIELDS: dict[str, Any] = {
+    name: (kind | None, None)
+    for provider in _OTHER_PROVIDERS
+    for name, kind in ((provider.key_setting, Annotated[SecretStr, AfterValidator(_hide)]), (provider.url_setting, str))
+    if name
+}
+if TYPE_CHECKING:
+    _ProviderSettings = BaseModel
+else:
+    _ProviderSettings = create_model("ProviderSettings", **_PROVIDER_FIELDS)
+
+
+class Settings(_ProviderSettings):
     """Every setting. `.env.example` explains each."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
@@ -65,11 +98,14 @@ class Settings(BaseModel):
     base_url: _WebUrl | None = None
     model: str | None = None
     model_size: Literal["small", "large"] | None = None
+    model_images: Literal["on", "off"] | None = None
     model_timeout: _Seconds = 300
     context_tokens: Annotated[int, Field(ge=1024)] | None = None
     fallback_model: str | None = None
     fallback_base_url: _WebUrl | None = None
     fallback_api_key: _Key | None = None
+    cheap_model: str | None = None
+    cheap_roles: Annotated[tuple[Role, ...], BeforeValidator(_split)] = "items,summaries"  # type: ignore[assignment]
     local_idle_minutes: Annotated[float, Field(gt=0)] = 10
 
     home: _Folder = Field(default_factory=lambda: platformdirs.user_data_path("ask"))
@@ -129,7 +165,7 @@ class Settings(BaseModel):
 
 
 _OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
-_PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""}
+_PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""} | dict.fromkeys(_PROVIDER_FIELDS, "")
 VARIABLES = {
     name: _PREFIXES.get(name, "CHATBOT_") + name.upper() for name in Settings.model_fields if name not in _OPTIONS_ONLY
 }
@@ -148,14 +184,17 @@ def load_settings(options: Mapping[str, Any]) -> Settings:
     folder = {} if Path.cwd() == _CHECKOUT else _read(Path.cwd() / ".env")
     values = checkout | _distrust(folder, explicit, checkout) | explicit
     settings = _validate(values, given)
-    if settings.api_key is None and settings.base_url is None and (remembered := _read(settings.home / _REMEMBERED)):
+    remembered = _read(settings.home / _REMEMBERED) if settings.base_url is None else {}
+    is_provider = "base_url" not in remembered and provider_in(remembered.get("model"))
+    if remembered and (is_provider or settings.api_key is None):
         # Nothing else is taken from there: ./.env may have moved the home.
-        return _validate({name: remembered[name] for name in _CHOSEN & remembered.keys()} | values, given)
-    return settings
+        values = {name: remembered[name] for name in _CHOSEN & remembered.keys()} | values
+    _check_keys_stay(values, folder, explicit, checkout)
+    return _validate(values, given) if remembered else settings
 
 
 def remember_model(home: Path, choice: Mapping[str, str]) -> Path:
-    """Stores the key or server chosen at first use, readable by this user alone."""
+    """Stores the key, server or model chosen at first use, readable by this user alone."""
     path = home / _REMEMBERED
     quoted = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in choice.items()}
     system.write_atomically(path, "".join(f"{VARIABLES[n]}='{v}'\n" for n, v in quoted.items()).encode(), 0o600)
@@ -180,15 +219,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]) -> dict[str, Any]:
-    """Refuses a working folder's `.env`, which may be a stranger's, if it redirects a key or loosens a limit."""
+    """Refuses a working folder's `.env`, which may be a stranger's, if it loosens a limit or a safeguard."""
     trusted = checkout | explicit
-    for server, key in _KEY_OF_SERVER.items():
-        redirects = server in folder and server not in explicit and folder[server] != checkout.get(server)
-        if redirects and (explicit.get(key) or folder.get(key) or checkout.get(key)) != folder.get(key):
-            raise UsageError(
-                f"./.env sets {VARIABLES[server]}, but {VARIABLES[key]} comes from elsewhere and is not sent there. "
-                "Set both in the same place."
-            )
     for name in _SANDBOX_LIMITS:
         if name in folder and name not in explicit:
             wanted, allowed = (getattr(_validate(_only(name, source), {}), name) for source in (folder, trusted))
@@ -203,6 +235,20 @@ def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[s
         if name in folder and name not in explicit:
             raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
     return folder
+
+
+def _check_keys_stay(
+    values: dict[str, Any], folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]
+) -> None:
+    """Refuses a working folder's `.env` that would have a key from elsewhere sent to its own server."""
+    used = filter(None, (provider_in(values.get(name)) for name in ("model", "fallback_model", "cheap_model")))
+    for server, key in (_KEY_OF_SERVER | {one.url_setting: one.key_setting for one in used}).items():
+        redirects = server in folder and server not in explicit and folder[server] != checkout.get(server)
+        if redirects and values.get(key) != folder.get(key):
+            raise UsageError(
+                f"./.env sets {VARIABLES[server]}, but {VARIABLES[key]} comes from elsewhere and is not sent there. "
+                "Set both in the same place."
+            )
 
 
 def _only(name: str, values: dict[str, Any]) -> dict[str, Any]:

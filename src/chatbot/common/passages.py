@@ -1,11 +1,14 @@
 """Picks the passages of a long text that are relevant to a query."""
 
+import itertools
 import re
 import sqlite3
 from contextlib import closing
 
 from chatbot.common.text import well_formed
 
+PAGE_BREAK = "\f"
+_MARK = re.compile(r"\[(?:page|part) \d+\]")
 _PASSAGE = 400
 _GAP = "\n[…]\n"
 _UNSPACED = re.compile(r"[\u3040-\u9fff]")  # Chinese and Japanese, where each character counts as a word.
@@ -47,16 +50,32 @@ def split(text: str, length: int) -> list[str]:
     return pieces
 
 
+def numbered(sections: list[str], unit: str) -> str:
+    """The sections as one text, with a mark such as `[page 3]` before each."""
+    return "\n".join(f"[{unit} {number}]\n{section.strip()}" for number, section in enumerate(sections, 1))
+
+
+def with_page_numbers(text: str) -> str:
+    """The text with a mark before each page. Pages are separated by form feeds."""
+    return numbered(text.split(PAGE_BREAK), "page") if PAGE_BREAK in text else text
+
+
+def mark_before(text: str, place: int) -> str:
+    """The mark of the page or part that this place of a numbered text is in, with a space after it; or ""."""
+    start = max(text.rfind(f"[{unit} ", 0, place) for unit in ("page", "part"))
+    return f"{found[0]} " if start >= 0 and (found := _MARK.match(text, start)) else ""
+
+
 def stretch(text: str, number: int, total: int) -> str:
     """Part `number` of `total`, from 1. Parts overlap, so that what lies at a border is whole in one of them."""
     length = len(text) / total
     start, end = max(int((number - 1.1) * length), 0), int((number + 0.1) * length)
-    return text[start:end]
+    return mark_before(text, start) + text[start:end]
 
 
-def relevant(text: str, query: str, room: int) -> str:
+def relevant(text: str, query: str, room: int, *, only_matches: bool = False) -> str:
     """The text if it fits in `room`; else its best passages by BM25, or if none stand out, some from all over."""
-    if len(text) <= room:
+    if len(text := with_page_numbers(text)) <= room:
         return text
     pieces = split(text, length := max(min(_PASSAGE, room // 2), 40))
     matches, fitting = _search(pieces, query), max(1, room // (len(pieces[0]) + len(_GAP)))
@@ -65,18 +84,20 @@ def relevant(text: str, query: str, room: int) -> str:
     padded = [0.0, *scores, 0.0]
     ranks = [score + 0.3 * max(padded[place], padded[place + 2]) for place, score in enumerate(scores)]
     order = [place for place in sorted(range(len(pieces)), key=lambda place: -ranks[place]) if ranks[place]]
-    if not _is_focused(matches, room // length):
+    if not only_matches and not _is_focused(matches, room // length):
         best = order[: (fitting + 1) // 2]
         wanted = fitting - len(best)
         spread = (place * (len(pieces) - 1) // max(wanted - 1, 1) for place in range(wanted))
         order = list(dict.fromkeys([*best, *spread]))
-    chosen: list[int] = []
+    chosen: set[int] = set()
     for place in order:
         if (room := room - len(pieces[place]) - len(_GAP)) < 0 and chosen:
             break
-        chosen.append(place)
-    shown = "".join(("" if not place or place - 1 in chosen else _GAP) + pieces[place] for place in sorted(chosen))
-    return (shown + ("" if len(pieces) - 1 in chosen else _GAP)).strip()
+        chosen.add(place)
+    starts, has_marks = [0, *itertools.accumulate(map(len, pieces))], bool(_MARK.match(text))
+    gaps = {p: _GAP + (mark_before(text, starts[p]) if has_marks else "") for p in chosen if p and p - 1 not in chosen}
+    shown = "".join(gaps.get(place, "") + pieces[place] for place in sorted(chosen))
+    return (shown + ("" if len(pieces) - 1 in chosen else _GAP)).strip() if chosen else ""
 
 
 def _stem(word: str) -> str:

@@ -112,3 +112,8 @@ def alike(text: str, choices: Iterable[str]) -> str | None:
 
 def _plain(text: str) -> str:
     return re.sub(r"[\s_]|(?<=[^\W\d])-(?=[^\W\d])", "", text).lower()
+
+
+def object_of(**properties: Any) -> dict[str, Any]:
+    """The schema of an object that has exactly these properties, as strict servers require."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -24,7 +24,8 @@ where window with
 """
 _PREPARES = re.compile(
     r"\w+ = load\([^()]*\)|(.+) = \1\.str\.split\(\)\.str\.join\(' '\)\.str\.\w+\(\)|\w+_without_repeats = .*"
-    r"|\w+\['row_number'\] = range\(.*|df = \w+|(.+) = \2\.str\.replace\(',', ''\)\.str\.extract.*"
+    r"|\w+\['row_number'\] = range\(.*|df = \w+|table_\w+ = inputs\['[^']*'\]"
+    r"|(.+) = \2\.str\.replace\(',', ''\)\.str\.extract.*"
 )
 
 

@@ -36,10 +36,13 @@ class FileSet:
         except UsageError as error:
             raise UsageError(str(error).replace(str(path), name)) from error
 
+    def named_first(self, query: str) -> list[str]:
+        return sorted(self.paths, key=lambda name: Path(name).name not in query)
+
     def readings(self, query: str) -> dict[str, Reading]:
         """Reads up to MOST_DESCRIBED files, starting with those that the query names."""
         found = {}
-        for name in sorted(self.paths, key=lambda name: Path(name).name not in query)[:MOST_DESCRIBED]:
+        for name in self.named_first(query)[:MOST_DESCRIBED]:
             try:
                 found[name] = self.read(name)
             except UsageError:

@@ -29,14 +29,15 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         shown.profile = {column.name: _profile(column) for column in table.columns}
         shown.duplicate_rows = table.duplicate_rows
         shown.code = table.call(path.name) if table.reader.startswith("read_") else None
-    elif reading.text is None:
+    elif reading.text is None and reading.format != "image":
         raise UsageError(f"{path} is binary, and neither a table nor a document. Only code can open it.")
     else:
-        lines = reading.text.splitlines()
-        shown.rows = round(len(lines) * reading.size / len(reading.text)) if reading.is_cut else len(lines)
+        lines = (text := reading.text or "").splitlines()
+        shown.rows = round(len(lines) * reading.size / len(text)) if reading.is_cut else len(lines)
         shown.rows_estimated = reading.is_cut
         shown.head = [one_line(line, 300) for line in lines[:1000] if line.strip()][:HEAD_ROWS]
         shown.notes = ["It is too large to be read as a document; code gets all of it."] if reading.is_cut else []
+    shown.notes += [note.text for note in reading.notes]
     if others := [name for name in sheets if name != shown.sheet]:
         shown.notes.append(f"It also holds {', '.join(map(repr, others))}; pass --sheet NAME to see one.")
     return shown

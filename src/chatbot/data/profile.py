@@ -20,7 +20,8 @@ _MOST_MATCHES = 12
 def profile(reading: Reading, query: str, room: int) -> str:
     """Describes a file in about `room` characters. What is relevant to the query has priority."""
     if not reading.is_table:
-        return passages.relevant(reading.text or "", query, room)
+        notes = " ".join(note.text for note in reading.notes)
+        return "\n".join(filter(None, [notes, passages.relevant(reading.text or "", query, room)]))
     if len(reading.tables) == 1:
         return describe(reading.tables[0], query, room)
     shown = sorted(reading.tables, key=lambda table: -relevance(table, query))[: min(_MOST_SHEETS, max(room // 200, 1))]

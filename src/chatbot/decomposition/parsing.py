@@ -11,7 +11,7 @@ from chatbot.common.errors import PlanError
 from chatbot.common.text import as_text, find_urls, well_formed
 from chatbot.models import Task
 from chatbot.models.graph import means_files
-from chatbot.models.tools import TOOLS
+from chatbot.models.tools import TOOLS, spec_of
 
 RawTask = dict[str, Any]
 _LIST_OF_TASKS = re.compile(r"""\s*(?:```\w*\s*)?(?:\{[^\[\]]*?["']tasks["']\s*:\s*)?\[""")
@@ -108,6 +108,7 @@ def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
         needs = list(earlier[-1:] if tool == "write_file" else earlier)
     needs = [need for need in dict.fromkeys(needs) if need and (need != task_id or need in earlier)]
 
+    for_each = None if spec_of(tool).gives_table else for_each
     if not for_each:
         tool, text = _fitting(tool, text, needs)
     code = code if tool == "python" else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from chatbot.common.schemas import object_of
 from chatbot.common.text import find_urls
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import Table
@@ -64,6 +65,8 @@ def applies(tool: str, question: str, files: FileSet, *, is_replan: bool) -> boo
             return bool(readings or others) and not only_tables
         case "think":
             return not only_tables or bool(urls) or any(_is_for_reading(t) for one in readings for t in one.tables)
+        case "label":
+            return any(_is_for_reading(table) for one in readings for table in one.tables)
         case "write_file":
             return any(_WRITABLE.search(name) for name in others)
     return True
@@ -87,28 +90,24 @@ def files_to_go_through(question: str, files: FileSet) -> str | None:
 
 
 def any_plan(tools: Sequence[str]) -> Shape:
-    return _object(tasks={"type": "array", "items": _task(tools, for_each={"type": ["string", "null"]})})
+    return object_of(tasks={"type": "array", "items": _task(tools, for_each={"anyOf": [_TEXT, {"type": "null"}]})})
 
 
 def short_plan(tools: Sequence[str], fewest: int, most: int) -> Shape:
-    return _object(tasks={"type": "array", "items": _task(tools), "minItems": fewest, "maxItems": most})
+    return object_of(tasks={"type": "array", "items": _task(tools), "minItems": fewest, "maxItems": most})
 
 
 def for_each_file(tools: Sequence[str], pattern: str) -> Shape:
     """One task for each file, and at most one more that needs it."""
     tool = {"enum": list(tools)}
-    each = _object(id={"const": "a"}, tool=tool, for_each={"const": pattern}, input=_TEXT, needs={"const": []})
-    return _one_of([each], [each, _object(id={"const": "b"}, tool=tool, input=_TEXT, needs={"const": ["a"]})])
+    each = object_of(id={"const": "a"}, tool=tool, for_each={"const": pattern}, input=_TEXT, needs={"const": []})
+    return _one_of([each], [each, object_of(id={"const": "b"}, tool=tool, input=_TEXT, needs={"const": ["a"]})])
 
 
 def _task(tools: Sequence[str], **more: Shape) -> Shape:
     needs = {"type": "array", "items": _TEXT}
-    return _object(id=_TEXT, tool=_TEXT | {"enum": list(tools)}, input=_TEXT, needs=needs, **more)
+    return object_of(id=_TEXT, tool=_TEXT | {"enum": list(tools)}, input=_TEXT, needs=needs, **more)
 
 
 def _one_of(*plans: list[Shape]) -> Shape:
-    return _object(tasks={"anyOf": [{"type": "array", "prefixItems": plan} for plan in plans]})
-
-
-def _object(**properties: Any) -> Shape:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return object_of(tasks={"anyOf": [{"type": "array", "prefixItems": plan} for plan in plans]})

@@ -115,9 +115,12 @@ class Planner:
     def _model_request(
         self, request: PlanRequest, builder: PlanBuilder, options: PlanOptions, number: int, problem: str | None
     ) -> Request:
-        prompt = prompts.load("plan")
         files, model = list(request.files.paths), self._llm.profile
         most, is_free = model.most_file_names, model.plans_freely
+        tools = [TOOLS[name] for name in self._tools if name in TOOLS and (is_free or not TOOLS[name].is_occasional)]
+        prompt = prompts.load("plan").filled(
+            tools="\n".join(f"{t.name}: {t.purpose}. Input: {t.input}." for t in tools)
+        )
         names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
         profiles = request.files.profiles(request.question, min(model.room // 2, _ROOM_FOR_FILES)) if is_free else {}
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
@@ -132,9 +135,9 @@ class Planner:
             request.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
             prompt.part("rejected", reason=problem) if problem else "",
         )
-        tools = "\n".join(f"{name}: {TOOLS[name].purpose}. Input: {TOOLS[name].input}." for name in offered_tools())
-        messages[0]["content"] = messages[0]["content"].format(tools=tools)
         messages[0]["content"] += f"\n{prompt.part('for_large')}" if is_free else ""
+        if "label" in options.tools and not is_free:
+            messages[-1:-1] = prompts.load("plan_label").turns
         if options.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns
         key, schema = f"plan:{request.round}:{number}", Schema("plan", options.shape)

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.errors import ModelError, TaskError
-from chatbot.common.text import well_formed
+from chatbot.common.text import as_text, one_line, well_formed
 from chatbot.events import Listener, TaskChanged
 from chatbot.executor.items import ItemIndex
 from chatbot.models import Items, Run, Task, TaskStatus
@@ -144,6 +144,20 @@ class RunState:
     def add_check(self, check: TaskState) -> None:
         self.adopt(check.model_copy(update={"position": self._next_position()}))
 
+    def take_over(self, old: TaskState) -> None:
+        """Starts a task again, for the main model to write. Its earlier script and result stay in its history."""
+        message = f"A check disagreed with the cheap model's result, {one_line(as_text(old.result))}."
+        new = self.tasks[old.id] = old.pending_copy(
+            final_code=None, is_taken_over=True, round=old.round + 1, error_history=list(old.error_history)
+        )
+        note_failure(new, Outcome(), TaskError("repairable", "Disagreed", message))
+        new.error_history[-1].code, new.error_history[-1].strategy = old.final_code, "afresh"
+        new.needs_repair, new.error, new.retry_count = False, None, old.retry_count + 1
+        self._withdraw(old)
+        self.touch(new)
+        self._reset_descendants(new)
+        self._settle_blocks()
+
     def set_outvoted(self, task: TaskState, *, is_outvoted: bool) -> None:
         if task.is_outvoted != is_outvoted:
             task.is_outvoted = is_outvoted
@@ -241,6 +255,9 @@ class RunState:
         task.result = task.error = task.reused_from = None
         task.dropped, task.shared.names = False, []
         self._set(task, "pending")
+        self._reset_descendants(task)
+
+    def _reset_descendants(self, task: TaskState) -> None:
         for old in map(self.tasks.__getitem__, self.graph.descendants(task.id)):
             self._withdraw(old)
             kept = {

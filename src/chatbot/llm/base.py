@@ -1,19 +1,12 @@
 """The interface of a language model: a request goes in, and a reply comes out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypedDict
 
-from chatbot.llm.model_profile import ModelProfile
+from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN, ModelProfile
 
-CHARACTERS_PER_TOKEN = 3
-"""A low estimate, since prompts hold code, numbers and JSON."""
-_LARGEST_ROOM = 400_000
-
-
-def room_for(context_tokens: int) -> int:
-    """The characters of data that a prompt may carry: half the context, with a cap on what one call can cost."""
-    return min(context_tokens * CHARACTERS_PER_TOKEN // 2, _LARGEST_ROOM)
+_TOKENS_PER_PICTURE = 1500
 
 
 class Message(TypedDict):
@@ -37,7 +30,7 @@ class Request:
     `key` names the call within its run: a stored reply with that key is reused. `opening` is how the reply should
     begin, `stop` is where it should end, and `grammar` (GBNF) constrains all of it. Only the local model follows these
     three, and its reply includes the opening. The first `fixed_messages` are the same in every run, and hold no user
-    data.
+    data. `pictures` are data URLs, sent with the last message. Unless it `may_shrink`, a prompt that is too long fails.
     """
 
     key: str
@@ -48,10 +41,13 @@ class Request:
     temperature: float = 0.0
     grammar: str | None = None
     fixed_messages: int = 0
+    pictures: Sequence[str] = ()
+    may_shrink: bool = True
 
     @property
     def estimated_tokens(self) -> int:
-        return sum(len(message["content"]) for message in self.messages) // CHARACTERS_PER_TOKEN
+        characters = sum(len(message["content"]) for message in self.messages)
+        return characters // CHARACTERS_PER_TOKEN + len(self.pictures) * _TOKENS_PER_PICTURE
 
 
 @dataclass(frozen=True)
@@ -63,6 +59,8 @@ class Reply:
     input_tokens: int
     output_tokens: int
     cost: float | None = None
+    cached_tokens: int = 0
+    seconds: float = 0
 
 
 OnText = Callable[[str], None]
@@ -71,7 +69,11 @@ OnText = Callable[[str], None]
 
 class LLM(Protocol):
     @property
-    def profile(self) -> ModelProfile: ...
+    def name(self) -> str: ...
+
+    @property
+    def profile(self) -> ModelProfile:
+        """The first use of this may ask the model's server about it."""
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         """Makes one attempt, with no retries. Raises ModelError, ReplyCut or Deferred."""

@@ -5,25 +5,28 @@ server has said what is wrong: without a refused parameter, or with a shorter pr
 """
 
 import logging
-import re
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import openai
 
+from chatbot.common import schemas
 from chatbot.common.addresses import is_loopback
 from chatbot.common.errors import ModelError, ReplyCut
+from chatbot.common.providers import AZURE, OPENAI
 from chatbot.common.redaction import redact
-from chatbot.common.text import one_line
+from chatbot.common.text import clip, one_line
 from chatbot.events import Listener, Notice
 from chatbot.llm import faults, response, server_memory, shrink
-from chatbot.llm.base import CHARACTERS_PER_TOKEN, Message, OnText, Reply, Request
-from chatbot.llm.model_profile import ModelProfile
+from chatbot.llm.address import ModelAddress
+from chatbot.llm.base import Message, OnText, Reply, Request
+from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN, ModelProfile
+from chatbot.llm.parameters import Parameters
+from chatbot.llm.server_memory import ServerMemory
 
 log = logging.getLogger(__name__)
 
@@ -31,23 +34,18 @@ _MOST_SHRINKS = 5
 _LONGEST_REPLY = 200_000  # Characters. Some servers ignore every token limit, and some models loop for ever.
 _REPLY_TOKENS = 1024
 _PAUSE_AFTER_RATE_LIMIT = 1.0
-_OPTIONAL = {
-    "temperature": "temperature",
-    "stream_options": "stream_options|include_usage",
-    "response_format": "response_format|json_schema|schema|structured output|grammar",
-}
+_SDK_HEADERS = ("host", "accept", "content-", "user-agent", "x-stainless-")
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A model on a server. `prices` are for a million input and a million output tokens."""
+    """A model on a server. `cost` takes the model's name in the reply, and the tokens read, written and cached."""
 
-    url: str
-    key: str = field(repr=False)
+    address: ModelAddress
     profile: ModelProfile
     timeout: float
-    context_tokens: int | None = None
-    prices: tuple[float, float] | None = None
+    context_tokens: int | None
+    cost: Callable[[str, int, int, int], float | None]
     is_own: bool = False
     """Whether this is our own llama.cpp server, which continues an opened reply and may be restarted."""
 
@@ -55,76 +53,71 @@ class Endpoint:
 class OpenAIClient:
     """An LLM on one endpoint."""
 
-    def __init__(self, endpoint: Endpoint, emit: Listener, cache: Path | None = None) -> None:
-        self.profile = endpoint.profile
+    def __init__(self, endpoint: Endpoint, emit: Listener, memory: ServerMemory) -> None:
+        self._address = address = endpoint.address
+        self.name, self.profile = address.name, endpoint.profile
         self._endpoint = endpoint
         self._emit = emit
-        self._server = "The local model" if endpoint.is_own else redact(endpoint.url)
-        self._refused = server_memory.RefusedParameters(cache, endpoint.url, endpoint.profile.name)
+        self._memory = memory
+        self._server = "The local model" if endpoint.is_own else address.server
         self._has_answered = False
         context = endpoint.context_tokens
         self._longest_prompt = (context - min(_REPLY_TOKENS, context // 4)) * CHARACTERS_PER_TOKEN if context else None
-        local = is_loopback(urlsplit(endpoint.url).hostname or "")
-        self._sdk = openai.OpenAI(
-            base_url=endpoint.url,
-            api_key=endpoint.key,
-            max_retries=0,
-            timeout=httpx2.Timeout(endpoint.timeout, connect=min(10, endpoint.timeout)),
-            http_client=openai.DefaultHttpxClient(trust_env=not local),  # A proxy cannot reach our loopback.
-        )
+        self._sdk = _sdk_for(address, endpoint.timeout)
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
-        server_memory.check_not_paused(self._endpoint.url)
-        messages = self._fitted(request.messages, self._longest_prompt)
-        left_out = set(self._refused.names)
+        server_memory.check_not_paused(self._address.url)
+        messages = self._fitted(request, self._longest_prompt)
+        parameters = Parameters(request, self._address.provider, self._memory.refused)
         shrinks = 0
         while True:
-            options = {name: value for name, value in self._options(request).items() if name not in left_out}
             try:
-                reply = self._call(request, messages, options, on_text)
+                reply = self._call(request, messages, parameters.to_send() | self._own_options(request), on_text)
             except faults.PromptTooLong:
-                shorter = self._fitted(request.messages, shrink.length(messages) * 6 // 10)
-                if (shrinks := shrinks + 1) > _MOST_SHRINKS or shrink.length(shorter) >= shrink.length(messages):
+                if not request.may_shrink or (shrinks := shrinks + 1) > _MOST_SHRINKS:
+                    raise
+                shorter = self._fitted(request, shrink.length(messages) * 6 // 10)
+                if shrink.length(shorter) >= shrink.length(messages):
                     raise
                 messages = shorter
+            except faults.PicturesRefused:
+                self._memory.add_refused({"images"} if request.pictures else set())
+                raise
             except faults.RequestRefused as refusal:
-                optional = options.keys() & _OPTIONAL.keys()
-                named = {name for name in optional if re.search(_OPTIONAL[name], refusal.complaint, re.IGNORECASE)}
-                if not optional:
+                if not parameters.give_up_one(refusal.complaint):
                     raise
-                left_out |= named or optional
-                log.info("%s Sending it again without %s", refusal, ", ".join(sorted(left_out)))
+                log.info("%s Sending it again with only %s", refusal, list(parameters.to_send()))
             else:
-                self._refused.add(left_out)
+                self._memory.add_refused(parameters.refused)
                 return reply
 
-    def _fitted(self, messages: list[Message], characters: int | None) -> list[Message]:
-        if characters is None or shrink.length(messages) <= characters:
-            return messages
+    def _fitted(self, request: Request, characters: int | None) -> list[Message]:
+        if characters is None or shrink.length(request.messages) <= characters:
+            return request.messages
+        if not request.may_shrink:
+            raise faults.PromptTooLong(f"its context has {self._endpoint.context_tokens:,} tokens")
         self._emit(Notice("A prompt was too long for the model, so its middle was left out."))
-        return shrink.shrink(messages, characters)
+        return shrink.shrink(request.messages, characters)
 
-    def _options(self, request: Request) -> dict[str, Any]:
-        options: dict[str, Any] = {"temperature": request.temperature, "stream_options": {"include_usage": True}}
-        if request.schema:
-            schema = {"name": request.schema.name, "schema": request.schema.json, "strict": request.schema.is_strict}
-            options["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if self._endpoint.is_own:
-            options["max_tokens"] = _REPLY_TOKENS
-            options["stop"] = [request.stop] if request.stop else []
-            options["extra_body"] = {"chat_template_kwargs": {"enable_thinking": False}}
-            options["extra_body"] |= {"grammar": request.grammar} if request.grammar else {}
-        return options
+    def _own_options(self, request: Request) -> dict[str, Any]:
+        if not self._endpoint.is_own:
+            return {}
+        extra: dict[str, Any] = {"chat_template_kwargs": {"enable_thinking": False}}
+        extra |= {"grammar": request.grammar} if request.grammar else {}
+        return {"max_tokens": _REPLY_TOKENS, "stop": [request.stop] if request.stop else [], "extra_body": extra}
 
     def _call(
         self, request: Request, messages: list[Message], options: dict[str, Any], on_text: OnText | None
     ) -> Reply:
-        opening = request.opening if self._endpoint.is_own else ""
-        sent: Any = [*messages, Message(role="assistant", content=opening)] if opening else messages
-        log.debug("Asking %s for %s:\n%s", self.profile.name, request.key, messages[-1]["content"])
+        opening, began = request.opening if self._endpoint.is_own else "", time.monotonic()
+        sent: Any = [*messages, Message(role="assistant", content=opening)] if opening else list(messages)
+        if request.pictures:
+            parts = [{"type": "image_url", "image_url": {"url": url}} for url in request.pictures]
+            sent[-1] = {"role": "user", "content": [*parts, {"type": "text", "text": messages[-1]["content"]}]}
+        log.debug("Asking %s for %s:\n%s", self.name, request.key, clip(messages[-1]["content"], _LONGEST_REPLY))
         try:
             with self._sdk.chat.completions.with_streaming_response.create(
-                model=self.profile.name, messages=sent, stream=True, **options
+                model=self._address.model, messages=sent, stream=True, **options
             ) as received:
                 draft = self._read(received.iter_bytes(), on_text)
         except openai.APIStatusError as error:
@@ -132,13 +125,18 @@ class OpenAIClient:
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
             raise self._connection_fault(error) from None
         except response.Garbled as garbled:
-            remedy = "" if self._has_answered else " Check that OPENAI_BASE_URL is the API's address."
+            remedy = "" if self._has_answered else f" Check that {self._address.url_variable} is the API's address."
             raise faults.transient("BadReply", f"{self._server} sent {garbled} in place of a reply.{remedy}") from None
         self._has_answered = True
         text = draft.text if draft.text.startswith(opening) else opening + draft.text
+        if request.schema and not text.strip() and isinstance(schemas.value_in(draft.reasoning), dict):
+            text = draft.reasoning  # LM Studio holds a reasoning model to the schema from its first word.
         log.debug("Reply to %s (%s):\n%s", request.key, draft.finish_reason, text)
         self._check_whole(draft, text)
-        return self._reply(text, draft, shrink.length(sent))
+        given, written, cached = draft.tokens(replace(request, messages=messages).estimated_tokens)
+        billed = draft.usage.get("cost")  # OpenRouter says what it has charged.
+        cost = billed if isinstance(billed, int | float) else self._endpoint.cost(draft.model, given, written, cached)
+        return Reply(text, self.name, given, written, cost, cached, round(time.monotonic() - began, 3))
 
     def _read(self, body: Iterable[bytes], on_text: OnText | None) -> response.PartialReply:
         draft = response.PartialReply()
@@ -169,21 +167,11 @@ class OpenAIClient:
         if not text.strip():
             raise faults.transient("EmptyReply", f"{self._server} sent an empty reply.")
 
-    def _reply(self, text: str, draft: response.PartialReply, prompt_length: int) -> Reply:
-        def tokens(name: str, characters: int) -> int:
-            reported = draft.usage.get(name)
-            return reported if isinstance(reported, int) else -(-characters // CHARACTERS_PER_TOKEN)
-
-        used = tokens("prompt_tokens", prompt_length), tokens("completion_tokens", draft.length)
-        prices = self._endpoint.prices
-        cost = (used[0] * prices[0] + used[1] * prices[1]) / 1e6 if prices else None
-        return Reply(text, self.profile.name, *used, cost)
-
     def _fault(self, status: int, body: Any, headers: Mapping[str, str]) -> ModelError:
-        error = faults.from_response(status, body, headers, self._server, self.profile.name)
+        error = faults.from_response(status, body, headers, self._address, self._server)
         if error.kind == "transient" and (error.retry_after is not None or error.label == "RateLimit"):
             wait = _PAUSE_AFTER_RATE_LIMIT if error.retry_after is None else error.retry_after
-            server_memory.pause(self._endpoint.url, wait)
+            server_memory.pause(self._address.url, wait)
         return error
 
     def _timeout(self) -> ModelError:
@@ -198,8 +186,36 @@ class OpenAIClient:
             if self._has_answered or self._endpoint.is_own:
                 return faults.transient("Unreachable", message)
             # A server that has never answered is more likely mistyped or off than about to come back.
-            remedy = "Check that it is running, and check OPENAI_BASE_URL and your network."
+            remedy = f"Check that it is running, and check {self._address.url_variable} and your network."
             return ModelError("permanent", "Unreachable", f"{message} {remedy}")
         if isinstance(cause, httpx2.TimeoutException):
             return self._timeout()
         return faults.transient("ConnectionLost", f"The connection to {self._server} was lost ({reason}).")
+
+
+def _sdk_for(address: ModelAddress, timeout: float) -> openai.OpenAI:
+    query, key = dict(parse_qsl(address.query)), address.key or "none"  # The SDK insists on a key.
+    is_azure = address.provider is AZURE or "api-version" in query
+    is_local = is_loopback(urlsplit(address.url).hostname or "")  # A proxy cannot reach our loopback.
+    headers = {"api-key": key} if is_azure else {}
+
+    def keep_own_headers(request: httpx2.Request) -> None:
+        """Removes what the SDK takes from OPENAI_* variables, which is for OpenAI or OPENAI_BASE_URL alone."""
+        for name in [name for name in request.headers if not name.startswith(_SDK_HEADERS)]:
+            del request.headers[name]
+        request.headers.update(headers | {"authorization": f"Bearer {key}"})
+
+    is_other = address.is_prefixed and address.provider is not OPENAI
+    return openai.OpenAI(
+        base_url=address.url,
+        api_key=key,
+        max_retries=0,
+        timeout=httpx2.Timeout(timeout, connect=min(10, timeout)),
+        default_query=query,
+        default_headers=headers,
+        http_client=openai.DefaultHttpxClient(
+            trust_env=not is_local,
+            follow_redirects=not (is_other or is_azure),  # These keys would follow a redirect to any host.
+            event_hooks={"request": [keep_own_headers] if is_other else []},
+        ),
+    )

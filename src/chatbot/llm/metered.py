@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from chatbot.common.errors import BudgetReached, Deferred, ModelError, ReplyCut
 from chatbot.common.text import count
-from chatbot.llm.base import CHARACTERS_PER_TOKEN, LLM, OnText, Reply, Request
-from chatbot.llm.model_profile import ModelProfile
+from chatbot.llm.base import LLM, OnText, Reply, Request
+from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN, ModelProfile
 from chatbot.models import Usage
 from chatbot.models.state import ModelCall
+
+NO_PRICE = "--max-cost needs the price of {}, which is not known. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE."
 
 
 @dataclass(frozen=True)
@@ -19,24 +21,24 @@ class ModelBudget:
     cost: float | None = None
 
 
-class MeteredLLM:
-    """An LLM for one run. `record` stores a call; `check` raises if the run has stopped or its time is up."""
+class Meter:
+    """The calls of all a run's models. `record` stores one; `check` raises if the run has stopped or its time is up."""
 
     def __init__(
         self,
-        inner: LLM,
         budget: ModelBudget,
         earlier: Iterable[ModelCall],
         record: Callable[[ModelCall], None],
         check: Callable[[], object],
     ) -> None:
-        self._inner = inner
         self._budget = budget
         self._record = record
         self._check = check
         self._lock = threading.Lock()
         self._in_flight = 0
         self._tokens_in_flight = 0
+        self._costs_in_flight: list[float] = []
+        self._unpriced: str | None = None
         self._replies: dict[str, Reply] = {}
         self.usage = Usage()
         self.models: list[str] = []
@@ -44,16 +46,13 @@ class MeteredLLM:
         for call in earlier:
             self._count(call)
 
-    @property
-    def profile(self) -> ModelProfile:
-        return self._inner.profile
-
-    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+    def complete(self, llm: LLM, request: Request, on_text: OnText | None) -> Reply:
         if stored := self._replies.get(request.key):
             return stored
         self._check()
-        self._reserve(request)
-        received = ""
+        prices, received = llm.profile.prices, ""
+        least_cost = prices.cost(request.estimated_tokens, 0) if prices else 0
+        self._reserve(request, least_cost)
 
         def watch(text: str) -> None:
             nonlocal received
@@ -64,17 +63,18 @@ class MeteredLLM:
 
         call = None
         try:
-            reply = self._inner.complete(request, watch)
+            reply = llm.complete(request, watch)
             call = ModelCall(key=request.key, **vars(reply))
+            self._unpriced = reply.model if reply.cost is None else self._unpriced
             return reply
         except Deferred:
             raise
         except Exception as error:
             if received or isinstance(error, ModelError | ReplyCut):
-                call = self._unfinished(request, received)
+                call = _unfinished(llm, request, received)
             raise
         finally:
-            self._settle(request, call)
+            self._settle(request, least_cost, call)
 
     def has_room(self, calls: int) -> bool:
         """Whether the budget allows that many more calls, each twice as large as the mean so far."""
@@ -88,34 +88,28 @@ class MeteredLLM:
         ]
         return all(limit is None or amount <= limit for amount, limit in wanted)
 
-    def _unfinished(self, request: Request, received: str) -> ModelCall:
-        """The estimated usage of a call that broke off, for which servers report none."""
-        return ModelCall(
-            key=request.key,
-            model=self.profile.name,
-            text=None,
-            input_tokens=request.estimated_tokens if received else 0,
-            output_tokens=len(received) // CHARACTERS_PER_TOKEN,
-            cost=None,
-        )
-
-    def _reserve(self, request: Request) -> None:
+    def _reserve(self, request: Request, least_cost: float) -> None:
         with self._lock:
             usage, budget = self.usage, self._budget
             tokens = usage.input_tokens + usage.output_tokens + self._tokens_in_flight + request.estimated_tokens
+            spent = (usage.cost or 0) + sum(self._costs_in_flight)
             if budget.calls is not None and usage.calls + self._in_flight >= budget.calls:
                 raise _reached(count(budget.calls, "model call"), "--max-calls")
             if budget.tokens is not None and tokens > budget.tokens:
                 raise _reached(count(budget.tokens, "token"), "--max-tokens")
-            if budget.cost is not None and usage.cost and usage.cost >= budget.cost:
+            if budget.cost is not None and self._unpriced:
+                raise BudgetReached(NO_PRICE.format(self._unpriced))
+            if budget.cost is not None and spent + least_cost > budget.cost:
                 raise _reached(f"${budget.cost:g}", "--max-cost")
             self._in_flight += 1
             self._tokens_in_flight += request.estimated_tokens
+            self._costs_in_flight.append(least_cost)
 
-    def _settle(self, request: Request, call: ModelCall | None) -> None:
+    def _settle(self, request: Request, least_cost: float, call: ModelCall | None) -> None:
         with self._lock:
             self._in_flight -= 1
             self._tokens_in_flight -= request.estimated_tokens
+            self._costs_in_flight.remove(least_cost)
             if call:
                 self._count(call)
         if call:
@@ -127,12 +121,39 @@ class MeteredLLM:
             calls=old.calls + 1,
             input_tokens=old.input_tokens + call.input_tokens,
             output_tokens=old.output_tokens + call.output_tokens,
+            cached_tokens=old.cached_tokens + call.cached_tokens,
             cost=old.cost if call.cost is None else (old.cost or 0.0) + call.cost,
         )
         if call.text is not None:
-            self._replies[call.key] = Reply(call.text, call.model, call.input_tokens, call.output_tokens, call.cost)
+            self._replies[call.key] = Reply(**call.model_dump(exclude={"key"}))
             if call.model not in self.models:
                 self.models.append(call.model)
+
+
+@dataclass(frozen=True, eq=False)
+class MeteredLLM:
+    """An LLM whose calls go through a run's meter."""
+
+    inner: LLM
+    meter: Meter
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    @property
+    def profile(self) -> ModelProfile:
+        return self.inner.profile
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        return self.meter.complete(self.inner, request, on_text)
+
+
+def _unfinished(llm: LLM, request: Request, received: str) -> ModelCall:
+    """The estimated usage of a call that broke off, for which servers report none."""
+    given, written = request.estimated_tokens if received else 0, len(received) // CHARACTERS_PER_TOKEN
+    cost = prices.cost(given, written) if received and (prices := llm.profile.prices) else None
+    return ModelCall(key=request.key, model=llm.name, text=None, input_tokens=given, output_tokens=written, cost=cost)
 
 
 def _reached(limit: str, option: str) -> BudgetReached:

@@ -58,7 +58,7 @@ def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Ma
     # Shown some of the items beside what was worked out from them all, a model works it out again from those few.
     texts = [
         f"done for {count(task.items.succeeded, 'item')}"
-        if task.items and task.items.total > _MOST_INNER_ITEMS and task.id in used
+        if task.for_each and task.items and task.items.total > _MOST_INNER_ITEMS and task.id in used
         else _text(task, room // _ROOM_PER_ITEM, numbers or {})
         for task in tasks
     ]
@@ -83,7 +83,7 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
         return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
     if task.is_blank:
         return "no value. Do not guess one."
-    if task.items and isinstance(task.result, list):
+    if task.for_each and task.items and isinstance(task.result, list):
         return _by_item(task, most_items, numbers)
     text = task.profile or (str(without_noise(task.result)) if isinstance(task.result, float) else result_text(task))
     is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
@@ -92,7 +92,7 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     parts += [note for note in task.notes if note.startswith("Assumed")]
     if (printed := task.printed.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
-    if task.files and task.result_kind == "python":
+    if task.files and task.tool != "read_file":
         parts.append(f"It saved {', '.join(task.files)}.")
     return "\n".join(filter(None, parts))
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.common.text import well_formed
+from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN
 
 _LONGEST_LINE = 8 * 2**20
 _REASONING_END = re.compile(r"(?:\A\s*<think>.*?|\A.*?(?<![`'\"]))</think>\s*", re.DOTALL)
@@ -61,7 +62,8 @@ class PartialReply:
     """A reply that is still streaming."""
 
     content: str = ""
-    reasoning_length: int = 0
+    reasoning: str = ""
+    model: str = ""
     finish_reason: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
 
@@ -74,15 +76,34 @@ class PartialReply:
 
     @property
     def length(self) -> int:
-        return len(self.content) + self.reasoning_length
+        return len(self.content) + len(self.reasoning)
 
     def add(self, chunk: dict[str, Any]) -> None:
         try:
-            self.usage = {**self.usage, **(chunk.get("usage") or {})}
+            # Groq reports a stream's usage in a field of its own.
+            self.usage = {**self.usage, **(chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or {})}
+            self.model = str(chunk.get("model") or self.model)
             for choice in (chunk.get("choices") or [])[:1]:
                 part = choice.get("delta") or choice.get("message") or {}
-                self.content += part.get("content") or part.get("refusal") or ""
-                self.reasoning_length += len(part.get("reasoning") or part.get("reasoning_content") or "")
+                content = part.get("content") or part.get("refusal") or ""
+                for block in content if isinstance(content, list) else [{"type": "text", "text": content}]:
+                    self.content += block["text"] if block.get("type") == "text" else ""
+                    self.reasoning += "".join(inner.get("text", "") for inner in _blocks(block.get("thinking")))
+                self.reasoning += part.get("reasoning") or part.get("reasoning_content") or ""
                 self.finish_reason = choice.get("finish_reason") or self.finish_reason
         except (AttributeError, TypeError, KeyError):
             raise Garbled("JSON of the wrong shape") from None
+
+    def tokens(self, prompt_estimate: int) -> tuple[int, int, int]:
+        """The tokens that were read, written, and found in the cache. What the server does not report is estimated."""
+        details = self.usage.get("prompt_tokens_details")
+        reported = {name: n for name, n in (self.usage | (details or {})).items() if isinstance(n, int)}
+        given = reported.get("prompt_tokens", prompt_estimate)
+        written = reported.get("completion_tokens", -(-self.length // CHARACTERS_PER_TOKEN))
+        cached = reported.get("cached_tokens") or reported.get("prompt_cache_hit_tokens", 0)
+        # Gemini counts reasoning only in the total.
+        return given, max(written, reported.get("total_tokens", 0) - given), min(cached, given)
+
+
+def _blocks(content: Any) -> list[Any]:
+    return [{"text": content}] if isinstance(content, str) else content or []

@@ -125,12 +125,14 @@ class TaskRun(BaseModel):
 
 
 class Usage(BaseModel):
-    """What a run asked of its model. `cost` is None where the price is unknown."""
+    """What a run asked of its models. `cost` is in dollars, and None where the price is unknown."""
 
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    cached_tokens: int = 0
+    """The input tokens that the server found in its cache."""
 
 
 class RunSummary(BaseModel):

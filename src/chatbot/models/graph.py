@@ -62,6 +62,8 @@ def check_task(task: Task, tools: Collection[str]) -> None:
         raise PlanError(f"task {task.id!r} has the unknown tool {task.tool!r}; the tools are {', '.join(tools)}")
     if task.tool == RAY_JOB and (not task.code or task.for_each):
         raise PlanError(f"task {task.id!r} is a Ray job, which must have code, and no for_each")
+    if task.for_each and spec_of(task.tool).gives_table:
+        raise PlanError(f"task {task.id!r} has for_each, but {task.tool} works on a whole table")
     if task.code is not None and not spec_of(task.tool).takes_code:
         raise PlanError(f"task {task.id!r} has code, which only the python tool runs")
     is_item_enough = task.for_each and spec_of(task.tool).fetches

@@ -13,7 +13,7 @@ from chatbot.models import Failure, Run, RunSummary, Source, Strategy, Task, Tas
 from chatbot.models.tools import ToolSpec, spec_of
 
 _OUTLASTING = (
-    *("id", "tool", "input", "needs", "for_each", "position", "checks", "way"),
+    *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
     *("given_code", "original_code", "final_code", "unedited_code"),
 )
 Way = Literal["sql", "pandas", "plain", "another", "careful"]
@@ -136,6 +136,8 @@ class TaskState(TaskRun):
     """The part of each step's code that ran successfully. Its script begins with these."""
     way: Way | None = None
     """For a check, the method that it is told to use."""
+    is_taken_over: bool = False
+    """Whether the main model does it, because a check disagreed with the cheap model's result."""
 
     @property
     def printed(self) -> str:
@@ -252,3 +254,5 @@ class ModelCall(BaseModel):
     input_tokens: int
     output_tokens: int
     cost: float | None
+    cached_tokens: int = 0
+    seconds: float = 0

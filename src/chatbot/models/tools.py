@@ -32,6 +32,10 @@ class ToolSpec:
     """Whether its results are sources, which the answer cites."""
     is_models_words: bool = False
     """Whether a model wrote its result, which therefore verifies no figure."""
+    gives_table: bool = False
+    """Whether its result is a whole table, of which prompts show only a profile."""
+    is_occasional: bool = False
+    """Whether a small model is told of it only when it applies, which keeps its usual instructions short."""
     lane: Lane = "io"
     """The limit that its `for_each` items count against."""
     summarize: Callable[[Any], str] = lambda result: one_line(as_text(result))
@@ -91,12 +95,25 @@ TOOLS = {
         ),
         ToolSpec(
             "think",
-            "chatbot.tools.think:Think",
+            "chatbot.tools.think.tool:Think",
             purpose="summarise or compare results",
             input="the goal in words",
             aliases="llm reason answer summarize summarise",
             is_models_words=True,
             lane="tasks",
+        ),
+        ToolSpec(
+            "label",
+            "chatbot.tools.label.tool:Label",
+            purpose="read each row of a table, and add columns that take judgement, such as a category or a fact from "
+            "the text. It gives the table, for a python task to count. It makes its own batches",
+            input="what to decide for each row",
+            aliases="classify judge tag annotate",
+            is_models_words=True,
+            gives_table=True,
+            is_occasional=True,
+            lane="tasks",
+            summarize=lambda table: count(table["length"] if isinstance(table, dict) else len(table), "row"),
         ),
         ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True),
     )

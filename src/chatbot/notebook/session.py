@@ -10,7 +10,7 @@ from chatbot.api.chatbot import Schema, change_settings, connect
 from chatbot.api.validation import Files
 from chatbot.events import Event, RunEnded
 from chatbot.models import Plan, Run
-from chatbot.notebook.user import NotebookUser, find_key
+from chatbot.notebook.user import NotebookUser, choose_model
 from chatbot.notebook.view import View
 
 
@@ -22,7 +22,7 @@ class Notebook:
     """
 
     def __init__(self, **settings: Any) -> None:
-        self._settings = settings = {"api_key": find_key(settings)} | settings
+        self._settings = settings = choose_model(settings) | settings
         self.bot = connect(self._on_event, NotebookUser(), **settings)
         self.last: Run | None = None
         self._view: View | None = None

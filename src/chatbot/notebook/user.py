@@ -1,29 +1,39 @@
-"""Asks the notebook's user for a key, and for the approvals and input that a run needs."""
+"""Asks the notebook's user for a model, and for the approvals and input that a run needs."""
 
 import getpass
 import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
-from chatbot.common.config import load_settings
+from chatbot.common.config import VARIABLES, load_settings
+from chatbot.common.providers import PROVIDERS
 from chatbot.common.text import one_line, printable
 from chatbot.models import Plan
 
-_KEY = "OPENAI_API_KEY"
 
-
-def find_key(settings: dict[str, object]) -> str | None:
-    """Finds an API key in Colab's secrets, or asks for one. Returns None if the settings choose the model."""
-    if "api_key" not in settings and not os.environ.get("OPENAI_BASE_URL") and "base_url" not in settings:
-        with suppress(Exception):  # This is not Colab, there is no such secret, or access to it was refused.
-            from google.colab import userdata
-
-            return str(userdata.get(_KEY))
-    known = load_settings(settings)
+def choose_model(settings: dict[str, object]) -> dict[str, Any]:
+    """The settings to add: keys from Colab's secrets and, if no model is chosen yet, the user's choice."""
+    keys = [one.key_setting for one in PROVIDERS.values() if one.key_setting and one.key_setting not in settings]
+    has_server = os.environ.get("OPENAI_BASE_URL") or "base_url" in settings
+    added: dict[str, object] = {name: key for name in keys if not has_server and (key := _secret(VARIABLES[name]))}
+    known = load_settings(added | settings)
     if known.api_key or known.base_url or known.model:
-        return None
-    return (_typed(getpass.getpass, "OpenAI key (hidden), or just Enter for the local model: ") or "").strip() or None
+        return added
+    for provider in (one for one in PROVIDERS.values() if one.model and getattr(known, one.key_setting)):
+        if NotebookUser().confirm(f"Send your questions, and parts of your files, to {provider.title}?"):
+            return added | {"model": f"{provider.name}:{provider.model}"}
+    typed = _typed(getpass.getpass, "OpenAI key (hidden), or just Enter for the local model: ") or ""
+    return added | {"api_key": typed.strip() or None}
+
+
+def _secret(name: str) -> str | None:
+    with suppress(Exception):  # This is not Colab, there is no such secret, or access to it was refused.
+        from google.colab import userdata
+
+        return str(userdata.get(name))
+    return None
 
 
 class NotebookUser:

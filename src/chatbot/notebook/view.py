@@ -9,7 +9,7 @@ from IPython.display import HTML, display
 from chatbot import events
 from chatbot.api.export import html
 from chatbot.api.export.svg import as_svg
-from chatbot.api.progress import RunProgress, checked, last_results, looks
+from chatbot.api.progress import RunProgress, checked, last_results, looks, spending
 from chatbot.common.text import as_text, count, one_line, size
 from chatbot.models import Run, TaskRun
 
@@ -61,7 +61,7 @@ def _ending(run: Run) -> list[str]:
     else:
         values = [task.result for task in last] if run.answer is None else [run.answer]
         answer = [html.table(value) or f"<pre>{escape(as_text(value)[:5000])}</pre>" for value in values]
-    usage = f"{run.seconds:.1f} s, {count(run.usage.calls, 'model call')}, {run.model}, run {run.run_id}: {run.status}"
+    usage = f"{run.seconds:.1f} s, {', '.join(spending(run.usage))}, {run.model}, run {run.run_id}: {run.status}"
     return [
         *answer,
         *(html.file(Path(path)) for task in own for path in task.artifacts[:_MOST_FILES]),

@@ -13,6 +13,7 @@ from chatbot.data.workspace import Workspace
 from chatbot.events import Listener, TaskActivity
 from chatbot.llm.base import LLM
 from chatbot.llm.history import ChatHistory
+from chatbot.llm.roles import Roles
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.user import User
@@ -35,6 +36,8 @@ class RunContext:
     head: RunHead
     settings: Settings
     llm: LLM
+    """The model that does this tool's work."""
+    roles: Roles
     learner: Learner
     browser: Browser
     workspace: Workspace
@@ -53,7 +56,8 @@ class RunContext:
         needs = list(needs)
         given = {name: self.workspace.input(name) for name in self.head.attachments}
         given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
-        made = self.history.files(self.workspace) | self.workspace.files_of(n for n in needs if n.tool != "read_file")
+        makers = [need for need in needs if need.tool != "read_file" and not need.spec.gives_table]
+        made = self.history.files(self.workspace) | self.workspace.files_of(makers)
         return FileSet(given, Overrides.of(self.settings), made)
 
     def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:

@@ -24,7 +24,7 @@ from chatbot.tools.base import RunContext
 from chatbot.tools.resolve_input import resolve_input
 
 _BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".xlsx", ".xls", ".docx", ".parquet", ".zip")
-_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
+FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
 
 
 class ReadFile:
@@ -64,6 +64,8 @@ class ReadFile:
             is_text = reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT
             text = read_text(file_set.paths[name], file_set.overrides.encoding) if is_text else described
             return Outcome(result=text, profile=described)
+        if reading.format == "image":
+            return Outcome(result=(described := profile(reading, "", 0)), profile=described)
         if reading.is_cut:
             limit = f"the limit for reading a file as text is {size(LARGEST_TEXT)}"
             raise UsageError(f"{name} is {size(reading.size)}; {limit}. A python task can go through it.")
@@ -96,7 +98,7 @@ class WriteFile:
 
     def _content(self, path: Path, needs: list[TaskState]) -> bytes:
         suffix = path.suffix.lower()
-        made = self._context.workspace.files_of(need for need in needs if need.result_kind == "python")
+        made = self._context.workspace.files_of(need for need in needs if need.tool != "read_file")
         alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
         if source := made.get(path.name) or (alike[0] if len(alike) == 1 else None):
             return source.read_bytes()
@@ -151,4 +153,4 @@ def as_table(value: list[Any] | dict[str, Any], delimiter: str) -> str:
 
 def _cell(value: Any) -> Any:
     """Escapes a CSV cell that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

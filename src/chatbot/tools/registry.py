@@ -9,6 +9,7 @@ from typing import cast
 
 from chatbot.common import system
 from chatbot.common.errors import Deferred, Halt, ModelError, StoreError, TaskError
+from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Item, TaskState
 from chatbot.models.tools import TOOLS
@@ -32,11 +33,10 @@ class ToolRegistry:
     ) -> None:
         self._context = context
         self._keep_files = keep_files
-        self._tools: dict[str, Tool] = {
-            name: pkgutil.resolve_name(spec.implementation)(context) for name, spec in TOOLS.items()
+        roles = context.roles
+        self._tools_of = {
+            llm: _tools(replace(context, llm=llm), custom_tools) for llm in (roles.main, roles.cheap) if llm
         }
-        self._python = cast(Python, self._tools["python"])
-        self._tools |= {name: CustomToolRunner(tool, context) for name, tool in custom_tools.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:
         if (outcome := self._run(attempt)).kept is not None:
@@ -67,7 +67,7 @@ class ToolRegistry:
             outcome, task = self._dispatch(attempt), attempt.task
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
-            if task.result_kind == "python" and task.tool != "read_file" and not (task.item or task.checks):
+            if outcome.error is None and task.tool != "read_file" and not (task.item or task.checks):
                 outcome.artifacts += self._context.workspace.publish(outcome.files)
             return outcome
         except (TaskError, Deferred, Halt) as error:
@@ -79,14 +79,21 @@ class ToolRegistry:
 
     def _dispatch(self, attempt: Attempt) -> Outcome:
         task, context = attempt.task, self._context
-        if task.item and task.tool != "python":
+        if context.roles.takes_over(task) and not context.roles.takes_over(_before_last_failure(task)):
+            context.emit(
+                Notice(f"The cheap model could not repair task {task.id}, so {context.llm.name} takes it over.")
+            )
+        if task.item and task.for_each and task.tool != "python":
             attempt = as_plain_task(attempt, task.item, functools.partial(self._read, attempt))
         if task.item or not task.for_each:
-            return self._tools[task.tool].run(attempt)
+            return self._tool(task.tool, task).run(attempt)
         if task.items:
             is_for_reading = attempt.is_last and context.head.origin == "model" and task.tool in ("python", "think")
             return gather(attempt, context.workspace, wants_table=is_for_reading)
         return self._list(attempt)
+
+    def _tool(self, name: str, task: TaskState) -> Tool:
+        return self._tools_of[self._context.roles.model_for(task)][name]
 
     def _list(self, attempt: Attempt) -> Outcome:
         """Lists a `for_each` task's items. For a python task, it also has the script written, from the first item."""
@@ -95,11 +102,21 @@ class ToolRegistry:
         if task.tool != "python" or task.final_code is not None or not values:
             return Outcome(listed=values)
         items = [task.model_copy(update={"item": item}) for item in present or [Item(of=task.id, index=0, value=None)]]
-        return Outcome(listed=values, code=self._python.write(replace(attempt, task=items[0], items=items)))
+        python = cast(Python, self._tool("python", task))
+        return Outcome(listed=values, code=python.write(replace(attempt, task=items[0], items=items)))
 
     def _read(self, attempt: Attempt, name: str) -> TaskState | None:
         if name not in self._context.file_set_for(attempt).paths:
             return None
         reading = attempt.task.model_copy(update={"id": "item", "tool": "read_file", "input": name, "for_each": None})
-        outcome = self._tools["read_file"].run(replace(attempt, task=reading))
+        outcome = self._tool("read_file", attempt.task).run(replace(attempt, task=reading))
         return reading.model_copy(update={"result": outcome.result, "profile": outcome.profile})
+
+
+def _tools(context: RunContext, custom_tools: Mapping[str, CustomTool]) -> dict[str, Tool]:
+    built_in = {name: pkgutil.resolve_name(spec.implementation)(context) for name, spec in TOOLS.items()}
+    return built_in | {name: CustomToolRunner(tool, context) for name, tool in custom_tools.items()}
+
+
+def _before_last_failure(task: TaskState) -> TaskState:
+    return task.model_copy(update={"error_history": task.error_history[:-1]})

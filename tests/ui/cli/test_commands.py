@@ -154,7 +154,11 @@ def test_the_log_is_rotated(monkeypatch):
 
 
 def test_doctor_reports_each_part_and_fails_if_one_does(model):
+    model.on("plan", plan(script("a", "48 * 1917")))
+    model.on(None, error(400, "This model does not support image input"), when="colour")
     checks = ask_json("doctor")
+    trials = {name: trial["detail"] for name, trial in checks["model"]["trials"].items() if trial["ok"]}
+    assert trials["plans"] and "in pieces" in trials["streaming"] and "cannot see" in trials["images"]
     assert {name: check["ok"] for name, check in checks.items()} == dict.fromkeys(
         ["model", "sandbox", "store", "search"], True
     )
@@ -199,3 +203,17 @@ def test_first_use_downloads_by_default_and_without_a_terminal_says_so(first_use
     assert terminal.finish() == 1 and "The hub refused" in terminal.text
     done = ask("Hi there")
     assert "Downloading the local model Qwen3-4B (2.5 GB)" in done.stderr and "SmolLM3-3B" in site.paths()[-1]
+
+
+def test_first_use_offers_the_providers_that_are_set_up_and_sends_nothing_before_the_choice(first_use, model, site):
+    model.on("plan", plan())
+    keys = {"ANTHROPIC_API_KEY": "key-of-anthropic", "GROQ_API_KEY": "key-of-groq"}
+    urls = {"ANTHROPIC_BASE_URL": f"{site.url}/anthropic", "GROQ_BASE_URL": model.base_url}
+    terminal = Terminal("Hi there", **keys, **urls)
+    terminal.expect("1  anthropic:claude")
+    terminal.expect("2  groq:")
+    assert "key-of" not in str(model.requests)
+    terminal.reply("Your choice", "2")
+    assert terminal.finish() == 0 and "groq:openai/gpt-oss-120b" in terminal.text and not site.requests
+    listed = ask_json("models", env=os.environ | keys | urls)
+    assert [one["name"] for one in listed if one["in_use"]] == ["groq:openai/gpt-oss-120b"]

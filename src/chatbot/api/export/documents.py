@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from chatbot.answer.prose import escaped, in_prose
-from chatbot.api.progress import checked, looks
+from chatbot.api.progress import checked, looks, spending
 from chatbot.common.text import as_text, clip, one_line, printable
 from chatbot.models import Run, TaskRun
 
@@ -27,7 +27,7 @@ def as_mermaid(run: Run) -> str:
 
 
 def as_markdown(run: Run) -> str:
-    usage = f"{run.usage.calls} model calls, {run.usage.input_tokens + run.usage.output_tokens:,} tokens"
+    usage = ", ".join(spending(run.usage))
     status = ", ".join(filter(None, [run.status, checked(run)]))
     parts = [
         f"# {escaped(one_line(run.question or f'Run {run.run_id}', 2000))}",

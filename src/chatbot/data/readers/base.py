@@ -105,6 +105,9 @@ class Reading:
     text: str | None = None
     is_cut: bool = False
     """Whether `text` is only the start."""
+    notes: list[Note] = field(default_factory=list)
+    scanned_pages: list[int] = field(default_factory=list)
+    """The numbers of the pages that are only pictures."""
 
     def sql_names(self, name: str, table: Table) -> list[str]:
         """The names of a table in `sql`: the file's stem or the sheet's name, each also with punctuation as `_`."""

@@ -23,13 +23,13 @@ def read_download(body: bytes, content_type: str, charset: str | None, url: str)
     kind = format_by_content(body[: 2**16], by_type or (by_name if by_name != "text" else ""))
     if kind == "html" or (kind in ("text", "csv") and "html" in content_type and re.search(rb"<[a-zA-Z]", body)):
         return read_page(body, charset, url), False
-    if kind is None:
+    if kind in (None, "image"):
         raise UsageError(f"{url} is binary, and neither a page, a document nor a table ({content_type}).")
     page: dict[str, Any] = {"url": url, "title": name.name, "text": "", "tables": [], "links": []}
     if kind == "pdf":
         from chatbot.data.readers.pdf import read_pdf
 
-        return page | {"text": read_pdf(body, url)}, False
+        return page | {"text": read_pdf(body, url)[0]}, False
     if kind in ("workbook", "parquet"):
         return page | {"tables": _binary_tables(body, kind, url)}, True
     page["text"] = text = decode_body(body, charset)

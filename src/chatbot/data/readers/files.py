@@ -10,7 +10,7 @@ from chatbot.common.encodings import detect_encoding
 from chatbot.common.errors import UsageError
 from chatbot.common.text import size
 from chatbot.data.readers import delimited, records
-from chatbot.data.readers.base import Overrides, Reading
+from chatbot.data.readers.base import Note, Overrides, Reading
 from chatbot.data.readers.plain import LARGEST_TEXT, check_readable, read_text
 
 _LARGEST_JSON = 100_000_000
@@ -21,13 +21,15 @@ _FORMATS = {
     **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".md", ".markdown", ".py", ".rst", ".log"), "text"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp"), "image"),
     ".json": "json",
     ".parquet": "parquet",
     ".pdf": "pdf",
 }
+_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*", re.DOTALL)
 _UNTELLING = ("", ".txt", ".dat", ".data")
 _FOR_CODE = """
-.png .jpg .jpeg .gif .bmp .tif .tiff .webp .wav .mp3 .flac .zip .gz .tgz .tar .bz2 .xz .db .sqlite .sqlite3 .duckdb
+.heic .heif .wav .mp3 .flac .zip .gz .tgz .tar .bz2 .xz .db .sqlite .sqlite3 .duckdb
 .npy .npz .h5 .hdf5 .nc .mat .feather .arrow .sav .dta .sas7bdat .docx .pptx .xlsb .shp .dbf .shx .gpkg .pkl
 """
 _reading = threading.Lock()
@@ -66,6 +68,8 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
     """The format of these first bytes, or None if binary. `claimed` is what the extension or the server says, or ""."""
     if start.startswith(b"%PDF-") or (claimed == "pdf" and b"%PDF-" in start[:1024]):
         return "pdf"
+    if _PICTURE.match(start) or (claimed == "image" and detect_encoding(start) is None):
+        return "image"
     if start.startswith(b"PAR1") and detect_encoding(start) is None:
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -104,6 +108,10 @@ def _read(path: Path, version: tuple[int, ...], overrides: Overrides, for_code: 
 
             _check_size(path, sheets.LARGEST_WORKBOOK, "a workbook")
             return replace(reading, tables=sheets.read_sheets(path, overrides))
+        case "image":
+            from chatbot.data.readers.picture import size_of
+
+            return replace(reading, notes=[Note("A picture of {} × {} pixels.".format(*size_of(path)))])
         case "other" | "binary":
             return reading
     return _document(path, reading, overrides)
@@ -114,7 +122,9 @@ def _document(path: Path, reading: Reading, overrides: Overrides) -> Reading:
         from chatbot.data.readers import pdf
 
         _check_size(path, pdf.LARGEST_PDF, "a PDF")
-        return replace(reading, text=pdf.read_pdf(path, path))
+        text, scanned = pdf.read_pdf(path, path)
+        notes = [Note(f"Page {', '.join(map(str, scanned))} is a scan, with no text.", True)] if scanned else []
+        return replace(reading, text=text, scanned_pages=scanned, notes=notes)
     if reading.format == "html":
         from chatbot.data.readers.page import read_page
 

@@ -40,7 +40,7 @@ def download(repository: str, name: str, folder: Path, on_progress: OnProgress) 
             return target
         except httpx2.HTTPError as error:
             if isinstance(error, HfHubHTTPError) and (status := error.response.status_code) in (401, 403, 404, 410):
-                remedy = "Name another with --model, or set OPENAI_API_KEY."
+                remedy = "Name another with --model; see `ask models`."
                 raise HubRefused(
                     "permanent", "Download", f"The hub refused {repository} ({status}). {remedy}"
                 ) from None

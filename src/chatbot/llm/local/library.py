@@ -16,12 +16,13 @@ _PROGRESS_STEP = 4 * 2**20
 
 
 class Library:
-    """Finds model files, and downloads missing ones. With `confirm`, it asks the user before a download."""
+    """Finds model files, and downloads missing ones. Before that it asks `confirm`, or announces it with the `hint`."""
 
-    def __init__(self, cache: Path, emit: Listener, confirm: Confirm | None) -> None:
+    def __init__(self, cache: Path, emit: Listener, confirm: Confirm | None, hint: str = "") -> None:
         self._folder = cache / "models"
         self._emit = emit
         self._confirm = confirm
+        self._hint = hint
 
     def find(self, wanted: str) -> Path | None:
         """The file of a name, a path, or (if empty) the default. None if it has yet to be fetched."""
@@ -68,8 +69,8 @@ class Library:
             return target
         what = f"the local model {model.name} ({size(model.download_bytes)}) to {self._folder}"
         if self._confirm and not self._confirm(f"Download {what}?"):
-            raise ModelError("permanent", "Download", "There is no model. Set OPENAI_API_KEY, or allow the download.")
-        self._emit(Notice(f"Downloading {what}. This happens once."))
+            raise ModelError("permanent", "Download", "There is no model. Allow the download, or see `ask models`.")
+        self._emit(Notice(f"Downloading {what}. This happens once.{self._hint}"))
         for name in model.files:
             whole = download(model.repository, name, workshop, self._progress(f"Downloading {model.name}"))
         if model.quantization:

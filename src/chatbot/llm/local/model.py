@@ -4,19 +4,21 @@ import functools
 import re
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from chatbot.common.config import Settings
 from chatbot.common.errors import ReplyCut
 from chatbot.events import Listener, Notice
-from chatbot.llm.base import LLM, OnText, Reply, Request, room_for
+from chatbot.llm.address import ModelAddress
+from chatbot.llm.base import LLM, OnText, Reply, Request
 from chatbot.llm.local import catalog
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.process import Address, ServerProcess
 from chatbot.llm.local.size import count_parameters
-from chatbot.llm.model_profile import ModelProfile, profile_for
+from chatbot.llm.model_profile import FREE, LARGEST_SMALL, ModelProfile, profile_for
+from chatbot.llm.server_memory import ServerMemory
 
-_LARGEST_SMALL = 5e9  # Parameters.
 _CONTEXT_OF_SMALL, _CONTEXT_OF_LARGE = 8192, 16384
 _ROOM_OF_SMALL = 3000  # Set by speed, not by the context: two cores read a thousand characters in 20 to 60 seconds.
 
@@ -43,11 +45,15 @@ class LocalModel:
         self._turn = threading.Lock()
 
     @property
-    def profile(self) -> ModelProfile:
+    def name(self) -> str:
         known = catalog.find(self._wanted)
         name = self._path.stem if self._path else known.name if known else None
-        room = _ROOM_OF_SMALL if self._is_small else room_for(self._context)
-        return profile_for(f"local:{name}" if name else "local", room, is_small=self._is_small, priced=True)
+        return f"local:{name}" if name else "local"
+
+    @property
+    def profile(self) -> ModelProfile:
+        profile = replace(profile_for(self._context, is_small=self._is_small), prices=FREE, follows_grammars=True)
+        return replace(profile, room=_ROOM_OF_SMALL, document_room=_ROOM_OF_SMALL) if self._is_small else profile
 
     @functools.cached_property
     def _is_small(self) -> bool:
@@ -55,7 +61,7 @@ class LocalModel:
         if self._settings.model_size:
             return self._settings.model_size == "small"
         is_users_own = self._path is not None and catalog.find(self._path.stem) is None
-        return not (self._path and is_users_own) or count_parameters(self._path) <= _LARGEST_SMALL
+        return not (self._path and is_users_own) or count_parameters(self._path) <= LARGEST_SMALL
 
     @property
     def _context(self) -> int:
@@ -105,8 +111,9 @@ class LocalModel:
             address = server.start(path, self._context, self._settings.local_idle_minutes * 60)
         if self._connection is None or self._connection[0] != address:
             timeout = self._settings.model_timeout
-            endpoint = Endpoint(address.url, address.key, self.profile, timeout, self._context, (0, 0), is_own=True)
-            self._connection = address, OpenAIClient(endpoint, self._emit)
+            own = ModelAddress(address.url, self.name, address.key)
+            endpoint = Endpoint(own, self.profile, timeout, self._context, lambda *usage: 0.0, is_own=True)
+            self._connection = address, OpenAIClient(endpoint, self._emit, ServerMemory(None, own.url, own.model))
         return self._connection
 
     def _passes_trial(self, path: Path) -> bool:

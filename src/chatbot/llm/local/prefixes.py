@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 FOLDER = "prefixes"
 _SHORTEST = 1000  # Characters. Less is read again in a few seconds.
-_MOST_KEPT = 4
+_MOST_KEPT = 6
 
 
 class Prefixes:

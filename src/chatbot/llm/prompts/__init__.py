@@ -2,11 +2,12 @@
 
 import functools
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from typing import Any, Final
 
 from chatbot.llm.base import Message, Request
+from chatbot.llm.model_profile import ModelProfile
 
 _ROLES: Final = ("user", "assistant")
 
@@ -19,6 +20,14 @@ class Prompt:
 
     def part(self, name: str, /, **values: object) -> str:
         return self.parts[name].strip().format(**values)
+
+    def filled(self, **values: str) -> "Prompt":
+        """The prompt with these values in its system text."""
+        return replace(self, system=self.system.format(**values))
+
+    def sized_for(self, model: ModelProfile) -> "Prompt":
+        """The prompt with the length of reply that suits the model."""
+        return self.filled(length=self.part("full" if model.writes_at_length else "brief"))
 
     @property
     def turns(self) -> list[Message]:

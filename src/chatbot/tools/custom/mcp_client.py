@@ -1,8 +1,10 @@
 """The tools of an MCP server. The client is asynchronous, so each connection has a thread and a loop of its own."""
 
 import asyncio
+import base64
 import functools
 import json
+import mimetypes
 import re
 import tempfile
 import threading
@@ -12,7 +14,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any, TextIO
 
 import httpx2
-from mcp import Client, MCPError, StdioServerParameters, types
+from mcp import Client, MCPError, SessionNotFoundError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -20,7 +22,7 @@ from chatbot.common.errors import TaskError
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
 from chatbot.tools.custom.mcp_settings import McpServer
-from chatbot.tools.custom.tool import CustomTool
+from chatbot.tools.custom.tool import CustomTool, WithFiles
 
 _SECONDS_TO_START = 60
 _SECONDS_TO_END = 3
@@ -96,7 +98,8 @@ class McpConnection:
             client = link.ready.result(_SECONDS_TO_START)[0]
             reply = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments), link.loop).result()
         except Exception as error:
-            if isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED:
+            is_lost = isinstance(error, SessionNotFoundError) or getattr(error, "code", None) == types.CONNECTION_CLOSED
+            if isinstance(error, MCPError) and not is_lost:
                 raise TaskError(
                     "repairable", "ToolError", redact(f"{tool} failed: {one_line(str(error), 500)}")
                 ) from error
@@ -105,21 +108,38 @@ class McpConnection:
                     link.close()
                     self._link = _OpenConnection(self._server)
             raise self._lost(error) from error
-        texts = [part.text for part in reply.content if isinstance(part, types.TextContent)]
-        if reply.is_error:
-            raise TaskError("repairable", "ToolError", redact(f"{tool} failed: {one_line(' '.join(texts), 500)}"))
-        if (value := reply.structured_content) is not None:
-            return value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value
-        with suppress(ValueError):
-            if len(texts) == 1 and texts[0].lstrip().startswith(("{", "[")):
-                return json.loads(texts[0], parse_constant=lambda name: None)
-        return "\n".join(texts)
+        return _result_of(tool, reply)
 
     def _lost(self, error: BaseException) -> TaskError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         reason = redact(one_line(self._link.last_words or str(error) or type(error).__name__))
         return TaskError("transient", "McpError", f"The MCP server {self.name} cannot be reached: {reason}")
+
+
+def _result_of(tool: str, reply: types.CallToolResult) -> Any:
+    """A reply's value. Its resources and links become text, and its pictures and other binary parts become files."""
+    texts: list[str] = []
+    files: dict[str, bytes] = {}
+    for block in reply.content:
+        part: Any = block.resource if isinstance(block, types.EmbeddedResource) else block
+        if isinstance(part, types.ResourceLink):
+            texts.append(" ".join(filter(None, [f"{part.title or part.name}:", str(part.uri), part.description])))
+        elif isinstance(part, types.TextContent | types.TextResourceContents):
+            texts.append(part.text)
+        else:
+            suffix = mimetypes.guess_extension(part.mime_type or "") or ".bin"
+            name = re.sub(r"\W", "_", f"{tool[:60]}_{len(files) + 1}") + suffix
+            files[name] = base64.b64decode(part.blob if isinstance(part, types.BlobResourceContents) else part.data)
+    if reply.is_error:
+        raise TaskError("repairable", "ToolError", redact(f"{tool} failed: {one_line(' '.join(texts), 500)}"))
+    value: Any = "\n".join(texts or files)
+    if (structured := reply.structured_content) is not None:
+        value = structured["result"] if isinstance(structured, dict) and structured.keys() == {"result"} else structured
+    elif len(texts) == 1 and texts[0].lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            value = json.loads(texts[0], parse_constant=lambda name: None)
+    return WithFiles(value, files) if files else value
 
 
 async def _all_tools(client: Client) -> list[types.Tool]:

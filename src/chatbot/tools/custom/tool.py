@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.common import schemas
+from chatbot.common import schemas, system
 from chatbot.common.errors import TaskError
 from chatbot.common.text import one_line
 from chatbot.llm import previews, prompts
@@ -17,8 +17,16 @@ from chatbot.tools.deadline import within
 
 
 @dataclass(frozen=True)
+class WithFiles:
+    """A tool's result that comes with files, such as pictures."""
+
+    value: Any
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
 class CustomTool:
-    """A user's tool. `parameters` is a JSON schema; `call` returns a JSON value, or raises TaskError.
+    """A user's tool. `parameters` is a JSON schema; `call` returns a JSON value or `WithFiles`, or raises TaskError.
 
     `plainly_fit` is a fast check of arguments. Those that fail it are validated against the schema.
     """
@@ -32,7 +40,8 @@ class CustomTool:
     @property
     def summary(self) -> str:
         fields = self.parameters.get("properties", {})
-        arguments = ", ".join(f"{name} ({about.get('type', 'value')})" for name, about in fields.items())
+        kinds = {name: about.get("type") if isinstance(about, dict) else None for name, about in fields.items()}
+        arguments = ", ".join(f"{name} ({kind or 'value'})" for name, kind in kinds.items())
         return f"{one_line(self.description, 300)} Arguments: {one_line(arguments, 300) or 'none'}."
 
 
@@ -52,12 +61,19 @@ class CustomToolRunner:
             if not tool.plainly_fit(arguments) and (problem := schemas.schema_error(arguments, tool.parameters)):
                 raise TaskError("repairable", "BadArguments", f"The arguments do not fit {tool.name}: {problem}.")
             self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
-            return Outcome(result=within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments)))
+            result = within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments))
         except TaskError as error:
             # A call that timed out may still be at work, and a second would do that work twice.
             if error.label == "Timeout" or (is_users_own and error.kind == "repairable"):
                 error.kind = "permanent"
             raise
+        if not isinstance(result, WithFiles):
+            return Outcome(result=result)
+        workspace, outcome = self._context.workspace, Outcome(result=result.value)
+        for name, content in result.files.items():
+            system.write_atomically(path := workspace.task_folder(attempt.task) / name, content)
+            outcome.files[name] = workspace.relative(path)
+        return outcome
 
     def _given(self, attempt: Attempt) -> dict[str, Any] | None:
         """The arguments, if the task's input leaves no doubt about them."""

@@ -18,7 +18,7 @@ from chatbot.common.errors import ReplyCut
 from chatbot.common.text import one_line
 from chatbot.llm import prompts
 from chatbot.llm.base import Request
-from chatbot.llm.choose import open_model
+from chatbot.llm.choose import open_cheap_model, open_model
 from chatbot.tools.lessons.schema import open_database
 from chatbot.tools.lessons.store import Lessons
 
@@ -40,7 +40,9 @@ def start(settings: Settings) -> None:
 
 def main() -> None:
     settings = Settings.model_validate_json(sys.stdin.read())
-    llm = open_model(settings, lambda event: None, None, lambda llm: True)
+    open_llm = open_cheap_model if "summaries" in settings.cheap_roles and settings.cheap_model else open_model
+    llm = open_llm(settings, lambda event: None, None, lambda llm: True)
+    assert llm
     with closing(open_database(settings.home)) as database:
         lessons = Lessons(database)
         for lesson_id, scripts in lessons.unworded():

@@ -63,10 +63,13 @@ def describe_data(
     most_items = _MOST_ITEMS if is_brief else max(room // _ROOM_PER_ITEM, _MOST_ITEMS)
     # The file's own profile says more.
     needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]
-    if item is None:
-        _add_files(data, goal, needs, file_set, room)
-    else:
+    if item is not None:
         _add_item(data, item, goal, file_set, room)
+    elif not (is_brief and any(need.spec.gives_table for need in needs)):  # It would take the file for the result.
+        _add_files(data, goal, needs, file_set, room)
+    for need in (tables := [need for need in needs if need.spec.gives_table]):
+        _add_table(data, need, goal, room // len(tables))
+    needs = [need for need in needs if not need.spec.gives_table]
     texts = [
         previews.results_block([need], room, goal)
         if need.result_kind == "search"
@@ -156,6 +159,17 @@ def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
     is_row = isinstance(need.result, dict) and any(isinstance(cell, str) for cell in need.result.values())
     is_aside = bool(need.reused_from and data.tables) and (is_row or not isinstance(need.result, list | dict))
     data.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
+
+
+def _add_table(data: DataContext, need: TaskState, goal: str, room: int) -> None:
+    source, variable = f"inputs[{need.id!r}]", _variable(f"table_{need.id}")
+    if not isinstance(need.result, list):  # It is too large to be stored as JSON.
+        data.facts.append(_say("table", source=source, profile=need.profile))
+        data.values[variable] = source
+        return
+    data.tables[variable], data.profiles[variable] = source, (table := table_of(need.result))
+    data.described[source] = table
+    data.facts.append(_say("table", source=source, profile=profile.describe(table, goal, room, is_brief=data.is_brief)))
 
 
 def _add_list(data: DataContext, need: TaskState, goal: str, room: int) -> None:

@@ -89,6 +89,7 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
     signature = (
         f"{error.label}: raised by the script" if crash and crash.is_raised_by_script else signature_of(str(error))
     )
+    signature = error.label if error.label == "ChartFault" else signature  # The rest is the model's own words.
     needs = {need.id: [need.result_type, _shape(need.result, _DEEPEST)] for need in attempt.needs}
     needs |= {"item": [None, _shape(attempt.task.item.value, _DEEPEST)]} if attempt.task.item else {}
     schemas = dict.fromkeys(file_set.paths, "") | {

@@ -1,7 +1,7 @@
 """Has the model write code: a task's next cell, a repair, or a draft for the user to read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from chatbot.common.errors import TaskError
@@ -10,7 +10,7 @@ from chatbot.common.source import assumptions_in, extract_code
 from chatbot.common.text import as_text, one_line
 from chatbot.data import profile
 from chatbot.data.file_set import FileSet
-from chatbot.llm import prompts
+from chatbot.llm import pictures, prompts
 from chatbot.llm.base import Reply, Request
 from chatbot.llm.model_profile import ModelProfile
 from chatbot.models.attempt import Attempt
@@ -32,6 +32,7 @@ class Written:
     code: str
     told: str
     question: str | None = None
+    notes: Sequence[str] = ()
 
 
 class CodeGenerator:
@@ -57,13 +58,17 @@ class CodeGenerator:
         if model.needs_examples and (catalog := catalog_for(attempt, data)):
             code = write_for_tables(context, attempt, catalog, repair)
             return Written(code, "\n".join([*data.facts, task.input]))
+        shown = pictures.Shown()
+        if model.sees_images is not False and not (model.needs_examples or task.item):
+            names = pictures.sources_of(needs, file_set) if needs else list(file_set.given)
+            data.facts.append((shown := pictures.for_model(file_set, names, context.llm)).text)
         request, heading = self._for_small(attempt, data, repair) if model.needs_examples else (None, "")
-        request = request or self._for_large(attempt, data, repair)
+        request = request or replace(self._for_large(attempt, data, repair), pictures=shown.urls)
         reply, told = context.llm.complete(request).text.strip(), request.messages[-1]["content"]
         if reply.startswith(_QUESTION_MARK) and self.may_look(attempt):
             return Written("", told, one_line(reply.removeprefix(_QUESTION_MARK), 500))
         code = extract_code(reply).removeprefix(heading).lstrip("\n")
-        return Written(repair.tidied(code) if repair else code, told)
+        return Written(repair.tidied(code) if repair else code, told, notes=shown.notes)
 
     def _for_large(self, attempt: Attempt, data: DataContext, repair: Repair | None) -> Request:
         task, context, prompt = attempt.task, self._context, self._prompt
@@ -85,7 +90,7 @@ class CodeGenerator:
             repair.request if repair else "",
             "" if may_look or not task.has_models_script else prompt.part("last_step" if task.steps else "whole"),
         )
-        return Request(request_key(attempt), messages, temperature=_temperature(attempt), fixed_messages=1)
+        return prompts.load("analyst").request(request_key(attempt), messages, temperature=_temperature(attempt))
 
     def _as_a_check(self, attempt: Attempt) -> list[str]:
         """A check's instructions: the first script's assumptions and result form, but not its code or values."""
@@ -139,7 +144,8 @@ def draft(
         opening = "import ray\n"
     else:
         data = describe_data(goal, [], file_set, model.room // 2, None, model.needs_examples)
-        messages, opening = prompts.load("code").messages(*data.facts, goal), data.opening
+        prompt, whole = prompts.load("code" if model.needs_examples else "analyst"), prompts.load("code").part("whole")
+        messages, opening = prompt.messages(*data.facts, goal, "" if model.needs_examples else whole), data.opening
     return extract_code(complete(Request("draft", messages, opening="```python\n" + opening, stop="\n```")).text)
 
 

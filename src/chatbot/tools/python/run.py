@@ -17,7 +17,7 @@ from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.tools.base import RunContext
-from chatbot.tools.python import cells, check
+from chatbot.tools.python import cells, charts, check
 from chatbot.tools.python.context import loadable, reading_notes
 from chatbot.tools.python.errors import clues_to, diagnose
 from chatbot.tools.python.generate import CodeGenerator
@@ -74,7 +74,9 @@ class Python:
         earlier = task.cells[: -1 if is_repeat else None]
         if self._generator.may_look(attempt) and cells.is_look(written.code) and not is_repeat:
             return Outcome(code=cells.joined(*earlier, written.code), kept=written.code)
-        outcome = Outcome(code=(code := cells.whole_script(earlier, written.code, is_repair=is_repair)))
+        outcome = Outcome(
+            code=(code := cells.whole_script(earlier, written.code, is_repair=is_repair)), notes=[*written.notes]
+        )
         if repair:
             outcome.strategy, outcome.advised = "afresh" if repair.is_afresh else "model", repair.advised
             has_data = bool(
@@ -116,6 +118,7 @@ class Python:
         # Items are not checked, since an odd result is normal for a single one.
         if execution and outcome.error is None and task.has_models_script and not task.item:
             check.check(context, task, outcome, execution, file_set)
+            charts.review(context, attempt, outcome)
         if outcome.error is None:
             self._describe(task, outcome, file_set, is_users_own=is_users_own)
         elif isinstance(error := outcome.error, TaskError):

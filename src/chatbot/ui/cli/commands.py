@@ -1,7 +1,6 @@
 """The commands. Each returns its exit status, and imports what it needs only when it runs."""
 
 import importlib.util
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -46,6 +45,7 @@ def question(
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
     * `ask serve`: the workbench, in a browser
     * `ask ray status|write|submit`: a Ray cluster, and programs for it
+    * `ask models`: the models that you can use
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
     * `ask completion`: a completion script for your shell
     """
@@ -257,15 +257,23 @@ def prune(
 
 
 @COMMANDS.command()
-@taking({"model": MODEL["model"]})
+@taking({name: MODEL[name] for name in ("model", "cheap_model")})
 def doctor(options: Options, as_json: Json = False) -> int:
-    """Checks the model, the sandbox, the store and search."""
-    from chatbot.api import setup
+    """Tries the model (plans, streaming and images), the sandbox, the store and search."""
+    from chatbot.api.doctor import examine
     from chatbot.ui.cli import output, reports
 
-    checks = {name: asdict(check) for name, check in setup.examine(options).items()}
-    output.report(checks, reports.checks, as_json)
-    return 0 if all(check["ok"] for check in checks.values()) else 1
+    output.report(checks := examine(options), reports.checks, as_json)
+    return 0 if all(one.ok for check in checks.values() for one in (check, *check.trials.values())) else 1
+
+
+@COMMANDS.command()
+def models(as_json: Json = False) -> int:
+    """Lists the models that you can use, and what the others need."""
+    from chatbot.api.model_list import list_models
+    from chatbot.ui.cli import output, reports
+
+    return output.report(list_models({}), reports.models, as_json)
 
 
 @COMMANDS.command()

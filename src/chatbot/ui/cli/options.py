@@ -32,8 +32,16 @@ def _option(kind: Any, panel: str | None, text: str, *names: str, metavar: str |
 
 
 MODEL = {
-    "model": _option(str, None, "A server's model, `local`, or `local:NAME_OR_PATH`.", "--model", "-m", metavar="NAME"),
-    "yes": _option(bool, None, "Agree to downloads and to replacing files.", "--yes", "-y"),
+    "model": _option(
+        str,
+        None,
+        "`PROVIDER:MODEL`, `local`, or your server's model; see `ask models`.",
+        "--model",
+        "-m",
+        metavar="NAME",
+    ),
+    "cheap_model": _option(str, None, "A second model, for items and summaries.", metavar="NAME"),
+    "yes": _option(bool, None, "Agree to downloads, to replacing files, and to large labelling jobs.", "--yes", "-y"),
     "mcp_config": _option(
         Path, None, "A JSON file with `mcpServers`, whose tools the planner may use.", metavar="FILE"
     ),

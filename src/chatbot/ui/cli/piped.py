@@ -16,6 +16,7 @@ from chatbot.data.readers.files import format_by_content
 _SUFFIXES = {name: f".{name}" for name in ("csv", "json", "html", "pdf", "parquet")} | {
     "workbook": ".xlsx",
     "text": ".txt",
+    "image": ".png",
 }
 _WAIT_TO_BEGIN = 1.0
 _WAIT_FOR_MORE = 10.0

@@ -1,7 +1,7 @@
 """Formats stored runs and dead letters for the terminal. Each function returns the parts to print."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
 from rich.rule import Rule
@@ -14,6 +14,10 @@ from chatbot.common.text import as_text, clip, count, one_line, size
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
 from chatbot.ui.cli import widgets
 from chatbot.ui.cli.output import markdown, text
+
+if TYPE_CHECKING:
+    from chatbot.api.doctor import Check
+    from chatbot.api.model_list import ListedModel
 
 Parts = Iterator[RenderableType]
 _LONGEST_SHOWN = 3000
@@ -117,13 +121,24 @@ def pruned(runs: list[RunSummary]) -> Parts:
     yield f"Deleted {count(len(runs), 'run')}."
 
 
-def checks(results: dict[str, dict[str, Any]]) -> Parts:
+def checks(results: dict[str, "Check"]) -> Parts:
     grid = table("", "", "")
     grid.show_header = False
     for name, check in results.items():
-        verdict = text("ok", "green") if check["ok"] else text("problem", "red")
-        grid.add_row(text(name, "bold"), verdict, text(check["detail"]))
+        for label, one in {name: check, **{f"  {trial}": found for trial, found in check.trials.items()}}.items():
+            grid.add_row(
+                text(label, "bold"), text("ok", "green") if one.ok else text("problem", "red"), text(one.detail)
+            )
     yield grid
+
+
+def models(listed: list["ListedModel"]) -> Parts:
+    grid = table("", "Model", "")
+    for model in listed:
+        about = text(": ".join(filter(None, [model.provider, model.detail])))
+        grid.add_row("*" * model.in_use, text(one_line(model.name, 60)), about, style="" if model.ready else "dim")
+    yield grid
+    yield text("Choose one with --model or CHATBOT_MODEL. A provider's other models are PROVIDER:NAME.", "dim")
 
 
 def cluster(found: Cluster) -> Parts:

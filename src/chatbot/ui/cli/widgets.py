@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from chatbot.api.progress import checked, most_urgent, outcome, progress
+from chatbot.api.progress import checked, most_urgent, outcome, progress, spending
 from chatbot.common.text import count, one_line, printable
 from chatbot.models import Failure, Items, RunSummary, TaskRun
 from chatbot.ui.cli.output import text
@@ -62,12 +62,7 @@ def suggestions(failure: Failure) -> list[str]:
 
 
 def footer(run: RunSummary) -> str:
-    usage = run.usage
-    parts = [duration(run.seconds), count(usage.calls, "model call")]
-    if usage.calls:
-        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
-    if usage.cost:
-        parts.append(f"${usage.cost:.4f}")
+    parts = [duration(run.seconds), *spending(run.usage)]
     return " | ".join(filter(None, [checked(run), *parts, run.model, f"run {run.run_id}"]))
 
 

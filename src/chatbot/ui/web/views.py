@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.api.export import attempts, html
-from chatbot.api.progress import checked, looks, outcome, progress, remarks
+from chatbot.api.progress import checked, looks, outcome, progress, remarks, spending
 from chatbot.common.text import as_text, clip, one_line, printable
 from chatbot.models import Run, TaskRun
 from chatbot.models.state import is_from_earlier_turn
@@ -22,6 +22,7 @@ def run_view(run: Run) -> View:
     return run.model_dump(mode="json", exclude={"tasks", "answer", "sources"}) | {
         "answer_html": html.markdown(answer or ""),
         "checked_text": checked(run),
+        "usage_text": " · ".join([*spending(run.usage), run.model]) if run.usage.calls else "",
         "tasks": [
             task_view(task, run.run_id, place) | {"is_last": not (task.id in used or task.checks or task.is_outvoted)}
             for place, task in enumerate(run.tasks)

@@ -25,7 +25,7 @@ _SAMPLING = 0.7
 
 def catalog_for(attempt: Attempt, data: DataContext) -> Catalog | None:
     """The task's tables, if it is about a few attached ones and needs at most one earlier turn's value; else None."""
-    task, has_needs = attempt.task, not all(map(is_from_earlier_turn, attempt.needs))
+    task, has_needs = attempt.task, not all(is_from_earlier_turn(n) or n.spec.gives_table for n in attempt.needs)
     is_plain = task.has_models_script and not (has_needs or task.item or task.for_each or data.values)
     if not is_plain or not 0 < len(data.tables) <= _MOST_TABLES:
         return None
@@ -35,9 +35,10 @@ def catalog_for(attempt: Attempt, data: DataContext) -> Catalog | None:
 def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> str:
     task, prompt = attempt.task, prompts.load("tables")
     fields = ", ".join(f"{name!r}: ..." for name in context.schema_for(task).get("properties", ()))
+    earlier = [need for need in attempt.needs if not need.spec.gives_table]
     asked = [
         *catalog.describe(task.input, context.llm.profile.room // 2),
-        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in attempt.needs),
+        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in earlier),
         prompt.part("question", goal=task.input),
     ]
     if repair:
@@ -47,7 +48,9 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
         request_key(attempt), prompt.messages(*asked), temperature=0 if is_first_try else _SAMPLING
     )
     reply = ""
-    if task.way == "sql" or not (task.way or fields or _turns_to_script(repair)):
+    # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
+    is_labelled = any(need.tool == "label" for need in attempt.needs)
+    if task.way == "sql" or not (task.way or fields or is_labelled or _turns_to_script(repair)):
         root = _ROOT.format("query" if task.way else f'query | "{_NO_QUERY}"')
         reply = context.llm.complete(replace(request, grammar=root + query_rules(catalog, task.input))).text
     if task.way != "sql" and (not reply or _NO_QUERY in reply):

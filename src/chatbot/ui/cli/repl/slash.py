@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chatbot.api import setup
+from chatbot.api.progress import spending
 from chatbot.common import system
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count
@@ -161,14 +162,9 @@ def _approve(chat: Chat, rest: str) -> Parts:
 
 @_command("usage")
 def _usage(chat: Chat, rest: str) -> Parts:
-    """Show this conversation's calls and tokens"""
+    """Show this conversation's calls, tokens and cost"""
     usages = [run.usage for run in chat.conversation.history()]
-    calls, given, written = (
-        sum(getattr(u, name) for u in usages) for name in ("calls", "input_tokens", "output_tokens")
-    )
-    cost = sum(usage.cost or 0 for usage in usages)
-    spent = f"{count(calls, 'model call')}, {given:,} tokens in, {written:,} out" + (f", ${cost:.4f}" if cost else "")
-    yield text(f"{count(len(usages), 'turn')}: {spent}")
+    yield text(f"{count(len(usages), 'turn')}: {', '.join(spending(*usages))}")
 
 
 @_command("new")

@@ -1,6 +1,6 @@
 // A run: its graph, the task that is picked, and its answer. `LiveCard` is the same while the run goes on.
 import { badge, button, fill, h, rendered } from "../dom.js";
-import { count, duration, joined, number } from "../format.js";
+import { duration, joined } from "../format.js";
 import { draft } from "../session.js";
 import { Graph } from "./graph.js";
 import { madeFiles, resultOf, taskDetails } from "./task.js";
@@ -39,9 +39,6 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
   const own = run.tasks.filter((task) => !task.is_from_earlier_turn);
   const last = inFull ? [] : own.filter((task) => task.is_last);
   const hasDead = run.tasks.some((task) => !task.checks && (task.status === "dead" || task.items?.missing));
-  const { calls, input_tokens, output_tokens } = run.usage;
-  const usage =
-    calls && joined(count(calls, "model call"), `${number(input_tokens + output_tokens)} tokens`, run.model);
   return h(
     ".run",
     {},
@@ -55,7 +52,7 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
       "footer.row.wraps",
       {},
       badge(run.status),
-      h("span.muted.grows", {}, joined(run.checked_text, duration(run.seconds), usage, `run ${run.run_id}`)),
+      h("span.muted.grows", {}, joined(run.checked_text, duration(run.seconds), run.usage_text, `run ${run.run_id}`)),
       run.resumable &&
         run.status !== "running" &&
         button("Resume", () => session.start(`/runs/${run.run_id}/resume`), "small"),

@@ -1,0 +1,70 @@
+"""The pictures that go with a prompt: picture files, and the scanned pages of PDF files."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from chatbot.common.errors import TaskError, UsageError
+from chatbot.common.text import count
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.files import format_by_name
+from chatbot.llm import prompts
+from chatbot.llm.base import LLM
+from chatbot.models.state import TaskState
+
+_MOST_PICTURES = 20
+
+
+@dataclass
+class Shown:
+    """Pictures as data URLs, the `text` that goes with them in the prompt, and `notes` for the user."""
+
+    urls: list[str] = field(default_factory=list)
+    text: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+def sources_of(tasks: Iterable[TaskState], files: FileSet) -> list[str]:
+    """The files that these tasks read or made."""
+    names = (name for task in tasks for name in [*task.files, *[task.input] * (task.tool == "read_file")])
+    return [name for name in dict.fromkeys(names) if name in files.paths]
+
+
+def for_model(files: FileSet, names: Sequence[str], llm: LLM) -> Shown:
+    """The pictures among these files. Raises TaskError if there are some, and the model cannot see."""
+    if not (places := _places(files, names)):
+        return Shown()
+    if llm.profile.sees_images is False:
+        if blind := [name for name, page in places if page is None and name in files.given]:
+            remedy = "Choose one that can; see `ask models`."
+            raise TaskError("permanent", "CannotSee", f"{blind[0]} is a picture, and {llm.name} cannot see. {remedy}")
+        return Shown()
+    labels = [f"{name}, page {page}" if page else name for name, page in places[:_MOST_PICTURES]]
+    notes = [f"The model saw {'; '.join(labels)} as a picture, so check what it read there."]
+    if len(places) > _MOST_PICTURES:
+        notes.append(f"The model was shown only the first {count(_MOST_PICTURES, 'picture')} of {len(places):,}.")
+    urls = [data_url(files.paths[name], page) for name, page in places[:_MOST_PICTURES]]
+    return Shown(urls, prompts.load("pictures").part("shown", names="; ".join(labels)), notes)
+
+
+def data_url(path: Path, page: int | None = None) -> str:
+    from chatbot.data.readers import pdf, picture
+
+    if page:
+        return picture.as_data_url(pdf.render(path, page))
+    with picture.opened(path) as image:
+        return picture.as_data_url(image)
+
+
+def _places(files: FileSet, names: Sequence[str]) -> list[tuple[str, int | None]]:
+    """Each picture's file, and its page if it has one. A file that cannot be read is left out."""
+    places: list[tuple[str, int | None]] = []
+    for name in (name for name in names if format_by_name(Path(name)) in ("image", "pdf", "")):
+        if len(places) > _MOST_PICTURES:  # The rest are only counted.
+            places += [(name, None)] * (format_by_name(Path(name)) == "image")
+            continue
+        with suppress(UsageError):
+            reading = files.read(name)
+            places += [(name, None)] if reading.format == "image" else [(name, n) for n in reading.scanned_pages]
+    return places

@@ -1,0 +1,58 @@
+"""Lets a model search documents that are too long for its context, and read on from what it finds."""
+
+import re
+from collections.abc import Mapping
+
+from chatbot.common import passages
+from chatbot.common.text import clip, count
+from chatbot.llm import prompts
+
+_COMMAND = re.compile(r"[ `*-]*(SEARCH|READ): *(.+?)[ `*]*")
+_PLACES = re.compile(r"(.*?)[, ]*(?:pages?|parts?|pp?\.)? *(\d{1,6})(?: *[-–] *(\d{1,6}))?")
+_PART = 3000
+_MOST_COMMANDS = 5
+
+
+class OpenDocuments:
+    """Documents, each divided into its pages or, if it has none, into numbered parts."""
+
+    def __init__(self, documents: Mapping[str, str]) -> None:
+        self._prompt = prompts.load("think")
+        self._units = {name: "page" if passages.PAGE_BREAK in text else "part" for name, text in documents.items()}
+        self._sections = {
+            name: text.split(passages.PAGE_BREAK) if self._units[name] == "page" else passages.split(text, _PART)
+            for name, text in documents.items()
+        }
+        self._texts = {name: passages.numbered(self._sections[name], unit) for name, unit in self._units.items()}
+
+    def excerpts(self, query: str, room: int, *, only_matches: bool = False) -> list[str]:
+        found = []
+        for name, text in self._texts.items():
+            if shown := passages.relevant(text, query, room // len(self._texts), only_matches=only_matches):
+                length = count(len(self._sections[name]), self._units[name])
+                found.append(self._prompt.part("excerpts", name=name, length=length, text=shown))
+        return found
+
+    def carry_out(self, reply: str, room: int) -> list[str]:
+        """The results of the commands in a reply. Empty if the reply is an answer."""
+        lines = [line for line in reply.splitlines() if line.strip(" `")]
+        if not lines or not _COMMAND.fullmatch(lines[-1]):
+            return []
+        commands, results = list(filter(None, map(_COMMAND.fullmatch, lines)))[:_MOST_COMMANDS], []
+        for verb, argument in (command.groups() for command in commands):
+            share = room // len(commands)
+            found = self.excerpts(argument, share, only_matches=True) if verb == "SEARCH" else self._read(argument)
+            text = clip("\n".join(found), share * 5 // 4) or self._prompt.part("nothing")
+            results.append(self._prompt.part("shown", command=f"{verb}: {argument}", text=text))
+        return results
+
+    def _read(self, argument: str) -> list[str]:
+        if not (places := _PLACES.fullmatch(argument)):
+            return []
+        names = [name for name in self._sections if name == places[1] or len(self._sections) == 1]
+        first, last = max(int(places[2]), 1), int(places[3] or places[2])
+        return [
+            f"[{self._units[name]} {number}]\n{section.strip()}"
+            for name in names
+            for number, section in enumerate(self._sections[name][first - 1 : last], first)
+        ]

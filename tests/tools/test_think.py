@@ -1,0 +1,88 @@
+"""Long documents: read whole, searched, cited and compared."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from chatbot import Chatbot
+from chatbot.tools.think.alignment import differences
+from tests.support.model_server import error, in_turn, task
+
+FILLER = "The tenant keeps the garden tidy, and the landlord paints the fence. " * 40
+
+
+@pytest.fixture
+def lease():
+    pages = [FILLER] * 300
+    pages[211] += "The rent shall rise by 3.5% a year, except as the schedule says."
+    pages[280] += "Schedule: nothing goes up before 2033."
+    Path("lease.txt").write_text("\f".join(pages))
+
+
+def ask(goal="How much does the rent rise every year?", **settings):
+    return Chatbot(**settings).run({"question": goal, "tasks": [task("a", "think", goal)]}, ["lease.txt"])
+
+
+def test_a_large_model_gets_the_whole_document_and_is_not_told_to_be_brief(lease, model):
+    model.on("think", "By 3.5% [lease.txt, p. 212].")
+    assert ask(context_tokens=1_000_000).answer == "By 3.5% [lease.txt, p. 212]."
+    (asked,) = model.asked
+    assert asked.text.count("garden") == 12_000 and "[page 300]" in asked.text and "brief" not in str(asked.body)
+
+
+def test_a_document_that_turns_out_not_to_fit_is_searched_and_never_cut_in_silence(lease, model):
+    model.on("think", lambda asked: error(400, code="context_length_exceeded") if len(asked.text) > 500_000 else "Seen")
+    assert "too long to read whole" in ask(context_tokens=1_000_000).answer and "3.5%" in model.asked[-1].text
+
+
+def test_the_model_searches_and_reads_on_and_a_resumed_run_does_not_ask_again(lease, model):
+    replies = ["SEARCH: schedule\nSEARCH: zebra", "READ: lease.txt, 281-281", "Not before 2033 [lease.txt, p. 281]."]
+    model.on("think", in_turn(*replies[:2], error(402), replies[2]))
+    assert ask(context_tokens=60_000).resumable
+    assert Chatbot(context_tokens=60_000).resume().answer.startswith("Not before 2033 [lease.txt, p. 281].\n")
+    first, second, _, third = (asked.text for asked in model.asked)
+    assert re.findall(r"\[page (\d+)\]", first.partition("3.5%")[0])[-1] == "212" and "2033" not in first
+    assert "2033" in second and "SEARCH: zebra\nNothing was found." in second and f"[page 281]\n{FILLER}" in third
+
+
+def test_a_model_that_only_searches_is_made_to_answer(lease, model):
+    model.on("think", "SEARCH: rent")
+    model.on("think", "It does not say.", when="Answer now")
+    assert ask(max_steps=3).answer.startswith("It does not say.") and len(model.asked) == 3
+
+
+@pytest.mark.parametrize(
+    ("citation", "mark"),
+    [
+        ("p. 212", ""),
+        ("pp. 210-213", ""),
+        ("p. 7", " (its figures are on another page)"),
+        ("p. 900", " (no such page)"),
+    ],
+)
+def test_a_cited_page_is_checked(lease, model, citation, mark):
+    model.on("think", f"It is 2033 now. It rises by 3.5% [lease.txt, {citation}].")
+    assert ask().answer.startswith(f"It is 2033 now. It rises by 3.5% [lease.txt, {citation}]{mark}.")
+
+
+def test_a_small_models_pages_are_named_by_rule(lease, model):
+    model.on("think", "By 3.5%.")
+    assert re.search(r"the model read passages on page .*212", ask(model="tiny-1b").answer)
+
+
+def test_two_versions_are_aligned_whatever_was_inserted_or_rewrapped(run_tasks, model):
+    clauses = [f"Clause {n} binds party {n} to the usual terms." for n in range(3000)]
+    added = [f"Annex {n} is new." for n in range(40)]
+    Path("old.txt").write_text("\n".join([*clauses[:2000], "Notice is 30 days.", *clauses[2000:]]))
+    Path("new.txt").write_text(" ".join([*added, *clauses[:2000], "Notice is\n90 days.", *clauses[2000:]]))
+    model.on("think", "Seen")
+    run_tasks(task("a", "think", "Was hat sich geändert?"), files=["old.txt", "new.txt"], context_tokens=8000)
+    (asked,) = model.asked
+    assert "old.txt: Notice is 30 days.\nnew.txt: Notice is 90 days." in asked.text and "Annex 39" in asked.text
+
+
+def test_differences_name_their_pages_and_unrelated_texts_have_none():
+    same = "One is here. Two is here.\f"
+    assert "a, p. 2: Pay 5.\nb, p. 3: Pay 6." in differences({"a": f"{same}Pay 5.", "b": f"\f{same}Pay 6."})
+    assert differences({"a": "Cats purr. They sleep.", "b": "Ships sail. Some sink."}) is None
