@@ -8,6 +8,7 @@ import pytest
 
 from chatbot import Chatbot
 from chatbot.common import config
+from chatbot.data.readers import files
 from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
 from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
@@ -48,6 +49,7 @@ def isolated(tmp_path, monkeypatch, model):
     monkeypatch.setenv("OPENAI_API_KEY", "the-tests-own-key")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))  # Away from the developer's own MCP servers.
     monkeypatch.setattr(config, "_CHECKOUT", Path("/nonexistent"))
+    files._slots.clear()  # Readings are kept by content, and a test may have read the same under other limits.
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     yield

@@ -161,4 +161,4 @@ def test_importing_has_no_side_effects_and_loads_nothing_heavy(home):
 def test_a_refused_start_leaves_no_lock(home):
     with pytest.raises(UsageError, match="max-cost"):
         Chatbot(model="unlisted", max_cost=1).ask("Anything?")
-    assert list(home.glob("locks/*")) == []
+    assert list(home.glob("locks/[!.]*")) == []

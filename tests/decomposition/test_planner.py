@@ -8,6 +8,7 @@ from chatbot import Chatbot, UsageError
 from chatbot.common.errors import PlanError
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import TaskScanner
+from chatbot.models.tools import TOOLS
 from tests.support.model_server import in_turn, plan, script, task
 
 A = task("a", text='Print "}" and ]')
@@ -123,7 +124,7 @@ def test_a_small_model_is_offered_only_the_tools_that_apply_and_its_lone_task_ge
 def test_whatever_a_model_writes_tasks_are_admitted_once_and_after_their_needs():
     for seed in range(300):
         rng, admitted = random.Random(seed), []
-        builder = PlanBuilder(["python", "search"], [], [], admitted.append)
+        builder = PlanBuilder({name: TOOLS[name] for name in ("python", "search")}, [], [], admitted.append)
         for _ in range(2):
             builder.begin_reply()
             for _ in range(rng.randint(0, 6)):

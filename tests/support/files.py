@@ -1,17 +1,74 @@
 """Files of each format, made on the spot."""
 
 import io
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
 
 import openpyxl
+from reportlab.pdfgen.canvas import Canvas
+
+from chatbot.common.config import load_settings
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Overrides
+from chatbot.tools.python.loading import loadable
+from chatbot.tools.sandbox.child.tables import lister
 
 
-def workbook(**sheets):
+def saved(name, content):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def files_of(*names):
+    return FileSet.of({name: Path(name) for name in names}, Overrides.of(load_settings({})))
+
+
+def tables_in(name, raw=False):
+    """What a script's `tables` gives, without the time that a sandbox takes."""
+    return lister(loadable(f"tables({name!r})", files_of(name)))(name, raw)
+
+
+def rows_of(frame):
+    """A DataFrame's header and rows, as plain values."""
+    text = frame.to_json(orient="values", date_format="iso").replace("T00:00:00.000", "")
+    return [list(frame.columns), *json.loads(text)]
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def sqlite_file(name, script):
+    with closing(sqlite3.connect(name)) as connection:
+        connection.executescript(script)
+    return name
+
+
+def drawn(*pages):
+    """A PDF. Each page is a function that draws on a reportlab canvas."""
+    canvas = Canvas(content := io.BytesIO())
+    for draw in pages:
+        canvas.setFont("Helvetica", 10)
+        draw(canvas)
+        canvas.showPage()
+    canvas.save()
+    return content.getvalue()
+
+
+def workbook(change=lambda sheet: None, **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+        change(sheet)
     book.save(content := io.BytesIO())
     return content.getvalue()
 

@@ -58,7 +58,7 @@ def methods(last: Sequence[TaskState]) -> str:
 
 def unverified(last: Sequence[TaskState], *, has_figures: bool, names: Sequence[str]) -> str:
     """The warning about figures and names that no result contains, followed by the scripts' actual results."""
-    scripts = [task for task in last if task.tool == "python" and task.result is not None][:MOST_LISTED]
+    scripts = [task for task in last if task.spec.calculates and task.result is not None][:MOST_LISTED]
     gave = "".join(f" Task {escaped(task.id)} gave {_code(as_text(task.result))}." for task in scripts)
     figure = "*An unverified figure is in no task's result.*" if has_figures else ""
     name = f"*No task's result has {escaped(', '.join(names[:MOST_LISTED]))}, so that is unverified.*" if names else ""

@@ -143,7 +143,9 @@ class Composer:
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
         text = self._write([system, *self.history.as_messages(self.llm.profile), asked], work)
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
-        return Answer(_joined(text + caveat if self._checked(text, question, work)[1] else text, *work.endings()))
+        text += caveat if self._checked(text, question, work)[1] else ""
+        work.notes += self.files.doubts(question)
+        return Answer(_joined(text, *work.endings()), notes=work.notes)
 
     def _material(self, question: str, work: _Work, numbers: dict[str, int]) -> list[str]:
         prompt, model = prompts.load("answer"), self.llm.profile

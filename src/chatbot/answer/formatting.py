@@ -14,7 +14,7 @@ _LONGEST_CELL, _LONGEST_GOAL = 400, 200
 
 
 def can_list(last: Sequence[TaskState]) -> bool:
-    are_data = all(task.tool == "python" or (task.for_each and task.spec.is_models_words) for task in last)
+    are_data = all(task.spec.calculates or (task.for_each and task.spec.is_models_words) for task in last)
     return are_data and all(task.result is not None and any(previews.parts_of(task)) for task in last)
 
 

@@ -95,7 +95,8 @@ class Chatbot:
         from chatbot.data.preview import preview
         from chatbot.data.readers.base import Overrides
 
-        return preview(Path(file).expanduser(), sheet, Overrides.of(self._settings))
+        emit = combine_listeners(self._on_event)
+        return preview(Path(file).expanduser(), sheet, Overrides.of(self._settings, lambda text: emit(Notice(text))))
 
     def show(self, run_id: str | None = None) -> Run:
         """A stored run; by default the latest."""
@@ -105,9 +106,14 @@ class Chatbot:
     def script(self, run_id: str | None = None, task_id: str | None = None) -> str:
         """A task's script, by default the run's last, with all that it needs to run by itself."""
         from chatbot.api.export.script import standalone
+        from chatbot.data.file_set import FileSet
+        from chatbot.data.readers.base import Overrides
 
         head, tasks = self._archive.find(run_id)
-        return standalone(head, tasks, script_of(head, tasks, task_id), self._archive.files_of(head))
+        overrides = Overrides.of(self._settings.model_copy(update=head.options))
+        return standalone(
+            head, tasks, script_of(head, tasks, task_id), FileSet.of(self._archive.files_of(head), overrides)
+        )
 
     def history(self, limit: int | None = None) -> list[RunSummary]:
         """Stored runs, newest first."""

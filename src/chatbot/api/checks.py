@@ -65,6 +65,8 @@ class Checker:
 
     def _ways(self, task: TaskState) -> list[Way]:
         code = task.final_code or ""
+        if task.tool == "sql":  # A small model would write the same query again, which shows nothing.
+            return ["another", "careful"] if self.llm.profile.varies_its_method else []
         reads_tables = calls_sql(code) or bool(re.search(r"(?<![\w.])load\(|\bread_\w+\(", code))
         if not self.llm.profile.varies_its_method:
             if calls_sql(code):
@@ -78,7 +80,7 @@ class Checker:
 def _can_check(task: TaskState) -> bool:
     """Whether the task has a model-written script with a repeatable result."""
     is_models = (
-        task.tool == "python" and task.has_models_script and not (task.checks or task.for_each or task.reused_from)
+        task.spec.calculates and task.has_models_script and not (task.checks or task.for_each or task.reused_from)
     )
     if not is_models or task.status != "succeeded" or _NOT_REPEATABLE.search(task.final_code or ""):
         return False
@@ -91,4 +93,4 @@ def _sql_can_repeat(code: str) -> bool:
 
 
 def _check_of(task: TaskState, name: str, way: Way) -> TaskState:
-    return TaskState(id=name, tool="python", input=task.input, needs=task.needs, position=0, checks=task.id, way=way)
+    return TaskState(id=name, tool=task.tool, input=task.input, needs=task.needs, position=0, checks=task.id, way=way)

@@ -116,7 +116,7 @@ def _sees(llm: LLM) -> str:
             return (
                 f"it called a {colour} picture {one_line(said, 40)!r}; if it cannot see, set CHATBOT_MODEL_IMAGES=off"
             )
-    return "it cannot see pictures"
+    return "it cannot see pictures, so it gets their text by OCR"
 
 
 def _check_cheap_model(settings: Settings) -> str:

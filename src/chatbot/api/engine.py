@@ -25,6 +25,7 @@ from chatbot.common.providers import AZURE, provider_in
 from chatbot.common.text import find_urls
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
+from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace, paths_of
 from chatbot.decomposition.plan_file import load_plan
 from chatbot.decomposition.planner import Planner, PlanRequest, Retrying, passes_trial
@@ -39,7 +40,7 @@ from chatbot.llm.metered import NO_PRICE, Meter, MeteredLLM, ModelBudget
 from chatbot.llm.roles import Roles
 from chatbot.models import Plan, Run, Task
 from chatbot.models.state import RunHead, TaskState
-from chatbot.models.tools import RAY_JOB, TOOLS
+from chatbot.models.tools import RAY_JOB, ToolSpec, tools_with
 from chatbot.models.user import User
 from chatbot.tools.base import RunContext
 from chatbot.tools.custom.tool import CustomTool
@@ -51,10 +52,11 @@ from chatbot.tools.ray.connection import ClusterConnection
 from chatbot.tools.registry import ToolRegistry
 from chatbot.tools.sandbox.host import ScriptRunner
 from chatbot.tools.sandbox.local import LocalScriptRunner
+from chatbot.tools.sql import NO_SERVER
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
-    *("effort", "max_steps", "cheap_model", "cheap_roles"),
+    *("effort", "max_steps", "db_rows", "cheap_model", "cheap_roles"),
     *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
@@ -107,17 +109,17 @@ class Engine:
 
     def plan(self, question: str, files: Files) -> Plan:
         question = checked_question(question)
-        file_set = FileSet(self._collect(files, question, for_model=True), Overrides.of(self.settings))
+        file_set = FileSet.of(self._collect(files, question, for_model=True), Overrides.of(self.settings))
         with closing(self._learner("")) as learner:
             request = PlanRequest(question, file_set, lessons=learner.for_planning(question))
         tasks: list[Task] = []
         self.emit(PhaseChanged("planning"))
-        self._planner(self._open_roles().model("plan"), self._retrying).plan(request, tasks.append)
+        self._planner(self._open_roles().model("plan"), self._retrying, self._server(())).plan(request, tasks.append)
         return Plan(question=question, tasks=tasks)
 
     def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
         goal = checked_question(goal)
-        file_set = FileSet(self._collect(files, goal, for_model=True), Overrides.of(self.settings))
+        file_set = FileSet.of(self._collect(files, goal, for_model=True), Overrides.of(self.settings))
         llm = self._open_roles().model("code")
 
         def complete(request: Request) -> Reply:
@@ -161,8 +163,8 @@ class Engine:
         head = old.model_copy(update=fresh | {"replans": self.settings.replans, "plan_complete": True}, deep=True)
         engine = self._as_started(head)
         with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
-            kept = [*(f"inputs/{name}" for name in head.attachments), *paths_of(copies)]
-            (workspace := engine._workspace(head)).link(folder, kept)
+            (workspace := engine._workspace(head)).link_originals(head)
+            workspace.link(folder, kept := [*workspace.copies(head), *paths_of(copies)])
             self.store.keep_files(head.run_id, workspace.folder, kept)
             for task in copies:
                 pipeline.run_state.adopt(task)
@@ -178,6 +180,8 @@ class Engine:
         workspace, learner = self._workspace(head), self._learner(head.run_id)
         keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
 
+        server = self._server(tools) if head.origin == "model" or "sql" in tools else None
+        head.database = server.address if server else head.database
         joiner = " and " if settings.cheap_model else ", then "
 
         def update_usage(head: RunHead) -> None:
@@ -221,24 +225,24 @@ class Engine:
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
             services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
-            context = RunContext(head, settings, *services, has_room)
+            context = RunContext(head, settings, *services, has_room, server)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},
             )
             stack.callback(pool.close)
             stack.callback(cancel.cancel)
-            retrying, files = functools.partial(self._policy.call, sleep=sleep, emit=emit), context.file_set()
+            retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
             has_schema = head.answer_schema is not None
             yield Pipeline(
                 run_state,
                 Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
-                self._planner(roles.model("plan"), retrying),
+                self._planner(roles.model("plan"), retrying, server),
                 Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
                 Composer(roles.model("answer"), context.file_set, history, retrying, emit),
                 roles,
                 learner,
-                files,
+                context.file_set,
                 history,
                 cancel,
                 emit,
@@ -271,8 +275,18 @@ class Engine:
                 raise UsageError(NO_PRICE.format(" or ".join(filter(None, [llm.name, settings.fallback_model]))))
         return Roles(wrap(main), cheap and wrap(cheap), settings.cheap_roles)
 
-    def _planner(self, llm: LLM, retrying: Retrying) -> Planner:
-        return Planner(llm, {name: tool.summary for name, tool in self.custom_tools.items()}, retrying, self.emit)
+    def _server(self, tools: Collection[str]) -> DatabaseServer | None:
+        """The database server, if one is set. Raises UsageError if it cannot be used, or is needed and not set."""
+        if self.settings.db is None:
+            if "sql" in tools and "sql" not in self.custom_tools:
+                raise UsageError(NO_SERVER)
+            return None
+        (server := DatabaseServer(self.settings.db.get_secret_value(), self.cancel)).check()
+        return server
+
+    def _planner(self, llm: LLM, retrying: Retrying, server: DatabaseServer | None) -> Planner:
+        summaries = {name: tool.summary for name, tool in self.custom_tools.items()}
+        return Planner(llm, summaries, retrying, self.emit, server)
 
     def _learner(self, run_id: str) -> Learner:
         return Learner(self.settings.home if self.settings.learn == "on" else None, run_id, self.emit)
@@ -290,8 +304,8 @@ class Engine:
         return RetryPolicy(self.settings.retries, self.settings.backoff)
 
     @property
-    def _tools(self) -> list[str]:
-        return [*TOOLS, *self.custom_tools]
+    def _tools(self) -> dict[str, ToolSpec]:
+        return tools_with(self.custom_tools)
 
     def _head(
         self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None
@@ -318,7 +332,8 @@ class Engine:
         workspace = self._workspace(head)
         earlier = run_folder(self.settings.home, head.follows) if head.follows else None
         with self.open_run(head, [], {task.tool for task in tasks}) as pipeline, self.store.claim(head.run_id):
-            self.store.keep_files(head.run_id, workspace.folder, workspace.attach(files, earlier))
+            head.linked = workspace.attach(files, earlier, (self.settings.home, self.settings.cache))
+            self.store.keep_files(head.run_id, workspace.folder, workspace.copies(head))
             for task in tasks:
                 pipeline.run_state.put(task)
             return pipeline.run()
@@ -332,11 +347,14 @@ class Engine:
             raise UsageError(
                 f"Run {head.run_id} needs the tool {min(lacking)}. Add it, or its MCP server, and try again."
             )
+        if head.database and not self.settings.db and (not head.plan_complete or "sql" in _unfinished_tools(tasks)):
+            raise UsageError(f"Run {head.run_id} queries {head.database}. No password is stored, so pass --db again.")
         head.options |= self._kept_options()
         if not Path(head.working_folder).is_dir():
             head.working_folder = str(Path.cwd())
         with engine.open_run(head, tasks, _unfinished_tools(tasks)) as pipeline:
             engine._restore_files(pipeline.run_state)
+            engine._workspace(head).link_originals(head)
             for task in revived:
                 pipeline.run_state.revive(task)
             return pipeline.run()

@@ -34,7 +34,7 @@ class Pipeline:
     composer: Composer
     roles: Roles
     learner: Learner
-    files: FileSet
+    files: Callable[[], FileSet]
     history: ChatHistory
     cancel: Cancellation
     emit: Listener
@@ -149,7 +149,14 @@ class Pipeline:
         question = head.question or ""
         lessons = self.learner.for_planning(question)
         request = PlanRequest(
-            question, self.files, self._planned(), replaceable, head.replans, head.replan_reason, lessons, self.history
+            question,
+            self.files(),
+            self._planned(),
+            replaceable,
+            head.replans,
+            head.replan_reason,
+            lessons,
+            self.history,
         )
 
         def plan(admit: Callable[[Task], object]) -> None:

@@ -11,8 +11,10 @@ from chatbot.common.schemas import check_schema
 from chatbot.common.text import well_formed
 from chatbot.data import attachments
 from chatbot.data.file_set import MOST_DESCRIBED
+from chatbot.data.readers import archives
 from chatbot.data.readers.base import Overrides
-from chatbot.data.readers.files import format_of, read_file
+from chatbot.data.readers.files import read_file
+from chatbot.data.readers.formats import format_of
 from chatbot.data.readers.plain import read_json
 
 Files = Iterable[str | Path] | str | Path
@@ -41,12 +43,14 @@ def collect_files(
 ) -> dict[str, Path]:
     """Finds the files to attach. Unreadable files are refused only `for_model`: a user's script may open any."""
     # Only the first few files are read now. Errors in the rest show when they are used.
-    looked_into = itertools.count()
+    looked_into, overrides = itertools.count(), Overrides.of(settings, tell)
 
     def check(path: Path) -> None:
         if format_of(path) == "binary" and for_model:
             raise UsageError(f"{path} is binary, and of no format that ask knows. `ask run SCRIPT.py` can take it.")
-        if for_model and next(looked_into) < MOST_DESCRIBED:
-            read_file(path, Overrides.of(settings))
+        if for_model and archives.is_archive(path.name):
+            archives.members(path, overrides.cache)
+        elif for_model and next(looked_into) < MOST_DESCRIBED:
+            read_file(path, overrides)
 
     return attachments.collect([files] if isinstance(files, str | Path) else files, words, Path.cwd(), check, tell)

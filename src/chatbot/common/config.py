@@ -2,10 +2,11 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import platformdirs
 from dotenv import dotenv_values
@@ -51,6 +52,16 @@ def _check_key(key: SecretStr) -> SecretStr:
     if not (value.isascii() and value.isprintable()):
         raise ValueError("it holds a character that no key has; paste it again")
     return key
+
+
+def _check_database(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value()
+    if not re.match(r"(postgres(ql)?|mysql|mariadb)(\+\w+)?://", text):
+        raise ValueError("it must start with postgresql:// or mysql://; attach a SQLite or DuckDB file with --file")
+    for password in [*re.findall(r"^\w[\w+]*://[^:/]*:(.*)@", text), *re.findall(r"[?&]password=([^&]*)", text)]:
+        redaction.hide(password)
+        redaction.hide(unquote(password))
+    return url
 
 
 def _check_encoding(name: str) -> str:
@@ -136,6 +147,9 @@ class Settings(_ProviderSettings):
     decimal: Literal["auto", "point", "comma"] = "auto"
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = None
     header_row: Annotated[int, Field(ge=0, le=300)] | None = None
+
+    db: Annotated[SecretStr, AfterValidator(_check_database)] | None = None
+    db_rows: _Count = 1_000_000
 
     web: Literal["on", "off"] = "on"
     searxng_url: _WebUrl | None = None
@@ -230,8 +244,8 @@ def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[s
         if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
             raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
     # The cache holds the interpreter that sets up the sandbox, an MCP file names commands to run, a cluster
-    # sends back pickles, and whoever knows the token can run code.
-    for name in ("cache", "mcp_config", "ray_address", "token"):
+    # sends back pickles, whoever knows the token can run code, and a database server may be sent PGPASSWORD.
+    for name in ("cache", "mcp_config", "ray_address", "token", "db"):
         if name in folder and name not in explicit:
             raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
     return folder
@@ -267,5 +281,5 @@ def _validate(values: Mapping[str, Any], options: Mapping[str, Any]) -> Settings
         if problem["type"] == "extra_forbidden":
             raise UsageError(f"There is no setting named {name!r}.") from None
         source = f"The option {name.replace('_', '-')}" if name in options else VARIABLES[name]
-        value = "" if name.endswith(("key", "token")) else f" ({redaction.redact(str(problem['input']))})"
+        value = "" if name.endswith(("key", "token", "db")) else f" ({redaction.redact(str(problem['input']))})"
         raise UsageError(f"{source} has a bad value{value}: {reason}.") from None

@@ -76,7 +76,7 @@ def imported_modules(code: str) -> list[str]:
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             modules.append(node.module)
-    if re.search(r"(?<![\w.])(?<!def )load\(", code):
+    if re.search(r"(?<![\w.])(?<!def )(load|tables)\(", code):
         modules.append("pandas")
     if calls_sql(code):
         modules += ["pandas", "duckdb"]

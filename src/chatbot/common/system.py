@@ -84,7 +84,15 @@ def usable_cores() -> int:
 
 
 def variables_without_keys() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.endswith("API_KEY")}
+    return {
+        name: value for name, value in os.environ.items() if not name.endswith(("API_KEY", "CHATBOT_DB", "PGPASSWORD"))
+    }
+
+
+def variables_for_uv() -> dict[str, str]:
+    """The environment for an install, which uses pip's index if the user has set one."""
+    variables = variables_without_keys()
+    return ({"UV_DEFAULT_INDEX": index} if (index := variables.get("PIP_INDEX_URL")) else {}) | variables
 
 
 def start_detached(command: list[str], output: IO[bytes] | int, **options: Any) -> subprocess.Popen[bytes]:

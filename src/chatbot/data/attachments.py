@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, size, well_formed
-from chatbot.data.readers.plain import check_readable
+from chatbot.data.readers.plain import check_readable, is_private
 
 LARGEST_TOTAL = 10_000_000_000
 MOST_FILES = 10_000
@@ -49,11 +49,7 @@ def collect(
 def is_visible_in(path: Path, folder: Path) -> bool:
     """Whether a path, with links resolved, is under the folder and is neither hidden nor a key file."""
     path = path.resolve()
-    if not path.is_relative_to(folder):
-        return False
-    hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-    secret = re.search(r"\.(env|pem|key|p12|pfx|ppk|kdbx)$|^id_(rsa|dsa|ecdsa|ed25519)|^credentials", path.name.lower())
-    return not hidden and not secret
+    return path.is_relative_to(folder) and not is_private(path.relative_to(folder))
 
 
 def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], None]) -> list[tuple[Path, Path]]:
@@ -72,11 +68,18 @@ def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], 
         check(given)
         return [(Path(given.name), given)]
     visible = (path for path in members if path.is_file() and is_visible_in(path, root.resolve()))
+    visible = (path for path in visible if not _is_journal(path))
     if len(listed := sorted(itertools.islice(visible, MOST_FILES + 1))) > MOST_FILES:
         raise UsageError(f"{given} has more than {MOST_FILES:,} files, which is the limit.")
     if not (usable := _usable(listed, check, tell)):
         raise UsageError(f"{given} {'holds' if given.is_dir() else 'matches'} no file that can be read.")
     return [(path.relative_to(root), path) for path in usable]
+
+
+def _is_journal(path: Path) -> bool:
+    """Whether it is a part of the database beside it."""
+    database = re.sub(r"(-wal|-shm|-journal|\.wal)$", "", path.name)
+    return database != path.name and path.with_name(database).is_file()
 
 
 def _walk(folder: Path) -> Iterator[Path]:

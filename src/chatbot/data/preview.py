@@ -7,13 +7,16 @@ from chatbot.common.text import one_line
 from chatbot.data import relations
 from chatbot.data.readers.base import HEAD_ROWS, Column, Overrides
 from chatbot.data.readers.files import read_file
+from chatbot.data.readers.formats import format_of
+from chatbot.data.readers.plain import check_readable
 from chatbot.models import ColumnProfile, Preview
 
 _MOST_SHOWN = 5
 
 
 def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
-    reading = read_file(path, overrides)
+    check_readable(path)
+    reading = read_file(path, overrides, in_full=format_of(path) == "image")
     sheets = [table.sheet for table in reading.tables if table.sheet is not None]
     if sheet is not None and sheet not in sheets:
         raise UsageError(f"{path} has no sheet {sheet!r}" + (f"; it has {', '.join(sheets)}." if sheets else "."))
@@ -24,11 +27,11 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         shown.sheet, shown.head = table.sheet, table.head
         shown.rows, shown.rows_estimated = table.rows, table.is_estimate
         shown.columns, shown.types = [c.name for c in table.columns], [c.kind for c in table.columns]
-        shown.notes = [note.text for note in table.notes]
+        shown.notes = [note.text for note in table.notes] + [table.remark] * (bool(table.remark) and reading.is_table)
         shown.notes += ["The profile is counted in a sample of the rows."] if table.is_sampled else []
         shown.profile = {column.name: _profile(column) for column in table.columns}
         shown.duplicate_rows = table.duplicate_rows
-        shown.code = table.call(path.name) if table.reader.startswith("read_") else None
+        shown.code = None if table.member else table.call(path.name)
     elif reading.text is None and reading.format != "image":
         raise UsageError(f"{path} is binary, and neither a table nor a document. Only code can open it.")
     else:
@@ -37,9 +40,12 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         shown.rows_estimated = reading.is_cut
         shown.head = [one_line(line, 300) for line in lines[:1000] if line.strip()][:HEAD_ROWS]
         shown.notes = ["It is too large to be read as a document; code gets all of it."] if reading.is_cut else []
-    shown.notes += [note.text for note in reading.notes]
+    shown.notes += [note.text for note in reading.notes] + reading.summary.splitlines()
     if others := [name for name in sheets if name != shown.sheet]:
-        shown.notes.append(f"It also holds {', '.join(map(repr, others))}; pass --sheet NAME to see one.")
+        listed = one_line(", ".join(map(repr, others)), 1000)
+        shown.notes.append(
+            f"It also holds {'' if reading.is_table else 'the tables '}{listed}; pass --sheet NAME to see one."
+        )
     return shown
 
 

@@ -2,13 +2,13 @@
 
 import csv
 import io
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from chatbot.common import passages
 from chatbot.common.text import as_text, count, one_line
 from chatbot.data import relations
-from chatbot.data.readers.base import Column, Reading, Table
+from chatbot.data.readers.base import DATABASES, Column, Reading, Table
 
 _LONGEST_CELL = 40
 _MOST_SHEETS = 30
@@ -20,14 +20,28 @@ _MOST_MATCHES = 12
 def profile(reading: Reading, query: str, room: int) -> str:
     """Describes a file in about `room` characters. What is relevant to the query has priority."""
     if not reading.is_table:
-        notes = " ".join(note.text for note in reading.notes)
-        return "\n".join(filter(None, [notes, passages.relevant(reading.text or "", query, room)]))
-    if len(reading.tables) == 1:
+        facts = [" ".join(note.text for note in reading.notes), reading.summary]
+        facts += [f"It has {count(len(reading.tables), 'table')}, which code can load."] if reading.tables else []
+        spare = max(room - sum(map(len, facts)), min(room, 300))
+        return "\n".join(filter(None, [*facts, passages.relevant(reading.text or "", query, spare)]))
+    if len(reading.tables) == 1 and reading.format not in DATABASES:
         return describe(reading.tables[0], query, room)
-    shown = sorted(reading.tables, key=lambda table: -relevance(table, query))[: min(_MOST_SHEETS, max(room // 200, 1))]
-    parts = [f"Sheet {t.sheet!r}: {describe(t, query, room // len(shown))}" for t in reading.tables if t in shown]
-    others = [repr(table.sheet) for table in reading.tables if table not in shown]
-    return "\n".join([*parts, *([one_line(f"Other sheets: {', '.join(others)}", 300)] if others else [])])
+    noun, by_relevance = "Table" if reading.format in DATABASES else "Sheet", ranked(reading.tables, query)
+    shown = by_relevance[: min(_MOST_SHEETS, max(room // 200, 1))]
+    parts = [f"{noun} {t.sheet!r}: {describe(t, query, room // len(shown))}" for t in reading.tables if t in shown]
+    others = [repr(table.sheet) for table in by_relevance[len(shown) :]]
+    return "\n".join([*parts, *([one_line(f"Other {noun.lower()}s: {', '.join(others)}", 300)] if others else [])])
+
+
+def ranked(tables: Sequence[Table], query: str) -> list[Table]:
+    """The tables, starting with those that match the query. One that links relevant ones counts as relevant too."""
+    own = {table.sheet: relevance(table, query) for table in tables}
+    linked: dict[str | None, list[float]] = defaultdict(list)
+    for table in tables:
+        for target in {target for target, _ in table.references.values()} & own.keys() - {table.sheet}:
+            linked[table.sheet].append(own[target])
+            linked[target].append(own[table.sheet])
+    return sorted(tables, key=lambda table: -own[table.sheet] - sum(sorted(linked[table.sheet])[-2:]) / 3)
 
 
 def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> str:
@@ -39,7 +53,8 @@ def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> 
     heading = f"{'About ' if table.is_estimate else ''}{count(table.rows, 'row')}"
     if relations.has_suspect_duplicates(table) or (table.duplicate_rows and not is_brief):
         heading += f", {table.duplicate_rows:,} of them exact repeats"
-    heading += ". Columns (counted in a sample):" if table.is_sampled else ". Columns:"
+    heading = f"{heading}. {table.remark}" if table.remark else f"{heading}."
+    heading += " Columns (counted in a sample):" if table.is_sampled else " Columns:"
     for lines in _forms(table, is_brief=is_brief):
         if len(text := "\n".join([heading, *lines])) <= room:
             return text
@@ -58,7 +73,7 @@ def _forms(table: Table, *, is_brief: bool) -> Iterator[list[str]]:
 
 def describe_joins(tables: Mapping[str, Table]) -> list[str]:
     lines = []
-    for join in relations.joins(tables):
+    for join in (join for join in relations.joins(tables) if join.rows):  # A declared one is in its table's remark.
         line = f"{join}: {join.exact:,} of {join.rows:,} rows match"
         line += f", or {join.loose:,} if case and spaces are ignored" if join.loose > join.exact else ""
         repeats = f"{count(join.repeated_keys, 'key')} of {join.target} are repeats, which a join would multiply"
@@ -80,7 +95,12 @@ def describe_matches(tables: Mapping[str, Table], query: str) -> list[str]:
 def relevance(table: Table, query: str) -> float:
     """A score of how well the query's words match the table's sheet and column names."""
     wanted = set(passages.terms_of(query))
-    return 2 * _overlap(table.sheet or "", wanted, query) + sum(_overlap(c.name, wanted, query) for c in table.columns)
+    titled = 0 if table.references else len(wanted.intersection(passages.terms_of(table.remark))) / 2
+    return (
+        2 * _overlap(table.sheet or "", wanted, query)
+        + titled
+        + sum(_overlap(c.name, wanted, query) for c in table.columns)
+    )
 
 
 def _overlap(name: str, wanted: set[str], query: str) -> float:
@@ -98,21 +118,21 @@ def _abridged(table: Table, query: str, room: int) -> list[str]:
         column.name: _overlap(column.name, wanted, query) + bool(relations.matching_values(column, query))
         for column in table.columns
     }
-    ranked = sorted(table.columns, key=lambda column: -scores[column.name])
+    columns = sorted(table.columns, key=lambda column: -scores[column.name])
     named: set[str] = set()
-    spare = room - min(room // 3, sum(len(_line(c, in_full=False)) for c in ranked if scores[c.name]))
-    for column in ranked:
+    spare = room - min(room // 3, sum(len(_line(c, in_full=False)) for c in columns if scores[c.name]))
+    for column in columns:
         if (spare := spare - len(_name(column)) - 2) < 0 and named:
             break
         named.add(column.name)
         room -= len(_name(column)) + 2
     detailed = {}
-    for column in (one for one in ranked[: len(named)] if scores[one.name] or one.kind in ("text", "date")):
+    for column in (one for one in columns[: len(named)] if scores[one.name] or one.kind in ("text", "date")):
         if (room := room - len(line := _line(column, in_full=False)) + len(_name(column))) < 0:
             break
         detailed[column.name] = line
     rest = [_name(column) for column in table.columns if column.name in named - detailed.keys()]
-    rest += [f"and {len(ranked) - len(named):,} more, not shown"] if len(named) < len(ranked) else []
+    rest += [f"and {len(columns) - len(named):,} more, not shown"] if len(named) < len(columns) else []
     lines = [detailed[column.name] for column in table.columns if column.name in detailed]
     return [*lines, f"- {', '.join(rest)}"] if rest else lines
 

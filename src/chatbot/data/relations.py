@@ -57,14 +57,22 @@ def joins(tables: Mapping[str, Table]) -> list[Join]:
     """The best join for each pair of tables. Text keys match by value; numeric keys also need similar names."""
     found = []
     for pair in itertools.combinations(tables, 2):
-        candidates = [*_joins(tables, *pair), *_joins(tables, *reversed(pair))]
+        declared = [*_declared_joins(tables, *pair), *_declared_joins(tables, *reversed(pair))]
+        candidates = declared[:1] or [*_joins(tables, *pair), *_joins(tables, *reversed(pair))]
         found += sorted(candidates, key=lambda join: _rank(join, tables))[-1:]
     return found
 
 
 def _rank(join: Join, tables: Mapping[str, Table]) -> tuple[bool, int, float]:
     keys = next(column.distinct for column in tables[join.target].columns if column.name == join.key)
-    return _words(join.column) == _words(join.key), join.rows - keys, join.loose / join.rows
+    return _words(join.column) == _words(join.key), join.rows - keys, join.loose / (join.rows or 1)
+
+
+def _declared_joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join]:
+    """The foreign keys from one table to another. Their rows are not counted: the database vouches for them."""
+    for column, (sheet, key) in tables[name].references.items():
+        if sheet == tables[target].sheet and any(one.name == key for one in tables[target].columns):
+            yield Join(name, column, target, key, 0, 0, 0, 0)
 
 
 def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join]:

@@ -10,8 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from chatbot.common import system
-from chatbot.common.errors import StoreError
-from chatbot.models.state import TaskState
+from chatbot.common.errors import StoreError, UsageError
+from chatbot.data.readers import databases
+from chatbot.models.state import RunHead, TaskState
+
+LARGEST_COPIED = 100_000_000
+Version = tuple[int, int]
 
 
 class Workspace:
@@ -21,25 +25,46 @@ class Workspace:
         self.folder = folder
         self._outputs = outputs
 
-    def attach(self, files: Mapping[str, Path], earlier: Path | None = None) -> list[str]:
-        """Copies the attached files in, so that later changes to them do not affect the run. Returns their relative
-        paths.
+    def attach(self, files: Mapping[str, Path], earlier: Path | None, own: Iterable[Path]) -> dict[str, Version]:
+        """Copies the attached files in, so that later changes to them do not affect the run.
 
-        A file that is unchanged since an `earlier` run shares that run's copy.
+        A file that is unchanged since an `earlier` run shares that run's copy. A large one is only linked, unless it
+        is in one of ask's `own` folders, from which it may be deleted. Returns the version of each linked file.
         """
+        linked, own = {}, list(own)
         try:
             for name, source in files.items():
-                copy, status = earlier and earlier / "inputs" / name, source.stat()
-                is_unchanged = copy and copy.exists() and _version(copy.stat()) == _version(status)
                 self.input(name).parent.mkdir(parents=True, exist_ok=True)
-                if copy and is_unchanged:
-                    system.link_or_copy(copy, self.input(name))
+                status, copy = source.stat(), earlier and earlier / "inputs" / name
+                is_whole, real = not databases.has_journal(source), source.resolve()
+                is_large = is_whole and status.st_size > LARGEST_COPIED
+                if is_large and not any(map(real.is_relative_to, own)):
+                    self.input(name).symlink_to(real)
+                    linked[name] = _version(status)
+                elif is_large or (is_whole and copy and copy.exists() and _version(copy.lstat()) == _version(status)):
+                    system.link_or_copy(copy if copy and not is_large else real, self.input(name))
                 else:
-                    os.utime(shutil.copyfile(source, self.input(name)), ns=(status.st_atime_ns, status.st_mtime_ns))
-        except OSError as error:
+                    copy_file(source, self.input(name))
+                    os.utime(self.input(name), ns=(status.st_atime_ns, status.st_mtime_ns) if is_whole else (0, 0))
+        except (OSError, UsageError) as error:
             self.delete()
+            if isinstance(error, UsageError):
+                raise
             raise StoreError(f"Cannot copy the attached files to {self.folder}: {error.strerror}.") from error
-        return [self.relative(self.input(name)) for name in files]
+        return linked
+
+    def copies(self, head: RunHead) -> list[str]:
+        """The relative paths of the attached files that were copied."""
+        return [self.relative(self.input(name)) for name in head.attachments if name not in head.linked]
+
+    def link_originals(self, head: RunHead) -> None:
+        """Links the large files again. Raises UsageError if one has changed, since results would then be mixed."""
+        if changed := changed_files(head):
+            problem = "has changed or is gone since the run began, and was too large for the run to keep a copy"
+            raise UsageError(f"{head.originals[changed[0]]} {problem}. Ask again.")
+        for name in (name for name in head.linked if not self.input(name).is_symlink()):
+            self.input(name).parent.mkdir(parents=True, exist_ok=True)
+            self.input(name).symlink_to(head.originals[name])
 
     def link(self, other: Path, paths: Iterable[str], under: str = "") -> None:
         """Hard-links files from another run's folder. That is safe, because no file there is changed in place."""
@@ -95,7 +120,31 @@ class Workspace:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _version(status: os.stat_result) -> tuple[int, int]:
+def changed_files(head: RunHead) -> list[str]:
+    """The linked files that are no longer as they were when the run began."""
+    paths = {name: Path(head.originals[name]) for name in head.linked}
+    return [
+        name
+        for name, path in paths.items()
+        if not path.is_file() or _version(path.stat()) != head.linked[name] or databases.has_journal(path)
+    ]
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copies a file. The copy of a database has all that was committed to it, even while a program holds it open."""
+    target.unlink(missing_ok=True)
+    with source.open("rb") as file:
+        format = databases.format_in(file.read(32))
+    try:
+        if format:
+            return databases.snapshot(source, format, target)
+    except databases.Damaged:  # A user's script may be meant to mend it.
+        target.unlink(missing_ok=True)
+    shutil.copyfile(source, target)
+    return None
+
+
+def _version(status: os.stat_result) -> Version:
     return status.st_size, status.st_mtime_ns
 
 

@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from chatbot.common.errors import PlanError
 from chatbot.decomposition.parsing import RawTask, mend
 from chatbot.models import Task
 from chatbot.models.graph import TaskGraph, check_task, in_order
-from chatbot.models.tools import spec_of
+from chatbot.models.tools import ToolSpec, spec_of
 
 MOST_TASKS = 200
 
@@ -22,7 +22,7 @@ class PlanBuilder:
 
     def __init__(
         self,
-        tools: Collection[str],
+        tools: Mapping[str, ToolSpec],
         kept: Iterable[Task],
         replaceable: Collection[str],
         admit: Callable[[Task], object],

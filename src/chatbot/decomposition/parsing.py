@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import json_repair
@@ -11,7 +11,7 @@ from chatbot.common.errors import PlanError
 from chatbot.common.text import as_text, find_urls, well_formed
 from chatbot.models import Task
 from chatbot.models.graph import means_files
-from chatbot.models.tools import TOOLS, spec_of
+from chatbot.models.tools import TOOLS, ToolSpec
 
 RawTask = dict[str, Any]
 _LIST_OF_TASKS = re.compile(r"""\s*(?:```\w*\s*)?(?:\{[^\[\]]*?["']tasks["']\s*:\s*)?\[""")
@@ -86,7 +86,7 @@ def parse_whole(text: str) -> list[RawTask]:
     return value
 
 
-def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
+def mend(raw: RawTask, earlier: Sequence[str], tools: Mapping[str, ToolSpec]) -> Task:
     """Converts a model's raw task to a `Task`, fixing its spelling and needs. `earlier` are the previous ids."""
     task_id = _id(raw.get("id")) or f"t{len(earlier) + 1}"
     text = _text(_first(raw, _INPUT_KEYS))
@@ -108,10 +108,10 @@ def mend(raw: RawTask, earlier: Sequence[str], tools: Collection[str]) -> Task:
         needs = list(earlier[-1:] if tool == "write_file" else earlier)
     needs = [need for need in dict.fromkeys(needs) if need and (need != task_id or need in earlier)]
 
-    for_each = None if spec_of(tool).gives_table else for_each
+    for_each = None if tool in tools and tools[tool].gives_table else for_each
     if not for_each:
         tool, text = _fitting(tool, text, needs)
-    code = code if tool == "python" else None
+    code = code if tool in tools and tools[tool].calculates else None
     return Task(id=task_id, tool=tool, input=text, code=code, needs=needs, for_each=for_each)
 
 

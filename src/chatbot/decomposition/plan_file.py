@@ -1,6 +1,6 @@
 """Loads plans that users wrote. They are validated, and never corrected."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ from chatbot.common.errors import PlanError, UsageError
 from chatbot.data.readers.plain import read_json, read_text
 from chatbot.models import Plan, Task
 from chatbot.models.graph import check_task, in_order, with_source
+from chatbot.models.tools import ToolSpec
 
 
-def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Collection[str]) -> Plan:
+def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Mapping[str, ToolSpec]) -> Plan:
     """Loads a plan from an object, its JSON form, or a plan's or script's path. Tasks come after their needs."""
     where = f"The plan in {source}" if isinstance(source, str | Path) else "The plan"
     data = _read(Path(source)) if isinstance(source, str | Path) else source

@@ -31,11 +31,14 @@ class PlanOptions:
 
 
 def for_small_model(
-    question: str, files: FileSet, known: Sequence[str], *, is_replan: bool, follows_up: bool
+    question: str, files: FileSet, known: Sequence[str], *, has_server: bool, is_replan: bool, follows_up: bool
 ) -> PlanOptions:
     tools = [tool for tool in known if applies(tool, question, files, is_replan=is_replan)]
     if is_replan:
         return PlanOptions(tools, short_plan(tools, 0, _MOST_TASKS))
+    if has_server and not files.paths:
+        tools = [tool for tool in tools if tool not in ("search", "think")]
+        return PlanOptions(tools, query_first(tools), fixes_mistakes=True)
     if pattern := files_to_go_through(question, files):
         for_items = [tool for tool in tools if tool in ("python", "think")]
         return PlanOptions(tools, for_each_file(for_items, pattern), goes_through_files=True)
@@ -52,7 +55,7 @@ def applies(tool: str, question: str, files: FileSet, *, is_replan: bool) -> boo
     for url in (urls := find_urls(question)):
         question = question.replace(url, "")
     readings = files.readings(question).values()
-    only_tables = bool(readings) and all(reading.is_table for reading in readings)
+    only_tables = bool(readings) and all(reading.is_table or reading.summary for reading in readings)
     # A column may be named like a file, as `Sepal.Width` is.
     known = {Path(name).name for name in files.paths} | {c.name for r in readings for t in r.tables for c in t.columns}
     others = [name for name in _FILE_NAME.findall(question) if not any(name in other for other in known)]
@@ -64,7 +67,13 @@ def applies(tool: str, question: str, files: FileSet, *, is_replan: bool) -> boo
         case "read_file":
             return bool(readings or others) and not only_tables
         case "think":
-            return not only_tables or bool(urls) or any(_is_for_reading(t) for one in readings for t in one.tables)
+            has_log = any(reading.summary for reading in readings)
+            return (
+                not only_tables
+                or has_log
+                or bool(urls)
+                or any(_is_for_reading(t) for one in readings for t in one.tables)
+            )
         case "label":
             return any(_is_for_reading(table) for one in readings for table in one.tables)
         case "write_file":
@@ -102,6 +111,13 @@ def for_each_file(tools: Sequence[str], pattern: str) -> Shape:
     tool = {"enum": list(tools)}
     each = object_of(id={"const": "a"}, tool=tool, for_each={"const": pattern}, input=_TEXT, needs={"const": []})
     return _one_of([each], [each, object_of(id={"const": "b"}, tool=tool, input=_TEXT, needs={"const": ["a"]})])
+
+
+def query_first(tools: Sequence[str]) -> Shape:
+    """A query of the database, and at most one more task that needs it."""
+    query = object_of(id={"const": "a"}, tool={"const": "sql"}, input=_TEXT, needs={"const": []})
+    others = {"enum": [tool for tool in tools if tool != "sql"]}
+    return _one_of([query], [query, object_of(id={"const": "b"}, tool=others, input=_TEXT, needs={"const": ["a"]})])
 
 
 def _task(tools: Sequence[str], **more: Shape) -> Shape:

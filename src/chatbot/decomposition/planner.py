@@ -8,6 +8,7 @@ from chatbot.common import passages
 from chatbot.common.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.common.text import one_line
 from chatbot.data.file_set import FileSet
+from chatbot.data.server import DatabaseServer
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.plan_options import PlanOptions, any_plan, for_small_model
 from chatbot.decomposition.streaming import PlanReader, SmallModelPlanReader
@@ -17,7 +18,7 @@ from chatbot.llm.base import LLM, Reply, Request, Schema
 from chatbot.llm.history import ChatHistory
 from chatbot.models import Lesson, Task
 from chatbot.models.state import TaskState
-from chatbot.models.tools import TOOLS, offered_tools
+from chatbot.models.tools import tools_with
 
 _TRIES = 3
 _ROOM_FOR_FILES = 24_000
@@ -42,10 +43,22 @@ class PlanRequest:
 class Planner:
     """Writes plans with a model. `custom_tools` has the description of each tool that the user has added, by name."""
 
-    def __init__(self, llm: LLM, custom_tools: Mapping[str, str], retrying: Retrying, emit: Listener) -> None:
+    def __init__(
+        self,
+        llm: LLM,
+        custom_tools: Mapping[str, str],
+        retrying: Retrying,
+        emit: Listener,
+        server: DatabaseServer | None = None,
+    ) -> None:
         self._llm = llm
         self._custom_tools = custom_tools
-        self._tools = [*offered_tools(), *custom_tools]
+        self._server = None if "sql" in custom_tools else server
+        self._tools = {
+            name: tool
+            for name, tool in tools_with(custom_tools).items()
+            if name in custom_tools or (tool.purpose and (name != "sql" or server))
+        }
         self._retrying = retrying
         self._emit = emit
 
@@ -89,10 +102,15 @@ class Planner:
 
     def _options(self, request: PlanRequest) -> PlanOptions:
         if self._llm.profile.plans_freely:
-            return PlanOptions(self._tools, any_plan(self._tools))
+            return PlanOptions(list(self._tools), any_plan(list(self._tools)))
         follows_up = bool(request.history.meant_by(request.question))
         return for_small_model(
-            request.question, request.files, self._tools, is_replan=bool(request.round), follows_up=follows_up
+            request.question,
+            request.files,
+            list(self._tools),
+            has_server=bool(self._server),
+            is_replan=bool(request.round),
+            follows_up=follows_up,
         )
 
     def _try(
@@ -117,7 +135,7 @@ class Planner:
     ) -> Request:
         files, model = list(request.files.paths), self._llm.profile
         most, is_free = model.most_file_names, model.plans_freely
-        tools = [TOOLS[name] for name in self._tools if name in TOOLS and (is_free or not TOOLS[name].is_occasional)]
+        tools = [tool for tool in self._tools.values() if tool.purpose and (is_free or not tool.is_occasional)]
         prompt = prompts.load("plan").filled(
             tools="\n".join(f"{t.name}: {t.purpose}. Input: {t.input}." for t in tools)
         )
@@ -128,6 +146,9 @@ class Planner:
             prompt.part("tools", tools=self._describe_tools(request.question)) if self._custom_tools else "",
             prompt.part("files", names=names) if names else "",
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
+            prompt.part("database", tables=self._server.outline(request.question, model.room // 8))
+            if self._server
+            else "",
             *(request.files.joins(request.question) if is_free else []),
             *(_warning(one) for one in request.lessons if is_free or one.context in request.question.lower()),
             request.history.as_text(model, with_results=is_free),
@@ -136,7 +157,9 @@ class Planner:
             prompt.part("rejected", reason=problem) if problem else "",
         )
         messages[0]["content"] += f"\n{prompt.part('for_large')}" if is_free else ""
-        if "label" in options.tools and not is_free:
+        if self._server and not is_free:
+            messages[-1:-1] = prompts.load("plan_sql").turns
+        if "label" in options.tools and "label" not in self._custom_tools and not is_free:
             messages[-1:-1] = prompts.load("plan_label").turns
         if options.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns

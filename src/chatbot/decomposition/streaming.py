@@ -47,7 +47,11 @@ class SmallModelPlanReader(PlanReader):
 
     def finish(self, text: str) -> None:
         self._tasks += self._scanner.finish(text)
-        if len(self._tasks) == 1 and not self._offered and (tool := self._tasks[0].get("tool")) in ("python", "think"):
+        if (
+            len(self._tasks) == 1
+            and not self._offered
+            and (tool := self._tasks[0].get("tool")) in ("python", "sql", "think")
+        ):
             self._tasks[0]["input"] = self._question  # A small model drops details when it restates a question.
             if tool == "think" and not self._has_files and not self._implied:
                 return  # With nothing to think about, it is plain chat.

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from chatbot.common.errors import TaskError, UsageError
-from chatbot.common.text import count
+from chatbot.common.text import clip, count
 from chatbot.data.file_set import FileSet
-from chatbot.data.readers.files import format_by_name
+from chatbot.data.readers.formats import format_by_name
 from chatbot.llm import prompts
 from chatbot.llm.base import LLM
 from chatbot.models.state import TaskState
@@ -31,21 +31,34 @@ def sources_of(tasks: Iterable[TaskState], files: FileSet) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in files.paths]
 
 
-def for_model(files: FileSet, names: Sequence[str], llm: LLM) -> Shown:
-    """The pictures among these files. Raises TaskError if there are some, and the model cannot see."""
+def for_model(files: FileSet, names: Sequence[str], llm: LLM, *, as_text: bool = False) -> Shown:
+    """The pictures among these files. A model that cannot see them gets their text instead."""
     if not (places := _places(files, names)):
         return Shown()
-    if llm.profile.sees_images is False:
-        if blind := [name for name, page in places if page is None and name in files.given]:
-            remedy = "Choose one that can; see `ask models`."
-            raise TaskError("permanent", "CannotSee", f"{blind[0]} is a picture, and {llm.name} cannot see. {remedy}")
-        return Shown()
+    if llm.profile.sees_images is False or as_text:
+        return _by_ocr(files, [name for name, page in places if page is None and name in files.given], llm)
     labels = [f"{name}, page {page}" if page else name for name, page in places[:_MOST_PICTURES]]
     notes = [f"The model saw {'; '.join(labels)} as a picture, so check what it read there."]
     if len(places) > _MOST_PICTURES:
         notes.append(f"The model was shown only the first {count(_MOST_PICTURES, 'picture')} of {len(places):,}.")
     urls = [data_url(files.paths[name], page) for name, page in places[:_MOST_PICTURES]]
     return Shown(urls, prompts.load("pictures").part("shown", names="; ".join(labels)), notes)
+
+
+def _by_ocr(files: FileSet, names: list[str], llm: LLM) -> Shown:
+    """The text of pictures. Raises TaskError if one has none that can be read."""
+    shown, parts = Shown(), []
+    for name in names[:_MOST_PICTURES]:
+        reading = files.read(name, in_full=True)
+        if not (reading.text or "").strip():
+            problem = f"{name} is a picture, and {llm.name} cannot see. {reading.notes[-1].text}"
+            raise TaskError("permanent", "CannotSee", f"{problem} Choose a model that can see; see `ask models`.")
+        text = clip(reading.text or "", llm.profile.room // 2 // len(names[:_MOST_PICTURES]))
+        parts.append(prompts.load("pictures").part("by_ocr", name=name, text=text))
+        shown.notes.append(f"{name}: {reading.notes[-1].text}")
+    if len(names) > _MOST_PICTURES:
+        shown.notes.append(f"Only the first {count(_MOST_PICTURES, 'picture')} of {len(names):,} were read.")
+    return replace(shown, text="\n".join(parts))
 
 
 def data_url(path: Path, page: int | None = None) -> str:

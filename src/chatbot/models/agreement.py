@@ -109,7 +109,7 @@ def overall(tasks: Sequence[TaskState]) -> Checked:
     if "disagreed" in found.values():
         return "disagreed"
     own = [task for task in tasks if not task.checks]
-    scripts = [task.id for task in own if task.tool == "python" and not is_from_earlier_turn(task)]
+    scripts = [task.id for task in own if task.spec.calculates and not is_from_earlier_turn(task)]
     is_agreed = scripts and all(found.get(name) == "agreed" for name in scripts) and all(task.is_whole for task in own)
     thoughts = {task.id for task in own if task.spec.is_models_words}
     if any(task.id in scripts and thoughts.intersection(task.needs) for task in own):

@@ -1,12 +1,12 @@
 """The task graph. It only ever holds a valid DAG."""
 
 import functools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from chatbot.common.errors import PlanError
 from chatbot.models import Task
-from chatbot.models.tools import RAY_JOB, TOOLS, spec_of
+from chatbot.models.tools import RAY_JOB, ToolSpec
 
 if TYPE_CHECKING:
     import networkx  # Otherwise loaded late: it takes a fifth of a second, and chat needs no graph.
@@ -56,18 +56,18 @@ class TaskGraph:
             self._dag.add_edge(need, task_id)
 
 
-def check_task(task: Task, tools: Collection[str]) -> None:
+def check_task(task: Task, tools: Mapping[str, ToolSpec]) -> None:
     """Raises PlanError unless the task makes sense by itself."""
     if task.tool not in tools:
         raise PlanError(f"task {task.id!r} has the unknown tool {task.tool!r}; the tools are {', '.join(tools)}")
     if task.tool == RAY_JOB and (not task.code or task.for_each):
         raise PlanError(f"task {task.id!r} is a Ray job, which must have code, and no for_each")
-    if task.for_each and spec_of(task.tool).gives_table:
+    if task.for_each and tools[task.tool].gives_table:
         raise PlanError(f"task {task.id!r} has for_each, but {task.tool} works on a whole table")
-    if task.code is not None and not spec_of(task.tool).takes_code:
-        raise PlanError(f"task {task.id!r} has code, which only the python tool runs")
-    is_item_enough = task.for_each and spec_of(task.tool).fetches
-    if task.tool in TOOLS and not (task.input.strip() or (task.code or "").strip() or is_item_enough):
+    if task.code is not None and not tools[task.tool].takes_code:
+        raise PlanError(f"task {task.id!r} has code, which only the python and sql tools run")
+    is_item_enough = task.for_each and tools[task.tool].fetches
+    if tools[task.tool].implementation and not (task.input.strip() or (task.code or "").strip() or is_item_enough):
         raise PlanError(f"task {task.id!r} has no input")
     if task.id in task.needs:
         raise PlanError(f"task {task.id!r} needs itself")

@@ -178,7 +178,9 @@ class TaskState(TaskRun):
 
     @property
     def spec(self) -> ToolSpec:
-        return spec_of(self.tool)
+        spec = spec_of(self.tool)
+        is_users = spec.gives_table and self.status == "succeeded" and self.result_type != "DataFrame"  # Its namesake.
+        return ToolSpec(self.tool) if is_users else spec
 
     @property
     def result_kind(self) -> str:
@@ -233,6 +235,10 @@ class RunHead(RunSummary):
     turn: int = 1
     originals: dict[str, str] = Field(default_factory=dict)
     """Where each attached file came from."""
+    linked: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    """The attached files that were too large to copy, each with its size and the time of its last change."""
+    database: str | None = None
+    """The address of the run's database server, without its password."""
     working_folder: str
     options: dict[str, Any] = Field(default_factory=dict)
     """Options given when the run was started, which hold again when it is resumed."""

@@ -1,6 +1,6 @@
 """The built-in tools. Planning, scheduling and display all read this table, so a new tool needs only a row here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,6 +26,8 @@ class ToolSpec:
     aliases: str = ""
     """Other names that models use for it, separated by spaces."""
     takes_code: bool = False
+    calculates: bool = False
+    """Whether code works out its result, so that other code can check it."""
     fetches: bool = False
     """Whether it only retrieves what its input names. Its input can then be a `for_each` item, with nothing added."""
     reads_web: bool = False
@@ -44,6 +46,12 @@ class ToolSpec:
     """Its whole result, for a person or a model to read."""
 
 
+def _rows(table: Any) -> str:
+    if isinstance(table, dict) and table.get("truncated") is True:
+        return count(table["length"], "row")
+    return count(len(table), "row") if isinstance(table, list) and len(table) != 1 else one_line(as_text(table))
+
+
 TOOLS = {
     tool.name: tool
     for tool in (
@@ -54,6 +62,7 @@ TOOLS = {
             input="the goal in words, with every number and detail",
             aliases="code python_code python_repl run_python execute_python calculator calculate math plot",
             takes_code=True,
+            calculates=True,
             lane="cpu",
         ),
         ToolSpec(
@@ -113,17 +122,33 @@ TOOLS = {
             gives_table=True,
             is_occasional=True,
             lane="tasks",
-            summarize=lambda table: count(table["length"] if isinstance(table, dict) else len(table), "row"),
+            summarize=_rows,
+        ),
+        ToolSpec(
+            "sql",
+            "chatbot.tools.sql:Sql",
+            purpose="query the database server, read-only. It gives a table, for the answer or for a python task",
+            input="the goal in words, with every condition",
+            aliases="query database db run_sql sql_query",
+            takes_code=True,
+            gives_table=True,
+            is_occasional=True,
+            calculates=True,
+            lane="tasks",
+            summarize=_rows,
         ),
         ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True),
     )
 }
 
 
+RESERVED = TOOLS.keys() - {"label", "sql"}
+"""The names that a user's tool cannot have. It replaces a built-in tool that is newer than the first release."""
+
+
 def spec_of(name: str) -> ToolSpec:
     return TOOLS.get(name) or ToolSpec(name)
 
 
-def offered_tools() -> list[str]:
-    """The built-in tools that a model may plan with."""
-    return [name for name, tool in TOOLS.items() if tool.purpose]
+def tools_with(custom: Iterable[str]) -> dict[str, ToolSpec]:
+    return TOOLS | {name: ToolSpec(name) for name in custom}

@@ -12,6 +12,7 @@ from chatbot.api.export.svg import as_svg
 from chatbot.api.progress import RunProgress, checked, last_results, looks, spending
 from chatbot.common.text import as_text, count, one_line, size
 from chatbot.models import Run, TaskRun
+from chatbot.models.tools import spec_of
 
 _SECONDS_BETWEEN_DRAFTS = 0.15
 _MOST_NOTICES = 6
@@ -55,7 +56,7 @@ def _ending(run: Run) -> list[str]:
     if isinstance(run.answer, str):
         answer = [
             html.markdown(run.answer),
-            *(html.table(task.result) for task in last if task.tool == "python" and not task.is_outvoted),
+            *(html.table(task.result) for task in last if spec_of(task.tool).calculates and not task.is_outvoted),
         ]
         answer = answer[:1] if "<table" in answer[0] else answer
     else:

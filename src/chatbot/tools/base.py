@@ -9,8 +9,9 @@ from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import Settings
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
+from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace
-from chatbot.events import Listener, TaskActivity
+from chatbot.events import Listener, Notice, TaskActivity
 from chatbot.llm.base import LLM
 from chatbot.llm.history import ChatHistory
 from chatbot.llm.roles import Roles
@@ -48,6 +49,7 @@ class RunContext:
     scripts: ScriptRunner
     cluster: ClusterConnection
     has_room: Callable[[int], bool]
+    server: DatabaseServer | None = None
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
 
@@ -58,7 +60,7 @@ class RunContext:
         given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
         makers = [need for need in needs if need.tool != "read_file" and not need.spec.gives_table]
         made = self.history.files(self.workspace) | self.workspace.files_of(makers)
-        return FileSet(given, Overrides.of(self.settings), made)
+        return FileSet.of(given, Overrides.of(self.settings, lambda text: self.emit(Notice(text))), made)
 
     def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:
         if (item := attempt.task.item) is None:

@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import re
-import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.profile import profile
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, read_text
+from chatbot.data.workspace import copy_file
 from chatbot.llm import previews
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
@@ -54,7 +55,8 @@ class ReadFile:
         if outcome.profile:
             workspace = self._context.workspace
             (copy := workspace.task_folder(attempt.task) / path.name).parent.mkdir(parents=True, exist_ok=True)
-            outcome.files = {path.name: workspace.relative(shutil.copyfile(path, copy))}
+            copy_file(path, copy)
+            outcome.files = {path.name: workspace.relative(copy)}
         return outcome
 
     def _outcome(self, file_set: FileSet, name: str) -> Outcome:
@@ -64,14 +66,20 @@ class ReadFile:
             is_text = reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT
             text = read_text(file_set.paths[name], file_set.overrides.encoding) if is_text else described
             return Outcome(result=text, profile=described)
-        if reading.format == "image":
+        if reading.format == "image" and self._context.head.origin != "file":  # The model is shown the picture.
             return Outcome(result=(described := profile(reading, "", 0)), profile=described)
+        if reading.format == "image":
+            reading = file_set.read(name, in_full=True)
+            reading = replace(reading, text=reading.text or profile(reading, "", 0))
+        if reading.summary:
+            described = profile(reading, self._context.head.question or "", self._context.llm.profile.room // 2)
+            return Outcome(result=described if reading.is_cut else reading.text, profile=described)
         if reading.is_cut:
             limit = f"the limit for reading a file as text is {size(LARGEST_TEXT)}"
             raise UsageError(f"{name} is {size(reading.size)}; {limit}. A python task can go through it.")
         if reading.text is None:
             raise UsageError(f"{name} is binary, and neither a table nor a document. Only a python task can open it.")
-        return Outcome(result=reading.text)
+        return Outcome(result=reading.text, notes=[f"{name}: {note.text}" for note in reading.notes if note.is_doubt])
 
 
 class WriteFile:

@@ -201,7 +201,7 @@ def test_one_column_settles_another():
         ("a,b\n1,2\nSmith,Ann,4\n5,6\n7,8\n", "more cells than the header"),
         ("n,m\n1,1\n2,1\nabout 3,1\n4,1\n", "'about 3'"),
         ("r,i,n\nN,a,1\nN,Total,1\nS,a,4\nS,b,5\nS,Total,9\n", "2 rows (first, row 3"),
-        ("born,n\n03/15/55,1\n04/20/85,2\n", "2055"),
+        ("born,n\n03/15/55,1\n04/20/85,2\n", "1955"),
         ("day,n\n24-01-15,1\n24-02-16,2\n", "two digits"),
         ("Ann,2000\nBo,1500\nCy,3200\n", "--header-row 0"),
         ("town,n\nOslo,1\noslo,2\n", "'Oslo' and 'oslo'"),
@@ -236,5 +236,5 @@ def test_a_huge_file_is_only_sampled_but_code_gets_all_of_it(monkeypatch):
     assert (
         preview.rows_estimated and abs(preview.rows - 100_000) < 3000 and preview.columns == ["id", "value", "letter"]
     )
-    frame = eval(read_file(Path("t.csv"), Overrides(), for_code=True).tables[0].call("t.csv"))
+    frame = eval(read_file(Path("t.csv"), Overrides(), in_full=True).tables[0].call("t.csv"))
     assert (len(frame), frame["value"].sum(), frame["letter"][77_777]) == (100_000, 5_000_000_000, "Größe für Käse")

@@ -155,6 +155,7 @@ def test_the_log_is_rotated(monkeypatch):
 
 def test_doctor_reports_each_part_and_fails_if_one_does(model):
     model.on("plan", plan(script("a", "48 * 1917")))
+    model.on("answer", ["One, ", "two."])
     model.on(None, error(400, "This model does not support image input"), when="colour")
     checks = ask_json("doctor")
     trials = {name: trial["detail"] for name, trial in checks["model"]["trials"].items() if trial["ok"]}

@@ -2,56 +2,58 @@
 
 import ast
 import builtins
-import inspect
 import re
 import symtable
 import sys
 import textwrap
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from chatbot.common.errors import UsageError
-from chatbot.common.source import calls_sql, imported_modules, load_patterns, parse, replaced
+from chatbot.api.export.readers import readers_for
+from chatbot.common.source import imported_modules, parse, replaced
 from chatbot.common.text import one_line
 from chatbot.data.file_set import FileSet
-from chatbot.data.readers.base import Overrides, Table
 from chatbot.models.state import RunHead, TaskState
 from chatbot.tools.sandbox.allowlist import WELL_KNOWN
-from chatbot.tools.sandbox.child.queries import run_query, tables_named
-from chatbot.tools.sandbox.child.tables import stack_tables
 
-_ENGINES = {"engine='calamine'": "python-calamine", "read_parquet": "pyarrow"}
-_IMPORTS = {name: f"import {name}" for name in ("copy", "functools", "json")} | {"pd": "import pandas as pd"}
-_LOAD = """def load(name, sheet=None, **options):
-    readers = {{
-{readers}
-    }}
-    return readers[name, options.pop("sheet_name", sheet)](**options)"""
-_SQL = """def sql(query, /, **frames):
-    loaders = {{{loaders}}}
-    return run_query(query, tables_named(query, loaders, globals().get("inputs", {{}}) | frames))"""
+_ENGINES = {"+psycopg": "psycopg[binary]", "+pymysql": "pymysql"}
+_ENGINES |= {"engine='calamine'": "python-calamine", "'calamine'\"": "python-calamine", "read_parquet": "pyarrow"}
+_IMPORTS = {name: f"import {name}" for name in ("copy", "csv", "functools", "io", "json", "os", "sqlite3")}
+_IMPORTS["pd"] = "import pandas as pd"
+_QUERY = """import sqlalchemy
+
+url = sqlalchemy.make_url(os.environ["CHATBOT_DB"])
+is_postgres = url.drivername.startswith("postgres")
+engine = sqlalchemy.create_engine(url.set(drivername="postgresql+psycopg" if is_postgres else "mysql+pymysql"))
+with engine.connect().execution_options(no_parameters=True) as connection:
+    connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+    result = pd.read_sql_query({query!r}, connection)"""
 _SAVE_FIGURES = """for number in plt.get_fignums():
     plt.figure(number).savefig(f"figure-{number}.png", dpi=120, bbox_inches="tight")"""
 
 
-def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, files: Mapping[str, Path]) -> str:
+def standalone(head: RunHead, tasks: list[TaskState], target: TaskState, file_set: FileSet) -> str:
     """A script that gives the target's result. It includes its needs' scripts, or failing that their values."""
-    steps = _steps({task.id: task for task in tasks if not task.item}, target, {})
+    tasks, target = list(map(_as_python, tasks)), _as_python(target)
+    steps, files = _steps({task.id: task for task in tasks if not task.item}, target, {}), file_set.paths
     code = "\n\n".join(
         _each(task, tasks, files) if task.for_each and task is target else _step(task, files, is_last=task is target)
         for task in steps.values()
     )
-    settings = {name: head.options[name] for name in vars(Overrides()) if name in head.options}
-    file_set = FileSet(files, Overrides(**settings))
-    querier = _querier(code, file_set)
-    opening = ["task_results = {}" if len(steps) > 1 else "", _loader(querier + code, file_set), querier]
+    opening = ["task_results = {}" if len(steps) > 1 else "", readers_for(code, file_set)]
     ending = [
         f"import matplotlib.pyplot as plt\n\n{_SAVE_FIGURES}" if re.search(r"\bplt\.|\.plot\b|\bsns\.", code) else ""
     ]
     body = "\n\n".join(filter(None, [*opening, code, *ending]))
     imports = "".join(f"{line}\n" for name, line in _IMPORTS.items() if re.search(rf"\b{name}\.", body))
     return f"{_comment(head.question or target.input)}{_dependencies(imports + body, steps)}{imports}\n{body}\n"
+
+
+def _as_python(task: TaskState) -> TaskState:
+    """A query of a database server as a script, which takes the server's URL from the environment."""
+    if task.tool != "sql" or task.final_code is None:
+        return task
+    return task.model_copy(update={"final_code": _QUERY.format(query=task.final_code)})
 
 
 def _steps(tasks: Mapping[str, TaskState], task: TaskState, found: dict[str, TaskState]) -> dict[str, TaskState]:
@@ -143,50 +145,6 @@ def _with_paths(code: str, tree: ast.Module, files: Mapping[str, Path]) -> str:
     return replaced(
         code, [(node, repr(str(files[name]))) for node, name in names if isinstance(name, str) and name in files]
     )
-
-
-def _querier(code: str, file_set: FileSet) -> str:
-    if not calls_sql(code):
-        return ""
-    loaders = [
-        f"{alias!r}: lambda: load({name!r}, {table.sheet!r})"
-        for name, reading in file_set.readings(code).items()
-        for table in reading.tables
-        for alias in reading.sql_names(name, table)
-        if alias.lower() in code.lower()
-    ]
-    helpers = [inspect.getsource(helper) for helper in (tables_named, run_query)]
-    return "\n".join(["from typing import Any\n", *helpers, _SQL.format(loaders=", ".join(loaders))])
-
-
-def _loader(code: str, file_set: FileSet) -> str:
-    if not re.search(r"(?<![\w.])load\(", code):
-        return ""
-    readers = []
-    stacked = {pattern: file_set.matching(pattern) for pattern in load_patterns(code)}
-    for pattern, names in stacked.items():
-        readers.append(f"({pattern!r}, None): lambda: stack_tables({pattern!r}, {{n: load(n) for n in {names!r}}})")
-    for name in [name for name in file_set.paths if name in code + repr(stacked)] or file_set.paths:
-        with suppress(UsageError):
-            reading, path = file_set.read(name, for_code=True), str(file_set.paths[name])
-            for table in reading.tables:
-                sheets = [None] * (table is reading.tables[0]) + [table.sheet] * bool(table.sheet)
-                readers += [f"({name!r}, {sheet!r}): {_reader(table, path)}" for sheet in sheets]
-            readers += [] if reading.tables else [f"({name!r}, None): lambda: {reading.text!r}"]
-    load = _LOAD.format(readers="\n".join(f"        {reader}," for reader in readers))
-    return f"from typing import Any\n\n{inspect.getsource(stack_tables)}\n{load}" if stacked else load
-
-
-def _reader(table: Table, path: str) -> str:
-    if table.reader == "DataFrame":
-        return f"lambda: pd.DataFrame({table.options['data']})"
-    if table.reader != "json_normalize":
-        return f"functools.partial(pd.{table.reader}, {table.call(path).partition('(')[2]}"
-    file = f"open({path!r}, encoding={table.options['encoding']})"
-    if "lines" in table.options:
-        return f"lambda: pd.json_normalize([json.loads(line) for line in {file} if line.strip()])"
-    keys = "".join(f"[{key!r}]" for key in ast.literal_eval(table.options["keys"]))
-    return f"lambda: pd.json_normalize(json.load({file}){keys})"
 
 
 def _dependencies(code: str, steps: Mapping[str, TaskState]) -> str:

@@ -47,7 +47,7 @@ def _layout(grid: Grid, found: Scan, is_sheet: bool) -> dict[str, str]:
 
 def _values(fields: list[Field], is_sheet: bool) -> dict[str, str]:
     options = _marks([one for one in fields if one.numbers and not one.numbers[0].symbols], is_sheet)
-    converters = {one.name: source for one in fields if (source := _converter(one, options))}
+    converters = {one.name: source for one in fields if (source := _converter(one, options, is_sheet))}
     plain = [one for one in fields if one.name not in converters]
     # Given a custom separator, pandas would take 1.2.3 and 01.02.2024 for numbers.
     as_text = [one.name for one in plain if one.kind in ("text", "date") and _needs_to_be_text(one, bool(options))]
@@ -55,7 +55,7 @@ def _values(fields: list[Field], is_sheet: bool) -> dict[str, str]:
     if any(one.keeps_na for one in fields):
         options["keep_default_na"] = "False"
         missing = {one.name: sorted(one.missing | {""}) for one in plain}
-    formats = {one.name: one.dates[0] for one in fields if one.dates}
+    formats = {one.name: one.dates[0] for one in (plain if is_sheet else fields) if one.dates}
     more = {
         "dtype": _mapping((name, "str") for name in as_text),
         "na_values": repr(missing) if missing else "",
@@ -77,27 +77,30 @@ def _marks(fields: list[Field], is_sheet: bool) -> dict[str, str]:
     return options | ({"thousands": repr(groups.pop())} if groups else {})
 
 
-def _converter(one: Field, marks: dict[str, str]) -> str | None:
+def _converter(one: Field, marks: dict[str, str], is_sheet: bool) -> str | None:
     missing = sorted(one.missing | {""})
     if one.numbers:
         form = one.numbers[0]
         is_padded_gap = one.is_padded and bool(one.missing)
         fits = not form.symbols and not form.has_trailing_minus and (marks or not form.replacements)
-        return None if fits and not is_padded_gap else form.converter(one.missing)
+        if fits and not is_padded_gap and not one.rewrites.steps:
+            return None
+        return f"lambda s: float('nan') if str(s).strip() in {missing!r} else {form.source(one.rewrites.source)}"
     if one.kind == "boolean":
         value = "str(s).strip().lower() == 'true'"
     elif one.is_decomposed:
         value = "__import__('unicodedata').normalize('NFC', str(s).strip())"
+    elif one.dates and is_sheet:  # In a sheet, pandas either converts a column or parses its dates.
+        value = f"__import__('pandas').to_datetime({one.rewrites.source}, format={one.dates[0]!r})"
     else:
-        value = "str(s).strip()"
-    needs_one = one.is_padded or one.is_decomposed
+        value = one.rewrites.source
+    needs_one = one.is_padded or one.is_decomposed or one.rewrites.steps
     return f"lambda s: None if str(s).strip() in {missing!r} else {value}" if needs_one else None
 
 
 def _needs_to_be_text(one: Field, has_marks: bool) -> bool:
-    values = [value for value in one.counts if value not in one.missing]
     signs = "0123456789+-.,'eE" if has_marks else "0123456789+-.eE"
-    return (one.kind == "text" or has_marks) and all(not value.strip(signs) for value in values)
+    return (one.kind == "text" or has_marks) and all(not value.strip(signs) for value in one.values)
 
 
 def _mapping(pairs: Iterable[tuple[str, str]]) -> str:

@@ -3,15 +3,20 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from chatbot.common.cache import Cache
 from chatbot.common.config import Settings
 from chatbot.common.text import folded
 
 HEAD_ROWS = 5
+FILE = "\0"
+DOCUMENTS = ("html", "pdf", "word", "slides", "image")
+"""The formats that are text first, though they may hold tables."""
+DATABASES = ("sqlite", "duckdb")
 _MOST_VALUES_KEPT = 20_000
 _FEWEST_WORDS_OF_PROSE = 5
 Kind = Literal["text", "integer", "number", "date", "boolean", "empty", "nested"]
@@ -25,10 +30,13 @@ class Overrides:
     decimal: str = "auto"
     encoding: str | None = None
     header_row: int | None = None
+    cache: Cache = field(default_factory=Cache)
+    """Where archives are unpacked, and where OCR keeps its packages and its results."""
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
-        return cls(settings.date_order, settings.decimal, settings.encoding, settings.header_row)
+    def of(cls, settings: Settings, tell: Callable[[str], None] = lambda text: None) -> Self:
+        cache = Cache(settings.cache, settings.install == "on", tell)
+        return cls(settings.date_order, settings.decimal, settings.encoding, settings.header_row, cache)
 
 
 @dataclass(frozen=True)
@@ -89,8 +97,25 @@ class Table:
     duplicate_rows: int = 0
     is_sampled: bool = False
     """Whether `duplicate_rows` and the columns' counts are of only some of its rows."""
+    cells: str | None = None
+    """Its cells as CSV text, if pandas cannot get them from the file. `reader` then reads this."""
+    view: str | None = None
+    """The DuckDB query that reads it without holding it in memory. FILE stands for the file's path."""
+    is_large: bool = False
+    """Whether it may not fit in a script's memory."""
+    references: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """A database's foreign keys: for a column, the table and the column that it refers to."""
+    remark: str = ""
+    """What a model should know of it beside its columns: its keys, or its title and page."""
+    places: Mapping[int, str] = field(default_factory=dict)
+    """The columns' names, by their positions among the file's cells."""
+    member: str | None = None
+    """In an archive, the file that holds it."""
 
-    def call(self, name: str) -> str:
+    def call(self, name: str) -> str | None:
+        """The pandas call that reads it, if one call can."""
+        if not self.reader.startswith("read_") or self.cells is not None:
+            return None
         arguments = [repr(name), *(f"{option}={source}" for option, source in self.options.items())]
         return f"pd.{self.reader}({', '.join(arguments)})"
 
@@ -108,13 +133,19 @@ class Reading:
     notes: list[Note] = field(default_factory=list)
     scanned_pages: list[int] = field(default_factory=list)
     """The numbers of the pages that are only pictures."""
+    lacks_ocr: bool = False
+    """Whether OCR was needed, and could not be used."""
+    summary: str = ""
+    """What code counted in the whole of a log."""
 
     def sql_names(self, name: str, table: Table) -> list[str]:
         """The names of a table in `sql`: the file's stem or the sheet's name, each also with punctuation as `_`."""
         stem = Path(name).stem
-        names = [stem] * (table is self.tables[0]) + ([table.sheet, f"{stem}_{table.sheet}"] if table.sheet else [])
+        is_default = table is self.tables[0] and (self.format not in DATABASES or len(self.tables) == 1)
+        own = [table.sheet] if table.sheet and self.format not in DOCUMENTS else []
+        names = [*[stem] * is_default, *own, *([f"{stem}_{table.sheet}"] if table.sheet else [])]
         return list(dict.fromkeys([*names, *(re.sub(r"\W", "_", one) for one in names)]))
 
     @property
     def is_table(self) -> bool:
-        return bool(self.tables) and self.format != "html"
+        return bool(self.tables) and self.format not in DOCUMENTS

@@ -2,13 +2,15 @@
 
 import csv
 import io
-import itertools
+from dataclasses import replace
 from pathlib import Path
 
 from chatbot.common.encodings import detect_encoding, is_guess
 from chatbot.common.errors import UsageError
+from chatbot.data.readers import views
 from chatbot.data.readers.arguments import pandas_options
-from chatbot.data.readers.base import HEAD_ROWS, Note, Overrides, Table
+from chatbot.data.readers.base import Note, Overrides, Table
+from chatbot.data.readers.cutouts import table_of_grid
 from chatbot.data.readers.dialect import Dialect, detect_dialect
 from chatbot.data.readers.grid import Grid, Scan, read_grid, scan
 
@@ -18,11 +20,11 @@ _PIECES = 8
 _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
-def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table:
+def read_delimited(path: Path, overrides: Overrides, *, in_full: bool) -> Table:
     """Reads a delimited file. A huge one is only sampled, unless code needs to know which rows to skip."""
     is_huge = path.stat().st_size > LARGEST_COUNTED
     pieces = _pieces(path) if is_huge else [path.read_bytes()]
-    encoding = _encoding(path, pieces, overrides, whole=is_huge and for_code)
+    encoding = _encoding(path, pieces, overrides, whole=is_huge and in_full)
     start = pieces[0][:_PIECE].decode(encoding, errors="replace")
     if not start.strip(" ,;|\t\r\n"):
         raise UsageError(f"{path} is empty: it holds no values.")
@@ -30,7 +32,7 @@ def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table
     try:
         found = _sample(path, pieces, encoding, dialect) if is_huge else _scan(path, encoding, dialect)
         grid = _grid(path, found, overrides, dialect)
-        if is_huge and for_code and (found.blank or grid.frame.footer):
+        if is_huge and in_full and (found.blank or grid.frame.footer):
             found, is_huge = _scan(path, encoding, dialect), False
             grid = _grid(path, found, overrides, dialect)
     except csv.Error as error:
@@ -38,17 +40,11 @@ def read_delimited(path: Path, overrides: Overrides, *, for_code: bool) -> Table
     options, notes = _how_it_is_saved(pieces, encoding, overrides.encoding, dialect)
     if is_huge:
         notes.append(Note("The number of rows is an estimate, from a sample of the file."))
-    return Table(
-        grid.columns(),
-        grid.rows,
-        list(itertools.islice(grid.records(), HEAD_ROWS)),
-        "read_csv",
-        dialect.options | options | pandas_options(grid, found),
-        notes + grid.notes,
-        is_estimate=is_huge,
-        duplicate_rows=grid.tally.duplicate_rows,
-        is_sampled=is_huge or grid.tally.is_partial,
-    )
+    table = table_of_grid(grid, "read_csv", dialect.options | options | pandas_options(grid, found))
+    table = replace(table, notes=notes + table.notes, is_estimate=is_huge, is_sampled=is_huge or table.is_sampled)
+    if path.stat().st_size > views.LARGEST_LOADED:
+        return replace(table, is_large=True, view=views.of_csv(grid, dialect, encoding, has_blanks=bool(found.blank)))
+    return table
 
 
 def records_in(text: str) -> Grid | None:

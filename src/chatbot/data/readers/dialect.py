@@ -60,7 +60,7 @@ def detect_dialect(text: str) -> Dialect:
     told = _SEP_LINE.match(text)
     scored = [_scored(dialect, text) for dialect in _candidates(text, told[1] if told else _DELIMITERS)]
     best = max(scored, key=lambda pair: pair[0], default=(0, Dialect(",")))[1]
-    if told or (best.share >= 0.3 and not _is_one_column_of_numbers(text)):
+    if told or (best.share >= 0.3 and not _is_one_column(best, text)):
         return best
     spaced = _scored(Dialect(" ", skips_spaces=True), text)[1]
     rows = _sample(spaced, text)
@@ -115,8 +115,12 @@ def _scored(dialect: Dialect, text: str) -> tuple[float, Dialect]:
     return share * (1 - foreign / 2) if dialect.is_quoted else share, replace(dialect, share=share)
 
 
-def _is_one_column_of_numbers(text: str) -> bool:
-    """Whether the text is one heading above values such as 1,5."""
+def _is_one_column(dialect: Dialect, text: str) -> bool:
+    """Whether the text is one heading above values such as 1,5, or above values of which only some would split."""
     heading, *lines = [line.strip() for line in text.splitlines()[:_ROWS] if line.strip()]
-    is_heading = not re.search(r"[\t;|,]", heading)
-    return is_heading and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[:-1] or lines)
+    if re.search(r"[\t;|,]", heading):
+        return False
+    # Below a title, a table is a run of rows that all split.
+    splits = "".join("x" if len(row) > 1 else " " for row in _sample(dialect, text))
+    is_scattered = "xx" not in splits or (len(splits.split()) > 1 and splits.count("x") <= len(splits) / 2)
+    return is_scattered or all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in lines[:-1] or lines)

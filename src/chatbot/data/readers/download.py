@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import delimited, records
-from chatbot.data.readers.files import format_by_content, format_by_name
+from chatbot.data.readers.formats import format_by_content, format_by_name
 from chatbot.data.readers.page import decode_body, read_page
 
 _CLAIMS = {"tab-separated": "csv", "ndjson": "jsonl", "sheet": "workbook"} | {n: n for n in ("csv", "jsonl", "json")}
@@ -23,13 +23,13 @@ def read_download(body: bytes, content_type: str, charset: str | None, url: str)
     kind = format_by_content(body[: 2**16], by_type or (by_name if by_name != "text" else ""))
     if kind == "html" or (kind in ("text", "csv") and "html" in content_type and re.search(rb"<[a-zA-Z]", body)):
         return read_page(body, charset, url), False
-    if kind in (None, "image"):
+    if kind in (None, "image", "sqlite", "duckdb", "word", "slides"):
         raise UsageError(f"{url} is binary, and neither a page, a document nor a table ({content_type}).")
     page: dict[str, Any] = {"url": url, "title": name.name, "text": "", "tables": [], "links": []}
     if kind == "pdf":
-        from chatbot.data.readers.pdf import read_pdf
+        from chatbot.data.readers.pdf import read_downloaded
 
-        return page | {"text": read_pdf(body, url)[0]}, False
+        return page | {"text": read_downloaded(body, url)}, False
     if kind in ("workbook", "parquet"):
         return page | {"tables": _binary_tables(body, kind, url)}, True
     page["text"] = text = decode_body(body, charset)

@@ -6,16 +6,18 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
-from chatbot.data.readers import dates, numbers
+from chatbot.data.readers import dates, numbers, rewrites
 from chatbot.data.readers.base import Column, Kind, Note, Overrides
 from chatbot.data.readers.cells import PANDAS_MISSING, is_missing
 from chatbot.data.readers.numbers import NumberFormat
+from chatbot.data.readers.rewrites import Rewrites
 
 _BOOLEANS = {"true", "false", "True", "False", "TRUE", "FALSE"}
 _FEW_VALUES = 8
+_TRIED_FIRST = 30
 
 
 @dataclass
@@ -32,10 +34,18 @@ class Field:
     dates: list[str] = field(default_factory=list)
     """In `numbers` and in `dates`, the first format is the one in use."""
     keeps_na: bool = False
+    rewrites: Rewrites = field(default_factory=Rewrites)
 
     @property
     def is_decomposed(self) -> bool:
         return self.kind == "text" and not all(unicodedata.is_normalized("NFC", value) for value in self.counts)
+
+    @property
+    def values(self) -> list[str]:
+        return [value for value in self.counts if value not in self.missing]
+
+    def date_of(self, text: str) -> datetime:
+        return dates.parse_date(self.rewrites(text), self.dates[0])
 
     def column(self, cells: Counter[Any], rows: int) -> Column:
         """Builds the column's statistics. `cells` are from all `rows`, so some may not fit the sample's type."""
@@ -52,10 +62,10 @@ class Field:
         if (text := cell.strip()) in self.missing or not text:
             return None
         if self.numbers:
-            number = self.numbers[0].value_of(text)
+            number = self.numbers[0].value_of(self.rewrites(text))
             return number if math.isfinite(number) else text
         if self.dates:
-            return dates.parse_date(text, self.dates[0]).isoformat().removesuffix("T00:00:00")
+            return self.date_of(text).isoformat().removesuffix("T00:00:00")
         return text.lower() == "true" if self.kind == "boolean" else unicodedata.normalize("NFC", text)
 
 
@@ -69,8 +79,7 @@ def examine(name: str, place: int, cells: Sequence[str]) -> Field:
     elif values and values <= _BOOLEANS:
         found.kind = "boolean"
     elif values and not numbers.is_identifier(values):
-        found.numbers = numbers.number_formats(values)
-        found.dates = [] if found.numbers else dates.date_formats(values)
+        _find_formats(found, found.values)
         found.kind = "number" if found.numbers else "date" if found.dates else "text"
     if found.kind == "text":
         # Among codes such as EU and US, NA is a region; among a few categories, None is a category.
@@ -78,6 +87,24 @@ def examine(name: str, place: int, cells: Sequence[str]) -> Field:
         words |= {"None"} if len(values) <= _FEW_VALUES and all(value[0].isupper() for value in values) else set()
         found.keeps_na, found.missing = bool(words & absent), absent & PANDAS_MISSING - words
     return found
+
+
+def _find_formats(one: Field, values: list[str]) -> None:
+    """Finds the number or date formats that all the values fit, as they are or once rewritten."""
+    one.numbers = numbers.number_formats(values)
+    one.dates = [] if one.numbers else dates.date_formats(values)
+    first, is_plain = values[:_TRIED_FIRST], bool(one.numbers and not one.numbers[0].unit)
+    if one.dates:
+        return
+    if not is_plain and numbers.number_formats(list(map(rewrites.for_amounts(first), first))):
+        steps = rewrites.for_amounts(values)
+        if forms := numbers.number_formats(list(map(steps, values))):
+            one.numbers, one.rewrites = forms, steps
+    elif any(dates.date_formats(list(map(steps, first))) for steps in rewrites.for_dates(one.name, first)):
+        for steps in rewrites.for_dates(one.name, values):
+            if fitting := dates.date_formats(list(map(steps, values))):
+                one.numbers, one.dates, one.rewrites = [], fitting, steps
+                break
 
 
 def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool) -> list[Note]:
@@ -122,21 +149,31 @@ def _settle_dates(fields: list[Field], told: str, leans_european: bool) -> list[
         is_open = len(one.dates) == 2
         day_first = (leans_european or "." in one.dates[0][:3]) if known is None else known
         one.dates = [one.dates[is_open and not day_first]]
-        values = [value for value in one.counts if value not in one.missing]
+        values = one.values
+        _settle_century(one)
         example = next((value for value in values if len(set(re.findall(r"[1-9]\d*", value)[:2])) == 2), values[0])
-        read = f"In {one.name!r}, {example} was read as {dates.parse_date(example, one.dates[0]):%d %B %Y}"
+        read = f"In {one.name!r}, {example} was read as {one.date_of(example):%d %B %Y}"
         if is_open and known is None:
             first, second, order = ("day", "month", "mdy") if day_first else ("month", "day", "dmy")
             remedy = f"If the {second} comes first, pass --date-order {order}."
             notes.append(
                 Note(f"{read}: the dates are ambiguous, so {first} first was assumed. {remedy}", True, one.name)
             )
-        elif "%y" in one.dates[0] and (odd := _odd_year(values, one.dates[0])):
+        elif "%y" in one.dates[0] and (odd := _odd_year(list(map(one.rewrites, values)), one.dates[0])):
             shown_as = f"{odd} was read as {dates.parse_date(odd, one.dates[0]):%d %B %Y}"
             notes.append(Note(f"In {one.name!r}, years have two digits, and {shown_as}.", True, one.name))
         else:
             notes.append(Note(f"{read}."))
     return notes
+
+
+def _settle_century(one: Field) -> None:
+    years = {one.date_of(value).year % 100: value for value in one.values} if "%y" in one.dates[0] else {}
+    if steps := rewrites.for_centuries(one.name, years):
+        earliest = min(year for year in years if year > date.today().year % 100)
+        doubt = f"years have two digits, and {years[earliest]} was read as in {1900 + earliest}." * (earliest < 69)
+        one.rewrites = Rewrites((*one.rewrites.steps, *steps), one.rewrites.doubt or doubt)
+        one.dates = [one.dates[0].replace("%y", "%Y")]
 
 
 def _odd_year(values: list[str], form: str) -> str | None:
@@ -148,21 +185,23 @@ def _odd_year(values: list[str], form: str) -> str | None:
 
 
 def _remarks_on(one: Field) -> list[Note]:
-    notes = []
+    notes = [Note(f"In {one.name!r}, {one.rewrites.doubt}", True)] if one.rewrites.doubt else []
     if one.numbers and (unit := one.numbers[0].unit):
         notes.append(Note(f"{one.name!r} is in {unit}, and is read as plain numbers."))
     if odd := sorted(one.missing - PANDAS_MISSING):
         notes.append(Note(f"In {one.name!r}, {', '.join(map(repr, odd))} counts as no value."))
-    if one.kind == "integer" and re.search(r"(?i)(?<![a-z])(date|datum)(?![a-z])", one.name):
-        days = [one.value_of(value) for value in one.counts if value not in one.missing]
-        if all(20_000 < day < 70_000 for day in days):
+    if one.kind == "integer" and re.search(r"(?i)(?<![a-z])(date|datum|time|timestamp|ts)(?![a-z])|_at$", one.name):
+        counts = list(map(one.value_of, one.values))
+        if all(20_000 < day < 70_000 for day in counts) and "time" not in one.name.lower():
             notes.append(Note(f"{one.name!r} may hold a spreadsheet's day numbers; it is read as numbers.", True))
+        for unit, second in (("seconds", 1), ("milliseconds", 1000)):
+            if all(9e8 < moment / second < 4e9 for moment in counts):
+                notes.append(Note(f"{one.name!r} may hold {unit} since 1970; it is read as numbers."))
     return notes + (_remarks_on_text(one) if one.kind == "text" else [])
 
 
 def _remarks_on_text(one: Field) -> list[Note]:
-    values = [value for value in one.counts if value not in one.missing]
-    if numbers.is_identifier(values):
+    if numbers.is_identifier(values := one.values):
         return [Note(f"{one.name!r} is kept as text, so that ids such as {min(values)} lose no digit.")]
     sample = values[:500]
     for what, fits in (("numbers", numbers.looks_like_number), ("dates", dates.looks_like_date)):

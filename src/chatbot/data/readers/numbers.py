@@ -51,16 +51,12 @@ class NumberFormat:
         text = f"-{text[:-1]}" if text.endswith("-") else text
         return int(text) if self.is_integer else float(text)
 
-    def converter(self, missing: Collection[str]) -> str:
-        """The same as `value_of`, as the source of a function."""
-        text = "str(s)" + "".join(f".replace({old!r}, {new!r})" for old, new in self.replacements)
-        kind = "int" if self.is_integer else "float"
-        value = (
-            f"{kind}({text}.strip().rstrip('-')) * (-1 if '-' in str(s)[1:] else 1)" if self.has_trailing_minus else ""
-        )
-        return (
-            f"lambda s: float('nan') if str(s).strip() in {sorted({'', *missing})!r} else {value or f'{kind}({text})'}"
-        )
+    def source(self, text: str) -> str:
+        """The same as `value_of`, as Python source. `text` is the expression for the cell."""
+        text += "".join(f".replace({old!r}, {new!r})" for old, new in self.replacements)
+        if self.has_trailing_minus:
+            text = f"__import__('re').sub('(.*)-$', r'-\\1', {text}.strip())"
+        return f"{'int' if self.is_integer else 'float'}({text})"
 
 
 def looks_like_number(text: str) -> bool:

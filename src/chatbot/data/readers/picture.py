@@ -1,17 +1,23 @@
-"""Pictures: checking them, and scaling them down for a model."""
+"""Pictures: reading their text, and scaling them down for a model."""
 
 import base64
 import io
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from chatbot.common.errors import UsageError
+from chatbot.common.passages import PAGE_BREAK
 from chatbot.common.text import one_line
+from chatbot.data.readers import ocr
+from chatbot.data.readers.base import Note, Overrides, Reading
+from chatbot.data.readers.printed import read_pages
 
-_MOST_PIXELS = 80_000_000
+_MOST_PIXELS, _MOST_FRAMES = 80_000_000, 100
 _PIXELS_SENT, _LONGEST_SIDE_SENT = 1_200_000, 2000  # Providers scale larger ones down anyway.
 _LARGEST_PNG = 400_000
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
@@ -31,10 +37,23 @@ def opened(path: Path) -> Iterator[Image.Image]:
         raise UsageError(f"{path} is damaged, or is no picture ({one_line(str(error), 100)}).") from error
 
 
-def size_of(path: Path) -> tuple[int, int]:
+def read_picture(path: Path, reading: Reading, overrides: Overrides, *, with_ocr: bool) -> Reading:
     with opened(path) as image:
         image.load()
-        return image.size
+        notes = [Note(f"A picture of {image.width} × {image.height} pixels.")]
+        if not with_ocr:
+            return replace(reading, notes=notes)
+        frames = itertools.islice(ImageSequence.Iterator(image), _MOST_FRAMES if image.format == "TIFF" else 1)
+        try:
+            pages = dict(enumerate(ocr.read(path, map(upright, frames), overrides.cache), 1))
+        except ocr.NoOcr as error:
+            return replace(
+                reading, notes=[*notes, Note(f"Its text was not read, because {error}.", True)], lacks_ocr=True
+            )
+    texts, tables = read_pages(pages, pages, overrides)
+    text = f"\n{PAGE_BREAK}\n".join(texts.values())
+    said = "Its text was read by OCR, which can mistake a digit." if text.strip() else "OCR found no text in it."
+    return replace(reading, text=text, tables=tables, notes=[*notes, Note(said, True)])
 
 
 def upright(image: Image.Image) -> Image.Image:

@@ -1,6 +1,9 @@
-"""Text files, in whichever encoding they were saved."""
+"""Checks that apply to any file, and text files in whichever encoding they were saved."""
 
+import functools
+import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,8 @@ from chatbot.common.errors import UsageError
 from chatbot.common.text import size
 
 LARGEST_TEXT = 20_000_000
+_LARGEST_HASHED = 100_000_000
+_KEY_FILE = re.compile(r"\.(env|pem|key|p12|pfx|ppk|kdbx)$|^id_(rsa|dsa|ecdsa|ed25519)|^credentials")
 
 
 def check_readable(path: Path) -> None:
@@ -23,6 +28,25 @@ def check_readable(path: Path) -> None:
                 raise UsageError(f"{path} is empty.")
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def is_private(relative: Path) -> bool:
+    """Whether a file is hidden, or is named like one that holds a key."""
+    return any(part.startswith(".") for part in relative.parts) or bool(_KEY_FILE.search(relative.name.lower()))
+
+
+def fingerprint(path: Path) -> str:
+    """A key for what a file holds. Copies of a file have the same key, unless it is too large to be hashed."""
+    status = path.stat()
+    return _fingerprint(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _fingerprint(path: Path, length: int, *times: int) -> str:
+    if length > _LARGEST_HASHED:
+        return hashlib.sha256(repr((path, length, times)).encode()).hexdigest()[:32]
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def read_text(path: Path, legacy: str | None = None) -> str:

@@ -12,7 +12,8 @@ from pydantic_core import to_jsonable_python
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import as_text, one_line
-from chatbot.data.readers.base import HEAD_ROWS, Column, Kind, Note, Table
+from chatbot.data.readers import views
+from chatbot.data.readers.base import FILE, HEAD_ROWS, Column, Kind, Note, Table
 from chatbot.data.readers.delimited import LARGEST_COUNTED
 from chatbot.data.readers.plain import parse_json
 from chatbot.data.readers.tally import Tally
@@ -54,6 +55,13 @@ def lists_of_objects(value: Any, keys: tuple[str, ...] = ()) -> dict[tuple[str, 
     return dict(sorted(found, key=lambda pair: -len(pair[1]))[:_MOST_LISTS])
 
 
+def is_json_object(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
 def read_json_lines(path: Path, encoding: str) -> Table:
     is_huge, rows, length = path.stat().st_size > LARGEST_COUNTED, [], 0
     with path.open(encoding=encoding, errors="replace") as file:
@@ -67,7 +75,13 @@ def read_json_lines(path: Path, encoding: str) -> Table:
     if not rows:
         raise UsageError(f"{path} is empty: it holds only blank space.")
     total = round(len(rows) * path.stat().st_size / length) if is_huge else len(rows)
-    return _table(rows, total, {"encoding": repr(encoding), "lines": "True"}, is_estimate=is_huge)
+    table = _table(rows, total, {"encoding": repr(encoding), "lines": "True"}, is_estimate=is_huge)
+    if path.stat().st_size <= views.LARGEST_LOADED:
+        return table
+    names = ", ".join(
+        f"{'.'.join(map(views.quoted, c.name.split('.')))} AS {views.quoted(c.name)}" for c in table.columns
+    )
+    return replace(table, is_large=True, view=f"SELECT {names} FROM read_ndjson({FILE}, sample_size=200000)")
 
 
 def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
@@ -75,17 +89,31 @@ def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
     from pyarrow.parquet import ParquetFile
 
     try:
-        with ParquetFile(path) as file:
+        with ParquetFile(path, buffer_size=2**20) as file:
             fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
-            most = head_rows and max(head_rows, _PARQUET_CELLS // (len(fields) or 1))
+            rows = file.metadata.num_rows
+            is_large = path.stat().st_size > views.LARGEST_LOADED or rows * len(fields) > views.MOST_CELLS_LOADED
+            most = head_rows and max(head_rows, _SAMPLE if is_large else _PARQUET_CELLS // (len(fields) or 1))
             batches = file.iter_batches(min(most or 2**16, 2**16), columns=[field.name for field in fields])
             first = list(itertools.islice((row for batch in batches for row in batch.to_pylist()), most))
-            rows = file.metadata.num_rows
     except (pyarrow.ArrowException, OSError) as error:
         raise UsageError(f"{path} is damaged, or is not Parquet ({one_line(str(error), 100)}).") from error
-    plain = to_jsonable_python(first, bytes_mode="hex", inf_nan_mode="null", serialize_unknown=True)
-    kinds = {field.name: _arrow_kind(str(field.type)) for field in fields}
-    return _counted(Table([], rows, plain[:head_rows], "read_parquet"), kinds, plain)
+    plain, kinds = as_json_values(first), {field.name: _arrow_kind(str(field.type)) for field in fields}
+    table = counted(Table([], rows, plain[:head_rows], "read_parquet"), kinds, plain)
+    if is_large:
+        table = replace(
+            table, is_large=True, view=f"SELECT {', '.join(map(views.quoted, kinds))} FROM read_parquet({FILE})"
+        )
+    return replace(table, options={"dtype_backend": "'numpy_nullable'"}) if _long_integers(table) else table
+
+
+def as_json_values(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return list(to_jsonable_python(rows, bytes_mode="hex", inf_nan_mode="null", serialize_unknown=True))
+
+
+def _long_integers(table: Table) -> list[str]:
+    """The columns whose digits a float would lose. pandas makes floats of integers that have a gap among them."""
+    return [c.name for c in table.columns if c.kind == "integer" and max(-(c.min or 0), c.max or 0) > 2**53]
 
 
 def table_of(rows: list[dict[str, Any]]) -> Table:
@@ -106,13 +134,14 @@ def _table(
 ) -> Table:
     flat = [_flat(row) for row in rows]
     names = list(dict.fromkeys(name for row in flat for name in row))
-    kinds = {name: _kind(row.get(name) for row in flat[:_SAMPLE]) for name in names}
+    kinds = {name: kind_of(row.get(name) for row in flat[:_SAMPLE]) for name in names}
     head = [{name: row.get(name) for name in names} for row in flat[:HEAD_ROWS]]
     notes = [Note("The number of rows is an estimate, from the start of the file.")] if is_estimate else []
-    return _counted(Table([], total, head, "json_normalize", options, notes, is_estimate, sheet), kinds, flat)
+    table = counted(Table([], total, head, "json_normalize", options, notes, is_estimate, sheet), kinds, flat)
+    return replace(table, options=options | {"exact": repr(long)}) if (long := _long_integers(table)) else table
 
 
-def _counted(table: Table, kinds: dict[str, Kind], rows: list[dict[str, Any]]) -> Table:
+def counted(table: Table, kinds: dict[str, Kind], rows: list[dict[str, Any]]) -> Table:
     """The table with its columns, counted in these rows."""
     tally = Tally()
     for row in itertools.takewhile(lambda row: not tally.is_partial, rows):
@@ -135,7 +164,7 @@ def _flat(row: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _kind(values: Iterable[Any]) -> Kind:
+def kind_of(values: Iterable[Any]) -> Kind:
     kinds = {_KINDS.get(type(value), "nested") for value in values if value is not None}
     return (
         "number" if kinds == {"integer", "number"} else kinds.pop() if len(kinds) == 1 else "text" if kinds else "empty"

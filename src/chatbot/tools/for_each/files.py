@@ -29,9 +29,7 @@ class ItemFiles:
         if _LISTS_FILES.search(text):
             return self._file_set
         words = [*_words(value), *("".join(groups) for groups in _NAME.findall(text))]
-        names, whole = dict.fromkeys([*self._named(words), *self._in_common]), self._file_set
-        given, made = ({name: files[name] for name in names if name in files} for files in (whole.given, whole.made))
-        return FileSet(given, whole.overrides, made)
+        return self._file_set.only(dict.fromkeys([*self._named(words), *self._in_common]))
 
     def _named(self, words: Iterable[str]) -> Iterator[str]:
         return (name for word in words for name in self._by_word.get(word, ()))

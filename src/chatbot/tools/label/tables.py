@@ -3,19 +3,17 @@
 import functools
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from chatbot.common.errors import TaskError
 from chatbot.common.text import count
-from chatbot.data.file_set import FileSet
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.tools.base import RunContext
 from chatbot.tools.files import FORMULA
 from chatbot.tools.label.design import Job
-from chatbot.tools.python.context import loadable
 from chatbot.tools.python.errors import diagnose
+from chatbot.tools.python.loading import loadable
 from chatbot.tools.python.packages import Installer
 from chatbot.tools.sandbox.script import Execution, Input, Script
 
@@ -81,9 +79,7 @@ def _run(context: RunContext, attempt: Attempt, job: Job, code: str, values: dic
     inputs = {name: Input(value) for name, value in (values | {"job": job.model_dump()}).items()}
     for need in (need for need in attempt.needs if need.id == job.need):
         inputs["table"] = Input(need.result, context.workspace.folder / need.value_file if need.value_file else None)
-    whole = context.file_set(attempt.needs)
-    given, made = ({name: files[name] for name in files if name == job.file} for files in (whole.given, whole.made))
-    files: FileSet = replace(whole, given=given, made=made)
+    files = context.file_set(attempt.needs).only([job.file or ""])
     script = Script(_LOAD + code, inputs, files.paths, loadable=loadable(_LOAD, files))
     folder, tell = context.workspace.task_folder(attempt.task), functools.partial(context.tell, attempt)
     if not (execution := Installer(context).run(script, folder, {}, tell)).succeeded:

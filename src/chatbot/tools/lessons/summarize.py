@@ -29,7 +29,9 @@ def start(settings: Settings) -> None:
     """Starts the background process. A run with a budget starts none, since its calls would not be counted."""
     if any(limit is not None for limit in (settings.max_calls, settings.max_tokens, settings.max_cost)):
         return
-    message = json.dumps(dict(settings), default=lambda v: v.get_secret_value() if isinstance(v, SecretStr) else str(v))
+    message = json.dumps(
+        dict(settings) | {"db": None}, default=lambda v: v.get_secret_value() if isinstance(v, SecretStr) else str(v)
+    )
     begin = f"import sys; sys.path[0] = sys.argv[1]; from {__name__} import main; main()"
     with suppress(OSError):
         command = [sys.executable, "-c", begin, str(Path(__file__).parents[3])]

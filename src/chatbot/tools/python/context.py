@@ -1,4 +1,4 @@
-"""Describes a script's data to the model, and tells `load` how to read it.
+"""Describes a script's data to the model.
 
 A small model's script is started with the lines that load the data, which keeps it from inventing some.
 """
@@ -6,20 +6,15 @@ A small model's script is started with the lines that load the data, which keeps
 import keyword
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from chatbot.common import passages
-from chatbot.common.errors import UsageError
-from chatbot.common.passages import mentions
-from chatbot.common.source import calls_sql, is_plain_name, load_patterns
-from chatbot.common.text import clip, count, one_line, size
-from chatbot.data import profile, relations
-from chatbot.data.file_set import MOST_DESCRIBED, FileSet
-from chatbot.data.readers.base import Column, Reading, Table
+from chatbot.common.source import is_plain_name
+from chatbot.common.text import clip, one_line, size
+from chatbot.data import profile
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import DATABASES, DOCUMENTS, Column, Reading, Table
 from chatbot.data.readers.records import table_of
 from chatbot.llm import previews, prompts
 from chatbot.models.state import Item, TaskState
@@ -28,9 +23,10 @@ _MOST_ITEMS = 5
 _LONGEST_EARLIER_SCRIPT, _LONGEST_FOR_LARGE_MODEL = 700, 8000
 _MOST_OPENING_LINES = 8
 _LONGEST_NOTES = 500
-_MOST_JOINED = 30
+_MOST_JOINED, _MOST_LINKED = 30, 4
+_TEXT_FIRST = set(DOCUMENTS) - {"html"}
 _ROOM_PER_ITEM = 200
-_TAKEN_NAMES = ("inputs", "load", "sql", "np", "pd", "sum", "min", "max", "list", "len", "result", "item")
+_TAKEN_NAMES = ("inputs", "load", "tables", "sql", "np", "pd", "sum", "min", "max", "list", "len", "result", "item")
 _BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
 
 
@@ -111,7 +107,7 @@ def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: F
     ]
     for name, reading in readings.items():
         _add_file(data, name, reading, goal, room // len(readings), is_wanted=name in (named or implied))
-    if others := [name for name in file_set.paths if name not in described]:
+    if others := [name for name in file_set.named_first("") if name not in described]:
         data.facts.append(_say("more", count=len(others), names=one_line(", ".join(others), room // 3)))
         data.tables = data.tables if named else {}
 
@@ -163,8 +159,8 @@ def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
 
 def _add_table(data: DataContext, need: TaskState, goal: str, room: int) -> None:
     source, variable = f"inputs[{need.id!r}]", _variable(f"table_{need.id}")
-    if not isinstance(need.result, list):  # It is too large to be stored as JSON.
-        data.facts.append(_say("table", source=source, profile=need.profile))
+    if not (isinstance(need.result, list) and need.result):  # It is empty, or too large to be stored as JSON.
+        data.facts.append(_say("table", source=source, profile=need.profile or "0 rows."))
         data.values[variable] = source
         return
     data.tables[variable], data.profiles[variable] = source, (table := table_of(need.result))
@@ -190,39 +186,79 @@ def _add_file(
     data: DataContext, name: str, reading: Reading, goal: str, room: int, *, is_wanted: bool, is_item: bool = False
 ) -> None:
     argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
-    if not reading.tables:
-        is_loaded = reading.format in ("pdf", "html") or (is_item and reading.text is not None and not reading.is_cut)
-        is_whole = not data.is_brief and len(reading.text or "") <= room
-        text = profile.profile(reading, goal, room if is_whole else min(room, 600 if data.is_brief else 4000))
-        is_part = not data.is_brief and (reading.is_cut or text != (reading.text or ""))
-        text = f"{_say('excerpts', size=size(reading.size))}\n{text}" if is_part else text
-        data.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
-        if is_loaded and is_wanted:
-            data.values["text" if is_item else _variable(stem)] = f"load({argument})"
-        return
-    if reading.format == "json" and not data.is_brief:  # Keys beside the table may give its units.
+    # Beside a document's tables, a small model would be lost in its text.
+    is_about_tables = any(profile.relevance(table, goal) >= 1 for table in reading.tables)
+    if not reading.tables or (reading.format in _TEXT_FIRST and not (data.is_brief and is_about_tables)):
+        room //= 2 if reading.tables else 1
+        _add_text(data, argument, stem, reading, goal, room, is_wanted=is_wanted)
+        is_wanted = False
+    if reading.format == "json" and reading.tables and not data.is_brief:  # Keys beside the table may give its units.
         data.facts.append(_say("begins", name=argument, text=one_line(reading.text or "", _LONGEST_NOTES)))
-    ranked = sorted(reading.tables, key=lambda table: -profile.relevance(table, goal))[
-        : max(_MOST_OPENING_LINES, room // 500)
-    ]
-    if others := [repr(table.sheet) for table in reading.tables if not any(table is one for one in ranked)]:
-        data.facts.append(_say("sheets", name=argument, names=one_line(", ".join(others), max(room // 4, 200))))
-    chosen = [table for table in ranked if table.sheet and table.sheet.lower() in goal.lower()] or ranked[:1]
-    for table in ranked:
-        has_several = len(reading.tables) > 1
+    if reading.tables and (reading.format not in _TEXT_FIRST or is_about_tables or not data.is_brief):
+        _add_tables(data, name, argument, stem, reading, goal, room, is_wanted=is_wanted)
+
+
+def _add_text(
+    data: DataContext, argument: str, stem: str, reading: Reading, goal: str, room: int, *, is_wanted: bool
+) -> None:
+    is_item, has_text = argument == "item", reading.text is not None and not reading.is_cut
+    is_loaded = reading.format in DOCUMENTS or (has_text and (is_item or reading.format == "log"))
+    is_whole = not data.is_brief and len(reading.text or "") <= room and not reading.summary
+    text = profile.profile(reading, goal, room if is_whole else min(room, 600 if data.is_brief else 4000))
+    is_part = not data.is_brief and (reading.is_cut or (reading.text or "") not in text)
+    text = f"{_say('excerpts', size=size(reading.size))}\n{text}" if is_part else text
+    data.facts.append(_say("document" if is_loaded else "file", name=argument, profile=text and f"\n{text}"))
+    if is_wanted and reading.format == "log":
+        data.values["lines" if is_item else _variable(f"{stem}_lines")] = _lines_of(argument, has_text=has_text)
+    elif is_wanted and is_loaded:
+        data.values["text" if is_item else _variable(stem)] = f"load({argument})"
+
+
+def _lines_of(argument: str, *, has_text: bool) -> str:
+    return f"load({argument}).splitlines()" if has_text else f"open({argument}, errors='replace')"
+
+
+def _add_tables(
+    data: DataContext, name: str, argument: str, stem: str, reading: Reading, goal: str, room: int, *, is_wanted: bool
+) -> None:
+    is_database, by_relevance = reading.format in DATABASES, profile.ranked(reading.tables, goal)
+    shown = by_relevance[: _MOST_LINKED if is_database and data.is_brief else max(_MOST_OPENING_LINES, room // 500)]
+    if others := [repr(table.sheet) for table in by_relevance[len(shown) :]]:
+        listed = one_line(", ".join(others), max(room // 4, 200))
+        data.facts.append(_say("sheets", name=argument, count=len(others), names=listed))
+    named = [t for t in shown if t.sheet and reading.is_table and t.sheet.lower() in goal.lower()]
+    chosen = _linked(shown, goal) if is_database else named or shown[:1]
+    for table in shown:
+        has_several = len(reading.tables) > 1 or reading.format in _TEXT_FIRST
         source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
-        described = profile.describe(table, goal, room // len(ranked), is_brief=data.is_brief)
-        data.facts.append(_say("table", source=source, profile=described))
-        if table.notes and not data.is_brief:
+        described = profile.describe(table, goal, room // len(shown), is_brief=data.is_brief)
+        in_sql = reading.sql_names(name, table)[-1 if not reading.is_table else 0]
+        if table.is_large and table.view:
+            data.facts.append(_say("large_table", name=in_sql, file=argument, profile=described))
+            source = ""
+        else:
             data.facts.append(
-                _say("how_read", notes=one_line(" ".join(note.text for note in table.notes), _LONGEST_NOTES))
+                _say("large_sqlite" if table.is_large else "table", source=source, file=argument, profile=described)
             )
-        data.described[source] = table
+        if table.notes and not data.is_brief:
+            notes = one_line(" ".join(note.text for note in table.notes), _LONGEST_NOTES)
+            data.facts.append(_say("how_read", notes=notes))
+        data.described[source or in_sql] = table
         if is_wanted and table in chosen:
-            label = f"{table.sheet}" if has_several else stem
+            label = f"{table.sheet}" if has_several and reading.is_table else stem
             variable = _variable(label if label not in data.tables else f"{name}_{label}")
             variable = variable if is_plain_name(variable) else f"{variable}_table"
-            data.tables[variable], data.profiles[variable] = source, table
+            # A large table is never loaded: its variable holds its name in `sql`.
+            data.tables[variable], data.profiles[variable] = source or repr(in_sql), table
+
+
+def _linked(tables: list[Table], goal: str) -> list[Table]:
+    """The first table, those that the goal speaks of, and those that any of these refer to."""
+    wanted = [table for table in tables if table is tables[0] or profile.relevance(table, goal) >= 1]
+    targets = {target for table in wanted for target, _ in table.references.values()}
+    names = {table.sheet for table in wanted}
+    bridges = [t for t in tables if len(names & {target for target, _ in t.references.values()}) > 1]
+    return [table for table in tables if table in wanted or table in bridges or table.sheet in targets]
 
 
 def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:
@@ -251,71 +287,3 @@ def _variable(name: str) -> str:
 
 def _say(part: str, **values: object) -> str:
     return prompts.load("code").part(part, **values)
-
-
-def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
-    """The reading instructions for `load`. Only files that the code may load are read."""
-    known: dict[str, Any] = {}
-    for name in _used(code, file_set) if re.search(r"\b(load|sql|read_csv|read_table|read_excel)\b", code) else []:
-        try:
-            reading = file_set.read(name, for_code=True)
-        except UsageError as error:
-            known[name] = {"error": str(error)}
-            continue
-        tables = [
-            {"sheet": t.sheet, "position": t.position, "reader": t.reader, "options": t.options}
-            | {"rows": t.rows, "sql_names": reading.sql_names(name, t)}
-            for t in reading.tables
-        ]
-        is_useful = tables or (reading.text is not None and not reading.is_cut)
-        useless = {"error": f"{name} is neither a table nor a document that load can give; open it yourself."}
-        known[name] = {"tables": tables, "text": None if tables else reading.text} if is_useful else useless
-    return known
-
-
-def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[str]:
-    """Notes on how the tables and columns that the code uses were read, and on what in them could mislead it."""
-    if not re.search(r"\b(load|sql)\(" if is_users_own else r"\b(load|sql|read_csv|read_table|read_excel)\(", code):
-        return []
-    found, used = [], {}
-    for name in (name for name in _used(code, file_set) if name in file_set.given):
-        with suppress(UsageError):
-            tables = file_set.read(name).tables
-            for table in [t for t in tables if t.sheet and t.sheet in code] or tables[:1]:
-                used[f"{name}:{table.sheet}" if len(tables) > 1 else name] = table
-                found += [f"{name}: {note}" for note in _notes_on(table, code)]
-    for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
-        if join.loose > join.exact:
-            rows = count(join.loose - join.exact, "row")
-            found.append(
-                f"{join.table}: in {rows}, {join.column!r} matches {join.target} only if case and spaces are ignored."
-            )
-    return found
-
-
-def _notes_on(table: Table, code: str) -> list[str]:
-    used = {column.name for column in table.columns if column.name in code}
-    notes = [note.text for note in table.notes if note.is_doubt and (not used or note.column in (None, *used))]
-    # A script that changes the case of its text has already handled variant spellings.
-    is_unified = re.search(r"\b(lower|upper|title|capitalize|casefold)\(", code, re.IGNORECASE)
-    notes = [note for note in notes if not (is_unified and note.endswith("count as different."))]
-    if relations.has_suspect_duplicates(table):
-        notes.append(f"{table.duplicate_rows:,} of its {table.rows:,} rows are exact repeats of another.")
-    return notes
-
-
-def _used(code: str, file_set: FileSet) -> list[str]:
-    """The files that the code names; all of them, if it computes a file name."""
-    names = list(file_set.paths)
-    if re.search(r"""(?<![\w.])load\b(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
-        return names
-    matched = {name for name in names for pattern in load_patterns(code) if fnmatchcase(name, pattern)}
-    if re.search(r"""\bread_(csv|table|excel)\((?!\s*['"])""", code):
-        matched |= set(names[:MOST_DESCRIBED])
-    if calls_sql(code):
-        matched |= {
-            name for name in names if mentions(code, re.sub(r"\W", " ", Path(name).stem)) or Path(name).stem in code
-        }
-        sheets = [(name, table.sheet) for name, one in file_set.readings(code).items() for table in one.tables]
-        matched |= {name for name, sheet in sheets if sheet and mentions(code, re.sub(r"\W", " ", sheet))}
-    return [name for name in names if name in matched or Path(name).name in code or repr(Path(name).name) in code]

@@ -59,9 +59,10 @@ class CodeGenerator:
             code = write_for_tables(context, attempt, catalog, repair)
             return Written(code, "\n".join([*data.facts, task.input]))
         shown = pictures.Shown()
-        if model.sees_images is not False and not (model.needs_examples or task.item):
+        if not task.item:
             names = pictures.sources_of(needs, file_set) if needs else list(file_set.given)
-            data.facts.append((shown := pictures.for_model(file_set, names, context.llm)).text)
+            shown = pictures.for_model(file_set, names, context.llm, as_text=model.needs_examples)
+            data.facts += filter(None, [shown.text])
         request, heading = self._for_small(attempt, data, repair) if model.needs_examples else (None, "")
         request = request or replace(self._for_large(attempt, data, repair), pictures=shown.urls)
         reply, told = context.llm.complete(request).text.strip(), request.messages[-1]["content"]
@@ -154,12 +155,16 @@ def _files_for_job(goal: str, file_set: FileSet, room: int) -> list[str]:
     prompt, readings = prompts.load("ray"), file_set.readings(goal)
     if pattern := file_set.stack():
         names = file_set.matching(pattern)
-        table = file_set.read(names[0], for_code=True).tables[0]
-        call, described = table.call("").replace("''", "name", 1), profile.describe(table, goal, room)
+        table = file_set.read(names[0], in_full=True).tables[0]
+        call, described = (table.call("") or "open(name)").replace("''", "name", 1), profile.describe(table, goal, room)
         return [prompt.part("alike", count=len(names), pattern=pattern, call=call, profile=described)]
     lines = []
     for name, reading in readings.items():
-        how = file_set.read(name, for_code=True).tables[0].call(name) if reading.is_table else f"open({name!r})"
-        lines.append(prompt.part("file", call=how, profile=profile.profile(reading, goal, room // len(readings))))
+        how = file_set.read(name, in_full=True).tables[0].call(name) if reading.is_table else None
+        lines.append(
+            prompt.part(
+                "file", call=how or f"open({name!r})", profile=profile.profile(reading, goal, room // len(readings))
+            )
+        )
     more = len(file_set.paths) - len(readings)
     return [*lines, prompt.part("more", count=more)] if more else lines

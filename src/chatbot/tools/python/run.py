@@ -12,15 +12,16 @@ from chatbot.common.errors import NotApproved, TaskError
 from chatbot.common.source import assumptions_in, uses_item
 from chatbot.common.text import as_text, clip, one_line
 from chatbot.data.file_set import FileSet
+from chatbot.data.workspace import changed_files
 from chatbot.llm import prompts
 from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.tools.base import RunContext
 from chatbot.tools.python import cells, charts, check
-from chatbot.tools.python.context import loadable, reading_notes
 from chatbot.tools.python.errors import clues_to, diagnose
 from chatbot.tools.python.generate import CodeGenerator
+from chatbot.tools.python.loading import loadable, reading_notes
 from chatbot.tools.python.packages import Installer
 from chatbot.tools.python.repair import plan_repair, remedy
 from chatbot.tools.python.rules.fault import Fault
@@ -152,6 +153,7 @@ class Python:
     def _describe(self, task: TaskState, outcome: Outcome, file_set: FileSet, *, is_users_own: bool) -> None:
         """Adds the assumptions and the final step to a successful outcome."""
         code = outcome.code or ""
+        outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(self._context.head)]
         outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
         if task.has_models_script:
             outcome.notes += [f"Assumed: {text}" for text in assumptions_in(code)]

@@ -160,9 +160,6 @@ class PackageEnvironment:
         (new.folder / "requested.txt").write_text("\n".join(wanted))
 
     def _uv(self, arguments: list[str], on_line: Callable[[str], None]) -> None:
-        env = system.variables_without_keys()
-        if index := env.get("PIP_INDEX_URL"):
-            env.setdefault("UV_DEFAULT_INDEX", index)
         command = [find_uv_bin(), "--cache-dir", str(self._downloads), "--color", "never", *arguments]
         said: deque[str] = deque(maxlen=12)
         with ExitStack() as stack:
@@ -170,7 +167,7 @@ class PackageEnvironment:
                 subprocess.Popen(
                     command,
                     cwd=self._root,  # Where no project's uv.toml applies.
-                    env=env,
+                    env=system.variables_for_uv(),
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,

@@ -27,8 +27,8 @@ class WorkingFolder:
         for name, source in files.items():
             (target := path / name).parent.mkdir(parents=True, exist_ok=True)
             if source.stat().st_size > _LARGEST_COPY:
-                target.symlink_to(source)
-                self.linked.append(source)
+                target.symlink_to(source.resolve())
+                self.linked.append(source.resolve())
             else:
                 shutil.copyfile(source, target)
                 os.utime(target, (0, 0))  # So that a rewrite shows, however coarse the clock.

@@ -42,6 +42,7 @@ class Think:
         reader = _Reader(self._context, attempt, query, documents, "\n".join(filter(None, [beside, shown.text])), shown)
         cut = [] if attempt.needs else [name for name, reading in file_set.readings(query).items() if reading.is_cut]
         notes = [f"{name} is too large to read, so the model saw only excerpts of its start." for name in cut]
+        notes += [] if attempt.needs else file_set.doubts(query)
         return Outcome(result=reader.answer(), notes=[*notes, *shown.notes, *reader.notes])
 
 
@@ -173,7 +174,7 @@ def _documents(attempt: Attempt, file_set: FileSet, query: str) -> tuple[dict[st
 def _text_of(file_set: FileSet, name: str, reading: Reading) -> str:
     """A document's text, or the rows of a table that holds prose. Other tables are known by their profiles."""
     if not reading.is_table:
-        return "" if reading.is_cut else reading.text or ""
+        return "\n".join(filter(None, [reading.summary, "" if reading.is_cut else reading.text]))
     prose = [column for table in reading.tables for column in table.columns if column.is_prose]
     if prose and reading.format in ("csv", "json", "jsonl") and reading.size <= LARGEST_TEXT:
         return read_text(file_set.paths[name], file_set.overrides.encoding)

@@ -60,7 +60,7 @@ def question(
     is_asked = bool(text.strip())
     with (
         TerminalSession(options, as_json=as_json, asks=is_asked) as session,
-        piped.attached(file or [], unasked=is_asked) as files,
+        piped.attached(file or [], options, unasked=is_asked) as files,
     ):
         conversation = session.conversation(continues=continues)
         return session.watch(lambda: conversation.ask(text, files, schema=schema), has_schema=schema is not None)
@@ -81,7 +81,7 @@ def plan(
     is_asked = bool(text.strip())
     with (
         TerminalSession(options, asks=is_asked) as session,
-        piped.attached(file or [], unasked=is_asked) as files,
+        piped.attached(file or [], options, unasked=is_asked) as files,
         session.showing(),
     ):
         planned = session.bot.plan(text, files)
@@ -102,7 +102,10 @@ def run(
     from chatbot.ui.cli import piped
     from chatbot.ui.cli.session import TerminalSession
 
-    with TerminalSession(options, as_json=as_json) as session, piped.attached(file or [], unasked=False) as files:
+    with (
+        TerminalSession(options, as_json=as_json) as session,
+        piped.attached(file or [], options, unasked=False) as files,
+    ):
         return session.watch(lambda: session.bot.run(path, files, schema=schema), has_schema=schema is not None)
 
 
@@ -125,9 +128,14 @@ def preview(
     as_json: Json = False,
 ) -> int:
     """Shows how a file is read: its columns, their types, its first rows, and what was assumed."""
+    from chatbot.events import Event, Notice
     from chatbot.ui.cli import output, preview
 
-    with chatbot.Chatbot(**options) as bot:
+    def tell(event: Event) -> None:
+        if isinstance(event, Notice):
+            typer.echo(event.text, err=True)
+
+    with chatbot.Chatbot(on_event=tell, **options) as bot:
         return output.report(bot.preview(path, sheet), preview.preview, as_json)
 
 

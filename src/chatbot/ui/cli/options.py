@@ -42,6 +42,7 @@ MODEL = {
     ),
     "cheap_model": _option(str, None, "A second model, for items and summaries.", metavar="NAME"),
     "yes": _option(bool, None, "Agree to downloads, to replacing files, and to large labelling jobs.", "--yes", "-y"),
+    "db": _option(str, None, "A PostgreSQL or MySQL server to query, read-only.", "--db", metavar="URL"),
     "mcp_config": _option(
         Path, None, "A JSON file with `mcpServers`, whose tools the planner may use.", metavar="FILE"
     ),

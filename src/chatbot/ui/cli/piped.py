@@ -8,29 +8,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from chatbot.common.config import load_settings
 from chatbot.common.errors import UsageError
 from chatbot.common.text import size
 from chatbot.data.attachments import LARGEST_TOTAL
-from chatbot.data.readers.files import format_by_content
+from chatbot.data.readers.formats import format_by_content
+from chatbot.ui.cli.options import Options
 
-_SUFFIXES = {name: f".{name}" for name in ("csv", "json", "html", "pdf", "parquet")} | {
+_SUFFIXES = {name: f".{name}" for name in ("csv", "json", "html", "pdf", "parquet", "log", "sqlite", "duckdb")} | {
     "workbook": ".xlsx",
+    "word": ".docx",
+    "slides": ".pptx",
     "text": ".txt",
     "image": ".png",
 }
+_PACKED = {b"PK\x03\x04": ".zip", b"\x1f\x8b": ".gz"}
 _WAIT_TO_BEGIN = 1.0
 _WAIT_FOR_MORE = 10.0
 
 
 @contextmanager
-def attached(files: list[str], *, unasked: bool) -> Iterator[list[str | Path]]:
+def attached(files: list[str], options: Options, *, unasked: bool) -> Iterator[list[str | Path]]:
     """The files, plus standard input if `-` is among them or, with `unasked`, if something is piped in."""
     named: list[str | Path] = [name for name in files if name != "-"]
     is_asked_for = "-" in files
     if sys.stdin is None or not (is_asked_for or (unasked and not sys.stdin.isatty())):
         yield named
         return
-    with tempfile.TemporaryDirectory(prefix="ask-stdin-") as folder:
+    # In the cache, so that a run keeps even a large input.
+    (cache := load_settings(options).cache).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="stdin-", dir=cache) as folder:
         path = Path(folder, "stdin")
         _copy_input(path, patient=is_asked_for)
         with path.open("rb") as file:
@@ -56,4 +63,5 @@ def _copy_input(path: Path, *, patient: bool) -> None:
 
 
 def _suffix(head: bytes) -> str:
-    return _SUFFIXES.get(format_by_content(head, "") or "", "")
+    packed = next((suffix for start, suffix in _PACKED.items() if head.startswith(start)), "")
+    return _SUFFIXES.get(format_by_content(head, "") or "", packed)

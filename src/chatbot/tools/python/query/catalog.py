@@ -38,6 +38,7 @@ class Catalog:
             if join.loose > join.exact or (join.table, join.column) in cases or (join.target, join.key) in cases:
                 case = _usual_case(columns[join.target, join.key])
                 cases |= {(join.table, join.column): case, (join.target, join.key): case}
+        cases = {place: case for place, case in cases.items() if not tables[place[0]].is_large}
         unified = {
             name: replace(table, columns=[_unified(one, cases.get((name, one.name))) for one in table.columns])
             for name, table in tables.items()
@@ -45,10 +46,17 @@ class Catalog:
         return cls(unified, dict(sources), cases, relations.joins(unified))
 
     @property
+    def is_streamed(self) -> bool:
+        """Whether a table is too large to load, so that only a query can read it."""
+        return any(table.is_large and table.view for table in self.tables.values())
+
+    @property
     def without_repeats(self) -> dict[str, str]:
         """The name of each table that has repeated rows, by the name of its deduplicated copy."""
         return {
-            _UNIQUE.format(name): name for name, one in self.tables.items() if relations.has_suspect_duplicates(one)
+            _UNIQUE.format(name): name
+            for name, one in self.tables.items()
+            if relations.has_suspect_duplicates(one) and not one.is_large
         }
 
     def describe(self, goal: str, room: int) -> list[str]:
@@ -69,6 +77,8 @@ class Catalog:
         keys = {column for join in self.joins for column in (join.column, join.key)}
         for name in (name for name in self.tables if name in wanted):
             lines.append(f"{name} = {self.sources[name]}")
+            if self.tables[name].is_large and self.tables[name].view:
+                continue
             if ROW_NUMBER in code and all(column.name != ROW_NUMBER for column in self.tables[name].columns):
                 lines.append(f"{name}[{ROW_NUMBER!r}] = range(1, len({name}) + 1)")
             for (table, column), case in self.cases.items():

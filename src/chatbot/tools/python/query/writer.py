@@ -50,8 +50,10 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
     reply = ""
     # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
     is_labelled = any(need.tool == "label" for need in attempt.needs)
-    if task.way == "sql" or not (task.way or fields or is_labelled or _turns_to_script(repair)):
-        root = _ROOT.format("query" if task.way else f'query | "{_NO_QUERY}"')
+    if catalog.is_streamed and task.way not in (None, "sql"):
+        raise TaskError("permanent", "NoOtherWay", "The table is too large for pandas.")
+    if task.way == "sql" or catalog.is_streamed or not (task.way or fields or is_labelled or _turns_to_script(repair)):
+        root = _ROOT.format("query" if task.way or catalog.is_streamed else f'query | "{_NO_QUERY}"')
         reply = context.llm.complete(replace(request, grammar=root + query_rules(catalog, task.input))).text
     if task.way != "sql" and (not reply or _NO_QUERY in reply):
         # Left to name the table itself, it may take the one from the examples.

@@ -1,46 +1,43 @@
 """`sql(query)`, as scripts see it."""
 
-import functools
 import re
 from collections.abc import Callable
 from typing import Any
 
 from . import evidence
+from .reading import as_frame, open_duckdb, query_of, read_table
 
 _NAME = r"""(?:\w+\.)?(\w+|"[^"]+")"""
 _EQUALS_TEXT = re.compile(rf"""{_NAME}\s*=\s*'((?:[^']|'')*)'""")
 _JOIN = re.compile(rf"""\bUSING\s*\(\s*{_NAME}\s*\)|\bON\s+{_NAME}\s*=\s*{_NAME}""", re.IGNORECASE)
 
 
-def querier(
-    known: dict[str, Any], load: Callable[..., Any], inputs: dict[str, Any], observer: evidence.Observer
-) -> Callable[..., Any]:
+def querier(known: dict[str, Any], inputs: dict[str, Any], observer: evidence.Observer) -> Callable[..., Any]:
     """Builds a script's `sql` function. `known` is what `load` knows, with each table's names in `sql_names`."""
 
     def sql(query: str, /, **frames: Any) -> Any:
-        """Runs a DuckDB query, and gives a DataFrame. Keywords add DataFrames as tables."""
-        loaders = {
-            name: functools.partial(load, file, table["sheet"])
-            for file, entry in known.items()
-            for table in entry.get("tables", ())
-            for name in table["sql_names"]
-        }
-        tables = tables_named(query, loaders, inputs | frames)
+        """Runs a DuckDB query, and gives a DataFrame. A keyword adds a DataFrame, or renames an attached table."""
+        attached = [table for entry in known.values() for table in entry.get("tables", ())]
+        tables = tables_named(query, attached, inputs | frames)
         result = run_query(query, tables)
-        observer.safely(_observe, query, list(tables.values()), observer)
+        observer.has_read_data |= any(isinstance(table, dict) for table in tables.values())
+        observer.safely(_observe, query, [table for table in tables.values() if not isinstance(table, dict)], observer)
         return result
 
     return sql
 
 
-def tables_named(query: str, loaders: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
-    """The tables that a query names. Of `values`, those count that are DataFrames or lists of rows."""
+def tables_named(query: str, attached: list[dict[str, Any]], values: dict[str, Any]) -> dict[str, Any]:
+    """The tables that a query names. Of `values`, those count that are DataFrames or lists of rows.
+
+    Each is given as a DataFrame, unless DuckDB can stream it from its file.
+    """
     import re
 
     import pandas as pd
 
     def is_named(name: str) -> bool:
-        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", query, re.IGNORECASE))
+        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", query.replace('"."', "."), re.IGNORECASE))
 
     tables = {}
     for name, value in values.items():
@@ -48,23 +45,28 @@ def tables_named(query: str, loaders: dict[str, Any], values: dict[str, Any]) ->
         if is_named(name) and (is_rows or isinstance(value, pd.DataFrame | pd.Series)):
             frame = pd.DataFrame(value)
             tables[name] = frame.reset_index() if any(frame.index.names) else frame
-    return {name: load() for name, load in loaders.items() if name not in tables and is_named(name)} | tables
+    files = {name: table for table in attached for name in table["sql_names"]}
+    files |= {name: files[value] for name, value in values.items() if isinstance(value, str) and value in files}
+    named = {name: table for name, table in files.items() if name not in tables and is_named(name)}
+    return {name: table if table["view"] else read_table(table, {}) for name, table in named.items()} | tables
 
 
 def run_query(query: str, tables: dict[str, Any]) -> Any:
-    import duckdb
-
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
-        for name, frame in tables.items():
-            connection.register(name, frame)
+    streamed = {name: table for name, table in tables.items() if isinstance(table, dict)}
+    with open_duckdb(is_parallel=bool(streamed)) as connection:
+        for name, table in tables.items():
+            if name not in streamed:
+                connection.register(name, table)
+                continue
+            source, parts = (
+                query_of(table, connection),
+                ['"' + part.replace('"', '""') + '"' for part in name.split(".", 1)],
+            )
+            if len(parts) > 1 and table["reader"] == "duckdb":
+                connection.execute(f"CREATE SCHEMA IF NOT EXISTS {parts[0]}; CREATE VIEW {'.'.join(parts)} AS {source}")
+            connection.sql(source).create_view(name)
         result = connection.sql(query)
-        if result is None:
-            return None
-        frame = result.df()
-        for place, kind in enumerate(result.types):  # A sum of integers would come as a float.
-            if str(kind) == "HUGEINT" and not (frame.iloc[:, place].abs() > 2**53).any():
-                frame.isetitem(place, frame.iloc[:, place].astype("Int64"))
-        return frame
+        return None if result is None else as_frame(result)
 
 
 def _observe(query: str, tables: list[Any], observer: evidence.Observer) -> None:

@@ -85,8 +85,10 @@ class _Interpreter:
 
     def _give_names(self, job: dict[str, Any]) -> None:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
-        sql = queries.querier(self._known, self._load, inputs, self._observer)
-        self._scope.update(inputs=inputs, load=self._load, sql=sql, __file__=crash.SCRIPT)
+        sql = queries.querier(self._known, inputs, self._observer)
+        self._scope.update(
+            inputs=inputs, load=self._load, tables=tables.lister(self._known), sql=sql, __file__=crash.SCRIPT
+        )
         self._scope.update({"item": values.restore(**job["item"])} if job["item"] else {})
 
     def _run_script(self, job: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,12 @@
-"""`load(name)`, as scripts see it. The host has worked out how each file is read; this only does it."""
+"""`load(name)` and `tables(name)`, as scripts see them."""
 
-import json
 import os
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+
+from .reading import read_table, read_tables
 
 _BY_SUFFIX = {".xlsx": "read_excel", ".xls": "read_excel", ".parquet": "read_parquet", ".json": "read_json"}
 
@@ -28,15 +29,34 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
             return getattr(pd, reader)(name, **overrides, **({} if sheet is None else {"sheet_name": sheet}))
         if "error" in known[key]:
             raise ValueError(known[key]["error"])
-        if not (tables := known[key]["tables"]):
+        if not (tables := known[key]["tables"]) or (sheet is None and known[key]["text"] is not None):
             return known[key]["text"]
         if "sheet_name" in overrides and (sheet := overrides.pop("sheet_name")) is None:  # As in pandas: all of them.
-            return {t["sheet"]: _read(key, t, overrides) for t in sorted(tables, key=lambda t: t["position"])}
-        if not (chosen := [t for t in tables if sheet in (None, t["sheet"], t["position"])]):
+            return {t["sheet"]: read_table(t, overrides) for t in sorted(tables, key=lambda t: t["position"])}
+        # A document's tables are named "1", "2" and so on, so 1 means the first of them.
+        chosen = [t for t in tables if str(sheet) == t["sheet"] and (known[key]["text"] or sheet == t["sheet"])]
+        if not (chosen := chosen or [t for t in tables if sheet in (None, t["position"])]):
             raise ValueError(f"{key} has no table in a sheet {sheet!r}; it has {[t['sheet'] for t in tables]}")
-        return _read(key, chosen[0], overrides)
+        if sheet is None and len(tables) > 1 and not known[key]["has_main_table"]:
+            raise ValueError(f"{key} has several tables, so give one as sheet=...: {[t['sheet'] for t in tables]}")
+        return read_table(chosen[0], overrides)
 
     return load
+
+
+def lister(known: dict[str, Any]) -> Callable[..., Any]:
+    """Builds a script's `tables` function."""
+
+    def tables(name: Any, raw: bool = False) -> dict[str, Any]:
+        """Gives every table of a file by its name: as a DataFrame or, if `raw`, as its rows of cell text."""
+        name = os.fspath(name)
+        if (key := name if name in known else _key_of(name, known)) is None:
+            raise FileNotFoundError(f"tables() reads attached files and those of earlier tasks, and {name} is neither")
+        if "error" in known[key]:
+            raise ValueError(known[key]["error"])
+        return read_tables(key, known[key]["tables"], raw)
+
+    return tables
 
 
 def stack_tables(pattern: str, tables: dict[str, Any]) -> Any:
@@ -62,20 +82,3 @@ def _key_of(name: Any, known: dict[str, Any]) -> str | None:
         return alike[0] if len(alike) == 1 else None
     key = next((key for key in known if Path(key).absolute() == path.absolute()), None)
     return key if path.is_symlink() or path.stat().st_mtime == 0 else None
-
-
-def _read(name: str, table: dict[str, Any], overrides: dict[str, Any]) -> Any:
-    import pandas as pd
-
-    options = {option: eval(source) for option, source in table["options"].items()}
-    if table["reader"] == "DataFrame":
-        return pd.DataFrame(**options)
-    if table["reader"] == "json_normalize":
-        with Path(name).open(encoding=options["encoding"], errors="replace") as file:
-            rows = [json.loads(line) for line in file if line.strip()] if "lines" in options else json.load(file)
-        for key in options.get("keys", ()):
-            rows = rows[key]
-        return pd.json_normalize([row if isinstance(row, dict) else {"value": row} for row in rows])
-    if isinstance(wanted := overrides.get("usecols"), list) and "parse_dates" in options:
-        options["parse_dates"] = [column for column in options["parse_dates"] if column in wanted]
-    return getattr(pd, table["reader"])(name, **options | overrides)

@@ -47,11 +47,27 @@ def restore(result: Any, value_file: str | None, index: int | None = None, keys:
             length = sum(name.endswith(".json") for name in names)
             parts = [_from_bundle(bundle, names, place) for place in (range(length) if index is None else [index])]
         return parts if index is None else parts[0]
+    if value_file.endswith(".parquet"):
+        frame = _from_parquet(value_file)
+        return frame if index is None else frame.iloc[[index]].to_dict("records")[0]
     with Path(value_file).open("rb") as file:
         value = _unpickled(file, result)
     if index is None or value is result:
         return value
     return list(next(itertools.islice(value.items(), index, None))) if isinstance(value, dict) else value[index]
+
+
+def _from_parquet(path: str) -> Any:
+    """A query's result, as a DataFrame."""
+    import pandas as pd
+    from pyarrow import parquet
+
+    table = parquet.read_table(path)
+    frame = table.to_pandas(date_as_object=False)
+    for name in (field.name for field in table.schema if field.type == "int64" and table[field.name].null_count):
+        if frame[name].abs().max() >= 2**53:  # As floats, they would lose digits.
+            frame[name] = pd.array(table[name].to_pylist(), dtype="Int64")
+    return frame
 
 
 def _from_bundle(bundle: zipfile.ZipFile, names: set[str], index: int) -> Any:

@@ -1,0 +1,51 @@
+"""Folders of things that can be made again, such as an unpacked archive."""
+
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from chatbot.common import system
+
+_SECONDS_KEPT = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Cache:
+    """The user's cache. `tell` informs them of slow work, such as an install."""
+
+    root: Path = field(default_factory=lambda: platformdirs.user_cache_path("ask"))
+    may_install: bool = True
+    tell: Callable[[str], None] = field(default=lambda text: None, compare=False)
+
+    def folder(self, kind: str, key: str, fill: Callable[[Path], None]) -> Path:
+        """The folder with this key. If there is none, `fill` fills a new one, and those of its kind that have been
+        unused for a week are deleted. No one sees a folder that is half filled.
+        """
+        folder, draft = self.root / kind / key, self.root / kind / f"{key}.draft"
+        if not folder.is_dir():
+            folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with system.locked(folder.with_name(f"{key}.lock")):
+                if not folder.is_dir():
+                    _delete_unused(folder.parent, key)
+                    shutil.rmtree(draft, ignore_errors=True)
+                    draft.mkdir()
+                    try:
+                        fill(draft)
+                        draft.rename(folder)
+                    finally:
+                        shutil.rmtree(draft, ignore_errors=True)
+        folder.touch()
+        return folder
+
+
+def _delete_unused(parent: Path, key: str) -> None:
+    for path in parent.iterdir():
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _SECONDS_KEPT and not path.name.startswith(key):
+                # Renamed first, so that a kill leaves no part of it in use.
+                shutil.rmtree(path.rename(path.with_suffix(".old"))) if path.is_dir() else path.unlink()

@@ -1,0 +1,94 @@
+"""Tells a file's format, going by its content first and by its name second."""
+
+import re
+from pathlib import Path
+
+from chatbot.common.encodings import detect_encoding
+from chatbot.common.errors import UsageError
+from chatbot.data.readers import archives, databases, delimited, logs, records
+
+_START = 2**16
+_FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "csv"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "jsonl"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".md", ".markdown", ".py", ".rst"), "text"),
+    **dict.fromkeys((".docx", ".docm", ".dotx"), "word"),
+    **dict.fromkeys((".pptx", ".pptm"), "slides"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp"), "image"),
+    ".json": "json",
+    ".log": "log",
+    ".parquet": "parquet",
+    ".pdf": "pdf",
+}
+_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*", re.DOTALL)
+_UNTELLING = ("", ".txt", ".dat", ".data")
+_DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".duckdb")
+_OFFICE_PARTS = {
+    "workbook": rb"xl/(workbook|worksheets|_rels)",
+    "word": rb"word/(document|_rels)",
+    "slides": rb"ppt/(slide|pres)",
+}
+_FOR_CODE = """
+.heic .heif .wav .mp3 .flac .npy .npz .h5 .hdf5 .nc .mat .feather .arrow .sav .dta .sas7bdat .xlsb .shp .dbf .shx .pkl
+"""
+
+
+def format_of(path: Path) -> str:
+    """Detects a file's format from its first bytes. Raises UsageError for a binary file named like text."""
+    with path.open("rb") as file:
+        start = file.read(_START)
+    suffix = path.suffix.lower()
+    if suffix in _FOR_CODE.split():
+        return "other"
+    if archives.is_archive(path.name):
+        return "archive"
+    if found := format_by_content(start, format_by_name(path)):
+        return found
+    if suffix in _DATABASE_SUFFIXES:
+        raise UsageError(f"{path} is damaged or encrypted, or is no database.")
+    if suffix in _FORMATS or suffix == ".txt":
+        raise UsageError(f"{path} is binary, not the {suffix[1:]} file that its name says.")
+    return "other" if suffix == ".db" else "binary"
+
+
+def format_by_name(path: Path) -> str:
+    """The format that a file's extension implies, or "" if it implies none."""
+    suffix = ".log" if re.search(r"(?i)\.log[.-][\d-]+$", path.name) else path.suffix.lower()
+    return _FORMATS.get(suffix, "" if suffix in _UNTELLING else "text")
+
+
+def format_by_content(start: bytes, claimed: str) -> str | None:
+    """The format of these first bytes, or None if binary. `claimed` is what the extension or the server says, or ""."""
+    if start.startswith(b"%PDF-") or (claimed == "pdf" and b"%PDF-" in start[:1024]):
+        return "pdf"
+    if _PICTURE.match(start) or (claimed == "image" and detect_encoding(start) is None):
+        return "image"
+    if start.startswith(b"PAR1") and detect_encoding(start) is None:
+        return "parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        found = (kind for kind, part in _OFFICE_PARTS.items() if re.search(part, start))
+        return claimed if claimed in _OFFICE_PARTS else next(found, None)
+    if database := databases.format_in(start):
+        return database
+    if (encoding := detect_encoding(start)) is None:
+        return None
+    return _format_of_text(start.decode(encoding, errors="replace").lstrip(), claimed)
+
+
+def _format_of_text(text: str, claimed: str) -> str:
+    if re.search(r"<(\w+:)?Workbook\b[^>]*urn:schemas-microsoft-com:office:spreadsheet", text[:2000]):
+        return "workbook"
+    if claimed in ("log", "") and logs.looks_like_log(text) and not text.startswith("{"):
+        return "log"
+    if claimed == "log":
+        return "jsonl" if all(map(records.is_json_object, text.splitlines()[:-1] or [text])) else claimed
+    if claimed != "text" and re.match(
+        r"(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|table)\b", text, re.IGNORECASE
+    ):
+        return "html"
+    if claimed in (*_OFFICE_PARTS, "parquet", "pdf", ""):
+        is_json = re.match(r'\{\s*"|\[\s*[\[{"]|\[[\d\s.,-]+\]\s*$', text)
+        return "json" if is_json else "csv" if delimited.looks_delimited(text) else "text"
+    return claimed

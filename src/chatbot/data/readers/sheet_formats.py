@@ -1,0 +1,97 @@
+"""What a sheet's cell formats and formulas mean for its values."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from chatbot.data.readers.cutouts import Rows, Span
+
+Cell = tuple[int, int]
+"""A row and a column, counted from 0."""
+_CURRENCY = re.compile(r"[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč)\b")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
+
+
+@dataclass
+class Sheet:
+    """A sheet's cells as text. `formats` has the meaning of each cell's format, as `meaning_of` gives it."""
+
+    name: str
+    position: int = 0
+    rows: Rows = field(default_factory=list)
+    merged: list[Span] = field(default_factory=list)
+    formats: dict[Cell, str] = field(default_factory=dict)
+    unsaved: list[Cell] = field(default_factory=list)
+    """The formulas whose results are not in the file."""
+    is_read_by_pandas: bool = True
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A note on some cells of a column. In `text`, {} stands for the column's name."""
+
+    place: int
+    rows: list[int]
+    text: str
+    is_doubt: bool = False
+
+
+def meaning_of(code: str) -> str:
+    """What a number format adds to a value: "%", a currency, a run of zeros to pad with, or "" for nothing."""
+    code = re.sub(r"\[\$([^\]-]*)[^\]]*\]", r"\1 ", code.partition(";")[0])  # [$€-407] is the euro, in German.
+    if currency := _CURRENCY.search(re.sub(r'[_*].|[\\"]', "", code)):
+        return currency[0]
+    return "%" if "%" in re.sub(r'"[^"]*"|\\.', "", code) else code if re.fullmatch("0{3,}", code) else ""
+
+
+def apply_formats(sheet: Sheet) -> list[Remark]:
+    """Changes the cells whose stored values would mislead, and remarks on each column that has formats."""
+    remarks, by_column = [], defaultdict[int, dict[int, str]](dict)
+    for (row, place), meaning in sheet.formats.items():
+        if row < len(sheet.rows) and place < len(sheet.rows[row]) and _NUMBER.fullmatch(sheet.rows[row][place]):
+            by_column[place][row] = meaning
+    for place, meanings in by_column.items():
+        remarks += _apply_to_column(sheet.rows, place, meanings)
+    unsaved = defaultdict(list)
+    for row, place in sheet.unsaved:
+        unsaved[place].append(row)
+        if row < len(sheet.rows) and place < len(sheet.rows[row]):
+            sheet.rows[row][place] = ""
+    text = (
+        "{} has formulas whose results were never saved, so those cells are empty. Open the file in Excel and save it."
+    )
+    return remarks + [Remark(place, rows, text, True) for place, rows in unsaved.items()]
+
+
+def _apply_to_column(rows: Rows, place: int, meanings: dict[int, str]) -> list[Remark]:
+    for row, meaning in meanings.items():
+        if meaning.startswith("0") and rows[row][place].isdigit():
+            rows[row][place] = rows[row][place].zfill(len(meaning))
+    units = {row: meaning for row, meaning in meanings.items() if not meaning.startswith("0")}
+    remarks = []
+    for run in _runs(rows, units):  # Tables above one another may differ.
+        kinds = sorted({units[row] for row in run})
+        if len(kinds) > 1:
+            for row in run:
+                value = rows[row][place]
+                rows[row][place] = f"{float(value) * 100:.12g}%" if units[row] == "%" else f"{value} {units[row]}"
+            text = f"{{}} mixes {' and '.join(kinds)} in its cell formats, so it is read as text, with each unit."
+            remarks.append(Remark(place, run, text, True))
+        elif kinds == ["%"]:
+            remarks.append(
+                Remark(place, run, "{} is shown as percentages, and is read as fractions: 0.25 is 25%.", True)
+            )
+        else:
+            remarks.append(Remark(place, run, f"{{}} is shown in {kinds[0]}."))
+    return remarks
+
+
+def _runs(rows: Rows, chosen: dict[int, str]) -> list[list[int]]:
+    """The chosen rows, in groups that no blank row divides."""
+    runs: list[list[int]] = [[]]
+    for number, row in enumerate(rows):
+        if number in chosen:
+            runs[-1].append(number)
+        elif not any(row):
+            runs.append([])
+    return [run for run in runs if run]

@@ -1,0 +1,89 @@
+"""Expresses how a large CSV file is read as a DuckDB query, so that `sql` can stream it."""
+
+from chatbot.data.readers import dates
+from chatbot.data.readers.base import FILE
+from chatbot.data.readers.cells import PANDAS_MISSING
+from chatbot.data.readers.dialect import Dialect
+from chatbot.data.readers.fields import Field
+from chatbot.data.readers.grid import Grid
+
+LARGEST_LOADED = 200_000_000
+MOST_CELLS_LOADED = 30_000_000
+_ENCODINGS = {"utf-8": "utf-8", "utf-8-sig": "utf-8", "utf-16": "utf-16", "cp1252": "latin-1", "iso8859-1": "latin-1"}
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> str | None:
+    """The query that gives the table that pandas would, or None if DuckDB cannot. A cell that does not fit its
+    column's type stops the query.
+    """
+    if encoding not in _ENCODINGS or dialect.delimiter == " " or any(one.rewrites.steps for one in grid.fields):
+        return None
+    if encoding == "cp1252" and any(max(cell, default="") > "\xff" for row in grid.frame.data for cell in row.cells):
+        return None  # It has letters that Latin-1 lacks.
+    start = grid.frame.data[0].number if grid.frame.data else 0
+    unwanted = [row for row in grid.frame.left_out if row.number > start]
+    # DuckDB parses plain values fastest while it reads them.
+    types = {one.place: _plain_type(one) for one in grid.fields if not unwanted}
+    columns = ", ".join(f"'c{place}': '{types.get(place, 'VARCHAR')}'" for place in range(grid.width))
+    missing = PANDAS_MISSING if not any(one.keeps_na for one in grid.fields) else {""}
+    options = {
+        "auto_detect": "false",
+        "header": "false",
+        "skip": start,
+        "columns": f"{{{columns}}}",
+        "delim": literal(dialect.delimiter),
+        "quote": literal(dialect.quote * dialect.is_quoted),
+        "escape": literal((dialect.escape or dialect.quote) * dialect.is_quoted),
+        "encoding": literal(_ENCODINGS[encoding]),
+        "nullstr": f"[{', '.join(map(literal, sorted(missing)))}]",
+    } | ({"null_padding": "true"} if any(len(row.cells) < grid.width for row in [*unwanted, *grid.frame.data]) else {})
+    values = [f"{_value(one, types.get(one.place, 'VARCHAR'))} AS {quoted(one.name)}" for one in grid.fields]
+    cells = ", ".join(f"nullif(trim(c{place}::VARCHAR), '')" for place in range(grid.width))
+    texts = {"|".join(cell.strip() for cell in row.cells if cell.strip() not in missing) for row in unwanted}
+    listed = ", ".join(map(literal, sorted(texts | {""})))
+    where = f" WHERE concat_ws('|', {cells}) NOT IN ({listed})" if unwanted or has_blanks else ""
+    arguments = ", ".join(f"{name}={value}" for name, value in options.items())
+    return f"SELECT {', '.join(values)} FROM read_csv({FILE}, {arguments}){where}"
+
+
+def _plain_type(one: Field) -> str:
+    if one.is_padded or not one.missing <= PANDAS_MISSING:
+        return "VARCHAR"
+    if one.numbers and not one.numbers[0].replacements and not one.numbers[0].has_trailing_minus:
+        return "DOUBLE"
+    return "TIMESTAMP" if one.dates == [dates.ISO] and not one.date_of(one.values[0]).tzinfo else "VARCHAR"
+
+
+def _value(one: Field, kind: str) -> str:
+    value = f"c{one.place}"
+    if kind == "VARCHAR":
+        value = f"trim({value})" if one.is_padded else value
+        for word in sorted(one.missing):
+            value = f"nullif({value}, {literal(word)})"
+        value = _parsed(one, value)
+    if one.kind != "integer":
+        return value
+    # Its type comes from a sample, and a cast would round a fraction that the sample missed.
+    fault = literal(f"{one.name} has fractions further down; use read_csv() in the query, with it as DOUBLE")
+    return f"CASE WHEN {value} <> trunc({value}) THEN error({fault}) ELSE {value}::BIGINT END"
+
+
+def _parsed(one: Field, text: str) -> str:
+    if one.numbers:
+        for old, new in one.numbers[0].replacements:
+            text = f"replace({text}, {literal(old)}, {literal(new)})"
+        text = f"regexp_replace(trim({text}), '(.*)-$', '-\\1')" if one.numbers[0].has_trailing_minus else text
+        return f"{text}::DOUBLE"
+    if one.dates:
+        # A cast would move a time with a zone to another day.
+        local = f"regexp_replace({text}, '(:\\d\\d[.\\d]*)(Z|[+-][\\d:]+)$', '\\1')::TIMESTAMP"
+        return local if one.dates[0] == dates.ISO else f"strptime({text}, {literal(one.dates[0])})"
+    return f"{text}::BOOLEAN" if one.kind == "boolean" else f"nfc_normalize({text})" if one.is_decomposed else text

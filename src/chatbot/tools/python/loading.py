@@ -1,0 +1,118 @@
+"""Tells a script's `load`, `tables` and `sql` how to read its files, and notes what in them could mislead it."""
+
+import re
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from chatbot.common.errors import UsageError
+from chatbot.common.passages import mentions
+from chatbot.common.source import calls_sql, load_patterns
+from chatbot.common.text import count
+from chatbot.data import relations
+from chatbot.data.file_set import MOST_DESCRIBED, FileSet
+from chatbot.data.readers.base import DATABASES, DOCUMENTS, Reading, Table
+from chatbot.data.readers.formats import format_by_name
+
+_LOADS = r"\b(load|tables|read_csv|read_table|read_excel)\b"
+
+
+def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
+    """The reading instructions, by file. Only files that the code may load are read."""
+    known: dict[str, Any] = {}
+    for name in _used(code, file_set) if re.search(_LOADS, code) or re.search(r"\bsql\b", code) else []:
+        try:
+            known[name] = _instructions(name, _read_for(code, name, file_set), file_set)
+        except UsageError as error:
+            known[name] = {"error": str(error)}
+    return known
+
+
+def _read_for(code: str, name: str, file_set: FileSet) -> Reading:
+    """Reads a file in full, unless the code only streams it through `sql`."""
+    reading = file_set.read(name)
+    is_streamed = any(table.view for table in reading.tables) and not re.search(_LOADS, code)
+    return reading if is_streamed else file_set.read(name, in_full=True)
+
+
+def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, Any]:
+    if reading.format == "archive" and name not in file_set.archives:
+        return {"error": f"{name} is an archive that a task made; open it yourself."}
+    if reading.format == "archive" and len(members := list(file_set.archives[name].names.values())) == 1:
+        return _instructions(members[0], file_set.read(members[0], in_full=True), file_set)
+    if not reading.tables and (reading.text is None or reading.is_cut):
+        causes = " ".join(note.text for note in reading.notes if note.is_doubt)
+        return {
+            "error": f"{name} is neither a table nor a document that load can give; open it yourself. {causes}".strip()
+        }
+    tables = [
+        {
+            "file": file_set.archives[name].names[table.member] if table.member else name,
+            "sql_names": [] if table.member else reading.sql_names(name, table),
+            **{key: getattr(table, key) for key in ("sheet", "position", "rows", "reader", "options", "cells", "view")},
+        }
+        for table in reading.tables
+    ]
+    # A page with tables has always loaded as its first table.
+    is_text = not tables or (reading.format in DOCUMENTS and reading.format != "html")
+    has_main_table = reading.format not in (*DATABASES, "archive")
+    return {"tables": tables, "text": reading.text if is_text else None, "has_main_table": has_main_table}
+
+
+def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[str]:
+    """Notes on how the tables and columns that the code uses were read, and on what in them could mislead it."""
+    if not re.search(r"\b(load|tables|sql)\(" if is_users_own else rf"{_LOADS}\(|\bsql\(", code):
+        return []
+    found, used = [], {}
+    for name in (name for name in _used(code, file_set) if name not in file_set.made):
+        with suppress(UsageError):
+            reading = file_set.read(name, in_full=format_by_name(Path(name)) == "image")
+            found += [f"{name}: {note.text}" for note in reading.notes if note.is_doubt]
+            tables = reading.tables
+            named = [
+                t
+                for t in tables
+                if t.sheet and (t.sheet if reading.is_table else repr(t.sheet)) in code.replace('"', "'")
+            ]
+            for table in named or tables[: None if "tables(" in code else reading.is_table]:
+                used[f"{name}:{table.sheet}" if len(tables) > 1 else name] = table
+                found += [f"{name}: {note}" for note in _notes_on(table, code)]
+    for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
+        if join.loose > join.exact:
+            rows = count(join.loose - join.exact, "row")
+            found.append(
+                f"{join.table}: in {rows}, {join.column!r} matches {join.target} only if case and spaces are ignored."
+            )
+    return found
+
+
+def _notes_on(table: Table, code: str) -> list[str]:
+    used = {column.name for column in table.columns if column.name in code}
+    notes = [note.text for note in table.notes if note.is_doubt and (not used or note.column in (None, *used))]
+    # A script that changes the case of its text has already handled variant spellings.
+    is_unified = re.search(r"\b(lower|upper|title|capitalize|casefold)\(", code, re.IGNORECASE)
+    notes = [note for note in notes if not (is_unified and note.endswith("count as different."))]
+    if relations.has_suspect_duplicates(table):
+        notes.append(f"{table.duplicate_rows:,} of its {table.rows:,} rows are exact repeats of another.")
+    return notes
+
+
+def _used(code: str, file_set: FileSet) -> list[str]:
+    """The files that the code names; all of them, if it computes a file name."""
+    names = list(file_set.paths)
+    if re.search(r"""(?<![\w.])(?:load\b|tables(?=\())(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
+        return [name for name in names if name not in file_set.archives or Path(name).name in code]
+    matched = {name for name in names for pattern in load_patterns(code) if fnmatchcase(name, pattern)}
+    if re.search(r"""\bread_(csv|table|excel)\((?!\s*['"])""", code):
+        matched |= set(names[:MOST_DESCRIBED])
+    if calls_sql(code):
+        stems = {name: Path(name).stem for name in names if name not in file_set.archives}
+        matched |= {name for name, stem in stems.items() if mentions(code, re.sub(r"\W", " ", stem)) or stem in code}
+        sheets = [
+            (name, table.sheet) for name, one in file_set.readings(code).items() for table in one.tables if one.is_table
+        ]
+        matched |= {
+            name for name, sheet in sheets if sheet and (sheet in code or mentions(code, re.sub(r"\W", " ", sheet)))
+        }
+    return [name for name in names if name in matched or Path(name).name in code or repr(Path(name).name) in code]

@@ -1,0 +1,141 @@
+import io
+import itertools
+import random
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from reportlab.lib.utils import ImageReader
+from reportlab.platypus import SimpleDocTemplate, Table
+
+from chatbot import Chatbot
+from tests.support.files import drawn, files_of, rows_of, saved, tables_in
+from tests.support.model_server import plan, task
+
+HEADER = ["Date", "Description", "Paid out", "Paid in", "Balance"]
+STYLES = {
+    "none": [],
+    "grid": [("GRID", (0, 0), (-1, -1), 0.5, "black")],
+    "rows": [("LINEBELOW", (0, 0), (-1, -1), 0.5, "black")],
+    "header": [("LINEBELOW", (0, 0), (-1, 0), 0.5, "black"), ("BACKGROUND", (0, 0), (-1, 0), "lightgrey")],
+    "columns": [("LINEBEFORE", (0, 0), (-1, -1), 0.5, "black"), ("BOX", (0, 0), (-1, -1), 1, "black")],
+    "stripes": [("ROWBACKGROUNDS", (0, 0), (-1, -1), ["white", "lightgrey"])],
+}
+PROSE = "The harbour was busy all year, and the board expects the trade in timber to grow again."
+
+
+def statement(length, seed=0):
+    rng, rows = random.Random(seed), []
+    for number in range(length):
+        amount, is_out = f"{rng.uniform(1, 3000):,.2f}", number < 2 or rng.random() < 0.7
+        what = rng.choice(["Card payment to Corner Shop", "Rent", "Salary from Acme Ltd", "transfer 8841"])
+        rows.append(
+            [f"{number % 28 + 1} Mar 2024", what, amount * is_out, amount * (not is_out), f"{number + 900:,.2f}"]
+        )
+    return [HEADER, *rows]
+
+
+def typeset(rows, style, align="RIGHT", repeats_header=False):
+    def footer(canvas, document):
+        canvas.drawString(72, 40, "Harbour Bank")
+        canvas.drawRightString(520, 40, f"Page {document.page}")
+
+    table = Table(rows, style=[*STYLES[style], ("ALIGN", (2, 0), (-1, -1), align)], repeatRows=int(repeats_header))
+    SimpleDocTemplate(content := io.BytesIO()).build([table], onFirstPage=footer, onLaterPages=footer)
+    return saved("t.pdf", content.getvalue())
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_each_amount_stays_in_its_column_over_the_pages(style):
+    # With 38 rows, the last is alone on its page.
+    for length, align, repeats in itertools.product((6, 38, 90), ("RIGHT", "LEFT"), (False, True)):
+        rows = statement(length, seed=length)
+        assert tables_in(typeset(rows, style, align, repeats), raw=True) == {"1": rows}, (length, align, repeats)
+
+
+def test_a_pdf_loads_as_text_and_its_tables_by_number(bot, run_code):
+    rows = statement(60)
+    preview = bot.preview(name := typeset(rows, "none"), "1")
+    assert (preview.tables, preview.types[2:], "On pages 1 to 2." in preview.notes) == (["1"], ["number"] * 3, True)
+    code = """[load('t.pdf', 1)['Paid in'].sum(), sql('select sum("Paid in") from t').squeeze(), load('t.pdf')]"""
+    *sums, text = run_code(code, files=[name]).result
+    assert sums == pytest.approx([sum(float(row[3].replace(",", "") or 0) for row in rows[1:])] * 2)
+    assert [page.count("| Date | Description | Paid out | Paid in | Balance |") for page in text.split("\f")] == [1, 1]
+    assert f"| {' | '.join(rows[-1])} |" in text
+
+
+@pytest.mark.parametrize("style", ["none", "rows", "grid"])
+def test_a_cell_of_two_lines_is_one_cell(style):
+    rows = statement(8)
+    rows[2][1] = rows[5][1] = "Card payment to the\ncorner shop"
+    found = tables_in(typeset(rows, style), raw=True)
+    assert found == {"1": [[cell.replace("\n", " ") for cell in row] for row in rows]}
+
+
+def test_prose_in_columns_and_lists_are_no_tables():
+    def columns(canvas):
+        for line, left in itertools.product(range(30), (50, 310)):
+            canvas.drawString(left, 750 - 12 * line, PROSE[line % 4 * 4 :][:52].lower())
+
+    def numbered(canvas):
+        for line in range(6):
+            canvas.drawString(50, 750 - 14 * line, f"{line + 1}.")
+            canvas.drawString(80, 750 - 14 * line, PROSE[: 20 + 5 * line])
+
+    assert files_of(saved("t.pdf", drawn(columns, numbered))).read("t.pdf").tables == []
+
+
+def test_tables_with_other_headers_on_following_pages_stay_apart():
+    def page(rows):
+        return lambda canvas: [
+            canvas.drawString(50 + 90 * x, 750 - 14 * y, cell)
+            for y, row in enumerate(rows)
+            for x, cell in enumerate(row)
+        ]
+
+    first, second = ([[name, "n"], ["Oslo", "1"], ["Bern", "2"], ["Graz", "3"]] for name in ("town", "port"))
+    assert tables_in(saved("t.pdf", drawn(page(first), page(second))), raw=True) == {"1": first, "2": second}
+
+
+def test_a_form_gives_its_filled_fields():
+    def form(canvas):
+        canvas.drawString(50, 750, "Claim")
+        canvas.acroForm.textfield(name="amount", tooltip="Amount claimed", value="1,234.50", x=50, y=700)
+        canvas.acroForm.textfield(name="remarks", value="", x=50, y=650)
+        canvas.acroForm.checkbox(name="urgent", checked=True, x=50, y=600)
+
+    text = files_of(saved("t.pdf", drawn(form))).read("t.pdf").text
+    assert text.splitlines() == ["Claim", "Amount claimed / amount: 1,234.50", "urgent: Yes"]
+
+
+RECEIPT = [["Item", "Count", "Price"], ["Coffee", "2", "7.40"], ["Bread", "1", "3.15"], ["Apples", "6", "4.80"]]
+
+
+def photo():
+    picture = Image.new("RGB", (1000, 500), "white")
+    for (y, row), x in itertools.product(enumerate(RECEIPT), range(3)):
+        ImageDraw.Draw(picture).text((80 + 300 * x, 80 + 70 * y), row[x], "black", ImageFont.load_default(36))
+    return picture.rotate(1.5, Image.Resampling.BICUBIC, fillcolor="white")
+
+
+def with_a_scan():
+    pages = lambda c: c.drawString(50, 750, PROSE), lambda c: c.drawImage(ImageReader(photo()), 40, 500, 500, 250)
+    return saved("t.pdf", drawn(*pages))
+
+
+@pytest.mark.slow
+def test_scans_and_pictures_are_read_by_ocr_and_marked(bot, run_tasks, model):
+    done = run_tasks(task("a", "read_file", name := with_a_scan()), files=[name]).tasks[0]
+    assert "| Bread | 1 | 3.15 |" in done.result.split("\f")[1]
+    assert done.notes == ["t.pdf: Page 2: scanned, and read by OCR, which can mistake a digit."]
+    photo().save("receipt.jpg")
+    assert rows_of(tables_in("receipt.jpg")["1"])[1] == ["Coffee", 2, 7.4]
+    model.on("plan", plan())
+    with Chatbot(model_images="off") as blind:
+        run = blind.ask("What did the bread cost?", ["receipt.jpg"])
+    assert ("3.15" in run.answer, "OCR" in " ".join(run.notes)) == (True, True)
+
+
+def test_without_ocr_a_scanned_page_is_named(tmp_path):
+    with Chatbot(cache=tmp_path / "empty", install="off") as bot:
+        preview = bot.preview(with_a_scan())
+    assert preview.notes == ["Page 2: scanned, and not read, because OCR is not installed, and CHATBOT_INSTALL is off."]
