@@ -1,6 +1,6 @@
 import pytest
 
-from chatbot.answer.verify_numbers import Evidence, mark_unverified
+from chatbot.common.verify_numbers import Evidence, mark_unverified
 from tests.support.model_server import script
 
 RESULTS = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from chatbot.answer.prose import as_code, escaped
+from chatbot.common.prose import as_code, escaped
 from chatbot.common.source import assumptions_in, method_of
 from chatbot.common.text import as_text, count, one_line
 from chatbot.llm import previews

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from chatbot.answer.prose import escaped, in_prose
 from chatbot.common import passages
+from chatbot.common.prose import escaped, in_prose
 from chatbot.common.text import find_urls, one_line
 from chatbot.llm import previews
 from chatbot.models import Source

@@ -4,10 +4,12 @@ import functools
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-from chatbot.answer import caveats, citations, formatting, pages, structured, verify_names, verify_numbers
+from chatbot.answer import caveats, citations, formatting, pages, structured, verify_names
+from chatbot.answer.work import Answer, Work, joined
+from chatbot.common import verify_numbers
 from chatbot.common.errors import ReplyCut
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
@@ -15,7 +17,8 @@ from chatbot.events import AnswerDraft, Listener
 from chatbot.llm import pictures, previews, prompts
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
 from chatbot.llm.history import ChatHistory
-from chatbot.models import Source, agreement
+from chatbot.models import Source
+from chatbot.models.results import shown_tables
 from chatbot.models.state import TaskState
 
 _GAP_MARK = "MISSING:"
@@ -29,39 +32,6 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Answer:
-    value: Any
-    sources: list[Source] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    is_unverified: bool = False
-    """Whether it states a figure or a name that no result holds."""
-
-
-class _Work:
-    """A run's tasks, by what became of them."""
-
-    def __init__(self, tasks: Sequence[TaskState]) -> None:
-        self.verdicts = agreement.verdicts(tasks)
-        self.tasks = tasks = agreement.settled(tasks)
-        self.done = [task for task in tasks if task.status == "succeeded"]
-        self.failed = [task for task in tasks if task.status != "succeeded"]
-        self.lacking = [task for task in tasks if not task.is_whole]
-        self.notes: list[str] = []
-        """Notes on the answer itself, rather than on a task."""
-        used = {need for task in self.done for need in task.needs}
-        self.last = [task for task in self.done if task.id not in used]
-        self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
-
-    def endings(self) -> list[str]:
-        return [
-            caveats.doubted(self.done, self.verdicts),
-            caveats.outvoted(self.verdicts),
-            caveats.missing(self.lacking),
-            caveats.assumed(self.done, self.notes),
-        ]
-
-
-@dataclass(frozen=True)
 class Composer:
     llm: LLM
     files_of: Callable[[Iterable[TaskState]], FileSet]
@@ -69,27 +39,26 @@ class Composer:
     history: ChatHistory
     retrying: Callable[[Callable[[], Reply]], Reply]
     emit: Listener
+    definitions: Sequence[str] = ()
 
     @property
     def files(self) -> FileSet:
         return self.files_of(())
 
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
-        work, model = _Work(tasks), self.llm.profile
+        work, model = Work(tasks), self.llm.profile
         if work.is_all_lost:
             return Answer(f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}")
         if not (tasks := work.tasks):
             return self._chat(question, work)
         if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
-            return Answer(_joined(caveats.blank(work.last), *work.endings()))
+            return Answer(joined(caveats.blank(work.last), *work.endings()))
         if len(tasks) == 1 and tasks[0].result_kind == "think":
             text, unverified = self._checked(str(tasks[0].result), question, work)
-            return Answer(
-                _joined(text, caveats.unverified([], has_figures=bool(unverified), names=[]), *work.endings())
-            )
+            return Answer(joined(text, caveats.unverified([], has_figures=bool(unverified), names=[]), *work.endings()))
         may_list = not model.writes_answers and formatting.can_list(work.last)
         # For a question about tables, a small model's sentence only adds time and mistakes.
-        is_about_tables = any(reading.is_table for reading in self.files.readings(question).values())
+        is_about_tables = any(reading.is_for_counting for reading in self.files.readings(question).values())
         if may_list and (is_about_tables or formatting.is_better_listed(work.done, work.last)):
             return _listed(work)
         may_find_gap &= model.writes_answers
@@ -99,6 +68,7 @@ class Composer:
         prompt, material = prompts.load("answer").sized_for(model), self._material(question, work, numbers)
         has_pages = model.searches_documents and any(re.search(r"\[page \d|, pp?\. \d", part) for part in material)
         asks = {"cite": bool(numbers), "pages": has_pages, "gap": may_find_gap}
+        asks["tables_shown"] = model.writes_answers and any(map(shown_tables, work.last))
         messages = prompt.messages(*material, *(prompt.part(name) for name, is_asked in asks.items() if is_asked))
         text = self._write(messages, work)
         if may_find_gap and text.startswith(_GAP_MARK):
@@ -112,10 +82,10 @@ class Composer:
         if (unverified or unheld) and may_list and not sources:
             return _listed(work)
         caveat = caveats.unverified(work.last, has_figures=bool(unverified), names=unheld)
-        return Answer(_joined(text, caveat, *work.endings(), citations.listing(sources)), sources, [], bool(caveat))
+        return Answer(joined(text, caveat, *work.endings(), citations.listing(sources)), sources, [], bool(caveat))
 
     def as_json(self, question: str, tasks: Sequence[TaskState], schema: dict[str, Any]) -> Answer:
-        work = _Work(tasks)
+        work = Work(tasks)
         if work.is_all_lost:
             return Answer(None, notes=caveats.as_notes(work.failed, [], [], []))
         unverified: list[str] = []
@@ -135,7 +105,7 @@ class Composer:
             bool(unverified),
         )
 
-    def _chat(self, question: str, work: _Work) -> Answer:
+    def _chat(self, question: str, work: Work) -> Answer:
         system = Message(
             role="system",
             content=prompts.load("answer").part("chat" if self.llm.profile.writes_at_length else "brief_chat"),
@@ -145,9 +115,9 @@ class Composer:
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
         text += caveat if self._checked(text, question, work)[1] else ""
         work.notes += self.files.doubts(question)
-        return Answer(_joined(text, *work.endings()), notes=work.notes)
+        return Answer(joined(text, *work.endings()), notes=work.notes)
 
-    def _material(self, question: str, work: _Work, numbers: dict[str, int]) -> list[str]:
+    def _material(self, question: str, work: Work, numbers: dict[str, int]) -> list[str]:
         prompt, model = prompts.load("answer"), self.llm.profile
         failures = [
             prompt.part("failed", id=task.id, goal=previews.goal_of(task), error=one_line(task.error or ""))
@@ -170,13 +140,13 @@ class Composer:
         profiles = self.files.profiles(question, self.llm.profile.room // 2).items()
         return [prompts.load("answer").part("file", name=name, profile=text) for name, text in profiles]
 
-    def _checked(self, text: str, question: str, work: _Work) -> tuple[str, list[str]]:
+    def _checked(self, text: str, question: str, work: Work) -> tuple[str, list[str]]:
         if not re.search(r"\d", text):
             return text, []
         text = pages.checked(text, self.files_of(work.done))
         return verify_numbers.mark_unverified(text, self._evidence(question, work))
 
-    def _unheld_names(self, text: str, question: str, work: _Work) -> list[str]:
+    def _unheld_names(self, text: str, question: str, work: Work) -> list[str]:
         tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
         columns = [column for table in tables for column in table.columns]
         values = {str(value) for column in columns if column.kind == "text" for value in column.counts}
@@ -185,18 +155,18 @@ class Composer:
             text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values
         )
 
-    def _evidence(self, question: str, work: _Work) -> verify_numbers.Evidence:
+    def _evidence(self, question: str, work: Work) -> verify_numbers.Evidence:
         return verify_numbers.Evidence(self._facts(question, work))
 
-    def _facts(self, question: str, work: _Work) -> list[Any]:
+    def _facts(self, question: str, work: Work) -> list[Any]:
         """Everything that can verify a figure or a name. The files that a `think` task read replace its reply."""
-        said = [question, *(turn.question for turn in self.history.turns)]
+        said = [question, *self.definitions, *(turn.question for turn in self.history.turns)]
         every = [*work.done, *self.history.results.values()]
         tasks = [task for task in every if not task.spec.is_models_words]
         facts = [
             part
             for task in tasks
-            for part in (task.result, task.stdout, task.printed, task.profile, *task.pages.values())
+            for part in (task.result, task.trail, task.stdout, task.printed, task.profile, *task.pages.values())
         ]
         facts += [[task.profile, task.doubts] for task in every if task.spec.gives_table]  # Those are counted by code.
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
@@ -207,7 +177,7 @@ class Composer:
             return [*said, *facts]
         return [*said, *facts, *self._profiles(question)]
 
-    def _write(self, messages: list[Message], work: _Work) -> str:
+    def _write(self, messages: list[Message], work: Work) -> str:
         shown = ""
 
         def show(text: str) -> None:
@@ -223,7 +193,7 @@ class Composer:
 
     def _complete(
         self,
-        work: _Work,
+        work: Work,
         messages: list[Message],
         schema: Schema | None = None,
         temperature: float = 0,
@@ -245,9 +215,5 @@ class Composer:
         return self.retrying(ask).text.strip()
 
 
-def _listed(work: _Work) -> Answer:
-    return Answer(_joined(formatting.listed(work.last), caveats.methods(work.last), *work.endings()))
-
-
-def _joined(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
+def _listed(work: Work) -> Answer:
+    return Answer(joined(formatting.listed(work.last), caveats.methods(work.last), *work.endings()))

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from chatbot.answer import verify_numbers
+from chatbot.common import verify_numbers
 from chatbot.common.errors import UsageError
 from chatbot.common.passages import PAGE_BREAK
 from chatbot.data.file_set import FileSet

@@ -4,8 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chatbot.answer import verify_numbers
-from chatbot.common import schemas
+from chatbot.common import schemas, verify_numbers
 from chatbot.common.errors import AnswerError, ReplyCut
 from chatbot.common.schemas import blank_fields, fitted
 from chatbot.llm import prompts

@@ -3,7 +3,7 @@
 import calendar
 import re
 
-from chatbot.answer.prose import in_prose
+from chatbot.common.prose import in_prose
 
 # Capitalised words in the middle of a sentence, or two or more anywhere.
 _CAPITALISED = r"[A-ZÀ-ÖØ-Þ][^\W\d_]+"

@@ -19,6 +19,7 @@ from chatbot.tools.lessons.store import Lessons
 
 if TYPE_CHECKING:
     from chatbot.api.engine import Engine
+    from chatbot.api.export.program import Program
     from chatbot.api.validation import Files
     from chatbot.tools.custom.collection import CustomTools
 
@@ -90,6 +91,15 @@ class Chatbot:
         """Continues a run; by default the latest unfinished one."""
         return self._engine().resume(self._id(run_id) if run_id else self._archive.latest_unfinished())
 
+    def rerun(
+        self, run_id: str | None = None, files: "Files" = (), *, fresh: bool = False, with_model: bool = False
+    ) -> Run:
+        """Runs a run's final scripts again, on its files as they are now or on these, and calls no model.
+
+        Results are reused where nothing has changed, unless `fresh`. Steps that need a model run only `with_model`.
+        """
+        return self._engine().rerun(run_id, files, fresh=fresh, with_model=with_model)
+
     def preview(self, file: str | Path, sheet: str | None = None) -> Preview:
         """How a file is read."""
         from chatbot.data.preview import preview
@@ -104,16 +114,33 @@ class Chatbot:
         return self._archive.with_current_status(head).report(tasks)
 
     def script(self, run_id: str | None = None, task_id: str | None = None) -> str:
-        """A task's script, by default the run's last, with all that it needs to run by itself."""
-        from chatbot.api.export.script import standalone
-        from chatbot.data.file_set import FileSet
-        from chatbot.data.readers.base import Overrides
+        """A task's script, by default the run's last, with all that it needs to run by itself on new files."""
+        from chatbot.api.export.script import as_script
 
-        head, tasks = self._archive.find(run_id)
-        overrides = Overrides.of(self._settings.model_copy(update=head.options))
-        return standalone(
-            head, tasks, script_of(head, tasks, task_id), FileSet.of(self._archive.files_of(head), overrides)
-        )
+        return as_script(self._program(run_id, task_id, is_whole=False))
+
+    def notebook(self, run_id: str | None = None) -> str:
+        """A run as a Jupyter notebook, with the questions, scripts and results of the turns that it came from."""
+        from chatbot.api.export.notebook import as_notebook
+
+        return as_notebook(self._program(run_id, None, is_whole=True))
+
+    def name(self, name: str, run_id: str | None = None) -> RunSummary:
+        """Names a run, by default the latest. The name can be given in place of its id, and keeps it from pruning."""
+        return self._archive.name(run_id, load_settings({"name": name}).name or name)
+
+    def definitions(self) -> list[str]:
+        """The standing definitions of ASK.md, which every question is given."""
+        from chatbot.data.definitions import Definitions
+
+        return Definitions(self._settings.home, Path.cwd()).all()
+
+    def remember(self, text: str) -> list[str]:
+        """Adds a definition to the working folder's ASK.md, and returns them all."""
+        from chatbot.data.definitions import Definitions
+
+        Definitions(self._settings.home, Path.cwd()).add(text)
+        return self.definitions()
 
     def history(self, limit: int | None = None) -> list[RunSummary]:
         """Stored runs, newest first."""
@@ -150,7 +177,7 @@ class Chatbot:
         return CorrectionLog(self._learning).report(limit)
 
     def prune(self, days: float = 30, *, unfinished: bool = False) -> list[RunSummary]:
-        """Deletes runs older than `days`, with their files. Runs with work left are kept, unless `unfinished`."""
+        """Deletes runs older than `days`. Named runs are kept, and so are those with work left, unless `unfinished`."""
         pruned = self._archive.prune(days, unfinished)
         if pruned and self._learning.path.exists():
             CorrectionLog(self._learning).delete(run.run_id for run in pruned)
@@ -178,6 +205,20 @@ class Chatbot:
         from chatbot.tools.custom.collection import CustomTools
 
         return CustomTools(self._settings.mcp_config)
+
+    def _program(self, run_id: str | None, task_id: str | None, *, is_whole: bool) -> "Program":
+        from chatbot.api.export.program import program_of
+        from chatbot.api.lineage import trace
+        from chatbot.data.readers.base import Overrides
+
+        head, tasks = run = self._archive.find(run_id)
+        lineage = trace(self._store, run, None if is_whole else script_of(head, tasks, task_id).id)
+        files = {
+            name: path
+            for one in sorted(lineage.heads.values(), key=lambda one: one.turn)
+            for name, path in self._archive.copies_of(one).items()
+        }
+        return program_of(head, lineage, files, Overrides.of(self._settings.model_copy(update=head.options)))
 
     def _engine(self, listener: Listener | None = None, cancel: Cancellation | None = None) -> "Engine":
         from chatbot.api.engine import Engine

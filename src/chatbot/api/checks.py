@@ -13,7 +13,7 @@ from chatbot.models.state import RunHead, TaskState, Way
 
 # For each effort: how many checks a result gets at first, and how many at most while they disagree.
 _CHECKS: dict[Effort, tuple[int, int]] = {"quick": (0, 0), "normal": (1, 2), "thorough": (2, 4)}
-_NOT_REPEATABLE = re.compile(r"\b(random|secrets|uuid\d?|input|now|perf_counter|monotonic)\b[.(]|\bimport random\b")
+_VARIES = re.compile(r"\b(random|secrets|uuid\d?|input|now|perf_counter|monotonic)\b[.(]|\bimport random\b")
 _IN_SQL = {
     *("sum", "mean", "median", "std", "min", "max", "corr", "count", "size", "len", "nunique", "abs", "round"),
     *("groupby", "merge", "idxmin", "idxmax", "isin", "isna", "isnull", "notna", "notnull", "dropna"),
@@ -82,7 +82,7 @@ def _can_check(task: TaskState) -> bool:
     is_models = (
         task.spec.calculates and task.has_models_script and not (task.checks or task.for_each or task.reused_from)
     )
-    if not is_models or task.status != "succeeded" or _NOT_REPEATABLE.search(task.final_code or ""):
+    if not is_models or task.status != "succeeded" or _VARIES.search(task.final_code or ""):
         return False
     return task.is_blank or agreement.can_compare(task.result)
 

@@ -2,9 +2,10 @@
 
 import functools
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping
+import shlex
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +14,10 @@ from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
 from chatbot.api.earlier_turns import load_history
 from chatbot.api.editing import tasks_after_edit
+from chatbot.api.lineage import trace
 from chatbot.api.pipeline import Pipeline
-from chatbot.api.validation import Files, checked_question, checked_schema, collect_files
+from chatbot.api.rerun import RerunFiles, absolute, is_folder_or_glob, tasks_to_rerun
+from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
 from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.addresses import hosts_of
@@ -23,11 +26,12 @@ from chatbot.common.config import Settings, load_settings
 from chatbot.common.errors import BudgetReached, UsageError
 from chatbot.common.providers import AZURE, provider_in
 from chatbot.common.text import find_urls
+from chatbot.data.definitions import Definitions, to_remember
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
 from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace, paths_of
-from chatbot.decomposition.plan_file import load_plan
+from chatbot.decomposition.plan_file import is_printed_run, load_plan
 from chatbot.decomposition.planner import Planner, PlanRequest, Retrying, passes_trial
 from chatbot.events import Listener, Notice, PhaseChanged, RunEnded
 from chatbot.executor.pool import ThreadPool
@@ -38,6 +42,7 @@ from chatbot.llm.base import LLM, Reply, Request
 from chatbot.llm.choose import open_cheap_model, open_model
 from chatbot.llm.metered import NO_PRICE, Meter, MeteredLLM, ModelBudget
 from chatbot.llm.roles import Roles
+from chatbot.llm.wrappers import NoModel, WithDefinitions
 from chatbot.models import Plan, Run, Task
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.tools import RAY_JOB, ToolSpec, tools_with
@@ -60,6 +65,8 @@ _KEPT_FOR_RESUMING = {
     *("date_order", "decimal", "encoding", "header_row"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
+_KEPT_FOR_RERUNS = {"date_order", "decimal", "encoding", "header_row", "timeout", "db_rows"}
+_GUIDED = ("python", "sql", "think", "label")
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ class Engine:
     custom_tools: Mapping[str, CustomTool]
     cancel: Cancellation
     has_listener: bool
+    reusable: Mapping[str, tuple[str, TaskState]] = field(default_factory=dict)
 
     def ask(
         self,
@@ -88,23 +96,56 @@ class Engine:
         carried: Mapping[str, Path] | None = None,
     ) -> Run:
         """Plans, runs and answers a question. `follows` is the previous turn's run, and `carried` its files."""
-        question = checked_question(question)
+        question, files = checked_question(question), as_list(files)
         # A name in the question means the file that is attached under it, if there is one.
         attached = {**self._collect((), question, for_model=True), **(carried or {})}
         attached |= self._collect(files, "", for_model=True)
-        return self._start(self._head(question, attached, question, schema, follows), attached, [])
+        head = self._head(question, attached, question, schema, follows)
+        head.definitions = self._definitions(question)
+        head.folders += absolute(filter(is_folder_or_glob, files))
+        return self._start(head, attached, [])
+
+    def rerun(self, run_id: str | None, files: Files, *, fresh: bool, with_model: bool) -> Run:
+        """Runs a run's final scripts again, with those of the earlier turns that it came from."""
+        archive = Archive(self.store, self.settings.home)
+        lineage = trace(self.store, source := archive.find(run_id))
+        old, heads = source[0], [head for head, _ in lineage.runs.values()]
+        if not lineage.tasks:
+            raise UsageError(f"Run {old.run_id} has no tasks to run again.")
+        for head in heads:
+            self.store.restore_files(head.run_id, run_folder(self.settings.home, head.run_id))
+        kept = {name: value for name, value in old.options.items() if name in _KEPT_FOR_RERUNS} | dict(self.options)
+        engine = replace(self, options=kept, settings=load_settings(kept))
+        collect = functools.partial(engine._collect, words="", for_model=False)
+        found = RerunFiles(lineage, self.settings.home, Overrides.of(engine.settings), collect)
+        found.find(map(str, as_list(files)))
+        head = engine._head(old.question, found.files, "", old.answer_schema, None)
+        head.origin, head.plan_complete, head.rerun_of, head.may_use_model = "file", True, old.run_id, with_model
+        head.folders, head.changes = found.folders, found.notes
+        head.named_urls, head.named_hosts = old.named_urls, [*old.named_hosts, *head.named_hosts]
+        head.definitions = old.definitions if with_model else []
+        latest = archive.latest_rerun(old.run_id)
+        tasks = tasks_to_rerun(lineage, {task.id: task.wrote for task in latest[1]} if latest else {})
+        earlier = [] if fresh else [*lineage.runs.values(), *filter(None, [latest])]
+        reusable = {t.digest: (h.run_id, t) for h, ts in earlier for t in ts if t.digest and t.status == "succeeded"}
+        return replace(engine, reusable=reusable)._start(head, found.files, tasks)
 
     def run(self, source: Plan | Mapping[str, Any] | str | Path, files: Files, schema: object = None) -> Run:
-        plan = load_plan(source, self._tools)
+        plan, files = load_plan(source, self._tools), as_list(files)
         if schema is not None and not plan.question:
             raise UsageError("A schema is for the answer, and a plan without a question has none.")
         written = "\n".join([plan.question or "", *(task.input for task in plan.tasks)])
-        attached = self._collect(files, written, for_model=False)
+        # A printed run has no files of its own, so it gets those of this folder that its scripts name.
+        scripts = [task.code or "" for task in plan.tasks] if is_printed_run(source) else []
+        attached = self._collect(files, "\n".join([written, *scripts]), for_model=False)
         # URLs in a list that the user wrote count as named by the user.
         sources = {task.for_each for task in plan.tasks if task.tool == "scrape"}
         written += "".join(f"\n{task.code or ''}" for task in plan.tasks if task.id in sources)
         head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
         head.origin, head.plan_complete = "file", True
+        head.folders += absolute(filter(is_folder_or_glob, files))
+        if plan.question or any(task.code is None and task.tool in _GUIDED for task in plan.tasks):
+            head.definitions = self._definitions()
         return self._start(head, attached, plan.tasks)
 
     def plan(self, question: str, files: Files) -> Plan:
@@ -114,13 +155,15 @@ class Engine:
             request = PlanRequest(question, file_set, lessons=learner.for_planning(question))
         tasks: list[Task] = []
         self.emit(PhaseChanged("planning"))
-        self._planner(self._open_roles().model("plan"), self._retrying, self._server(())).plan(request, tasks.append)
+        self._planner(self._open_roles(self._definitions()).model("plan"), self._retrying, self._server(())).plan(
+            request, tasks.append
+        )
         return Plan(question=question, tasks=tasks)
 
     def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
         goal = checked_question(goal)
         file_set = FileSet.of(self._collect(files, goal, for_model=True), Overrides.of(self.settings))
-        llm = self._open_roles().model("code")
+        llm = self._open_roles(self._definitions()).model("code")
 
         def complete(request: Request) -> Reply:
             return self._retrying(lambda: llm.complete(request, lambda text: self.cancel.check()))
@@ -177,7 +220,7 @@ class Engine:
         `tools` are those that its tasks are known to use. Raises UsageError if the model or a cluster cannot be had.
         """
         settings, store, emit, cancel, user = self.settings, self.store, self.emit, self.cancel, self.user
-        workspace, learner = self._workspace(head), self._learner(head.run_id)
+        workspace, learner = self._workspace(head), self._learner(head.run_id, may_learn=not head.rerun_of)
         keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
 
         server = self._server(tools) if head.origin == "model" or "sql" in tools else None
@@ -202,7 +245,7 @@ class Engine:
         def has_room(calls: int) -> bool:
             """Whether the budgets allow that many more model calls, and as much time again as the run has taken."""
             has_time = settings.max_seconds is None or run_state.seconds * 2 < settings.max_seconds
-            return has_time and meter.has_room(calls)
+            return has_time and meter.has_room(calls) and not head.rerun_of
 
         def earlier_result(task_id: str) -> TaskState | None:
             if task := history.results.get(task_id):
@@ -214,7 +257,7 @@ class Engine:
             budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
             add_call = functools.partial(store.add_call, head.run_id)
             meter = Meter(budget, store.calls(head.run_id), add_call, check_time)
-            roles = self._open_roles(lambda llm: MeteredLLM(llm, meter))
+            roles = self._open_roles(head.definitions, meter) if head.may_use_model else Roles(NoModel())
             cluster = stack.enter_context(closing(ClusterConnection(settings.ray_address, cancel)))
             local = stack.enter_context(closing(LocalScriptRunner(settings, cancel, user)))
             scripts = self._connect(cluster, tools) or local
@@ -225,7 +268,7 @@ class Engine:
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
             services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
-            context = RunContext(head, settings, *services, has_room, server)
+            context = RunContext(head, settings, *services, has_room, server, self.reusable)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},
@@ -239,7 +282,7 @@ class Engine:
                 Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
                 self._planner(roles.model("plan"), retrying, server),
                 Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
-                Composer(roles.model("answer"), context.file_set, history, retrying, emit),
+                Composer(roles.model("answer"), context.file_set, history, retrying, emit, head.definitions),
                 roles,
                 learner,
                 context.file_set,
@@ -263,7 +306,11 @@ class Engine:
         cpus = connect(cluster, for_jobs=RAY_JOB in tools)
         return RayScriptRunner(self.settings, cluster, cpus) if self.settings.runner == "ray" else None
 
-    def _open_roles(self, wrap: Callable[[LLM], LLM] = lambda llm: llm) -> Roles:
+    def _open_roles(self, definitions: Sequence[str], meter: Meter | None = None) -> Roles:
+        def wrap(llm: LLM) -> LLM:
+            llm = MeteredLLM(llm, meter) if meter else llm
+            return WithDefinitions(llm, tuple(definitions)) if definitions else llm
+
         settings = self.settings
         if settings.approve and self.user is None:
             raise UsageError("--approve needs a terminal to ask at.")
@@ -288,8 +335,8 @@ class Engine:
         summaries = {name: tool.summary for name, tool in self.custom_tools.items()}
         return Planner(llm, summaries, retrying, self.emit, server)
 
-    def _learner(self, run_id: str) -> Learner:
-        return Learner(self.settings.home if self.settings.learn == "on" else None, run_id, self.emit)
+    def _learner(self, run_id: str, *, may_learn: bool = True) -> Learner:
+        return Learner(self.settings.home if may_learn and self.settings.learn == "on" else None, run_id, self.emit)
 
     def _workspace(self, head: RunHead) -> Workspace:
         outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
@@ -324,19 +371,33 @@ class Engine:
             originals={name: str(path) for name, path in files.items()},
             named_hosts=hosts_of([*urls, self.settings.searxng_url or ""]),
             named_urls=urls,
+            folders=list(earlier.folders) if earlier else [],
+            name=self.settings.name,
             working_folder=str(Path.cwd()),
             options=self._kept_options(),
         )
 
-    def _start(self, head: RunHead, files: Mapping[str, Path], tasks: list[Task]) -> Run:
+    def _start(self, head: RunHead, files: Mapping[str, Path], tasks: Sequence[Task | TaskState]) -> Run:
         workspace = self._workspace(head)
-        earlier = run_folder(self.settings.home, head.follows) if head.follows else None
+        earlier = run_folder(self.settings.home, before) if (before := head.follows or head.rerun_of) else None
         with self.open_run(head, [], {task.tool for task in tasks}) as pipeline, self.store.claim(head.run_id):
             head.linked = workspace.attach(files, earlier, (self.settings.home, self.settings.cache))
             self.store.keep_files(head.run_id, workspace.folder, workspace.copies(head))
             for task in tasks:
-                pipeline.run_state.put(task)
+                pipeline.run_state.put(task) if isinstance(task, Task) else pipeline.run_state.adopt(task)
             return pipeline.run()
+
+    def _definitions(self, question: str = "") -> list[str]:
+        """The user's standing definitions. If the question asks to have one remembered, they are offered that first."""
+        definitions = Definitions(self.settings.home, Path.cwd())
+        if (text := to_remember(question)) and text not in definitions.all():
+            if self.user is None:
+                self.emit(Notice(f"To have this remembered for later questions: ask --remember {shlex.quote(text)}"))
+            elif self.user.confirm(f"Add this to {definitions.path.name}, for all later questions? “{text}”"):
+                definitions.add(text)
+        if announcement := definitions.announcement():
+            self.emit(Notice(announcement))
+        return definitions.all()
 
     def _collect(self, files: Files, words: str, *, for_model: bool) -> dict[str, Path]:
         return collect_files(files, words, self.settings, lambda text: self.emit(Notice(text)), for_model=for_model)

@@ -7,7 +7,9 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from chatbot.answer.composer import Answer, Composer, Gap
+from chatbot.answer.composer import Composer, Gap
+from chatbot.answer.rerun import without_model
+from chatbot.answer.work import Answer
 from chatbot.api.checks import Checker
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
@@ -18,6 +20,7 @@ from chatbot.executor.run_state import RunState
 from chatbot.executor.scheduler import Planning, Scheduler
 from chatbot.llm.history import ChatHistory
 from chatbot.llm.roles import Roles
+from chatbot.llm.wrappers import NEEDS_MODEL
 from chatbot.models import Plan, Run, RunStatus, Task, agreement
 from chatbot.models.state import TaskState
 from chatbot.tools.lessons.learner import Learner
@@ -62,8 +65,10 @@ class Pipeline:
     def _work(self) -> None:
         head = self.run_state.head
         self._execute()
+        self._drop_skipped()
         if not head.question:
             self._check()
+            head.notes = list(head.changes)
         while head.question:
             tasks = list(self.run_state.tasks.values())
             may_replan = head.origin == "model" and head.replans < self.most_replans
@@ -76,15 +81,23 @@ class Pipeline:
                 continue
             tasks = self._check()
             self.emit(PhaseChanged("answering"))
-            if head.answer_schema is not None:
-                answer: Answer | Gap = self.composer.as_json(head.question, tasks, head.answer_schema)
+            if not head.may_use_model:
+                answer: Answer | Gap = without_model(head, tasks)
+            elif head.answer_schema is not None:
+                answer = self.composer.as_json(head.question, tasks, head.answer_schema)
             else:
                 answer = self.composer.in_words(head.question, tasks, may_find_gap=may_replan)
             if isinstance(answer, Answer):
-                head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
+                head.answer, head.sources, head.notes = answer.value, answer.sources, [*head.changes, *answer.notes]
                 head.checked = "unchecked" if answer.is_unverified and head.checked == "agreed" else head.checked
                 return
             self._replan(answer.text)
+
+    def _drop_skipped(self) -> None:
+        """Takes the steps that a rerun left out, for want of a model, off the dead-letter queue."""
+        for task in self.run_state.with_status("dead"):
+            if task.error_history[-1].type == NEEDS_MODEL:
+                self.run_state.drop(task)
 
     def _check(self) -> list[TaskState]:
         """Runs checks until none is left to run. Returns all the tasks, checks included."""
@@ -96,7 +109,7 @@ class Pipeline:
             self.scheduler.run()
             self._take_over_disputed()
         for verdict in agreement.verdicts(tasks):
-            self.run_state.set_outvoted(verdict.task, is_outvoted=verdict.leader is not verdict.task)
+            self.run_state.set_leader(verdict.task, verdict.leader)
         self.run_state.head.checked = agreement.overall(tasks)
         return tasks
 
@@ -104,7 +117,10 @@ class Pipeline:
         """Has the main model redo each task of the cheap one whose result a check contradicts."""
         for verdict in agreement.verdicts(list(self.run_state.tasks.values())):
             task = self.run_state.tasks[verdict.task.id]  # It is pending if it needs a task that was just taken over.
-            is_cheap = not task.reused_from and self.roles.model_for(task) is not self.roles.main
+            is_cheap = (
+                not (task.reused_from or self.run_state.head.rerun_of)
+                and self.roles.model_for(task) is not self.roles.main
+            )
             if verdict.others and task is verdict.task and is_cheap:
                 self.emit(Notice(f"A check disagrees with task {task.id}, so {self.roles.main.name} takes it over."))
                 self.run_state.take_over(task)

@@ -47,13 +47,6 @@ def outcome(task: TaskRun) -> str:
     return "" if task.result is None else spec_of(task.tool).summarize(task.result)
 
 
-def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
-    """The succeeded tasks whose results no other succeeded task has used, without checks."""
-    done = [task for task in tasks if task.status == "succeeded" and not task.checks]
-    used = {need for task in done for need in task.needs}
-    return [task for task in done if task.id not in used]
-
-
 def looks(task: TaskRun) -> list[Step]:
     """A task's exploratory steps: all but the one that gave the result."""
     return task.steps[:-1] if task.status == "succeeded" else task.steps
@@ -80,6 +73,7 @@ def spending(*usages: Usage) -> list[str]:
 
 def progress(items: Items) -> str:
     parts = [f"{items.succeeded:,} of {items.total:,} done", f"{items.missing:,} missing" if items.missing else ""]
+    parts += [f"{items.reused:,} reused"] if items.reused else []
     if (left := items.seconds_left) is not None:
         parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {max(left, 1):.0f} s left")
     return ", ".join(filter(None, parts))

@@ -38,6 +38,10 @@ def checked_schema(schema: object) -> dict[str, Any] | None:
     )
 
 
+def as_list(files: Files) -> list[str | Path]:
+    return [files] if isinstance(files, str | Path) else list(files)
+
+
 def collect_files(
     files: Files, words: str, settings: Settings, tell: Callable[[str], None], *, for_model: bool
 ) -> dict[str, Path]:
@@ -53,4 +57,4 @@ def collect_files(
         elif for_model and next(looked_into) < MOST_DESCRIBED:
             read_file(path, overrides)
 
-    return attachments.collect([files] if isinstance(files, str | Path) else files, words, Path.cwd(), check, tell)
+    return attachments.collect(as_list(files), words, Path.cwd(), check, tell)

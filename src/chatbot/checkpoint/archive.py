@@ -41,8 +41,11 @@ class Archive:
         self._home = home
 
     def find(self, run_id: str | None) -> Stored:
-        """The run with this id or this start of an id; by default the latest."""
+        """The run with this id, this name or this start of an id; by default the latest."""
         if run_id and (stored := self._store.load(run_id)):
+            return stored
+        named = (head.run_id for head in self._store.heads() if head.name == run_id) if run_id else iter(())
+        if (latest := next(named, None)) and (stored := self._store.load(latest)):
             return stored
         matches = (head.run_id for head in self._store.heads() if head.run_id.startswith(run_id or ""))
         found = list(itertools.islice(matches, 2 if run_id else 1))
@@ -51,6 +54,17 @@ class Archive:
         if not found or (stored := self._store.load(found[0])) is None:
             raise NoSuchRun(f"There is no run {run_id!r}; see `ask history`." if run_id else "There are no runs yet.")
         return stored
+
+    def name(self, run_id: str | None, name: str) -> RunSummary:
+        with self._store.claim(run_id := self.find(run_id)[0].run_id):
+            head = self.find(run_id)[0]
+            head.name = name
+            self._store.save(head, [])
+        return head.summary()
+
+    def latest_rerun(self, run_id: str) -> Stored | None:
+        reruns = (head.run_id for head in self._store.heads() if head.rerun_of == run_id and not head.resumable)
+        return self._store.load(latest) if (latest := next(reruns, None)) else None
 
     def latest_unfinished(self) -> str:
         busy = None
@@ -74,6 +88,11 @@ class Archive:
         self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
         places = {name: (Path(head.originals.get(name, "")), folder / "inputs" / name) for name in head.attachments}
         return {name: path for name, both in places.items() if (path := next(filter(Path.is_file, both), None))}
+
+    def copies_of(self, head: RunHead) -> dict[str, Path]:
+        """A run's attached files as it read them."""
+        self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
+        return {name: folder / "inputs" / name for name in head.attachments if (folder / "inputs" / name).is_file()}
 
     def with_current_status(self, head: RunHead) -> RunHead:
         """The head with its real status: a run stored as running, but claimed by no process, was interrupted."""
@@ -111,6 +130,8 @@ class Archive:
     def prune(self, days: float, unfinished: bool) -> list[RunSummary]:
         limit = datetime.now(UTC) - timedelta(days=days)
         spared = set() if unfinished else set(self._store.runs_with_dead_letters())
+        named = {head.name: head.run_id for head in reversed(list(self._store.heads())) if head.name}
+        spared |= {turn.run_id for run_id in named.values() for turn in self.conversation(run_id)}
         pruned = []
         for head in list(self._store.heads()):
             if head.started_at < limit and head.run_id not in spared and (unfinished or not head.resumable):

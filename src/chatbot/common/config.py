@@ -72,6 +72,12 @@ def _check_encoding(name: str) -> str:
     return name
 
 
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,79}", name):
+        raise ValueError("a name has up to 80 letters, digits, spaces, dots and hyphens")
+    return name
+
+
 def _split(roles: object) -> object:
     return roles.replace(",", " ").split() if isinstance(roles, str) else roles
 
@@ -123,6 +129,7 @@ class Settings(_ProviderSettings):
     cache: _Folder = Field(default_factory=lambda: platformdirs.user_cache_path("ask"))
     store: Annotated[str, _url("redis", "rediss")] | None = None
     out: _Folder | None = None
+    name: Annotated[str, AfterValidator(_check_name)] | None = None
 
     workers: Annotated[int, Field(ge=1, le=1024)] = 8
     io_workers: Annotated[int, Field(ge=1, le=1024)] = 32
@@ -178,7 +185,7 @@ class Settings(_ProviderSettings):
         return self
 
 
-_OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row"}
+_OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row", "name"}
 _PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""} | dict.fromkeys(_PROVIDER_FIELDS, "")
 VARIABLES = {
     name: _PREFIXES.get(name, "CHATBOT_") + name.upper() for name in Settings.model_fields if name not in _OPTIONS_ONLY

@@ -53,7 +53,7 @@ def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> 
     heading = f"{'About ' if table.is_estimate else ''}{count(table.rows, 'row')}"
     if relations.has_suspect_duplicates(table) or (table.duplicate_rows and not is_brief):
         heading += f", {table.duplicate_rows:,} of them exact repeats"
-    heading = f"{heading}. {table.remark}" if table.remark else f"{heading}."
+    heading = f"{heading}. {table.remark}" if table.remark and not is_brief else f"{heading}."
     heading += " Columns (counted in a sample):" if table.is_sampled else " Columns:"
     for lines in _forms(table, is_brief=is_brief):
         if len(text := "\n".join([heading, *lines])) <= room:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from chatbot.common import system
 from chatbot.common.errors import StoreError, UsageError
+from chatbot.data import definitions
 from chatbot.data.readers import databases
 from chatbot.models.state import RunHead, TaskState
 
@@ -153,6 +154,8 @@ def _prefixed(task_id: str, name: str) -> str:
 
 
 def _copy_beside(source: Path, target: Path) -> Path:
+    if target.name.lower() == definitions.FILE.lower():  # Only the user writes that.
+        target = target.with_stem(f"{target.stem}-from-a-script")
     numbered = (target.with_stem(f"{target.stem}-{number}") for number in itertools.count(2))
     with system.locked_folder(target.parent):
         for path in itertools.chain([target], numbered):

@@ -8,8 +8,9 @@ from pydantic import ValidationError
 
 from chatbot.common.errors import PlanError, UsageError
 from chatbot.data.readers.plain import read_json, read_text
-from chatbot.models import Plan, Task
+from chatbot.models import Plan, Run, Task
 from chatbot.models.graph import check_task, in_order, with_source
+from chatbot.models.state import is_from_earlier_turn
 from chatbot.models.tools import ToolSpec
 
 
@@ -18,7 +19,7 @@ def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Mapping[str,
     where = f"The plan in {source}" if isinstance(source, str | Path) else "The plan"
     data = _read(Path(source)) if isinstance(source, str | Path) else source
     try:
-        plan = Plan.model_validate(data)
+        plan = _plan_of_run(data) if _is_run(data) else Plan.model_validate(data)
         if not plan.tasks and not (plan.question or "").strip():
             raise PlanError("it has no tasks and no question")
         ids = {task.id for task in plan.tasks}
@@ -30,6 +31,27 @@ def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Mapping[str,
         raise UsageError(f"{where} is not valid: {_explain(error, data)}.") from None
     except PlanError as error:
         raise UsageError(f"{where} is not valid: {error}.") from None
+
+
+def is_printed_run(source: Plan | Mapping[str, Any] | str | Path) -> bool:
+    return _is_run(_read(Path(source)) if isinstance(source, str | Path) else source)
+
+
+def _is_run(data: Any) -> bool:
+    return isinstance(data, Mapping) and "run_id" in data and "tasks" in data
+
+
+def _plan_of_run(data: object) -> Plan:
+    """The plan of a run as `ask show --json` prints it, with each task's final script."""
+    run = Run.model_validate(data)
+    leaders = {task.checks: task for task in run.tasks if task.is_leader}
+    tasks = []
+    for task in (task for task in run.tasks if not task.checks):
+        code = leaders.get(task.id, task).final_code
+        if is_from_earlier_turn(task) and "inputs" in (code or "inputs"):
+            raise PlanError(f"task {task.id!r} rests on earlier turns. `ask rerun {run.run_id}` follows them back")
+        tasks.append(Task(**task.model_dump(include=set(Task.model_fields)), code=code))
+    return Plan(question=run.question, tasks=tasks)
 
 
 def _read(path: Path) -> Any:

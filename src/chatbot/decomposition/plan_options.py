@@ -16,7 +16,7 @@ Shape = dict[str, Any]
 _TEXT = {"type": "string"}
 _MOST_TASKS = 10
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w{1,7}\b|\b[A-Z]\w+file\b|\b(?:README|LICENSE)\b")
-_WRITABLE = re.compile(r"\.(txt|md|csv|tsv|json|html|py|log|xml|ya?ml|xlsx|png|pdf)$", re.IGNORECASE)
+_WRITABLE = re.compile(r"\.(txt|md|csv|tsv|json|html|py|log|xml|ya?ml|xlsx|png|pdf|docx)$", re.IGNORECASE)
 _FEWEST = 3
 _EACH = re.compile(r"\b(each|every|per) (of (the|my|these|those) )?(\S+ ){0,2}(file|document|csv|pdf|report)s?\b", re.I)
 
@@ -55,7 +55,7 @@ def applies(tool: str, question: str, files: FileSet, *, is_replan: bool) -> boo
     for url in (urls := find_urls(question)):
         question = question.replace(url, "")
     readings = files.readings(question).values()
-    only_tables = bool(readings) and all(reading.is_table or reading.summary for reading in readings)
+    only_tables = bool(readings) and all(reading.is_for_counting for reading in readings)
     # A column may be named like a file, as `Sepal.Width` is.
     known = {Path(name).name for name in files.paths} | {c.name for r in readings for t in r.tables for c in t.columns}
     others = [name for name in _FILE_NAME.findall(question) if not any(name in other for other in known)]
@@ -67,13 +67,7 @@ def applies(tool: str, question: str, files: FileSet, *, is_replan: bool) -> boo
         case "read_file":
             return bool(readings or others) and not only_tables
         case "think":
-            has_log = any(reading.summary for reading in readings)
-            return (
-                not only_tables
-                or has_log
-                or bool(urls)
-                or any(_is_for_reading(t) for one in readings for t in one.tables)
-            )
+            return not only_tables or bool(urls) or any(_is_for_reading(t) for one in readings for t in one.tables)
         case "label":
             return any(_is_for_reading(table) for one in readings for table in one.tables)
         case "write_file":

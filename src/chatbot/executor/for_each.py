@@ -139,6 +139,7 @@ class ItemQueue:
         if self._open and (done := were_open - self._open):
             tally.seconds_left = round((time.monotonic() - since) / done * self._open, 1)
         elif not self._open:
+            tally.reused = sum(item.reused for item in self.items)
             missing = [item for item in self.items if item.status != "succeeded"]
             tally.problems = [_problem(item) for item in missing[:_MOST_PROBLEMS]]
             self._shared.gaps = [_item_of(item).index for item in missing]

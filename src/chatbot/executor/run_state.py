@@ -20,7 +20,10 @@ from chatbot.models.state import FailureState, RunHead, Shared, TaskState
 
 log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
-_FROM_OUTCOME = ("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote")
+_FROM_OUTCOME = (
+    *("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote"),
+    *("trail", "digest", "reused"),
+)
 
 
 class RunState:
@@ -158,10 +161,13 @@ class RunState:
         self._reset_descendants(new)
         self._settle_blocks()
 
-    def set_outvoted(self, task: TaskState, *, is_outvoted: bool) -> None:
-        if task.is_outvoted != is_outvoted:
-            task.is_outvoted = is_outvoted
-            self.touch(task)
+    def set_leader(self, task: TaskState, leader: TaskState) -> None:
+        """Records whose result the answer has: the task's own, or that of one of its checks."""
+        for one in (one for one in self.tasks.values() if task.id in (one.id, one.checks)):
+            marks = one is task and leader is not task, one is leader and leader is not task
+            if (one.is_outvoted, one.is_leader) != marks:
+                one.is_outvoted, one.is_leader = marks
+                self.touch(one)
 
     def succeed(self, task: TaskState, outcome: Outcome) -> None:
         note_success(task, outcome)

@@ -201,7 +201,9 @@ class Scheduler:
         is_last = not task.item and not any(self._run_state.graph.dependants(task.id))
         needs = [self._run_state.tasks[need] for need in task.needs]
         checked = self._run_state.tasks.get(task.checks or "")
-        return Attempt(attempt_id, task, needs, items, is_last, checked)
+        sources = self._run_state.graph.ancestors(task.id) if task.tool == "write_file" and not task.item else ()
+        upstream = [one for one in self._run_state.tasks.values() if one.id in sources] if sources else []
+        return Attempt(attempt_id, task, needs, items, is_last, checked, upstream)
 
     def _finish(self, attempt: Attempt, outcome: Outcome) -> None:
         if (lane := self._running.pop(attempt.id, None)) is None:

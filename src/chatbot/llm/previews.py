@@ -35,12 +35,14 @@ def abridged(value: Any, most: int) -> str:
 
 
 def without_noise(value: Any) -> Any:
-    """The value with floats rounded to 14 digits, so that 63839.70999999999 becomes 63839.71."""
+    """The value with floats rounded to 14 digits, so that 63839.70999999999 becomes 63839.71, and 5.0 becomes 5."""
     if isinstance(value, dict):
         return {name: without_noise(one) for name, one in value.items()}
     if isinstance(value, list):
         return [without_noise(one) for one in value]
-    return float(f"{value:.14g}") if isinstance(value, float) else value
+    if not isinstance(value, float):
+        return value
+    return int(rounded) if (rounded := float(f"{value:.14g}")).is_integer() and abs(value) < 1e15 else rounded
 
 
 def shares(lengths: Sequence[int], room: int) -> list[int]:

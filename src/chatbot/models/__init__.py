@@ -79,6 +79,7 @@ class Items(BaseModel):
     total: int
     succeeded: int = 0
     missing: int = 0
+    reused: int = 0
     seconds_left: float | None = None
     problems: list[str] = Field(default_factory=list)
     repairs: list[str] = Field(default_factory=list)
@@ -122,6 +123,12 @@ class TaskRun(BaseModel):
     """The task whose result this one works out again, in another way."""
     is_outvoted: bool = False
     """Whether the answer has the result of one of its checks in place of its own."""
+    is_leader: bool = False
+    """Whether it is the check whose result the answer has."""
+    reused: bool = False
+    """Whether its result came from an earlier run."""
+    trail: list[str] = Field(default_factory=list)
+    """What it read, and how many rows each filter and join left."""
 
 
 class Usage(BaseModel):
@@ -153,6 +160,10 @@ class RunSummary(BaseModel):
     """The run before this one in its conversation."""
     checked: Checked = "unchecked"
     """Whether independent calculations gave the same results."""
+    name: str | None = None
+    """What the user calls it."""
+    rerun_of: str | None = None
+    """The run whose scripts it ran again."""
 
 
 class Source(BaseModel):
@@ -170,6 +181,8 @@ class Run(RunSummary):
     sources: list[Source] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     """For an answer in JSON, what an answer in Markdown would say at its end."""
+    definitions: list[str] = Field(default_factory=list)
+    """The user's standing definitions, from ASK.md, that the model was given."""
 
 
 class DeadLetter(BaseModel):

@@ -48,7 +48,7 @@ def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verd
     """Counts the votes for each result. One that `is_used` by other tasks or in files is never replaced."""
     groups = [[task]]
     for check in (one for one in checks if one.status == "succeeded" and not one.is_blank):
-        if group := next((group for group in groups if _gave_the_same(group[0], check)), None):
+        if group := next((group for group in groups if gave_the_same(group[0], check)), None):
             group.append(check)
         else:
             groups.append([check])
@@ -77,7 +77,7 @@ def _is_sound(task: TaskState) -> bool:
     return not task.doubts and not task.is_blank
 
 
-def _gave_the_same(first: TaskState, second: TaskState) -> bool:
+def gave_the_same(first: TaskState, second: TaskState) -> bool:
     """Whether two tasks agree. Their scripts show whether dict keys are data, and whether the order of rows matters."""
     results, codes = [first.result, second.result], [(task.final_code or "").casefold() for task in (first, second)]
     if all(isinstance(result, dict) and result for result in results):

@@ -21,6 +21,8 @@ class Attempt:
     """Whether no task needs it."""
     checked: TaskState | None = None
     """For a check, the task that it checks."""
+    upstream: Sequence[TaskState] = ()
+    """For a task that writes a file: every task that its needs came from, and those needs."""
 
 
 @dataclass
@@ -41,6 +43,9 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     wrote: str | None = None
+    trail: list[str] = field(default_factory=list)
+    digest: str | None = None
+    reused: bool = False
     step: Step | None = None
     """The cell that ran. If the task continues, `kept` is the part of the cell that joins its script."""
     kept: str | None = None

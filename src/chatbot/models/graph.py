@@ -50,6 +50,11 @@ class TaskGraph:
 
         return set(networkx.descendants(self._dag, task_id))
 
+    def ancestors(self, task_id: str) -> set[str]:
+        import networkx
+
+        return set(networkx.ancestors(self._dag, task_id))
+
     def _link(self, task_id: str, needs: Sequence[str]) -> None:
         self._dag.add_node(task_id)
         for need in needs:

@@ -14,7 +14,7 @@ from chatbot.models.tools import ToolSpec, spec_of
 
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
-    *("given_code", "original_code", "final_code", "unedited_code"),
+    *("given_code", "original_code", "final_code", "unedited_code", "aliases"),
 )
 Way = Literal["sql", "pandas", "plain", "another", "careful"]
 
@@ -136,6 +136,10 @@ class TaskState(TaskRun):
     """The part of each step's code that ran successfully. Its script begins with these."""
     way: Way | None = None
     """For a check, the method that it is told to use."""
+    aliases: dict[str, str] = Field(default_factory=dict)
+    """The name by which its script knows a need, where that is not the need's id."""
+    digest: str | None = None
+    """A hash of its script and of all that the script could read, if running it again would give the same."""
     is_taken_over: bool = False
     """Whether the main model does it, because a check disagreed with the cheap model's result."""
 
@@ -213,7 +217,10 @@ class TaskState(TaskRun):
 
     def report(self) -> TaskRun:
         """A snapshot of the public fields."""
-        return TaskRun.model_validate(vars(self) | {"error_history": [one.report() for one in self.error_history]})
+        failures = [one.report() for one in self.error_history]
+        return TaskRun.model_validate(
+            vars(self) | {"error_history": failures, "reused": self.reused or bool(self.reused_from)}
+        )
 
 
 class RunHead(RunSummary):
@@ -232,6 +239,13 @@ class RunHead(RunSummary):
     sources: list[Source] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     answer_schema: dict[str, Any] | None = None
+    definitions: list[str] = Field(default_factory=list)
+    may_use_model: bool = True
+    """False for a rerun, unless the user asked for the steps that need a model."""
+    changes: list[str] = Field(default_factory=list)
+    """For a rerun, notes on how its files differ from those that the scripts were written for."""
+    folders: list[str] = Field(default_factory=list)
+    """The folders and globs that were attached, so that a rerun finds the files that they hold by then."""
     turn: int = 1
     originals: dict[str, str] = Field(default_factory=dict)
     """Where each attached file came from."""
@@ -248,7 +262,9 @@ class RunHead(RunSummary):
 
     def report(self, tasks: list[TaskState]) -> Run:
         planned = [task.report() for task in sorted(tasks, key=lambda task: bool(task.checks)) if not task.item]
-        return Run(**dict(self.summary()), tasks=planned, sources=self.sources, notes=self.notes)
+        return Run(
+            **dict(self.summary()), tasks=planned, sources=self.sources, notes=self.notes, definitions=self.definitions
+        )
 
 
 class ModelCall(BaseModel):

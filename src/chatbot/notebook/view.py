@@ -9,10 +9,10 @@ from IPython.display import HTML, display
 from chatbot import events
 from chatbot.api.export import html
 from chatbot.api.export.svg import as_svg
-from chatbot.api.progress import RunProgress, checked, last_results, looks, spending
+from chatbot.api.progress import RunProgress, checked, looks, spending
 from chatbot.common.text import as_text, count, one_line, size
 from chatbot.models import Run, TaskRun
-from chatbot.models.tools import spec_of
+from chatbot.models.results import beside_answer, last_results
 
 _SECONDS_BETWEEN_DRAFTS = 0.15
 _MOST_NOTICES = 6
@@ -54,11 +54,7 @@ def _ending(run: Run) -> list[str]:
     own = [task for task in run.tasks if not task.reused_from]
     last = [task for task in last_results(run.tasks) if not task.reused_from]
     if isinstance(run.answer, str):
-        answer = [
-            html.markdown(run.answer),
-            *(html.table(task.result) for task in last if spec_of(task.tool).calculates and not task.is_outvoted),
-        ]
-        answer = answer[:1] if "<table" in answer[0] else answer
+        answer = [html.markdown(run.answer), *(html.table(task.result) for task in beside_answer(run))]
     else:
         values = [task.result for task in last] if run.answer is None else [run.answer]
         answer = [html.table(value) or f"<pre>{escape(as_text(value)[:5000])}</pre>" for value in values]
@@ -66,6 +62,7 @@ def _ending(run: Run) -> list[str]:
     return [
         *answer,
         *(html.file(Path(path)) for task in own for path in task.artifacts[:_MOST_FILES]),
+        html.account(run),
         *(_steps(task) for task in own if looks(task)),
         *(
             _aside(f"Task {t.id}: {one_line(f.message)} → {f.fix or f.strategy or 'dead'}")

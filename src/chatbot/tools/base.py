@@ -1,7 +1,7 @@
 """The interface of a tool, and the context that every tool of a run is given."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -50,6 +50,8 @@ class RunContext:
     cluster: ClusterConnection
     has_room: Callable[[int], bool]
     server: DatabaseServer | None = None
+    reusable: Mapping[str, tuple[str, TaskState]] = field(default_factory=dict)
+    """For a rerun: earlier runs' tasks by their digests, each with its run's id."""
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
 

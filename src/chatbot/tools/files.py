@@ -1,31 +1,23 @@
 """Reads and writes the user's files. A model chooses the paths, so they are restricted to the working folder."""
 
-import csv
 import hashlib
-import io
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from chatbot.common import system
 from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.text import size
+from chatbot.data import definitions
 from chatbot.data.attachments import is_visible_in
 from chatbot.data.file_set import FileSet
 from chatbot.data.profile import profile
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, read_text
 from chatbot.data.workspace import copy_file
-from chatbot.llm import previews
 from chatbot.models.attempt import Attempt, Outcome
-from chatbot.models.state import TaskState
 from chatbot.tools.base import RunContext
 from chatbot.tools.resolve_input import resolve_input
-
-_BINARY = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".xlsx", ".xls", ".docx", ".parquet", ".zip")
-FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
 
 
 class ReadFile:
@@ -36,8 +28,8 @@ class ReadFile:
         file_set, name = self._context.file_set_for(attempt), _path_in(self._context, attempt)
         try:
             if (known := self._known_as(name, file_set)) is None:
-                return self._read_from_folder(attempt, name)
-            return self._outcome(file_set, known)
+                return replace(self._read_from_folder(attempt, name), trail=[f"Read {name}"])
+            return replace(self._outcome(file_set, known), trail=[f"Read {known}"])
         except UsageError as error:
             raise TaskError("permanent", "FileError", str(error)) from error
 
@@ -89,7 +81,18 @@ class WriteFile:
     def run(self, attempt: Attempt) -> Outcome:
         name = _path_in(self._context, attempt)
         path = _inside(Path(self._context.head.working_folder), name, "Name a path inside it.")
-        content = self._content(path, attempt.needs)
+        if path.name.lower() == definitions.FILE.lower():
+            raise TaskError("permanent", "PathRefused", f"Only you can change {name}. Use `ask --remember TEXT`.")
+        from chatbot.tools.file_content import FileContent
+
+        maker = FileContent(self._context, attempt, path.name)
+        # A report holds the time at which it was made, so a repeat after a crash takes the copy from the first try.
+        kept = self._context.workspace.task_folder(attempt.task) / f"content-{attempt.task.round}"
+        content = maker.build()
+        if kept.is_file() and path.is_file() and path.read_bytes() == kept.read_bytes():
+            content = kept.read_bytes()
+        elif path.suffix.lower() in (".docx", ".pdf", ".xlsx"):
+            system.write_atomically(kept, content)
         try:
             if not path.exists():
                 system.write_atomically(path, content)
@@ -102,26 +105,8 @@ class WriteFile:
             if system.is_disk_full(error):
                 raise
             raise TaskError("permanent", "FileError", f"Cannot write {name}: {error.strerror}.") from error
-        return Outcome(result=str(path), artifacts=[str(path)], wrote=hashlib.sha256(content).hexdigest())
-
-    def _content(self, path: Path, needs: list[TaskState]) -> bytes:
-        suffix = path.suffix.lower()
-        made = self._context.workspace.files_of(need for need in needs if need.tool != "read_file")
-        alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
-        if source := made.get(path.name) or (alike[0] if len(alike) == 1 else None):
-            return source.read_bytes()
-        results = [need.result for need in needs]
-        if all(result is None for result in results):
-            raise TaskError("permanent", "NothingToWrite", f"No task gives a result to write to {path.name}.")
-        if suffix in _BINARY or any(isinstance(r, dict) and r.get("truncated") is True for r in results):
-            raise TaskError(
-                "permanent", "NothingToWrite", f"Only a python task can write {path.name}: have it save it."
-            )
-        if suffix == ".json":
-            return _as_json(results[0] if len(needs) == 1 else {need.id: need.result for need in needs}).encode()
-        if suffix in (".csv", ".tsv") and len(needs) == 1 and isinstance(results[0], list | dict):
-            return as_table(results[0], "," if suffix == ".csv" else "\t").encode()
-        return "\n\n".join(map(previews.result_text, needs)).encode()
+        wrote = hashlib.sha256(content).hexdigest()
+        return Outcome(result=str(path), artifacts=[str(path)], wrote=wrote, doubts=maker.doubts)
 
 
 def _path_in(context: RunContext, attempt: Attempt) -> str:
@@ -134,31 +119,3 @@ def _inside(folder: Path, name: str, remedy: str) -> Path:
     if "\0" in name or name.startswith("~") or not is_visible_in(folder / name, folder):
         raise TaskError("permanent", "PathRefused", f"{name} is hidden, a key, or outside the working folder. {remedy}")
     return (folder / name).resolve()
-
-
-def _as_json(value: Any) -> str:
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        try:
-            value = json.loads(value)
-        except ValueError:
-            return json.dumps(value, ensure_ascii=False) + "\n"
-    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-
-
-def as_table(value: list[Any] | dict[str, Any], delimiter: str) -> str:
-    rows: list[Any]
-    if isinstance(value, dict):
-        rows = [list(pair) for pair in value.items()]
-    elif value and all(isinstance(row, dict) for row in value):
-        columns = list(dict.fromkeys(name for row in value for name in row))
-        rows = [columns, *([row.get(name) for name in columns] for row in value)]
-    else:
-        rows = [row if isinstance(row, list) else [row] for row in value]
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: Any) -> Any:
-    """Escapes a CSV cell that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value

@@ -9,6 +9,7 @@ from typing import cast
 
 from chatbot.common import system
 from chatbot.common.errors import Deferred, Halt, ModelError, StoreError, TaskError
+from chatbot.common.tabular import tables_in
 from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Item, TaskState
@@ -47,9 +48,19 @@ class ToolRegistry:
             outcome.advised = [
                 one.lesson_id for one in attempt.task.own_failures[-1].suggestions if one.strategy == "retry"
             ]
+        if (
+            isinstance(error := outcome.error, TaskError)
+            and error.kind == "repairable"
+            and self._is_fixed(attempt.task)
+        ):
+            outcome.error, outcome.remedy = TaskError("permanent", error.label, str(error), detail=error.detail), None
         if isinstance(outcome.error, TaskError):
             self._consult_lessons(attempt.task, outcome, outcome.error)
         return outcome
+
+    def _is_fixed(self, task: TaskState) -> bool:
+        """Whether a task's script may not be repaired. A rerun must work its results out as they were before."""
+        return bool(self._context.head.rerun_of) and task.final_code is not None
 
     def _consult_lessons(self, task: TaskState, outcome: Outcome, error: TaskError) -> None:
         clues = outcome.clues
@@ -68,7 +79,9 @@ class ToolRegistry:
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
             if outcome.error is None and task.tool != "read_file" and not (task.item or task.checks):
-                outcome.artifacts += self._context.workspace.publish(outcome.files)
+                outcome.artifacts += self._context.workspace.publish(
+                    outcome.files | self._long_tables(attempt, outcome)
+                )
             return outcome
         except (TaskError, Deferred, Halt) as error:
             return Outcome(error=error)
@@ -76,6 +89,22 @@ class ToolRegistry:
             if system.is_disk_full(error):
                 return Outcome(error=StoreError("The disk is full. Make room, then resume."))
             raise
+
+    def _long_tables(self, attempt: Attempt, outcome: Outcome) -> dict[str, str]:
+        """Saves each table of a last result that is too long to be shown whole, unless its script saved one."""
+        task, workspace = attempt.task, self._context.workspace
+        has_data_file = any(not name.endswith(".png") for name in outcome.files)
+        if not (self._context.head.question and attempt.is_last and task.spec.calculates) or has_data_file:
+            return {}
+        stem, saved = "result-" + re.sub(r"[^\w-]", "_", task.id), dict[str, str]()
+        for table in (table for table in tables_in(outcome.result) if table.is_long):
+            name = f"{stem}{f'-{len(saved) + 1}' if saved else ''}.csv"
+            system.write_atomically(path := workspace.task_folder(task) / name, table.as_csv().encode(errors="replace"))
+            saved[name] = workspace.relative(path)
+        is_cut = isinstance(outcome.result, dict) and outcome.result.get("truncated") is True
+        return (
+            {f"{stem}.parquet": outcome.value_file} if is_cut and task.tool == "sql" and outcome.value_file else saved
+        )
 
     def _dispatch(self, attempt: Attempt) -> Outcome:
         task, context = attempt.task, self._context

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.common.errors import NotApproved, TaskError
-from chatbot.common.text import as_text, clip, one_line
+from chatbot.common.text import as_text, clip, count, one_line
 from chatbot.data import profile
 from chatbot.data.readers.records import read_parquet
 from chatbot.data.server import DatabaseServer
@@ -50,6 +50,7 @@ class Sql:
             is_final = error.label in ("ReadOnly", "NotOneQuery") and not task.has_models_script
             return replace(outcome, error=TaskError("permanent", error.label, str(error)) if is_final else error)
         self._describe(outcome, path, fetched.rows, task.input)
+        outcome.trail = [f"Queried {server.address}: {count(fetched.rows, 'row')}"]
         if fetched.is_cut:
             limit = f"the query's result was cut at the limit of {fetched.rows:,} rows (CHATBOT_DB_ROWS)"
             outcome.doubts.append(limit)

@@ -183,3 +183,21 @@ def test_steps_and_the_check_are_shown(model, monkeypatch, request):
     expect(page.locator(".turns footer")).to_contain_text("checked: agreed")
     page.locator(".node").first.click()
     expect(page.get_by_label("Task a", exact=True)).to_contain_text(re.compile("Step 1.*n is <b>21.*Code", re.DOTALL))
+
+
+def test_a_result_table_is_sorted_and_downloaded_and_a_definition_is_named(page, model):
+    press(page, "Definitions")
+    page.get_by_label("New definition").fill("<b>Net</b> of refunds")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Definitions", exact=True).locator("li")).to_have_text("<b>Net</b> of refunds")
+
+    model.on("plan", plan(script("a", "[{'who': 'Ann', 'sales': 900.0}, {'who': '=Bo', 'sales': 271215.0}]")))
+    model.on("answer", "Here they are.")
+    ask(page, "Sales?")
+    expect(page.get_by_label("How it was got")).to_contain_text("<b>Net</b> of refunds")
+    for order in (["900", "271,215"], ["271,215", "900"]):
+        press(page, "sales") if order[0] == "900" else page.locator("th[aria-sort] button").click()
+        expect(page.locator(".turns td.number")).to_have_text(order)
+    with page.expect_download() as download:
+        press(page, "↓ result-a.csv")
+    assert Path(download.value.path()).read_text() == "who,sales\nAnn,900.0\n'=Bo,271215.0\n"

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
-from chatbot.answer.prose import escaped, in_prose
 from chatbot.api.progress import checked, looks, spending
+from chatbot.common.prose import escaped, harmless
 from chatbot.common.text import as_text, clip, one_line, printable
 from chatbot.models import Run, TaskRun
+from chatbot.models.results import account, beside_answer, shown_tables
 
-_LONGEST_SHOWN = 5000
+_LONGEST_SHOWN, _MOST_ROWS = 5000, 100
 FILLS = {"succeeded": "#d7f2dd", "dead": "#fad9d7", "blocked": "#fcefc7", "running": "#d6e9fb", "pending": "#eeeeee"}
 
 
@@ -37,9 +38,10 @@ def as_markdown(run: Run) -> str:
     if run.answer is not None:
         parts += [
             "## Answer",
-            _harmless(run.answer) if isinstance(run.answer, str) else _fenced(as_text(run.answer), "json"),
+            harmless(run.answer) if isinstance(run.answer, str) else _fenced(as_text(run.answer), "json"),
         ]
-    parts += map(escaped, run.notes)
+    parts += [table.as_markdown(_MOST_ROWS) for task in beside_answer(run) for table in shown_tables(task)]
+    parts += [*map(escaped, run.notes), account_as_markdown(run)]
     if run.tasks:
         parts += [
             "## Tasks",
@@ -49,25 +51,24 @@ def as_markdown(run: Run) -> str:
     return printable("\n\n".join(filter(None, parts)))
 
 
+def account_as_markdown(run: Run) -> str:
+    lines = "\n".join(f"- {escaped(line)}" for line in account(run))
+    return lines and f"**How it was got:**\n\n{lines}"
+
+
 def _task(task: TaskRun) -> list[str]:
     parts = [f"### {escaped(one_line(task.id))}: {task.tool}, {task.status}", escaped(one_line(task.input, 2000))]
     parts += [f"- Failed: {escaped(one_line(failure.message, 500))}" for failure in task.error_history]
     for number, step in enumerate(looks(task), 1):
         parts += [f"Step {number}:", _fenced(step.code, "python"), _fenced(clip(step.output, _LONGEST_SHOWN))]
     parts += [_fenced(task.final_code, "python")] if task.final_code else []
-    for label, content in (
-        ("Printed", task.stdout.rstrip()),
-        ("Result", "" if task.result is None else as_text(task.result)),
-    ):
-        parts += [f"{label}:", _fenced(clip(content, _LONGEST_SHOWN))] if content else []
+    parts += ["Printed:", _fenced(clip(task.stdout.rstrip(), _LONGEST_SHOWN))] if task.stdout.strip() else []
+    if task.result is not None:
+        tables = [table.as_markdown(_MOST_ROWS) for table in shown_tables(task)]
+        parts += ["Result:", *(tables or [_fenced(clip(as_text(task.result), _LONGEST_SHOWN))])]
     return parts + [
         f"{'!' * path.endswith('.png')}[{escaped(Path(path).name)}]({quote(path)})" for path in task.artifacts
     ]
-
-
-def _harmless(answer: str) -> str:
-    """The answer's Markdown without HTML, and without pictures that a viewer would fetch."""
-    return in_prose(answer, lambda prose: re.sub(r"(?<!\\)(<(?!https?://)|!(?=\[))", r"\\\1", prose))
 
 
 def _fenced(text: str, language: str = "") -> str:

@@ -1,15 +1,17 @@
 """Answers and results as HTML. Text from a model, a page or a file stays text, and nothing is fetched."""
 
-import base64
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from markdown_it import MarkdownIt
 
-from chatbot.common.text import as_text, count, one_line, printable
+from chatbot.common.tabular import MOST_ROWS, tables_in
+from chatbot.common.text import one_line, printable
+from chatbot.data.writers.page import picture_html, table_html
+from chatbot.models import Run, results
 
-_MOST_ROWS, _MOST_COLUMNS = 15, 20
+_MOST_COLUMNS, _LONGEST_CELL = 30, 200
 _LARGEST_PICTURE = 10_000_000
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
@@ -18,34 +20,28 @@ def markdown(text: str) -> str:
     return str(_MARKDOWN.render(printable(text)))
 
 
-def table(value: Any) -> str:
-    """An HTML table of a list of rows or a dict; empty for any other value."""
-    if isinstance(value, dict) and len(value) > 1 and not any(isinstance(v, dict | list) for v in value.values()):
-        names, rows = [], [list(pair) for pair in value.items()]
-    elif isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-        names = list(value[0])[:_MOST_COLUMNS]
-        rows = [[row.get(name) for name in names] for row in value]
-    else:
-        return ""
-    head = f"<thead><tr>{''.join(f'<th>{_cell(name)}</th>' for name in names)}</tr></thead>" if names else ""
-    body = "".join(f"<tr>{''.join(f'<td>{_cell(cell)}</td>' for cell in row)}</tr>" for row in rows[:_MOST_ROWS])
-    cut = {"more row": len(rows) - _MOST_ROWS, "more column": len(value[0]) - _MOST_COLUMNS if names else 0}
-    more = "".join(f"<p>and {count(number, noun)}</p>" for noun, number in cut.items() if number > 0)
-    return f"<table>{head}<tbody>{body}</tbody></table>{more}"
+def table(value: Any, most_rows: int = MOST_ROWS) -> str:
+    """The tables in a value as HTML; empty if it has none."""
+    parts = []
+    for one in tables_in(value):
+        rows = [
+            [one_line(cell, _LONGEST_CELL) for cell in row]
+            for row in [one.names[:_MOST_COLUMNS], *one.texts(most_rows, _MOST_COLUMNS)]
+        ]
+        parts += [f"<h4>{escape(one.title)}</h4>"] if one.title else []
+        parts.append(table_html(rows, list(map(one.is_numeric, range(len(rows[0]))))))
+        parts += [f"<p>and {more}</p>"] if (more := one.left_out(most_rows, _MOST_COLUMNS)) else []
+    return printable("".join(parts))
 
 
-def file(path: Path) -> str:
+def account(run: Run) -> str:
+    lines = "".join(f"<li>{escape(printable(line))}</li>" for line in results.account(run))
+    return lines and f"<p><strong>How it was got</strong></p><ul>{lines}</ul>"
+
+
+def file(path: Path, shown_as: str = "") -> str:
     """A plot as a picture; for anything else, its path."""
-    caption = f"<p>Saved <code>{escape(str(path))}</code></p>"
+    caption = f"<p>Saved <code>{escape(shown_as or str(path))}</code></p>"
     if path.suffix.lower() != ".png" or not path.is_file() or path.stat().st_size > _LARGEST_PICTURE:
         return caption
-    data = base64.b64encode(path.read_bytes()).decode()
-    return (
-        f'<img src="data:image/png;base64,{data}" alt="{escape(path.name)}" style="max-width:min(100%,560px)">{caption}'
-    )
-
-
-def _cell(value: Any) -> str:
-    return (
-        "" if value is None else escape(f"{value:.10g}" if isinstance(value, float) else one_line(as_text(value), 80))
-    )
+    return picture_html(path).replace("<img", '<img style="max-width:min(100%,640px)"', 1) + caption

@@ -40,9 +40,7 @@ def _edge(start: tuple[int, int], end: tuple[int, int]) -> str:
 
 
 def _box(task: TaskRun, place: tuple[int, int], activity: str | None) -> str:
-    state = (
-        "reused" if task.reused_from else "healed" if task.status == "succeeded" and task.retry_count else task.status
-    )
+    state = "reused" if task.reused else "healed" if task.status == "succeeded" and task.retry_count else task.status
     result = "" if task.result is None else as_text(task.result)
     goal = task.input or task.final_code or ""
     lines = [

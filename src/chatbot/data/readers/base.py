@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 from chatbot.common.cache import Cache
 from chatbot.common.config import Settings
 from chatbot.common.text import folded
+from chatbot.data.readers.cells import Row
 
 HEAD_ROWS = 5
 FILE = "\0"
@@ -109,6 +110,9 @@ class Table:
     """What a model should know of it beside its columns: its keys, or its title and page."""
     places: Mapping[int, str] = field(default_factory=dict)
     """The columns' names, by their positions among the file's cells."""
+    header: Row | None = None
+    left_out: Sequence[Row] = ()
+    """The rows of the file that are neither its header nor its data."""
     member: str | None = None
     """In an archive, the file that holds it."""
 
@@ -145,6 +149,12 @@ class Reading:
         own = [table.sheet] if table.sheet and self.format not in DOCUMENTS else []
         names = [*[stem] * is_default, *own, *([f"{stem}_{table.sheet}"] if table.sheet else [])]
         return list(dict.fromkeys([*names, *(re.sub(r"\W", "_", one) for one in names)]))
+
+    @property
+    def is_for_counting(self) -> bool:
+        """Whether it is data rather than prose: a table, a log, or a document that is mostly tables."""
+        in_tables = sum(len(table.cells or "") for table in self.tables)
+        return self.is_table or bool(self.summary) or in_tables > len(self.text or "") / 2
 
     @property
     def is_table(self) -> bool:

@@ -29,6 +29,7 @@ def table_of_grid(grid: Grid, reader: str, options: dict[str, str]) -> Table:
         grid.notes,
         places={one.place: one.name for one in grid.fields},
     )
+    table = replace(table, header=grid.frame.header, left_out=grid.frame.left_out)
     return replace(table, duplicate_rows=grid.tally.duplicate_rows, is_sampled=grid.tally.is_partial)
 
 

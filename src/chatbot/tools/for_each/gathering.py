@@ -10,14 +10,16 @@ from typing import Any
 
 from chatbot.common import system
 from chatbot.common.errors import TaskError
+from chatbot.common.tabular import as_csv
 from chatbot.common.text import count, one_line
 from chatbot.data.workspace import Workspace
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
-from chatbot.tools.files import as_table
 
 _LARGEST_RESULT = 20_000_000
 _MOST_NOTES = 50
+_READ = re.compile(r"Read (.+?)(?:: ([\d,]+) rows?)?")
+_NARROWED = re.compile(r"(.+): ([\d,]+) of ([\d,]+) rows? left")
 
 
 def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outcome:
@@ -33,15 +35,30 @@ def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outc
     outcome.pages = {url: text for item in done for url, text in item.pages.items()}
     outcome.artifacts = [path for item in done for path in item.artifacts]
     outcome.notes = list(dict.fromkeys(note for item in done for note in item.notes))[:_MOST_NOTES]
+    outcome.trail, outcome.reused = _trail(done), bool(done) and all(item.reused for item in items)
     is_too_large = sum(len(json.dumps(result)) for result in results) > _LARGEST_RESULT
     if is_too_large or any(item.value_file for item in done):
         outcome.value_file = workspace.relative(_bundle(items, results, workspace.folder, folder))
     if is_too_large:
         outcome.result = {"truncated": True, "length": len(results), "preview": one_line(json.dumps(results[0]), 2000)}
     elif wants_table and any(result is not None for result in results):
-        system.write_atomically(table := folder / "results.csv", as_table(_rows(items, results), ",").encode())
+        system.write_atomically(table := folder / "results.csv", as_csv(_rows(items, results)).encode())
         outcome.files.setdefault(table.name, workspace.relative(table))
     return outcome
+
+
+def _trail(items: Sequence[TaskState]) -> list[str]:
+    """The items' steps, with the rows of like steps added up."""
+    reads = {found[1]: found[2] for item in items for step in item.trail if (found := _READ.fullmatch(step))}
+    rows = sum(int((number or "0").replace(",", "")) for number in reads.values())
+    left: dict[str, list[int]] = {}
+    for found in filter(None, (_NARROWED.fullmatch(step) for item in items for step in item.trail)):
+        sums = left.setdefault(found[1], [0, 0])
+        sums[:] = [total + int(number.replace(",", "")) for total, number in zip(sums, found.groups()[1:], strict=True)]
+    read = f"Read {count(len(reads), 'file')} ({one_line(', '.join(reads), 80)})" + f": {count(rows, 'row')}" * bool(
+        rows
+    )
+    return [read] * bool(reads) + [f"{what}: {a:,} of {count(b, 'row')} left" for what, (a, b) in left.items()][:10]
 
 
 def _files(items: Sequence[TaskState]) -> dict[str, str]:

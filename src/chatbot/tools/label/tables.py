@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.common.errors import TaskError
+from chatbot.common.tabular import FORMULA
 from chatbot.common.text import count
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.tools.base import RunContext
-from chatbot.tools.files import FORMULA
 from chatbot.tools.label.design import Job
 from chatbot.tools.python.errors import diagnose
 from chatbot.tools.python.loading import loadable
@@ -65,6 +65,10 @@ def with_labels(context: RunContext, attempt: Attempt, job: Job, labels: list[An
     outcome = Outcome(result=execution.report.result, result_type="DataFrame", profile=summary)
     outcome.files = {name: relative(path) for name, path in execution.files.items()}
     outcome.value_file = relative(execution.value_file) if execution.value_file else None
+    outcome.trail = [
+        *execution.report.trail[:1],
+        f"The model labelled {count(facts['rows'] - facts['unlabelled'], 'row')}",
+    ]
     outcome.doubts = [f"{facts['unlabelled']:,} of the rows got no label"] if facts["unlabelled"] else []
     outcome.notes = [f"These labels are the model's judgement, and {name} has each row's. {counted}."]
     return outcome

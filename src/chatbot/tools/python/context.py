@@ -187,7 +187,7 @@ def _add_file(
 ) -> None:
     argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
     # Beside a document's tables, a small model would be lost in its text.
-    is_about_tables = any(profile.relevance(table, goal) >= 1 for table in reading.tables)
+    is_about_tables = reading.is_for_counting or any(profile.relevance(table, goal) >= 1 for table in reading.tables)
     if not reading.tables or (reading.format in _TEXT_FIRST and not (data.is_brief and is_about_tables)):
         room //= 2 if reading.tables else 1
         _add_text(data, argument, stem, reading, goal, room, is_wanted=is_wanted)

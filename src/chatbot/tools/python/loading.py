@@ -21,7 +21,7 @@ _LOADS = r"\b(load|tables|read_csv|read_table|read_excel)\b"
 def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
     """The reading instructions, by file. Only files that the code may load are read."""
     known: dict[str, Any] = {}
-    for name in _used(code, file_set) if re.search(_LOADS, code) or re.search(r"\bsql\b", code) else []:
+    for name in files_used(code, file_set) if re.search(_LOADS, code) or re.search(r"\bsql\b", code) else []:
         try:
             known[name] = _instructions(name, _read_for(code, name, file_set), file_set)
         except UsageError as error:
@@ -65,7 +65,7 @@ def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[s
     if not re.search(r"\b(load|tables|sql)\(" if is_users_own else rf"{_LOADS}\(|\bsql\(", code):
         return []
     found, used = [], {}
-    for name in (name for name in _used(code, file_set) if name not in file_set.made):
+    for name in (name for name in files_used(code, file_set) if name not in file_set.made):
         with suppress(UsageError):
             reading = file_set.read(name, in_full=format_by_name(Path(name)) == "image")
             found += [f"{name}: {note.text}" for note in reading.notes if note.is_doubt]
@@ -98,7 +98,7 @@ def _notes_on(table: Table, code: str) -> list[str]:
     return notes
 
 
-def _used(code: str, file_set: FileSet) -> list[str]:
+def files_used(code: str, file_set: FileSet) -> list[str]:
     """The files that the code names; all of them, if it computes a file name."""
     names = list(file_set.paths)
     if re.search(r"""(?<![\w.])(?:load\b|tables(?=\())(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):

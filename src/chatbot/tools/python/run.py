@@ -18,8 +18,9 @@ from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.tools.base import RunContext
-from chatbot.tools.python import cells, charts, check
+from chatbot.tools.python import cells, charts, check, reuse
 from chatbot.tools.python.errors import clues_to, diagnose
+from chatbot.tools.python.formulas import formula_notes
 from chatbot.tools.python.generate import CodeGenerator
 from chatbot.tools.python.loading import loadable, reading_notes
 from chatbot.tools.python.packages import Installer
@@ -29,6 +30,7 @@ from chatbot.tools.sandbox.report import Crash
 from chatbot.tools.sandbox.script import Execution, Input, Script
 
 _LONGEST_OUTPUT, _LONGEST_RESULT_SHOWN = 20_000, 500
+_LONGEST_TRAIL = 30
 _FILE_NAME = re.compile(r"\w\.[a-z]{2,7}\b")
 
 
@@ -111,15 +113,27 @@ class Python:
             refusal = NotApproved(f"The script of task {task.id} was not approved, so it did not run.")
             return Outcome(error=refusal) if outcome.kept else replace(outcome, error=refusal)
         inputs, item = self._inputs(attempt, code)
-        script = Script(code, inputs, file_set.paths, task.given_code is None, loadable(code, file_set), item)
+        script = Script(code, inputs, file_set.paths, task.given_code is None, item=item)
+        outcome.digest = None if outcome.kept else reuse.digest_of(context, script, file_set)
+        if earlier := reuse.reused(context, attempt, outcome.digest):
+            return earlier
+        script = replace(script, loadable=loadable(code, file_set))
         if outcome.kept:
             return self._look(attempt, script, outcome.kept)
+        return self._run_whole(attempt, script, outcome, file_set, is_users_own=is_users_own)
+
+    def _run_whole(
+        self, attempt: Attempt, script: Script, outcome: Outcome, file_set: FileSet, *, is_users_own: bool
+    ) -> Outcome:
+        task, context, code = attempt.task, self._context, script.code
         if execution := self._run(attempt, script, outcome):
             self._fill(outcome, script, execution)
         # Items are not checked, since an odd result is normal for a single one.
         if execution and outcome.error is None and task.has_models_script and not task.item:
             check.check(context, task, outcome, execution, file_set)
             charts.review(context, attempt, outcome)
+        if execution and not is_users_own:
+            outcome.notes += formula_notes(execution.files, code, attempt.needs, file_set)
         if outcome.error is None:
             self._describe(task, outcome, file_set, is_users_own=is_users_own)
         elif isinstance(error := outcome.error, TaskError):
@@ -179,19 +193,23 @@ class Python:
     def _inputs(self, attempt: Attempt, code: str) -> tuple[dict[str, Input], Input | None]:
         """The needs' results, and the item. An item is not handed the whole list unless its code may want it."""
         folder, task = self._context.workspace.folder, attempt.task
-        inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in attempt.needs}
-        for need in (need for need in attempt.needs if need.can_go_by_item and need.by_item in code):
+        needs = [
+            need.model_copy(update={"id": task.aliases[need.id]}) if need.id in task.aliases else need
+            for need in attempt.needs
+        ]
+        inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in needs}
+        for need in (need for need in needs if need.can_go_by_item and need.by_item in code):
             inputs[need.by_item] = replace(inputs[need.id], keys=need.shared.names)
         if task.item is None:
             return inputs, None
-        source = next((need for need in attempt.needs if need.id == task.source), None)
+        source = next((need for need in needs if need.id == task.aliases.get(task.source or "", task.source)), None)
         # Of a source with items, each has a file of its own; but those of an earlier turn were left there.
         is_one_file = source and (not source.items or is_from_earlier_turn(source))
         is_indexed = source and is_one_file and source.result_type in ("list", "tuple", "dict")
         item = Input(task.item.value, inputs[source.id].value_file if source and is_indexed else None, task.item.index)
         item = Input(task.item.value, folder / task.item.value_file) if task.item.value_file else item
-        if task.source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(task.source)}['"]))""", code):
-            inputs = {name: given for name, given in inputs.items() if name != task.source}
+        if source and not re.search(rf"""inputs\b(?!\[['"](?!{re.escape(source.id)}['"]))""", code):
+            inputs = {name: given for name, given in inputs.items() if name != source.id}
         return inputs, item
 
     def _run(self, attempt: Attempt, script: Script, outcome: Outcome) -> Execution | None:
@@ -212,6 +230,7 @@ class Python:
         outcome.files = {name: relative(path) for name, path in execution.files.items()}
         outcome.value_file = relative(execution.value_file) if execution.value_file else None
         outcome.result, outcome.result_type = execution.report.result, execution.report.result_type
+        outcome.trail = [one_line(step, 300) for step in execution.report.trail[:_LONGEST_TRAIL]]
         if outcome.result_type is None and (printed := outcome.stdout.strip()):
             outcome.result = _as_value(printed) if script.lenient else printed
         elif outcome.result_type is None and script.lenient and not outcome.files:

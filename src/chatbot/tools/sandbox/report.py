@@ -38,6 +38,8 @@ class Report(BaseModel):
     findings: list[tuple[str, str]] = Field(default_factory=list)
     """Signs that a filter, a join or a read went wrong, each a label and a sentence; see `child/evidence.py`."""
     has_read_data: bool = False
+    trail: list[str] = Field(default_factory=list)
+    """What it read, and what its filters and joins left; see `child/trail.py`."""
     lines_done: int = 0
     """For a cell, the last line of the last statement that ran to its end."""
 

@@ -7,7 +7,20 @@ import typer
 
 import chatbot
 from chatbot.common.errors import UsageError, lacking_extra
-from chatbot.ui.cli.options import APP, MODEL, READING, RUNNING, Files, Json, Options, RunId, SchemaFile, taking
+from chatbot.ui.cli.options import (
+    APP,
+    MODEL,
+    READING,
+    RERUNNING,
+    RUNNING,
+    STARTING,
+    Files,
+    Json,
+    Options,
+    RunId,
+    SchemaFile,
+    taking,
+)
 from chatbot.ui.cli.ray_commands import RAY
 
 QUESTION = typer.Typer(**APP)
@@ -23,13 +36,16 @@ _DeadTask = Annotated[str | None, typer.Argument(metavar="[TASK]", help="By defa
 
 
 @QUESTION.command()
-@taking(RUNNING)
+@taking(STARTING)
 def question(
     options: Options,
     words: Annotated[list[str] | None, typer.Argument(metavar="QUESTION", help="What you want to know.")] = None,
     file: Files = None,
     continues: Annotated[bool, typer.Option("--continue", "-c", help="Go on from the last conversation.")] = False,
     schema: SchemaFile = None,
+    remember: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Add a standing definition to ASK.md, and show them all.")
+    ] = None,
     as_json: Json = False,
 ) -> int:
     """Answers a question by planning tasks and running them in parallel. Piped input is attached to it.
@@ -40,7 +56,8 @@ def question(
 
     * `ask plan QUESTION`, `ask run PLAN.json|SCRIPT.py`: read a plan, and run one
     * `ask preview FILE`: how a file is read
-    * `ask history`, `ask show [RUN]`: past runs
+    * `ask history`, `ask show [RUN]`, `ask name-run NAME [RUN]`: past runs
+    * `ask rerun [RUN] -f FILE`: the same scripts on new data, with no model
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
     * `ask serve`: the workbench, in a browser
@@ -49,9 +66,14 @@ def question(
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
     * `ask completion`: a completion script for your shell
     """
-    from chatbot.ui.cli import piped
+    from chatbot.ui.cli import output, piped, reports
     from chatbot.ui.cli.session import TerminalSession
 
+    if remember is not None:
+        with chatbot.Chatbot(**options) as bot:
+            definitions = bot.remember(remember) if remember.strip() else bot.definitions()
+        if words is None:
+            return output.report(definitions, reports.definitions, as_json)
     if words is None:
         from chatbot.ui.cli.repl.loop import converse
 
@@ -90,7 +112,7 @@ def plan(
 
 
 @COMMANDS.command()
-@taking(RUNNING)
+@taking(STARTING)
 def run(
     options: Options,
     path: Annotated[str, typer.Argument(metavar="PLAN.json|SCRIPT.py")],
@@ -117,6 +139,39 @@ def resume(options: Options, run_id: RunId = None, as_json: Json = False) -> int
 
     with TerminalSession(options, as_json=as_json) as session:
         return session.watch(lambda: session.bot.resume(run_id))
+
+
+@COMMANDS.command()
+@taking(RERUNNING)
+def rerun(
+    options: Options,
+    run_id: RunId = None,
+    file: Annotated[
+        list[str] | None,
+        typer.Option("--file", "-f", metavar="[NAME=]PATH", help="A file or folder in place of an earlier one."),
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no result, even where nothing has changed.")] = False,
+    with_model: Annotated[bool, typer.Option("--with-model", help="Also run the steps that need a model.")] = False,
+    as_json: Json = False,
+) -> int:
+    """Runs a run's final scripts again, on its files as they are now, and calls no model."""
+    from chatbot.ui.cli import piped
+    from chatbot.ui.cli.session import TerminalSession
+
+    with (
+        TerminalSession(options, as_json=as_json) as session,
+        piped.attached(file or [], options, unasked=False) as files,
+    ):
+        return session.watch(lambda: session.bot.rerun(run_id, files, fresh=fresh, with_model=with_model))
+
+
+@COMMANDS.command("name-run")
+def name_run(name: Annotated[str, typer.Argument(metavar="NAME")], run_id: RunId = None, as_json: Json = False) -> int:
+    """Names a run; by default the latest. The name can be used in place of its id, and keeps it from being pruned."""
+    from chatbot.ui.cli import output
+
+    with chatbot.Chatbot() as bot:
+        return output.report(bot.name(name, run_id), lambda run: [f"Run {run.run_id} is named {name}."], as_json)
 
 
 @COMMANDS.command()
@@ -156,20 +211,25 @@ def show(
     run_id: RunId = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print it as a Markdown document.")] = False,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Print its graph in Mermaid.")] = False,
+    html: Annotated[bool, typer.Option("--html", help="Print it as one page, with all its evidence.")] = False,
+    notebook: Annotated[bool, typer.Option("--notebook", help="Print it as a Jupyter notebook that runs.")] = False,
     as_json: Json = False,
 ) -> int:
     """Shows one run in full; by default the latest."""
     from chatbot.ui.cli import output, reports
 
-    if markdown + mermaid + as_json > 1:
-        raise UsageError("Choose one of --markdown, --mermaid and --json.")
+    if markdown + mermaid + html + notebook + as_json > 1:
+        raise UsageError("Choose one of --markdown, --mermaid, --html, --notebook and --json.")
     with chatbot.Chatbot() as bot:
+        if notebook:
+            print(bot.notebook(run_id), end="")
+            return 0
         run = bot.show(run_id)
-    if not (markdown or mermaid):
+    if not (markdown or mermaid or html):
         return output.report(run, reports.run_in_full, as_json)
-    from chatbot.api.export import documents
+    from chatbot.api.export import documents, page
 
-    print(documents.as_markdown(run) if markdown else documents.as_mermaid(run))
+    print((page.as_page if html else documents.as_markdown if markdown else documents.as_mermaid)(run))
     return 0
 
 

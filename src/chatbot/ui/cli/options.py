@@ -20,7 +20,9 @@ Files = Annotated[
         "--file", "-f", metavar="PATH", help="Attach a file, folder or glob; repeatable. `-` waits for standard input."
     ),
 ]
-RunId = Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start.", show_default=False)]
+RunId = Annotated[
+    str | None, typer.Argument(metavar="[RUN]", help="A run's name, its id, or the start of that.", show_default=False)
+]
 SchemaFile = Annotated[
     str | None, typer.Option("--schema", metavar="FILE", help="Give the answer as JSON that fits this JSON schema.")
 ]
@@ -81,6 +83,10 @@ RUNNING = (
         "no_sandbox": _option(bool, "Risks", "Run code with access to all that you have.", "--no-sandbox"),
     }
 )
+STARTING = RUNNING | {
+    "name": _option(str, None, "A name for the run, to use in place of its id.", "--name", metavar="NAME")
+}
+RERUNNING = {name: option for name, option in STARTING.items() if name not in ("effort", "replans")}
 RISKS = ("allow_network", "allow_any_package", "no_sandbox")
 
 

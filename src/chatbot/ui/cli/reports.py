@@ -10,8 +10,10 @@ from rich.text import Text
 
 from chatbot.api.export import attempts
 from chatbot.api.progress import looks, progress, remarks
+from chatbot.common.tabular import tables_in
 from chatbot.common.text import as_text, clip, count, one_line, size
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
+from chatbot.models.tools import spec_of
 from chatbot.ui.cli import widgets
 from chatbot.ui.cli.output import markdown, text
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from chatbot.api.model_list import ListedModel
 
 Parts = Iterator[RenderableType]
-_LONGEST_SHOWN = 3000
+_LONGEST_SHOWN, _MOST_ROWS = 3000, 100
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 
 
@@ -40,6 +42,9 @@ def history(runs: list[RunSummary]) -> Parts:
     grid = table("Run", "Started", "Status", "Time", "Question")
     for run in runs:
         question = text(one_line(run.question, 100)) if run.question else text("(a plan or a script)", "dim")
+        question = (
+            text("Rerun: " * bool(run.rerun_of), "dim") + text(f"[{run.name}] " * bool(run.name), "cyan") + question
+        )
         status = text(run.status, widgets.COLOURS[run.status])
         started = f"{run.started_at.astimezone():%Y-%m-%d %H:%M}"
         grid.add_row(run.run_id, started, status, widgets.duration(run.seconds), question)
@@ -58,6 +63,7 @@ def run_in_full(run: Run) -> Parts:
         answer = markdown(run.answer) if isinstance(run.answer, str) else text(as_text(run.answer))
         yield from ("", Rule("Answer", align="left", style="dim"), answer)
     yield from (text(note, "yellow") for note in run.notes)
+    yield from widgets.account(run)
     if run.error:
         yield from ("", text(run.error, "red"))
     yield from ("", text(widgets.footer(run), "dim"))
@@ -82,10 +88,13 @@ def _task_in_full(task: TaskRun) -> Parts:
     if task.items:
         yield text(f"Items: {progress(task.items)}", "bold")
         yield from (text(problem, "red") for problem in task.items.problems)
-    result = "" if task.result is None else as_text(task.result)
+    yield from (text(line, "dim") for line in task.trail)
+    tables = tables_in(task.result) if spec_of(task.tool).calculates or task.tool == "label" else []
+    result = "" if task.result is None or tables else as_text(task.result)
     for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
         if content:
             yield Text.assemble((f"{label}: ", "bold"), text(clip(content, _LONGEST_SHOWN)))
+    yield from (widgets.result_table(one, _MOST_ROWS) for one in tables)
     yield from (text(note, "yellow") for note in remarks(task))
     if task.status == "blocked":
         yield text(task.error or "", "yellow")
@@ -115,6 +124,11 @@ def dead_letters(letters: list[DeadLetter]) -> Parts:
         grid.add_row(letter.run_id, *map(text, cells))
     yield grid
     yield text("ask show RUN, ask dlq retry RUN [TASK], ask dlq drop RUN [TASK]", "dim")
+
+
+def definitions(texts: list[str]) -> Parts:
+    yield "Every question here is given these, from ASK.md:" if texts else "There are no standing definitions yet."
+    yield from (text(f"- {one}") for one in texts)
 
 
 def pruned(runs: list[RunSummary]) -> Parts:

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from rich.console import Console
 
-from chatbot.api.progress import last_results, progress, remarks
+from chatbot.api.export.documents import account_as_markdown
+from chatbot.api.progress import progress, remarks
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Run, TaskRun
+from chatbot.models.results import account, beside_answer, last_results, shown_tables
 from chatbot.ui.cli import output, pictures, widgets
 from chatbot.ui.cli.options import RISKS, Options
 
-_MOST_FILES = 20
+_MOST_FILES, _MOST_ROWS = 20, 200
 
 
 def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
     is_json = has_schema or not isinstance(run.answer, str | None)
     if is_json and (run.answer is not None or run.status == "succeeded"):
         output.print_json(run.answer)
-    elif run.answer and console.is_terminal:
-        console.print(output.markdown(run.answer))
     elif run.answer:
-        output.say(console, run.answer)
+        _print_answer(console, run)
     elif run.status != "interrupted" and not is_json:
         _print_last_results(console, run)
     if files := [path for task in run.tasks if not task.reused_from for path in task.artifacts]:
@@ -35,6 +35,18 @@ def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
             output.say(target, f"and {len(files) - _MOST_FILES:,} more in {os.path.commonpath(files)}")
 
 
+def _print_answer(console: Console, run: Run) -> None:
+    """Prints the answer, its tables and how it was got: drawn on a terminal, and otherwise as Markdown."""
+    tables = [table for task in beside_answer(run) for table in shown_tables(task)]
+    if not console.is_terminal:
+        parts = [run.answer, *(table.as_markdown() for table in tables), account_as_markdown(run)]
+        output.say(console, "\n\n".join(filter(None, parts)))
+        return
+    console.print(output.markdown(run.answer))
+    for part in [*(part for table in tables for part in ("", widgets.result_table(table))), *widgets.account(run)]:
+        console.print(part)
+
+
 def print_status(console: Console, run: Run, options: Options, hint: str | None) -> None:
     program = f"python {shlex.quote(sys.argv[0])}" if sys.argv[0].endswith("ask.py") else "ask"
     flags = "".join(f" --{name.replace('_', '-')}" for name in RISKS if options.get(name))
@@ -43,6 +55,8 @@ def print_status(console: Console, run: Run, options: Options, hint: str | None)
     of_tasks = [note for task in run.tasks if not task.checks for note in remarks(task)] if run.answer is None else []
     for note in dict.fromkeys([*run.notes, *of_tasks]):
         output.say(console, note, "yellow")
+    for line in [] if isinstance(run.answer, str) else account(run):
+        output.say(console, line, "dim")
     if run.tasks or not run.error:
         output.say(console, ("\n" if console.is_terminal else "") + widgets.footer(run), "dim")
     if run.error:
@@ -66,7 +80,10 @@ def _problem(task: TaskRun) -> str:
 def _print_last_results(console: Console, run: Run) -> None:
     """Prints the results that no other task used, for a run that has no answer."""
     for task in last_results(run.tasks):
-        result = "" if task.result is None else as_text(task.result)
+        tables = shown_tables(task) if console.is_terminal else []
+        result = "" if task.result is None or tables else as_text(task.result)
         printed = task.stdout.rstrip()
         if shown := "\n".join(filter(None, [printed, "" if result == printed.strip() else result])):
             output.say(console, shown if sum(not one.checks for one in run.tasks) == 1 else f"{task.id}: {shown}")
+        for table in tables:
+            console.print(widgets.result_table(table, _MOST_ROWS))

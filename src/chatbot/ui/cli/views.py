@@ -72,7 +72,7 @@ class PlainView:
                 )
             case events.TaskChanged(task) if task.status == "running" and not task.error:
                 self._line(task.id, f"{widgets.tool(task)} is running: {widgets.goal(task)}")
-            case events.TaskChanged(task) if task.reused_from:
+            case events.TaskChanged(task) if task.reused:
                 self._line(task.id, f"is reused: {outcome(task)}")
             case events.TaskChanged(task) if task.status not in ("pending", "running"):
                 timing = f" ({widgets.timing(task)})" if task.ended_at else ""

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from rich.console import RenderableType
+from rich import box
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from chatbot.api.progress import checked, most_urgent, outcome, progress, spending
+from chatbot.common.tabular import MOST_COLUMNS, MOST_ROWS, Tabular
 from chatbot.common.text import count, one_line, printable
-from chatbot.models import Failure, Items, RunSummary, TaskRun
+from chatbot.models import Failure, Items, Run, RunSummary, TaskRun, results
 from chatbot.ui.cli.output import text
 
 COLOURS = {
@@ -43,7 +45,7 @@ def tool(task: TaskRun) -> str:
 
 def timing(task: TaskRun) -> str:
     """How long it took, and how many retries."""
-    if task.reused_from:
+    if task.reused:
         return "reused"
     parts = []
     if task.started_at and (task.ended_at or task.status == "running"):
@@ -113,3 +115,19 @@ def _bar(items: Items, activity: str | None, *, plain: bool) -> Text:
     done, left = ("#", "-") if plain else ("━", "─")
     words = ", ".join(filter(None, [progress(items), activity]))
     return Text.assemble((done * filled, "cyan"), (left * (_BAR - filled), "dim"), text(f" {one_line(words)}", "dim"))
+
+
+def result_table(table: Tabular, most_rows: int = MOST_ROWS) -> RenderableType:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold")
+    for place, name in enumerate(table.names[:MOST_COLUMNS]):
+        is_numeric = table.is_numeric(place)
+        grid.add_column(text(name), justify="right" if is_numeric else "left", overflow="fold")
+    for row in table.texts(most_rows, MOST_COLUMNS):
+        grid.add_row(*(text(one_line(cell, 200)) for cell in row))
+    more = table.left_out(most_rows)
+    return Group(*[text(table.title, "bold")] * bool(table.title), grid, *[text(f"and {more}", "dim")] * bool(more))
+
+
+def account(run: Run) -> list[RenderableType]:
+    lines = [text(f"  {line}", "dim") for line in results.account(run)]
+    return ["", text("How it was got", "bold dim"), *lines] if lines else []

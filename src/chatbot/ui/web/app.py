@@ -17,7 +17,7 @@ from chatbot.common.errors import ChatbotError, UsageError
 from chatbot.common.redaction import redact
 from chatbot.common.text import well_formed
 from chatbot.ui.web.guard import Guard
-from chatbot.ui.web.routes import code, files, page, records, running
+from chatbot.ui.web.routes import code, definitions, files, page, records, running
 from chatbot.ui.web.worker import SessionBusy, Worker
 
 _STATIC = Path(__file__).with_name("static")
@@ -30,7 +30,7 @@ def create_app(worker: Worker, token: str, names: Collection[str]) -> ASGIApp:
     # FastAPI's own pages of documentation load from a CDN.
     app = FastAPI(title="ask", version="1", docs_url=None, redoc_url=None)
     app.state.worker = worker
-    for module in (running, code, files, records, page):
+    for module in (running, code, files, records, definitions, page):
         # The guard checks the token. This only says so in the OpenAPI document.
         app.include_router(module.router, dependencies=[Depends(HTTPBearer(auto_error=False))])
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -8,11 +8,12 @@ from chatbot.api.export import attempts, html
 from chatbot.api.progress import checked, looks, outcome, progress, remarks, spending
 from chatbot.common.text import as_text, clip, one_line, printable
 from chatbot.models import Run, TaskRun
+from chatbot.models.results import account
 from chatbot.models.state import is_from_earlier_turn
 
 View = dict[str, Any]
 _LONGEST_RESULT = 20_000
-_MOST_FILES = 200
+_MOST_FILES, _MOST_ROWS = 200, 500
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif")
 
 
@@ -22,6 +23,7 @@ def run_view(run: Run) -> View:
     return run.model_dump(mode="json", exclude={"tasks", "answer", "sources"}) | {
         "answer_html": html.markdown(answer or ""),
         "checked_text": checked(run),
+        "account": list(map(printable, account(run))),
         "usage_text": " · ".join([*spending(run.usage), run.model]) if run.usage.calls else "",
         "tasks": [
             task_view(task, run.run_id, place) | {"is_last": not (task.id in used or task.checks or task.is_outvoted)}
@@ -46,7 +48,7 @@ def task_view(task: TaskRun, run_id: str, place: int) -> View:
         "outcome": outcome(task),
         "progress": task.items and progress(task.items),
         "seconds": (ended - task.started_at).total_seconds() if ended and task.started_at else None,
-        "is_reused": bool(task.reused_from),
+        "is_reused": task.reused,
         "is_from_earlier_turn": is_from_earlier_turn(task),
         "result_url": f"/page/runs/{run_id}/tasks/{place}/result",
         "code": task.final_code,
@@ -56,7 +58,7 @@ def task_view(task: TaskRun, run_id: str, place: int) -> View:
         "attempts": [_attempt(step) for step in attempts.steps(task)],
         "stdout": printable(task.stdout),
         "result": "" if task.result is None else printable(clip(as_text(task.result), _LONGEST_RESULT)),
-        "table_html": "" if task.tool == "scrape" else html.table(task.result),
+        "table_html": "" if task.tool == "scrape" else html.table(task.result, _MOST_ROWS),
         "error": task.error and printable(task.error),
         "files": files,
         "more_files": len(task.artifacts) - len(files),

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from . import crash, hooks
+from .trail import Trail, expression_at
 
 Finding = tuple[str, str] | None
 _MOST_COMPARED = 20_000
 _MOST_LOOKS_AT_A_LINE = 20
+_MOST_TABLES_NAMED = 5
 _READERS = ("read_csv", "read_table", "read_excel")
 
 
@@ -29,6 +31,8 @@ class Observer:
         self._findings: dict[tuple[int, str], Finding] = {}
         self._looks: dict[tuple[int, str], int] = {}
         self._line = 0
+        self._caller: Any = None
+        self.trail = Trail()
 
     @property
     def findings(self) -> list[tuple[str, str]]:
@@ -44,7 +48,10 @@ class Observer:
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in ("open", "sqlite3.connect") and isinstance(arguments[0], str | os.PathLike):
-                self.has_read_data |= os.fspath(arguments[0]).rpartition("/")[2] in names
+                is_data = (name := os.fspath(arguments[0])).rpartition("/")[2] in names
+                self.has_read_data |= is_data
+                if is_data and sys._getframe(1).f_code.co_filename == crash.SCRIPT and "w" not in str(arguments[1:2]):
+                    self.trail.read(name, None)
 
         sys.addaudithook(audit)
         hooks.when_imported("pandas", self._watch_pandas)
@@ -53,7 +60,7 @@ class Observer:
         """Runs one observation, if the script itself made the call rather than a library. Errors here are swallowed."""
         caller = sys._getframe(2)
         if caller.f_code.co_filename == crash.SCRIPT:
-            self._line = caller.f_lineno
+            self._line, self._caller = caller.f_lineno, caller
             looks = self._looks[self._line, look.__name__] = self._looks.get((self._line, look.__name__), 0) + 1
             with suppress(Exception):
                 if looks <= _MOST_LOOKS_AT_A_LINE:
@@ -68,17 +75,27 @@ class Observer:
         for holder in (pd.DataFrame, pd.Series, type(pd.Series(dtype=float).loc)):
             self._wrap(holder, "__getitem__", self._filtered)
         self._wrap(pd.DataFrame, "query", self._queried)
+        for method in ("dropna", "drop_duplicates"):
+            self._wrap(pd.DataFrame, method, self._dropped)
+        self._wrap(pd.DataFrame, "join", self._joined)
         self._wrap(pd.Series, "__eq__", self._compared)
         self._wrap(pd.DataFrame, "merge", self._merged)
         self._wrap(pd, "merge", self._merged)
         for reader in _READERS:
             self._wrap(pd, reader, self._read)
+        for reader in ("read_parquet", "read_json"):
+            self._wrap(pd, reader, self._counted)
 
     def _wrap(self, holder: Any, name: str, look: Callable[..., None]) -> None:
         original = getattr(holder, name)
 
         @functools.wraps(original)
         def watched(*arguments: Any, **options: Any) -> Any:
+            if options.get("inplace"):  # The table as it was is compared with what it has become.
+                table, arguments = arguments[0], (arguments[0].copy(deep=False), *arguments[1:])
+                result = original(table, *arguments[1:], **options)
+                self.safely(look, table, arguments, options)
+                return result
             result = original(*arguments, **options)
             self.safely(look, result, arguments, options)
             return result
@@ -94,6 +111,35 @@ class Observer:
         line = self.code.splitlines()[self._line - 1].strip()[:200]
         message = f"the filter in `{line}` matched none of {len(arguments[0]):,} rows"
         self.note(None if len(result) else ("EmptyFilter", message), "filter")
+        self._narrowed("filter ", arguments[0], result)
+
+    def _dropped(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self._narrowed("step ", arguments[0], result)
+
+    def _narrowed(self, kind: str, before: Any, after: Any) -> None:
+        what = kind + expression_at(self._caller, self.code)
+        self.trail.narrowed(what, what, len(before), len(after))
+
+    def _joined(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self.trail.joined((self._line, self._caller.f_lasti), [], len(arguments[0]), len(arguments[1]), len(result))
+
+    def _counted(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self.trail.read(os.fspath(arguments[0]).removeprefix("./"), len(result))
+
+    def counting(self, read: Callable[..., Any]) -> Callable[..., Any]:
+        """`load` or `tables`, recording what it gives."""
+
+        @functools.wraps(read)
+        def counted(name: Any, *arguments: Any, **options: Any) -> Any:
+            found = read(name, *arguments, **options)
+            self.has_read_data = True
+            sheet = arguments[0] if arguments else options.get("sheet")
+            parts = found if isinstance(found, dict) and len(found) <= _MOST_TABLES_NAMED else {sheet: found}
+            for part, table in parts.items():
+                self.trail.read(_label(str(name), part), len(table) if hasattr(table, "columns") else None)
+            return found
+
+        return counted
 
     def _compared(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         if isinstance(arguments[1], str):
@@ -107,9 +153,11 @@ class Observer:
             shared = given.get("on") or [name for name in left.columns if name in right.columns]
             keys = [given.get(side) or shared for side in ("left_on", "right_on")]
             first, second = (key if isinstance(key, list) else [key] for key in keys)
+            self.trail.joined((self._line, self._caller.f_lasti), first, len(left), len(right), len(result))
             self.note(of_join(left, first, right, second, self.table_lengths if how == "inner" else set()), "join")
 
     def _read(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self._counted(result, arguments, options)
         name = os.fspath(arguments[0]).removeprefix("./")
         sheet = options.get("sheet_name", arguments[1] if len(arguments) > 1 else 0)
         (table,) = [one for one in self._known[name]["tables"] if sheet in (one["sheet"], one["position"])]
@@ -119,6 +167,10 @@ class Observer:
             ours, is_plain = self._load(name, table["sheet"]), not options.keys() & {"skiprows", "skipfooter"}
             if difference := _difference(result, ours, self.code, is_plain=is_plain):
                 self.note(("Misread", f"its own read of {name} differs from load({name!r}): {difference}"), name)
+
+
+def _label(name: str, sheet: Any) -> str:
+    return name if sheet is None or isinstance(sheet, bool) or sheet == Path(name).stem else f"{name} ({sheet})"
 
 
 def of_equality(cells: Any, text: str) -> Finding:

@@ -3,17 +3,20 @@
 import itertools
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from . import hooks
+from .chart_style import finish_chart, set_chart_style
 
 _MOST_POINTS = 200
 
 
-def watch(folder: Path) -> "PlotSaver":
-    saver = PlotSaver(folder)
+def watch(folder: Path, code: Callable[[], str]) -> "PlotSaver":
+    saver = PlotSaver(folder, code)
+    hooks.when_imported("matplotlib", set_chart_style)
     hooks.when_imported("matplotlib.pyplot", saver.adapt)
     return saver
 
@@ -30,8 +33,9 @@ def is_drawing(value: Any) -> bool:
 
 
 class PlotSaver:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, code: Callable[[], str]) -> None:
         self._folder = folder
+        self._code = code
         self._pyplot: Any = None
         self._saved: weakref.WeakSet[Any] = weakref.WeakSet()
         self._last_saved: Any = None
@@ -57,6 +61,8 @@ class PlotSaver:
             target = options.pop("fname", target)
             if not figure.axes and self._last_saved is not None:
                 figure = self._last_saved  # `savefig` after `show` would give a blank picture.
+            with suppress(Exception):  # A chart that cannot be tidied is saved as it is.
+                finish_chart(figure, self._code())
             save(figure, target, *arguments, **options)
             if isinstance(target, str | os.PathLike) and self._is_kept_png(Path(target)) and figure not in self._saved:
                 self._saved.add(figure)

@@ -1,12 +1,15 @@
 """`sql(query)`, as scripts see it."""
 
 import re
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from . import evidence
 from .reading import as_frame, open_duckdb, query_of, read_table
 
+_MOST_ROWS_COUNTED, _SECONDS_TO_COUNT = 1_000_000, 3
 _NAME = r"""(?:\w+\.)?(\w+|"[^"]+")"""
 _EQUALS_TEXT = re.compile(rf"""{_NAME}\s*=\s*'((?:[^']|'')*)'""")
 _JOIN = re.compile(rf"""\bUSING\s*\(\s*{_NAME}\s*\)|\bON\s+{_NAME}\s*=\s*{_NAME}""", re.IGNORECASE)
@@ -19,8 +22,12 @@ def querier(known: dict[str, Any], inputs: dict[str, Any], observer: evidence.Ob
         """Runs a DuckDB query, and gives a DataFrame. A keyword adds a DataFrame, or renames an attached table."""
         attached = [table for entry in known.values() for table in entry.get("tables", ())]
         tables = tables_named(query, attached, inputs | frames)
-        result = run_query(query, tables)
-        observer.has_read_data |= any(isinstance(table, dict) for table in tables.values())
+        for name, table in tables.items():
+            _note_read(name, table, [one for one in attached if name not in inputs | frames], observer)
+        result = run_query(query, tables, lambda connection: _count_rows(query, tables, connection, observer))
+        observer.has_read_data |= any(
+            name not in inputs | frames or isinstance(table, dict) for name, table in tables.items()
+        )
         observer.safely(_observe, query, [table for table in tables.values() if not isinstance(table, dict)], observer)
         return result
 
@@ -51,7 +58,7 @@ def tables_named(query: str, attached: list[dict[str, Any]], values: dict[str, A
     return {name: table if table["view"] else read_table(table, {}) for name, table in named.items()} | tables
 
 
-def run_query(query: str, tables: dict[str, Any]) -> Any:
+def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda connection: None) -> Any:
     streamed = {name: table for name, table in tables.items() if isinstance(table, dict)}
     with open_duckdb(is_parallel=bool(streamed)) as connection:
         for name, table in tables.items():
@@ -66,7 +73,27 @@ def run_query(query: str, tables: dict[str, Any]) -> Any:
                 connection.execute(f"CREATE SCHEMA IF NOT EXISTS {parts[0]}; CREATE VIEW {'.'.join(parts)} AS {source}")
             connection.sql(source).create_view(name)
         result = connection.sql(query)
-        return None if result is None else as_frame(result)
+        frame = None if result is None else as_frame(result)
+        afterwards(connection)
+        return frame
+
+
+def _note_read(name: str, table: Any, attached: list[dict[str, Any]], observer: evidence.Observer) -> None:
+    is_streamed = isinstance(table, dict)
+    if source := table if is_streamed else next((one for one in attached if name in one["sql_names"]), None):
+        label = source["file"] + (f" ({source['sheet']})" if source["sheet"] else "")
+        is_estimate = is_streamed and source["reader"] in ("read_csv", "json_normalize")
+        observer.trail.read(label, source["rows"] if is_streamed else len(table), is_estimate=is_estimate)
+
+
+def _count_rows(query: str, tables: dict[str, Any], connection: Any, observer: evidence.Observer) -> None:
+    """Adds the query's joins and filters to the trail, unless that would read a large file again."""
+    if all(not isinstance(table, dict) or table["rows"] <= _MOST_ROWS_COUNTED for table in tables.values()):
+        timer = threading.Timer(_SECONDS_TO_COUNT, connection.interrupt)
+        with suppress(Exception):
+            timer.start()
+            observer.trail.queried(query, connection)
+        timer.cancel()
 
 
 def _observe(query: str, tables: list[Any], observer: evidence.Observer) -> None:

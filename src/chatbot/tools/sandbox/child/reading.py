@@ -36,16 +36,20 @@ def read_table(table: dict[str, Any], overrides: dict[str, Any]) -> Any:
 
 def read_cells(table: dict[str, Any]) -> list[list[str]]:
     """A table's rows as text. Those of a sheet or a CSV file include any title and footer."""
-    import pandas as pd
-
     options = {option: eval(source) for option, source in table["options"].items()}
     if table["cells"] is not None:
         return list(csv.reader(io.StringIO(table["cells"])))
     if table["reader"] == "read_csv":
         with Path(table["file"]).open(encoding=options.get("encoding", "utf-8"), errors="replace", newline="") as file:
-            quoting = {name: options[name] for name in ("quotechar", "escapechar", "quoting") if name in options}
+            quoting = {
+                name: options[name]
+                for name in ("quotechar", "escapechar", "quoting", "skipinitialspace")
+                if name in options
+            }
             return list(csv.reader(file, delimiter=options.get("sep", ","), **quoting))
     if table["reader"] == "read_excel":
+        import pandas as pd
+
         cells = pd.read_excel(
             table["file"], options["sheet_name"], engine="calamine", header=None, dtype=str, na_filter=False
         )

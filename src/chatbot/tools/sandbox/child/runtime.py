@@ -55,7 +55,7 @@ class _Interpreter:
         sys.path.append(str(Path.cwd()))
         prompting.connect()
         self._scratch = scratch
-        self._plots = plots.watch(Path.cwd())
+        self._plots = plots.watch(Path.cwd(), lambda: self._observer.code)
         self._known: dict[str, Any] = {}
         self._load = tables.loader(self._known)
         self._observer = evidence.Observer(job["code"], self._known, self._load)
@@ -63,8 +63,7 @@ class _Interpreter:
         self._job: dict[str, Any] | None = None
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         self._scope = vars(module)
-        if job["lenient"]:
-            self._observer.start(job["files"])
+        self._observer.start(job["files"])
         if job["cell_line"] is not None:
             hooks.when_imported("pandas", _print_tables_whole)
 
@@ -81,14 +80,14 @@ class _Interpreter:
             report = {"crash": crash.describe(error, job["code"], self._scope)}
         self._job = None
         seen = {"findings": self._observer.findings, "has_read_data": self._observer.has_read_data}
+        seen |= {"trail": self._observer.trail.steps}
         return report | seen | {"lines_done": self._lines_done}
 
     def _give_names(self, job: dict[str, Any]) -> None:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
         sql = queries.querier(self._known, inputs, self._observer)
-        self._scope.update(
-            inputs=inputs, load=self._load, tables=tables.lister(self._known), sql=sql, __file__=crash.SCRIPT
-        )
+        load, every_table = map(self._observer.counting, (self._load, tables.lister(self._known)))
+        self._scope.update(inputs=inputs, load=load, tables=every_table, sql=sql, __file__=crash.SCRIPT)
         self._scope.update({"item": values.restore(**job["item"])} if job["item"] else {})
 
     def _run_script(self, job: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chatbot.api import setup
+from chatbot.api.export.documents import as_markdown
+from chatbot.api.export.page import as_page
 from chatbot.api.progress import spending
 from chatbot.common import system
 from chatbot.common.errors import UsageError
@@ -110,12 +112,18 @@ def _reset(chat: Chat, rest: str) -> Parts:
 
 @_command("save", "[FILE] [TASK]")
 def _save(chat: Chat, rest: str) -> Parts:
-    """Save a script that runs by itself"""
+    """Save a script that runs by itself; or .ipynb, .html or .md"""
     run = chat.latest()
     name, task_id, *_ = [*_words(rest), "", ""]
     path = Path(name or f"ask-{run.run_id}").expanduser()
     path = path / f"ask-{run.run_id}.py" if path.is_dir() else path if path.suffix else Path(f"{path}.py")
-    script = chat.session.bot.script(run.run_id, task_id or None)
+    bot = chat.session.bot
+    writers: dict[str, Callable[[Run], str]] = {
+        ".ipynb": lambda run: bot.notebook(run.run_id),
+        ".html": as_page,
+        ".md": as_markdown,
+    }
+    script = writers.get(path.suffix.lower(), lambda run: bot.script(run.run_id, task_id or None))(run)
     may_replace = chat.session.options.get("yes") or not path.exists()
     if not may_replace and not (has_user() and (read_line(f"Replace {path}? [y/N] ") or "").lower() in ("y", "yes")):
         raise UsageError(f"{path} exists, and was left as it is.")
@@ -124,6 +132,18 @@ def _save(chat: Chat, rest: str) -> Parts:
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
     yield f"Saved {path}"
+
+
+@_command("remember", "[TEXT]")
+def _remember(chat: Chat, rest: str) -> Parts:
+    """Add a standing definition to ASK.md, or show them"""
+    yield from reports.definitions(chat.session.bot.remember(rest) if rest else chat.session.bot.definitions())
+
+
+@_command("name", "NAME")
+def _name(chat: Chat, rest: str) -> Parts:
+    """Name the last run, for ask rerun NAME"""
+    yield text(f"Run {chat.session.bot.name(rest, chat.latest().run_id).run_id} is named {rest}.")
 
 
 @_command("retry")

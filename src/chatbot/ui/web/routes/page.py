@@ -4,12 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from chatbot.api.export import html
 from chatbot.api.export.attempts import STRATEGIES
 from chatbot.common.errors import UsageError
+from chatbot.common.tabular import tables_in
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Preview
-from chatbot.tools.files import as_table
 from chatbot.ui.web.guard import LARGEST_TEXT
 from chatbot.ui.web.routes import InPath, TheWorker, new_session_id
 from chatbot.ui.web.routes.code import Prompt, Written, written
@@ -76,7 +75,7 @@ def run(run_id: str, worker: TheWorker) -> View:
 def result(run_id: str, place: int, worker: TheWorker) -> Response:
     """In full: a table as CSV, and anything else as text."""
     value: Any = next((task.result for task in worker.bot.show(run_id).tasks[place : place + 1]), None)
-    text = as_table(value, ",") if html.table(value) else as_text(value)
+    text = "\n".join(table.as_csv() for table in tables_in(value)) or as_text(value)
     return Response(text.encode(errors="replace"), media_type="application/octet-stream")
 
 

@@ -66,7 +66,8 @@ function previewOf(name, preview, onSheet, onClose) {
   const { columns, types, head, sheets } = preview;
   const length = `${preview.rows_estimated ? "about " : ""}${count(preview.rows, columns.length ? "row" : "line")}`;
   const sheet =
-    sheets.length > 1 && choice("Sheet", Object.fromEntries(sheets.map((one) => [one, one])), preview.sheet);
+    sheets.length > (preview.sheet ? 1 : 0) &&
+    choice("Sheet", Object.fromEntries(sheets.map((one) => [one, one])), preview.sheet);
   if (sheet) sheet.onchange = trying(() => onSheet(sheet.value));
   const headings = columns.map((column, n) => [column, h("small", {}, types[n])]);
   const cell = (value) => (value === null ? "" : typeof value === "object" ? JSON.stringify(value) : String(value));

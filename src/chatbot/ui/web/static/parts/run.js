@@ -3,6 +3,7 @@ import { badge, button, fill, h, rendered } from "../dom.js";
 import { duration, joined } from "../format.js";
 import { draft } from "../session.js";
 import { Graph } from "./graph.js";
+import { sortable } from "./sorting.js";
 import { madeFiles, resultOf, taskDetails } from "./task.js";
 
 const picks = new Map(); // By run, so that a task stays open when its run ends.
@@ -43,9 +44,15 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
     ".run",
     {},
     inFull ? run.tasks.map((task) => taskDetails(task, onEdit)) : new Tasks(onEdit).update(run.run_id, run.tasks),
-    rendered(".answer", run.answer_html),
-    !run.answer_html.includes("<table") && last.map((task) => (task.table_html || !run.answer_html) && resultOf(task)),
+    sortable(rendered(".answer", run.answer_html)),
+    last.map((task) => (task.table_html || !run.answer_html) && resultOf(task, run.answer_html.includes("<table"))),
     madeFiles(own),
+    run.account.length > 0 &&
+      h(
+        "ul.account",
+        { "aria-label": "How it was got" },
+        run.account.map((line) => h("li", {}, line)),
+      ),
     run.notes.map((note) => h("p.notice.warn", {}, note)),
     run.error && h("p.notice.bad", {}, run.error),
     h(

@@ -4,6 +4,7 @@ import { count, joined } from "../format.js";
 import * as server from "../server.js";
 import { codeBlock, diffBlock } from "./code.js";
 import { stateOf } from "./graph.js";
+import { sortable } from "./sorting.js";
 
 const MOST_PICTURES = 12;
 const LONGEST_WITHOUT_DOWNLOAD = 160;
@@ -42,17 +43,13 @@ export function taskDetails(task, onEdit) {
   );
 }
 
-// Whatever may have been cut to fit can be had in full.
-export function resultOf({ id, result, table_html, result_url }) {
+// Whatever may have been cut to fit can be had in full. A table that `isShown` already gets only its button.
+export function resultOf({ id, result, table_html, result_url }, isShown = false) {
   const name = `result-${id}.${table_html ? "csv" : "txt"}`;
   const inFull = button(`↓ ${name}`, async () => save(await server.bytes(result_url), name), "small");
-  const shown = rendered(".scrolls", table_html) || (result && h("pre", {}, result));
-  return (
-    shown && [
-      shown,
-      result.length > LONGEST_WITHOUT_DOWNLOAD || table_html.includes("<p>") ? h(".row", {}, inFull) : null,
-    ]
-  );
+  const shown = sortable(rendered(".scrolls.result", table_html)) || (result && h("pre", {}, result));
+  const hasMore = table_html || result.length > LONGEST_WITHOUT_DOWNLOAD;
+  return shown && [!isShown && shown, hasMore && h(".row", {}, inFull)];
 }
 
 function attempt({ code, diff, failure }) {

@@ -1,4 +1,5 @@
 import { button, choice, empty, fill, h, trying } from "../dom.js";
+import { definitionsPanel } from "../parts/definitions.js";
 import { filesPanel } from "../parts/files.js";
 import { LiveCard, runCard } from "../parts/run.js";
 import { draft } from "../session.js";
@@ -27,7 +28,7 @@ export function askView(page) {
   );
   const current = h("article", {}, asked, live.element);
   const scroller = h(".scroller", {}, h(".column", {}, welcome, turns, current));
-  const cards = new Map();
+  const [cards, definitions] = [new Map(), definitionsPanel()];
   let drawnBeside = null; // The live run that the stored turns were last drawn without.
 
   function drawTurns() {
@@ -67,9 +68,10 @@ export function askView(page) {
   const composer = h(
     "form.composer",
     { onsubmit },
+    definitions.element,
     files.element,
     box,
-    h(".row", {}, files.control, h("span.grows"), runner, send),
+    h(".row.wraps", {}, files.control, definitions.control, h("span.grows"), runner, send),
   );
   box.oninput = () => typed.write(box.value);
   box.addEventListener(

@@ -17,3 +17,10 @@ def as_code(text: str) -> str:
 
 def escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>]|(?<![^\W_])_|_(?![^\W_])|&(?=\w+;)", r"\\\g<0>", text)
+
+
+def harmless(markdown: str) -> str:
+    """Markdown without HTML, and without pictures that a viewer would fetch."""
+    return in_prose(
+        markdown, lambda prose: re.sub(r"\\.|(<(?!https?://)|!(?=\[))", lambda m: f"\\{m[1]}" if m[1] else m[0], prose)
+    )

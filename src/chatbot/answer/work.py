@@ -1,0 +1,46 @@
+"""A run's tasks as an answer sees them, and the answer itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from chatbot.answer import caveats
+from chatbot.models import Source, agreement
+from chatbot.models.state import TaskState
+
+
+@dataclass(frozen=True)
+class Answer:
+    value: Any
+    sources: list[Source] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    is_unverified: bool = False
+    """Whether it states a figure or a name that no result holds."""
+
+
+class Work:
+    """A run's tasks, by what became of them."""
+
+    def __init__(self, tasks: Sequence[TaskState]) -> None:
+        self.verdicts = agreement.verdicts(tasks)
+        self.tasks = tasks = agreement.settled(tasks)
+        self.done = [task for task in tasks if task.status == "succeeded"]
+        self.failed = [task for task in tasks if task.status != "succeeded"]
+        self.lacking = [task for task in tasks if not task.is_whole]
+        self.notes: list[str] = []
+        """Notes on the answer itself, rather than on a task."""
+        used = {need for task in self.done for need in task.needs}
+        self.last = [task for task in self.done if task.id not in used]
+        self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
+
+    def endings(self) -> list[str]:
+        return [
+            caveats.doubted(self.done, self.verdicts),
+            caveats.outvoted(self.verdicts),
+            caveats.missing(self.lacking),
+            caveats.assumed(self.done, self.notes),
+        ]
+
+
+def joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))

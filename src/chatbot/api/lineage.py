@@ -1,0 +1,89 @@
+"""Follows a run's results back through the turns that they came from, to the files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from chatbot.checkpoint.archive import Stored
+from chatbot.checkpoint.base import CheckpointStore
+from chatbot.llm.model_profile import MOST_TURNS
+from chatbot.models import agreement
+from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+
+
+@dataclass
+class Lineage:
+    """Tasks, each after its needs. One from an earlier turn has that turn in front of its id, as `turn1.a`."""
+
+    tasks: dict[str, TaskState] = field(default_factory=dict)
+    heads: dict[str, RunHead] = field(default_factory=dict)
+    """The run that each task is from."""
+    checks: list[TaskState] = field(default_factory=list)
+    """The checks that agreed with their task."""
+    runs: dict[str, Stored] = field(default_factory=dict)
+    """The stored runs that the tasks are from, by id."""
+
+    def is_lost(self, task: TaskState) -> bool:
+        """Whether it can no longer be worked out, because the turn that gave its inputs has been pruned."""
+        return is_from_earlier_turn(task) and ("inputs" in (task.final_code or "inputs") or bool(task.for_each))
+
+
+def trace(store: CheckpointStore, run: Stored, target: str | None = None) -> Lineage:
+    """The lineage of one of a run's tasks, or of them all."""
+    tracer = _Tracer(store, run)
+    own = [task.id for task in run[1] if not (task.item or task.checks or is_from_earlier_turn(task))]
+    for task_id in [target] if target else own:
+        tracer.add(run, task_id)
+    tracer.lineage.runs.setdefault(run[0].run_id, run)
+    return tracer.lineage
+
+
+class _Tracer:
+    def __init__(self, store: CheckpointStore, latest: Stored) -> None:
+        self.lineage = Lineage()
+        self._store = store
+        self._latest = latest[0].run_id
+        self._tasks: dict[str, dict[str, TaskState]] = {}
+
+    def add(self, run: Stored, task_id: str) -> str:
+        """Adds a task after all that it came from, and returns its id in the lineage."""
+        head, task = run[0], self._tasks_of(run)[task_id]
+        if is_from_earlier_turn(task) and (earlier := self._load(task.reused_from)):
+            return self.add(earlier, re.sub(r"^turn\d+_", "", task.id, count=1))
+        new_id = task.id if head.run_id == self._latest else f"turn{head.turn}.{task.id}"
+        if new_id in self.lineage.tasks:
+            return new_id
+        names = {self.add(run, need): task.aliases.get(need, need) for need in task.needs}
+        makers = [self.add(*maker) for maker in self._makers(head, task)]
+        source = next((new for new, old in zip(names, task.needs, strict=False) if old == task.source), None)
+        links = {"needs": list(dict.fromkeys([*names, *makers])), "aliases": {a: b for a, b in names.items() if a != b}}
+        self.lineage.tasks[new_id] = task.model_copy(update=links | {"id": new_id, "for_each": source or task.for_each})
+        self.lineage.heads[new_id] = head
+        self.lineage.runs.setdefault(head.run_id, run)
+        for check in (one for one in run[1] if one.checks == task.id and one.status == "succeeded"):
+            if check.final_code != task.final_code and agreement.gave_the_same(task, check):
+                ids = {"id": new_id + check.id.removeprefix(task.id), "checks": new_id}
+                self.lineage.checks.append(check.model_copy(update=links | ids))
+        return new_id
+
+    def _makers(self, head: RunHead, task: TaskState) -> Iterator[tuple[Stored, str]]:
+        """The tasks of earlier turns that made the files which this task's script names."""
+        seen, follows = set(head.attachments), head.follows
+        for _ in range(MOST_TURNS):
+            if (earlier := self._load(follows)) is None:
+                return
+            for maker in reversed(self._tasks_of(earlier).values()):
+                named = {name for name in maker.files if name in (task.final_code or "") and name not in task.files}
+                if named - seen and not is_from_earlier_turn(maker):
+                    yield earlier, maker.id
+                    seen |= named
+            follows = earlier[0].follows
+
+    def _load(self, run_id: str | None) -> Stored | None:
+        return (self.lineage.runs.get(run_id) or self._store.load(run_id)) if run_id else None
+
+    def _tasks_of(self, run: Stored) -> dict[str, TaskState]:
+        if run[0].run_id not in self._tasks:
+            planned = [task for task in run[1] if not task.item]
+            self._tasks[run[0].run_id] = {task.id: task for task in [*planned, *agreement.settled(planned)]}
+        return self._tasks[run[0].run_id]

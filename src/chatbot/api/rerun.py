@@ -1,0 +1,146 @@
+"""Works out the files and tasks of a rerun: an earlier run's final scripts, on the data as it is now."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from chatbot.api.lineage import Lineage
+from chatbot.checkpoint.archive import run_folder
+from chatbot.common.errors import UsageError
+from chatbot.common.source import load_patterns
+from chatbot.data import drift
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.base import Overrides
+from chatbot.data.readers.files import read_file
+from chatbot.data.readers.plain import fingerprint
+from chatbot.models.graph import ALL_FILES
+from chatbot.models.state import TaskState
+from chatbot.tools.python.loading import files_used
+
+Collect = Callable[[list[str]], dict[str, Path]]
+_MOST_NOTES = 20
+
+
+def tasks_to_rerun(lineage: Lineage, wrote: Mapping[str, str | None]) -> list[TaskState]:
+    """Pending copies of the tasks and their checks. `wrote` has what each task last wrote, which it may replace."""
+    if lost := [task for task in lineage.tasks.values() if lineage.is_lost(task)]:
+        raise UsageError(f"Task {lost[0].id} comes from run {lost[0].reused_from}, which has been pruned. Ask again.")
+    return [
+        task.pending_copy(position=position, wrote=wrote.get(task.id) or task.wrote, is_taken_over=False)
+        for position, task in enumerate([*lineage.tasks.values(), *lineage.checks])
+    ]
+
+
+@dataclass
+class RerunFiles:
+    """The files of a rerun, by the names that its scripts know. `notes` say how they differ from the earlier ones."""
+
+    lineage: Lineage
+    home: Path
+    overrides: Overrides
+    collect: Collect
+    files: dict[str, Path] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        heads = sorted((head for head, _ in self.lineage.runs.values()), key=lambda head: head.started_at)
+        self._old = {name: run_folder(self.home, h.run_id) / "inputs" / name for h in heads for name in h.attachments}
+        self.files = {name: Path(path) for head in heads for name, path in head.originals.items()}
+        self.folders = list(dict.fromkeys(folder for head in heads for folder in head.folders))
+        tasks = self.lineage.tasks.values()
+        self._code = "\n".join(task.final_code or task.input for task in tasks)
+        globs = [task.for_each for task in tasks if task.for_each and not task.source]
+        self._patterns = ["*" if one == ALL_FILES else one for one in globs] + load_patterns(self._code)
+
+    def find(self, given: Iterable[str]) -> None:
+        """Takes these files in place of the earlier ones. Raises UsageError if the scripts cannot run on them."""
+        given = list(given)
+        sets = [path for path in given if is_folder_or_glob(path)]
+        if self._patterns and (folders := sets or self.folders):
+            self._take_set(self.collect(folders))
+            self.folders = absolute(folders)
+        for path in given if not self._patterns else [path for path in given if path not in sets]:
+            name, _, other = path.partition("=")
+            found = (
+                {name: next(iter(self.collect([other]).values()))}
+                if name in self._old and other
+                else self.collect([path])
+            )
+            self._take_each(found)
+        self._check()
+
+    def _take_set(self, found: dict[str, Path]) -> None:
+        """Files that the scripts take by a pattern are replaced as a whole, so that one which is gone is left out."""
+        self.files = {name: path for name, path in self.files.items() if not self._is_in_set(name)} | found
+
+    def _take_each(self, found: dict[str, Path]) -> None:
+        for name, path in found.items():
+            if name not in self._old and self._is_in_set(name):
+                self.notes.append(
+                    f"{name} was added to the earlier files. To replace them all, give a folder or a glob."
+                )
+            elif name not in self._old:
+                self.files[self._stands_for(path)] = path
+                continue
+            self.files[name] = path
+
+    def _is_in_set(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._patterns)
+
+    def _stands_for(self, path: Path) -> str:
+        """The earlier file that one with a new name replaces: the only one, or the one with the most like columns."""
+        if len(self._old) == 1:
+            return next(iter(self._old))
+        own = self._columns(path)
+        shares = {
+            name: len(own & (its := self._columns(old))) / (len(own | its) or 1) for name, old in self._old.items()
+        }
+        best = [name for name, share in shares.items() if share == max(shares.values()) and share > 0]
+        if len(best) == 1:
+            return best[0]
+        names = ", ".join(list(best or self._old)[:10])
+        if not names:
+            raise UsageError(f"That run read no file, so {path.name} has none to replace.")
+        raise UsageError(f"Which file does {path.name} replace? Give it as -f NAME={path.name}, with one of: {names}.")
+
+    def _columns(self, path: Path) -> set[str]:
+        with suppress(UsageError):
+            return {column.name for table in read_file(path, self.overrides).tables for column in table.columns}
+        return set()
+
+    def _check(self) -> None:
+        old = FileSet.of({name: path for name, path in self._old.items() if path.is_file()}, self.overrides)
+        gone = [name for name, path in self.files.items() if not path.is_file()]
+        used = set(files_used(self._code, FileSet(dict(self._old), self.overrides))) if gone else set()
+        for name in gone:
+            if name in used or self._is_in_set(name) or name in self._code:
+                raise UsageError(f"{self.files[name]} is no longer there. Give the file to use with -f.")
+            del self.files[name]
+        self.notes += [
+            f"{path.name} was read in place of {name}."
+            for name, path in self.files.items()
+            if path.name != Path(name).name
+        ]
+        new, model = FileSet.of(self.files, self.overrides), next(filter(self._is_in_set, old.given), None)
+        for name, path in new.given.items():
+            before = name if name in old.given else model if self._is_in_set(name) else None
+            if before and fingerprint(old.given[before]) != fingerprint(path):
+                try:
+                    was = old.read(before)
+                except UsageError:  # The scripts open it in some way of their own.
+                    continue
+                label = name if self._is_in_set(name) else path.name
+                self.notes += drift.changes(label, was, new.read(name), self._code)
+        del self.notes[_MOST_NOTES:]
+
+
+def is_folder_or_glob(path: str | Path) -> bool:
+    given = Path(path).expanduser()
+    return given.is_dir() or (not given.exists() and any(mark in str(path) for mark in "*?["))
+
+
+def absolute(paths: Iterable[str | Path]) -> list[str]:
+    return [str(Path(path).expanduser().absolute()) for path in paths]

@@ -1,0 +1,1 @@
+"""Writes reports and workbooks. Whatever text they are given stays text."""

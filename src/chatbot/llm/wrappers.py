@@ -1,0 +1,41 @@
+"""Models that stand in for a run's own."""
+
+from dataclasses import dataclass, replace
+
+from chatbot.common.errors import TaskError
+from chatbot.llm import prompts
+from chatbot.llm.base import LLM, Message, OnText, Reply, Request
+from chatbot.llm.model_profile import ModelProfile, profile_for
+
+NEEDS_MODEL = "NeedsModel"
+
+
+@dataclass(frozen=True)
+class WithDefinitions:
+    """A model that is given the user's standing definitions with each request."""
+
+    inner: LLM
+    definitions: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    @property
+    def profile(self) -> ModelProfile:
+        return self.inner.profile
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        given = prompts.load("memory").part("definitions", lines="\n".join(f"- {text}" for text in self.definitions))
+        last = Message(role="user", content=f"{given}\n{request.messages[-1]['content']}")
+        return self.inner.complete(replace(request, messages=[*request.messages[:-1], last]), on_text)
+
+
+class NoModel:
+    """The model of a rerun. A step that calls it is not run."""
+
+    name = "no model"
+    profile = profile_for(32_000, is_small=False)
+
+    def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        raise TaskError("permanent", NEEDS_MODEL, "It needs a model, so it was not run. --with-model runs it too.")

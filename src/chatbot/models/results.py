@@ -1,0 +1,61 @@
+"""What the front ends show of a run beside its answer: its result tables, and how it was got."""
+
+import re
+from collections.abc import Sequence
+
+from chatbot.common.tabular import Tabular, tables_in
+from chatbot.common.text import one_line
+from chatbot.models import Run, TaskRun
+from chatbot.models.state import is_from_earlier_turn
+from chatbot.models.tools import spec_of
+
+_MOST_STEPS, _MOST_DEFINITIONS = 12, 10
+_FEWEST_NAMED_VALUES = 4
+_CHECKED = {
+    "agreed": "Checked: a second calculation agreed.",
+    "disagreed": "Checked: a second calculation disagreed.",
+    "unchecked": "Not checked by a second calculation.",
+}
+_HAS_TABLE = re.compile(r"(?m)^ *\|? *:?-{2,}:? *\|")
+
+
+def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
+    """The succeeded tasks whose results no other succeeded task has used, without checks."""
+    done = [task for task in tasks if task.status == "succeeded" and not task.checks]
+    used = {need for task in done for need in task.needs}
+    return [task for task in done if task.id not in used]
+
+
+def shown_tables(task: TaskRun) -> list[Tabular]:
+    """The tables of a calculated result. A few named values are left to the answer's words."""
+    is_drawing = any(path.endswith(".png") for path in task.artifacts) and "result" not in (task.final_code or "")
+    if not spec_of(task.tool).calculates or task.is_outvoted or is_drawing:
+        return []
+    tables = tables_in(task.result)
+    return (
+        tables if sum(len(t.rows) * (len(t.names) - (not t.names[0])) for t in tables) >= _FEWEST_NAMED_VALUES else []
+    )
+
+
+def beside_answer(run: Run) -> list[TaskRun]:
+    """The tasks whose tables are shown below the answer: the last ones, unless the answer has a table already."""
+    if not isinstance(run.answer, str) or _HAS_TABLE.search(run.answer):
+        return []
+    return [task for task in last_results(run.tasks) if shown_tables(task) and not is_from_earlier_turn(task)]
+
+
+def account(run: Run) -> list[str]:
+    """How the answer was got, from what its scripts did as they ran. Empty if it came from no data."""
+    done = [task for task in run.tasks if task.status == "succeeded" and not task.checks]
+    steps = []
+    for task in done:
+        checks = (one for one in run.tasks if one.checks == task.id and one.is_leader)
+        steps += [f"Took the result of an earlier question: {one_line(task.input, 100)}"] * is_from_earlier_turn(task)
+        steps += next(checks, task).trail
+    steps = list(dict.fromkeys(steps))
+    if len(steps) > _MOST_STEPS:
+        steps[_MOST_STEPS - 1 :] = [f"And {len(steps) - _MOST_STEPS + 1} more steps; see `ask show`."]
+    given = [f"“{one_line(text, 150)}”" for text in run.definitions[:_MOST_DEFINITIONS]]
+    given += [f"and {len(run.definitions) - len(given)} more"] if len(run.definitions) > len(given) else []
+    lines = [*steps, *([f"Definitions given, from ASK.md: {'; '.join(given)}"] if given else [])]
+    return [*lines, _CHECKED[run.checked]] if steps else lines

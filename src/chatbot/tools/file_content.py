@@ -1,0 +1,203 @@
+"""Makes the content of a file from tasks' results: data, a workbook or a report, by the file's extension."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from chatbot.common import tabular, verify_numbers
+from chatbot.common.errors import TaskError, UsageError
+from chatbot.common.prose import escaped, harmless
+from chatbot.common.tabular import Tabular, tables_in
+from chatbot.common.text import one_line
+from chatbot.data.readers import delimited, picture
+from chatbot.data.readers.dialect import detect_dialect
+from chatbot.data.writers import blocks
+from chatbot.data.writers.blocks import Block
+from chatbot.llm import previews
+from chatbot.models.attempt import Attempt
+from chatbot.models.state import TaskState
+from chatbot.tools.base import RunContext
+
+_PICTURES = (".png", ".jpg", ".jpeg")
+_ONLY_BY_SCRIPT = (*_PICTURES, ".gif", ".xls", ".pptx", ".parquet", ".zip")
+_REPORTS = (".docx", ".pdf", ".html", ".htm")
+_FENCED = re.compile(r"\A\s*```\w*\n(.*?)\n```\s*\Z", re.DOTALL)
+_WHOLE_PAGE = re.compile(r"(?i)\s*(<!doctype html|<html)")
+_MOST_ROWS_OF_A_SOURCE, _LONGEST_HEADING = 60, 100
+
+
+@dataclass
+class FileContent:
+    """Builds one file. `doubts` gains a line if the file holds figures that no result does."""
+
+    context: RunContext
+    attempt: Attempt
+    name: str
+    doubts: list[str] = field(default_factory=list)
+
+    def build(self) -> bytes:
+        needs, suffix = self.attempt.needs, Path(self.name).suffix.lower()
+        made = self.context.workspace.files_of(need for need in needs if need.tool != "read_file")
+        alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
+        if source := made.get(self.name) or (alike[0] if len(alike) == 1 else None):
+            return source.read_bytes()
+        results = [need.result for need in needs]
+        if all(result is None for result in results) and not (suffix in _REPORTS and self._charts()):
+            raise TaskError("permanent", "NothingToWrite", f"No task gives a result to write to {self.name}.")
+        if suffix in _ONLY_BY_SCRIPT or any(isinstance(r, dict) and r.get("truncated") is True for r in results):
+            raise TaskError(
+                "permanent", "NothingToWrite", f"Only a python task can write {self.name}: have it save it."
+            )
+        if suffix == ".xlsx":
+            return self._workbook()
+        if suffix in _REPORTS and not (suffix.startswith(".htm") and _WHOLE_PAGE.match(_unfenced(results[0]))):
+            return self._report(suffix)
+        return self._text(suffix).encode(errors="replace")
+
+    def _text(self, suffix: str) -> str:
+        needs = self.attempt.needs
+        if suffix == ".json":
+            return _as_json(needs[0].result if len(needs) == 1 else {need.id: need.result for need in needs})
+        if suffix in (".csv", ".tsv"):
+            return "\n".join(_as_csv(need.result, "," if suffix == ".csv" else "\t") for need in needs)
+        if suffix in (".md", ".markdown"):
+            parts = (
+                [t.as_markdown(10**6, 10**3) for t in tables_in(n.result)] or [harmless(self._words(n))] for n in needs
+            )
+            return "\n\n".join(text for part in parts for text in part)
+        return "\n\n".join(_unfenced(previews.result_text(need)) for need in needs)
+
+    def _workbook(self) -> bytes:
+        from chatbot.data.writers.workbook import write_workbook
+
+        needs = [need for need in self.attempt.needs if need.result is not None]
+        tables = [
+            replace(table, title=table.title or (need.id if len(needs) > 1 else Path(self.name).stem))
+            for need in needs
+            for table in tables_in(need.result) or _other_tables(need.result)
+        ]
+        try:
+            return write_workbook(tables, list(self._charts().values()))
+        except UsageError as error:
+            raise TaskError("permanent", "TooLarge", str(error)) from error
+
+    def _report(self, suffix: str) -> bytes:
+        """The needs' texts, then the tables and charts that they came from and that the texts do not show."""
+        needs, charts = self.attempt.needs, self._charts()
+        parts = [
+            block
+            for need in needs
+            if not tables_in(need.result)
+            for block in blocks.of_markdown(self._words(need), charts)
+        ]
+        has_table = any(block.kind == "table" for block in parts)
+        shown = {block.picture for block in parts}
+        for task in self._sources:
+            tables = tables_in(task.result) if task.spec.calculates or task in needs else []
+            is_wanted = task in needs or not (has_table or any(len(t.rows) > _MOST_ROWS_OF_A_SOURCE for t in tables))
+            own = [block for table in tables if is_wanted for block in blocks.of_table(table)]
+            made = set(self.context.workspace.files_of([task]).values()) - shown
+            own += [Block("picture", picture=path) for path in charts.values() if path in made]
+            is_titled = own and 0 < len(task.input) <= _LONGEST_HEADING and not self.context.head.rerun_of
+            parts += [blocks.plain("heading", task.input.rstrip("."), 2), *own] if is_titled else own
+        if not parts or (parts[0].kind, parts[0].level) != ("heading", 1):
+            parts.insert(0, blocks.plain("heading", re.sub("[-_]", " ", Path(self.name).stem).capitalize(), 1))
+        return _write_report(parts, one_line(parts[0].text, 200), suffix)
+
+    @property
+    def _sources(self) -> Sequence[TaskState]:
+        return self.attempt.upstream or self.attempt.needs
+
+    def _words(self, need: TaskState) -> str:
+        """A result as Markdown. In a model's text, each figure that no calculation or source holds is marked."""
+        if not isinstance(need.result, str):
+            is_plotted = any(name.lower().endswith(_PICTURES) for name in need.files) and "result" not in (
+                need.final_code or ""
+            )
+            text = tabular.readable(need.result) if need.spec.calculates else previews.result_text(need)
+            return "" if need.result is None or is_plotted else escaped(f"{need.input}: {text}".removeprefix(": "))
+        if not need.spec.is_models_words:
+            return need.result
+        head, checked = self.context.head, [task for task in self._sources if not task.spec.is_models_words]
+        facts: list[Any] = [
+            head.question,
+            head.definitions,
+            *([t.result, t.printed, t.profile, t.trail] for t in checked),
+        ]
+        facts += [task.profile for task in self._sources if task.spec.gives_table]
+        if any(task.tool == "think" and (task.for_each or not task.needs) for task in self._sources):
+            facts += self.context.file_set().texts()
+        text, figures = verify_numbers.mark_unverified(_unfenced(need.result), verify_numbers.Evidence(facts))
+        if figures:
+            self.doubts.append(
+                f"{self.name} has figures that are in no result, and marks them: {', '.join(figures[:10])}"
+            )
+        return text
+
+    def _charts(self) -> dict[str, Path]:
+        charts: dict[str, Path] = {}
+        for name, path in self.context.workspace.files_of(self._sources).items():
+            if name.lower().endswith(_PICTURES) and path not in charts.values():
+                with suppress(UsageError), picture.opened(path):
+                    charts[name] = path
+        return charts
+
+
+def _write_report(parts: list[Block], title: str, suffix: str) -> bytes:
+    if suffix == ".docx":
+        from chatbot.data.writers.word import write_word
+
+        return write_word(parts, title)
+    if suffix == ".pdf":
+        from chatbot.data.writers.pdf import write_pdf
+
+        return write_pdf(parts, title)
+    from chatbot.data.writers.page import write_page
+
+    return write_page(parts, title)
+
+
+def _unfenced(result: Any) -> str:
+    """Text without the fence that a model may put round the whole of it."""
+    return _FENCED.sub(r"\1", result) if isinstance(result, str) else ""
+
+
+def _other_tables(result: Any) -> list[Tabular]:
+    """Tables for a result that is none as it stands: rows without names, CSV or Markdown text, or single values."""
+    if isinstance(result, str):
+        found = [block.rows for block in blocks.of_markdown(result, {}) if block.kind == "table"]
+        texts = [tabular.rows_as_csv(rows) for rows in found] or [_unfenced(result)] * delimited.looks_delimited(
+            _unfenced(result)
+        )
+        grids = filter(None, map(delimited.records_in, texts))
+        return [table for grid in grids for table in tables_in(list(grid.records()))] or _other_tables(
+            result.splitlines() or [""]
+        )
+    rows = [
+        row if isinstance(row, list) else [row] for row in (result if isinstance(result, list) and result else [result])
+    ]
+    width = max(*map(len, rows), 1)
+    rows = [[*row, *[None] * (width - len(row))] for row in rows]
+    has_header = width > 1 and len(rows) > 1 and all(isinstance(name, str) for name in rows[0])
+    return [Tabular(rows[0], rows[1:]) if has_header else Tabular(["Value"] if width == 1 else [""] * width, rows)]
+
+
+def _as_csv(result: Any, delimiter: str) -> str:
+    if isinstance(result, list | dict):
+        return tabular.as_csv(result, delimiter)
+    text = _unfenced(result) if isinstance(result, str) else str(result)
+    own = detect_dialect(text).delimiter if delimited.looks_delimited(text) else delimiter
+    return tabular.rows_as_csv(list(csv.reader(io.StringIO(text, newline=""), delimiter=own)), own)
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, str) and _unfenced(value).lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            value = json.loads(_unfenced(value))
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"

@@ -1,0 +1,73 @@
+"""Takes a script's result from an earlier run, if neither the script nor anything that it can read has changed."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from chatbot.checkpoint.archive import run_folder
+from chatbot.common import system
+from chatbot.common.source import calls_sql, parse
+from chatbot.common.text import as_text
+from chatbot.data.file_set import FileSet
+from chatbot.data.readers.plain import fingerprint
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.tools.base import RunContext
+from chatbot.tools.python.loading import files_used
+from chatbot.tools.sandbox.script import Script
+
+_LISTS_FILES = re.compile(r"""glob\(|\b(listdir|scandir|walk|iterdir|subprocess|os\.system)\b|['"][^'"\n]*\*\.""")
+_VARIES = re.compile(
+    r"(?i)\b(random|secrets|uuid\d?|(utc)?now|today|current_(date|time\w*)|perf_counter|monotonic)\b|\b(input|sample|time|localtime|ctime)\("
+)
+_OPENS = re.compile(r"(?i)open|load|read|sql|connect|tables|path|scan|file|import|query|execute")
+_KEPT = ("result", "result_type", "stdout", "notes", "doubts", "trail", "provided")
+
+
+def digest_of(context: RunContext, script: Script, file_set: FileSet) -> str | None:
+    """A hash of all that a script's result depends on. None if it may differ from one run to the next."""
+    if context.settings.allow_network or context.settings.no_sandbox or _VARIES.search(script.code):
+        return None
+    overrides, given = file_set.overrides, [*script.inputs.items(), *([("", script.item)] if script.item else [])]
+    values = as_text([[name, one.result, one.keys] for name, one in given])
+    parts = [
+        script.code,
+        script.lenient,
+        values,
+        [(fingerprint(one.value_file), one.index) for _, one in given if one.value_file],
+        [overrides.date_order, overrides.decimal, overrides.encoding, overrides.header_row],
+        [(name, fingerprint(file_set.paths[name])) for name in sorted(_may_read(script.code, values, file_set))],
+    ]
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()
+
+
+def _may_read(code: str, values: str, file_set: FileSet) -> Iterable[str]:
+    """The files that a script could open: all of them, unless each name that it opens is written out."""
+    calls = [node for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Call) and node.args]
+    opened = [call.args[0] for call in calls if _OPENS.search(getattr(call.func, "attr", getattr(call.func, "id", "")))]
+    if _LISTS_FILES.search(code) or not all(
+        isinstance(one, ast.Constant) or ast.unparse(one) == "item" for one in opened
+    ):
+        return file_set.paths
+    named = {name for name in file_set.paths if Path(name).stem in code or Path(name).name in values}
+    return named.union(files_used(code, file_set) if calls_sql(code) else ())
+
+
+def reused(context: RunContext, attempt: Attempt, digest: str | None) -> Outcome | None:
+    """The outcome that an earlier run had for this digest, with its files linked into this run."""
+    if (found := context.reusable.get(digest or "")) is None:
+        return None
+    (run_id, old), workspace = found, context.workspace
+    source, folder = run_folder(context.settings.home, run_id), workspace.task_folder(attempt.task) / "reused"
+    paths = [*old.files.values(), *filter(None, [old.value_file])]
+    if not all((source / path).is_file() for path in paths):
+        return None
+    links = {path: folder / str(number) / Path(path).name for number, path in enumerate(paths)}
+    for path, link in links.items():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        system.link_or_copy(source / path, link)
+    outcome = Outcome(**{name: getattr(old, name) for name in _KEPT}, code=old.final_code, digest=digest, reused=True)
+    outcome.files = {name: workspace.relative(links[path]) for name, path in old.files.items()}
+    outcome.value_file = old.value_file and workspace.relative(links[old.value_file])
+    return outcome
