@@ -23,7 +23,7 @@ def ask(model):
 
 def test_a_table_is_never_copied_by_the_model_and_its_text_stays_text(ask):
     run = ask("result = [{'a|b': f'<i>{n}', 'sum': 0.1 + 0.2} for n in range(len(t) + 2)]")
-    assert run.answer.splitlines()[2:5] == [r"| a\|b | sum |", "| --- | --- |", r"| \<i\>0 | 0.3 |"]
+    assert run.answer.splitlines()[2:5] == [r"| a\|b | sum |", "| --- | --: |", r"| \<i\>0 | 0.30 |"]
     assert run.usage.calls == 1
 
 

@@ -313,7 +313,7 @@ def test_a_small_model_fans_out_when_asked_about_each_file_and_the_table_is_writ
     with Chatbot(model="tiny-1b") as bot:
         run = bot.ask("What is the total in each file?", tables(21))
     assert '"for_each": {"const": "*.csv"}' in json.dumps(model.asked[0].body["response_format"])
-    assert "| t03.csv | 5.0 |" in run.answer and "21 rows; results.csv has" in run.answer and run.usage.calls == 2
+    assert "| t03.csv | 5 |" in run.answer and "And 1 more row." in run.answer and run.usage.calls == 2
 
 
 def test_a_retry_brings_files_and_all_that_was_made_from_them_up_to_date(bot, site):

@@ -121,6 +121,16 @@ def test_a_model_looks_writes_repairs_and_checks_without_the_password(model, url
     assert "6.5" in ran.stdout, ran.stderr
 
 
+def test_a_small_model_s_query_is_joined_and_translated(model, url):
+    model.on("plan", plan(task("a", "sql", "Add up")))
+    model.on(
+        "code", "```sql\n-- how much\nSELECT SUM(total) FROM orders WHERE name ILIKE 'ann' AND MONTH(day) = 4\n```"
+    )
+    with Chatbot(db=url, model_size="small") as bot:
+        done = bot.ask("What is the total of the orders by the customer Ann in April?").tasks[0]
+    assert [list(row.values()) for row in done.result] == [[4]], done.error
+
+
 def test_a_script_gets_no_password_and_a_resumed_run_asks_for_it(url, monkeypatch):
     monkeypatch.setenv("CHATBOT_DB", url)
     tasks = [script("a", "import os\nstr(os.environ)"), query("SELECT 1 AS n") | {"needs": ["a"]}]

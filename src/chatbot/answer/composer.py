@@ -172,7 +172,7 @@ class Composer:
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
         facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
         if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):
-            facts += self.files.texts()
+            facts += [*self.files.texts(), *pictures.texts_shown(self.files, self.llm)]
         elif work.done:
             return [*said, *facts]
         return [*said, *facts, *self._profiles(question)]

@@ -44,6 +44,15 @@ def ranked(tables: Sequence[Table], query: str) -> list[Table]:
     return sorted(tables, key=lambda table: -own[table.sheet] - sum(sorted(linked[table.sheet])[-2:]) / 3)
 
 
+def linked(tables: list[Table], goal: str) -> list[Table]:
+    """The first table, those that the goal speaks of, and those that any of these refer to."""
+    wanted = [table for table in tables if table is tables[0] or relevance(table, goal) >= 1]
+    targets = {target for table in wanted for target, _ in table.references.values()}
+    names = {table.sheet for table in wanted}
+    bridges = [t for t in tables if len(names & {target for target, _ in t.references.values()}) > 1]
+    return [table for table in tables if table in wanted or table in bridges or table.sheet in targets]
+
+
 def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> str:
     """Describes a table: its size, a line for each column, and its first rows.
 

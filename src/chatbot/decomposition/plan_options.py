@@ -35,7 +35,7 @@ def for_small_model(
 ) -> PlanOptions:
     tools = [tool for tool in known if applies(tool, question, files, is_replan=is_replan)]
     if is_replan:
-        return PlanOptions(tools, short_plan(tools, 0, _MOST_TASKS))
+        return PlanOptions(tools, short_plan(tools, 0, 2 if has_server else _MOST_TASKS))
     if has_server and not files.paths:
         tools = [tool for tool in tools if tool not in ("search", "think")]
         return PlanOptions(tools, query_first(tools), fixes_mistakes=True)

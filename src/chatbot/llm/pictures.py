@@ -45,6 +45,12 @@ def for_model(files: FileSet, names: Sequence[str], llm: LLM, *, as_text: bool =
     return Shown(urls, prompts.load("pictures").part("shown", names="; ".join(labels)), notes)
 
 
+def texts_shown(files: FileSet, llm: LLM) -> list[str]:
+    """The text of the attached pictures, if the model was given that in their place."""
+    places = _places(files, list(files.given)) if llm.profile.sees_images is False else []
+    return [files.read(name, in_full=True).text or "" for name, page in places[:_MOST_PICTURES] if page is None]
+
+
 def _by_ocr(files: FileSet, names: list[str], llm: LLM) -> Shown:
     """The text of pictures. Raises TaskError if one has none that can be read."""
     shown, parts = Shown(), []

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.common.errors import NotApproved, TaskError
+from chatbot.common.source import is_plain_name
 from chatbot.common.text import as_text, clip, count, one_line
-from chatbot.data import profile
+from chatbot.data import profile, relations
 from chatbot.data.readers.records import read_parquet
 from chatbot.data.server import DatabaseServer
 from chatbot.llm import previews, prompts
@@ -16,6 +17,8 @@ from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import is_all_none
 from chatbot.tools.base import RunContext, request_key
 from chatbot.tools.python import cells
+from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.writer import write_for_server
 
 NO_SERVER = "A sql task needs a database server. Pass --db URL, or set CHATBOT_DB."
 _LOOK = "-- look"
@@ -103,6 +106,8 @@ class Sql:
     def _write(self, attempt: Attempt, server: DatabaseServer) -> str:
         task, context, prompt, model = attempt.task, self._context, self._prompt, self._context.llm.profile
         context.tell(attempt, "repairing the query" if task.needs_repair else "writing a query")
+        if model.needs_examples and (catalog := _catalog(server, task.input)) and task.has_models_script:
+            return write_for_server(context, attempt, catalog, "postgres" if server.kind == "postgresql" else "mysql")
         question, failures = context.head.question, task.own_failures
         earlier = [need for need in attempt.needs if need.tool == "sql" and need.final_code]
         messages = prompt.filled(product=server.product).messages(
@@ -132,10 +137,15 @@ class Sql:
         shown = list(map(server.sampled, tables[: _MOST_TABLES_IN_BRIEF if model.needs_examples else _MOST_TABLES]))
         room, others = model.room // 3, [table.sheet or "" for table in tables[len(shown) :]]
         return [
-            *(
-                f"{t.sheet}: {profile.describe(t, goal, room // len(shown), is_brief=model.needs_examples)}"
-                for t in shown
-            ),
+            *(f"{t.sheet}: {profile.describe(t, goal, room // len(shown))}" for t in shown),
             *profile.describe_matches({table.sheet or "": table for table in shown}, goal),
             self._prompt.part("others", names=one_line(", ".join(others), room // 3)) if others else "",
         ]
+
+
+def _catalog(server: DatabaseServer, goal: str) -> Catalog | None:
+    """The few tables that a small model's query may use. None if one has a name that its grammar cannot write."""
+    chosen = profile.linked(server.ranked(goal)[:_MOST_TABLES_IN_BRIEF], goal)
+    # They are marked as large, so that nothing is offered that only a loaded table could have.
+    tables = {table.sheet or "": replace(server.sampled(table), is_large=True) for table in chosen}
+    return Catalog(tables, {}, {}, relations.joins(tables)) if tables and all(map(is_plain_name, tables)) else None

@@ -52,9 +52,7 @@ result = [joined.values.tolist(), list(tables('shop.db')), str(lines.id[0]), int
     done = bot.run({"tasks": [{"id": "a", "tool": "python", "code": code}]}, [make("shop.db", SHOP)]).tasks[0]
     right = [[["Ann", 6.5]], ["customers", "order lines", "spent"], "1234567890123456789", 4]
     assert done.result == right, done.error
-    exported = subprocess.run(
-        [sys.executable, "-c", bot.script()], capture_output=True, text=True, cwd="/", check=False
-    )
+    exported = subprocess.run([sys.executable, "-c", bot.script()], capture_output=True, text=True, check=False)
     assert exported.stdout == f"{right}\n", exported.stderr
 
 

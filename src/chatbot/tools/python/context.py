@@ -227,7 +227,7 @@ def _add_tables(
         listed = one_line(", ".join(others), max(room // 4, 200))
         data.facts.append(_say("sheets", name=argument, count=len(others), names=listed))
     named = [t for t in shown if t.sheet and reading.is_table and t.sheet.lower() in goal.lower()]
-    chosen = _linked(shown, goal) if is_database else named or shown[:1]
+    chosen = profile.linked(shown, goal) if is_database else named or shown[:1]
     for table in shown:
         has_several = len(reading.tables) > 1 or reading.format in _TEXT_FIRST
         source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
@@ -250,15 +250,6 @@ def _add_tables(
             variable = variable if is_plain_name(variable) else f"{variable}_table"
             # A large table is never loaded: its variable holds its name in `sql`.
             data.tables[variable], data.profiles[variable] = source or repr(in_sql), table
-
-
-def _linked(tables: list[Table], goal: str) -> list[Table]:
-    """The first table, those that the goal speaks of, and those that any of these refer to."""
-    wanted = [table for table in tables if table is tables[0] or profile.relevance(table, goal) >= 1]
-    targets = {target for table in wanted for target, _ in table.references.values()}
-    names = {table.sheet for table in wanted}
-    bridges = [t for t in tables if len(names & {target for target, _ in t.references.values()}) > 1]
-    return [table for table in tables if table in wanted or table in bridges or table.sheet in targets]
 
 
 def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:

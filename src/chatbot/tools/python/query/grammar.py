@@ -83,9 +83,11 @@ def query_rules(catalog: Catalog, goal: str) -> str:
     if dates := [name for name, (_, one) in columns.items() if one.kind == "date"]:
         rules["date"] = _any_of(dates)
         tests.append("period")
-    for number, (name, (_, column)) in enumerate(columns.items()):
+    for number, (name, (tables, column)) in enumerate(columns.items()):
         if column.kind in ("text", "boolean") and column.counts:
             rules[value := f"value{number}"] = _values(column, goal)
+            if column.kind == "text" and catalog.tables[tables[0]].is_sampled:  # The sample may lack the value.
+                rules[value] += " | string"
             listed = f'" NOT"? " IN (" {value} (", " {value}){{0,9}} ")"'
             like = ' | " NOT"? " ILIKE " string' if column.kind == "text" else ""
             tests.append(f"{_any_of([name])} (comparison {value} | {listed}{like})")

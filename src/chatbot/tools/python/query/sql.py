@@ -11,6 +11,7 @@ from chatbot.tools.python.query.catalog import NUMBER, Catalog, holds_numbers
 _NUMBER_IN = f"TRY_CAST(regexp_extract(replace({{}}, ',', ''), '{NUMBER}') AS DOUBLE)"
 _BEFORE_A_NUMBER = re.compile(r"(?:(?:SUM|AVG|MEDIAN|STDDEV|MIN|MAX)\(|ORDER BY | [-+*/] )\Z")
 _AFTER_A_NUMBER = re.compile(r" (?:[-+*/] |(?:[<>!=]+|BETWEEN|IN) \(?-?\d|[<>=]+ \(SELECT (?:AVG|MEDIAN|MIN|MAX))")
+_KIND = re.compile(r"\A-- *(.*)\n")
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|(?:\w+\.)?(?:"(?:[^"]|"")*"|\w+\(?)|[()]""")
 
 
@@ -45,10 +46,14 @@ def aliases(names: Collection[str]) -> dict[str, str]:
     }
 
 
+def completed(query: str, catalog: Catalog) -> str:
+    """The query with the joins, casts and quotes that the grammar spares the model."""
+    query = _without_idle_source(_with_real_names(" ".join(_KIND.sub("", query).splitlines()), catalog))
+    return _with_casts(_with_joins(query, catalog), catalog)
+
+
 def as_script(query: str, catalog: Catalog) -> str:
-    kind, query = (found[1], query[found.end() :]) if (found := re.match(r"-- *(.*)\n", query)) else ("", query)
-    query = _without_idle_source(_with_real_names(" ".join(query.splitlines()), catalog))
-    query = _with_casts(_with_joins(query, catalog), catalog)
+    kind, query = found[1] if (found := _KIND.match(query)) else "", completed(query, catalog)
     is_one_value = kind in ("how many", "how much") and "GROUP BY" not in query
     names = [name for name in (*catalog.tables, *catalog.without_repeats) if re.search(rf"\b{name}\b", query)]
     literal = f'"""{query} """' if '"' in query and '"""' not in query and "\\" not in query else repr(query)

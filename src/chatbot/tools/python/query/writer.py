@@ -6,13 +6,14 @@ from dataclasses import replace
 from chatbot.common.errors import TaskError
 from chatbot.common.source import calls_sql, extract_code, method_of
 from chatbot.llm import prompts
+from chatbot.llm.base import Request
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import is_from_earlier_turn
 from chatbot.tools.base import RunContext, request_key
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.grammar import query_rules
-from chatbot.tools.python.query.sql import as_script
+from chatbot.tools.python.query.sql import as_script, completed
 from chatbot.tools.python.repair import Repair
 
 _MOST_TABLES = 4
@@ -35,18 +36,8 @@ def catalog_for(attempt: Attempt, data: DataContext) -> Catalog | None:
 def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> str:
     task, prompt = attempt.task, prompts.load("tables")
     fields = ", ".join(f"{name!r}: ..." for name in context.schema_for(task).get("properties", ()))
-    earlier = [need for need in attempt.needs if not need.spec.gives_table]
-    asked = [
-        *catalog.describe(task.input, context.llm.profile.room // 2),
-        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in earlier),
-        prompt.part("question", goal=task.input),
-    ]
-    if repair:
-        asked.append(prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice))
-    is_first_try = not task.retries_used and task.id == (f"{task.checks}.check" if task.checks else task.id)
-    request = prompt.request(
-        request_key(attempt), prompt.messages(*asked), temperature=0 if is_first_try else _SAMPLING
-    )
+    failed = (method_of(repair.failure.code or ""), repair.advice) if repair else None
+    asked, request = _request(context, attempt, catalog, failed)
     reply = ""
     # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
     is_labelled = any(need.tool == "label" for need in attempt.needs)
@@ -65,6 +56,39 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
     if task.way and bool(query) != (task.way == "sql"):
         raise TaskError("permanent", "NoOtherWay", "The model found no other way to work this out.")
     return as_script(query[1], catalog) if query else catalog.loading(code := extract_code(reply)) + code
+
+
+def write_for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect: str) -> str:
+    """A query for a database server. The model writes it as for any tables, and sqlglot translates that."""
+    import sqlglot
+
+    failure = attempt.task.own_failures[-1] if attempt.task.needs_repair else None
+    request = _request(context, attempt, catalog, (failure.code or "", failure.message) if failure else None)[1]
+    reply = context.llm.complete(
+        replace(request, grammar=_ROOT.format("query") + query_rules(catalog, attempt.task.input))
+    ).text
+    query = completed(found[1] if (found := _QUERY.search(reply)) else reply, catalog)
+    try:
+        return sqlglot.transpile(query, read="duckdb", write=dialect)[0]
+    except sqlglot.errors.SqlglotError:  # The server will say what is wrong with it.
+        return query
+
+
+def _request(
+    context: RunContext, attempt: Attempt, catalog: Catalog, failed: tuple[str, str] | None
+) -> tuple[list[str], Request]:
+    """The parts of the prompt, and its request. `failed` is the code that failed last, and its error."""
+    task, prompt = attempt.task, prompts.load("tables")
+    earlier = [need for need in attempt.needs if not need.spec.gives_table or task.tool == "sql"]
+    asked = [
+        *catalog.describe(task.input, context.llm.profile.room // 2),
+        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in earlier),
+        prompt.part("question", goal=task.input),
+        *([prompt.part("failed", code=failed[0], error=failed[1])] if failed else []),
+    ]
+    is_first_try = not task.retries_used and task.id == (f"{task.checks}.check" if task.checks else task.id)
+    temperature = 0 if is_first_try else _SAMPLING
+    return asked, prompt.request(request_key(attempt), prompt.messages(*asked), temperature=temperature)
 
 
 def _turns_to_script(repair: Repair | None) -> bool:
