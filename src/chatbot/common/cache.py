@@ -1,5 +1,6 @@
 """Folders of things that can be made again, such as an unpacked archive."""
 
+import math
 import shutil
 import time
 from collections.abc import Callable
@@ -22,16 +23,17 @@ class Cache:
     may_install: bool = True
     tell: Callable[[str], None] = field(default=lambda text: None, compare=False)
 
-    def folder(self, kind: str, key: str, fill: Callable[[Path], None]) -> Path:
-        """The folder with this key. If there is none, `fill` fills a new one, and those of its kind that have been
-        unused for a week are deleted. No one sees a folder that is half filled.
+    def folder(self, kind: str, key: str, fill: Callable[[Path], None], most_bytes: float = math.inf) -> Path:
+        """The folder with this key. If there is none, `fill` fills a new one, and no one sees it half filled.
+
+        Others of its kind are then deleted: those unused for a week, and the least recently used past `most_bytes`.
         """
         folder, draft = self.root / kind / key, self.root / kind / f"{key}.draft"
         if not folder.is_dir():
             folder.parent.mkdir(0o700, parents=True, exist_ok=True)
             with system.locked(folder.with_name(f"{key}.lock")):
                 if not folder.is_dir():
-                    _delete_unused(folder.parent, key)
+                    _delete_unused(folder.parent, key, most_bytes)
                     shutil.rmtree(draft, ignore_errors=True)
                     draft.mkdir()
                     try:
@@ -43,9 +45,15 @@ class Cache:
         return folder
 
 
-def _delete_unused(parent: Path, key: str) -> None:
-    for path in parent.iterdir():
+def _delete_unused(parent: Path, key: str, most_bytes: float) -> None:
+    total, used = 0, {}
+    for path in (path for path in parent.iterdir() if not path.name.startswith(key)):
         with suppress(OSError):
-            if time.time() - path.stat().st_mtime > _SECONDS_KEPT and not path.name.startswith(key):
+            used[path] = path.stat().st_mtime
+    for path in sorted(used, key=used.__getitem__, reverse=True):
+        with suppress(OSError):
+            is_finished = path.is_dir() and not path.suffix
+            total += sum(one.stat().st_size for one in path.iterdir()) if is_finished and most_bytes < math.inf else 0
+            if time.time() - used[path] > _SECONDS_KEPT or (is_finished and total > most_bytes):
                 # Renamed first, so that a kill leaves no part of it in use.
                 shutil.rmtree(path.rename(path.with_suffix(".old"))) if path.is_dir() else path.unlink()

@@ -155,11 +155,10 @@ def test_the_log_is_rotated(monkeypatch):
 
 def test_doctor_reports_each_part_and_fails_if_one_does(model):
     model.on("plan", plan(script("a", "48 * 1917")))
-    model.on("answer", ["One, ", "two."])
     model.on(None, error(400, "This model does not support image input"), when="colour")
     checks = ask_json("doctor")
     trials = {name: trial["detail"] for name, trial in checks["model"]["trials"].items() if trial["ok"]}
-    assert trials["plans"] and "in pieces" in trials["streaming"] and "cannot see" in trials["images"]
+    assert trials["plans"] and "its replies come" in trials["streaming"] and "cannot see" in trials["images"]
     assert {name: check["ok"] for name, check in checks.items()} == dict.fromkeys(
         ["model", "sandbox", "store", "search"], True
     )

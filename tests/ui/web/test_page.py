@@ -201,3 +201,15 @@ def test_a_result_table_is_sorted_and_downloaded_and_a_definition_is_named(page,
     with page.expect_download() as download:
         press(page, "↓ result-a.csv")
     assert Path(download.value.path()).read_text() == "who,sales\nAnn,900.0\n'=Bo,271215.0\n"
+
+
+def test_a_long_conversation_opens_with_its_last_turns(page, model):
+    model.on("plan", plan())
+    model.on("answer", "Hello.")
+    for number in range(1, 22):
+        ask(page, f"Question {number}")
+        expect(page.locator(".turns .question").last).to_have_text(f"Question {number}")
+        expect(page.get_by_role("button", name="Ask", exact=True)).to_be_enabled()
+    expect(page.locator(".turns .question").first).to_have_text("Question 2")
+    press(page, "Show earlier turns (1)")
+    expect(page.locator(".turns .question").first).to_have_text("Question 1")

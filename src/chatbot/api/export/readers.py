@@ -52,7 +52,9 @@ _HELPERS = {"load": _LOAD, "tables": _TABLES, "sql": _SQL, "how_to_read": _FIND,
     for name, function in vars(module).items()
     if (inspect.isfunction(function) and function.__module__.startswith("chatbot.")) or name == "printed_value"
 }
-_BRANCH = re.compile(r'(?m)^    if (?:table\["reader"\] == "(\w+)"|"\*" in name):\n(?:        .*\n|\n)+')
+_BRANCH = re.compile(
+    r'(?m)^    if (?:table\["reader"\] == "(\w+)"|"\*" in name|"(cached)" in table.*):\n(?:        .*\n|\n)+'
+)
 _DTYPE_KINDS = {"integer": "iuf", "number": "iuf", "date": "M"}
 
 
@@ -60,7 +62,7 @@ def helpers_for(code: str, readers: str) -> list[str]:
     """The source of each function of ours that the code calls, without the branches for formats that it lacks."""
 
     def if_needed(branch: re.Match[str]) -> str:
-        return branch[0] if (repr(branch[1]) in readers if branch[1] else "*" in readers) else ""
+        return branch[0] if (repr(name) in readers if (name := branch[1] or branch[2]) else "*" in readers) else ""
 
     found: dict[str, str] = {}
     waiting = [code]

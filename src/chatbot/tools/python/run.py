@@ -26,6 +26,7 @@ from chatbot.tools.python.loading import loadable, reading_notes
 from chatbot.tools.python.packages import Installer
 from chatbot.tools.python.repair import plan_repair, remedy
 from chatbot.tools.python.rules.fault import Fault
+from chatbot.tools.python.table_cache import with_cached_tables
 from chatbot.tools.sandbox.report import Crash
 from chatbot.tools.sandbox.script import Execution, Input, Script
 
@@ -118,6 +119,10 @@ class Python:
         if earlier := reuse.reused(context, attempt, outcome.digest):
             return earlier
         script = replace(script, loadable=loadable(code, file_set))
+        if context.settings.runner == "threads" and not task.item:
+            script = with_cached_tables(
+                script, file_set, lambda own, folder: self._installer.run(own, folder, {}, lambda text: None)
+            )
         if outcome.kept:
             return self._look(attempt, script, outcome.kept)
         return self._run_whole(attempt, script, outcome, file_set, is_users_own=is_users_own)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from chatbot.common.errors import TaskError
@@ -21,14 +21,12 @@ class WorkingFolder:
 
     def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
         self.path = path
-        self.linked: list[Path] = []
         self._given: dict[Path, tuple[int, int, int]] = {}
-        path.mkdir()
+        linked = linked_files(files)
         for name, source in files.items():
             (target := path / name).parent.mkdir(parents=True, exist_ok=True)
-            if source.stat().st_size > _LARGEST_COPY:
-                target.symlink_to(source.resolve())
-                self.linked.append(source.resolve())
+            if name in linked:
+                target.symlink_to(linked[name])
             else:
                 shutil.copyfile(source, target)
                 os.utime(target, (0, 0))  # So that a rewrite shows, however coarse the clock.
@@ -46,6 +44,37 @@ class WorkingFolder:
                 message = f"The code made more than {_MOST_FILES:,} files. Make fewer, or one archive."
                 raise TaskError("repairable", "TooManyFiles", message)
         return found
+
+
+def linked_files(files: Mapping[str, Path]) -> dict[str, Path]:
+    """The real path of each file that is too large to copy."""
+    return {name: path.resolve() for name, path in files.items() if path.stat().st_size > _LARGEST_COPY}
+
+
+def mount_points(mounted: Sequence[Path], tmp: Path) -> list[Path]:
+    """Makes the places in a sandbox's /tmp where paths of the real one are mounted. They must not be deleted."""
+    made: dict[Path, None] = {}
+    for path in (path for path in mounted if path.is_relative_to("/tmp")):
+        for part in [*reversed(path.parents[:-2]), path]:
+            place = tmp / part.relative_to("/tmp")
+            place.mkdir(exist_ok=True) if part.is_dir() else place.touch()
+            made[place] = None
+    return list(made)
+
+
+def marks_of(folders: Sequence[Path]) -> list[object]:
+    """All that a script could change about these folders themselves, which must stay the ones in its sandbox."""
+    statuses = [folder.lstat() for folder in folders]
+    return [
+        *((one.st_ino, one.st_mode) for one in statuses),
+        *(os.listxattr(one, follow_symlinks=False) for one in folders),
+    ]
+
+
+def empty(folders: Sequence[Path]) -> None:
+    """Deletes all that is in these folders, except one another. Links are not followed."""
+    for entry in [entry for one in folders if one.is_dir() for entry in os.scandir(one) if Path(entry) not in folders]:
+        shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)  # noqa: PTH108
 
 
 def is_regular(path: Path) -> bool:

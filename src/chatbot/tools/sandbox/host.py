@@ -1,18 +1,23 @@
 """Runs scripts on one machine, local or a Ray node, and installs the packages that they are allowed."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from chatbot.common.cancellation import Cancellation
+from chatbot.common.source import imported_modules
 from chatbot.tools.sandbox import allowlist
 from chatbot.tools.sandbox.environment import Generation, PackageEnvironment
 from chatbot.tools.sandbox.script import Confinement, Execution, Script, ScriptProcess
 
 _MOST_INSTALLED_BYTES = 1e9
+_CAN_FORK = sys.platform == "linux" and os.uname().machine in ("x86_64", "aarch64")
+_IMPORTED_ONCE = ("numpy", "pandas")  # These are slow to import, and start no thread that a fork would lack.
 Tell = Callable[[str], None]
 
 
@@ -63,6 +68,8 @@ class ScriptHost:
         self._waiting: dict[Path, ScriptProcess] = {}
         self._live: dict[Path, ScriptProcess] = {}
         """The processes that hold tasks' variables from one cell to the next."""
+        self._idle: list[ScriptProcess] = []
+        """The processes that fork for items, between one item and the next."""
 
     @contextmanager
     def expecting(self, script: Script, confinement: Confinement, keep_in: Path) -> Iterator[None]:
@@ -93,9 +100,13 @@ class ScriptHost:
     def close(self) -> None:
         while self._live:
             self._live.popitem()[1].close()
+        while self._idle:
+            self._idle.pop().close()
 
     def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
         """Runs a script or a cell. A failed cell ends its process, so that its partial changes reach no later cell."""
+        if script.item and _CAN_FORK and keep_in not in self._waiting:
+            return self._execute_item(script, generation, confinement, keep_in)
         process = self._live.pop(keep_in, None)
         if process and not process.serves(script, generation):
             process.close()
@@ -109,6 +120,25 @@ class ScriptHost:
             stack.callback(process.close)
             if (execution := process.run(script)).succeeded and script.cell_line:
                 self._live[keep_in] = process
+                stack.pop_all()
+            return execution
+
+    def _execute_item(
+        self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path
+    ) -> Execution:
+        process = None
+        with suppress(IndexError):
+            process = self._idle.pop()
+        with ExitStack() as stack:
+            if process:
+                stack.callback(process.close)
+            if process is None or not process.take(script, generation, confinement, keep_in):
+                stack.close()
+                ahead = [module for module in imported_modules(script.code) if module in _IMPORTED_ONCE]
+                process = ScriptProcess(script, generation, confinement, keep_in, ahead, forks=True)
+                stack.callback(process.close)
+            if (execution := process.run(script)).report and not execution.exit.exceeded:
+                self._idle.append(process)
                 stack.pop_all()
             return execution
 

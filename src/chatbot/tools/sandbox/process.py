@@ -21,7 +21,7 @@ _KEPT_BYTES = 50_000
 _KEPT_FOR_A_PROMPT = 4000
 _WATCH_EVERY = 0.2
 _GRACE = 2.0
-_HELPER_PROCESSES = 2  # Bubblewrap's own.
+_HELPER_PROCESSES = 3  # Two are Bubblewrap's own, and one forks the items.
 _LEAST_ADDRESSABLE_MB = 2048  # With less, numpy hangs and pandas crashes rather than raise MemoryError.
 
 Exceeded = Literal["time", "memory", "processes"]
@@ -130,6 +130,10 @@ class LimitedProcess:
             )
             stack.callback(self._end)
             self.close = stack.pop_all().close
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
 
     def wait(self, cancel: Cancellation, pause: socket.socket | None = None) -> Exit:
         """Waits until the command ends, or until it sends a byte through `pause`, after which it keeps running."""

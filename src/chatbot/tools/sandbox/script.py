@@ -13,7 +13,7 @@ from typing import Any
 from chatbot.common.cancellation import Cancellation
 from chatbot.tools.sandbox.base import CHILD, Access, Sandbox, base_folders
 from chatbot.tools.sandbox.environment import Generation
-from chatbot.tools.sandbox.folder import WorkingFolder, is_regular
+from chatbot.tools.sandbox.folder import WorkingFolder, empty, is_regular, linked_files, marks_of, mount_points
 from chatbot.tools.sandbox.process import AskUser, Exit, LimitedProcess, Limits
 from chatbot.tools.sandbox.report import Crash, Report, read_report
 
@@ -54,7 +54,11 @@ class Script:
 
     @property
     def value_files(self) -> list[Path]:
-        return [given.value_file for given in [*self.inputs.values(), self.item] if given and given.value_file]
+        """The files that it reads where they are: its needs' exact values, and its cached tables."""
+        values = [given.value_file for given in [*self.inputs.values(), self.item] if given and given.value_file]
+        return values + [
+            Path(t["cached"]) for entry in self.loadable.values() for t in entry.get("tables", ()) if "cached" in t
+        ]
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,18 @@ class ScriptProcess:
     """A sandboxed interpreter that has a script's files, and imports the modules `ahead` while it waits for code."""
 
     def __init__(
-        self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path, ahead: Sequence[str] = ()
+        self,
+        script: Script,
+        packages: Generation,
+        confinement: Confinement,
+        keep_in: Path,
+        ahead: Sequence[str] = (),
+        *,
+        forks: bool = False,
     ) -> None:
+        """One that `forks` runs each script in a copy of itself, and so can be given another by `take`."""
+        self._forks = forks
+        self._access = _readable(script), packages, confinement
         self._given = dict(script.files), set(script.value_files), packages
         self._confinement = confinement
         self._keep_in = keep_in
@@ -99,14 +113,20 @@ class ScriptProcess:
             folder = stack.enter_context(
                 TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True)
             )
-            self._work = work = WorkingFolder(Path(folder, "work"), script.files)
             self._scratch = scratch = Path(folder, "scratch")
-            (scratch / "tmp").mkdir(parents=True)
-            read = [*base_folders(), packages.folder, *work.linked, *script.value_files]
+            self._folders = [Path(folder, "work"), scratch, scratch / "tmp"]
+            for path in self._folders:
+                path.mkdir()
+            self._work = work = WorkingFolder(self._folders[0], script.files)
+            read = [*base_folders(), packages.folder, *self._access[0]]
             access = Access(packages.python, read, work.path, scratch, confinement.network)
+            self._folders += mount_points([*access.readable, work.path, scratch], scratch / "tmp") if forks else []
+            self._marks = marks_of(self._folders) if forks else []
             self._gate, theirs = (stack.enter_context(end) for end in socket.socketpair())
             command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
-            wrapped = confinement.sandbox.wrap([*command, str(theirs.fileno()), *ahead], access)
+            wrapped = confinement.sandbox.wrap(
+                [*command, str(theirs.fileno()), "fork" if forks else "once", *ahead], access
+            )
             env, limits = _variables(packages, scratch), confinement.limits
             self._process = LimitedProcess(
                 packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno()
@@ -120,6 +140,18 @@ class ScriptProcess:
         is_next = not self._lines_run or self._lines_run == earlier
         return is_next and self._given == (dict(script.files), set(script.value_files), packages)
 
+    def take(self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path) -> bool:
+        """Empties its folders, and fills them for another script. Returns False if it cannot serve that script."""
+        try:
+            is_fit = self._access == (_readable(script), packages, confinement) and self._process.is_running
+            if not is_fit or marks_of(self._folders) != self._marks:
+                return False
+            empty(self._folders)
+        except OSError:  # The last script took away a folder, or the right to it.
+            return False
+        self._work, self._keep_in, self._lines_run = WorkingFolder(self._folders[0], script.files), keep_in, []
+        return True
+
     def run(self, script: Script) -> Execution:
         """Runs a script, and moves its files to `keep_in`; or runs a cell, which leaves the process alive."""
         scratch, keep_in = self._scratch, self._keep_in
@@ -129,7 +161,7 @@ class ScriptProcess:
         with (scratch / "job.json").open("x") as file:
             file.write(json.dumps(job))
         self._gate.send(b"!")
-        ended = self._process.wait(self._confinement.cancel, self._gate if script.cell_line else None)
+        ended = self._process.wait(self._confinement.cancel, self._gate if script.cell_line or self._forks else None)
         report = read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
         self._lines_run = script.code.split("\n")
         if not (execution := Execution(ended, report)).succeeded or script.cell_line:
@@ -138,6 +170,10 @@ class ScriptProcess:
         files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
         value = scratch / "value.pickle"
         return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None)
+
+
+def _readable(script: Script) -> list[Path]:
+    return [*linked_files(script.files).values(), *script.value_files]
 
 
 def _job(script: Script) -> dict[str, Any]:

@@ -101,8 +101,8 @@ class Worker:
 
     def conversation(self, bot: Chatbot, session: Session) -> Conversation:
         """The session's conversation, continued from its last stored turn, with its current files."""
-        stored = self.runs(session.turns)
-        conversation = bot.conversation(stored[-1].run_id if stored else None)
+        latest = next((run for run_id in reversed(session.turns) for run in self.runs([run_id])), None)
+        conversation = bot.conversation(latest.run_id if latest else None)
         for name in conversation.files.keys() - set(session.files):
             conversation.detach(name)
         return conversation

@@ -28,13 +28,19 @@ _INET, _INET6, _STREAM = 2, 10, 1
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _Numbers = tuple[int, int | None]  # A system call on each of those.
 _SOCKET, _SOCKETPAIR = (41, 198), (53, 199)
-_REFUSED: dict[str, _Numbers] = {
-    "io_uring_setup": (425, 425),  # It can open sockets.
-    "truncate": (76, 45),  # Early Landlock does not see it.
+_LASTING: dict[str, _Numbers] = {
     "add_key": (248, 217),
     "request_key": (249, 218),
     "keyctl": (250, 219),
     "shmget": (29, 194),
+    "semget": (64, 190),
+    "msgget": (68, 186),
+    "mq_open": (240, 180),
+}
+_REFUSED: dict[str, _Numbers] = {
+    **_LASTING,
+    "io_uring_setup": (425, 425),  # It can open sockets.
+    "truncate": (76, 45),  # Early Landlock does not see it.
     "shmat": (30, 196),
     "unshare": (272, 97),
 }
@@ -70,7 +76,20 @@ def confine(read: list[str], write: list[str], network: bool) -> None:
     _call("prctl", 38, 1, 0, 0, 0)  # No new privileges.
     _restrict_files(read, write)
     _call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))  # No capabilities, even for root.
-    program = _filter(network)
+    _install(_filter(network))
+
+
+def refuse_lasting_objects() -> None:
+    """Refuses the kernel's keys, queues and shared memory, which would outlast the process that made them."""
+    column, _ = _ARCHITECTURES[os.uname().machine]
+    refuse = _step(_RETURN, _FAIL | errno.EPERM)
+    _call("prctl", 38, 1, 0, 0, 0)
+    _install(
+        _opening() + b"".join(_when(numbers[column], refuse) for numbers in _LASTING.values()) + _step(_RETURN, _ALLOW)
+    )
+
+
+def _install(program: bytes) -> None:
     buffer = ctypes.create_string_buffer(program)
     _call("prctl", 22, 2, struct.pack("HP", len(program) // 8, ctypes.addressof(buffer)), 0, 0)
 
@@ -93,12 +112,11 @@ def _restrict_files(read: list[str], write: list[str]) -> None:
 
 def _filter(network: bool) -> bytes:
     """A seccomp program. Landlock's own network rules cover TCP alone, so sockets are refused here."""
-    column, architecture = _ARCHITECTURES[os.uname().machine]
+    column, _ = _ARCHITECTURES[os.uname().machine]
     refuse = _step(_RETURN, _FAIL | errno.EPERM)
     allow = _step(_RETURN, _ALLOW)
 
-    program = _step(_LOAD, _ARCHITECTURE_AT) + _step(_JUMP_IF_EQUAL, architecture, if_true=1) + refuse
-    program += _step(_LOAD, _NUMBER_AT) + _step(_JUMP_IF_AT_LEAST, _X32_CALLS, if_false=1) + refuse
+    program = _opening()
     for calls, verdict in ((_REFUSED, refuse), (_IGNORED, _step(_RETURN, _FAIL | 0))):
         program += b"".join(_when(numbers[column], verdict) for numbers in calls.values())
     families = _when(_INET, allow) + _when(_INET6, allow) if network else b""
@@ -107,6 +125,13 @@ def _filter(network: bool) -> bytes:
     # asyncio needs a stream pair. One end of a datagram pair could be pointed at any socket file.
     kind = _step(_LOAD, _SECOND_ARGUMENT_AT) + _step(_AND, 0xF)
     return program + _when(_SOCKETPAIR[column], kind + _when(_STREAM, allow) + refuse) + allow
+
+
+def _opening() -> bytes:
+    """Refuses the calls of other architectures, whose numbers differ, and loads the call's number."""
+    architecture, refuse = _ARCHITECTURES[os.uname().machine][1], _step(_RETURN, _FAIL | errno.EPERM)
+    program = _step(_LOAD, _ARCHITECTURE_AT) + _step(_JUMP_IF_EQUAL, architecture, if_true=1) + refuse
+    return program + _step(_LOAD, _NUMBER_AT) + _step(_JUMP_IF_AT_LEAST, _X32_CALLS, if_false=1) + refuse
 
 
 def _step(operation: int, value: int, if_true: int = 0, if_false: int = 0) -> bytes:

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ def read_table(table: dict[str, Any], overrides: dict[str, Any]) -> Any:
     import pandas as pd
 
     path, options = table["file"], {option: eval(source) for option, source in table["options"].items()}
+    if "cached" in table and not overrides:
+        with suppress(ImportError, OSError):  # The cache may have been cleared meanwhile.
+            return pd.read_parquet(table["cached"])
     if table["reader"] == "DataFrame":
         return pd.DataFrame(**options)
     if table["reader"] == "json_normalize":

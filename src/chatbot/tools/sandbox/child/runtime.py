@@ -23,13 +23,17 @@ from typing import Any
 from . import crash, evidence, hooks, plots, prompting, queries, tables, values
 
 
-def main(scratch: Path, gate: int, ahead: list[str]) -> None:
+def main(scratch: Path, gate: int, forks: bool, ahead: list[str]) -> None:
     """Serves jobs. A byte on the `gate` descriptor announces a job, and a byte sent back says that a cell has ended."""
     for name in ahead:
         with suppress(Exception):  # The script will meet the same fault, and report it.
             importlib.import_module(name)
     gc.freeze()  # Or most of the time to exit goes on collecting these.
     os.set_inheritable(gate, False)
+    if forks:
+        from . import forking
+
+        forking.serve_forks(gate, lambda: _run_one(scratch))
     interpreter, pid = None, os.getpid()
     while os.read(gate, 1):
         job = json.loads((scratch / "job.json").read_bytes())
@@ -43,6 +47,13 @@ def main(scratch: Path, gate: int, ahead: list[str]) -> None:
         if job["cell_line"] is None:
             return
         os.write(gate, b"!")
+
+
+def _run_one(scratch: Path) -> None:
+    job, pid = json.loads((scratch / "job.json").read_bytes()), os.getpid()
+    report = _Interpreter(scratch, job).run(job)
+    if os.getpid() == pid:
+        _write(report, scratch / "report.json")
 
 
 class _Interpreter:

@@ -1,8 +1,8 @@
 """What only our own page asks for. These routes may change."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from chatbot.api.export.attempts import STRATEGIES
 from chatbot.common.errors import UsageError
@@ -17,7 +17,7 @@ from chatbot.ui.web.stream import stream_of
 from chatbot.ui.web.views import View, run_view
 
 router = APIRouter(prefix="/page", include_in_schema=False)
-_MOST_SESSIONS = 100
+_MOST_SESSIONS, _TURNS_AT_FIRST = 100, 20
 
 
 @router.get("/start")
@@ -33,13 +33,15 @@ def start(worker: TheWorker) -> View:
 
 
 @router.get("/sessions/{session_id}")
-def session(session_id: InPath, worker: TheWorker) -> View:
+def session(session_id: InPath, worker: TheWorker, turns: Annotated[int, Query(ge=1)] = _TURNS_AT_FIRST) -> View:
+    """A session, with only its last `turns`, so that a long one opens as quickly as a short one."""
     watch = worker.progress_of(session_id)
     live = watch and watch.state()  # First, so that a run which ends meanwhile is still followed to its end.
     stored = worker.sessions.get(session_id)
     latest = worker.runs([entry.run_id for entry in stored.entries if entry.kind == "script"][-1:])
     return {
-        "turns": [run_view(run) for run in worker.runs(stored.turns)],
+        "turns": [run_view(run) for run in worker.runs(stored.turns[-turns:])],
+        "earlier_turns": max(len(stored.turns) - turns, 0),
         "script": run_view(latest[0]) if latest else None,
         "run_ids": [entry.run_id for entry in stored.entries],
         "replaced": {entry.run_id: entry.replaced_by for entry in stored.entries if entry.replaced_by},

@@ -2,15 +2,17 @@
 import { toast } from "./dom.js";
 import * as server from "./server.js";
 
+const TURNS_AT_A_TIME = 20;
 const SECONDS_BETWEEN_TRIES = 1;
 const SECONDS_BEFORE_SHOWING = 0.3;
 
 export class Session extends EventTarget {
-  stored = { turns: [], script: null, run_ids: [], replaced: {}, files: [], generated: null };
+  stored = { turns: [], earlier_turns: 0, script: null, run_ids: [], replaced: {}, files: [], generated: null };
   live = null;
   isCutOff = false;
   #closing = new AbortController();
   #isFollowing = false;
+  #turns = TURNS_AT_A_TIME;
   #asked = 0;
   #shown = 0;
 
@@ -25,13 +27,18 @@ export class Session extends EventTarget {
 
   async load() {
     const turn = ++this.#asked;
-    const { live, ...stored } = await server.get(`/page/sessions/${this.id}`);
+    const { live, ...stored } = await server.get(`/page/sessions/${this.id}?turns=${this.#turns}`);
     if (turn < this.#shown) return; // A later request was answered first.
     this.#shown = turn;
     Object.assign(this, { stored, live: live?.is_over ? null : live });
     this.dispatchEvent(new Event("stored"));
     this.dispatchEvent(new Event("live"));
     if (this.isBusy) this.#follow();
+  }
+
+  async loadEarlier() {
+    this.#turns += TURNS_AT_A_TIME;
+    await this.load();
   }
 
   async start(path, body = {}) {

@@ -42,7 +42,9 @@ export function askView(page) {
         old.get(key) ?? h("article", {}, h("h2.question", {}, run.question ?? "A script"), runCard(run, page)),
       );
     }
-    fill(turns, [...cards.values()]);
+    const earlier = session.stored.earlier_turns;
+    const more = earlier > 0 && button(`Show earlier turns (${earlier})`, () => session.loadEarlier(), "small");
+    fill(turns, more, [...cards.values()]);
     box.placeholder = cards.size ? "Follow up…" : "Ask anything…";
   }
 
