@@ -238,3 +238,20 @@ def test_a_huge_file_is_only_sampled_but_code_gets_all_of_it(monkeypatch):
     )
     frame = eval(read_file(Path("t.csv"), Overrides(), in_full=True).tables[0].call("t.csv"))
     assert (len(frame), frame["value"].sum(), frame["letter"][77_777]) == (100_000, 5_000_000_000, "Größe für Käse")
+
+
+@pytest.mark.parametrize("odd", ["", "n/a", "007", "2.5", "x", "day,id,amount,town,note"])
+def test_counting_in_bulk_gives_what_counting_each_row_does(monkeypatch, odd):
+    rng = random.Random(3)
+    days = (f"{rng.randint(1, 28)}/{rng.randint(1, 12)}/2024" for _ in range(9000))
+    towns = ["Oslo", " Bern", "NA"]
+    rows = [f'{day},{n},{rng.randrange(10**5) / 100},{rng.choice(towns)},"a\n{n}"' for n, day in enumerate(days)]
+    rows[4001] = odd if "," in odd else f"1/1/2024,{odd},{odd},Oslo,"
+    Path("t.csv").write_text("\n".join(["day,id,amount,town,note", *rows, rows[0]]))
+    each_row = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
+    for limit in ("SMALLEST_IN_BULK", "MOST_CELLS"):
+        monkeypatch.setattr(delimited, limit, 0)
+    monkeypatch.setattr(delimited, "scan", None)
+    in_bulk = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
+    for part in ("columns", "rows", "head", "options", "duplicate_rows"):
+        assert getattr(in_bulk, part) == getattr(each_row, part), part

@@ -18,7 +18,7 @@ FILE = "\0"
 DOCUMENTS = ("html", "pdf", "word", "slides", "image")
 """The formats that are text first, though they may hold tables."""
 DATABASES = ("sqlite", "duckdb")
-_MOST_VALUES_KEPT = 20_000
+MOST_VALUES_KEPT = 20_000
 _FEWEST_WORDS_OF_PROSE = 5
 Kind = Literal["text", "integer", "number", "date", "boolean", "empty", "nested"]
 
@@ -67,7 +67,7 @@ class Column:
         del counts[None]
         wanted = {"integer": int | float, "number": int | float, "date": str, "text": str}.get(kind, ())
         ordered = [value for value in counts if isinstance(value, wanted)]
-        kept, missing = dict(counts.most_common(_MOST_VALUES_KEPT)), rows - counts.total()
+        kept, missing = dict(counts.most_common(MOST_VALUES_KEPT)), rows - counts.total()
         return cls(name, kind, kept, missing, len(counts), min(ordered, default=None), max(ordered, default=None))
 
     @functools.cached_property

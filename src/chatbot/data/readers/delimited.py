@@ -12,9 +12,9 @@ from chatbot.data.readers.arguments import pandas_options
 from chatbot.data.readers.base import Note, Overrides, Table
 from chatbot.data.readers.cutouts import table_of_grid
 from chatbot.data.readers.dialect import Dialect, detect_dialect
-from chatbot.data.readers.grid import Grid, Scan, read_grid, scan
+from chatbot.data.readers.grid import MOST_CELLS, Grid, Scan, read_grid, scan
 
-LARGEST_COUNTED = 20_000_000
+SMALLEST_IN_BULK, LARGEST_COUNTED = 1_000_000, 20_000_000
 _PIECE = 2**17
 _PIECES = 8
 _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
@@ -86,6 +86,18 @@ def _encoding(path: Path, pieces: list[bytes], overrides: Overrides, *, whole: b
 
 def _scan(path: Path, encoding: str, dialect: Dialect) -> Scan:
     with path.open(encoding=encoding, errors="replace", newline="") as file:
+        if SMALLEST_IN_BULK < path.stat().st_size <= LARGEST_COUNTED:
+            from chatbot.data.readers.bulk import scan_in_bulk
+
+            width = len(next(dialect.rows(file), ()))
+            # A smaller table is kept whole, so that a last row can be checked for being its totals.
+            if (
+                width > 1
+                and (found := scan_in_bulk(path, encoding, dialect, width))
+                and found.count * width > MOST_CELLS
+            ):
+                return found
+            file.seek(0)
         return scan(dialect.rows(file))
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from chatbot.common.text import count
 from chatbot.data.readers import fields
@@ -19,6 +19,21 @@ MOST_CELLS = 400_000
 _KEPT_AT_EACH_END = 300
 
 
+class Counts(Protocol):
+    """The counts of a table's values and repeated rows."""
+
+    @property
+    def is_partial(self) -> bool: ...
+
+    @property
+    def duplicate_rows(self) -> int: ...
+
+    def remove(self, row: Row) -> None:
+        """Takes back a row that is not data, such as the header."""
+
+    def profile(self, field: Field) -> Column: ...
+
+
 @dataclass
 class Scan:
     """A file's non-blank rows: all of them, or the first, a sample and the last. `count` is their total."""
@@ -27,12 +42,12 @@ class Scan:
     count: int = 0
     blank: list[int] = field(default_factory=list)
     """The numbers of the rows that have cells, but nothing in them."""
-    tally: Tally = field(default_factory=Tally)
+    tally: Counts = field(default_factory=Tally)
 
 
 def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
     """Reads rows with bounded memory: whenever the sample is full, every other row of it is dropped."""
-    found, every, widest = Scan(), 1, 0
+    found, every, widest = Scan(tally=(tally := Tally())), 1, 0
     middle: list[Row] = []
     last: deque[tuple[int, list[str]]] = deque(maxlen=_KEPT_AT_EACH_END)
     for number, cells in enumerate(records):
@@ -40,7 +55,7 @@ def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
             found.blank += [number] if cells else []
             continue
         found.count += 1
-        found.tally.add(cells)
+        tally.add(cells)
         last.append((number, cells))
         if found.count <= _KEPT_AT_EACH_END or len(cells) > widest:
             found.rows.append(Row(number, cells))
@@ -63,10 +78,10 @@ class Grid:
     width: int
     rows: int
     notes: list[Note]
-    tally: Tally
+    tally: Counts
 
     def columns(self) -> list[Column]:
-        return [one.column(self.tally.column(one.place), self.tally.rows) for one in self.fields]
+        return list(map(self.tally.profile, self.fields))
 
     def records(self) -> Iterator[dict[str, Any]]:
         for row in self.frame.data:
@@ -88,7 +103,7 @@ def read_grid(found: Scan, overrides: Overrides, *, leans_european: bool = False
         notes += _ragged(frame, labels)
     not_data = [*filter(None, [frame.header]), *frame.left_out]
     for row in not_data:
-        found.tally.remove(row.cells)
+        found.tally.remove(row)
     return Grid(frame, examined, width, found.count - len(not_data), notes, found.tally)
 
 

@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, with signs, brackets, currencies and units."""
 
+import functools
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class NumberFormat:
     is_integer: bool = False
     unit: str = ""
 
-    @property
+    @functools.cached_property
     def replacements(self) -> list[tuple[str, str]]:
         point = [(",", ".")] if self.decimal == "," else []
         return [*self.symbols, *((mark, "") for mark in self.groups), *point]

@@ -33,6 +33,7 @@ _DATE_STEPS: list[Step] = [
     (r"^(\d{4})(\d\d)(\d\d)[T _]?(\d\d):?(\d\d):?(\d\d)(?=\D|$)", r"\1-\2-\3 \4:\5:\6"),
 ]
 _DIGITS: Step = (r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
+_MAY_BE_DATE = re.compile(r"(?![\da-f-]{16,}$)(?=.{,80}$)(?=.*\d\d).*\d\D+\d")  # A hash is none.
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|(?<![a-z])(?:day|dt|tag|data|dob)(?![a-z])")
 _BIRTH_NAME = re.compile(r"(?i)birth|born|geb|naiss|nacim|nascita|hire|(?<![a-z])dob(?![a-z])")
 _FEWEST_DAYS_WITHOUT_A_NAME = 8
@@ -98,7 +99,7 @@ def for_dates(name: str, values: Collection[str]) -> Iterator[Rewrites]:
         if _DATE_NAME.search(name) or len(values) >= _FEWEST_DAYS_WITHOUT_A_NAME:
             yield Rewrites((_DIGITS,))
         return
-    if not all(len(value) < 80 and re.search(r"\d\d", value) and re.search(r"\d\D+\d", value) for value in values):
+    if not all(map(_MAY_BE_DATE.match, values)):
         return
     words = {word.lower() for value in values for word in _WORD.findall(re.sub(_ZONE, r"\1", value))}
     words -= {"uhr", *(word for word in words if re.fullmatch(_ZONE_NAME, word.upper()))}

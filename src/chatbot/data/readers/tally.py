@@ -4,6 +4,10 @@ import itertools
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from chatbot.data.readers.base import Column
+from chatbot.data.readers.cells import Row
+from chatbot.data.readers.fields import Field
+
 MOST_CELLS = 4_000_000
 _BATCH = 2000
 
@@ -27,13 +31,15 @@ class Tally:
         if len(self._batch) == _BATCH:
             self._count_batch()
 
-    def remove(self, row: Sequence[Hashable]) -> None:
-        """Takes back a row that is not data, such as the header."""
+    def remove(self, row: Row) -> None:
         self._count_batch()
-        if self._rows[key := _key(row)]:
+        if self._rows[key := _key(row.cells)]:
             self._rows[key] -= 1
-            for column, cell in zip(self._columns, row, strict=False):
+            for column, cell in zip(self._columns, row.cells, strict=False):
                 column[cell] -= 1
+
+    def profile(self, field: Field) -> Column:
+        return field.column(self.column(field.place), self.rows)
 
     def column(self, place: int) -> Counter[Hashable]:
         """How often each value occurs. A row that is too short for this column counts as None."""

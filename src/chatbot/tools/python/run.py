@@ -52,13 +52,16 @@ class Python:
         self._context.scripts.check()  # No model call is spent on code that may not run.
         file_set = context.file_set_for(attempt, task.final_code or "")
         waits_for_model = not task.remedy and (task.needs_repair or task.final_code is None)
-        if not (waits_for_model and any(reading.is_table for reading in file_set.readings(task.input).values())):
-            return self._write_and_run(attempt, file_set)
-        inputs, item = self._inputs(attempt, "")
-        with context.scripts.expecting(
-            Script("", inputs, file_set.paths, item=item), context.workspace.task_folder(task)
+        if (
+            waits_for_model
+            and not (task.item or task.cells)
+            and any(one.is_table for one in file_set.readings(task.input).values())
         ):
-            return self._write_and_run(attempt, file_set)
+            # Two, if a check is to follow: its process then starts while this script is written and run.
+            number = 1 if task.checks or task.needs_repair or context.settings.effort == "quick" else 2
+            script = Script("", self._inputs(attempt, "")[0], file_set.paths)
+            context.scripts.expect(script, context.workspace.task_folder(task), number)
+        return self._write_and_run(attempt, file_set)
 
     def _next_code(self, attempt: Attempt, file_set: FileSet) -> Outcome:
         """Chooses or generates the next code. In the outcome, `kept` is set if that is an exploratory cell."""

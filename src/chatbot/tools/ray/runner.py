@@ -1,6 +1,5 @@
 """The driver's side of running scripts on a cluster."""
 
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from chatbot.common.config import Settings
@@ -40,8 +39,8 @@ class RayScriptRunner:
     def check(self) -> None:
         """Each node finds its own sandbox."""
 
-    def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
-        return nullcontext()  # Which node will run it is not known yet.
+    def expect(self, script: Script, keep_in: Path, number: int) -> None:
+        """Nothing is prepared, since any node may get the script."""
 
     def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
         tell("running on Ray")

@@ -3,8 +3,8 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +16,7 @@ from chatbot.tools.sandbox.environment import Generation, PackageEnvironment
 from chatbot.tools.sandbox.script import Confinement, Execution, Script, ScriptProcess
 
 _MOST_INSTALLED_BYTES = 1e9
+_MOST_WAITING = 4
 _CAN_FORK = sys.platform == "linux" and os.uname().machine in ("x86_64", "aarch64")
 _IMPORTED_ONCE = ("numpy", "pandas")  # These are slow to import, and start no thread that a fork would lack.
 Tell = Callable[[str], None]
@@ -50,8 +51,8 @@ class ScriptRunner(Protocol):
     def check(self) -> None:
         """Raises TaskError if code may not run there."""
 
-    def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
-        """Prepares for a script whose code is still being written, and which will be run within the block."""
+    def expect(self, script: Script, keep_in: Path, number: int) -> None:
+        """Prepares for that many scripts with these files and inputs, whose code is still to be written."""
 
     def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
         """Runs a script. If it succeeds, the files that it made are moved to `keep_in`."""
@@ -65,22 +66,22 @@ class ScriptHost:
         self._may_install = may_install
         self._bytes_left = _MOST_INSTALLED_BYTES
         self._installing = threading.Lock()
-        self._waiting: dict[Path, ScriptProcess] = {}
+        self._waiting: list[ScriptProcess] = []
+        """The processes that are ready for a script."""
+        self._choosing = threading.Lock()
         self._live: dict[Path, ScriptProcess] = {}
         """The processes that hold tasks' variables from one cell to the next."""
         self._idle: list[ScriptProcess] = []
         """The processes that fork for items, between one item and the next."""
 
-    @contextmanager
-    def expecting(self, script: Script, confinement: Confinement, keep_in: Path) -> Iterator[None]:
-        """Starts a process and imports pandas in it, while the model is still writing the script."""
-        with ExitStack() as stack:
-            generation = stack.enter_context(self._environment.lease())
-            if generation.has("pandas"):
-                process = ScriptProcess(script, generation, confinement, keep_in, ["pandas"])
-                self._waiting[keep_in] = process
-                stack.callback(lambda: self._waiting.pop(keep_in, None) and process.close())
-            yield
+    def expect(self, script: Script, confinement: Confinement, keep_in: Path, number: int) -> None:
+        """Starts processes, which import the libraries for tables, until that many are waiting for such a script."""
+        with self._environment.lease() as generation, self._choosing:
+            alike = sum(process.serves(script, generation) for process in self._waiting)
+            for _ in range(number - alike if generation.has("pandas") else 0):
+                self._waiting.append(ScriptProcess(script, generation, confinement, keep_in, ["pandas", "duckdb"]))
+            while len(self._waiting) > _MOST_WAITING:
+                self._waiting.pop(0).close()
 
     def run(self, request: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
         with self._environment.lease() as generation:
@@ -100,28 +101,33 @@ class ScriptHost:
     def close(self) -> None:
         while self._live:
             self._live.popitem()[1].close()
-        while self._idle:
-            self._idle.pop().close()
+        for processes in (self._idle, self._waiting):
+            while processes:
+                processes.pop().close()
 
     def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
         """Runs a script or a cell. A failed cell ends its process, so that its partial changes reach no later cell."""
-        if script.item and _CAN_FORK and keep_in not in self._waiting:
+        if script.item and _CAN_FORK:
             return self._execute_item(script, generation, confinement, keep_in)
         process = self._live.pop(keep_in, None)
         if process and not process.serves(script, generation):
             process.close()
             process = None
-        if process is None:
-            is_ready = keep_in in self._waiting and self._waiting[keep_in].serves(script, generation)
-            process = (
-                self._waiting.pop(keep_in) if is_ready else ScriptProcess(script, generation, confinement, keep_in)
-            )
+        process = (
+            process or self._take_waiting(script, generation) or ScriptProcess(script, generation, confinement, keep_in)
+        )
         with ExitStack() as stack:
             stack.callback(process.close)
-            if (execution := process.run(script)).succeeded and script.cell_line:
+            if (execution := process.run(script, keep_in)).succeeded and script.cell_line:
                 self._live[keep_in] = process
                 stack.pop_all()
             return execution
+
+    def _take_waiting(self, script: Script, generation: Generation) -> ScriptProcess | None:
+        with self._choosing:
+            if process := next((one for one in self._waiting if one.serves(script, generation)), None):
+                self._waiting.remove(process)
+            return process
 
     def _execute_item(
         self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path
@@ -132,12 +138,12 @@ class ScriptHost:
         with ExitStack() as stack:
             if process:
                 stack.callback(process.close)
-            if process is None or not process.take(script, generation, confinement, keep_in):
+            if process is None or not process.take(script, generation, confinement):
                 stack.close()
                 ahead = [module for module in imported_modules(script.code) if module in _IMPORTED_ONCE]
                 process = ScriptProcess(script, generation, confinement, keep_in, ahead, forks=True)
                 stack.callback(process.close)
-            if (execution := process.run(script)).report and not execution.exit.exceeded:
+            if (execution := process.run(script, keep_in)).report and not execution.exit.exceeded:
                 self._idle.append(process)
                 stack.pop_all()
             return execution

@@ -1,7 +1,6 @@
 """Runs scripts on this machine: in a sandbox, or without one if the user agrees."""
 
 import threading
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from chatbot.common.cancellation import Cancellation
@@ -34,8 +33,8 @@ class LocalScriptRunner:
     def check(self) -> None:
         self._confinement()
 
-    def expecting(self, script: Script, keep_in: Path) -> AbstractContextManager[None]:
-        return self._host.expecting(script, self._confinement(), keep_in)
+    def expect(self, script: Script, keep_in: Path, number: int) -> None:
+        self._host.expect(script, self._confinement(), keep_in, number)
 
     def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
         return self._host.run(request, self._confinement(), keep_in, tell)

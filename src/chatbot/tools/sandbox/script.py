@@ -106,7 +106,6 @@ class ScriptProcess:
         self._access = _readable(script), packages, confinement
         self._given = dict(script.files), set(script.value_files), packages
         self._confinement = confinement
-        self._keep_in = keep_in
         self._lines_run: list[str] = []
         keep_in.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
@@ -140,7 +139,7 @@ class ScriptProcess:
         is_next = not self._lines_run or self._lines_run == earlier
         return is_next and self._given == (dict(script.files), set(script.value_files), packages)
 
-    def take(self, script: Script, packages: Generation, confinement: Confinement, keep_in: Path) -> bool:
+    def take(self, script: Script, packages: Generation, confinement: Confinement) -> bool:
         """Empties its folders, and fills them for another script. Returns False if it cannot serve that script."""
         try:
             is_fit = self._access == (_readable(script), packages, confinement) and self._process.is_running
@@ -149,12 +148,12 @@ class ScriptProcess:
             empty(self._folders)
         except OSError:  # The last script took away a folder, or the right to it.
             return False
-        self._work, self._keep_in, self._lines_run = WorkingFolder(self._folders[0], script.files), keep_in, []
+        self._work, self._lines_run = WorkingFolder(self._folders[0], script.files), []
         return True
 
-    def run(self, script: Script) -> Execution:
+    def run(self, script: Script, keep_in: Path) -> Execution:
         """Runs a script, and moves its files to `keep_in`; or runs a cell, which leaves the process alive."""
-        scratch, keep_in = self._scratch, self._keep_in
+        scratch = self._scratch
         for name in ("job.json", "report.json", "stuck.json"):  # An earlier cell may have left links in their place.
             (scratch / name).unlink(missing_ok=True)
         job = _job(script) | {"seconds": self._confinement.limits.seconds, "lines_done": len(self._lines_run)}

@@ -1,0 +1,145 @@
+"""Scans and counts a CSV file of many rows with Arrow, which is several times faster than a loop over them."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy
+import pyarrow
+from pyarrow import compute, csv
+
+from chatbot.data.readers.base import MOST_VALUES_KEPT, Column
+from chatbot.data.readers.cells import Row, is_typed
+from chatbot.data.readers.dialect import Dialect
+from chatbot.data.readers.fields import Field
+from chatbot.data.readers.grid import Scan
+
+_AT_EACH_END, _EVENLY_SAMPLED = 300, 1000
+_FEW_VALUES, _MOST_SHAPES, _RARE = 2000, 500, 200
+
+
+def scan_in_bulk(path: Path, encoding: str, dialect: Dialect, width: int) -> Scan | None:
+    """The file's rows, as a sample that has every form of value in it. None unless each row has `width` cells."""
+    names = list(map(str, range(width)))
+    parsing = csv.ParseOptions(
+        delimiter=dialect.delimiter,
+        quote_char=dialect.is_quoted and dialect.quote,
+        escape_char=dialect.escape or False,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+    )
+    converting = csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string()), null_values=[])
+    try:
+        table = csv.read_csv(path, csv.ReadOptions(column_names=names, encoding=encoding), parsing, converting)
+    except (pyarrow.ArrowException, ValueError):
+        return None
+    tally, total = BulkTally([column.combine_chunks() for column in table.columns]), len(table)
+    if dialect.skips_spaces or tally.has_blank_rows:
+        return None
+    even = numpy.arange(0, total, total // _EVENLY_SAMPLED + 1)
+    ends = numpy.arange(min(total, _AT_EACH_END))
+    chosen = numpy.unique(numpy.concatenate([ends, total - 1 - ends, even, *tally.telling_rows(even)]))
+    cells = zip(*(column.take(chosen).to_pylist() for column in table.columns), strict=True)
+    return Scan([Row(number, list(row)) for number, row in zip(chosen.tolist(), cells, strict=True)], total, [], tally)
+
+
+class BulkTally:
+    """A `Tally` of columns that are all in memory. Each is kept as its distinct values, and a code for each row."""
+
+    is_partial = False
+
+    def __init__(self, columns: list[Any]) -> None:
+        encoded = [column.dictionary_encode() for column in columns]
+        self._values = [one.dictionary for one in encoded]
+        self._codes = [one.indices.to_numpy() for one in encoded]
+        self._is_data = numpy.ones(len(columns[0]), bool)
+
+    @property
+    def has_blank_rows(self) -> bool:
+        blank = self._is_data.copy()
+        for values, codes in zip(self._values, self._codes, strict=True):
+            blank &= _as_numpy(compute.equal(compute.utf8_trim_whitespace(values), ""))[codes] if blank.any() else False
+        return bool(blank.any())
+
+    def telling_rows(self, sample: Any) -> list[Any]:
+        """Rows that decide a column's type: one for each of a few values, or else for each shape of number or date."""
+        found = []
+        for values, codes in zip(self._values, self._codes, strict=True):
+            if len(values) <= _FEW_VALUES:
+                found.append(_first_rows(codes))
+            elif sum(is_typed(text.strip()) for text in values.take(codes[sample[:50]]).to_pylist()) > 10:
+                shapes = _shapes(values)[codes]
+                found += [_first_rows(shapes)[:_MOST_SHAPES], _rare_rows(shapes)]
+        return found
+
+    def remove(self, row: Row) -> None:
+        self._is_data[row.number] = False
+
+    def profile(self, field: Field) -> Column:
+        values, rows = self._values[field.place], self.rows
+        times = numpy.bincount(self._codes[field.place][self._is_data], minlength=len(values))
+        values, times = values.filter(times > 0), times[times > 0]
+        if len(values) > _FEW_VALUES and (column := _plain_column(field, values, times)):
+            return column
+        return field.column(Counter(dict(zip(values.to_pylist(), times.tolist(), strict=True))), rows)
+
+    @property
+    def rows(self) -> int:
+        return int(self._is_data.sum())
+
+    @property
+    def duplicate_rows(self) -> int:
+        if any(len(values) == len(self._is_data) for values in self._values):
+            return 0
+        kept = pyarrow.table({str(place): codes[self._is_data] for place, codes in enumerate(self._codes)})
+        return self.rows - len(kept.group_by(kept.column_names).aggregate([]))
+
+
+def _plain_column(field: Field, texts: Any, times: Any) -> Column | None:
+    """The statistics of plain text or plain numbers, from their distinct spellings. None for any other column."""
+    form = field.numbers[0] if field.numbers else None
+    is_plain = not form.replacements and not form.has_trailing_minus if form else field.kind == "text"
+    if not is_plain or field.rewrites.steps or field.is_decomposed:
+        return None
+    texts = compute.utf8_trim_whitespace(texts)
+    is_filled = ~_as_numpy(compute.is_in(texts, pyarrow.array(["", *field.missing])))
+    try:
+        values = texts.filter(is_filled).cast("string" if form is None else "int64" if form.is_integer else "float64")
+    except pyarrow.ArrowInvalid:
+        return None
+    if form and not compute.all(compute.is_finite(values)).as_py():
+        return None
+    distinct = values.dictionary_encode()  # 1.5 and 1.50 are one value.
+    counts = numpy.bincount(distinct.indices.to_numpy(), times[is_filled]).astype(int)
+    commonest = numpy.argsort(-counts, kind="stable")[:MOST_VALUES_KEPT]
+    kept = dict(zip(distinct.dictionary.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True))
+    bounds = compute.min_max(values).as_py()
+    return Column(field.name, field.kind, kept, int(times[~is_filled].sum()), len(counts), bounds["min"], bounds["max"])
+
+
+def _shapes(values: Any) -> Any:
+    """A code for each value, the same for those that differ only in their digits. A leading zero counts."""
+    starts, text = (
+        numpy.frombuffer(values.buffers()[1], numpy.int32),
+        numpy.frombuffer(values.buffers()[2], numpy.uint8),
+    )
+    masked = numpy.where((text >= ord("0")) & (text <= ord("9")), ord("1"), text).astype(numpy.uint8)
+    firsts = starts[: len(values)][starts[: len(values)] < len(text)]
+    masked[firsts[text[firsts] == ord("0")]] = ord("0")
+    shapes = pyarrow.StringArray.from_buffers(len(values), values.buffers()[1], pyarrow.py_buffer(masked))
+    return shapes.dictionary_encode().indices.to_numpy()
+
+
+def _first_rows(codes: Any) -> Any:
+    first = numpy.full(codes.max() + 1, len(codes) - 1)
+    first[codes[::-1]] = numpy.arange(len(codes))[::-1]
+    return first
+
+
+def _rare_rows(codes: Any) -> Any:
+    """The rows whose code few others have, such as the header where it is repeated."""
+    return numpy.flatnonzero(numpy.bincount(codes)[codes] <= _RARE)[: 10 * _RARE]
+
+
+def _as_numpy(flags: Any) -> Any:
+    return flags.to_numpy(zero_copy_only=False)
