@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -44,10 +45,16 @@ class Cache:
         folder.touch()
         return folder
 
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        """A folder for the length of a `with` block. One that a killed process left is deleted after a week."""
+        (parent := self.root / "scratch").mkdir(0o700, parents=True, exist_ok=True)
+        _delete_unused(parent)
+        return tempfile.TemporaryDirectory(dir=parent)
 
-def _delete_unused(parent: Path, key: str, most_bytes: float) -> None:
+
+def _delete_unused(parent: Path, key: str | None = None, most_bytes: float = math.inf) -> None:
     total, used = 0, {}
-    for path in (path for path in parent.iterdir() if not path.name.startswith(key)):
+    for path in (path for path in parent.iterdir() if path.name.partition(".")[0] != key):
         with suppress(OSError):
             used[path] = path.stat().st_mtime
     for path in sorted(used, key=used.__getitem__, reverse=True):

@@ -190,7 +190,7 @@ def _remarks_on(one: Field) -> list[Note]:
         notes.append(Note(f"{one.name!r} is in {unit}, and is read as plain numbers."))
     if odd := sorted(one.missing - PANDAS_MISSING):
         notes.append(Note(f"In {one.name!r}, {', '.join(map(repr, odd))} counts as no value."))
-    if one.kind == "integer" and re.search(r"(?i)(?<![a-z])(date|datum|time|timestamp|ts)(?![a-z])|_at$", one.name):
+    if one.kind == "integer" and re.search(r"(?i)(?<![a-z])(date|datum|day|time|timestamp|ts)(?![a-z])|_at$", one.name):
         counts = list(map(one.value_of, one.values))
         if all(20_000 < day < 70_000 for day in counts) and "time" not in one.name.lower():
             notes.append(Note(f"{one.name!r} may hold a spreadsheet's day numbers; it is read as numbers.", True))

@@ -28,8 +28,11 @@ def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> 
         return None
     if encoding == "cp1252" and any(max(cell, default="") > "\xff" for row in grid.frame.data for cell in row.cells):
         return None  # It has letters that Latin-1 lacks.
-    start = grid.frame.data[0].number if grid.frame.data else 0
+    if not grid.frame.data:
+        return None
+    start = grid.frame.data[0].number
     unwanted = [row for row in grid.frame.left_out if row.number > start]
+    rows = [*unwanted, *grid.frame.data]
     # DuckDB parses plain values fastest while it reads them.
     types = {one.place: _plain_type(one) for one in grid.fields if not unwanted}
     columns = ", ".join(f"'c{place}': '{types.get(place, 'VARCHAR')}'" for place in range(grid.width))
@@ -44,7 +47,7 @@ def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> 
         "escape": literal((dialect.escape or dialect.quote) * dialect.is_quoted),
         "encoding": literal(_ENCODINGS[encoding]),
         "nullstr": f"[{', '.join(map(literal, sorted(missing)))}]",
-    } | ({"null_padding": "true"} if any(len(row.cells) < grid.width for row in [*unwanted, *grid.frame.data]) else {})
+    } | ({"null_padding": "true"} if has_blanks or any(len(row.cells) < grid.width for row in rows) else {})
     values = [f"{_value(one, types.get(one.place, 'VARCHAR'))} AS {quoted(one.name)}" for one in grid.fields]
     cells = ", ".join(f"nullif(trim(c{place}::VARCHAR), '')" for place in range(grid.width))
     texts = {"|".join(cell.strip() for cell in row.cells if cell.strip() not in missing) for row in unwanted}

@@ -3,11 +3,11 @@
 import os
 import select
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from chatbot.common.cache import Cache
 from chatbot.common.config import load_settings
 from chatbot.common.errors import UsageError
 from chatbot.common.text import size
@@ -35,9 +35,7 @@ def attached(files: list[str], options: Options, *, unasked: bool) -> Iterator[l
     if sys.stdin is None or not (is_asked_for or (unasked and not sys.stdin.isatty())):
         yield named
         return
-    # In the cache, so that a run keeps even a large input.
-    (cache := load_settings(options).cache).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="stdin-", dir=cache) as folder:
+    with Cache(load_settings(options).cache).scratch() as folder:  # There, a run keeps even a large input.
         path = Path(folder, "stdin")
         _copy_input(path, patient=is_asked_for)
         with path.open("rb") as file:
