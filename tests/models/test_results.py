@@ -76,12 +76,13 @@ result = len(sales[sales.kind == 'sale'].query('amount > 5').merge(regions, on='
 
 def test_the_account_has_the_rows_that_a_query_really_left(answer_with):
     query = "with s as (from sales where amount > 5) "
-    query += "select count(*) from s left join regions using (region) where boss = 'Ann'"
+    query += "select 2 * count(*) filter (amount > 9) from s left join regions using (region) where boss = 'Ann'"
     assert account(answer_with(f"result = sql({query!r}).squeeze()"))[:-1] == [
         *READ,
         "Filter (amount > 5): 3 of 5 rows left",
         "Joined 3 rows with 1 on region: 3 rows",
         "Filter (boss = 'Ann'): 2 of 3 rows left",
+        "Filter (amount > 9): 1 of 2 rows left",
     ]
 
 

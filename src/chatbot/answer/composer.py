@@ -115,7 +115,7 @@ class Composer:
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
         text += caveat if self._checked(text, question, work)[1] else ""
         work.notes += self.files.doubts(question)
-        return Answer(joined(text, *work.endings()), notes=work.notes)
+        return Answer(joined(text, *work.endings()))
 
     def _material(self, question: str, work: Work, numbers: dict[str, int]) -> list[str]:
         prompt, model = prompts.load("answer"), self.llm.profile

@@ -16,7 +16,10 @@ def without_model(head: RunHead, tasks: Sequence[TaskState]) -> Answer:
         ready = None if work.failed else structured.from_result(head.answer_schema, work.last, head.question or "")
         if ready is None and not work.failed:
             raise AnswerError("Only a model can fit these results to the schema. Pass --with-model.")
-        return Answer(ready and ready[0], notes=caveats.as_notes(work.lacking, work.done, [], work.verdicts))
+        return Answer(
+            ready and ready[0], notes=[*head.changes, *caveats.as_notes(work.lacking, work.done, [], work.verdicts)]
+        )
+    work.notes = head.changes
     used = {need for task in work.done if task.spec.calculates for need in task.needs}
     last = [task for task in work.done if task.spec.calculates and task.id not in used and task.result is not None]
     question = head.question if len(last) == 1 and not work.failed else None

@@ -88,7 +88,8 @@ class Pipeline:
             else:
                 answer = self.composer.in_words(head.question, tasks, may_find_gap=may_replan)
             if isinstance(answer, Answer):
-                head.answer, head.sources, head.notes = answer.value, answer.sources, [*head.changes, *answer.notes]
+                head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
+                head.notes = [*head.changes, *head.notes] if head.may_use_model else head.notes
                 head.checked = "unchecked" if answer.is_unverified and head.checked == "agreed" else head.checked
                 return
             self._replan(answer.text)

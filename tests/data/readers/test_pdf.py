@@ -132,7 +132,7 @@ def test_scans_and_pictures_are_read_by_ocr_and_marked(bot, run_tasks, model):
     model.on("plan", plan())
     with Chatbot(model_images="off") as blind:
         run = blind.ask("What did the bread cost?", ["receipt.jpg"])
-    assert ("3.15" in run.answer, "OCR" in " ".join(run.notes)) == (True, True)
+    assert ("3.15" in run.answer, "read by OCR" in run.answer) == (True, True)
 
 
 def test_without_ocr_a_scanned_page_is_named(tmp_path):

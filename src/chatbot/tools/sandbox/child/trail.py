@@ -59,6 +59,10 @@ class Trail:
             if condition:
                 text = as_sql(where_clause=condition).partition(" WHERE ")[2]
                 self.narrowed(text, f"filter {_short(text)}", rows(source), rows(source, condition))
+            for own in _filters_of_aggregates(node["select_list"]):
+                both = {"class": "CONJUNCTION", "type": "CONJUNCTION_AND", "alias": "", "children": [condition, own]}
+                text, after = as_sql(where_clause=own).partition(" WHERE ")[2], rows(source, both if condition else own)
+                self.narrowed(text, f"filter {_short(text)}", rows(source, condition), after)
 
 
 def _selects(node: Any) -> list[Any]:
@@ -67,6 +71,13 @@ def _selects(node: Any) -> list[Any]:
     inner = node.get("from_table", {}).get("subquery", {}).get("node")
     parts = [*named, *filter(None, [inner, node.get("left"), node.get("right")]), *node.get("children", ())]
     return [*(found for part in parts for found in _selects(part)), *[node] * (node["type"] == "SELECT_NODE")]
+
+
+def _filters_of_aggregates(part: Any) -> list[Any]:
+    """The conditions of the FILTER clauses in some expressions, except in their subqueries."""
+    if isinstance(part, dict) and part.get("class") != "SUBQUERY":
+        return [part["filter"]] if part.get("filter") else _filters_of_aggregates(list(part.values()))
+    return [found for one in part for found in _filters_of_aggregates(one)] if isinstance(part, list) else []
 
 
 def _joins(source: Any) -> list[Any]:
