@@ -122,6 +122,21 @@ def test_only_what_depends_on_a_changed_file_runs(bot):
     assert not any(done.reused for done in bot.rerun(fresh=True).tasks)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from pathlib import Path\n(Path('.') / ('tw' + 'o.txt')).read_text()",
+        "open(file='tw' + 'o.txt').read()",
+        "next(map(open, ['tw' + 'o.txt'])).read()",
+        "import helper\nhelper.text",
+    ],
+)
+def test_a_file_that_is_opened_by_a_computed_name_counts(bot, code):
+    files = [saved("two.txt", "old"), saved("helper.py", "text = open('two.txt').read()")]
+    assert bot.run({"tasks": [script("a", code)]}, files).tasks[0].result == "old"
+    assert bot.rerun(files=[saved("two.txt", "new")]).tasks[0].result == "new"
+
+
 def test_a_folder_is_read_as_it_is_now(bot):
     Path("days").mkdir()
     for day in range(5):

@@ -2,7 +2,6 @@
 
 import functools
 import secrets
-import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from chatbot.api.earlier_turns import load_history
 from chatbot.api.editing import tasks_after_edit
 from chatbot.api.lineage import trace
 from chatbot.api.pipeline import Pipeline
-from chatbot.api.rerun import RerunFiles, absolute, is_folder_or_glob, tasks_to_rerun
+from chatbot.api.rerun import RerunFiles, absolute, by_digest, is_folder_or_glob, tasks_to_rerun
 from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
 from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
 from chatbot.checkpoint.base import CheckpointStore
@@ -26,7 +25,7 @@ from chatbot.common.config import Settings, load_settings
 from chatbot.common.errors import BudgetReached, UsageError
 from chatbot.common.providers import AZURE, provider_in
 from chatbot.common.text import find_urls
-from chatbot.data.definitions import Definitions, to_remember
+from chatbot.data.definitions import Definitions
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
 from chatbot.data.server import DatabaseServer
@@ -126,8 +125,7 @@ class Engine:
         head.definitions = old.definitions if with_model else []
         latest = archive.latest_rerun(old.run_id)
         tasks = tasks_to_rerun(lineage, {task.id: task.wrote for task in latest[1]} if latest else {})
-        earlier = [] if fresh else [*lineage.runs.values(), *filter(None, [latest])]
-        reusable = {t.digest: (h.run_id, t) for h, ts in earlier for t in ts if t.digest and t.status == "succeeded"}
+        reusable = {} if fresh else by_digest([*lineage.runs.values(), *filter(None, [latest])])
         return replace(engine, reusable=reusable)._start(head, found.files, tasks)
 
     def run(self, source: Plan | Mapping[str, Any] | str | Path, files: Files, schema: object = None) -> Run:
@@ -388,16 +386,8 @@ class Engine:
             return pipeline.run()
 
     def _definitions(self, question: str = "") -> list[str]:
-        """The user's standing definitions. If the question asks to have one remembered, they are offered that first."""
-        definitions = Definitions(self.settings.home, Path.cwd())
-        if (text := to_remember(question)) and text not in definitions.all():
-            if self.user is None:
-                self.emit(Notice(f"To have this remembered for later questions: ask --remember {shlex.quote(text)}"))
-            elif self.user.confirm(f"Add this to {definitions.path.name}, for all later questions? “{text}”"):
-                definitions.add(text)
-        if announcement := definitions.announcement():
-            self.emit(Notice(announcement))
-        return definitions.all()
+        confirm, definitions = self.user.confirm if self.user else None, Definitions(self.settings.home, Path.cwd())
+        return definitions.for_question(question, confirm, lambda text: self.emit(Notice(text)))
 
     def _collect(self, files: Files, words: str, *, for_model: bool) -> dict[str, Path]:
         return collect_files(files, words, self.settings, lambda text: self.emit(Notice(text)), for_model=for_model)

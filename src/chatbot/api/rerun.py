@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from chatbot.api.lineage import Lineage
-from chatbot.checkpoint.archive import run_folder
+from chatbot.checkpoint.archive import Stored, run_folder
 from chatbot.common.errors import UsageError
 from chatbot.common.source import load_patterns
 from chatbot.data import drift
@@ -31,6 +31,12 @@ def tasks_to_rerun(lineage: Lineage, wrote: Mapping[str, str | None]) -> list[Ta
         task.pending_copy(position=position, wrote=wrote.get(task.id) or task.wrote, is_taken_over=False)
         for position, task in enumerate([*lineage.tasks.values(), *lineage.checks])
     ]
+
+
+def by_digest(runs: Iterable[Stored]) -> dict[str, tuple[str, TaskState]]:
+    """The tasks and items whose results can be reused, each with its run's id."""
+    done = ((head.run_id, task) for head, tasks in runs for task in tasks if task.status == "succeeded")
+    return {task.digest: (run_id, task) for run_id, task in done if task.digest}
 
 
 @dataclass

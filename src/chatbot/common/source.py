@@ -4,6 +4,7 @@ import ast
 import itertools
 import re
 import textwrap
+import threading
 import warnings
 from collections.abc import Iterable
 
@@ -28,10 +29,12 @@ _PREPARES = re.compile(
     r"|(.+) = \2\.str\.replace\(',', ''\)\.str\.extract.*"
 )
 
+_parsing = threading.Lock()  # In Python 3.11, two threads that parse at once can raise SystemError.
+
 
 def parse(code: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _parsing, warnings.catch_warnings(action="ignore"):
             return ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None

@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
@@ -22,31 +24,40 @@ _REMEMBER = re.compile(
 
 
 class Definitions:
-    """The definitions of the settings folder, then those of the working folder.
+    """The definitions of the settings folder, of ask's home, and of the working folder.
 
-    `home` records which of the latter the user added through ask, since the folder may be someone else's.
+    The working folder may be someone else's, and its .env may name the home. So the settings folder records which of
+    the others the user added through ask.
     """
 
     def __init__(self, home: Path, folder: Path) -> None:
+        settings = platformdirs.user_config_path("ask")
         self.path = folder / FILE
-        self._own = [platformdirs.user_config_path("ask") / FILE, home / FILE]
-        self._added = home / "definitions-added"
+        self._added = settings / "definitions-added"
+        self._paths = [settings / FILE, home / FILE, self.path]
+        self._own = [settings / FILE, platformdirs.user_data_path("ask").resolve() / FILE]
 
     def all(self) -> list[str]:
-        found = list(dict.fromkeys([*(text for path in self._own for text in _read(path)), *self._in_folder()]))
+        found = list(dict.fromkeys(text for path in self._paths for text in self._in(path)))
         if sum(map(len, found)) > _LONGEST:
             raise UsageError(f"{FILE} has more than {_LONGEST:,} characters, which is the limit. Shorten it.")
         return found
 
-    def announcement(self) -> str | None:
-        """Words for the user, if the working folder has definitions that they did not add here."""
+    def for_question(
+        self, question: str, confirm: Callable[[str], bool] | None, tell: Callable[[str], None]
+    ) -> list[str]:
+        """All of them. First offers to add what the question asks to have remembered, and announces any of others."""
+        if (text := to_remember(question)) and text not in self.all():
+            if confirm is None:
+                tell(f"To have this remembered for later questions: ask --remember {shlex.quote(text)}")
+            elif confirm(f"Add this to {FILE}, for all later questions? “{text}”"):
+                self.add(text)
         added = self._added.read_text().split() if self._added.is_file() else []
-        if self.path in self._own or not (
-            others := [text for text in self._in_folder() if self._key(text) not in added]
-        ):
-            return None
-        listed = one_line("; ".join(others), 300)
-        return f"Using {count(len(others), 'definition')} that came with this folder, in ./{FILE}: {listed}"
+        for path in (path for path in dict.fromkeys(self._paths) if path not in self._own):
+            if others := [text for text in self._in(path) if self._key(text) not in added]:
+                source = f"came with this folder, in ./{FILE}" if path == self.path else f"are in {path}"
+                tell(f"Using {count(len(others), 'definition')} that {source}: {one_line('; '.join(others), 300)}")
+        return self.all()
 
     def add(self, text: str) -> None:
         if not (text := " ".join(well_formed(text).split())):
@@ -56,7 +67,7 @@ class Definitions:
         try:
             with system.locked_folder(self.path.parent):
                 old = read_text(self.path).rstrip() + "\n" if self.path.is_file() and self.path.stat().st_size else ""
-                if text not in self._in_folder():
+                if text not in self._in(self.path):
                     system.write_atomically(self.path, f"{old}- {text}\n".encode())
             self._added.parent.mkdir(0o700, parents=True, exist_ok=True)
             with self._added.open("a") as file:
@@ -64,10 +75,10 @@ class Definitions:
         except OSError as error:
             raise UsageError(f"Cannot write {self.path}: {error.strerror}.") from error
 
-    def _in_folder(self) -> list[str]:
-        if self.path.is_symlink() and not is_visible_in(self.path, self.path.parent.resolve()):
-            raise UsageError(f"./{FILE} is a link to a file that is hidden or outside this folder, so it is not read.")
-        return _read(self.path)
+    def _in(self, path: Path) -> list[str]:
+        if path not in self._own and path.is_symlink() and not is_visible_in(path, path.parent.resolve()):
+            raise UsageError(f"{path} is a link to a file that is hidden or outside its folder, so it is not read.")
+        return _read(path)
 
     def _key(self, text: str) -> str:
         return hashlib.sha256(f"{self.path}\0{text}".encode(errors="replace")).hexdigest()[:32]

@@ -10,7 +10,7 @@ from chatbot.models.state import is_from_earlier_turn
 from chatbot.models.tools import spec_of
 
 _MOST_STEPS, _MOST_DEFINITIONS = 12, 10
-_FEWEST_NAMED_VALUES = 4
+_FEWEST_VALUES = 2
 _CHECKED = {
     "agreed": "Checked: a second calculation agreed.",
     "disagreed": "Checked: a second calculation disagreed.",
@@ -27,14 +27,12 @@ def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
 
 
 def shown_tables(task: TaskRun) -> list[Tabular]:
-    """The tables of a calculated result. A few named values are left to the answer's words."""
+    """The tables of a calculated result. A single value is left to the answer's words."""
     is_drawing = any(path.endswith(".png") for path in task.artifacts) and "result" not in (task.final_code or "")
     if not spec_of(task.tool).calculates or task.is_outvoted or is_drawing:
         return []
     tables = tables_in(task.result)
-    return (
-        tables if sum(len(t.rows) * (len(t.names) - (not t.names[0])) for t in tables) >= _FEWEST_NAMED_VALUES else []
-    )
+    return tables if sum(len(t.rows) * (len(t.names) - (not t.names[0])) for t in tables) >= _FEWEST_VALUES else []
 
 
 def beside_answer(run: Run) -> list[TaskRun]:

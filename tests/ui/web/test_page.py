@@ -207,9 +207,9 @@ def test_a_long_conversation_opens_with_its_last_turns(page, model):
     model.on("plan", plan())
     model.on("answer", "Hello.")
     for number in range(1, 22):
-        ask(page, f"Question {number}")
-        expect(page.locator(".turns .question").last).to_have_text(f"Question {number}")
+        ask(page, f"Turn {number}")
+        expect(page.locator(".turns .question").last).to_have_text(f"Turn {number}")
         expect(page.get_by_role("button", name="Ask", exact=True)).to_be_enabled()
-    expect(page.locator(".turns .question").first).to_have_text("Question 2")
+    expect(page.locator(".turns .question").first).to_have_text("Turn 2")
     press(page, "Show earlier turns (1)")
-    expect(page.locator(".turns .question").first).to_have_text("Question 1")
+    expect(page.locator(".turns .question").first).to_have_text("Turn 1")

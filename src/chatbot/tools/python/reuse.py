@@ -3,12 +3,12 @@
 import ast
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from chatbot.checkpoint.archive import run_folder
 from chatbot.common import system
-from chatbot.common.source import calls_sql, parse
+from chatbot.common.source import parse
 from chatbot.common.text import as_text
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.plain import fingerprint
@@ -44,14 +44,23 @@ def digest_of(context: RunContext, script: Script, file_set: FileSet) -> str | N
 
 def _may_read(code: str, values: str, file_set: FileSet) -> Iterable[str]:
     """The files that a script could open: all of them, unless each name that it opens is written out."""
-    calls = [node for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Call) and node.args]
-    opened = [call.args[0] for call in calls if _OPENS.search(getattr(call.func, "attr", getattr(call.func, "id", "")))]
-    if _LISTS_FILES.search(code) or not all(
-        isinstance(one, ast.Constant) or ast.unparse(one) == "item" for one in opened
-    ):
+    calls = [node for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Call)]
+    named = {name for name in file_set.paths if Path(name).stem in code or as_text([Path(name).name])[2:-2] in values}
+    imports_a_file = any(name.endswith(".py") for name in named)
+    if imports_a_file or _LISTS_FILES.search(code) or any(_may_compute_a_name(call, named) for call in calls):
         return file_set.paths
-    named = {name for name in file_set.paths if Path(name).stem in code or Path(name).name in values}
-    return named.union(files_used(code, file_set) if calls_sql(code) else ())
+    return named.union(files_used(code, file_set))
+
+
+def _may_compute_a_name(call: ast.Call, named: Collection[str]) -> bool:
+    function = getattr(call.func, "attr", getattr(call.func, "id", ""))
+    first = next(iter([*call.args, *(keyword.value for keyword in call.keywords)]), None)
+    if getattr(first, "id", None) == "item" and function != "join":
+        return False
+    if function in ("Path", "cwd") or ast.unparse(call.func).startswith("os."):  # A folder leads to any file in it.
+        return getattr(first, "value", None) not in named
+    is_handed_on = any(getattr(argument, "id", None) == "open" for argument in call.args)
+    return is_handed_on or (bool(_OPENS.search(function)) and not isinstance(first, ast.Constant | None))
 
 
 def reused(context: RunContext, attempt: Attempt, digest: str | None) -> Outcome | None:

@@ -52,11 +52,7 @@ class Python:
         self._context.scripts.check()  # No model call is spent on code that may not run.
         file_set = context.file_set_for(attempt, task.final_code or "")
         waits_for_model = not task.remedy and (task.needs_repair or task.final_code is None)
-        if (
-            waits_for_model
-            and not (task.item or task.cells)
-            and any(one.is_table for one in file_set.readings(task.input).values())
-        ):
+        if waits_for_model and not task.item and any(one.is_table for one in file_set.readings(task.input).values()):
             # Two, if a check is to follow: its process then starts while this script is written and run.
             number = 1 if task.checks or task.needs_repair or context.settings.effort == "quick" else 2
             script = Script("", self._inputs(attempt, "")[0], file_set.paths)
