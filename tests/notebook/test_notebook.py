@@ -34,7 +34,7 @@ def test_the_notebook_runs_from_top_to_bottom(model, monkeypatch, tmp_path):
     expected = [
         "Isolation: ",
         "283650",
-        ">2,079.75</td>",
+        ">2079.75</td>",
         "data:image/png",
         "added import math",
         "limit of 1 task",
