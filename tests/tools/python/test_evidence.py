@@ -45,6 +45,7 @@ def ask(model):
         ("result = {'mean': df['pay'][:0].mean()}", "EmptyResult", "NaN"),
     ],
 )
+@pytest.mark.slow
 def test_evidence_is_handed_back(ask, model, code, label, evidence):
     run = ask(code, RIGHT, schema=MEAN, files=["*.csv"])
     assert (run.answer, [failure.type for failure in run.tasks[0].error_history]) == ({"mean": 3}, [label])

@@ -57,6 +57,7 @@ NOT_FIXED = {
 
 
 @pytest.mark.parametrize(("code", "result"), FIXED.values(), ids=FIXED)
+@pytest.mark.slow
 def test_a_slip_with_one_meaning_is_fixed_by_rule(run_code, model, code, result):
     Path("notes.txt").write_text("noted")
     done = run_code(code, retries=3, files=["notes.txt"])
