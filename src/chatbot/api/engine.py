@@ -30,7 +30,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
 from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace, paths_of
-from chatbot.decomposition.plan_file import is_printed_run, load_plan
+from chatbot.decomposition.plan_file import PlanOfRun, load_plan
 from chatbot.decomposition.planner import Planner, PlanRequest, Retrying, passes_trial
 from chatbot.events import Listener, Notice, PhaseChanged, RunEnded
 from chatbot.executor.pool import ThreadPool
@@ -134,7 +134,7 @@ class Engine:
             raise UsageError("A schema is for the answer, and a plan without a question has none.")
         written = "\n".join([plan.question or "", *(task.input for task in plan.tasks)])
         # A printed run has no files of its own, so it gets those of this folder that its scripts name.
-        scripts = [task.code or "" for task in plan.tasks] if is_printed_run(source) else []
+        scripts = [task.code or "" for task in plan.tasks] if isinstance(plan, PlanOfRun) else []
         attached = self._collect(files, "\n".join([written, *scripts]), for_model=False)
         # URLs in a list that the user wrote count as named by the user.
         sources = {task.for_each for task in plan.tasks if task.tool == "scrape"}

@@ -103,7 +103,7 @@ class FileSet:
     def doubts(self, query: str) -> list[str]:
         """What may be wrong or missing in the documents' text, such as pages that OCR read."""
         documents = {name: reading for name, reading in self.readings(query).items() if not reading.is_table}
-        return [f"{name}: {note.text}" for name, one in documents.items() for note in one.notes if note.is_doubt]
+        return [doubt for name, one in documents.items() for doubt in one.doubts(name)]
 
     def texts(self) -> list[str]:
         """Every document, and every cell of prose in a table."""

@@ -42,15 +42,18 @@ class Workspace:
                 if is_large and not any(map(real.is_relative_to, own)):
                     self.input(name).symlink_to(real)
                     linked[name] = _version(status)
-                elif is_large or (is_whole and copy and copy.exists() and _version(copy.lstat()) == _version(status)):
-                    system.link_or_copy(copy if copy and not is_large else real, self.input(name))
+                elif is_large:
+                    system.link_or_copy(real, self.input(name))
+                elif is_whole and copy and copy.exists() and _version(copy.lstat()) == _version(status):
+                    system.link_or_copy(copy, self.input(name))
                 else:
                     copy_file(source, self.input(name))
                     os.utime(self.input(name), ns=(status.st_atime_ns, status.st_mtime_ns) if is_whole else (0, 0))
-        except (OSError, UsageError) as error:
+        except UsageError:
             self.delete()
-            if isinstance(error, UsageError):
-                raise
+            raise
+        except OSError as error:
+            self.delete()
             raise StoreError(f"Cannot copy the attached files to {self.folder}: {error.strerror}.") from error
         return linked
 

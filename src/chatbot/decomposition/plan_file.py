@@ -14,6 +14,10 @@ from chatbot.models.state import is_from_earlier_turn
 from chatbot.models.tools import ToolSpec
 
 
+class PlanOfRun(Plan):
+    """A plan that was taken from a printed run."""
+
+
 def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Mapping[str, ToolSpec]) -> Plan:
     """Loads a plan from an object, its JSON form, or a plan's or script's path. Tasks come after their needs."""
     where = f"The plan in {source}" if isinstance(source, str | Path) else "The plan"
@@ -26,15 +30,11 @@ def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Mapping[str,
         tasks = [with_source(task, ids) for task in plan.tasks]
         for task in tasks:
             check_task(task, tools)
-        return Plan(question=(plan.question or "").strip() or None, tasks=in_order(tasks))
+        return type(plan)(question=(plan.question or "").strip() or None, tasks=in_order(tasks))
     except ValidationError as error:
         raise UsageError(f"{where} is not valid: {_explain(error, data)}.") from None
     except PlanError as error:
         raise UsageError(f"{where} is not valid: {error}.") from None
-
-
-def is_printed_run(source: Plan | Mapping[str, Any] | str | Path) -> bool:
-    return _is_run(_read(Path(source)) if isinstance(source, str | Path) else source)
 
 
 def _is_run(data: Any) -> bool:
@@ -51,7 +51,7 @@ def _plan_of_run(data: object) -> Plan:
         if is_from_earlier_turn(task) and "inputs" in (code or "inputs"):
             raise PlanError(f"task {task.id!r} rests on earlier turns. `ask rerun {run.run_id}` follows them back")
         tasks.append(Task(**task.model_dump(include=set(Task.model_fields)), code=code))
-    return Plan(question=run.question, tasks=tasks)
+    return PlanOfRun(question=run.question, tasks=tasks)
 
 
 def _read(path: Path) -> Any:

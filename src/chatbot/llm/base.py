@@ -77,3 +77,18 @@ class LLM(Protocol):
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         """Makes one attempt, with no retries. Raises ModelError, ReplyCut or Deferred."""
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapper:
+    """The base of an LLM that passes its calls on to another, whose name and profile it has."""
+
+    inner: LLM
+
+    @property
+    def name(self) -> str:
+        return self.inner.name
+
+    @property
+    def profile(self) -> ModelProfile:
+        return self.inner.profile

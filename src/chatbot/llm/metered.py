@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from chatbot.common.errors import BudgetReached, Deferred, ModelError, ReplyCut
 from chatbot.common.text import count
-from chatbot.llm.base import LLM, OnText, Reply, Request
-from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN, ModelProfile
+from chatbot.llm.base import LLM, OnText, Reply, Request, Wrapper
+from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN
 from chatbot.models import Usage
 from chatbot.models.state import ModelCall
 
@@ -131,19 +131,10 @@ class Meter:
 
 
 @dataclass(frozen=True, eq=False)
-class MeteredLLM:
+class MeteredLLM(Wrapper):
     """An LLM whose calls go through a run's meter."""
 
-    inner: LLM
     meter: Meter
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
-
-    @property
-    def profile(self) -> ModelProfile:
-        return self.inner.profile
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         return self.meter.complete(self.inner, request, on_text)

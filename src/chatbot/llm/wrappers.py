@@ -4,26 +4,17 @@ from dataclasses import dataclass, replace
 
 from chatbot.common.errors import TaskError
 from chatbot.llm import prompts
-from chatbot.llm.base import LLM, Message, OnText, Reply, Request
-from chatbot.llm.model_profile import ModelProfile, profile_for
+from chatbot.llm.base import Message, OnText, Reply, Request, Wrapper
+from chatbot.llm.model_profile import profile_for
 
 NEEDS_MODEL = "NeedsModel"
 
 
 @dataclass(frozen=True)
-class WithDefinitions:
+class WithDefinitions(Wrapper):
     """A model that is given the user's standing definitions with each request."""
 
-    inner: LLM
     definitions: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        return self.inner.name
-
-    @property
-    def profile(self) -> ModelProfile:
-        return self.inner.profile
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         given = prompts.load("memory").part("definitions", lines="\n".join(f"- {text}" for text in self.definitions))

@@ -71,7 +71,7 @@ class ReadFile:
             raise UsageError(f"{name} is {size(reading.size)}; {limit}. A python task can go through it.")
         if reading.text is None:
             raise UsageError(f"{name} is binary, and neither a table nor a document. Only a python task can open it.")
-        return Outcome(result=reading.text, notes=[f"{name}: {note.text}" for note in reading.notes if note.is_doubt])
+        return Outcome(result=reading.text, notes=reading.doubts(name))
 
 
 class WriteFile:

@@ -66,11 +66,11 @@ class Sql:
 
     def _describe(self, outcome: Outcome, path: Path, rows: int, goal: str) -> None:
         table = read_parquet(path)
-        described = profile.describe(table, goal, self._context.llm.profile.room // 4)
         result: Any = {"truncated": True, "length": rows, "preview": as_text(table.head)}
         outcome.result = read_parquet(path, None).head if rows * len(table.columns) <= _MOST_CELLS_STORED else result
         outcome.result_type, outcome.value_file = "DataFrame", self._context.workspace.relative(path)
-        outcome.profile = described if rows > _ROWS_SHOWN else None
+        if rows > _ROWS_SHOWN:
+            outcome.profile = profile.describe(table, goal, self._context.llm.profile.room // 4)
 
     def _doubt_if_empty(self, attempt: Attempt, outcome: Outcome) -> None:
         """Has the model reconsider, once, a query that found nothing."""
@@ -106,7 +106,7 @@ class Sql:
     def _write(self, attempt: Attempt, server: DatabaseServer) -> str:
         task, context, prompt, model = attempt.task, self._context, self._prompt, self._context.llm.profile
         context.tell(attempt, "repairing the query" if task.needs_repair else "writing a query")
-        if model.needs_examples and (catalog := _catalog(server, task.input)) and task.has_models_script:
+        if model.needs_examples and task.has_models_script and (catalog := _catalog(server, task.input)):
             return write_for_server(context, attempt, catalog, "postgres" if server.kind == "postgresql" else "mysql")
         question, failures = context.head.question, task.own_failures
         earlier = [need for need in attempt.needs if need.tool == "sql" and need.final_code]

@@ -142,6 +142,10 @@ class Reading:
     summary: str = ""
     """What code counted in the whole of a log."""
 
+    def doubts(self, name: str) -> list[str]:
+        """The doubts about the file as a whole, each with its name in front."""
+        return [f"{name}: {note.text}" for note in self.notes if note.is_doubt]
+
     def sql_names(self, name: str, table: Table) -> list[str]:
         """The names of a table in `sql`: the file's stem or the sheet's name, each also with punctuation as `_`."""
         stem = Path(name).stem

@@ -98,7 +98,7 @@ class BulkTally:
 def _plain_column(field: Field, texts: Any, times: Any) -> Column | None:
     """The statistics of plain text or plain numbers, from their distinct spellings. None for any other column."""
     form = field.numbers[0] if field.numbers else None
-    is_plain = not form.replacements and not form.has_trailing_minus if form else field.kind == "text"
+    is_plain = form.is_plain if form else field.kind == "text"
     if not is_plain or field.rewrites.steps or field.is_decomposed:
         return None
     texts = compute.utf8_trim_whitespace(texts)

@@ -45,6 +45,11 @@ class NumberFormat:
         point = [(",", ".")] if self.decimal == "," else []
         return [*self.symbols, *((mark, "") for mark in self.groups), *point]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether any number parser reads its cells as they are."""
+        return not self.replacements and not self.has_trailing_minus
+
     def value_of(self, text: str) -> int | float:
         for old, new in self.replacements:
             text = text.replace(old, new)

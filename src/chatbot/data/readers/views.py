@@ -60,7 +60,7 @@ def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> 
 def _plain_type(one: Field) -> str:
     if one.is_padded or not one.missing <= PANDAS_MISSING:
         return "VARCHAR"
-    if one.numbers and not one.numbers[0].replacements and not one.numbers[0].has_trailing_minus:
+    if one.numbers and one.numbers[0].is_plain:
         return "DOUBLE"
     return "TIMESTAMP" if one.dates == [dates.ISO] and not one.date_of(one.values[0]).tzinfo else "VARCHAR"
 

@@ -31,9 +31,8 @@ def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
 
 def _read_for(code: str, name: str, file_set: FileSet) -> Reading:
     """Reads a file in full, unless the code only streams it through `sql`."""
-    reading = file_set.read(name)
-    is_streamed = any(table.view for table in reading.tables) and not re.search(_LOADS, code)
-    return reading if is_streamed else file_set.read(name, in_full=True)
+    is_streamed = not re.search(_LOADS, code) and any(table.view for table in file_set.read(name).tables)
+    return file_set.read(name, in_full=not is_streamed)
 
 
 def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, Any]:
@@ -68,7 +67,7 @@ def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[s
     for name in (name for name in files_used(code, file_set) if name not in file_set.made):
         with suppress(UsageError):
             reading = file_set.read(name, in_full=format_by_name(Path(name)) == "image")
-            found += [f"{name}: {note.text}" for note in reading.notes if note.is_doubt]
+            found += reading.doubts(name)
             tables = reading.tables
             named = [
                 t
