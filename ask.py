@@ -20,7 +20,7 @@ _OLDEST_PYTHON = (3, 11)
 
 
 def has_dependencies() -> bool:
-    """Whether this interpreter has each package that pyproject.toml names, in a version that is new enough."""
+    """Whether this interpreter has each package that pyproject.toml names, in a version that it allows."""
     import tomllib
     from importlib import metadata
 
@@ -28,11 +28,13 @@ def has_dependencies() -> bool:
         return [int(part) for part in re.findall(r"\d+", version)]
 
     for requirement in tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]:
-        name, _, oldest = requirement.partition(">=")
+        name, _, bounds = requirement.partition(">=")
+        oldest, _, too_new = bounds.partition(",<")
         try:
-            if numbers(metadata.version(name)) < numbers(oldest):
-                return False
+            version = numbers(metadata.version(name))
         except metadata.PackageNotFoundError:
+            return False
+        if version < numbers(oldest) or (too_new and version >= numbers(too_new)):
             return False
     return True
 
@@ -42,29 +44,35 @@ def set_up(requirements: Path = REQUIREMENTS) -> None:
     _check_platform()
     import fcntl
 
-    stamp = VENV / (requirements.name + ".installed")
-    digest = hashlib.sha256(requirements.read_bytes()).hexdigest()
-    with requirements.open("rb") as lock:
+    # The file for development holds every line of the users' file, so installing it installs both.
+    stamps = {
+        VENV / (file.name + ".installed"): hashlib.sha256(file.read_bytes()).hexdigest()
+        for file in (requirements, REQUIREMENTS)
+    }
+    with REQUIREMENTS.open("rb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if PYTHON.exists() and stamp.exists() and stamp.read_text() == digest:
+        if PYTHON.exists() and all(stamp.exists() and stamp.read_text() == digest for stamp, digest in stamps.items()):
             return
-        print(
-            f"Dependencies are missing; installing {requirements.name} into {VENV}. This happens once.", file=sys.stderr
-        )
+        print(f"Installing {requirements.name} into {VENV}. This happens once.", file=sys.stderr)
         if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
             _make_venv()
-        command = [
-            str(PYTHON),
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--disable-pip-version-check",
-            "-r",
-            str(requirements),
-        ]
-        _call(command, "pip could not install the dependencies (see above). Check your network, and try again.")
-        stamp.write_text(digest)
+        _install(requirements)
+        for stamp, digest in stamps.items():
+            stamp.write_text(digest)
+
+
+def _install(requirements: Path) -> None:
+    """Installs with uv, which takes a fifth of pip's time; or with pip, if only pip can reach the user's index."""
+    pip = [str(PYTHON), "-m", "pip", "--disable-pip-version-check"]
+    failure = "pip could not install the dependencies (see above). Check your network, and try again."
+    uv = next(line.split()[0] for line in requirements.read_text().splitlines() if line.startswith("uv=="))
+    _call([*pip, "install", "--quiet", uv], failure)
+    settings = subprocess.run([*pip, "config", "list"], stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+    index = re.search(r"^\S+\.index-url='(.+)'$", settings, re.MULTILINE)  # That of the environment is listed first.
+    variables = {**({"UV_DEFAULT_INDEX": index[1]} if index else {}), **os.environ}
+    command = [str(VENV / "bin" / "uv"), "pip", "install", "--python", str(PYTHON), "-r", str(requirements)]
+    if subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=variables).returncode != 0:
+        _call([*pip, "install", "--quiet", "-r", str(requirements)], failure)
 
 
 def _make_venv() -> None:

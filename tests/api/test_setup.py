@@ -8,32 +8,53 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
+from uv import find_uv_bin
 
 from tests.support.index import publish
 from tests.support.processes import ROOT
 
 
-def test_ask_py_says_what_is_missing_installs_it_once_and_carries_on(site):
+@pytest.fixture
+def clone(site):
+    """A project that needs one package, with an index that has it. Returns a function that runs Python there."""
     publish(site, "needed", {"needed.py": ""})
     shutil.copy(ROOT / "ask.py", ".")
-    Path("pyproject.toml").write_text('[project]\ndependencies = ["needed>=1"]')
-    Path("requirements.txt").write_text("needed==1.0")
+    Path("pyproject.toml").write_text('[project]\ndependencies = ["needed>=1,<2"]')
+    for name in ("requirements.txt", "requirements-dev.txt"):
+        Path(name).write_text("needed==1.0\nuv==1.0\n")
     Path("src/chatbot/ui/cli").mkdir(parents=True)
     Path("src/chatbot/__init__.py").touch()
     Path("src/chatbot/ui/cli/main.py").write_text(
         "import needed, sys\ndef main(): print(sys.argv[1:], sys.stdin.read())"
     )
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PIP_")}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "UV_"))}
     env |= {"PIP_INDEX_URL": f"{site.url}/simple", "PIP_CONFIG_FILE": os.devnull, "PIP_NO_CACHE_DIR": "1"}
+    env |= {"UV_NO_CACHE": "1", "UV_NO_CONFIG": "1"}
+    options = {"input": "piped", "capture_output": True, "text": True, "env": env}
+    return lambda *arguments: subprocess.run([sys.executable, *arguments], **options)
 
-    first, second = (
-        subprocess.run([sys.executable, "ask.py", "a question"], input="piped", capture_output=True, text=True, env=env)
-        for _ in range(2)
-    )
 
+def publish_uv(site, body):
+    files = {"uv.py": f"import os, sys\ndef main(): {body}"}
+    publish(site, "uv", files | {"uv-1.0.dist-info/entry_points.txt": "[console_scripts]\nuv = uv:main\n"})
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_ask_py_installs_from_pips_index_once_and_carries_on(clone, site, installer):
+    publish_uv(site, f"os.execv({find_uv_bin()!r}, sys.argv)" if installer == "uv" else "sys.exit(1)")
+    first, second = (clone("ask.py", "a question") for _ in range(2))
     assert first.stdout == second.stdout == "['a question'] piped\n"
-    assert "Dependencies are missing" in first.stderr and second.stderr == ""
+    assert "Installing requirements.txt" in first.stderr and second.stderr == ""
+    assert next(Path(".venv").glob("lib/*/site-packages/needed-*/INSTALLER")).read_text().strip() == installer
+
+
+def test_after_the_set_up_for_tests_a_question_installs_nothing(clone, site):
+    publish_uv(site, "sys.exit(1)")
+    assert clone("-c", "import ask; ask.set_up(ask.ROOT / 'requirements-dev.txt')").returncode == 0
+    asked = clone("ask.py", "a question")
+    assert (asked.stdout, asked.stderr) == ("['a question'] piped\n", "")
 
 
 def test_the_requirements_are_a_pinned_export_of_pyproject():
@@ -42,7 +63,7 @@ def test_the_requirements_are_a_pinned_export_of_pyproject():
     }
     pinned = dict(re.match(r"([\w.-]+)==(\S+)", line).groups() for line in lines["requirements"])
     for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
-        assert re.fullmatch(r"[\w-]+>=[\d.]+", text), "ask.py reads only this form"
+        assert re.fullmatch(r"[\w-]+>=[\d.]+(,<[\d.]+)?", text), "ask.py reads only this form"
         assert pinned[Requirement(text).name] in Requirement(text).specifier
     assert {line.split()[0] for line in lines["requirements"]} <= {
         line.split()[0] for line in lines["requirements-dev"]

@@ -18,6 +18,7 @@ from chatbot.llm import choose, prompts
 from chatbot.llm.address import address_of
 from chatbot.llm.base import LLM, Message, OnText, Request
 from chatbot.llm.faults import PicturesRefused
+from chatbot.llm.local.model import LocalModel
 from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.tools.search.engines import check_searxng
 
@@ -76,11 +77,12 @@ def _ask(llm: LLM, part: str, on_text: OnText | None = None, **options: Any) -> 
 
 
 def _try_model(settings: Settings) -> dict[str, Check]:
-    silent = combine_listeners(None)
-    if choose.is_local(settings) and not choose.open_local(settings, silent, None, passes_trial).is_fetched:
+    if choose.will_download(settings):
         return {}
     llm, trials = _open(settings), {"profile": _describe, "plans": _plans, "streaming": _streams, "images": _sees}
     checks = {name: outcome(trial, llm) for name, trial in trials.items()}
+    if isinstance(llm, LocalModel):
+        checks["speed"] = outcome(LocalModel.describe_speed, llm)
     return checks | ({"cheap model": outcome(_check_cheap_model, settings)} if settings.cheap_model else {})
 
 

@@ -1,62 +1,36 @@
-"""Starts new runs, reopens stored ones, and builds the parts that each run needs."""
+"""Starts new runs, and reopens stored ones."""
 
 import functools
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from chatbot.answer.composer import Composer
-from chatbot.api.checks import Checker, effort_for
-from chatbot.api.earlier_turns import load_history
+from chatbot.api.builder import RunBuilder
 from chatbot.api.editing import tasks_after_edit
 from chatbot.api.lineage import trace
-from chatbot.api.pipeline import Pipeline
 from chatbot.api.rerun import RerunFiles, absolute, by_digest, is_folder_or_glob, tasks_to_rerun
 from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
 from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
-from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.addresses import hosts_of
-from chatbot.common.cancellation import Cancellation
-from chatbot.common.config import Settings, load_settings
-from chatbot.common.errors import BudgetReached, UsageError
-from chatbot.common.providers import AZURE, provider_in
+from chatbot.common.config import load_settings
+from chatbot.common.errors import UsageError
 from chatbot.common.text import find_urls
 from chatbot.data.definitions import Definitions
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
-from chatbot.data.server import DatabaseServer
-from chatbot.data.workspace import Workspace, paths_of
+from chatbot.data.workspace import paths_of
 from chatbot.decomposition.plan_file import PlanOfRun, load_plan
-from chatbot.decomposition.planner import Planner, PlanRequest, Retrying, passes_trial
-from chatbot.events import Listener, Notice, PhaseChanged, RunEnded
-from chatbot.executor.pool import ThreadPool
-from chatbot.executor.retry import RetryPolicy
+from chatbot.decomposition.planner import PlanRequest
+from chatbot.events import Notice, PhaseChanged, RunEnded
 from chatbot.executor.run_state import RunState
-from chatbot.executor.scheduler import Scheduler
-from chatbot.llm.base import LLM, Reply, Request
-from chatbot.llm.choose import open_cheap_model, open_model
-from chatbot.llm.metered import NO_PRICE, Meter, MeteredLLM, ModelBudget
-from chatbot.llm.roles import Roles
-from chatbot.llm.wrappers import NoModel, WithDefinitions
+from chatbot.llm.base import Reply, Request
 from chatbot.models import Plan, Run, Task
 from chatbot.models.state import RunHead, TaskState
-from chatbot.models.tools import RAY_JOB, ToolSpec, tools_with
-from chatbot.models.user import User
-from chatbot.tools.base import RunContext
-from chatbot.tools.custom.tool import CustomTool
-from chatbot.tools.http import Browser, WebPolicy
-from chatbot.tools.lessons import summarize
-from chatbot.tools.lessons.learner import Learner
 from chatbot.tools.python.generate import draft
-from chatbot.tools.ray.connection import ClusterConnection
-from chatbot.tools.registry import ToolRegistry
-from chatbot.tools.sandbox.host import ScriptRunner
-from chatbot.tools.sandbox.local import LocalScriptRunner
-from chatbot.tools.sql import NO_SERVER
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
@@ -68,23 +42,8 @@ _KEPT_FOR_RERUNS = {"date_order", "decimal", "encoding", "header_row", "timeout"
 _GUIDED = ("python", "sql", "think", "label")
 
 
-@dataclass(frozen=True)
-class Engine:
-    """Serves one call to a `Chatbot`.
-
-    `options` are the settings that the caller passed in. `cancel` lets any thread stop the run. Task events are
-    emitted only if it `has_listener`.
-    """
-
-    settings: Settings
-    options: Mapping[str, Any]
-    store: CheckpointStore
-    emit: Listener
-    user: User | None
-    custom_tools: Mapping[str, CustomTool]
-    cancel: Cancellation
-    has_listener: bool
-    reusable: Mapping[str, tuple[str, TaskState]] = field(default_factory=dict)
+class Engine(RunBuilder):
+    """Serves one call to a `Chatbot`."""
 
     def ask(
         self,
@@ -210,147 +169,6 @@ class Engine:
             for task in copies:
                 pipeline.run_state.adopt(task)
             return pipeline.run()
-
-    @contextmanager
-    def open_run(self, head: RunHead, stored: list[TaskState], tools: Collection[str]) -> Iterator[Pipeline]:
-        """Builds the parts of a run, and closes them afterwards. The caller must claim the run before it starts.
-
-        `tools` are those that its tasks are known to use. Raises UsageError if the model or a cluster cannot be had.
-        """
-        settings, store, emit, cancel, user = self.settings, self.store, self.emit, self.cancel, self.user
-        workspace, learner = self._workspace(head), self._learner(head.run_id, may_learn=not head.rerun_of)
-        keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
-
-        server = self._server(tools) if head.origin == "model" or "sql" in tools else None
-        head.database = server.address if server else head.database
-        joiner = " and " if settings.cheap_model else ", then "
-
-        def update_usage(head: RunHead) -> None:
-            head.usage, head.model = meter.usage, joiner.join(meter.models) or roles.main.name
-
-        def check_time() -> float | None:
-            cancel.check()
-            if settings.max_seconds is None:
-                return None
-            if (left := settings.max_seconds - run_state.seconds) <= 0:
-                limit = f"{settings.max_seconds:g} s"
-                raise BudgetReached(f"The run reached its limit of {limit}. Resume with a higher --max-seconds.")
-            return left
-
-        def sleep(seconds: float) -> None:
-            cancel.sleep(min(seconds, check_time() or seconds))
-
-        def has_room(calls: int) -> bool:
-            """Whether the budgets allow that many more model calls, and as much time again as the run has taken."""
-            has_time = settings.max_seconds is None or run_state.seconds * 2 < settings.max_seconds
-            return has_time and meter.has_room(calls) and not head.rerun_of
-
-        def earlier_result(task_id: str) -> TaskState | None:
-            if task := history.results.get(task_id):
-                keep_files(paths_of([task]))
-            return task
-
-        with ExitStack() as stack:
-            stack.callback(lambda: learner.close(in_a_hurry=head.status == "interrupted"))
-            budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
-            add_call = functools.partial(store.add_call, head.run_id)
-            meter = Meter(budget, store.calls(head.run_id), add_call, check_time)
-            roles = self._open_roles(head.definitions, meter) if head.may_use_model else Roles(NoModel())
-            cluster = stack.enter_context(closing(ClusterConnection(settings.ray_address, cancel)))
-            local = stack.enter_context(closing(LocalScriptRunner(settings, cancel, user)))
-            scripts = self._connect(cluster, tools) or local
-            history = load_history(head, store, workspace, functools.partial(run_folder, settings.home))
-            listener = emit if self.has_listener else None
-            run_state = RunState(
-                head, stored, store, listener, update_usage, learner.task_ended, earlier_result, workspace.withdraw
-            )
-            browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
-            services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
-            context = RunContext(head, settings, *services, has_room, server, self.reusable)
-            pool = ThreadPool(
-                ToolRegistry(context, self.custom_tools, keep_files).perform,
-                {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},
-            )
-            stack.callback(pool.close)
-            stack.callback(cancel.cancel)
-            retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
-            has_schema = head.answer_schema is not None
-            yield Pipeline(
-                run_state,
-                Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
-                self._planner(roles.model("plan"), retrying, server),
-                Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
-                Composer(roles.model("answer"), context.file_set, history, retrying, emit, head.definitions),
-                roles,
-                learner,
-                context.file_set,
-                history,
-                cancel,
-                emit,
-                settings.replans,
-                user.approve_plan if user and settings.approve else None,
-            )
-        if learner.has_fixes_to_summarize:
-            summarize.start(settings)
-
-    def _connect(self, cluster: ClusterConnection, tools: Collection[str]) -> ScriptRunner | None:
-        """Connects to Ray if the run needs it. Returns a runner if scripts are to run there."""
-        if self.settings.runner != "ray" and RAY_JOB not in tools:
-            return None
-        from chatbot.tools.ray.runner import RayScriptRunner, connect
-
-        address = cluster.address
-        self.emit(Notice(f"Connecting to Ray at {address}." if address else "Starting a private Ray cluster."))
-        cpus = connect(cluster, for_jobs=RAY_JOB in tools)
-        return RayScriptRunner(self.settings, cluster, cpus) if self.settings.runner == "ray" else None
-
-    def _open_roles(self, definitions: Sequence[str], meter: Meter | None = None) -> Roles:
-        def wrap(llm: LLM) -> LLM:
-            llm = MeteredLLM(llm, meter) if meter else llm
-            return WithDefinitions(llm, tuple(definitions)) if definitions else llm
-
-        settings = self.settings
-        if settings.approve and self.user is None:
-            raise UsageError("--approve needs a terminal to ask at.")
-        arguments = settings, self.emit, self.user.confirm if self.user else None, passes_trial
-        main, cheap = open_model(*arguments), open_cheap_model(*arguments)
-        for llm in filter(None, (main, cheap)) if settings.max_cost is not None else ():
-            # The price of an Azure deployment is known only from its first reply.
-            if not llm.profile.prices and provider_in(llm.name) is not AZURE:
-                raise UsageError(NO_PRICE.format(" or ".join(filter(None, [llm.name, settings.fallback_model]))))
-        return Roles(wrap(main), cheap and wrap(cheap), settings.cheap_roles)
-
-    def _server(self, tools: Collection[str]) -> DatabaseServer | None:
-        """The database server, if one is set. Raises UsageError if it cannot be used, or is needed and not set."""
-        if self.settings.db is None:
-            if "sql" in tools and "sql" not in self.custom_tools:
-                raise UsageError(NO_SERVER)
-            return None
-        (server := DatabaseServer(self.settings.db.get_secret_value(), self.cancel)).check()
-        return server
-
-    def _planner(self, llm: LLM, retrying: Retrying, server: DatabaseServer | None) -> Planner:
-        summaries = {name: tool.summary for name, tool in self.custom_tools.items()}
-        return Planner(llm, summaries, retrying, self.emit, server)
-
-    def _learner(self, run_id: str, *, may_learn: bool = True) -> Learner:
-        return Learner(self.settings.home if may_learn and self.settings.learn == "on" else None, run_id, self.emit)
-
-    def _workspace(self, head: RunHead) -> Workspace:
-        outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
-        return Workspace(run_folder(self.settings.home, head.run_id), outputs)
-
-    def _retrying(self, call: Callable[[], Reply]) -> Reply:
-        """Retries a model call that belongs to no run."""
-        return self._policy.call(call, sleep=self.cancel.sleep, emit=self.emit)
-
-    @property
-    def _policy(self) -> RetryPolicy:
-        return RetryPolicy(self.settings.retries, self.settings.backoff)
-
-    @property
-    def _tools(self) -> dict[str, ToolSpec]:
-        return tools_with(self.custom_tools)
 
     def _head(
         self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None

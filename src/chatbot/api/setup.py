@@ -10,8 +10,9 @@ from chatbot.common.text import size
 from chatbot.decomposition.planner import passes_trial
 from chatbot.events import Listener
 from chatbot.llm import choose
-from chatbot.llm.local import catalog
+from chatbot.llm.local import catalog, compiler
 from chatbot.llm.local.process import ServerProcess
+from chatbot.tools.sandbox.prefetch import installing_common_packages
 
 DOWNLOAD = (
     f"{catalog.PREFERRED.name}, {size(catalog.PREFERRED.download_bytes)}; if that cannot be had or does not work "
@@ -22,9 +23,7 @@ DOWNLOAD = (
 def is_first_use(options: Mapping[str, Any]) -> bool:
     """Whether nothing names a model, and none has been downloaded."""
     settings = load_settings(options)
-    if settings.model or not choose.is_local(settings):
-        return False
-    return not choose.open_local(settings, combine_listeners(None), None, passes_trial).is_fetched
+    return not settings.model and choose.will_download(settings)
 
 
 def model_name(options: Mapping[str, Any]) -> str:
@@ -44,7 +43,9 @@ def isolation(options: Mapping[str, Any]) -> str:
 
 
 def download_local_model(options: Mapping[str, Any], listener: Listener) -> None:
-    choose.open_local(load_settings(options), combine_listeners(listener), None, passes_trial).fetch()
+    settings = load_settings(options)
+    with installing_common_packages(settings):
+        choose.open_local(settings, combine_listeners(listener), None, passes_trial).fetch()
 
 
 def choose_server(options: Mapping[str, Any], choice: Mapping[str, str]) -> str:
@@ -55,5 +56,6 @@ def choose_server(options: Mapping[str, Any], choice: Mapping[str, str]) -> str:
 
 
 def stop_local_model() -> bool:
-    """Stops the local model's servers. Returns whether any was running."""
-    return sum(server.stop() for server in ServerProcess.all(load_settings({}).cache)) > 0
+    """Stops the local model's servers, and any compilation of one. Returns whether anything was running."""
+    cache = load_settings({}).cache
+    return any([compiler.stop(cache), *(server.stop() for server in ServerProcess.all(cache))])

@@ -124,6 +124,7 @@ class Settings(_ProviderSettings):
     cheap_model: str | None = None
     cheap_roles: Annotated[tuple[Role, ...], BeforeValidator(_split)] = "items,summaries"  # type: ignore[assignment]
     local_idle_minutes: Annotated[float, Field(gt=0)] = 10
+    local_build: Literal["auto", "wheel"] = "auto"
 
     home: _Folder = Field(default_factory=lambda: platformdirs.user_data_path("ask"))
     cache: _Folder = Field(default_factory=lambda: platformdirs.user_cache_path("ask"))

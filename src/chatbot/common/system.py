@@ -5,12 +5,18 @@ import fcntl
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
+
+_LONGEST_EXIT = 10
+# A watcher reads the pipe from the parent, which closes however the parent ends, and then kills the process group.
+_DIE_WITH_PARENT = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 
 
 @contextmanager
@@ -51,6 +57,29 @@ def is_locked(path: Path) -> bool:
             return False
     except BlockingIOError:
         return True
+
+
+@contextmanager
+def holding_pid(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Holds a lock whose file has this process's id, for `kill_holder`."""
+    with locked(path, wait=wait):
+        path.write_text(str(os.getpid()))
+        try:
+            yield
+        finally:
+            path.write_text("")
+
+
+def kill_holder(path: Path) -> bool:
+    """Kills the process that is in `holding_pid`, and returns whether there was one."""
+    if not is_locked(path):
+        return False
+    with suppress(ProcessLookupError, ValueError):  # The lock proves that the id is still that process's.
+        os.kill(int(path.read_text()), signal.SIGKILL)
+    deadline = time.monotonic() + _LONGEST_EXIT
+    while is_locked(path) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return True
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:
@@ -101,3 +130,15 @@ def start_detached(command: list[str], output: IO[bytes] | int, **options: Any) 
     process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True, **options)
     threading.Thread(target=process.wait, name="reaper", daemon=True).start()
     return process
+
+
+@contextmanager
+def child_process(command: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a command in a process group of its own, which is killed when the block ends or this process dies."""
+    wrapped = ["/bin/sh", "-c", _DIE_WITH_PARENT, "sh", *command]
+    with subprocess.Popen(wrapped, stdin=subprocess.PIPE, process_group=0, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -25,6 +25,11 @@ def is_local(settings: Settings) -> bool:
     return settings.api_key is None and settings.base_url is None
 
 
+def will_download(settings: Settings) -> bool:
+    """Whether the settings name a local model that has yet to be fetched."""
+    return is_local(settings) and not open_local(settings, lambda event: None, None, bool).is_fetched
+
+
 def open_model(settings: Settings, emit: Listener, confirm: Confirm | None, trial: Trial) -> LLM:
     """The model that the settings name, with its fallback."""
     first = _open(settings, emit, confirm, trial, last_resort=False)

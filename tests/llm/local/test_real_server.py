@@ -13,8 +13,9 @@ from chatbot import Chatbot
 from chatbot.llm import prompts
 from chatbot.llm.local.library import Library
 from chatbot.llm.local.process import ServerProcess
+from tests.support import llama_server
 from tests.support.model_server import script
-from tests.support.processes import SHARED_CACHE, ask, wait_until
+from tests.support.processes import SHARED_CACHE, ask, ask_json, given, have_ended, wait_until
 
 QUESTION = {"question": "What is the capital of France?", "tasks": []}
 
@@ -96,3 +97,33 @@ def test_a_query_is_held_to_its_grammar_and_the_instructions_outlast_a_restart(s
     headers = {"Authorization": f"Bearer {address.key}"}
     reply = httpx2.post(f"{address.url}/chat/completions", json=asked, headers=headers, timeout=120, trust_env=False)
     assert reply.json()["timings"]["prompt_n"] < 30 and sum("reading its instructions" in one for one in notices) == 1
+
+
+@pytest.fixture
+def on_path(server, tmp_path, monkeypatch):
+    """Where to put a `llama-server` that is then on the PATH."""
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("CHATBOT_LOCAL_BUILD", "auto")
+    monkeypatch.setenv("CHATBOT_INSTALL", "off")  # So nothing is compiled.
+    return tmp_path / "bin" / "llama-server"
+
+
+def test_a_faster_build_on_the_path_is_used_and_the_doctor_names_it(server, on_path, monkeypatch):
+    llama_server.install(on_path, 1e6)
+    monkeypatch.setenv("LLAMA_ARG_TOOLS", "all")
+    assert "The stand-in has tools: False" in Chatbot().run(QUESTION).answer
+    speed = ask_json("doctor")["model"]["trials"]["speed"]["detail"]
+    assert speed.startswith(f"{on_path} reads 1000000 tokens a second") and "not in use: xllamacpp" in speed
+
+    programs = [one for one in given(llama_server.__file__) if str(on_path.parents[1]) in one.cmdline()[-1]]
+    assert programs and server.stop()
+    wait_until(lambda: have_ended(programs))
+    assert "Paris" in Chatbot(local_build="wheel").run(QUESTION).answer
+
+
+@pytest.mark.parametrize("fault", ["slow", "open to all", "crashes later"])
+def test_a_worse_build_is_passed_over_for_the_wheel(server, on_path, fault):
+    llama_server.install(on_path, 0.1 if fault == "slow" else 1e6, checks_key=fault != "open to all")
+    if fault == "crashes later":
+        on_path.write_text(on_path.read_text().replace("exec", 'mkdir "$0.ran" && exec'))
+    assert "Paris" in Chatbot().run(QUESTION).answer and server.address().build.startswith("xllamacpp")

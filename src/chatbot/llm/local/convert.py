@@ -1,7 +1,9 @@
 """Converts a SmolLM or Granite snapshot (bfloat16 safetensors) to GGUF, the format that llama.cpp reads."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,11 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
+from chatbot.common.system import usable_cores
+
 _Type = gguf.GGMLQuantizationType
+_MOST_WAITING = 8  # Tensors that have arrived and are not yet converted, each of which takes memory.
+_ROWS_AT_ONCE = 256
 # SmolLM3's own template opens with today's date, so that no cached prompt would last past midnight.
 _SMOLLM3_TEMPLATE = (
     "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' }}"
@@ -36,7 +42,8 @@ _FAMILIES = {
 }
 
 
-def convert(snapshot: Path, target: Path, quantization: str, on_progress: Callable[[int, int], None]) -> None:
+def convert(snapshot: Path, shards: Iterable[Iterator[bytes]], target: Path, quantization: str) -> None:
+    """Converts each tensor as its bytes arrive. `snapshot` has the model's JSON files, and `shards` its weights."""
     config, tokenizer, chat = (
         json.loads((snapshot / f"{name}.json").read_bytes()) for name in ("config", "tokenizer", "tokenizer_config")
     )
@@ -48,16 +55,23 @@ def convert(snapshot: Path, target: Path, quantization: str, on_progress: Callab
 
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
-    for name, weights in _tensors(sorted(snapshot.glob("*.safetensors")), on_progress):
-        if count := heads.get(name.split(".")[-2]):
-            # llama.cpp interleaves the two rotary halves of each head.
-            weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-        gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
-        if weights.ndim == 1:
-            writer.add_tensor(gguf_name, weights)
-        else:
-            kind = _type_for(gguf_name, gguf.GGMLQuantizationType[quantization])
-            writer.add_tensor(gguf_name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
+    waiting: deque[tuple[str, _Type, Future[NDArray[Any]]]] = deque()
+
+    def add_finished(most_left: int) -> None:
+        while len(waiting) > most_left:
+            name, kind, converted = waiting.popleft()
+            writer.add_tensor(name, converted.result(), raw_dtype=kind)
+
+    with ThreadPoolExecutor(min(usable_cores(), 4)) as pool:
+        for name, weights in (tensor for shard in shards for tensor in _tensors(shard)):
+            if count := heads.get(name.split(".")[-2]):
+                # llama.cpp interleaves the two rotary halves of each head.
+                weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
+            gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
+            kind = _Type.F32 if weights.ndim == 1 else _type_for(gguf_name, _Type[quantization])
+            waiting.append((gguf_name, kind, pool.submit(_quantize, weights, kind)))
+            add_finished(_MOST_WAITING)
+        add_finished(0)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -70,21 +84,37 @@ def _type_for(tensor: str, usual: _Type) -> _Type:
     return _Type.Q8_0 if is_sensitive else usual
 
 
-def _tensors(shards: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    total, done = sum(shard.stat().st_size for shard in shards), 0
-    for shard in shards:
-        with shard.open("rb") as file:
-            index = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-            index.pop("__metadata__", None)
-            done += (start := file.tell())
-            for name, entry in index.items():
-                begin, end = entry["data_offsets"]
-                file.seek(start + begin)
-                # bfloat16 is the top half of a float32.
-                bits = np.frombuffer(file.read(end - begin), np.uint16).astype(np.uint32) << 16
-                yield name, bits.view(np.float32).reshape(entry["shape"])
-                done += end - begin
-                on_progress(done, total)
+def _quantize(bfloat16: NDArray[np.uint16], kind: _Type) -> NDArray[Any]:
+    """Quantizes a few rows at a time, so that they stay in the processor's cache."""
+    parts = []
+    for rows in np.array_split(bfloat16, len(bfloat16) // _ROWS_AT_ONCE or 1):
+        # bfloat16 is the top half of a float32.
+        parts.append(gguf.quants.quantize(np.left_shift(rows, 16, dtype=np.uint32).view(np.float32), kind))
+    return np.concatenate(parts)
+
+
+def _tensors(shard: Iterator[bytes]) -> Iterator[tuple[str, NDArray[np.uint16]]]:
+    """The tensors of a safetensors file, which lie end to end after its index."""
+    buffer = bytearray()
+
+    def take(length: int) -> bytearray:
+        nonlocal buffer
+        while len(buffer) < length:
+            buffer += next(shard)
+        taken, buffer = buffer, buffer[length:]
+        del taken[length:]
+        return taken
+
+    try:
+        index = json.loads(take(int.from_bytes(take(8), "little")))
+        index.pop("__metadata__", None)
+        for name, entry in sorted(index.items(), key=lambda item: item[1]["data_offsets"]):
+            begin, end = entry["data_offsets"]
+            yield name, np.frombuffer(take(end - begin), np.uint16).reshape(entry["shape"])
+    except (ValueError, KeyError):
+        deque(shard, maxlen=0)  # Its checksum, at its end, tells whether it was damaged on the way.
+        raise
+    deque(shard, maxlen=0)
 
 
 def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:

@@ -1,7 +1,8 @@
 """The model files in the cache, and which of them is the default."""
 
 import shutil
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from chatbot.common import system
@@ -13,6 +14,24 @@ from chatbot.llm.local.catalog import KnownModel
 from chatbot.models.user import Confirm
 
 _PROGRESS_STEP = 4 * 2**20
+
+
+class _Counter:
+    """Reports the bytes of several downloads as the progress of one."""
+
+    def __init__(self, label: str, total: int, emit: Listener) -> None:
+        self._label = label
+        self._total = total
+        self._emit = emit
+        self._done = self._shown = 0
+
+    def counted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self._done += len(chunk)
+            if self._total > _PROGRESS_STEP and self._done >= min(self._total, self._shown + _PROGRESS_STEP):
+                self._shown = self._done
+                self._emit(Progress(self._label, self._done, self._total))
+            yield chunk
 
 
 class Library:
@@ -62,7 +81,7 @@ class Library:
 
     def _fetch(self, model: KnownModel) -> Path:
         from chatbot.llm.local.convert import convert
-        from chatbot.llm.local.download import download
+        from chatbot.llm.local.download import Download
 
         target, workshop = self._path(model), self._folder / f"{model.name}.download"
         if target.exists():
@@ -71,25 +90,17 @@ class Library:
         if self._confirm and not self._confirm(f"Download {what}?"):
             raise ModelError("permanent", "Download", "There is no model. Allow the download, or see `ask models`.")
         self._emit(Notice(f"Downloading {what}. This happens once.{self._hint}"))
-        for name in model.files:
-            whole = download(model.repository, name, workshop, self._progress(f"Downloading {model.name}"))
+        downloads = [Download(model.repository, name, workshop) for name in model.files]
+        counter = _Counter(f"Downloading {model.name}", sum(one.size for one in downloads), self._emit)
+        shards = [one for one in downloads if one.path.suffix == ".safetensors"]
+        for one in (one for one in downloads if one not in shards):
+            deque(counter.counted(one.chunks()), maxlen=0)
+        whole = workshop / "converted.gguf" if model.quantization else downloads[0].path
         if model.quantization:
-            whole = workshop / "converted.gguf"
-            convert(workshop, whole, model.quantization, self._progress(f"Converting {model.name}"))
+            convert(workshop, (counter.counted(one.chunks()) for one in shards), whole, model.quantization)
         whole.rename(target)
         shutil.rmtree(workshop)
         return target
-
-    def _progress(self, label: str) -> Callable[[int, int], None]:
-        shown = 0
-
-        def report(done: int, total: int) -> None:
-            nonlocal shown
-            if total > _PROGRESS_STEP and (done == total or abs(done - shown) >= _PROGRESS_STEP):
-                shown = done
-                self._emit(Progress(label, done, total))
-
-        return report
 
     def _path(self, model: KnownModel) -> Path:
         return self._folder / f"{model.name}.gguf"

@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from chatbot.common.config import Settings
-from chatbot.common.errors import ReplyCut
+from chatbot.common.errors import ModelError, ReplyCut
 from chatbot.events import Listener, Notice
 from chatbot.llm.address import ModelAddress
 from chatbot.llm.base import LLM, OnText, Reply, Request
-from chatbot.llm.local import catalog
+from chatbot.llm.local import catalog, compiler, speed
+from chatbot.llm.local.instance import Address, BuildFailed
 from chatbot.llm.local.library import Library
-from chatbot.llm.local.process import Address, ServerProcess
+from chatbot.llm.local.process import ServerProcess, ServerSettings
 from chatbot.llm.local.size import count_parameters
 from chatbot.llm.model_profile import FREE, LARGEST_SMALL, ModelProfile, profile_for
 from chatbot.llm.server_memory import ServerMemory
@@ -99,6 +100,32 @@ class LocalModel:
                 prefixes.save(fixed, _LONGEST_READING)
             return client.complete(request, watch)
 
+    def describe_speed(self) -> str:
+        """Times the build of llama.cpp that is in use, and lists the others with the speeds that they had."""
+        server, settings = self._server(path := self.fetch()), self._server_settings(path)
+        with self._turn, server.in_use():
+            address = self._connect(path)[0]
+            try:
+                parts = [f"{address.build} {speed.measure(address)}"]
+            except BuildFailed as error:
+                raise ModelError("transient", "LocalModel", f"{address.build}: {error}") from error
+        known = server.timings().speeds
+        for build in (build for build in settings.builds() if build.name != address.build):
+            about = (known[build.id] or "does not work") if build.id in known else "is timed at the next start"
+            parts.append(f"not in use: {build.name}, which {about}")
+        return "; ".join(filter(None, [*parts, settings.may_compile and compiler.status(settings.cache)]))
+
+    def _server_settings(self, path: Path) -> ServerSettings:
+        settings = self._settings
+        return ServerSettings(
+            model=path,
+            cache=settings.cache,
+            context_tokens=self._context,
+            idle_seconds=settings.local_idle_minutes * 60,
+            only_wheel=settings.local_build == "wheel",
+            may_compile=settings.local_build == "auto" and settings.install == "on",
+        )
+
     def _server(self, path: Path) -> ServerProcess:
         return ServerProcess.of(self._settings.cache, path)
 
@@ -107,8 +134,11 @@ class LocalModel:
 
         server = self._server(path)
         if (address := server.address()) is None:
-            self._emit(Notice(f"Starting the local model {path.stem}."))
-            address = server.start(path, self._context, self._settings.local_idle_minutes * 60)
+            settings = self._server_settings(path)
+            is_timing = server.timings().untimed(settings.builds())
+            timing = " This once, each build of llama.cpp is timed, to use the fastest." if is_timing else ""
+            self._emit(Notice(f"Starting the local model {path.stem}.{timing}"))
+            address = server.start(settings)
         if self._connection is None or self._connection[0] != address:
             timeout = self._settings.model_timeout
             own = ModelAddress(address.url, self.name, address.key)

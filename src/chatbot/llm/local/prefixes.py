@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.llm.base import Message
+from chatbot.llm.local.instance import Address
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +22,10 @@ _MOST_KEPT = 6
 class Prefixes:
     """The saved prefixes of one server, whose folder is `folder`."""
 
-    def __init__(self, folder: Path, model: Path, url: str, key: str) -> None:
+    def __init__(self, folder: Path, model: Path, address: Address) -> None:
         self._folder = folder / FOLDER
         self._version = hashlib.sha256(f"{model.stat().st_size} {model.stat().st_mtime_ns}".encode()).hexdigest()[:8]
-        self._url = url.removesuffix("/v1")
-        self._key = key
+        self._address = address
 
     def is_unsaved(self, messages: list[Message]) -> bool:
         return sum(len(message["content"]) for message in messages) >= _SHORTEST and not self._path(messages).exists()
@@ -35,7 +35,7 @@ class Prefixes:
         asked = {"messages": [*messages, Message(role="user", content="")], "max_tokens": 1}
         asked |= {"chat_template_kwargs": {"enable_thinking": False}}
         draft = self._folder / "draft"
-        if self._post("/v1/chat/completions", asked, timeout) and self._slot("save", draft):
+        if self._post("/v1/chat/completions", asked, timeout) and self._slot("save", draft) and draft.exists():
             draft.replace(self._path(messages))
         for old in sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-_MOST_KEPT]:
             old.unlink(missing_ok=True)
@@ -58,11 +58,8 @@ class Prefixes:
         """Posts to the server. A failure only costs time later, so it is logged and not raised."""
         import httpx2
 
-        headers = {"Authorization": f"Bearer {self._key}"}
         try:
-            httpx2.post(
-                self._url + route, json=body, headers=headers, timeout=timeout, trust_env=False
-            ).raise_for_status()
+            self._address.post(route, body, timeout)
         except httpx2.HTTPError as error:
             log.warning("The prompt cache's request to %s failed: %s", route, error)
             return False

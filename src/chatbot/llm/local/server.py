@@ -1,69 +1,67 @@
-"""The background process that serves one model until it has been idle for a while. `process.py` starts it."""
+"""The background process that keeps the fastest build of llama.cpp serving one model, until it has been idle."""
 
 import json
 import os
-import platform
-import secrets
+import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
-
-import psutil
-import xllamacpp
 
 from chatbot.common import system
-from chatbot.common.system import usable_cores
-from chatbot.llm.local import prefixes
+from chatbot.llm.local import compiler, instance, speed
+from chatbot.llm.local.builds import Build
+from chatbot.llm.local.instance import BuildFailed
+from chatbot.llm.local.prefixes import FOLDER, Prefixes
+from chatbot.llm.local.process import ServerSettings
 
-_PROMPT_CACHE_MIB = 2048
-_WARNINGS_ONLY = 2
 
+class Server:
+    def __init__(self, folder: Path, settings: ServerSettings) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._arguments = settings.model, settings.context_tokens, folder / FOLDER
 
-def serve(folder: Path, model: Path, context_tokens: int, idle_seconds: float) -> None:
-    with system.locked(folder / "alive"):
-        (folder / "alive").write_text(str(os.getpid()))
-        key = secrets.token_urlsafe(24)
-        (folder / prefixes.FOLDER).mkdir(exist_ok=True)
-        server = xllamacpp.Server(_parameters(model, key, context_tokens, folder / prefixes.FOLDER))
-        address = {"url": f"{server.listening_address}/v1", "key": key, "model": model.stem}
-        prefixes.Prefixes(folder, model, address["url"], key).restore()
-        system.write_atomically(folder / "address.json", json.dumps(address).encode(), 0o600)
-        busy = folder / "busy"
-        busy.touch()
-        while (folder / "address.json").exists():  # Gone if the cache is deleted.
-            time.sleep(min(idle_seconds / 4, 5))
+    def run(self) -> None:
+        """Serves with the fastest build that starts."""
+        (self._folder / FOLDER).mkdir(exist_ok=True)
+        builds, timings = self._settings.builds(), speed.Timings(self._folder)
+        for build in timings.untimed(builds):
+            timings.record(build, self._time(build))
+        for build in timings.fastest_first(builds):
+            try:
+                with instance.running(build, *self._arguments) as (process, address):
+                    Prefixes(self._folder, self._settings.model, address).restore()
+                    system.write_atomically(self._folder / "address.json", json.dumps(asdict(address)).encode(), 0o600)
+                    self._wait_until_idle(process)
+                    return
+            except BuildFailed as error:
+                print(f"{build.name}: {error}", flush=True)
+
+    def _time(self, build: Build) -> speed.Speed | None:
+        try:
+            with instance.running(build, *self._arguments) as (_, address):
+                return speed.measure(address)
+        except BuildFailed as error:
+            print(f"{build.name}: {error}", flush=True)
+            return None
+
+    def _wait_until_idle(self, process: subprocess.Popen[bytes]) -> None:
+        """Exits once no call has come for a while. Returns if llama.cpp dies, or the cache is deleted."""
+        (busy := self._folder / "busy").touch()
+        while (self._folder / "address.json").exists():
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(min(self._settings.idle_seconds / 4, 5))
+                return
             with suppress(OSError), system.locked(busy, wait=False):
-                if time.time() - busy.stat().st_mtime > idle_seconds:
-                    (folder / "address.json").unlink()
+                if time.time() - busy.stat().st_mtime > self._settings.idle_seconds:
+                    (self._folder / "address.json").unlink()
+                    if self._settings.may_compile:
+                        compiler.start(self._settings.cache)
                     os._exit(0)  # With the lock held, so that no call can begin meanwhile.
 
 
-def _parameters(model: Path, key: str, context_tokens: int, saved_in: Path) -> Any:
-    parameters = xllamacpp.CommonParams()
-    parameters.model.path = str(model)
-    parameters.hostnames = ["127.0.0.1"]
-    parameters.port = 0
-    parameters.api_keys = [key]
-    parameters.ui = False
-    parameters.endpoint_slots = False
-    parameters.verbosity = _WARNINGS_ONLY
-    parameters.enable_reasoning = 0
-    parameters.n_ctx = context_tokens
-    # On a CPU, calls side by side gain little, and each must read the shared start of their prompts for itself.
-    parameters.n_parallel = 1
-    parameters.cache_ram_mib = _PROMPT_CACHE_MIB
-    parameters.slot_save_path = f"{saved_in}/"
-    if platform.machine() == "x86_64":  # There, flash attention writes more slowly than the plain kind.
-        parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    usable = usable_cores()
-    # Hyperthreads slow a large machine down, but a small one needs all that it has.
-    threads = min(usable, max(psutil.cpu_count(logical=False) or usable, 4))
-    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
-    return parameters
-
-
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))
-    os._exit(0)
+    with system.holding_pid(Path(sys.argv[1], "alive")):
+        Server(Path(sys.argv[1]), ServerSettings.model_validate_json(sys.argv[2])).run()
