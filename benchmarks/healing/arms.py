@@ -25,7 +25,7 @@ def healed_by_ask(bot, model, case):
     # A user's own script may well give nothing, so that is a fault only in a script that the model wrote.
     is_models = case.kind == "no result"
     work = {"input": case.goal} if is_models else {"code": case.script}
-    with mock.patch("chatbot.api.engine.open_model", return_value=Seeded(model, case.code) if is_models else model):
+    with mock.patch("chatbot.api.builder.open_model", return_value=Seeded(model, case.code) if is_models else model):
         run = bot.run({"tasks": [{"id": "a", "tool": "python", **work}]}, case.files)
     return run.tasks[0], run.usage.calls - is_models
 

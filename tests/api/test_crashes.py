@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import chaos
+from benchmarks.chaos.faults import fail_at_random
+from benchmarks.chaos.kills import kill_at_random
 from chatbot import Chatbot
 from tests.support.http import html
 from tests.support.model_server import fenced, in_turn, plan, script, task
@@ -167,8 +168,12 @@ def test_a_redis_restart_in_mid_run_loses_nothing(redis_server, site):
     assert Chatbot(store=redis_server.url).show() == run
 
 
-def test_short_chaos(tmp_path):
-    kills = chaos.kill_at_random(tmp_path / "kills", kills=6, seed=1)
-    assert (kills.kills, kills.lost, kills.repeated, kills.wrong, kills.survivors) == (6, 0, 0, 0, 0)
-    faults = chaos.fail_at_random(tmp_path / "faults", runs=8, seed=1)
+@pytest.mark.parametrize(("job", "kills"), [("graph", 4), ("cells", 2), ("items", 2), ("batches", 2), ("rerun", 2)])
+def test_a_few_kills_at_random(tmp_path, job, kills):
+    tally = kill_at_random(tmp_path / "kills", kills, seed=1, job=job)
+    assert (tally.kills, tally.lost, tally.repeated, tally.wrong, tally.survivors) == (kills, 0, 0, 0, 0)
+
+
+def test_a_few_runs_with_random_faults(tmp_path):
+    faults = fail_at_random(tmp_path / "faults", runs=8, seed=1)
     assert (faults.completed, faults.wrong) == (8, 0) and faults.failed_calls > 5

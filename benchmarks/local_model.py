@@ -1,0 +1,75 @@
+"""The local model's speed in each build of llama.cpp, against one compiled for this processor.
+
+Usage: python -m benchmarks.local_model [MODEL]
+
+It compiles that build if it is missing, which takes minutes. Stop the local model first.
+"""
+
+import statistics
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from unittest.mock import patch
+
+from chatbot.common.config import load_settings
+from chatbot.llm.local import builds, compiler, instance, speed
+from chatbot.llm.local.library import Library
+
+TIMES, CONTEXT = 3, 8192
+SIDE_BY_SIDE, SHARED = 4, list(range(1000, 1200))
+
+
+def median_speed(build, model, folder):
+    with instance.running(build, model, CONTEXT, folder) as (_, address):
+        speeds = [speed.measure(address, 256, 32) for _ in range(TIMES)]
+    return speed.Speed(*(statistics.median(getattr(one, part) for one in speeds) for part in ("reading", "writing")))
+
+
+def seconds_of_items(build, model, folder, slots, reads, writes):
+    """Items whose prompts share a start, which every slot has read already."""
+    options = instance._options(model, CONTEXT) | {"LLAMA_ARG_N_PARALLEL": str(slots)}
+    with (
+        patch.object(instance, "_options", return_value=options),
+        instance.running(build, model, CONTEXT, folder) as run,
+    ):
+        address = run[1]
+        address.post("/completion", {"prompt": SHARED, "n_predict": 1, "id_slot": 0})
+        address.post("/slots/0?action=save", {"filename": "shared"})
+        for slot in range(1, slots):
+            address.post(f"/slots/{slot}?action=restore", {"filename": "shared"})
+
+        def item(number):
+            prompt = SHARED + [2000 + number * 500 + place for place in range(reads)]
+            call = {"prompt": prompt, "n_predict": writes, "ignore_eos": True, "id_slot": number % slots}
+            address.post("/completion", call, 600)
+
+        began = time.perf_counter()
+        with ThreadPoolExecutor(slots) as pool:
+            list(pool.map(item, range(SIDE_BY_SIDE)))
+        return time.perf_counter() - began
+
+
+def main():
+    cache = load_settings({}).cache
+    model = Library(cache, print, None).fetch("".join(sys.argv[1:]), lambda path: True)
+    if not builds.compiled_program(cache).exists():
+        compiler.compile_server(cache)
+    with tempfile.TemporaryDirectory() as folder:
+        speeds = [(one, median_speed(one, model, Path(folder))) for one in builds.available(cache, only_wheel=False)]
+        native = speeds[-1][1]
+        for build, its in speeds:
+            ratios = f"{its.reading / native.reading:.2f} and {its.writing / native.writing:.2f} of the compiled one"
+            print(f"{build.name}: reads {its.reading:.1f}, writes {its.writing:.1f}; {ratios}", flush=True)
+        fastest = min(speeds, key=lambda pair: pair[1].seconds_of_usual_call)[0]
+        for reads, writes in ((150, 40), (1, 40)):
+            in_turn, together = (
+                seconds_of_items(fastest, model, Path(folder), slots, reads, writes) for slots in (1, SIDE_BY_SIDE)
+            )
+            calls = f"{SIDE_BY_SIDE} calls that read {reads} new tokens and write {writes}"
+            print(f"{calls}: {in_turn:.1f} s in turn, {together:.1f} s side by side", flush=True)
+
+
+if __name__ == "__main__":
+    main()
