@@ -10,6 +10,8 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import astuple
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,10 +23,12 @@ TIMES, CONTEXT = 3, 8192
 SIDE_BY_SIDE, SHARED = 4, list(range(1000, 1200))
 
 
-def median_speed(build, model, folder):
-    with instance.running(build, model, CONTEXT, folder) as (_, address):
-        speeds = [speed.measure(address, 256, 32) for _ in range(TIMES)]
-    return speed.Speed(*(statistics.median(getattr(one, part) for one in speeds) for part in ("reading", "writing")))
+def median_speeds(found, model, folder):
+    """The builds take turns, so that a machine whose speed drifts favours none."""
+    with ExitStack() as stack:
+        servers = [stack.enter_context(instance.running(build, model, CONTEXT, folder))[1] for build in found]
+        rounds = [[astuple(speed.measure(address, 256, 32)) for address in servers] for _ in range(TIMES)]
+    return [speed.Speed(*map(statistics.median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
 
 
 def seconds_of_items(build, model, folder, slots, reads, writes):
@@ -57,7 +61,8 @@ def main():
     if not builds.compiled_program(cache).exists():
         compiler.compile_server(cache)
     with tempfile.TemporaryDirectory() as folder:
-        speeds = [(one, median_speed(one, model, Path(folder))) for one in builds.available(cache, only_wheel=False)]
+        found = builds.available(cache, only_wheel=False)
+        speeds = list(zip(found, median_speeds(found, model, Path(folder)), strict=True))
         native = speeds[-1][1]
         for build, its in speeds:
             ratios = f"{its.reading / native.reading:.2f} and {its.writing / native.writing:.2f} of the compiled one"

@@ -6,9 +6,10 @@ import { bracketMatching, indentOnInput, indentUnit, syntaxHighlighting } from "
 import { EditorView, highlightActiveLine, keymap, lineNumbers, placeholder } from "@codemirror/view";
 import { classHighlighter, highlightCode } from "@lezer/highlight";
 
-export function createEditor({ label, hint, onChange, onRun }) {
+export function createEditor({ code, label, hint, onChange, onRun }) {
   const run = { key: "Mod-Enter", run: () => (onRun(), true) };
   return new EditorView({
+    doc: code,
     extensions: [
       keymap.of([run, ...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap, indentWithTab]),
       [lineNumbers(), highlightActiveLine(), history(), bracketMatching(), closeBrackets(), indentOnInput()],

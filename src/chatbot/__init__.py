@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from chatbot.common.errors import ChatbotError, UsageError
     from chatbot.models import Plan, Run, Task, TaskRun
 
+__version__ = "0.1.0"
 __all__ = ["Chatbot", "ChatbotError", "Conversation", "Plan", "Run", "Task", "TaskRun", "UsageError"]
 _MODULES = {
     "Chatbot": "api.chatbot",

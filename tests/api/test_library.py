@@ -5,8 +5,10 @@ import sys
 import threading
 from datetime import date
 from pathlib import Path
+from typing import Annotated
 
 import pytest
+from pydantic import BeforeValidator
 
 from chatbot import Chatbot, UsageError, events
 from tests.support.http import unused_port
@@ -166,3 +168,20 @@ def test_a_bad_mcp_file_is_explained_and_a_strangers_is_not_used(run_tasks):
     Path(".env").write_text("CHATBOT_MCP_CONFIG=mcp.json")
     with pytest.raises(UsageError, match="may not set"):
         Chatbot()
+
+
+@pytest.mark.parametrize(("given", "result"), [(2, 4), (2.0, 4), ("two", 4), (-1, None)])
+def test_a_parameters_own_validator_runs_once(bot, given, result):
+    seen = []
+
+    def positive(value):
+        seen.append(value)
+        assert value != -1
+        return 2 if value == "two" else value
+
+    @bot.tool
+    def double(amount: Annotated[int, BeforeValidator(positive)]):
+        return 2 * amount
+
+    (done,) = bot.run({"tasks": [task("a", "double", json.dumps({"amount": given}))]}).tasks
+    assert (done.result, seen) == (result, [given])

@@ -123,7 +123,7 @@ class RunBuilder:
             )
             stack.callback(pool.close)
             stack.callback(cancel.cancel)
-            retrying = functools.partial(self._policy.call, sleep=sleep, emit=emit)
+            retrying = functools.partial(self._retrying, sleep=sleep)
             has_schema = head.answer_schema is not None
             yield Pipeline(
                 run_state,
@@ -198,9 +198,9 @@ class RunBuilder:
         outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
         return Workspace(run_folder(self.settings.home, head.run_id), outputs)
 
-    def _retrying(self, call: Callable[[], Reply]) -> Reply:
-        """Retries a model call that belongs to no run."""
-        return self._policy.call(call, sleep=self.cancel.sleep, emit=self.emit)
+    def _retrying(self, call: Callable[[], Reply], sleep: Callable[[float], None] | None = None) -> Reply:
+        """Retries a model call that belongs to no task. A cancellation ends it even while the model is silent."""
+        return self._policy.call(lambda: self.cancel.wait_for(call), sleep=sleep or self.cancel.sleep, emit=self.emit)
 
     @property
     def _policy(self) -> RetryPolicy:

@@ -45,11 +45,9 @@ class Conversation:
 
     def ask(self, question: str, files: "Files" = (), *, schema: Mapping[str, Any] | str | Path | None = None) -> Run:
         """Asks the next question. Files that are given or named here stay attached."""
-        stored = self._archive.files_of(self._archive.find(self._run_id)[0]) if self._run_id else {}
-        carried = {name: path if path.is_file() else stored.get(name, path) for name, path in self._files.items()}
         before = self._run_id
         try:
-            return self._engine(self._follow).ask(question, files, schema, before, carried)
+            return self._engine(self._follow).ask(question, files, schema, before, self._present_files())
         finally:
             if self._run_id != before:
                 self._files = self._archive.files_of(self._archive.find(self._run_id)[0])
@@ -67,16 +65,32 @@ class Conversation:
             raise UsageError(f"{name} is not attached.")
 
     def edit(self, code: str, task_id: str | None = None) -> Run:
-        """Does the latest turn again with this code, by default for its last script. Only its dependants rerun."""
-        return self._engine(self._follow).edit(self._latest(), task_id, code)
+        """Does the latest turn again with this code, by default for its last script.
+
+        Only what depends on that script, or on a file that has changed since, runs again.
+        """
+        return self._engine(self._follow).edit(self._latest(), task_id, code, self._present_files())
 
     def reset(self, task_id: str | None = None) -> Run:
         """Undoes all edits of a script, and does the turn again."""
-        return self._engine(self._follow).edit(self._latest(), task_id, None)
+        return self._engine(self._follow).edit(self._latest(), task_id, None, self._present_files())
+
+    def resume(self) -> Run:
+        """Continues the latest turn. If its files have changed, a new run takes its place, as with `edit`."""
+        return self._engine(self._follow).resume(self._latest(), self._present_files())
+
+    def retry(self, task_id: str | None = None) -> Run:
+        """Tries the latest turn's dead tasks again. If its files have changed, a new run takes its place."""
+        return self._engine(self._follow).retry(self._latest(), task_id, self._present_files())
 
     def history(self) -> list[RunSummary]:
         """Its turns, oldest first."""
         return [head.summary() for head in self._archive.conversation(self._run_id)]
+
+    def _present_files(self) -> dict[str, Path]:
+        """Its files as they are now. The latest run's copy stands in for one that has been deleted."""
+        stored = self._archive.files_of(self._archive.find(self._run_id)[0]) if self._run_id else {}
+        return {name: path if path.is_file() else stored.get(name, path) for name, path in self._files.items()}
 
     def _latest(self) -> str:
         if self._run_id is None:
@@ -87,3 +101,9 @@ class Conversation:
         """Records the latest run's id when it starts, so that an interrupted run counts as a turn too."""
         if isinstance(event, RunStarted):
             self._run_id = event.run.run_id
+
+
+def use_files(conversation: Conversation, files: Mapping[str, Path]) -> Conversation:
+    """Gives a conversation exactly these files, under these names. It is for our own front ends."""
+    conversation._files = dict(files)
+    return conversation

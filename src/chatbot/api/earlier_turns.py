@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from chatbot.checkpoint.base import CheckpointStore
-from chatbot.common.text import as_text
+from chatbot.common.text import as_text, one_line
+from chatbot.data.versions import differing_files
 from chatbot.data.workspace import Workspace, paths_of
 from chatbot.llm.history import ChatHistory, Turn
 from chatbot.llm.model_profile import MOST_TURNS
@@ -26,10 +27,16 @@ def load_history(
     """Loads the last turns. Their files are linked into this run's folder, so it still works after they are pruned."""
     turns: list[Turn] = []
     run_id = head.follows
+    # A new run has no copies of its files yet.
+    copies = {name: workspace.input(name) for name in head.attachments}
+    files = {name: copy if copy.exists() else Path(head.originals.get(name, "")) for name, copy in copies.items()}
     while run_id and len(turns) < MOST_TURNS and (stored := store.load(run_id)):
         earlier, tasks = stored[0], agreement.settled(stored[1])
         store.restore_files(run_id, folder_of(run_id))
         done = [task for task in tasks if task.status == "succeeded" and not (task.item or is_from_earlier_turn(task))]
+        changed = differing_files(earlier, folder_of(run_id) / "inputs", files) if done else []
+        changed = [name for name in changed if name in earlier.attachments and name in files]
+        doubts = [f"it was worked out before {one_line(', '.join(changed), 200)} changed"] if changed else []
         results = {}
         for task in done[-_RESULTS_PER_TURN:]:
             name, under = f"turn{earlier.turn}_{task.id}", f"earlier/{run_id}"
@@ -41,6 +48,7 @@ def load_history(
                 needs=[f"turn{earlier.turn}_{need}" for need in task.needs],
                 result=task.result,
                 reused_from=run_id,
+                doubts=doubts,
                 files={file: f"{under}/{path}" for file, path in task.files.items()},
                 value_file=task.value_file and f"{under}/{task.value_file}",
             )

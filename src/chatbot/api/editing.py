@@ -1,26 +1,88 @@
-"""Works out which tasks run again after the user has edited a script."""
+"""Works out which tasks run again when a turn is done anew: after a script was edited, or a file has changed."""
 
+import itertools
+from collections.abc import Collection
+
+from chatbot.api.lineage import Lineage
 from chatbot.common.errors import UsageError
+from chatbot.common.text import one_line
 from chatbot.models import Task
 from chatbot.models.graph import TaskGraph, in_order
-from chatbot.models.state import TaskState
+from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+
+_EDITED, _REDONE = "Edited: ", "With new files: "
 
 
-def tasks_after_edit(tasks: list[TaskState], target: TaskState, code: str | None, run_id: str) -> list[TaskState]:
-    """Copies of the tasks, in which the edited one and its descendants are pending again. They keep their code."""
-    if code is None and target.unedited_code is None:
-        raise UsageError(f"The script of task {target.id} has not been edited.")
-    stale = {target.id, *TaskGraph((task.id, task.needs) for task in tasks).descendants(target.id)}
-    by_id, copies = {task.id: task for task in tasks}, []
-    for planned in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in tasks]):
-        task = by_id[planned.id]
-        if task.checks and task.id != target.id and (task.checks in stale or task.status != "succeeded"):
+def edited(task: TaskState, code: str | None) -> TaskState:
+    """A pending copy of a task with the user's code. None restores the code that it had before any edit."""
+    if code is None and task.unedited_code is None:
+        raise UsageError(f"The script of task {task.id} has not been edited.")
+    before = task.unedited_code or task.final_code
+    return task.pending_copy(
+        final_code=before if code is None else code, unedited_code=None if code is None else before
+    )
+
+
+def with_earlier_turns(tasks: list[TaskState], lineage: Lineage, changed: Collection[str]) -> list[TaskState]:
+    """Replaces the results of earlier turns, which rest on the old files, with the tasks that gave them."""
+    own = {task.id: task for task in tasks if not is_from_earlier_turn(task)}
+    positions = itertools.count(max((task.position for task in tasks), default=0) + 1)
+    for task in lineage.tasks.values():
+        if task.id in own:
+            links = {name: getattr(task, name) for name in ("needs", "aliases", "for_each")}
+            for one in [one for one in own.values() if task.id in (one.id, one.checks)]:
+                own[one.id] = one.model_copy(update=links)
+        elif lineage.is_lost(task):
+            raise UsageError(f"{min(changed)} has changed, and task {task.id} is from a pruned run. Ask again.")
+        else:
+            own[task.id] = task.pending_copy(position=next(positions))
+    return list(own.values())
+
+
+def tasks_to_redo(
+    tasks: list[TaskState], edit: TaskState | None, run_id: str, *, have_files_changed: bool
+) -> list[TaskState]:
+    """Copies of a run's tasks and items. Those that are out of date or unfinished are pending again, with their code.
+
+    After a change of files, that is every task that can see files. A script whose own files are the same is then
+    reused, as in a rerun.
+    """
+    planned = {task.id: task for task in tasks if not task.item}
+    roots = [task.id for task in planned.values() if have_files_changed and _may_rest_on_files(task)]
+    if edit and edit.id not in planned:
+        raise UsageError(f"Task {edit.id} is from an earlier turn, whose files have changed. Ask again.")
+    if edit:
+        code = {"final_code": edit.final_code, "unedited_code": edit.unedited_code}
+        planned[edit.id] = planned[edit.id].pending_copy(**code)
+    graph, stale = TaskGraph((task.id, task.needs) for task in planned.values()), set[str]()
+    for root in [*roots, *([edit.id] if edit else [])]:
+        stale |= set() if root in stale else {root, *graph.descendants(root)}
+    copies = []
+    for one in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in planned.values()]):
+        task = planned[one.id]
+        if task.checks and not (edit and task.id == edit.id) and (task.checks in stale or task.status != "succeeded"):
             continue
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
-            continue
-        copies.append(copy := task.pending_copy())
-        if task.id == target.id:
-            before = task.unedited_code or task.final_code
-            copy.final_code, copy.unedited_code = (before, None) if code is None else (code, before)
-    return copies
+        else:
+            copies.append(task.pending_copy())
+    reused = {task.id for task in copies if task.reused_from}
+    return copies + [task for task in tasks if task.item and task.item.of in reused]
+
+
+def title_of(old: RunHead, edit: TaskState | None) -> str:
+    about = old.question or (old.title or "a plan").removeprefix(_EDITED).removeprefix(_REDONE)
+    return f"{_EDITED if edit else _REDONE}{about}"
+
+
+def notes_on(changed: Collection[str], old: RunHead, files: Collection[str]) -> list[str]:
+    """What the user is told of files that have changed. One that was only added needs no note."""
+    kinds = {
+        "Changed since the first time, and read again": [n for n in changed if n in old.attachments and n in files],
+        "No longer attached": [name for name in changed if name not in files],
+    }
+    return [f"{kind}: {one_line(', '.join(names), 300)}." for kind, names in kinds.items() if names]
+
+
+def _may_rest_on_files(task: TaskState) -> bool:
+    return task.spec.reads_files or bool(task.for_each and not task.source) or task.status != "succeeded"

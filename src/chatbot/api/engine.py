@@ -3,14 +3,14 @@
 import functools
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from chatbot.api import editing
 from chatbot.api.builder import RunBuilder
-from chatbot.api.editing import tasks_after_edit
 from chatbot.api.lineage import trace
 from chatbot.api.rerun import RerunFiles, absolute, by_digest, is_folder_or_glob, tasks_to_rerun
 from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
@@ -18,10 +18,11 @@ from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_fol
 from chatbot.common.addresses import hosts_of
 from chatbot.common.config import load_settings
 from chatbot.common.errors import UsageError
-from chatbot.common.text import find_urls
+from chatbot.common.text import find_urls, one_line
 from chatbot.data.definitions import Definitions
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
+from chatbot.data.versions import differing_files
 from chatbot.data.workspace import paths_of
 from chatbot.decomposition.plan_file import PlanOfRun, load_plan
 from chatbot.decomposition.planner import PlanRequest
@@ -79,7 +80,7 @@ class Engine(RunBuilder):
         found.find(map(str, as_list(files)))
         head = engine._head(old.question, found.files, "", old.answer_schema, None)
         head.origin, head.plan_complete, head.rerun_of, head.may_use_model = "file", True, old.run_id, with_model
-        head.folders, head.changes = found.folders, found.notes
+        head.folders, head.changes, head.title = found.folders, found.notes, None if old.question else old.title
         head.named_urls, head.named_hosts = old.named_urls, [*old.named_hosts, *head.named_hosts]
         head.definitions = old.definitions if with_model else []
         latest = archive.latest_rerun(old.run_id)
@@ -100,6 +101,7 @@ class Engine(RunBuilder):
         written += "".join(f"\n{task.code or ''}" for task in plan.tasks if task.id in sources)
         head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
         head.origin, head.plan_complete = "file", True
+        head.title = None if plan.question else _title_of(plan, source)
         head.folders += absolute(filter(is_folder_or_glob, files))
         if plan.question or any(task.code is None and task.tool in _GUIDED for task in plan.tasks):
             head.definitions = self._definitions()
@@ -127,19 +129,25 @@ class Engine(RunBuilder):
 
         return draft(goal, file_set, llm.profile, complete, for_ray=for_ray)
 
-    def resume(self, run_id: str) -> Run:
+    def resume(self, run_id: str, files: Mapping[str, Path] | None = None) -> Run:
+        """With `files`, a run whose own files differ from those is done anew on them. So it is for `retry`."""
         with self._claimed(run_id) as (head, tasks):
-            if head.resumable:
+            if not head.resumable:
+                run_state = RunState(head, tasks, self.store)
+                self._as_started(head)._restore_files(run_state)
+                run_state.commit()
+                self.emit(RunEnded(run := run_state.report(), None))
+                return run
+            if not (changed := self._differing(head, files)):
                 return self._continue(head, tasks, [])
-            run_state = RunState(head, tasks, self.store)
-            self._as_started(head)._restore_files(run_state)
-            run_state.commit()
-            self.emit(RunEnded(run := run_state.report(), None))
-            return run
+        return self._redo((head, tasks), files, changed)
 
-    def retry(self, run_id: str, task_id: str | None) -> Run:
+    def retry(self, run_id: str, task_id: str | None, files: Mapping[str, Path] | None = None) -> Run:
         with self._claimed(run_id) as (head, tasks):
-            return self._continue(head, tasks, dead_letters_of(head, tasks, task_id))
+            letters = dead_letters_of(head, tasks, task_id)
+            if not (changed := self._differing(head, files)):
+                return self._continue(head, tasks, letters)
+        return self._redo((head, tasks), files, changed)
 
     def drop(self, run_id: str, task_id: str | None) -> Run:
         with self._claimed(run_id) as (head, tasks):
@@ -149,26 +157,49 @@ class Engine(RunBuilder):
             run_state.commit()
             return run_state.report()
 
-    def edit(self, run_id: str, task_id: str | None, code: str | None) -> Run:
-        """Runs a copy of a run with one script replaced by the user's `code`. None restores the original script."""
-        with self._claimed(run_id) as (old, tasks):
-            copies = tasks_after_edit(
-                [task for task in tasks if not task.item], script_of(old, tasks, task_id), code, run_id
-            )
-            reused = {task.id for task in copies if task.reused_from}
-            copies += [task for task in tasks if task.item and task.item.of in reused]
-            self.store.restore_files(run_id, folder := run_folder(self.settings.home, run_id))
-        fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
+    def edit(self, run_id: str, task_id: str | None, code: str | None, files: Mapping[str, Path]) -> Run:
+        """Does a run anew with one script replaced by the user's `code`. None restores the original script."""
+        with self._claimed(run_id) as (head, tasks):
+            edit = editing.edited(script_of(head, tasks, task_id), code)
+            changed = self._differing(head, files)
         # The plan is now the user's, and so is never changed.
-        head = old.model_copy(update=fresh | {"replans": self.settings.replans, "plan_complete": True}, deep=True)
-        engine = self._as_started(head)
+        head.replans, head.plan_complete = self.settings.replans, True
+        return self._redo((head, tasks), files, changed, edit)
+
+    def _differing(self, head: RunHead, files: Mapping[str, Path] | None) -> list[str]:
+        if files is None:
+            return []
+        self.store.restore_files(head.run_id, folder := run_folder(self.settings.home, head.run_id))
+        return differing_files(head, folder / "inputs", files)
+
+    def _redo(
+        self, run: Stored, files: Mapping[str, Path] | None, changed: list[str], edit: TaskState | None = None
+    ) -> Run:
+        """Runs a copy of a run, in which only what the `edit` or the `changed` files affect runs again."""
+        (old, tasks), reusable = run, {}
+        if changed:
+            lineage = trace(self.store, run)
+            tasks, reusable = editing.with_earlier_turns(tasks, lineage, changed), by_digest(lineage.runs.values())
+        copies = editing.tasks_to_redo(tasks, edit, old.run_id, have_files_changed=bool(changed))
+        fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
+        head = old.model_copy(update=fresh | {"title": editing.title_of(old, edit)}, deep=True)
+        head.changes = editing.notes_on(changed, old, files or {}) or head.changes * bool(head.rerun_of)
+        if changed and files is not None:
+            head.attachments, head.originals = list(files), {name: str(path) for name, path in files.items()}
+        engine, folder = replace(self._as_started(head), reusable=reusable), run_folder(self.settings.home, old.run_id)
         with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
-            (workspace := engine._workspace(head)).link_originals(head)
+            workspace = engine._workspace(head)
+            if changed and files is not None:
+                head.linked = workspace.attach(files, folder, (self.settings.home, self.settings.cache))
+            workspace.link_originals(head)
             workspace.link(folder, kept := [*workspace.copies(head), *paths_of(copies)])
             self.store.keep_files(head.run_id, workspace.folder, kept)
             for task in copies:
                 pipeline.run_state.adopt(task)
-            return pipeline.run()
+            done = pipeline.run()
+        with suppress(UsageError):  # The copy has taken over the old run's dead letters, if there are any.
+            self.drop(old.run_id, None)
+        return done
 
     def _head(
         self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None
@@ -252,3 +283,11 @@ class Engine(RunBuilder):
 
 def _unfinished_tools(tasks: list[TaskState]) -> set[str]:
     return {task.tool for task in tasks if task.status != "succeeded"}
+
+
+def _title_of(plan: Plan, source: object) -> str:
+    """The name of the plan's file; or else its first goal, or its script's first line that is not an import."""
+    lines = (line for task in plan.tasks for line in (task.input or task.code or "").splitlines())
+    first = next((line for line in lines if line.strip() and not line.startswith(("import ", "from "))), "")
+    kind = "Script" if len(plan.tasks) == 1 and plan.tasks[0].code else "Plan"
+    return f"{kind}: {one_line(Path(source).name if isinstance(source, str | Path) else first.lstrip('# '), 80)}"

@@ -147,7 +147,10 @@ class Pipeline:
             self.scheduler.run(self._planning())
             return
         if not head.plan_complete:
-            self._planning()(self.run_state.put)
+            planned: list[Task] = []  # They come from another thread, which may not change the run.
+            self._planning()(planned.append)
+            for task in planned:
+                self.run_state.put(task)
             head.plan_complete = True
             self.run_state.commit()
         # Scripts are shown one by one in any case.

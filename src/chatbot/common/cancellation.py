@@ -1,10 +1,14 @@
 """Lets the thread that owns a run stop everything that works for it."""
 
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from chatbot.common.errors import Cancelled
+
+T = TypeVar("T")
 
 
 class Cancellation:
@@ -28,6 +32,28 @@ class Cancellation:
     def sleep(self, seconds: float) -> None:
         if self._cancelled.wait(seconds):
             raise Cancelled
+
+    def wait_for(self, action: Callable[[], T]) -> T:
+        """Runs a call that may block on a thread of its own, so that a cancellation ends the wait at once."""
+        ends: queue.SimpleQueue[tuple[T] | BaseException] = queue.SimpleQueue()
+
+        def act() -> None:
+            try:
+                ends.put((action(),))
+            except BaseException as error:
+                ends.put(error)
+
+        self.check()
+        with self.calling(lambda: ends.put(Cancelled())):
+            threading.Thread(target=act, name="call", daemon=True).start()
+            try:
+                end = ends.get()
+            except KeyboardInterrupt:
+                self.cancel()
+                raise
+        if isinstance(end, BaseException):
+            raise end
+        return end[0]
 
     @contextmanager
     def calling(self, action: Callable[[], object]) -> Iterator[None]:

@@ -43,9 +43,7 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
     shown.notes += [note.text for note in reading.notes] + reading.summary.splitlines()
     if others := [name for name in sheets if name != shown.sheet]:
         listed = one_line(", ".join(map(repr, others)), 1000)
-        shown.notes.append(
-            f"It also holds {'' if reading.is_table else 'the tables '}{listed}; pass --sheet NAME to see one."
-        )
+        shown.notes.append(f"It also holds {'' if reading.is_table else 'the tables '}{listed}.")
     return shown
 
 

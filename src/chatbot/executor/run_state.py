@@ -67,7 +67,7 @@ class RunState:
         return time.monotonic() - self._clock_zero
 
     def report(self) -> Run:
-        return self.head.report(list(self.tasks.values()))
+        return self.head.report([*self.tasks.values(), *self.all_items])
 
     def with_status(self, *statuses: TaskStatus) -> list[TaskState]:
         return [task for task in self.tasks.values() if task.status in statuses]
@@ -211,6 +211,8 @@ class RunState:
                 self._reopen_task_of(task)
             elif task.status == "running":
                 self._set(task, "pending")
+            if task.status == "pending" and task.started_at:
+                task.started_at = None  # Or its time would include the pause.
         self._settle_blocks()
         self._head_stored = (-_HEAD_EVERY, False)
 

@@ -65,6 +65,7 @@ class ChatHistory:
             )
             for name, task in turn.results.items() if with_results else ():
                 value = one_line(task.profile or previews.result_text(task), 120)
+                value += "".join(f" ({doubt})" for doubt in task.doubts)
                 lines.append(prompt.part("result", id=name, goal=previews.goal_of(task), value=value))
         return prompt.part("reuse" if with_results else "earlier", turns="\n".join(lines)) if lines else ""
 

@@ -164,6 +164,8 @@ class RunSummary(BaseModel):
     """What the user calls it."""
     rerun_of: str | None = None
     """The run whose scripts it ran again."""
+    title: str | None = None
+    """What to list it as where its question does not tell: for a script, a plan, or a turn that was done anew."""
 
 
 class Source(BaseModel):
@@ -183,6 +185,8 @@ class Run(RunSummary):
     """For an answer in JSON, what an answer in Markdown would say at its end."""
     definitions: list[str] = Field(default_factory=list)
     """The user's standing definitions, from ASK.md, that the model was given."""
+    has_dead_letters: bool = False
+    """Whether `retry` has anything to try."""
 
 
 class DeadLetter(BaseModel):

@@ -243,7 +243,7 @@ class RunHead(RunSummary):
     may_use_model: bool = True
     """False for a rerun, unless the user asked for the steps that need a model."""
     changes: list[str] = Field(default_factory=list)
-    """For a rerun, notes on how its files differ from those that the scripts were written for."""
+    """Notes on how its files differ from those that its scripts were written for."""
     folders: list[str] = Field(default_factory=list)
     """The folders and globs that were attached, so that a rerun finds the files that they hold by then."""
     turn: int = 1
@@ -262,8 +262,15 @@ class RunHead(RunSummary):
 
     def report(self, tasks: list[TaskState]) -> Run:
         planned = [task.report() for task in sorted(tasks, key=lambda task: bool(task.checks)) if not task.item]
+        for task in planned if self.status == "interrupted" else ():
+            task.status = "pending" if task.status == "running" else task.status  # Its process was killed.
         return Run(
-            **dict(self.summary()), tasks=planned, sources=self.sources, notes=self.notes, definitions=self.definitions
+            **dict(self.summary()),
+            tasks=planned,
+            sources=self.sources,
+            notes=self.notes,
+            definitions=self.definitions,
+            has_dead_letters=any(task.is_dead_letter for task in tasks),
         )
 
 

@@ -30,6 +30,8 @@ class ToolSpec:
     """Whether code works out its result, so that other code can check it."""
     fetches: bool = False
     """Whether it only retrieves what its input names. Its input can then be a `for_each` item, with nothing added."""
+    reads_files: bool = False
+    """Whether it can see the attached files."""
     reads_web: bool = False
     """Whether its results are sources, which the answer cites."""
     is_models_words: bool = False
@@ -63,6 +65,7 @@ TOOLS = {
             aliases="code python_code python_repl run_python execute_python calculator calculate math plot",
             takes_code=True,
             calculates=True,
+            reads_files=True,
             lane="cpu",
         ),
         ToolSpec(
@@ -93,6 +96,7 @@ TOOLS = {
             purpose="read a document",
             input="its path",
             aliases="read readfile file_read",
+            reads_files=True,
             fetches=True,
         ),
         ToolSpec(
@@ -108,6 +112,7 @@ TOOLS = {
             purpose="summarise or compare results",
             input="the goal in words",
             aliases="llm reason answer summarize summarise",
+            reads_files=True,
             is_models_words=True,
             lane="tasks",
         ),
@@ -118,6 +123,7 @@ TOOLS = {
             "the text. It gives the table, for a python task to count. It makes its own batches",
             input="what to decide for each row",
             aliases="classify judge tag annotate",
+            reads_files=True,
             is_models_words=True,
             gives_table=True,
             is_occasional=True,
@@ -137,7 +143,7 @@ TOOLS = {
             lane="tasks",
             summarize=_rows,
         ),
-        ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True),
+        ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True, reads_files=True),
     )
 }
 

@@ -3,12 +3,14 @@
 import json
 import logging
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from chatbot.ui.cli import commands, logfile, routing
+import chatbot
+from chatbot.ui.cli import commands, logfile, main, routing
 from tests.support.http import unused_port
 from tests.support.model_server import error, fenced, plan, script, task
 from tests.support.processes import Terminal, ask, ask_json, start
@@ -217,3 +219,13 @@ def test_first_use_offers_the_providers_that_are_set_up_and_sends_nothing_before
     assert terminal.finish() == 0 and "groq:openai/gpt-oss-120b" in terminal.text and not site.requests
     listed = ask_json("models", env=os.environ | keys | urls)
     assert [one["name"] for one in listed if one["in_use"]] == ["groq:openai/gpt-oss-120b"]
+
+
+def test_the_version_is_printed():
+    assert ask("--version").stdout == f"ask {chatbot.__version__}\n"
+
+
+@pytest.mark.parametrize("command", ["", "run", "history", "lessons forget", "serve", "prune", "ray submit"])
+def test_the_help_shows_no_python_types(command, capsys):
+    assert main.run([*command.split(), "--help"]) == 0
+    assert not re.search(r"<[\w \[\]]+>", shown := capsys.readouterr().out) and "Usage" in shown

@@ -143,3 +143,14 @@ def test_a_plot_is_a_picture_where_it_can_be_and_its_path_is_a_link(env, mark):
     terminal = Terminal("run", "s.py", **env)
     assert terminal.finish() == 0 and b";file:///" in terminal.raw
     assert mark in terminal.raw if mark else b"cGljdHVyZQ" not in terminal.raw
+
+
+@pytest.mark.parametrize("command", ["/edit", "/retry"])
+def test_edit_and_retry_read_an_attached_file_as_it_is_now(model, command):
+    Path("sales.csv").write_text("day,amount\n1,0\n")
+    model.on("plan", plan(script("a", "load('sales.csv').amount.sum()"), script("b", "777 // int(inputs['a'])", ["a"])))
+    repl = Repl("-f", "sales.csv", "--retries", 0, "--replans", 0, VISUAL='sh -c \'echo "# edited" >>"$0"\'')
+    repl.enter("Share?", "ZeroDivisionError")
+    Path("sales.csv").write_text("day,amount\n1,3\n2,4\n")
+    repl.enter(command, "111", "read again: sales.csv")
+    repl.leave()

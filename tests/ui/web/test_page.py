@@ -1,37 +1,23 @@
 """The page, in a real browser."""
 
+import itertools
 import re
 import threading
+from datetime import UTC, datetime
 from pathlib import Path
 
+import openpyxl
 from playwright.sync_api import expect
 
+from tests.support.browser import ask, go, press, write
 from tests.support.http import html
-from tests.support.model_server import fenced, plan, script, task
-from tests.support.processes import PATIENCE
+from tests.support.model_server import fenced, in_turn, plan, script, task
+from tests.support.processes import PATIENCE, start, wait_until
 
 TABLE = {"name": "sales.csv", "mimeType": "text/csv", "buffer": b"region;amount\n" + b"Nord;1,5\nSued;2\n" * 4}
 PLOT = (
     "import matplotlib.pyplot as plt\nplt.bar(list(inputs['a']), list(inputs['a'].values()))\nsum(inputs['a'].values())"
 )
-
-
-def ask(page, question):
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, view):
-    page.get_by_role("link", name=view).click()
-    expect(page.get_by_role("heading", name=view, exact=True)).to_be_visible()
-
-
-def write(page, code):
-    page.get_by_role("textbox", name="Code").fill(code)
 
 
 def test_upload_ask_watch_edit_rerun_history_and_dashboard(page, model):
@@ -166,10 +152,13 @@ def test_text_stays_text(page, model, site):
 def test_without_the_token_it_asks_for_it(browser, web):
     page = browser.new_page()
     page.goto(web.url)
+    page.get_by_label("Token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("That token is wrong.")
     page.get_by_label("Token").fill(web.link.partition("=")[2])
     page.keyboard.press("Enter")
     expect(page.get_by_text("What would you like to know?")).to_be_visible()
-    assert "token" not in page.url
+    assert "token" not in page.url and page.get_by_role("alert").count() == 0
 
 
 def test_steps_and_the_check_are_shown(model, monkeypatch, request):
@@ -213,3 +202,99 @@ def test_a_long_conversation_opens_with_its_last_turns(page, model):
     expect(page.locator(".turns .question").first).to_have_text("Turn 2")
     press(page, "Show earlier turns (1)")
     expect(page.locator(".turns .question").first).to_have_text("Turn 1")
+
+
+def test_stop_ends_a_run_whose_model_is_silent_before_the_answer(page, model):
+    released = threading.Event()
+    model.on("plan", plan(script("a", "6 * 7")))
+    model.on("answer", lambda asked: released.wait(PATIENCE) and "It is 42.")
+    ask(page, "Go")
+    wait_until(lambda: model.calls("answer"))
+    press(page, "Stop")
+    expect(page.locator(".turns footer .badge")).to_have_text("interrupted")
+    released.set()
+    press(page, "Resume")
+    expect(page.locator(".turns .answer")).to_have_text("It is 42.")
+
+
+def test_a_second_enter_asks_nothing_and_shows_no_error(page, model):
+    held = []
+    model.on("plan", plan())
+    page.route("**/ask", lambda route: held.append(route))
+    ask(page, "Hello")
+    page.keyboard.press("Enter")
+    wait_until(lambda: page.evaluate("1") and held)
+    held[0].continue_()
+    expect(page.locator(".turns .answer")).to_be_visible()
+    assert len(held) == 1 and page.get_by_role("alert").count() == 0
+
+
+def test_a_repair_that_did_not_work_is_not_called_one(page, model):
+    model.on("plan", plan(script("a", "1 / 0")))
+    model.on("code", in_turn(fenced("2 / 0"), fenced("result = 3")))
+    ask(page, "Go")
+    page.locator(".turns .node").click()
+    expect(page.locator(".turns .then")).to_have_text(["The model suggested a repair", "Written afresh by the model"])
+
+
+def test_a_preview_fits_a_phone_and_names_no_flag_that_the_page_lacks(page, tmp_path):
+    page.set_viewport_size({"width": 360, "height": 700})
+    book, name = openpyxl.Workbook(), "quarterly_sales_by_region_and_product_final_version_2025.xlsx"
+    for sheet in (book.active, book.create_sheet("Second")):
+        sheet.append(["day", "n"])
+        sheet.append(["03/04/2025", 1])
+    book.save(tmp_path / name)
+    page.get_by_label("Files to attach").set_input_files(tmp_path / name)
+    expect(preview := page.get_by_label(f"Preview of {name}")).to_contain_text("It also holds 'Second'.")
+    assert "pass --" not in preview.inner_text() and "start ask serve with --date-order" in preview.inner_text()
+    boxes = [part.bounding_box() for part in preview.locator(".row > *").all()]
+    assert all(left["x"] + left["width"] <= right["x"] for left, right in itertools.pairwise(boxes))
+    assert boxes[-1]["x"] + boxes[-1]["width"] <= 360
+    assert preview.evaluate(
+        "one => [...one.querySelectorAll('.row > span')].every(p => p.scrollWidth <= p.clientWidth)"
+    )
+
+
+def test_history_follows_a_run_of_the_terminal_to_its_end(page, model):
+    released = threading.Event()
+    model.on("plan", lambda asked: released.wait(PATIENCE) and plan())
+    start("From the terminal")
+    wait_until(lambda: model.asked)
+    go(page, "History")
+    expect(page.locator("summary .badge")).to_have_text("running")
+    released.set()
+    expect(page.locator("summary .badge")).to_have_text("succeeded")
+
+
+def test_a_killed_run_has_no_running_task_and_its_pause_is_not_counted(page, bot, site):
+    released = threading.Event()
+    site.pages["/p"] = lambda request: released.wait(PATIENCE) and html("<p>Here.</p>")
+    Path("plan.json").write_text(plan(task("a", "scrape", f"{site.url}/p")))
+    process = start("run", "plan.json")
+    wait_until(lambda: "/p" in site.paths())
+    process.kill()
+    process.wait()
+    go(page, "History")
+    expect(page.locator("summary .title")).to_have_text("Plan: plan.json")
+    page.locator("summary").click()
+    expect(page.get_by_label("Task a").locator(".badge")).to_have_text("pending")
+    released.set()
+    resumed_at = datetime.now(UTC)
+    press(page, "Resume")
+    expect(page.locator("summary .badge")).to_have_text("succeeded")
+    assert bot.show().tasks[0].started_at > resumed_at
+
+
+def test_a_dropped_task_is_not_offered_for_a_retry(page, model):
+    model.on("plan", plan(script("a", "1 / 0")))
+    model.on("code", fenced("1 / 0"))
+    ask(page, "Go")
+    expect(page.get_by_role("button", name="Retry what failed")).to_be_visible()
+    go(page, "History")
+    page.locator("summary").click()
+    expect(page.get_by_role("button", name="Retry what failed")).to_be_visible()
+    press(page, "Drop")
+    expect(page.get_by_role("button", name="Retry what failed")).to_have_count(0)
+    page.get_by_role("link", name="Ask", exact=True).click()
+    expect(page.locator(".turns footer .badge")).to_have_text("failed")
+    expect(page.get_by_role("button", name="Retry what failed")).to_have_count(0)

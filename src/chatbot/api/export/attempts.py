@@ -16,6 +16,12 @@ STRATEGIES = {
     "afresh": "written afresh by the model",
     "replan": "replaced by the planner",
 }
+_TRIED = {
+    "rule": "changed by rule",
+    "lesson": "changed from a lesson",
+    "shared": "changed as another item was",
+    "model": "the model suggested a repair",
+}
 
 
 @dataclass(frozen=True)
@@ -25,15 +31,22 @@ class AttemptSummary:
     code: str | None
     diff: list[str]
     failure: Failure | None
+    then: str
+    """What was done about the failure. It is called a fix only if the next attempt succeeded."""
 
 
 def steps(task: TaskRun) -> Iterator[AttemptSummary]:
     shown, last = "", task.items.repairs[-1] if task.items and task.items.repairs else task.final_code
     for code, failure in [*((failure.code, failure) for failure in task.error_history), (last, None)]:
         changes = difflib.unified_diff(shown.splitlines(), (code or shown).splitlines(), lineterm="", n=2)
-        yield AttemptSummary(None, list(changes)[2:], failure) if shown else AttemptSummary(code, [], failure)
+        has_worked = task.status == "succeeded" and bool(failure) and failure is task.error_history[-1]
+        then = _what_followed(failure, has_worked=has_worked) if failure else ""
+        yield (
+            AttemptSummary(None, list(changes)[2:], failure, then) if shown else AttemptSummary(code, [], failure, then)
+        )
         shown = code or shown
 
 
-def what_followed(failure: Failure) -> str:
-    return ": ".join(filter(None, [STRATEGIES[failure.strategy].capitalize(), failure.fix])) if failure.strategy else ""
+def _what_followed(failure: Failure, *, has_worked: bool) -> str:
+    words = (STRATEGIES if has_worked else STRATEGIES | _TRIED).get(failure.strategy or "", "")
+    return words and ": ".join(filter(None, [words.capitalize(), failure.fix]))

@@ -68,7 +68,7 @@ def convert(snapshot: Path, shards: Iterable[Iterator[bytes]], target: Path, qua
                 # llama.cpp interleaves the two rotary halves of each head.
                 weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
             gguf_name = names.get_name(name, try_suffixes=(".weight",)) or name
-            kind = _Type.F32 if weights.ndim == 1 else _type_for(gguf_name, _Type[quantization])
+            kind = _Type.F32 if weights.ndim == 1 else _type_for(gguf_name, gguf.GGMLQuantizationType[quantization])
             waiting.append((gguf_name, kind, pool.submit(_quantize, weights, kind)))
             add_finished(_MOST_WAITING)
         add_finished(0)

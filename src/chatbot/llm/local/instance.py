@@ -64,6 +64,7 @@ def _options(model: Path, context_tokens: int) -> dict[str, str]:
         "HOST": "127.0.0.1",
         "PORT": 0,
         "CTX_SIZE": context_tokens,
+        # On a CPU, most of a call is reading, which calls side by side do no faster.
         "N_PARALLEL": 1,
         "CACHE_RAM": _PROMPT_CACHE_MIB,
         # Hyperthreads slow a large machine down, but a small one needs all that it has.

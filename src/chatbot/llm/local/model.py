@@ -113,7 +113,7 @@ class LocalModel:
         for build in (build for build in settings.builds() if build.name != address.build):
             about = (known[build.id] or "does not work") if build.id in known else "is timed at the next start"
             parts.append(f"not in use: {build.name}, which {about}")
-        return "; ".join(filter(None, [*parts, settings.may_compile and compiler.status(settings.cache)]))
+        return "; ".join(filter(None, [*parts, compiler.status(settings.cache) if settings.may_compile else None]))
 
     def _server_settings(self, path: Path) -> ServerSettings:
         settings = self._settings

@@ -6,16 +6,16 @@ import json
 import re
 import typing
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
 
+from chatbot.common import schemas
 from chatbot.common.errors import FailureKind, TaskError, UsageError
 from chatbot.common.redaction import redact
 from chatbot.models.tools import RESERVED
-from chatbot.tools.custom.tool import CustomTool
+from chatbot.tools.custom.tool import CustomTool, bad_arguments
 
 
 def tool_of(function: Callable[..., Any]) -> CustomTool:
@@ -27,28 +27,33 @@ def tool_of(function: Callable[..., Any]) -> CustomTool:
         hints = typing.get_type_hints(function, include_extras=True)
         # Under aliases, since a parameter may be named like something of pydantic's own.
         fields: dict[str, Any] = {f"p{n}": _field(name, p, hints) for n, p in enumerate(parameters.values())}
-        arguments = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+        arguments: type[BaseModel] = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
         schema = arguments.model_json_schema()
     except (PydanticUserError, NameError) as error:
         raise UsageError(
             f"The parameters of {name} must have types that JSON can hold: {str(error).splitlines()[0]}"
         ) from error
 
+    def validated(given: Any) -> BaseModel:
+        """Runs the user's validators once, and bends no value to its type, as "3" to 3."""
+        if (problem := schemas.schema_error(given, schema)) is None:
+            return arguments.model_validate(given)
+        try:  # A validator may accept more than the schema shows.
+            return arguments.model_validate_json(json.dumps(given), strict=True)
+        except Exception:
+            raise bad_arguments(name, problem) from None
+
     def call(given: dict[str, Any]) -> Any:
         try:
-            values = dict(zip(parameters, dict(arguments.model_validate(given)).values(), strict=True))
-            value = function(**values)
+            value = function(**dict(zip(parameters, vars(validated(given)).values(), strict=True)))
             return _as_json(asyncio.run(value) if inspect.iscoroutine(value) else value)
         except Exception as error:
+            if getattr(error, "label", None) == "BadArguments":
+                raise
             label = type(error).__name__
             raise TaskError(_kind(error), label, redact(f"{name} raised {label}: {error}")) from error
 
-    def plainly_fit(given: Any) -> bool:
-        with suppress(Exception):  # A parameter's own validator can raise anything, or change what it is given.
-            return arguments.model_validate_json(json.dumps(given), strict=True) is not None
-        return False
-
-    return CustomTool(name, inspect.getdoc(function) or name.replace("_", " "), schema, call, plainly_fit)
+    return CustomTool(name, inspect.getdoc(function) or name.replace("_", " "), schema, call, checks_arguments=True)
 
 
 def _field(tool: str, parameter: inspect.Parameter, hints: dict[str, Any]) -> tuple[Any, Any]:

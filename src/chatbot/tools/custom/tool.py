@@ -28,14 +28,14 @@ class WithFiles:
 class CustomTool:
     """A user's tool. `parameters` is a JSON schema; `call` returns a JSON value or `WithFiles`, or raises TaskError.
 
-    `plainly_fit` is a fast check of arguments. Those that fail it are validated against the schema.
+    Arguments are validated against the schema first, unless `call` itself `checks_arguments`.
     """
 
     name: str
     description: str
     parameters: dict[str, Any]
     call: Callable[[dict[str, Any]], Any]
-    plainly_fit: Callable[[Any], bool] = lambda arguments: False
+    checks_arguments: bool = False
 
     @property
     def summary(self) -> str:
@@ -43,6 +43,10 @@ class CustomTool:
         kinds = {name: about.get("type") if isinstance(about, dict) else None for name, about in fields.items()}
         arguments = ", ".join(f"{name} ({kind or 'value'})" for name, kind in kinds.items())
         return f"{one_line(self.description, 300)} Arguments: {one_line(arguments, 300) or 'none'}."
+
+
+def bad_arguments(tool: str, problem: str) -> TaskError:
+    return TaskError("repairable", "BadArguments", f"The arguments do not fit {tool}: {problem}.")
 
 
 class CustomToolRunner:
@@ -58,8 +62,8 @@ class CustomToolRunner:
             given if given is not None and (is_users_own or not attempt.task.needs_repair) else self._ask(attempt)
         )
         try:
-            if not tool.plainly_fit(arguments) and (problem := schemas.schema_error(arguments, tool.parameters)):
-                raise TaskError("repairable", "BadArguments", f"The arguments do not fit {tool.name}: {problem}.")
+            if not tool.checks_arguments and (problem := schemas.schema_error(arguments, tool.parameters)):
+                raise bad_arguments(tool.name, problem)
             self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
             result = within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments))
         except TaskError as error:

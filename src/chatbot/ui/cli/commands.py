@@ -1,6 +1,7 @@
 """The commands. Each returns its exit status, and imports what it needs only when it runs."""
 
 import importlib.util
+import json
 from typing import Annotated
 
 import typer
@@ -46,6 +47,7 @@ def question(
     remember: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Add a standing definition to ASK.md, and show them all.")
     ] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
     as_json: Json = False,
 ) -> int:
     """Answers a question by planning tasks and running them in parallel. Piped input is attached to it.
@@ -66,6 +68,9 @@ def question(
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
     * `ask completion`: a completion script for your shell
     """
+    if version:
+        print(json.dumps({"version": chatbot.__version__}) if as_json else f"ask {chatbot.__version__}")
+        return 0
     from chatbot.ui.cli import output, piped, reports
     from chatbot.ui.cli.session import TerminalSession
 
@@ -196,7 +201,9 @@ def preview(
 
 @COMMANDS.command()
 def history(
-    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="How many (20; with --json, all).")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, metavar="N", help="How many (20; with --json, all).")
+    ] = None,
     as_json: Json = False,
 ) -> int:
     """Lists past runs, newest first."""
@@ -269,7 +276,9 @@ def dlq_drop(run_id: _DeadRun, task_id: _DeadTask = None, as_json: Json = False)
 
 @COMMANDS.command()
 def corrections(
-    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="Events (8; with --json, 1000).")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, metavar="N", help="Events (8; with --json, 1000).")
+    ] = None,
     as_json: Json = False,
 ) -> int:
     """Shows what went wrong in past runs, and how it was healed."""
@@ -311,7 +320,7 @@ def lessons_forget(
 
 @COMMANDS.command()
 def prune(
-    days: Annotated[float, typer.Option(min=0, max=36500, help="Delete runs older than this.")] = 30,
+    days: Annotated[float, typer.Option(min=0, max=36500, metavar="N", help="Delete runs older than this.")] = 30,
     unfinished: Annotated[
         bool, typer.Option("--unfinished", help="Even those that could be resumed or retried.")
     ] = False,
@@ -348,8 +357,10 @@ def models(as_json: Json = False) -> int:
 @taking(RUNNING)
 def serve(
     options: Options,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default 8765, or any that is free.")] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="By default 8765, or any that is free.")
+    ] = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
 ) -> int:
     """Opens the same engine and history in a browser."""
     from chatbot.ui.cli import first_use, logfile

@@ -24,6 +24,8 @@ def preview(shown: Preview) -> reports.Parts:
     if shown.notes:
         yield ""
         yield from (text(note, "yellow") for note in shown.notes)
+    if set(shown.sheets) - {shown.sheet}:
+        yield text("Pass --sheet NAME to see another table.", "dim")
     if shown.code:
         yield from ("", shown.code)
 

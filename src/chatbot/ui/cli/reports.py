@@ -41,7 +41,7 @@ def history(runs: list[RunSummary]) -> Parts:
         return
     grid = table("Run", "Started", "Status", "Time", "Question")
     for run in runs:
-        question = text(one_line(run.question, 100)) if run.question else text("(a plan or a script)", "dim")
+        question = text(one_line(run.title or run.question or "(a plan or a script)", 100))
         question = (
             text("Rerun: " * bool(run.rerun_of), "dim") + text(f"[{run.name}] " * bool(run.name), "cyan") + question
         )
@@ -109,7 +109,7 @@ def _attempts(task: TaskRun) -> Parts:
             yield text(f"Failed ({failure.kind}): {failure.message}", "red")
             yield from (text(f"  {line}", "dim") for line in failure.detail.splitlines())
             yield from (text(f"  {line}", "cyan") for line in widgets.suggestions(failure))
-            yield from [text(attempts.what_followed(failure), "bold")] if failure.strategy else []
+            yield from [text(step.then, "bold")] if step.then else []
 
 
 def dead_letters(letters: list[DeadLetter]) -> Parts:

@@ -17,6 +17,9 @@ def route(arguments: list[str], question_app: typer.Typer, commands_app: typer.T
     arguments = ["completion", *arguments[1:]] if arguments[:1] == ["--show-completion"] else arguments
     question: Command = typer.main.get_command(question_app)
     commands: Command = typer.main.get_command(commands_app)
+    for param in (param for command in (question, *_walk(commands)) for param in command.params):
+        if param.param_type_name == "argument" or param.is_flag:
+            param.display_type_rich = lambda ctx: None  # Or the help would show a Python type, such as <bool>.
     with_value = {name for command in (question, *_walk(commands)) for name in _options_with_value(command)}
     places = list(_word_places(arguments, with_value))
     words = [arguments[place] for place in places]

@@ -55,6 +55,9 @@ class Session(BaseModel):
     def turns(self) -> list[str]:
         return [entry.run_id for entry in self.entries if entry.kind == "turn" and not entry.replaced_by]
 
+    def entry(self, run_id: str | None) -> Entry | None:
+        return next((entry for entry in self.entries if entry.run_id == run_id), None)
+
 
 class Sessions:
     """The stored sessions. A session is created when something is first stored in it."""

@@ -1,5 +1,6 @@
 """Runs as the page draws them. Only fields that end in `_html` are markup, and in those all text has been escaped."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from chatbot.api.export import attempts, html
 from chatbot.api.progress import checked, looks, outcome, progress, remarks, spending
 from chatbot.common.text import as_text, clip, one_line, printable
-from chatbot.models import Run, TaskRun
+from chatbot.models import Preview, Run, TaskRun
 from chatbot.models.results import account
 from chatbot.models.state import is_from_earlier_turn
 
@@ -30,6 +31,12 @@ def run_view(run: Run) -> View:
             for place, task in enumerate(run.tasks)
         ],
     }
+
+
+def preview_view(preview: Preview, name: str) -> Preview:
+    """A preview under the name that the user knows. The page has no flags, so its notes say where those go."""
+    notes = [re.sub(r"pass (?=--)", "start ask serve with ", note) for note in preview.notes]
+    return preview.model_copy(update={"file": name, "notes": notes})
 
 
 def task_view(task: TaskRun, run_id: str, place: int) -> View:
@@ -69,7 +76,7 @@ def _attempt(step: attempts.AttemptSummary) -> View:
     failure = step.failure and {
         "message": printable(step.failure.message),
         "detail": printable(step.failure.detail),
-        "then": attempts.what_followed(step.failure),
+        "then": step.then,
         "advice": [one.advice for one in step.failure.suggestions],
     }
     return {"code": step.code, "diff": step.diff, "failure": failure}

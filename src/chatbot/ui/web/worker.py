@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from chatbot.api import background
 from chatbot.api.chatbot import Chatbot, connect
-from chatbot.api.conversation import Conversation
+from chatbot.api.conversation import Conversation, use_files
 from chatbot.common.config import load_settings
 from chatbot.common.errors import Cancelled, ChatbotError, UsageError
 from chatbot.common.redaction import redact
@@ -32,7 +32,7 @@ class SessionBusy(UsageError):
 
 @dataclass(frozen=True)
 class Work(Generic[T]):
-    """A turn or a script that adds a run to a session. A turn may replace an earlier one."""
+    """What a session does. If it makes a new run, that run takes the place of the one that it `replaces`."""
 
     kind: Literal["turn", "script", "again", "writing"]
     title: str
@@ -69,8 +69,8 @@ class Worker:
 
         def listen(event: Event) -> None:
             try:
-                if isinstance(event, RunStarted) and work.kind in ("turn", "script"):
-                    self._enter(session_id, work, Entry(run_id=event.run.run_id, kind=work.kind))
+                if isinstance(event, RunStarted):
+                    self._enter(session_id, work, event.run)
             finally:
                 progress(event)
                 if isinstance(event, RunStarted):
@@ -107,6 +107,12 @@ class Worker:
             conversation.detach(name)
         return conversation
 
+    def conversation_at(self, bot: Chatbot, session: Session, run_id: str) -> Conversation:
+        """A conversation whose latest turn is that run, with the session's files. Another's run also keeps its own."""
+        conversation = bot.conversation(run_id)
+        own = {} if session.entry(run_id) else conversation.files
+        return use_files(conversation, own | self.files(session))
+
     def runs(self, run_ids: Sequence[str]) -> list[Run]:
         """The runs with these ids that have not been pruned."""
         found = []
@@ -123,15 +129,22 @@ class Worker:
         for _, thread in at_work:
             thread.join(_SECONDS_TO_STOP)
 
-    def _enter(self, session_id: str, work: Work[T], entry: Entry) -> None:
+    def _enter(self, session_id: str, work: Work[T], run: Run) -> None:
+        """Adds a run that has begun to its session, unless it is an old one that goes on."""
+        if work.kind == "writing" or (work.kind == "again" and work.replaces in (None, run.run_id)):
+            return
         # A file of the working folder that the question names stays attached. The rest came from the session.
-        given = self.bot.conversation(entry.run_id).files.items() if entry.kind == "turn" else ()
+        given = self.bot.conversation(run.run_id).files.items() if work.kind == "turn" else ()
         named = [name for name, path in given if name in work.title and not path.is_relative_to(self.settings.home)]
         with self.sessions.changing(session_id) as session:
-            for old in (old for old in session.entries if old.run_id == work.replaces):
-                old.replaced_by = entry.run_id
-            session.entries.append(entry)
-            session.title = session.title or one_line(work.title, 80)
+            entry = Entry(run_id=run.run_id, kind="turn" if work.kind == "turn" else "script")
+            if old := session.entry(work.replaces):
+                old.replaced_by, entry.kind = run.run_id, old.kind
+            is_in_place = old and old.kind == "turn" and work.kind == "again"
+            session.entries.insert(
+                session.entries.index(old) + 1 if old and is_in_place else len(session.entries), entry
+            )
+            session.title = session.title or one_line(work.title or run.title or "", 80)
             session.files = list(dict.fromkeys([*session.files, *named]))
 
 

@@ -149,11 +149,10 @@ def _name(chat: Chat, rest: str) -> Parts:
 @_command("retry")
 def _retry(chat: Chat, rest: str) -> Parts:
     """Finish the last run, or ask it again"""
-    run, bot = chat.latest(), chat.session.bot
-    if run.resumable:
-        chat.session.watch(lambda: bot.resume(run.run_id))
-    elif any(letter.run_id == run.run_id for letter in bot.dead_letters()):
-        chat.session.watch(lambda: bot.retry(run.run_id))
+    if (run := chat.latest()).resumable:
+        chat.session.watch(chat.conversation.resume)
+    elif run.has_dead_letters:
+        chat.session.watch(chat.conversation.retry)
     else:
         chat.ask(run.question or "")
     yield from ()

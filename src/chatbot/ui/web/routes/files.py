@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from chatbot.models import Preview, Run
 from chatbot.ui.web.routes import InPath, TheWorker, new_session_id
 from chatbot.ui.web.sessions import SESSION_ID
+from chatbot.ui.web.views import preview_view
 
 router = APIRouter(tags=["files"])
 
@@ -31,7 +32,7 @@ def upload_csv(
     """Attaches a table or a document to a conversation, in place of any of that name, and says how it is read."""
     session_id = session_id or new_session_id()
     name, preview = worker.sessions.upload(session_id, file.filename or "", file.file, worker.bot.preview)
-    return Attached(session_id=session_id, filename=name, preview=preview.model_copy(update={"file": name}))
+    return Attached(session_id=session_id, filename=name, preview=preview_view(preview, name))
 
 
 @router.post("/sessions/{session_id}/clear-csv")

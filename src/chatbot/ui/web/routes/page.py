@@ -14,7 +14,7 @@ from chatbot.ui.web.routes import InPath, TheWorker, new_session_id
 from chatbot.ui.web.routes.code import Prompt, Written, written
 from chatbot.ui.web.sessions import Entry
 from chatbot.ui.web.stream import stream_of
-from chatbot.ui.web.views import View, run_view
+from chatbot.ui.web.views import View, preview_view, run_view
 
 router = APIRouter(prefix="/page", include_in_schema=False)
 _MOST_SESSIONS, _TURNS_AT_FIRST = 100, 20
@@ -55,7 +55,7 @@ def session(session_id: InPath, worker: TheWorker, turns: Annotated[int, Query(g
 def preview(session_id: InPath, filename: str, worker: TheWorker, sheet: str | None = None) -> Preview:
     if filename not in (files := worker.files(worker.sessions.get(session_id))):
         raise UsageError(f"{filename} is not attached.")
-    return worker.bot.preview(files[filename], sheet)
+    return preview_view(worker.bot.preview(files[filename], sheet), filename)
 
 
 @router.get("/sessions/{session_id}/events")
@@ -88,5 +88,5 @@ def follow(run_id: str, worker: TheWorker) -> View:
     with worker.sessions.changing(new_session_id()) as new:
         turns = conversation.history()
         new.entries = [Entry(run_id=turn.run_id, kind="turn") for turn in turns]
-        new.title, new.files = one_line(turns[0].question or "A script", 80), list(conversation.files)
+        new.title, new.files = one_line(turns[0].question or turns[0].title or "A script", 80), list(conversation.files)
     return {"session_id": new.session_id}

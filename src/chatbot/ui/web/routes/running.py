@@ -1,6 +1,7 @@
 """Routes that start, follow and stop runs."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any, Literal
 
 from fastapi import APIRouter
@@ -8,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from chatbot.api.chatbot import Chatbot
+from chatbot.api.conversation import Conversation
 from chatbot.api.validation import checked_question
 from chatbot.common.errors import UsageError
 from chatbot.common.text import as_text
@@ -87,31 +89,27 @@ async def execute(body: Code, worker: TheWorker) -> Started:
 
     def act(bot: Chatbot) -> Run:
         if edited:
-            return bot.conversation(edited).edit(body.code, body.task_id)
+            return worker.conversation_at(bot, session, edited).edit(body.code, body.task_id)
         task = {"id": "job" if is_job else "script", "tool": "ray_job" if is_job else "python", "code": body.code}
         return bot.run({"tasks": [task]}, worker.files(session).values())
 
     # Later turns were answered from an earlier one as it was, so only the last can be replaced.
     is_last_turn = edited in session.turns[-1:]
-    work = (
-        Work("turn", "", act, edited, body.inputs)
-        if is_last_turn
-        else Work("script", "A script", act, None, body.inputs)
-    )
+    work = Work("turn", "", act, edited, body.inputs) if is_last_turn else Work("script", "", act, None, body.inputs)
     return await _started(worker, body, work, None if is_job else body.runner)
 
 
 @router.post("/runs/{run_id}/resume")
 async def resume(run_id: str, worker: TheWorker, body: Starting | None = None) -> Started:
-    """Continues a run that was stopped."""
-    return await _started(worker, body or Starting(), Work("again", "", lambda bot: bot.resume(run_id)))
+    """Continues a run that was stopped. If it is the session's, whose files have changed, a new run takes its place."""
+    return await _finished(worker, body or Starting(), run_id, lambda bot: bot.resume(run_id), Conversation.resume)
 
 
 @router.post("/runs/{run_id}/retry")
 async def retry(run_id: str, worker: TheWorker, body: Retry | None = None) -> Started:
-    """Gives dead letters new attempts, and completes the run."""
-    wanted = body or Retry()
-    return await _started(worker, wanted, Work("again", "", lambda bot: bot.retry(run_id, wanted.task_id)))
+    """Gives dead letters new attempts, and completes the run; on the session's files, as `resume` does."""
+    task_id = (wanted := body or Retry()).task_id
+    return await _finished(worker, wanted, run_id, lambda bot: bot.retry(run_id, task_id), lambda to: to.retry(task_id))
 
 
 @router.post("/sessions/{session_id}/stop", status_code=204)
@@ -136,6 +134,21 @@ def events(session_id: InPath, worker: TheWorker) -> StreamingResponse:
     The last has `is_over`. If nothing is under way, it is the only one.
     """
     return stream_of(worker.progress_of(session_id), for_programs)
+
+
+async def _finished(
+    worker: Worker,
+    body: Starting,
+    run_id: str,
+    as_stored: Callable[[Chatbot], Run],
+    in_session: Callable[[Conversation], Run],
+) -> Started:
+    """Goes on with a run: with the session's files if it is the session's, and otherwise with its own copies."""
+    session = worker.sessions.get(body.session_id)
+    if session.entry(run_id := (await asyncio.to_thread(worker.bot.show, run_id)).run_id) is None:
+        return await _started(worker, body, Work("again", "", as_stored))
+    work = Work("again", "", lambda bot: in_session(worker.conversation_at(bot, session, run_id)), run_id)
+    return await _started(worker, body, work)
 
 
 async def _started(worker: Worker, body: Starting, work: Work[Run], runner: str | None = None) -> Started:

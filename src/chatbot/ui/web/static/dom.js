@@ -33,9 +33,11 @@ export function rendered(spec, markup) {
   return element;
 }
 
+export const clearToast = () => document.querySelector(".toast")?.remove();
+
 export function toast(message, tone = "bad") {
   const note = h(`.toast.${tone}`, { role: "alert", onclick: () => note.remove() }, message);
-  document.querySelector(".toast")?.remove();
+  clearToast();
   document.body.append(note);
   setTimeout(() => note.remove(), tone === "bad" ? 12000 : 2000);
 }
@@ -48,6 +50,21 @@ export const trying = (action) => async (event) => {
     toast(error.message);
   }
 };
+
+// A form's handler, which ignores a second Enter while the first is being sent.
+export function submitting(action) {
+  let isSending = false;
+  return trying(async (event) => {
+    event.preventDefault();
+    if (isSending) return;
+    isSending = true;
+    try {
+      await action();
+    } finally {
+      isSending = false;
+    }
+  });
+}
 
 // It is disabled while its action is under way.
 export function button(label, action, look = "", properties = {}) {

@@ -1,5 +1,5 @@
 // The frame around the views. The address is #/VIEW/SESSION, so a reload comes back to the same place.
-import { button, empty, fill, h, toast, toneOf } from "./dom.js";
+import { button, clearToast, empty, fill, h, toast, toneOf } from "./dom.js";
 import { watchPrompts } from "./parts/prompt.js";
 import * as server from "./server.js";
 import { Session } from "./session.js";
@@ -110,6 +110,7 @@ function lock() {
     event.preventDefault();
     server.keepToken(input.value.trim());
     input.value = "";
+    clearToast();
     route().then(() => input.isConnected && toast("That token is wrong."));
   };
   const words = empty(

@@ -41,19 +41,17 @@ export class Session extends EventTarget {
     await this.load();
   }
 
+  // Gives the id of the run, once that has begun.
   async start(path, body = {}) {
-    await this.send(path, { ...body, wait: false });
+    return (await this.send(path, { ...body, wait: false })).run_id;
   }
 
   // If the request is slow, its work is shown meanwhile.
   async send(path, body) {
     const slow = setTimeout(() => this.load().catch(() => {}), SECONDS_BEFORE_SHOWING * 1000);
-    try {
-      await server.post(path, { ...body, session_id: this.id });
-    } finally {
-      clearTimeout(slow);
-    }
+    const reply = await server.post(path, { ...body, session_id: this.id }).finally(() => clearTimeout(slow));
     await this.load();
+    return reply;
   }
 
   stop = () => server.post(`/sessions/${this.id}/stop`);

@@ -77,7 +77,7 @@ function previewOf(name, preview, onSheet, onClose) {
     h(
       ".row",
       {},
-      h("b", {}, name),
+      h("b.name", { title: name }, name),
       h("span.muted.grows", {}, joined(length, columns.length && count(columns.length, "column"), size(preview.size))),
       sheet,
       button("Hide", onClose, "quiet.small"),

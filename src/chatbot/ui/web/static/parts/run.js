@@ -1,7 +1,7 @@
 // A run: its graph, the task that is picked, and its answer. `LiveCard` is the same while the run goes on.
 import { badge, button, fill, h, rendered } from "../dom.js";
 import { duration, joined } from "../format.js";
-import { draft } from "../session.js";
+import { mayReplace, scriptDraft } from "./draft.js";
 import { Graph } from "./graph.js";
 import { sortable } from "./sorting.js";
 import { madeFiles, resultOf, taskDetails } from "./task.js";
@@ -39,7 +39,6 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
   const onEdit = canEdit && ((task) => edit(run, task, session) && go("editor", session.id));
   const own = run.tasks.filter((task) => !task.is_from_earlier_turn);
   const last = inFull ? [] : own.filter((task) => task.is_last);
-  const hasDead = run.tasks.some((task) => !task.checks && (task.status === "dead" || task.items?.missing));
   return h(
     ".run",
     {},
@@ -63,7 +62,7 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
       run.resumable &&
         run.status !== "running" &&
         button("Resume", () => session.start(`/runs/${run.run_id}/resume`), "small"),
-      hasDead &&
+      run.has_dead_letters &&
         !run.resumable &&
         button("Retry what failed", () => session.start(`/runs/${run.run_id}/retry`), "small"),
       actions,
@@ -72,12 +71,11 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
 }
 
 function edit(run, task, session) {
-  const kept = draft(session, "code");
-  const old = kept.read();
-  const isUnsaved = old?.code.trim() && ![old.original, old.ran, task.code].includes(old.code);
-  if (isUnsaved && !confirm("The editor holds code that has not been run. Replace it?")) return false;
+  const kept = scriptDraft(session);
+  if (!mayReplace(kept.read(), task.code)) return false;
   const origin = run.question || run.tasks.length > 1 ? { run_id: run.run_id, task_id: task.id } : null;
-  kept.write({ code: task.code, original: task.original_code, origin, seen: session.stored.generated?.at });
+  const [code, seen] = [task.code, session.stored.generated?.at];
+  kept.write({ code, ran: code, original: task.original_code, origin, seen, shown: run.run_id });
   return true;
 }
 

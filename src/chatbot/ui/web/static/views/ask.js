@@ -1,4 +1,4 @@
-import { button, choice, empty, fill, h, trying } from "../dom.js";
+import { button, choice, empty, fill, h, submitting } from "../dom.js";
 import { definitionsPanel } from "../parts/definitions.js";
 import { filesPanel } from "../parts/files.js";
 import { LiveCard, runCard } from "../parts/run.js";
@@ -9,6 +9,11 @@ const IDEAS = [
   "How many days are there from 2024-02-01 to 2025-03-15?",
   "Count the primes below 10000 and the digits of 100 factorial",
 ];
+const OTHER_WORK = {
+  script: "A script from the Editor is running",
+  writing: "The model is writing a script for the Editor",
+  again: "An earlier run is being continued",
+};
 
 export function askView(page) {
   const { session, settings, signal } = page;
@@ -27,6 +32,8 @@ export function askView(page) {
     h(".row.wraps", {}, IDEAS.map(idea)),
   );
   const current = h("article", {}, asked, live.element);
+  const reason = h("span.grows", { role: "status" });
+  const elsewhere = h(".notice.busy.row", {}, reason, button("Stop", session.stop, "small"));
   const scroller = h(".scroller", {}, h(".column", {}, welcome, turns, current));
   const [cards, definitions] = [new Map(), definitionsPanel()];
   let drawnBeside = null; // The live run that the stored turns were last drawn without.
@@ -39,7 +46,8 @@ export function askView(page) {
       const key = JSON.stringify(run);
       cards.set(
         key,
-        old.get(key) ?? h("article", {}, h("h2.question", {}, run.question ?? "A script"), runCard(run, page)),
+        old.get(key) ??
+          h("article", {}, h("h2.question", {}, run.question ?? run.title ?? "A script"), runCard(run, page)),
       );
     }
     const earlier = session.stored.earlier_turns;
@@ -56,10 +64,11 @@ export function askView(page) {
     [current.hidden, welcome.hidden, send.disabled] = [!isHere, isHere || cards.size > 0, session.isBusy];
     asked.textContent = turn?.question ?? (state?.title || session.stored.turns.at(-1)?.question) ?? "";
     live.update(isHere);
+    elsewhere.hidden = !state || isHere;
+    reason.textContent = `${OTHER_WORK[state?.kind]}, so a question has to wait.`;
   }
 
-  const onsubmit = trying(async (event) => {
-    event.preventDefault();
+  const onsubmit = submitting(async () => {
     if (session.isBusy || !box.value.trim()) return;
     const question = box.value;
     await session.start("/ask", { question, runner: runner.value });
@@ -70,6 +79,7 @@ export function askView(page) {
   const composer = h(
     "form.composer",
     { onsubmit },
+    elsewhere,
     definitions.element,
     files.element,
     box,

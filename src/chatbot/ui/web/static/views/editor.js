@@ -1,20 +1,20 @@
-import { button, choice, empty, fill, h, picker, save, toast, trying } from "../dom.js";
+import { button, choice, empty, fill, h, picker, save, submitting, toast, trying } from "../dom.js";
 import { size } from "../format.js";
+import { mayReplace, scriptDraft } from "../parts/draft.js";
 import { filesPanel } from "../parts/files.js";
 import { dialog } from "../parts/prompt.js";
 import { LiveCard, runCard } from "../parts/run.js";
 import * as server from "../server.js";
-import { draft } from "../session.js";
 import { createEditor } from "../vendor/codemirror.js";
 
 const RUNNERS = { threads: "Here", ray: "On Ray", ray_job: "As a Ray job" };
 
 export function editorView(page) {
   const { session, settings, signal } = page;
-  const [kept, files, live] = [draft(session, "code"), filesPanel(page), new LiveCard(session)];
-  // `original` is what Reset goes back to. With an `origin`, the code belongs to a task of that run.
-  // `seen` is the time of the last generated script that was put here, and `ran` the last code that was run.
-  let { code = "", original, origin, seen, ran } = kept.read() ?? {};
+  const [kept, files, live] = [scriptDraft(session), filesPanel(page), new LiveCard(session)];
+  let { code = "", original, origin, seen, ran, shown } = kept.read() ?? {};
+  let replaceable; // The code that the user has agreed to give up for a generated script.
+  let outputsAsked = 0;
   const [banner, output] = [h("div"), h("div")];
   const runner = choice("Where it runs", RUNNERS, settings.runner);
   const goal = h("input.grows", {
@@ -28,6 +28,7 @@ export function editorView(page) {
     button("Run", execute, "primary"),
   ];
   const editor = createEditor({
+    code,
     label: "Code",
     hint: "load('file.csv') gives a table",
     onChange: changed,
@@ -46,7 +47,7 @@ export function editorView(page) {
 
   function changed() {
     code = editor.state.doc.toString();
-    kept.write({ code, original, origin, seen, ran });
+    kept.write({ code, original, origin, seen, ran, shown });
     reset.hidden = !original || original === code;
     const detach = button("Detach", () => ((origin = null), changed()), "small");
     const isLastTurn = origin?.run_id === session.stored.turns.at(-1)?.run_id;
@@ -69,43 +70,51 @@ export function editorView(page) {
       : [];
     if (!inputs) return;
     const sent = code;
-    await session.start("/execute", { code, inputs, runner: runner.value, ...origin });
+    shown = await session.start("/execute", { code, inputs, runner: runner.value, ...origin });
     ran = sent;
     changed();
+    await drawOutput();
   }
 
   async function open([file]) {
     if (file.size > settings.largest_text)
       throw new Error(`${file.name} is ${size(file.size)}; the limit is ${size(settings.largest_text)}.`);
-    begin((await server.upload("/upload", file)).content);
+    const { content } = await server.upload("/upload", file);
+    if (mayReplace({ code, ran, original, origin }, content)) begin(content);
   }
 
-  const onsubmit = trying(async (event) => {
-    event.preventDefault();
+  const onsubmit = submitting(async () => {
+    if (!mayReplace({ code, ran, original, origin })) return;
+    replaceable = code;
     await session.send("/page/generate", { prompt: goal.value, for_ray: runner.value === "ray_job" });
   });
 
-  function drawOutput() {
-    const { turns, script, run_ids, generated } = session.stored;
+  const takeUpStored = trying(async () => {
+    const { generated, replaced } = session.stored;
     if (generated && generated.at !== seen) {
       seen = generated.at;
-      begin(generated.code);
+      if (code === replaceable || mayReplace({ code, ran, original, origin }, generated.code)) begin(generated.code);
     }
-    const latest = [script, origin && turns.at(-1)]
-      .filter(Boolean)
-      .sort((a, b) => run_ids.indexOf(b.run_id) - run_ids.indexOf(a.run_id))[0];
-    // An edited turn takes the place of the old one, so the next edit goes on from it.
-    if (origin && session.stored.replaced[origin.run_id]) {
-      origin = { ...origin, run_id: session.stored.replaced[origin.run_id] };
-      changed();
-    }
+    // A turn that was done anew takes the place of the old one, so the next edit goes on from it.
+    while (replaced[origin?.run_id]) origin = { ...origin, run_id: replaced[origin.run_id] };
+    while (replaced[shown]) shown = replaced[shown];
+    changed();
+    await drawOutput();
+  });
+
+  async function drawOutput() {
+    const { turns, script } = session.stored;
+    const [wanted, asked] = [shown ?? origin?.run_id ?? script?.run_id, ++outputsAsked];
+    const known = [script, ...turns].find((one) => one?.run_id === wanted);
+    const latest = known ?? (wanted && (await server.get(`/page/runs/${wanted}`).catch(() => null)));
+    if (asked !== outputsAsked) return;
     const nothing = empty(
       "Nothing has run yet",
       "Press Run, or Ctrl-Enter. Scripts run in the sandbox, and are healed if they fail.",
     );
     const task = latest?.tasks.find(({ id }) => !origin || id === origin.task_id);
     const wasHealed = task?.status === "succeeded" && task.attempts.some(({ diff }) => diff.length);
-    const actions = [wasHealed && button("Use the healed code", () => put(task.code), "small")];
+    const actions = [wasHealed && button("Use the healed code", () => put((ran = task.code)), "small")];
     fill(output, latest ? runCard(latest, page, { inFull: !latest.question, canEdit: false, actions }) : nothing);
   }
 
@@ -115,9 +124,8 @@ export function editorView(page) {
     button("Save", () => save(new Blob([`${code.trimEnd()}\n`]), "script.py")),
     navigator.clipboard && button("Copy", copy),
   ];
-  put(code);
   changed();
-  session.on("stored", drawOutput, signal);
+  session.on("stored", takeUpStored, signal);
   session.on("live", () => (live.update(), (output.hidden = generate.disabled = session.isBusy)), signal);
   return h(
     ".scroller",

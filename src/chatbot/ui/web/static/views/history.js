@@ -4,6 +4,7 @@ import { LiveCard, runCard } from "../parts/run.js";
 import * as server from "../server.js";
 
 const PAGE = 50;
+const SECONDS_BETWEEN_LOOKS = 1.5;
 
 export function historyView(page) {
   const { session, signal, go } = page;
@@ -11,15 +12,23 @@ export function historyView(page) {
   const scope = choice("Which runs", { all: "All runs", own: "This conversation" }, "all");
   const working = h("section.card", {}, live.element);
   const opened = new Set();
-  let limit = PAGE;
+  let [limit, asked, drawn, timer] = [PAGE, 0, "", null];
 
   const load = trying(async () => {
+    const turn = ++asked;
     const own = () =>
       server.get(`/history/${session.id}`).then(({ executions }) => executions.map(({ run }) => run).reverse());
     const [runs, dead] = await Promise.all([
       scope.value === "all" ? server.get(`/runs?limit=${limit + 1}`) : own(),
       server.get("/dead-letters"),
     ]);
+    if (turn !== asked || signal.aborted) return;
+    // A run may be the terminal's or another conversation's, whose end this page is not told of.
+    clearTimeout(timer);
+    if (runs.some(({ status }) => status === "running")) timer = setTimeout(load, SECONDS_BETWEEN_LOOKS * 1000);
+    const state = JSON.stringify([limit, dead, runs.map(({ run_id, status }) => [run_id, status])]);
+    if (state === drawn) return;
+    drawn = state;
     const hidden = dead.length > PAGE && h("p.muted", {}, `and ${count(dead.length - PAGE, "other")}`);
     fill(letters, dead.length > 0 && section(`Dead letters (${dead.length})`, dead.slice(0, PAGE).map(letter), hidden));
     const more = runs.length > limit && button("Show more", () => ((limit += PAGE), load()));
@@ -33,7 +42,7 @@ export function historyView(page) {
   });
 
   function letter({ run_id, task_id, tool, input, item, error, error_history, blocks }) {
-    const drop = () => server.post(`/runs/${run_id}/drop?${new URLSearchParams({ task_id })}`).then(load);
+    const drop = () => server.post(`/runs/${run_id}/drop?${new URLSearchParams({ task_id })}`).then(() => session.load());
     const facts = joined(
       `run ${run_id}`,
       count(error_history.length, "attempt"),
@@ -58,7 +67,7 @@ export function historyView(page) {
     );
   }
 
-  function row({ run_id, status, question, started_at, seconds }) {
+  function row({ run_id, status, title, question, started_at, seconds }) {
     const body = h("div");
     const follow = async () => go("ask", (await server.post(`/page/runs/${run_id}/follow`)).session_id);
     const ontoggle = trying(async ({ target }) => {
@@ -67,12 +76,11 @@ export function historyView(page) {
       const actions = [button("Follow up", follow, "small")];
       fill(body, runCard(await server.get(`/page/runs/${run_id}`), page, { inFull: true, actions }));
     });
-    const title = h(`span.title.grows.${question ? "" : "muted"}`, {}, question ?? "A script or a plan");
     const summary = h(
       "summary.row",
       {},
       badge(status),
-      title,
+      h("span.title.grows", {}, title ?? question ?? "A script or a plan"),
       h("span.muted.time", {}, joined(when(started_at), duration(seconds))),
     );
     return h("details", { ontoggle, open: opened.has(run_id) }, summary, body);
