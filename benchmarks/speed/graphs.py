@@ -86,4 +86,5 @@ def measure():
         yield what, ours, "dask, storing nothing", with_dask(graph)
     yield "4 chains of 4", with_ask(staggered()), "the critical path", SLOW + 3 * QUICK
     yield "4 chains of 4 on LangGraph", with_langgraph(staggered()), "the critical path", SLOW + 3 * QUICK
+    yield "a chain of 5,000", with_ask(chain(5000)), "one of 500", with_ask(chain(500))
     yield "10,000 tasks", with_ask(wide(10_000)), "1,000", with_ask(wide(1000))

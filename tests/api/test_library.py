@@ -185,3 +185,17 @@ def test_a_parameters_own_validator_runs_once(bot, given, result):
 
     (done,) = bot.run({"tasks": [task("a", "double", json.dumps({"amount": given}))]}).tasks
     assert (done.result, seen) == (result, [given])
+
+
+def test_stuck_tools_time_out_and_do_not_use_up_the_workers():
+    released = threading.Event()
+    bot = Chatbot(workers=1, io_workers=1, timeout=0.2)
+
+    @bot.tool
+    def act(how: str):
+        return sys.exit(1) if how == "exit" else how == "quick" or released.wait()
+
+    ways = ["stick"] * 5 + ["exit", "quick"]
+    run = bot.run({"tasks": [task(number, "act", how) for number, how in enumerate(ways)]})
+    released.set()
+    assert [one.error for one in run.tasks] == [*["act took longer than 0.2 s."] * 5, "Unexpected SystemExit: 1", None]

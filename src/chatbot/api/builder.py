@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
 from chatbot.api.earlier_turns import load_history
 from chatbot.api.pipeline import Pipeline
+from chatbot.api.rerun import by_digest
 from chatbot.checkpoint.archive import run_folder
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.cancellation import Cancellation
@@ -62,7 +63,6 @@ class RunBuilder:
     custom_tools: Mapping[str, CustomTool]
     cancel: Cancellation
     has_listener: bool
-    reusable: Mapping[str, tuple[str, TaskState]] = field(default_factory=dict)
 
     @contextmanager
     def open_run(self, head: RunHead, stored: list[TaskState], tools: Collection[str]) -> Iterator[Pipeline]:
@@ -116,7 +116,8 @@ class RunBuilder:
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
             services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
-            context = RunContext(head, settings, *services, has_room, server, self.reusable)
+            reusable = by_digest(filter(None, map(store.load, head.reuses)))
+            context = RunContext(head, settings, *services, has_room, server, reusable)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},

@@ -12,7 +12,7 @@ from typing import Any, Self
 from chatbot.api import editing
 from chatbot.api.builder import RunBuilder
 from chatbot.api.lineage import trace
-from chatbot.api.rerun import RerunFiles, absolute, by_digest, is_folder_or_glob, tasks_to_rerun
+from chatbot.api.rerun import RerunFiles, absolute, is_folder_or_glob, tasks_to_rerun
 from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
 from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
 from chatbot.common.addresses import hosts_of
@@ -85,8 +85,8 @@ class Engine(RunBuilder):
         head.definitions = old.definitions if with_model else []
         latest = archive.latest_rerun(old.run_id)
         tasks = tasks_to_rerun(lineage, {task.id: task.wrote for task in latest[1]} if latest else {})
-        reusable = {} if fresh else by_digest([*lineage.runs.values(), *filter(None, [latest])])
-        return replace(engine, reusable=reusable)._start(head, found.files, tasks)
+        head.reuses = [] if fresh else [*lineage.runs, *([latest[0].run_id] if latest else [])]
+        return engine._start(head, found.files, tasks)
 
     def run(self, source: Plan | Mapping[str, Any] | str | Path, files: Files, schema: object = None) -> Run:
         plan, files = load_plan(source, self._tools), as_list(files)
@@ -176,17 +176,17 @@ class Engine(RunBuilder):
         self, run: Stored, files: Mapping[str, Path] | None, changed: list[str], edit: TaskState | None = None
     ) -> Run:
         """Runs a copy of a run, in which only what the `edit` or the `changed` files affect runs again."""
-        (old, tasks), reusable = run, {}
+        (old, tasks), reuses = run, list[str]()
         if changed:
             lineage = trace(self.store, run)
-            tasks, reusable = editing.with_earlier_turns(tasks, lineage, changed), by_digest(lineage.runs.values())
+            tasks, reuses = editing.with_earlier_turns(tasks, lineage, changed), list(lineage.runs)
         copies = editing.tasks_to_redo(tasks, edit, old.run_id, have_files_changed=bool(changed))
-        fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0}
+        fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0, "reuses": reuses}
         head = old.model_copy(update=fresh | {"title": editing.title_of(old, edit)}, deep=True)
         head.changes = editing.notes_on(changed, old, files or {}) or head.changes * bool(head.rerun_of)
         if changed and files is not None:
             head.attachments, head.originals = list(files), {name: str(path) for name, path in files.items()}
-        engine, folder = replace(self._as_started(head), reusable=reusable), run_folder(self.settings.home, old.run_id)
+        engine, folder = self._as_started(head), run_folder(self.settings.home, old.run_id)
         with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
             workspace = engine._workspace(head)
             if changed and files is not None:

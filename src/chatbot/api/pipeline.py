@@ -15,7 +15,7 @@ from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
 from chatbot.data.file_set import FileSet
 from chatbot.decomposition.planner import Planner, PlanRequest
-from chatbot.events import Listener, Notice, PhaseChanged, RunEnded, RunStarted
+from chatbot.events import Listener, Notice, PhaseChanged, RunEnded
 from chatbot.executor.run_state import RunState
 from chatbot.executor.scheduler import Planning, Scheduler
 from chatbot.llm.history import ChatHistory
@@ -50,7 +50,7 @@ class Pipeline:
         self.run_state.reopen()
         self.run_state.commit()
         try:
-            self.emit(RunStarted(self.run_state.report()))
+            self.run_state.announce()
             with self.cancel.calling(self.scheduler.wake):
                 self._work()
         except Cancelled:

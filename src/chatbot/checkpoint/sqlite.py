@@ -13,6 +13,9 @@ from chatbot.models.state import ModelCall, RunHead, TaskState
 _PAGE = 200
 _CLAIM_TRIES = 10
 _APPLICATION_ID = 0x61736B21  # "ask!"
+# An update in place leaves the index alone, and so writes fewer pages than a replacement.
+_SAVE_TASK = """INSERT INTO tasks VALUES (?, ?, ?, ?)
+    ON CONFLICT (run_id, position) DO UPDATE SET dead_letter = excluded.dead_letter, data = excluded.data"""
 # Format N is the first N migrations: append to the list, and never edit what is there.
 MIGRATIONS: list[list[str]] = [
     [
@@ -71,7 +74,7 @@ class SqliteStore:
                     "INSERT INTO runs (id, data) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET data = excluded.data",
                     (head.run_id, head.model_dump_json()),
                 )
-            db.executemany("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?)", rows)
+            db.executemany(_SAVE_TASK, rows)
 
     def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None:
         with self._db.reading() as db:

@@ -22,15 +22,20 @@ class ThreadPool:
         self._perform = perform
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._threads = 0
-        self._idle: list[None] = []  # A count that threads can share without a lock.
+        # These two are counts that threads can share without a lock.
+        self._idle: list[None] = []
+        self._stuck: list[None] = []
 
     def submit(self, attempt: Attempt, deliver: Callable[[Attempt, Outcome], None]) -> None:
         self._jobs.put((attempt, deliver))
         if self._idle:
             self._idle.pop()
-        elif self._threads < sum(self.capacity.values()):
+        elif self._threads < sum(self.capacity.values()) + len(self._stuck):
             self._threads += 1
             threading.Thread(target=self._work, name=f"worker-{self._threads}", daemon=True).start()
+
+    def replace_stuck_thread(self) -> None:
+        self._stuck.append(None)
 
     def close(self) -> None:
         for _ in range(self._threads):
@@ -44,7 +49,7 @@ class ThreadPool:
                 outcome = self._perform(attempt)
             except Cancelled:
                 continue
-            except Exception as error:  # A fault in one tool must not leave the run waiting for ever.
+            except BaseException as error:  # A fault in one tool must not leave the run waiting for ever.
                 log.exception("Task %s failed unexpectedly", attempt.task.id)
                 label = type(error).__name__
                 outcome = Outcome(error=TaskError("permanent", label, redact(f"Unexpected {label}: {error}")))

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.errors import ModelError, TaskError
 from chatbot.common.text import as_text, one_line, well_formed
-from chatbot.events import Listener, TaskChanged
+from chatbot.events import Listener, RunStarted, TaskChanged
 from chatbot.executor.items import ItemIndex
 from chatbot.models import Items, Run, Task, TaskStatus
 from chatbot.models.attempt import Outcome
@@ -69,17 +69,24 @@ class RunState:
     def report(self) -> Run:
         return self.head.report([*self.tasks.values(), *self.all_items])
 
+    def announce(self) -> None:
+        """Tells the listener, if there is one, that the run has started."""
+        if self._emit:
+            self._emit(RunStarted(self.report()))
+
     def with_status(self, *statuses: TaskStatus) -> list[TaskState]:
         return [task for task in self.tasks.values() if task.status in statuses]
 
     def commit(self) -> None:
         self.head.seconds = round(self.seconds, 3)
+        usage = self.head.usage
         self._refresh(self.head)
         changed = list(self._changed.values())
         # The head names every attached file, so storing it with each item would make big jobs quadratic.
         stored_at, was_complete = self._head_stored
         is_fresh = self.head.seconds < stored_at + _HEAD_EVERY and self.head.plan_complete == was_complete
-        keeps_head = is_fresh and self.head.status == "running" and any(task.item for task in changed)
+        is_routine = any(task.item or self.head.usage is usage for task in changed)
+        keeps_head = is_fresh and self.head.status == "running" and is_routine
         self._store.save(self.head, changed, keeps_head=keeps_head)
         self._head_stored = self._head_stored if keeps_head else (self.head.seconds, self.head.plan_complete)
         self._changed.clear()

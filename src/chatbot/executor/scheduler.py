@@ -92,7 +92,7 @@ class Scheduler:
             attempts = list(self._next_attempts())
             self._run_state.commit()
             for attempt in attempts:
-                self._pool.submit(attempt, lambda *finished: self._inbox.put(_Finished(*finished)))
+                self._pool.submit(attempt, self._deliver)
             if not (self._planning or self._running or (self._delayed and not self._stop)):
                 break
             for message in self._messages(wait=self._wait_limit()):
@@ -203,7 +203,14 @@ class Scheduler:
         checked = self._run_state.tasks.get(task.checks or "")
         sources = self._run_state.graph.ancestors(task.id) if task.tool == "write_file" and not task.item else ()
         upstream = [one for one in self._run_state.tasks.values() if one.id in sources] if sources else []
-        return Attempt(attempt_id, task, needs, items, is_last, checked, upstream)
+        return Attempt(attempt_id, task, needs, items, is_last, checked, upstream, self._give_up)
+
+    def _deliver(self, attempt: Attempt, outcome: Outcome) -> None:
+        self._inbox.put(_Finished(attempt, outcome))
+
+    def _give_up(self, attempt: Attempt, outcome: Outcome) -> None:
+        self._pool.replace_stuck_thread()
+        self._deliver(attempt, outcome)
 
     def _finish(self, attempt: Attempt, outcome: Outcome) -> None:
         if (lane := self._running.pop(attempt.id, None)) is None:

@@ -1,6 +1,6 @@
 """What passes between the scheduler and a tool: an `Attempt` goes in, and an `Outcome` comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,8 @@ class Attempt:
     """For a check, the task that it checks."""
     upstream: Sequence[TaskState] = ()
     """For a task that writes a file: every task that its needs came from, and those needs."""
+    give_up: Callable[["Attempt", "Outcome"], None] = lambda attempt, outcome: None
+    """Ends an attempt whose worker is stuck, from any thread. What that worker gives later is dropped."""
 
 
 @dataclass

@@ -240,6 +240,8 @@ class RunHead(RunSummary):
     notes: list[str] = Field(default_factory=list)
     answer_schema: dict[str, Any] | None = None
     definitions: list[str] = Field(default_factory=list)
+    reuses: list[str] = Field(default_factory=list)
+    """The runs whose scripts' results it takes, where nothing that such a script reads has changed."""
     may_use_model: bool = True
     """False for a rerun, unless the user asked for the steps that need a model."""
     changes: list[str] = Field(default_factory=list)

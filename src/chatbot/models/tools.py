@@ -1,5 +1,6 @@
 """The built-in tools. Planning, scheduling and display all read this table, so a new tool needs only a row here."""
 
+import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -152,6 +153,7 @@ RESERVED = TOOLS.keys() - {"label", "sql"}
 """The names that a user's tool cannot have. It replaces a built-in tool that is newer than the first release."""
 
 
+@functools.cache
 def spec_of(name: str) -> ToolSpec:
     return TOOLS.get(name) or ToolSpec(name)
 

@@ -9,6 +9,9 @@ import pytest
 
 from tests.support.processes import PATIENCE, start
 
+# It can resolve no name, so nothing that it does leaves the machine.
+BROWSER_ARGUMENTS = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
 
 class Workbench:
     def __init__(self, *options):
@@ -59,10 +62,8 @@ def browser():
 
     if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
-    # It can resolve no name, so nothing that it does leaves the machine.
-    arguments = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=arguments)
+        yield playwright.chromium.launch(executable_path=program, args=BROWSER_ARGUMENTS)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import json
 import re
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
@@ -34,8 +35,13 @@ def tool_of(function: Callable[..., Any]) -> CustomTool:
             f"The parameters of {name} must have types that JSON can hold: {str(error).splitlines()[0]}"
         ) from error
 
+    has_validators = "'type': 'function-" in repr(arguments.__pydantic_core_schema__)
+
     def validated(given: Any) -> BaseModel:
         """Runs the user's validators once, and bends no value to its type, as "3" to 3."""
+        if not has_validators:
+            with suppress(ValidationError):  # This is many times faster than the schema, and nearly always enough.
+                return arguments.model_validate_json(json.dumps(given), strict=True)
         if (problem := schemas.schema_error(given, schema)) is None:
             return arguments.model_validate(given)
         try:  # A validator may accept more than the schema shows.

@@ -12,8 +12,9 @@ from chatbot.common.text import one_line
 from chatbot.llm import previews, prompts
 from chatbot.llm.base import Request, Schema
 from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.state import Clues
 from chatbot.tools.base import RunContext, request_key
-from chatbot.tools.deadline import within
+from chatbot.tools.custom.watchdog import Watchdog
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class CustomToolRunner:
     def __init__(self, tool: CustomTool, context: RunContext) -> None:
         self._tool = tool
         self._context = context
+        self._watchdog = Watchdog(context.settings.timeout, context.cancel)
 
     def run(self, attempt: Attempt) -> Outcome:
         tool, given = self._tool, self._given(attempt)
@@ -65,7 +67,8 @@ class CustomToolRunner:
             if not tool.checks_arguments and (problem := schemas.schema_error(arguments, tool.parameters)):
                 raise bad_arguments(tool.name, problem)
             self._context.tell(attempt, f"calling {tool.name} with {json.dumps(arguments, ensure_ascii=False)}")
-            result = within(self._context.settings.timeout, tool.name, lambda: tool.call(arguments))
+            with self._watchdog.watching(lambda: attempt.give_up(attempt, self._timed_out())):
+                result = tool.call(arguments)
         except TaskError as error:
             # A call that timed out may still be at work, and a second would do that work twice.
             if error.label == "Timeout" or (is_users_own and error.kind == "repairable"):
@@ -78,6 +81,11 @@ class CustomToolRunner:
             system.write_atomically(path := workspace.task_folder(attempt.task) / name, content)
             outcome.files[name] = workspace.relative(path)
         return outcome
+
+    def _timed_out(self) -> Outcome:
+        name, limit = self._tool.name, self._context.settings.timeout
+        error = TaskError("permanent", "Timeout", f"{name} took longer than {limit:g} s.")
+        return Outcome(error=error, clues=Clues(tool=name, signature=error.label))
 
     def _given(self, attempt: Attempt) -> dict[str, Any] | None:
         """The arguments, if the task's input leaves no doubt about them."""

@@ -109,7 +109,8 @@ class Learner:
     def _write(self, write: _Write) -> None:
         if self._home:
             self._writes.put(write)
-            self._wake.set()
+            if not self._wake.is_set():
+                self._wake.set()
 
     def _keep_writing(self) -> None:
         assert self._home and self._reader
