@@ -1,5 +1,7 @@
 """Converts a SmolLM or Granite snapshot (bfloat16 safetensors) to GGUF, the format that llama.cpp reads."""
 
+import ctypes
+import functools
 import json
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,7 +18,7 @@ from chatbot.common.system import usable_cores
 
 _Type = gguf.GGMLQuantizationType
 _MOST_WAITING = 8  # Tensors that have arrived and are not yet converted, each of which takes memory.
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 512
 # SmolLM3's own template opens with today's date, so that no cached prompt would last past midnight.
 _SMOLLM3_TEMPLATE = (
     "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' }}"
@@ -89,8 +91,23 @@ def _quantize(bfloat16: NDArray[np.uint16], kind: _Type) -> NDArray[Any]:
     parts = []
     for rows in np.array_split(bfloat16, len(bfloat16) // _ROWS_AT_ONCE or 1):
         # bfloat16 is the top half of a float32.
-        parts.append(gguf.quants.quantize(np.left_shift(rows, 16, dtype=np.uint32).view(np.float32), kind))
+        values = np.left_shift(rows, 16, dtype=np.uint32, order="C").view(np.float32)
+        if kind == _Type.F32 or (quantize := _ggml_quantize()) is None:
+            parts.append(gguf.quants.quantize(values, kind))
+        else:
+            parts.append(part := np.empty(gguf.quant_shape_to_byte_shape(values.shape, kind), np.uint8))
+            quantize(kind, values.ctypes.data, part.ctypes.data, 0, *values.shape, None)
     return np.concatenate(parts)
+
+
+@functools.cache
+def _ggml_quantize() -> Any:
+    """llama.cpp's own quantizer, if the wheel exports it. Unlike gguf's, it leaves Python free to download."""
+    from xllamacpp import xllamacpp
+
+    if function := getattr(ctypes.CDLL(xllamacpp.__file__), "ggml_quantize_chunk", None):
+        function.argtypes = [ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * 3, ctypes.c_void_p]
+    return function
 
 
 def _tensors(shard: Iterator[bytes]) -> Iterator[tuple[str, NDArray[np.uint16]]]:
