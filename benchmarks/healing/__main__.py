@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.healing FOLDER [--arms ARM ...] [--kinds KIND ...]
 
-FOLDER keeps the results and the lessons; run the same command again to continue.
+FOLDER keeps the results; run the same command again to continue.
 """
 
 import argparse
@@ -16,12 +16,11 @@ from benchmarks.model import Journal, cache_without_packages, open_real_model
 from chatbot import Chatbot
 
 TIMEOUT = 6
-# Each arm's set of scripts, its way of healing, and its settings. The arms share a home, and so their lessons.
+# Each arm's set of scripts, its way of healing, and its settings.
 ARMS = {
     "plain": ("first", healed_by_plain_loop, {"retries": 0, "install": "off", "learn": "off"}),
     "ask": ("first", healed_by_ask, {}),
-    "second-without-lessons": ("second", healed_by_ask, {"learn": "off"}),
-    "second-with-lessons": ("second", healed_by_ask, {}),
+    "second": ("second", healed_by_ask, {}),
 }
 
 

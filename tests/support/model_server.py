@@ -15,7 +15,7 @@ from chatbot.llm.base import Request
 from chatbot.llm.choose import open_model
 from tests.support.http import Response, Server
 
-KINDS = ("sql", "plan", "code", "think", "resolve_input", "lesson", "arguments", "structured", "answer")
+KINDS = ("sql", "plan", "code", "think", "resolve_input", "arguments", "structured", "answer")
 KINDS += ("label", "label_design", "pictures")
 
 

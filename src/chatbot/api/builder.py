@@ -37,7 +37,6 @@ from chatbot.models.user import User
 from chatbot.tools.base import RunContext
 from chatbot.tools.custom.tool import CustomTool
 from chatbot.tools.http import Browser, WebPolicy
-from chatbot.tools.lessons import summarize
 from chatbot.tools.lessons.learner import Learner
 from chatbot.tools.ray.connection import ClusterConnection
 from chatbot.tools.registry import ToolRegistry
@@ -141,8 +140,6 @@ class RunBuilder:
                 settings.replans,
                 user.approve_plan if user and settings.approve else None,
             )
-        if learner.has_fixes_to_summarize:
-            summarize.start(settings)
 
     def _seconds_left(self, used: float) -> float | None:
         """Raises BudgetReached if there are none."""

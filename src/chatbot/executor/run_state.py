@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
 _FROM_OUTCOME = (
     *("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote"),
-    *("trail", "digest", "reused"),
+    *("trail", "digest", "reused", "conversions"),
 )
 
 
@@ -332,7 +332,6 @@ def note_failure(task: TaskState, outcome: Outcome, error: TaskError) -> None:
         message=task.error,
         detail=error.detail,
         code=outcome.code,
-        suggestions=outcome.suggestions,
         clues=outcome.clues,
     )
     task.error_history.append(failure)

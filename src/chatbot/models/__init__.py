@@ -44,7 +44,7 @@ class Plan(BaseModel):
 
 
 class Suggestion(BaseModel):
-    """A lesson that worked after a similar failure."""
+    """A lesson that was shown after a failure. Only runs that earlier releases stored have any."""
 
     lesson_id: int
     advice: str
@@ -239,7 +239,7 @@ class Preview(BaseModel):
 
 
 class Lesson(BaseModel):
-    """What worked after a kind of failure. `context` is the failing line without its names and text, or a site."""
+    """What worked after a kind of failure, or what a column needed. `context` is the site or the file, if any."""
 
     id: int
     tool: str

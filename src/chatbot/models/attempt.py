@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.common.errors import Deferred, Halt, TaskError
-from chatbot.models import Step, Strategy, Suggestion
-from chatbot.models.state import Clues, Remedy, TaskState
+from chatbot.models import Step, Strategy
+from chatbot.models.state import Clues, Conversion, Remedy, TaskState
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Outcome:
     trail: list[str] = field(default_factory=list)
     digest: str | None = None
     reused: bool = False
+    conversions: list[Conversion] = field(default_factory=list)
     step: Step | None = None
     """The cell that ran. If the task continues, `kept` is the part of the cell that joins its script."""
     kept: str | None = None
@@ -60,5 +61,4 @@ class Outcome:
 
     # If it failed, what is known for the next.
     clues: Clues = field(default_factory=Clues)
-    suggestions: list[Suggestion] = field(default_factory=list)
     remedy: Remedy | None = None

@@ -36,7 +36,7 @@ class Clues(BaseModel):
     signature: str = ""
     """The error, without the particulars that vary."""
     context: str = ""
-    """The failing line with its names and strings masked, or the website's host."""
+    """The website's host, if any."""
     line: int | None = None
     fingerprint: str = ""
     """The same only for the same goal, code and error, on inputs of the same schema."""
@@ -53,6 +53,24 @@ class Remedy(BaseModel):
     code: str
     change: str
     lessons: list[int] = Field(default_factory=list)
+
+
+class Conversion(BaseModel):
+    """Code that a column of a user's table needed. `table` is a hash of its columns, and `code` calls it `df`."""
+
+    table: str
+    file: str
+    column: str
+    read_as: str
+    code: str
+    gives: Literal["number", "date", "text"]
+    is_sql: bool = False
+    is_undone: bool = False
+    """Whether a repair or an edit took it out of a script, rather than put it in."""
+
+    @property
+    def key(self) -> str:
+        return f"column {self.table} {self.column}"
 
 
 class FailureState(Failure):
@@ -140,6 +158,8 @@ class TaskState(TaskRun):
     """The name by which its script knows a need, where that is not the need's id."""
     digest: str | None = None
     """A hash of its script and of all that the script could read, if running it again would give the same."""
+    conversions: list[Conversion] = Field(default_factory=list)
+    """What its repair, its edit or its looks at the data showed of the user's tables."""
     is_taken_over: bool = False
     """Whether the main model does it, because a check disagreed with the cheap model's result."""
 

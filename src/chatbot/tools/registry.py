@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import cast
 
 from chatbot.common import system
-from chatbot.common.errors import Deferred, Halt, ModelError, StoreError, TaskError
+from chatbot.common.errors import Deferred, Halt, StoreError, TaskError
 from chatbot.common.tabular import tables_in
 from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
@@ -44,10 +44,6 @@ class ToolRegistry:
             return outcome
         if attempt.task.needs_repair and outcome.strategy == "retry":
             outcome.strategy = "model"
-        if attempt.task.own_failures and outcome.strategy == "retry":
-            outcome.advised = [
-                one.lesson_id for one in attempt.task.own_failures[-1].suggestions if one.strategy == "retry"
-            ]
         if (
             isinstance(error := outcome.error, TaskError)
             and error.kind == "repairable"
@@ -55,14 +51,14 @@ class ToolRegistry:
         ):
             outcome.error, outcome.remedy = TaskError("permanent", error.label, str(error), detail=error.detail), None
         if isinstance(outcome.error, TaskError):
-            self._consult_lessons(attempt.task, outcome, outcome.error)
+            self._add_clues(attempt.task, outcome, outcome.error)
         return outcome
 
     def _is_fixed(self, task: TaskState) -> bool:
         """Whether a task's script may not be repaired. A rerun must work its results out as they were before."""
         return bool(self._context.head.rerun_of) and task.final_code is not None
 
-    def _consult_lessons(self, task: TaskState, outcome: Outcome, error: TaskError) -> None:
+    def _add_clues(self, task: TaskState, outcome: Outcome, error: TaskError) -> None:
         clues = outcome.clues
         clues.tool = task.tool
         if not clues.signature:
@@ -70,8 +66,6 @@ class ToolRegistry:
             status = re.search(r" answered (\d{3})\b", str(error))
             clues.signature = f"{error.label} {status[1]}" if status else error.label
             clues.context = site_of(task)
-        if not isinstance(error, ModelError):
-            outcome.suggestions = self._context.learner.suggestions(error.label, clues)
 
     def _run(self, attempt: Attempt) -> Outcome:
         try:

@@ -48,10 +48,7 @@ def test_other_tools_the_planner_and_a_later_retry_are_logged_once_each(site, mo
         ("planner", "model", "success"),
         ("scrape", "retry", "success"),
     }
-    assert (bot.corrections().stats.total, [lesson.advice for lesson in bot.lessons()]) == (
-        2,
-        ["Try again after a pause."],
-    )
+    assert bot.corrections().stats.total == 2
 
 
 def test_a_log_that_cannot_be_written_fails_no_run_and_is_not_overwritten(home, run_code):
@@ -62,7 +59,8 @@ def test_a_log_that_cannot_be_written_fails_no_run_and_is_not_overwritten(home, 
     assert "is damaged" in ask("corrections").stderr
 
 
-def test_pruning_a_run_takes_its_corrections_and_leaves_the_lessons(bot):
-    bot.run({"tasks": [script("a", "math.pi")]})
+def test_pruning_a_run_takes_its_corrections_and_leaves_the_lessons(bot, model):
+    model.on("code", "```python\nresult = 1\n```")
+    bot.run({"tasks": [script("a", "1 / 0")]})
     bot.prune(0)
     assert (bot.corrections().events, bot.corrections().stats.executions, len(bot.lessons())) == ([], 0, 1)

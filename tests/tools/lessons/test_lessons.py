@@ -1,17 +1,13 @@
 import json
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from chatbot import Chatbot, UsageError
-from chatbot.tools.lessons import store
-from chatbot.tools.lessons.drafts import LessonDraft
-from chatbot.tools.lessons.masking import signature_of
-from chatbot.tools.lessons.schema import open_database
+from chatbot.tools.lessons.signatures import signature_of
 from tests.support.http import Response, html
 from tests.support.model_server import fenced, in_turn, plan, script, task
-from tests.support.processes import ask, ask_json, wait_until
+from tests.support.processes import ask, ask_json
 
 BROKEN, MENDED = "count = 7\nresult = 'Room ' + count", "count = 7\nresult = 'Room ' + str(count)"
 ALIKE = "age = 9\nresult = 'Age ' + age"
@@ -27,8 +23,7 @@ def learned(run_code, model):
 
 def test_a_failure_and_its_fix_become_a_lesson(learned, bot):
     (lesson,) = bot.lessons()
-    assert (lesson.tool, lesson.error_type, lesson.context) == ("python", "TypeError", "result = '…' + a")
-    assert lesson.advice == "Change code like `result = '…' + a` to `result = '…' + str(a)`."
+    assert (lesson.tool, lesson.error_type) == ("python", "TypeError") and "the very same script" in lesson.advice
 
 
 def test_the_same_script_is_fixed_with_no_model_call(learned, run_code, model, bot):
@@ -48,30 +43,21 @@ def test_a_proven_fix_is_not_applied_to_another_schema_or_goal(run_tasks, model)
     assert [calls("a,b"), calls("a,b"), calls("a,c"), calls("a,b", "Something else")] == [1, 0, 1, 1]
 
 
-def test_a_like_failure_gets_the_lesson_as_a_suggestion_and_they_merge(learned, model, bot):
-    model.on("code", fenced("age = 9\nresult = 'Age ' + str(age)"), when="str(a)")
-    Path("s.py").write_text(ALIKE)
-    done = ask("run", "s.py")
-    assert done.stdout == "Age 9\n" and "Worked before (60% confidence): Change code like" in done.stderr
-    assert [(lesson.successes, lesson.confidence) for lesson in bot.lessons()] == [(2, 0.7)]
+def test_repairs_of_like_failures_are_one_lesson_and_each_is_kept(learned, run_code, model, bot):
+    model.on("code", fenced("age = 9\nresult = 'Age ' + str(age)"), when="Age")
+    assert run_code(ALIKE, retries=1).result == "Age 9" and [lesson.successes for lesson in bot.lessons()] == [2]
+    assert [run_code(code, retries=1).result for code in (BROKEN, ALIKE)] == ["Room 7", "Age 9"]
+    assert len(model.asked) == 1
 
 
-def test_an_unlike_failure_gets_none(learned, run_code):
-    assert run_code("len(3)").error_history[0].suggestions == []
+def test_a_stored_repair_that_stops_working_is_not_used_again(run_code, model, bot):
+    def strategies(text):
+        Path("n.txt").write_text(text)
+        return [one.strategy for one in run_code("open('n.txt').read() + 1", files=["n.txt"], retries=1).error_history]
 
-
-def test_a_lesson_that_stops_working_retires(learned, run_code, model, bot):
-    model.on("code", fenced(ALIKE))
-    offered = [len(run_code(ALIKE, retries=1).error_history[0].suggestions) for _ in range(4)]
-    assert offered == [1, 1, 1, 0]
-    assert [(lesson.retired, lesson.failures) for lesson in bot.lessons()] == [(True, 3)]
-
-
-def test_only_near_duplicates_merge(home):
-    advice = ["Use `a.b(c, d, e)` and then f.", "Use `a.b(c, d, e)` and then g.", "Convert it first."]
-    with closing(open_database(home)) as database, database.writing() as db:
-        ids = [store.add(db, LessonDraft("python", "E", "E: x", "", text, "model")) for text in advice]
-    assert ids == [1, 1, 2]
+    model.on("code", fenced("int(open('n.txt').read()) + 1"))
+    assert [strategies(text)[0] for text in ("1", "2", "x", "x")] == ["model", "lesson", "lesson", "model"]
+    assert bot.lessons()[0].failures == 1
 
 
 @pytest.mark.parametrize(
@@ -104,14 +90,6 @@ def test_signatures(message, signature):
     assert signature_of(message) == signature
 
 
-def test_where_no_rule_can_word_a_lesson_the_model_does_so_after_the_run(run_code, model, bot):
-    model.on("code", fenced(f"a = 1\nb = 2\nc = a + b\nd = {PLANTED!r}\nresult = c"))
-    model.on("lesson", "Add the parts one by one.\nMore words.")
-    assert run_code("result = 1 / 0", retries=1).result == 3
-    wait_until(lambda: bot.lessons()[0].advice == "Add the parts one by one.")
-    assert "BANANA" not in model.calls("lesson")[0].text and bot.show().usage.calls == 1
-
-
 def test_a_lesson_about_a_site_reaches_the_planner_until_the_site_works(site, model, bot, run_tasks):
     site.pages |= {"/closed": Response(403), "/open": html("<p>Open</p>")}
     model.on("plan", in_turn(plan(task("a", "scrape", f"{site.url}/closed")), plan(script("a", "1"))))
@@ -130,7 +108,7 @@ def test_a_lesson_about_a_site_reaches_the_planner_until_the_site_works(site, mo
 
 
 def test_lessons_are_listed_and_forgotten(learned, run_code, model, bot):
-    assert "str(a)" in ask("lessons").stdout
+    assert "TypeError" in ask("lessons").stdout
     (lesson,) = ask_json("lessons")
     with pytest.raises(UsageError, match="no lesson 99"):
         bot.forget([lesson["id"], 99])

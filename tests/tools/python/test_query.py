@@ -12,7 +12,7 @@ from chatbot import Chatbot
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Column
 from chatbot.llm import prompts
-from chatbot.tools.python.query.catalog import Catalog, holds_numbers
+from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script
 from chatbot.tools.sandbox.child.queries import run_query
@@ -69,7 +69,7 @@ def test_a_query_gets_its_joins_spellings_and_casts(catalog, query, right):
     ("values", "is_numeric"), [(["1st", "2nd", "DNF"], True), (["5 km", "12 km[a]"], True), (["5 km", "800 m"], False)]
 )
 def test_text_counts_as_a_number_only_in_one_unit(values, is_numeric):
-    assert holds_numbers(Column("c", "text", dict.fromkeys(values, 1))) is is_numeric
+    assert Catalog.of({}, {}).holds_numbers(Column("c", "text", dict.fromkeys(values, 1))) is is_numeric
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,14 @@ from typing import TypeVar
 from chatbot.common.addresses import hosts_of
 from chatbot.common.redaction import redact
 from chatbot.common.text import find_urls, one_line
+from chatbot.data.readers.base import Table
 from chatbot.events import Listener, Notice
-from chatbot.models import Correction, Lesson, Suggestion
-from chatbot.models.state import Clues, TaskState
+from chatbot.models import Correction, Lesson
+from chatbot.models.state import Clues, Conversion, TaskState
 from chatbot.tools.lessons import corrections, store
 from chatbot.tools.lessons.drafts import drafts_of, package_key
 from chatbot.tools.lessons.schema import open_database
+from chatbot.tools.lessons.tables import key_of
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -39,17 +41,14 @@ class Learner:
         self._wake, self._closing = threading.Event(), threading.Event()
         self._writer = threading.Thread(target=self._keep_writing, name="learner", daemon=True)
         self._has_complained = False
-        self.has_fixes_to_summarize = False
-        """Whether this run left a fix for the model to summarize."""
         if home:
             self._writer.start()
 
-    def suggestions(self, error_type: str, clues: Clues) -> list[Suggestion]:
-        found = self._read(lambda known: known.matching(error_type, clues)) or []
-        return [
-            Suggestion(lesson_id=one.id, advice=one.advice, strategy=one.strategy, confidence=one.confidence)
-            for one in found
-        ]
+    def about(self, table: Table) -> list[tuple[Lesson, Conversion]]:
+        """The conversions that a table with these columns needed, where the column is read as it was then."""
+        kinds = {column.name: column.kind for column in table.columns}
+        found = self._read(lambda known: known.conversions(key_of(table))) or []
+        return [(lesson, one) for lesson, one in found if kinds.get(one.column) == one.read_as]
 
     def proven_code(self, clues: Clues) -> tuple[Lesson, str] | None:
         return self._read(lambda known: known.proven(clues.fingerprint))
@@ -96,15 +95,15 @@ class Learner:
             return
         for step, event in corrections.corrections_of(self._run_id, task):
             corrections.record(db, step, event)
-        credited = _score_advice(db, task, since=max(known - 1, 0))
+        _score_advice(db, task, since=max(known - 1, 0))
         if task.status != "succeeded":
             return
         if task.spec.reads_web and not task.error_history:
             store.doubt_warnings(db, task.tool, site_of(task))
-        for failure, draft in drafts_of(task):
-            if failure is None or failure.strategy != "lesson":
-                credited.add(store.add(db, draft, credited))
-                self.has_fixes_to_summarize |= draft.unworded is not None
+        for conversion in (one for one in task.conversions if one.is_undone):
+            store.undo(db, conversion)
+        for draft in drafts_of(task):
+            store.add(db, draft)
 
     def _write(self, write: _Write) -> None:
         if self._home:
@@ -147,19 +146,10 @@ def site_of(task: TaskState) -> str:
     return "".join(hosts_of(find_urls(task.input)[:1])) if task.tool == "scrape" else ""
 
 
-def _score_advice(db: sqlite3.Connection, task: TaskState, since: int) -> set[int]:
-    """Scores the lessons that a task followed: up if it succeeded, down if the error returned.
-
-    Returns those scored up.
-    """
-    credited = set()
-    for failure in task.error_history[since:]:
-        status = corrections.status_of(task, failure)
-        has_worked = status != "failed" and task.status == "succeeded"
-        if failure.strategy == "lesson" and status != "success":
+def _score_advice(db: sqlite3.Connection, task: TaskState, since: int) -> None:
+    """Scores the stored repairs that a task used. One that did not work is not used again."""
+    for failure in (failure for failure in task.error_history[since:] if failure.strategy == "lesson"):
+        if not (has_worked := corrections.status_of(task, failure) == "success"):
             store.disprove(db, failure.clues.fingerprint)
-            status, has_worked = "failed", False
-        for lesson_id in failure.clues.advised if has_worked or status == "failed" else []:
+        for lesson_id in failure.clues.advised:
             store.score(db, lesson_id, worked=has_worked)
-            credited |= {lesson_id} if has_worked else set()
-    return credited

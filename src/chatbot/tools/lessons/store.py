@@ -1,7 +1,7 @@
-"""The stored lessons: finding those that match a failure, merging new ones in, and keeping score."""
+"""The stored lessons: finding them, merging new ones in, and keeping score."""
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -9,17 +9,12 @@ from typing import Any
 from chatbot.checkpoint.database import Database
 from chatbot.common.errors import UsageError
 from chatbot.models import Lesson
-from chatbot.models.state import Clues
+from chatbot.models.state import Conversion
 from chatbot.tools.lessons.drafts import LessonDraft
-from chatbot.tools.lessons.masking import similarity
 
-_DUPLICATE = 0.8
-_MATCH = 0.7
-_CONTEXT_WEIGHT = 0.35
 _FIRST_CONFIDENCE = 0.6
 _STEP = 0.25  # Each outcome moves the confidence this much of the way to 1 or 0, so old ones fade.
 _RETIRE_BELOW = 0.3
-_CANDIDATES = 100  # Look-ups weigh only the latest, so that their time does not grow with the store.
 _MOST_FOUND = 3
 _COLUMNS = ", ".join(Lesson.model_fields)
 
@@ -32,13 +27,15 @@ class Lessons:
         with self._database.reading() as db:
             return _select(db, "1 ORDER BY retired, confidence DESC, last_seen DESC")
 
-    def matching(self, error_type: str, clues: Clues) -> list[Lesson]:
-        """The lessons for a failure, ranked by the similarity of the failures and by how well each has worked."""
+    def conversions(self, table: str) -> list[tuple[Lesson, Conversion]]:
+        """What is known of the columns of the tables with this key."""
         with self._database.reading() as db:
-            candidates = _candidates(db, clues.tool, error_type, clues.signature)
-        scored = [(_likeness(lesson, clues), lesson) for lesson in candidates if not lesson.retired]
-        scored.sort(key=lambda pair: -(pair[0] ** 2) * pair[1].confidence)
-        return [lesson for likeness, lesson in scored if likeness >= _MATCH][:_MOST_FOUND]
+            rows = db.execute("SELECT lesson_id, fix FROM proven WHERE key GLOB ?", (f"column {table} *",)).fetchall()
+            return [
+                (lesson, Conversion.model_validate_json(fix))
+                for lesson_id, fix in rows
+                for lesson in _select(db, "id = ?", lesson_id)
+            ]
 
     def proven(self, key: str) -> tuple[Lesson, str] | None:
         """The stored fix for exactly this script and error, if any."""
@@ -54,16 +51,6 @@ class Lessons:
         with self._database.reading() as db:
             return _select(db, f"{where} ORDER BY {order} LIMIT {_MOST_FOUND}", question.lower())
 
-    def unworded(self) -> list[tuple[int, str]]:
-        with self._database.reading() as db:
-            query = f"SELECT id, unworded FROM lessons WHERE unworded IS NOT NULL ORDER BY id DESC LIMIT {_MOST_FOUND}"
-            return db.execute(query).fetchall()
-
-    def word(self, lesson_id: int, advice: str | None) -> None:
-        with self._database.writing() as db:
-            query = "UPDATE lessons SET advice = coalesce(?, advice), unworded = NULL WHERE id = ?"
-            db.execute(query, (advice, lesson_id))
-
     def forget(self, ids: Iterable[int] | None) -> list[Lesson]:
         """Deletes these lessons, or with None all of them."""
         with self._database.writing() as db:
@@ -75,14 +62,13 @@ class Lessons:
             return [known[lesson_id] for lesson_id in chosen]
 
 
-def add(db: sqlite3.Connection, draft: LessonDraft, credited: Collection[int] = ()) -> int:
-    """Stores a lesson. One that is nearly a duplicate counts as a success of the old, unless that is `credited`."""
-    candidates = _candidates(db, draft.tool, draft.error_type, draft.signature)
-    likeness, twin = max(((_sameness(c, draft), c) for c in candidates), key=lambda pair: pair[0], default=(0, None))
-    if twin and likeness >= _DUPLICATE:
-        lesson_id = twin.id
-        if lesson_id not in credited:
-            score(db, lesson_id, worked=True)
+def add(db: sqlite3.Connection, draft: LessonDraft) -> None:
+    """Stores a lesson. One that is known already counts as a success of the old."""
+    if draft.error_type == "Column" and draft.proven:  # A column has one lesson: its latest.
+        db.execute("DELETE FROM lessons WHERE id IN (SELECT lesson_id FROM proven WHERE key = ?)", draft.proven[:1])
+    same = "tool = ? AND signature = ? AND context = ? AND advice = ? AND error_type != 'Column'"
+    if known := _select(db, same, draft.tool, draft.signature, draft.context, draft.advice):
+        score(db, lesson_id := known[0].id, worked=True)
     else:
         row = asdict(draft) | {"confidence": _FIRST_CONFIDENCE, "successes": 1, "failures": 0, "retired": False}
         row = {name: value for name, value in row.items() if name != "proven"} | {"last_seen": _now()}
@@ -90,7 +76,12 @@ def add(db: sqlite3.Connection, draft: LessonDraft, credited: Collection[int] = 
         lesson_id = db.execute(query, list(row.values())).lastrowid or 0
     if draft.proven:
         db.execute("INSERT OR REPLACE INTO proven VALUES (?, ?, ?)", (draft.proven[0], lesson_id, draft.proven[1]))
-    return lesson_id
+
+
+def undo(db: sqlite3.Connection, conversion: Conversion) -> None:
+    """Deletes the lesson of a conversion that had to be taken out of a script."""
+    query = "DELETE FROM lessons WHERE id IN (SELECT lesson_id FROM proven WHERE key = ? AND json_extract(fix, ?) = ?)"
+    db.execute(query, (conversion.key, "$.code", conversion.code))
 
 
 def score(db: sqlite3.Connection, lesson_id: int, *, worked: bool) -> None:
@@ -111,27 +102,6 @@ def doubt_warnings(db: sqlite3.Connection, tool: str, site: str) -> None:
     query = "SELECT id FROM lessons WHERE strategy = 'replan' AND context = ? AND tool = ? AND NOT retired"
     for (lesson_id,) in db.execute(query, (site, tool)).fetchall():
         score(db, lesson_id, worked=False)
-
-
-def _candidates(db: sqlite3.Connection, tool: str, error_type: str, signature: str) -> list[Lesson]:
-    latest = f"ORDER BY last_seen DESC LIMIT {_CANDIDATES}"
-    found = _select(db, f"tool = ? AND signature = ? {latest}", tool, signature)
-    found += _select(db, f"tool = ? AND error_type = ? {latest}", tool, error_type)
-    return list({lesson.id: lesson for lesson in found}.values())
-
-
-def _likeness(lesson: Lesson, clues: Clues) -> float:
-    if lesson.tool != "python" and lesson.context != clues.context:
-        return 0.0  # One site says nothing about another.
-    signature, context = similarity(lesson.signature, clues.signature), similarity(lesson.context, clues.context)
-    return max(signature * (1 - _CONTEXT_WEIGHT) + context * _CONTEXT_WEIGHT, _MATCH if signature == 1 else 0)
-
-
-def _sameness(lesson: Lesson, draft: LessonDraft) -> float:
-    is_exact = draft.tool != "python" or draft.strategy == "install"
-    if is_exact and (lesson.context, lesson.advice) != (draft.context, draft.advice):
-        return 0.0
-    return min(similarity(lesson.signature, draft.signature), similarity(lesson.advice, draft.advice))
 
 
 def _select(db: sqlite3.Connection, where: str, *values: Any) -> list[Lesson]:

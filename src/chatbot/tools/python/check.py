@@ -12,13 +12,17 @@ from typing import Any
 from chatbot.common.errors import TaskError
 from chatbot.common.passages import mentions
 from chatbot.common.schemas import alike, blank_fields, fitted, schema_error, takes_one_value
-from chatbot.common.source import ONE_VALUE, parse
+from chatbot.common.source import ONE_VALUE, method_of, parse
 from chatbot.data import profile
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
+from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
 from chatbot.models.state import TaskState, is_all_none
 from chatbot.tools.base import RunContext
+from chatbot.tools.lessons.conversions import conversions_in
+from chatbot.tools.lessons.tables import BY_RULE
+from chatbot.tools.python.query.catalog import offered_name
 from chatbot.tools.sandbox.script import Execution
 
 Doubt = tuple[str, str]
@@ -46,6 +50,7 @@ def check(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
         *((label, text) for label, text in findings if label != "EmptyFilter" or text not in seen),
         *_of_the_value(outcome, execution, context.schema_for(task)),
         *_of_the_data(context, task, outcome, execution, tables),
+        *_of_earlier_questions(context, outcome.code or "", tables),
     ]
     if "ChainedAssignmentError" in execution.exit.stderr:
         doubts.append(
@@ -119,6 +124,19 @@ def _of_the_data(
     rows = len(outcome.result) if isinstance(outcome.result, list | dict) and not outcome.files else 0
     if rows >= _FEWEST_ROWS_LISTED and any(table.rows == rows for table in tables):
         yield _ONLY_FOR_THE_MODEL, f"the result has {rows:,} rows, one for each row of the table, and no total"
+
+
+def _of_earlier_questions(context: RunContext, code: str, tables: list[Table]) -> Iterator[Doubt]:
+    """Columns that are used as they are, though they once needed converting. A large model was told, and has judged."""
+    prompt = prompts.load("lesson")
+    for table in tables if context.llm.profile.needs_examples else ():
+        for _, one in context.learner.about(table):
+            name = offered_name(one, table)
+            is_used = re.search(rf"(?<!\w){re.escape(one.column)}(?!\w)", method_of(code))
+            is_unified = one.gives == "text" and f"{BY_RULE}{one.column!r}" in code
+            if is_used and not is_unified and not conversions_in(code, [one.column]):
+                offer = prompt.part("offered", name=name) if name else ""
+                yield "Unconverted", prompt.part("unconverted", column=one.column, code=one.code) + offer
 
 
 def _is_hard_coded(code: str) -> bool:

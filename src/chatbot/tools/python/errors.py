@@ -13,7 +13,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Reading
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import Clues
-from chatbot.tools.lessons.masking import masked_line, signature_of
+from chatbot.tools.lessons.signatures import signature_of
 from chatbot.tools.sandbox.allowlist import WELL_KNOWN
 from chatbot.tools.sandbox.report import Crash
 from chatbot.tools.sandbox.script import Execution
@@ -98,7 +98,6 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
     circumstances = json.dumps([attempt.task.input, code, signature, needs, schemas], sort_keys=True)
     return Clues(
         signature=signature,
-        context=masked_line("".join(code.splitlines()[number - 1 : number]))[:200] if number else "",
         line=number,
         fingerprint=hashlib.sha256(circumstances.encode()).hexdigest(),
     )

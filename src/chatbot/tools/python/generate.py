@@ -55,9 +55,14 @@ class CodeGenerator:
         data = describe_data(
             task.input or task.final_code or "", needs, file_set, model.room // 2, task.item, model.needs_examples
         )
-        if model.needs_examples and (catalog := catalog_for(attempt, data)):
+        if model.needs_examples and (catalog := catalog_for(context, attempt, data)):
             code = write_for_tables(context, attempt, catalog, repair)
             return Written(code, "\n".join([*data.facts, task.input]))
+        data.facts += [
+            prompts.load("lesson").part("evidence", source=source, column=one.column, advice=lesson.advice)
+            for source, table in data.described.items()
+            for lesson, one in context.learner.about(table)
+        ]
         shown = pictures.Shown()
         if not task.item:
             names = pictures.sources_of(needs, file_set) if needs else list(file_set.given)

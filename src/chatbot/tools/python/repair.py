@@ -22,7 +22,6 @@ from chatbot.tools.sandbox.report import Crash, Report
 _READERS = re.compile(r"(\w+\.)?read_(csv|table|excel)")
 _LONGEST_ERROR = 1500
 _LONGEST_ADVICE = 400
-_FOR_CODE = ("rule", "model", "afresh")
 _NOTE = "# Fix: "
 _NEAREST = re.compile(r"(There is no column '([^']+)'); the nearest: '([^']+)'.*")
 
@@ -113,15 +112,13 @@ def _hints() -> list[Hint]:
 class Repair:
     """A repair request for the model.
 
-    `opening` is code for the reply to begin with. `advised` has the ids of the lessons shown. `advice` is the error and
-    its usual fix, without the code.
+    `opening` is code for the reply to begin with. `advice` is the error and its usual fix, without the code.
     """
 
     failure: FailureState
     is_afresh: bool
     request: str
     opening: str | None
-    advised: list[int]
     advice: str
 
     def tidied(self, code: str) -> str:
@@ -139,27 +136,20 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
     advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
     if last.clues.is_doubt and not needs_help:
         doubted = prompt.part("doubted", code=last.code, error=advice)
-        return Repair(last, False, f"{doubted}\n{prompt.part('reconsider')}", None, [], advice)
+        return Repair(last, False, f"{doubted}\n{prompt.part('reconsider')}", None, advice)
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
     # Shown its own script, a small model writes the same again, unless it is told which line to change and how.
     is_stuck = repeats or (needs_help and task.has_models_script and not (hint and last.clues.line))
     is_afresh = is_stuck or failures[-1] is not last or task.final_code is None
-    followed = {lesson for failure in failures for lesson in failure.clues.advised}
-    lessons = [one for one in last.suggestions if one.lesson_id not in followed and one.strategy in _FOR_CODE]
-    if needs_help:  # It follows even advice that does not fit, and a time-out looks the same whatever its cause.
-        lessons = [] if last.type == "Timeout" else lessons[:1]
     # A small model copies whatever code it is shown. Without a goal, though, the code is all there is.
     hides_code = is_afresh and bool(task.input)
     request = [
         prompt.part("afresh", error=error) if hides_code else prompt.part("failed", code=task.final_code, error=error),
         hint.say if hint else "",
-        *(prompt.part("lesson", advice=lesson.advice) for lesson in lessons),
         prompt.part("differently" if is_afresh else "repair"),
     ]
     opening = None if hides_code else _opening(task.final_code or "", last, hint, from_top=is_afresh)
-    return Repair(
-        last, is_afresh, "\n".join(filter(None, request)), opening, [one.lesson_id for one in lessons], advice
-    )
+    return Repair(last, is_afresh, "\n".join(filter(None, request)), opening, advice)
 
 
 def _if_similar(found: re.Match[str]) -> str:

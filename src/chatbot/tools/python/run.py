@@ -18,6 +18,7 @@ from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.tools.base import RunContext
+from chatbot.tools.lessons.tables import changed_conversions
 from chatbot.tools.python import cells, charts, check, reuse
 from chatbot.tools.python.errors import clues_to, diagnose
 from chatbot.tools.python.formulas import formula_notes
@@ -81,7 +82,7 @@ class Python:
             code=(code := cells.whole_script(earlier, written.code, is_repair=is_repair)), notes=[*written.notes]
         )
         if repair:
-            outcome.strategy, outcome.advised = "afresh" if repair.is_afresh else "model", repair.advised
+            outcome.strategy = "afresh" if repair.is_afresh else "model"
             has_data = bool(
                 attempt.needs or task.item or file_set.paths or task.given_code or _FILE_NAME.search(task.input)
             )
@@ -173,6 +174,8 @@ class Python:
         code = outcome.code or ""
         outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(self._context.head)]
         outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
+        if not (outcome.doubts or task.checks or task.item):
+            outcome.conversions = changed_conversions(task, code, file_set)
         if task.has_models_script:
             outcome.notes += [f"Assumed: {text}" for text in assumptions_in(code)]
         if task.has_models_script and not task.item:

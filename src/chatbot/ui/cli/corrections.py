@@ -72,7 +72,7 @@ def _event(event: Correction) -> Parts:
 
 def lessons(learned: list[Lesson]) -> Parts:
     if not learned:
-        yield "There are no lessons yet. They come from failures that were then healed."
+        yield "There are no lessons yet. They come from failures that were healed, and from your edits."
         return
     grid = table("Id", "Trust", "Worked", "Lesson")
     for lesson in learned:

@@ -86,8 +86,6 @@ class PlainView:
     def _show_failure(self, task: TaskRun, failure: Failure) -> None:
         if task.status != "dead":
             self._line(task.id, f"failed, and will be tried again: {one_line(failure.message, 300)}")
-        for line in widgets.suggestions(failure):
-            self._line(task.id, line)
 
     def _line(self, task_id: str, text: str) -> None:
         output.say(self.console, f"[{one_line(task_id)}] {text}")
@@ -131,8 +129,7 @@ class LiveView(PlainView):
         self._progress.update(event)
 
     def _show_failure(self, task: TaskRun, failure: Failure) -> None:
-        for line in widgets.suggestions(failure):
-            self.console.print(output.text(f"{one_line(task.id)}: {failure.type}. {line}", "dim"))
+        """The graph shows it."""
 
     def _draw(self) -> RenderableType:
         height = self.console.height - 3

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from chatbot.common.source import free_names
 from chatbot.data import profile, relations
 from chatbot.data.readers.base import Column, Table
 from chatbot.llm import prompts
+from chatbot.models.state import Conversion
 
 ROW_NUMBER = "row_number"
 NUMBER = "-?[0-9]+[.]?[0-9]*"
@@ -29,6 +30,8 @@ class Catalog:
     sources: dict[str, str]
     cases: dict[tuple[str, str], str]
     joins: list[relations.Join]
+    converted: dict[tuple[str, str], Conversion] = field(default_factory=dict)
+    """The columns that are offered beside the tables' own, by their table and name."""
 
     @classmethod
     def of(cls, tables: Mapping[str, Table], sources: Mapping[str, str]) -> "Catalog":
@@ -44,6 +47,21 @@ class Catalog:
             for name, table in tables.items()
         }
         return cls(unified, dict(sources), cases, relations.joins(unified))
+
+    def offering(self, known: Mapping[str, list[Conversion]]) -> "Catalog":
+        """Adds a column for each conversion that a table once needed, since a query in the grammar cannot convert."""
+        tables, converted = dict(self.tables), {}
+        for name, conversions in known.items():
+            for one in conversions:
+                if (offered := offered_name(one, tables[name])) is not None:
+                    columns = list(tables[name].columns)
+                    columns.insert([column.name for column in columns].index(one.column), Column(offered, one.gives))
+                    tables[name], converted[name, offered] = replace(tables[name], columns=columns), one
+        return replace(self, tables=tables, converted=converted)
+
+    def holds_numbers(self, column: Column) -> bool:
+        """Whether the numbers in a text column are taken by rule. They are not if it is known to need more."""
+        return _holds_numbers(column) and all(one.column != column.name for one in self.converted.values())
 
     @property
     def is_streamed(self) -> bool:
@@ -79,6 +97,7 @@ class Catalog:
             lines.append(f"{name} = {self.sources[name]}")
             if self.tables[name].is_large and self.tables[name].view:
                 continue
+            lines += self._converting(name, code)
             if ROW_NUMBER in code and all(column.name != ROW_NUMBER for column in self.tables[name].columns):
                 lines.append(f"{name}[{ROW_NUMBER!r}] = range(1, len({name}) + 1)")
             for (table, column), case in self.cases.items():
@@ -87,7 +106,7 @@ class Catalog:
                     lines.append(prompts.load("tables").part("unified", column=column))
                     lines.append(f"{cells} = {cells}.str.split().str.join(' ').str.{case}()")
             for one in self.tables[name].columns:
-                if _is_used_as_number(one, code) and holds_numbers(one):
+                if _is_used_as_number(one, code) and self.holds_numbers(one):
                     cells = f"{name}[{one.name!r}]"
                     lines.append(prompts.load("tables").part("numbers", column=one.name))
                     lines.append(f"{cells} = {cells}.str.replace(',', '').str.extract('({NUMBER})')[0].astype(float)")
@@ -95,6 +114,24 @@ class Catalog:
             if copy in wanted:
                 lines += [prompts.load("tables").part("unique", table=name), f"{copy} = {name}.drop_duplicates()"]
         return "".join(f"{line}\n" for line in lines)
+
+    def _converting(self, name: str, code: str) -> Iterator[str]:
+        for (table, offered), one in self.converted.items():
+            if table == name and repr(offered)[1:-1] in code:
+                value = one.code.replace(f"df[{one.column!r}]", f"{name}[{one.column!r}]")
+                yield prompts.load("tables").part("converted", name=offered, column=one.column)
+                yield f"{name}[{offered!r}] = {_in_python(one.code, name) if one.is_sql else value}"
+
+
+def offered_name(conversion: Conversion, table: Table) -> str | None:
+    """The name under which a small model is offered a converted column. None if it is not."""
+    name = f"{conversion.column}_{'corrected' if conversion.read_as != 'text' else f'as_{conversion.gives}'}"
+    is_taken = any(column.name == name for column in table.columns)
+    return None if conversion.gives == "text" or table.is_large or is_taken else name
+
+
+def _in_python(expression: str, table: str) -> str:
+    return f"sql({f'SELECT {expression} FROM t'!r}, t={table}).iloc[:, 0].to_numpy()"
 
 
 def _is_used_as_number(column: Column, code: str) -> bool:
@@ -129,7 +166,7 @@ def _unified(column: Column, case: str | None) -> Column:
     )
 
 
-def holds_numbers(column: Column) -> bool:
+def _holds_numbers(column: Column) -> bool:
     """Whether a text column holds numbers with marks such as "3rd" or "12 km", and at most a few words like "DNF"."""
     values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
     numbers = {value: found for value in values if (found := _MARKED_NUMBER.fullmatch(value))}

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from chatbot.common.text import folded
 from chatbot.data.readers.base import Column
-from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog, holds_numbers
+from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
 from chatbot.tools.python.query.sql import aliases, column_names
 
 _MOST_ENUMERATED = 60
@@ -73,7 +73,9 @@ def query_rules(catalog: Catalog, goal: str) -> str:
     """The rule `query`, and all that it refers to."""
     columns = column_names(catalog)
     columns |= {alias: columns[name] for alias, name in aliases(columns).items()}
-    numeric = [name for name, (_, one) in columns.items() if one.kind in ("integer", "number") or holds_numbers(one)]
+    numeric = [
+        name for name, (_, one) in columns.items() if one.kind in ("integer", "number") or catalog.holds_numbers(one)
+    ]
     rules = {
         "table": _any_of([*catalog.tables, *catalog.without_repeats]),
         "column": _any_of(columns),

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from chatbot.common.source import ONE_VALUE, is_plain_name, is_reserved
 from chatbot.data.readers.base import Column
-from chatbot.tools.python.query.catalog import NUMBER, Catalog, holds_numbers
+from chatbot.tools.python.query.catalog import NUMBER, Catalog
 
 _NUMBER_IN = f"TRY_CAST(regexp_extract(replace({{}}, ',', ''), '{NUMBER}') AS DOUBLE)"
 _BEFORE_A_NUMBER = re.compile(r"(?:(?:SUM|AVG|MEDIAN|STDDEV|MIN|MAX)\(|ORDER BY | [-+*/] )\Z")
@@ -79,7 +79,7 @@ def _without_idle_source(query: str) -> str:
 
 def _with_casts(query: str, catalog: Catalog) -> str:
     """Casts a text column of numbers wherever the query adds it up, orders by it or compares it with a number."""
-    numeric = {name for name, (_, column) in column_names(catalog).items() if holds_numbers(column)}
+    numeric = {name for name, (_, column) in column_names(catalog).items() if catalog.holds_numbers(column)}
 
     def cast(token: re.Match[str]) -> str:
         is_used = _BEFORE_A_NUMBER.search(query, 0, token.start()) or _AFTER_A_NUMBER.match(query, token.end())

@@ -24,13 +24,14 @@ _ROOT = 'root ::= "```sql\\n" ({}) "\\n```"'
 _SAMPLING = 0.7
 
 
-def catalog_for(attempt: Attempt, data: DataContext) -> Catalog | None:
+def catalog_for(context: RunContext, attempt: Attempt, data: DataContext) -> Catalog | None:
     """The task's tables, if it is about a few attached ones and needs at most one earlier turn's value; else None."""
     task, has_needs = attempt.task, not all(is_from_earlier_turn(n) or n.spec.gives_table for n in attempt.needs)
     is_plain = task.has_models_script and not (has_needs or task.item or task.for_each or data.values)
     if not is_plain or not 0 < len(data.tables) <= _MOST_TABLES:
         return None
-    return Catalog.of(data.profiles, data.tables)
+    known = {name: [one for _, one in context.learner.about(table)] for name, table in data.profiles.items()}
+    return Catalog.of(data.profiles, data.tables).offering(known)
 
 
 def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> str:

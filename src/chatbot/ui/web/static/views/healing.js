@@ -36,7 +36,7 @@ export function healingView({ session, settings, signal }) {
       section(
         "Lessons",
         lessons.length
-          ? table(["Error", "What worked", "Confidence"], lessons.map(lesson))
+          ? table(["About", "What worked", "Confidence"], lessons.map(lesson))
           : h("p.muted", {}, "None yet."),
       ),
     );
