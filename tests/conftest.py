@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
 from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
 from tests.support.processes import SHARED_CACHE, STARTED
+from tests.support.programs import closing_line, program
 from tests.support.redis_server import RedisServer
 
 # Started in the background, pytest ignores Ctrl-C, and so would every `ask` that it starts.
@@ -30,6 +32,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.removeprefix("tests/").startswith(SLOW):
             item.add_marker("slow")
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and (line := closing_line(reporter.stats.get("skipped", []))):
+        reporter.write_line(line, yellow=True)
 
 
 @pytest.fixture(autouse=True)
@@ -116,6 +124,8 @@ def run_code(run_tasks):
 
 @pytest.fixture(params=["bubblewrap", "landlock"])
 def each_sandbox(request, monkeypatch):
+    if request.param == "bubblewrap" and sys.platform == "linux":
+        program("bubblewrap", "bwrap")
     try:
         find_sandbox(request.param)
     except NoWorkingSandbox as reason:

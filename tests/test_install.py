@@ -11,6 +11,7 @@ from uv import find_uv_bin
 
 from tests.support.model_server import plan, script
 from tests.support.processes import ROOT
+from tests.support.programs import program
 
 
 def run(*command, **options):
@@ -34,7 +35,7 @@ def test_an_installed_ask_answers_a_question(way, model, tmp_path):
             ["add", "."],
             ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "t"],
         ):
-            run("git", *command, cwd=project)
+            run(program("git"), *command, cwd=project)
         source = f"git+{project.as_uri()}"
     run(uv, "venv", "--python", sys.executable, venv)
     run(uv, "pip", "install", "--python", venv, "--constraints", ROOT / "requirements.txt", source)

@@ -19,8 +19,8 @@ def slowly(text, pause):
 
 
 class Job:
-    seconds = 2.0
-    """A kill comes up to this long after the run is held."""
+    stride = 4
+    """The most tasks, items, cells and model calls that may finish before the next kill is due."""
 
     def __init__(self, model, witness_url=None, pause=0.0):
         self.model, self.witness_url, self.pause = model, witness_url, pause
@@ -89,7 +89,7 @@ class Cells(Job):
 class Items(Job):
     """A script for each of 60 items, forked from shared sandboxes, and their sum."""
 
-    seconds = 1.0
+    stride = 15
 
     def command(self, bot, folder):
         each = self.report("f'each.{item}'") + "import time\ntime.sleep(0.03)\nresult = item * 2"
@@ -106,8 +106,6 @@ class Items(Job):
 
 class Batches(Job):
     """600 rows that the model labels in batches, two batches at a time."""
-
-    seconds = 2.5
 
     def script_model(self):
         def label(asked):
@@ -132,7 +130,7 @@ class Batches(Job):
 class Rerun(Job):
     """A rerun on 40 files, half of which have changed. The results of the others are reused."""
 
-    seconds = 1.0
+    stride = 15
     rounds = 0
 
     def command(self, bot, folder):

@@ -18,6 +18,8 @@ from tests.support.http import Server, html
 from tests.support.model_server import ModelServer
 from tests.support.processes import start, working_in
 
+LONGEST_MOMENT = 0.25
+
 
 @dataclass
 class Kills:
@@ -56,13 +58,10 @@ class Killer:
         self.job.replies.clear()
         while True:
             process = start(*arguments, **where)
-            while process.poll() is None and not any(run.status == "running" for run in self.bot.history(1)):
-                time.sleep(0.01)  # A kill before the run is held would prove nothing.
-            timer = threading.Timer(self.rng.uniform(0, self.job.seconds), process.kill)
+            killing = threading.Thread(target=self.kill_in_mid_work, args=(process, len(before)))
             if tally.kills < kills:
-                timer.start()
+                killing.start()
             said = process.communicate()[1]
-            timer.cancel()
             assert len(self.bot.history()) == earlier + 1, said
             run = self.bot.show()
             now, seen = self.finished_work(run.run_id), self.work_started()
@@ -80,6 +79,17 @@ class Killer:
                 break
         tally.runs += 1
         tally.wrong += not (run.status == "succeeded" and self.job.is_right(run))
+
+    def kill_in_mid_work(self, process, finished):
+        """Waits for a random amount of new work, and a moment more. A timer alone would mostly hit the start-up."""
+        wanted, moment = finished + self.rng.randint(0, self.job.stride), self.rng.uniform(0, LONGEST_MOMENT)
+        while process.returncode is None:
+            held = [run.run_id for run in self.bot.history(1) if run.status == "running"]
+            if held and len(self.finished_work(held[0])) >= wanted:
+                time.sleep(moment)
+                return process.kill()
+            time.sleep(0.03)
+        return None
 
     def finished_work(self, run_id):
         """Each finished task or item by its id, each cell by its place, and each model call by its reply."""

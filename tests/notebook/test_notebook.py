@@ -1,5 +1,6 @@
 import sys
 import types
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -74,3 +75,24 @@ def test_another_providers_key_is_used_only_after_a_yes(no_model_set, monkeypatc
     monkeypatch.setattr("builtins.input", lambda prompt: typed)
     monkeypatch.setattr(user.getpass, "getpass", lambda prompt: "")
     assert user.choose_model({}).get("model") == chosen
+
+
+@pytest.mark.parametrize(
+    ("typed", "source"),
+    [("file:///srv/ask.git", "git+file:///srv/ask.git"), ("mine.zip", "{}/mine.zip"), ("", "{}/uploaded.tar.gz")],
+)
+def test_the_first_cell_installs_from_a_url_or_an_archive_and_adds_bubblewrap(monkeypatch, typed, source):
+    commands = []
+    Path("mine.zip").touch()
+    monkeypatch.setitem(sys.modules, "google.colab", types.SimpleNamespace())
+    monkeypatch.setitem(
+        sys.modules, "google.colab.files", types.SimpleNamespace(upload=lambda: {"uploaded.tar.gz": b""})
+    )
+    monkeypatch.setattr("builtins.input", lambda prompt: typed)
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    monkeypatch.setattr("shutil.which", lambda name: name == "apt-get")
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    succeeded = types.SimpleNamespace(returncode=0)
+    monkeypatch.setattr("subprocess.run", lambda command, **options: commands.append(command) or succeeded)
+    exec(nbformat.read(NOTEBOOK, 4).cells[1].source.partition("from chatbot")[0], {})
+    assert commands[0][-2:] == ["install", source.format(Path.cwd())] and commands[1].endswith("bubblewrap")

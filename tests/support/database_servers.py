@@ -8,37 +8,30 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-import pytest
 import sqlalchemy
 
 from tests.support.http import unused_port
 from tests.support.processes import wait_until
+from tests.support.programs import program
 
 PASSWORD = "s3cret/p@ss"
 _AS_USER = {"user": "nobody"} if os.getuid() == 0 else {}  # Neither server runs as root.
-
-
-def _program(name, package):
-    places = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), "/usr/sbin", os.environ["PATH"]]
-    if (path := shutil.which(name, path=os.pathsep.join(map(str, places)))) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{package} is not installed")
-    return path
 
 
 def _postgresql(folder, port):
     (folder / "password").write_text(PASSWORD)
     options = ["-U", "ann", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"]
     subprocess.run(
-        [_program("initdb", "postgresql"), *options, "data"], cwd=folder, check=True, capture_output=True, **_AS_USER
+        [program("postgresql", "initdb"), *options, "data"], cwd=folder, check=True, capture_output=True, **_AS_USER
     )
-    return [_program("postgres", "postgresql"), "-D", "data", "-F", "-k", "", "-h", "127.0.0.1", "-p", str(port)]
+    return [program("postgresql", "postgres"), "-D", "data", "-F", "-k", "", "-h", "127.0.0.1", "-p", str(port)]
 
 
 def _mysql(folder, port):
     (folder / "start.sql").write_text("CREATE DATABASE postgres;")
     options = [f"--datadir={folder}", f"--init-file={folder}/start.sql", f"--socket={folder}/socket", f"--port={port}"]
     return [
-        _program("mariadbd", "mariadb-server-core"),
+        program("mariadb-server-core", "mariadbd"),
         "--no-defaults",
         "--skip-grant-tables",
         "--bind-address=127.0.0.1",

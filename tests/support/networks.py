@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.processes import PATIENCE, wait_until
+from tests.support.programs import program
 
 _NETWORK = 0x40000000
 _RAY = str(Path(sys.executable).with_name("ray"))
@@ -24,10 +25,14 @@ if "--mode=specific-server" in sys.orig_argv and os.path.exists(mark := os.path.
 
 def why_not():
     """None if namespaces can be made here."""
-    if lacking := [tool for tool in ("unshare", "nsenter", "ip") if not shutil.which(tool)]:
-        return f"{lacking[0]} is not installed"
+    if sys.platform != "linux":
+        return "only Linux has network namespaces"
+    program("util-linux", "unshare")
     done = subprocess.run(["unshare", "--net", "--mount", "--pid", "--fork", "true"], capture_output=True, text=True)
-    return f"no network namespace can be made: {done.stderr.strip()}" if done.returncode else None
+    if done.returncode:
+        return f"no network namespace can be made: {done.stderr.strip()}"
+    program("iproute2", "ip")
+    return None
 
 
 class Host:

@@ -1,19 +1,17 @@
 """A real redis-server on loopback, which persists every write."""
 
-import shutil
 import subprocess
 
-import pytest
 import redis
 
 from tests.support.http import unused_port
 from tests.support.processes import wait_until
+from tests.support.programs import program
 
 
 class RedisServer:
     def __init__(self, folder):
-        if shutil.which("redis-server") is None:
-            pytest.skip("redis-server is not installed")
+        program("redis-server")
         self._folder, self._port = folder, unused_port()
         self.url = f"redis://127.0.0.1:{self._port}/0"
         self.client = redis.Redis.from_url(self.url)

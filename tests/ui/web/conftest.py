@@ -1,13 +1,12 @@
 """A real `ask serve` on loopback, a client for it, and a browser."""
 
-import os
 import re
-import shutil
 
 import httpx2
 import pytest
 
 from tests.support.processes import PATIENCE, start
+from tests.support.programs import program
 
 # It can resolve no name, so nothing that it does leaves the machine.
 BROWSER_ARGUMENTS = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -60,10 +59,9 @@ def web(serve):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    chromium = program("chromium", "chromium", "chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=BROWSER_ARGUMENTS)
+        yield playwright.chromium.launch(executable_path=chromium, args=BROWSER_ARGUMENTS)
 
 
 @pytest.fixture
