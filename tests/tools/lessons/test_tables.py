@@ -113,3 +113,10 @@ def test_of_two_tables_with_a_key_only_the_one_that_was_cleaned_gets_the_lesson(
     model.on("code", in_turn(fenced(f"{start}result = 1 / 0"), fenced(start + clean)))
     bot.ask("How many match?", files)
     assert [one.context for one in bot.lessons() if one.error_type == "Column"] == ["sales.csv"]
+
+
+def test_a_small_models_own_repair_teaches_nothing_about_the_table(model):
+    script = ["```sql\n-- needs Python\n```", fenced(RAW), fenced(FIXED.replace("e3", ""))]
+    model.on("code", in_turn(*script))
+    assert (bot := Chatbot(model="tiny-1b")).ask("Total?", write()).tasks[0].result == 328.5
+    assert [one for one in bot.lessons() if one.error_type == "Column"] == []

@@ -174,7 +174,9 @@ class Python:
         code = outcome.code or ""
         outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(self._context.head)]
         outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
-        if not (outcome.doubts or task.checks or task.item):
+        # A small model's repair often runs and is wrong, as when it strips the k of 12k.
+        is_trusted = is_users_own or self._context.llm.profile.debugs_unaided
+        if is_trusted and not (outcome.doubts or task.checks or task.item):
             outcome.conversions = changed_conversions(task, code, file_set)
         if task.has_models_script:
             outcome.notes += [f"Assumed: {text}" for text in assumptions_in(code)]

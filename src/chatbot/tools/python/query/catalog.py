@@ -83,6 +83,10 @@ class Catalog:
         return [
             *(f"{name}: {profile.describe(table, goal, share, is_brief=True)}" for name, table in self.tables.items()),
             *(f"{copy} is {name} with each repeated row once." for copy, name in self.without_repeats.items()),
+            *(
+                f"{one.column!r} could not be used as it is; {name!r} has its true values."
+                for (_, name), one in self.converted.items()
+            ),
             *map(str, self.joins),
             *profile.describe_matches(self.tables, goal),
         ]
