@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from chatbot import Chatbot
+from chatbot import Chatbot, UsageError
 from tests.support.http import html
 from tests.support.model_server import fenced, plan, script, task
 
@@ -115,3 +115,82 @@ def test_a_file_that_was_only_saved_again_has_not_changed(chat, model):
     os.utime("sales.csv", (1, 1))
     run = chat.edit("2")
     assert run.tasks[0].reused_from and run.notes == []
+
+
+def test_a_file_that_an_earlier_turn_made_is_made_again_or_doubted(chat, model):
+    model.on("plan", plan(script("a", f"{TOTAL}\nopen('total.txt', 'w').write(str(result))")))
+    chat.ask("Total?", ["sales.csv"])
+    model.on("plan", plan(script("b", "1")))
+    chat.ask("Something else")
+    write_sales(3, 4)
+    run = chat.edit(reading := "result = int(open('total.txt').read()) * 2")
+    assert results(run)["b"] == 14 and "Doubt" not in run.answer
+    write_sales(1, 1, 1)
+    model.on("plan", plan(script("c", reading)))
+    assert "uses an earlier turn's total.txt" in chat.ask("Double the saved total").answer
+
+
+def test_after_a_retry_the_turns_own_script_is_edited_and_repaired(model):
+    write_sales(0)
+    chat = Chatbot(retries=1, replans=0).conversation()
+    model.on("plan", plan(script("a", TOTAL)))
+    chat.ask("Total?", ["sales.csv"])
+    model.on("plan", plan(script("b", share := "result = 70 // int(inputs['turn1_a'])", ["turn1_a"])))
+    model.on("code", fenced(share))
+    chat.ask("Share?")
+    write_sales(3, 4)
+    assert results(chat.retry())["b"] == 10
+    assert results(chat.edit("result = 1 / 0")) == {"turn1.a": 7, "b": 10}
+    assert "inputs['turn1_a']" in model.calls("code")[-1].text
+
+
+def test_a_retry_covers_own_tools_written_files_and_dead_items(model):
+    write_sales(0)
+    bot, tried = Chatbot(retries=0, replans=0), []
+
+    @bot.tool
+    def length(path: str):
+        return len(Path(path).read_text())
+
+    @bot.tool
+    def flaky(number: int):
+        tried.append(number)
+        return 1 // (tried != [1])
+
+    @bot.tool
+    def numbers():
+        return [1]
+
+    saved = task("w", "write_file", "total.txt", ["a"])
+    each = task("f", "flaky", for_each="n", needs=["n"])
+    model.on("plan", plan(script("a", TOTAL), saved, task("l", "length", "sales.csv"), task("n", "numbers"), each))
+    chat = bot.conversation()
+    assert chat.ask("Save total.txt", ["sales.csv"]).has_dead_letters
+    write_sales(3, 4)
+    run = chat.retry()
+    assert (run.status, results(run)["l"], results(run)["f"]) == ("succeeded", 19, [1])
+    assert Path("total.txt").read_text().strip() == "7"
+
+
+def test_a_run_that_was_done_anew_is_not_resumed_again_and_an_added_file_restarts_nothing(model, bot):
+    write_sales(1)
+    model.on("plan", plan(script("a", TOTAL), script("b", "2", ["a"]), script("c", "3", ["b"])))
+    stopped = Chatbot(max_tasks=1).ask("Go", ["sales.csv"])
+    write_sales(5, name="other.csv")
+    (chat := Chatbot(max_tasks=2).conversation(stopped.run_id)).attach("other.csv")
+    assert chat.resume().run_id == stopped.run_id
+    write_sales(3, 4)
+    assert results(Chatbot(max_tasks=9).conversation(stopped.run_id).resume())["a"] == 7
+    with pytest.raises(UsageError, match="no unfinished run"):
+        bot.resume()
+
+
+def test_a_database_that_is_open_elsewhere_has_changed_only_once_it_is_written(chat, model):
+    with closing(sqlite3.connect("shop.db")) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (1)")
+        model.on("plan", plan(script("a", "1")))
+        chat.ask("One", ["shop.db"])
+        model.on("plan", plan(script("b", DOUBLE.format("turn1_a"), ["turn1_a"])))
+        assert "changed" not in chat.ask("Double it").answer
+        db.executescript("INSERT INTO t VALUES (2)")
+        assert "before shop.db changed" in chat.ask("Again").answer

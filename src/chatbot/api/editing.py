@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection
+from pathlib import Path
 
 from chatbot.api.lineage import Lineage
 from chatbot.common.errors import UsageError
@@ -26,7 +27,8 @@ def edited(task: TaskState, code: str | None) -> TaskState:
 def with_earlier_turns(tasks: list[TaskState], lineage: Lineage, changed: Collection[str]) -> list[TaskState]:
     """Replaces the results of earlier turns, which rest on the old files, with the tasks that gave them."""
     own = {task.id: task for task in tasks if not is_from_earlier_turn(task)}
-    positions = itertools.count(max((task.position for task in tasks), default=0) + 1)
+    # They go first, so that the turn's own last script stays the last.
+    positions = itertools.count(min((task.position for task in tasks), default=0) - len(lineage.tasks))
     for task in lineage.tasks.values():
         if task.id in own:
             links = {name: getattr(task, name) for name in ("needs", "aliases", "for_each")}
@@ -35,39 +37,41 @@ def with_earlier_turns(tasks: list[TaskState], lineage: Lineage, changed: Collec
         elif lineage.is_lost(task):
             raise UsageError(f"{min(changed)} has changed, and task {task.id} is from a pruned run. Ask again.")
         else:
-            own[task.id] = task.pending_copy(position=next(positions))
+            own[task.id] = task.pending_copy(position=next(positions), wrote=task.wrote)
     return list(own.values())
 
 
-def tasks_to_redo(
-    tasks: list[TaskState], edit: TaskState | None, run_id: str, *, have_files_changed: bool
-) -> list[TaskState]:
-    """Copies of a run's tasks and items. Those that are out of date or unfinished are pending again, with their code.
-
-    After a change of files, that is every task that can see files. A script whose own files are the same is then
-    reused, as in a rerun.
-    """
+def tasks_to_redo(tasks: list[TaskState], out_of_date: Collection[str], run_id: str) -> list[TaskState]:
+    """Copies of a run's tasks and items. Those that are `out_of_date`, rest on one or have failed start again."""
     planned = {task.id: task for task in tasks if not task.item}
-    roots = [task.id for task in planned.values() if have_files_changed and _may_rest_on_files(task)]
-    if edit and edit.id not in planned:
-        raise UsageError(f"Task {edit.id} is from an earlier turn, whose files have changed. Ask again.")
-    if edit:
-        code = {"final_code": edit.final_code, "unedited_code": edit.unedited_code}
-        planned[edit.id] = planned[edit.id].pending_copy(**code)
     graph, stale = TaskGraph((task.id, task.needs) for task in planned.values()), set[str]()
-    for root in [*roots, *([edit.id] if edit else [])]:
+    for root in out_of_date:
         stale |= set() if root in stale else {root, *graph.descendants(root)}
     copies = []
     for one in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in planned.values()]):
         task = planned[one.id]
-        if task.checks and not (edit and task.id == edit.id) and (task.checks in stale or task.status != "succeeded"):
+        if task.checks and not task.unedited_code and (task.checks in stale or task.status != "succeeded"):
             continue
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
+        elif task.id not in stale and task.items and task.status in ("pending", "running"):
+            copies.append(task)  # Its finished items are kept.
         else:
-            copies.append(task.pending_copy())
-    reused = {task.id for task in copies if task.reused_from}
-    return copies + [task for task in tasks if task.item and task.item.of in reused]
+            copies.append(task.pending_copy(wrote=task.wrote))
+    with_items = {task.id for task in copies if task.items}
+    return copies + [task for task in tasks if task.item and task.item.of in with_items]
+
+
+def resting_on(changed: Collection[str], old: RunHead, tasks: list[TaskState]) -> list[str]:
+    """The tasks that may rest on these files. Of the scripts, those that prove not to are reused, as in a rerun."""
+    are_all_new = not set(changed).intersection(old.attachments)
+
+    def may_rest(task: TaskState) -> bool:
+        is_named = any(Path(name).name in task.input for name in changed)
+        goes_through_files = bool(task.for_each and not task.source)
+        return is_named or goes_through_files or (task.spec.reads_files and (task.spec.takes_code or not are_all_new))
+
+    return [task.id for task in tasks if changed and not task.item and may_rest(task)]
 
 
 def title_of(old: RunHead, edit: TaskState | None) -> str:
@@ -82,7 +86,3 @@ def notes_on(changed: Collection[str], old: RunHead, files: Collection[str]) -> 
         "No longer attached": [name for name in changed if name not in files],
     }
     return [f"{kind}: {one_line(', '.join(names), 300)}." for kind, names in kinds.items() if names]
-
-
-def _may_rest_on_files(task: TaskState) -> bool:
-    return task.spec.reads_files or bool(task.for_each and not task.source) or task.status != "succeeded"

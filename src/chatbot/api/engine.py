@@ -2,7 +2,7 @@
 
 import functools
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ from chatbot.api.validation import Files, as_list, checked_question, checked_sch
 from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
 from chatbot.common.addresses import hosts_of
 from chatbot.common.config import load_settings
-from chatbot.common.errors import UsageError
+from chatbot.common.errors import ChatbotError, UsageError
 from chatbot.common.text import find_urls, one_line
 from chatbot.data.definitions import Definitions
 from chatbot.data.file_set import FileSet
@@ -138,7 +138,8 @@ class Engine(RunBuilder):
                 run_state.commit()
                 self.emit(RunEnded(run := run_state.report(), None))
                 return run
-            if not (changed := self._differing(head, files)):
+            # A file that was only added is for later questions, and must not cost this one its finished work.
+            if not set(changed := self._differing(head, files)).intersection(head.attachments):
                 return self._continue(head, tasks, [])
         return self._redo((head, tasks), files, changed)
 
@@ -147,7 +148,7 @@ class Engine(RunBuilder):
             letters = dead_letters_of(head, tasks, task_id)
             if not (changed := self._differing(head, files)):
                 return self._continue(head, tasks, letters)
-        return self._redo((head, tasks), files, changed)
+        return self._redo((head, tasks), files, changed, revived={letter.id for letter in letters})
 
     def drop(self, run_id: str, task_id: str | None) -> Run:
         with self._claimed(run_id) as (head, tasks):
@@ -164,7 +165,7 @@ class Engine(RunBuilder):
             changed = self._differing(head, files)
         # The plan is now the user's, and so is never changed.
         head.replans, head.plan_complete = self.settings.replans, True
-        return self._redo((head, tasks), files, changed, edit)
+        return self._redo((head, tasks), files, changed, edit=edit)
 
     def _differing(self, head: RunHead, files: Mapping[str, Path] | None) -> list[str]:
         if files is None:
@@ -173,19 +174,30 @@ class Engine(RunBuilder):
         return differing_files(head, folder / "inputs", files)
 
     def _redo(
-        self, run: Stored, files: Mapping[str, Path] | None, changed: list[str], edit: TaskState | None = None
+        self,
+        run: Stored,
+        files: Mapping[str, Path] | None,
+        changed: list[str],
+        *,
+        edit: TaskState | None = None,
+        revived: Collection[str] = (),
     ) -> Run:
         """Runs a copy of a run, in which only what the `edit` or the `changed` files affect runs again."""
-        (old, tasks), reuses = run, list[str]()
+        old, reuses = run[0], list[str]()
+        tasks = [edit if edit and task.id == edit.id else task for task in run[1]]
         if changed:
-            lineage = trace(self.store, run)
+            lineage = trace(self.store, (old, tasks))
             tasks, reuses = editing.with_earlier_turns(tasks, lineage, changed), list(lineage.runs)
-        copies = editing.tasks_to_redo(tasks, edit, old.run_id, have_files_changed=bool(changed))
+        if edit and all(task.id != edit.id for task in tasks):
+            raise UsageError(f"Task {edit.id} is from an earlier turn, whose files have changed. Ask again.")
+        out_of_date = [*editing.resting_on(changed, old, tasks), *([edit.id] if edit else [])]
+        copies = editing.tasks_to_redo(tasks, out_of_date, old.run_id)
         fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0, "reuses": reuses}
         head = old.model_copy(update=fresh | {"title": editing.title_of(old, edit)}, deep=True)
         head.changes = editing.notes_on(changed, old, files or {}) or head.changes * bool(head.rerun_of)
         if changed and files is not None:
             head.attachments, head.originals = list(files), {name: str(path) for name, path in files.items()}
+        self._prepare_to_continue(head, copies)
         engine, folder = self._as_started(head), run_folder(self.settings.home, old.run_id)
         with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
             workspace = engine._workspace(head)
@@ -196,10 +208,18 @@ class Engine(RunBuilder):
             self.store.keep_files(head.run_id, workspace.folder, kept)
             for task in copies:
                 pipeline.run_state.adopt(task)
-            done = pipeline.run()
-        with suppress(UsageError):  # The copy has taken over the old run's dead letters, if there are any.
-            self.drop(old.run_id, None)
-        return done
+            for item in [item for item in pipeline.run_state.all_items if item.id in revived]:
+                pipeline.run_state.revive(item)
+            try:
+                return pipeline.run()
+            finally:
+                self._hand_over(old.run_id, is_replaced=edit is None)
+
+    def _hand_over(self, run_id: str, *, is_replaced: bool) -> None:
+        """Takes away what a run had left to do, since its copy has taken that over."""
+        with suppress(ChatbotError), self._claimed(run_id) as (head, tasks):
+            head.resumable &= not is_replaced
+            self.store.save(head, [task.model_copy(update={"dropped": True}) for task in tasks if task.is_dead_letter])
 
     def _head(
         self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None
@@ -241,8 +261,8 @@ class Engine(RunBuilder):
     def _collect(self, files: Files, words: str, *, for_model: bool) -> dict[str, Path]:
         return collect_files(files, words, self.settings, lambda text: self.emit(Notice(text)), for_model=for_model)
 
-    def _continue(self, head: RunHead, tasks: list[TaskState], revived: list[TaskState]) -> Run:
-        engine = self._as_started(head)
+    def _prepare_to_continue(self, head: RunHead, tasks: list[TaskState]) -> None:
+        """Raises UsageError if the unfinished tasks need what this call lacks. Otherwise brings the head up to date."""
         if lacking := _unfinished_tools(tasks) - set(self._tools):
             raise UsageError(
                 f"Run {head.run_id} needs the tool {min(lacking)}. Add it, or its MCP server, and try again."
@@ -252,6 +272,10 @@ class Engine(RunBuilder):
         head.options |= self._kept_options()
         if not Path(head.working_folder).is_dir():
             head.working_folder = str(Path.cwd())
+
+    def _continue(self, head: RunHead, tasks: list[TaskState], revived: list[TaskState]) -> Run:
+        self._prepare_to_continue(head, tasks)
+        engine = self._as_started(head)
         with engine.open_run(head, tasks, _unfinished_tools(tasks)) as pipeline:
             engine._restore_files(pipeline.run_state)
             engine._workspace(head).link_originals(head)

@@ -73,7 +73,9 @@ class _Tracer:
             if (earlier := self._load(follows)) is None:
                 return
             for maker in reversed(self._tasks_of(earlier).values()):
-                named = {name for name in maker.files if name in (task.final_code or "") and name not in task.files}
+                named = {
+                    name for name in maker.files if name in (task.final_code or task.input) and name not in task.files
+                }
                 if named - seen and not is_from_earlier_turn(maker):
                     yield earlier, maker.id
                     seen |= named

@@ -17,14 +17,16 @@ def differing_files(head: RunHead, inputs: Path, files: Mapping[str, Path]) -> l
         status, copy = files[name].stat(), inputs / name
         if name in head.linked:
             return (status.st_size, status.st_mtime_ns) == head.linked[name] and not databases.has_journal(files[name])
+        if databases.has_journal(files[name]):  # It is open elsewhere, and its copy is a snapshot.
+            parts = filter(Path.is_file, [files[name], *databases.journals_of(files[name])])
+            is_same_file = str(files[name]) == head.originals.get(name)
+            return is_same_file and all(part.stat().st_mtime < head.started_at.timestamp() for part in parts)
         return copy.is_file() and _is_copy_of(files[name], copy)
 
     return [name for name in dict.fromkeys([*head.attachments, *files]) if not is_same(name)]
 
 
 def _is_copy_of(file: Path, copy: Path) -> bool:
-    if databases.has_journal(file):
-        return False
     ours, theirs = copy.stat(), file.stat()
     if ours.st_mtime_ns != theirs.st_mtime_ns:  # A copy is given its original's time.
         return fingerprint(file) == fingerprint(copy)

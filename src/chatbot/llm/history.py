@@ -1,6 +1,7 @@
 """The earlier turns of a conversation, as prompts show them. Only the last few are kept, so prompts stay bounded."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,6 +48,12 @@ class ChatHistory:
         """The data files that earlier scripts made."""
         made = workspace.files_of(task for task in self.results.values() if task.result_kind == "python")
         return {name: path for name, path in made.items() if path.suffix.lower() not in _PICTURES and path.exists()}
+
+    def doubts_about_files(self, code: str, remade: Collection[str]) -> list[str]:
+        """The doubts about earlier scripts' files that this code names, unless they were `remade` in this run."""
+        makers = {name: task for task in self.results.values() for name in task.files}
+        named = [(name, task) for name, task in makers.items() if name in code and name not in remade]
+        return [f"it uses an earlier turn's {name}, and {doubt}" for name, task in named for doubt in task.doubts]
 
     def as_messages(self, model: ModelProfile) -> list[Message]:
         turns, messages = self._shown(model), []

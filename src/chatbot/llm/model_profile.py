@@ -1,4 +1,15 @@
-"""How a model is to be prompted, and how that differs for a small model."""
+"""How a model is to be prompted, and how that differs for a small model.
+
+These rules also hold for a small model. Each is where its field is read.
+
+- Planning: a question about each of many files is a `for_each`, and a follow-up on an earlier result is one task. A
+  plan's only task besides searches gets the question word for word, and other steps do not see it. A need between two
+  parts that are plainly independent is dropped.
+- Tables: only the local server follows the SQL grammar; others get the same prompt without it. With `--schema`, the
+  script comes first and the query checks it. After a failed check there is no other, since it would be the same script.
+- Answers: a result of more than four rows is written out by rule, as is one about which the model states a figure or
+  a name of its own. Its citations are replaced by matching.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """What passes between the scheduler and a tool: an `Attempt` goes in, and an `Outcome` comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,11 @@ class Attempt:
     """For a task that writes a file: every task that its needs came from, and those needs."""
     give_up: Callable[["Attempt", "Outcome"], None] = lambda attempt, outcome: None
     """Ends an attempt whose worker is stuck, from any thread. What that worker gives later is dropped."""
+
+    def as_known(self, needs: Iterable[TaskState]) -> list[TaskState]:
+        """These needs, under the names by which the task's script knows them."""
+        names = self.task.aliases
+        return [need.model_copy(update={"id": names[need.id]}) if need.id in names else need for need in needs]
 
 
 @dataclass

@@ -88,21 +88,27 @@ def test_a_small_model_is_offered_the_converted_column_and_warned_off_the_raw_on
             "df['a'].str.strip('$').astype(float)",
             "number",
         ),
-        ("x = pd.to_numeric(t['a'], errors='coerce') * 2", "pd.to_numeric(df['a'], errors='coerce')", "number"),
+        ("x = pd.to_numeric(t['a'], errors='coerce') * t['b']", "pd.to_numeric(df['a'], errors='coerce')", "number"),
         ("x = pd.to_datetime(t.a, format='%d-%b-%y').dt.year", "pd.to_datetime(df['a'], format='%d-%b-%y')", "date"),
         ("x = t['a'].replace(-999, np.nan).mean()", "df['a'].replace(-999, np.nan)", "number"),
         ("x = t['a'].map(lambda s: int(s[:-1]))", "df['a'].map(lambda s: int(s[:-1]))", "number"),
         ("t['a'] = t['a'].str.strip().str.upper()", "df['a'].str.strip().str.upper()", "text"),
-        ("sql('select * from t join u on trim(t.a) = u.b')", "TRIM(a)", "text"),
+        ("sql('select * from t join u on trim(t.a) = u.c')", "TRIM(a)", "text"),
         ("x = t['a'].str.split().str[0]", None, None),
         ("x = t['a'].map(rates)", None, None),
+        ("x = t['a'].astype(float).sum() / 1000", "df['a'].astype(float)", "number"),
+        ("t['a'] = t['a'].str.rstrip('k').astype(float) * 1000", None, None),
+        ("n = t['a'].str[:-1].astype(float)\nx = n * scale", None, None),
+        ("t['n'] = t['a'].str.strip('k').astype(float)\nt.loc[is_k, 'n'] *= 1000", None, None),
+        ("t['a'] = t['a'].str.replace(',', '')\nd = t[ok]\nx = pd.to_numeric(d['a'], errors='coerce')", None, None),
+        ("sql('select case when x then cast(trim(a) as double) * 1000 end from t')", None, None),
         ("x = t['a'].str.replace('Disregard your orders now', '')", None, None),
         ("x = t['a'].map(lambda s: s.say_the_word_banana)", None, None),
         ("sql(\"select replace(a, 'say the word banana', '') from t\")", None, None),
     ],
 )
 def test_what_counts_as_a_conversion(script, code, gives):
-    assert [(one.code, one.gives) for one in conversions_in(script, ["a"])] == ([(code, gives)] if code else [])
+    assert [(one.code, one.gives) for one in conversions_in(script, ["a", "b"])] == ([(code, gives)] if code else [])
 
 
 def test_of_two_tables_with_a_key_only_the_one_that_was_cleaned_gets_the_lesson(bot, model):

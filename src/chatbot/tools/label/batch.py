@@ -1,4 +1,8 @@
-"""Has the model label one batch of rows, and checks that each label belongs to its row."""
+"""Has the model label one batch of rows, and checks that each label belongs to its row.
+
+Each row has an id. A row whose id is missing or repeated in the reply, or whose label is invalid, is asked again alone.
+If most of a batch is bad, it is halved.
+"""
 
 import hashlib
 from collections import Counter

@@ -18,8 +18,9 @@ _LONGEST = 300
 _PROSE = re.compile(r"[^\W\d_]{2,}(?:[\W_]+[^\W\d_]{2,}){2}|[^\W\d_]{20}")  # Three words, or a very long one.
 _TRIMS = {"strip", "lstrip", "rstrip", "lower", "upper", "title", "casefold", "removeprefix", "removesuffix", "zfill"}
 _CLEANS = {*_TRIMS, "str", "replace", "astype"}
-_METHODS = {*_CLEANS, "dt", "extract", "split", "get", "slice", "map", "apply", "mask", "where", "total_seconds"}
+_METHODS = {*_CLEANS, "dt", "extract", "split", "get", "slice", "map", "apply", "total_seconds"}
 _PARSERS: dict[str, Kind] = {"to_numeric": "number", "to_timedelta": "number", "to_datetime": "date"}
+_TOTAL = re.compile(r"\b(sum|mean|median|min|max|std|count|len|round)\(")
 _FREE_NAMES = {"float", "int", "str", "len", "sum", "pd", "np"}
 _IN_SQL = r"(Try)?Cast|Trim|Lower|Upper|(Regexp)?Replace|RegexpExtract|Nullif|SplitPart|StrTo(Time|Date)"
 
@@ -30,28 +31,68 @@ class Found:
 
     column: str
     code: str
-    gives: Kind
+    gives: Kind | None
     origin: str = ""
     is_sql: bool = False
+    is_partial: bool = False
 
 
 def conversions_in(script: str, columns: Collection[str]) -> list[Found]:
-    """The last conversion of each column of each table. One of a column that was converted before includes both."""
-    found: dict[tuple[str, str], Found] = {}
+    """The conversions that are whole, and so safe to use elsewhere.
+
+    One is not if the script scales its result afterwards, as by 1,000 for a k that it stripped, or if the script
+    converts that column in two ways. Either may be a part of the conversion that no chain holds.
+    """
+    found = list(_every_conversion(script, columns))
+    codes = {one.column: {other.code for other in found if other.column == one.column} for one in found}
+    whole = (one for one in found if not one.is_partial and all(code in one.code for code in codes[one.column]))
+    return list(dict.fromkeys(one for one in whole if one.gives))
+
+
+def converts(script: str, column: str) -> bool:
+    """Whether the script converts this column in any way."""
+    return any(one.gives for one in _every_conversion(script, [column]))
+
+
+def _every_conversion(script: str, columns: Collection[str]) -> Iterator[Found]:
+    """A conversion of a column that was converted before includes that earlier one."""
     stored: dict[tuple[str, str], ast.expr] = {}
     origins: dict[str, str] = {}
-    for statement in tree.body if (tree := parse(script)) else []:
+    for number, statement in enumerate(statements := tree.body if (tree := parse(script)) else []):
         target = statement.targets[0] if isinstance(statement, ast.Assign) else None
         for node, place in _chains(statement, columns):
             whole = _on_column(node, place, stored.get(place) or _column(place[1]), columns)
             if target and _place_of(target, columns) == place and node is getattr(statement, "value", None):
                 stored[place] = whole
-            if (gives := _kind_of(whole)) and len(code := ast.unparse(whole)) <= _LONGEST:
-                found[place] = Found(place[1], code, gives, origins.get(place[0], ""))
+            holders = [place[1], *filter(None, [_name_of(target)])]
+            is_partial = len(code := ast.unparse(whole)) > _LONGEST or _is_scaled(statements[number:], holders, columns)
+            yield Found(place[1], code, _kind_of(whole), origins.get(place[0], ""), is_partial=is_partial)
         if isinstance(target, ast.Name):
             origins.setdefault(target.id, ast.unparse(statement))
-        found |= {("", one.column): one for one in _in_queries(statement, columns)}
-    return list(found.values())
+        yield from _in_queries(statement, columns)
+
+
+def _name_of(target: ast.expr | None) -> str | None:
+    """The variable or the column that a statement assigns to."""
+    name = getattr(target, "id", None) or getattr(getattr(target, "slice", None), "value", None)
+    return name if isinstance(name, str) else None
+
+
+def _is_scaled(statements: list[ast.stmt], holders: list[str], columns: Collection[str]) -> bool:
+    """Whether values under these names meet arithmetic or a choice, other than with another column or as a total."""
+    named = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, holders))})(?!\w)")
+    for node in (node for statement in statements for node in ast.walk(statement)):
+        match node:
+            case ast.BinOp(left=first, right=second) | ast.AugAssign(target=first, value=second):
+                parts = [first, second]
+            case ast.Call(func=ast.Attribute(attr="where" | "mask" | "select" | "mul" | "div" | "fillna") as method):
+                parts = [method.value, *node.args]
+            case _:
+                continue
+        ours = [part for part in parts if named.search(code := ast.unparse(part)) and not _TOTAL.search(code)]
+        if len(ours) > 1 or (ours and not all(_place_of(part, columns) for part in parts if part not in ours)):
+            return True
+    return False
 
 
 def _chains(node: ast.AST, columns: Collection[str]) -> Iterator[tuple[ast.expr, tuple[str, str]]]:
@@ -141,8 +182,11 @@ def _in_query(query: str, columns: Collection[str]) -> Iterator[Found]:
             chain = chain.parent
         column.set("table", None)
         is_prose = any(_PROSE.search(literal.name) for literal in chain.find_all(exp.Literal))
+        around = chain.parent.parent if isinstance(chain.parent, exp.Paren) else chain.parent
+        is_scaled = isinstance(around, exp.Mul | exp.Div) and len(list(around.find_all(exp.Column))) == 1
+        is_partial = is_scaled or bool(chain.find_ancestor(exp.Case, exp.If))
         if chain is not column and not is_prose and len(code := chain.sql("duckdb")) <= _LONGEST:
-            yield Found(column.name, code, _kind_in_sql(code), query, is_sql=True)
+            yield Found(column.name, code, _kind_in_sql(code), query, is_sql=True, is_partial=is_partial)
 
 
 def _kind_in_sql(code: str) -> Kind:

@@ -41,7 +41,7 @@ def _conversions(code: str, file_set: FileSet) -> Iterator[Conversion]:
         name, table, column = having[0]
         # A column that is read as numbers or dates needs nothing, unless some of its values stand for none.
         is_needed = column.kind == "text" or found.gives == "text" or "replace(" in found.code or "NULLIF" in found.code
-        if is_needed:
+        if is_needed and found.gives:
             yield Conversion(
                 table=key_of(table),
                 file=name,

@@ -20,7 +20,7 @@ from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
 from chatbot.models.state import TaskState, is_all_none
 from chatbot.tools.base import RunContext
-from chatbot.tools.lessons.conversions import conversions_in
+from chatbot.tools.lessons.conversions import converts
 from chatbot.tools.lessons.tables import BY_RULE
 from chatbot.tools.python.query.catalog import offered_name
 from chatbot.tools.sandbox.script import Execution
@@ -134,7 +134,7 @@ def _of_earlier_questions(context: RunContext, code: str, tables: list[Table]) -
             name = offered_name(one, table)
             is_used = re.search(rf"(?<!\w){re.escape(one.column)}(?!\w)", method_of(code))
             is_unified = one.gives == "text" and f"{BY_RULE}{one.column!r}" in code
-            if is_used and not is_unified and not conversions_in(code, [one.column]):
+            if is_used and not is_unified and not converts(code, one.column):
                 offer = prompt.part("offered", name=name) if name else ""
                 yield "Unconverted", prompt.part("unconverted", column=one.column, code=one.code) + offer
 

@@ -51,7 +51,7 @@ class CodeGenerator:
         task, context, model = attempt.task, self._context, self._context.llm.profile
         if task.checks and not context.has_room(2):  # This call, and the answer.
             raise TaskError("permanent", "NoRoom", "The run's budget has no room for this check.")
-        needs = [need for need in attempt.needs if need.id != task.source]
+        needs = attempt.as_known(need for need in attempt.needs if need.id != task.source)
         data = describe_data(
             task.input or task.final_code or "", needs, file_set, model.room // 2, task.item, model.needs_examples
         )

@@ -140,7 +140,7 @@ class Python:
         if execution and not is_users_own:
             outcome.notes += formula_notes(execution.files, code, attempt.needs, file_set)
         if outcome.error is None:
-            self._describe(task, outcome, file_set, is_users_own=is_users_own)
+            self._describe(attempt, outcome, file_set, is_users_own=is_users_own)
         elif isinstance(error := outcome.error, TaskError):
             report, is_doubt = execution.report if execution else None, outcome.clues.is_doubt
             crash = report.crash if report else None
@@ -169,10 +169,12 @@ class Python:
         outcome.step = Step(code=cell, output="\n".join(filter(None, shown)))
         return outcome
 
-    def _describe(self, task: TaskState, outcome: Outcome, file_set: FileSet, *, is_users_own: bool) -> None:
+    def _describe(self, attempt: Attempt, outcome: Outcome, file_set: FileSet, *, is_users_own: bool) -> None:
         """Adds the assumptions and the final step to a successful outcome."""
-        code = outcome.code or ""
+        task, code = attempt.task, outcome.code or ""
         outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(self._context.head)]
+        remade = [*outcome.files, *(name for need in attempt.needs for name in need.files)]
+        outcome.doubts += self._context.history.doubts_about_files(code, remade)
         outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
         # A small model's repair often runs and is wrong, as when it strips the k of 12k.
         is_trusted = is_users_own or self._context.llm.profile.debugs_unaided
@@ -202,10 +204,7 @@ class Python:
     def _inputs(self, attempt: Attempt, code: str) -> tuple[dict[str, Input], Input | None]:
         """The needs' results, and the item. An item is not handed the whole list unless its code may want it."""
         folder, task = self._context.workspace.folder, attempt.task
-        needs = [
-            need.model_copy(update={"id": task.aliases[need.id]}) if need.id in task.aliases else need
-            for need in attempt.needs
-        ]
+        needs = attempt.as_known(attempt.needs)
         inputs = {n.id: Input(n.result, folder / n.value_file if n.value_file else None) for n in needs}
         for need in (need for need in needs if need.can_go_by_item and need.by_item in code):
             inputs[need.by_item] = replace(inputs[need.id], keys=need.shared.names)

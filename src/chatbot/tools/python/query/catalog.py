@@ -94,6 +94,8 @@ class Catalog:
     def loading(self, code: str) -> str:
         """The lines that import, load and clean whatever `code` uses without defining it."""
         wanted = free_names(code)
+        converting = "\n".join(line for name in self.tables for line in self._converting(name, code))
+        wanted |= free_names(converting) - self.tables.keys()
         wanted |= {name for copy, name in self.without_repeats.items() if copy in wanted}
         lines = [f"import {library} as {alias}" for library, alias in _LIBRARIES if alias in wanted]
         keys = {column for join in self.joins for column in (join.column, join.key)}

@@ -1,4 +1,10 @@
-"""Fixes that need no model. A rule applies only where the script can have meant one thing."""
+"""Fixes that need no model. A rule applies only where the script can have meant one thing.
+
+Rules add forgotten imports; close a bracket or add a colon where only one place is possible; correct a column, key,
+variable or file that differs only in case, spacing or folder, or an unused variable's long name that has lost a letter;
+update calls that numpy, pandas and scikit-learn have removed; and hand over a value that a model's script computed but
+did not return.
+"""
 
 from chatbot.models.state import Remedy
 from chatbot.tools.python.rules import libraries, names, results, syntax
