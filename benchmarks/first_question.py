@@ -1,4 +1,4 @@
-"""The README's first question in a fresh clone with empty caches, beside a plain download of the same model.
+"""A first question in a fresh clone with empty caches, beside a plain download of the same model.
 
 Usage: python -m benchmarks.first_question [COMMIT]
 """
