@@ -15,15 +15,20 @@ from tests.support.processes import SHARED_CACHE, find, start, wait_until
 TIMES = 5
 
 
-def preview(megabytes):
-    """Gives the seconds, and the peak memory in MB."""
+def write_export(name, megabytes):
+    """A table as a European program saves it: a title, semicolons, decimal commas and a legacy encoding."""
     block = "".join(
         f"{n:07};Zoë {n % 97};{n % 9999},{n % 100:02};{n % 28 + 1:02}.03.2025\n" for n in range(100_000)
     ).encode("cp1252")
-    with Path("big.csv").open("wb") as file:
+    with Path(name).open("wb") as file:
         file.write(b"Export\nid;name;amount;day\n")
         while file.tell() < megabytes * 1e6:
             file.write(block)
+
+
+def preview(megabytes):
+    """Gives the seconds, and the peak memory in MB."""
+    write_export("big.csv", megabytes)
     measured = []
     for _ in range(TIMES):
         began = time.perf_counter()

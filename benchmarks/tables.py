@@ -6,7 +6,6 @@ python -m benchmarks.tables
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +15,8 @@ from pathlib import Path
 import duckdb
 
 from benchmarks.large_file import BYTES_IN_A_ROW, ROWS
+from benchmarks.promptness import write_export
+from benchmarks.speed.timing import median_seconds
 from tests.support.model_server import ModelServer, fenced, plan, task
 from tests.support.processes import ask
 
@@ -36,12 +37,16 @@ def seconds(action, times=5):
 
 
 def preview():
-    write_table("middle.csv", 15)
+    write_table("plain.csv", 15)
+    write_export("export.csv", 15)
     Path("tiny.csv").write_text("a,b\n1,2\n")
-    ours, start = (seconds(lambda name=name: ask("preview", name)) for name in ("middle.csv", "tiny.csv"))
-    peer = seconds(lambda: duckdb.sql("SUMMARIZE 'middle.csv'").fetchall() and subprocess.CompletedProcess([], 0))
-    aim = f"twice SUMMARIZE ({peer:.2f} s) and start-up ({start:.2f} s) is {2 * peer + start:.2f} s"
-    print(f"preview of 15 MB: {ours:.2f} s; {aim}")
+    start = seconds(lambda: ask("preview", "tiny.csv"))
+    for name, options in {"plain.csv": "", "export.csv": ", skip=1, encoding='latin-1', decimal_separator=','"}.items():
+        ours = seconds(lambda name=name: ask("preview", name))
+        query = f"SUMMARIZE FROM read_csv('{name}'{options})"
+        peer = median_seconds(lambda query=query: duckdb.sql(query).fetchall())
+        aim = f"twice SUMMARIZE ({peer:.2f} s) and start-up ({start:.2f} s) is {2 * peer + start:.2f} s"
+        print(f"preview of 15 MB, {name}: {ours:.2f} s; {aim}")
 
 
 def follow_up():

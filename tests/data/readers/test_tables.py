@@ -255,3 +255,22 @@ def test_counting_in_bulk_gives_what_counting_each_row_does(monkeypatch, odd):
     in_bulk = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
     for part in ("columns", "rows", "head", "options", "duplicate_rows"):
         assert getattr(in_bulk, part) == getattr(each_row, part), part
+
+
+@pytest.mark.parametrize("middle", ["", ";;", "1;2,5", '"two\nlines"', "id;amount;note", "7;-;x", "7;-1.000,5 €;x"])
+@pytest.mark.parametrize(
+    ("around", "newline"), [("Export\n\n{}", "\n"), ('"A; title"\nof May\n{}\n;;\n\nSource: our shop\n', "\r\n")]
+)
+def test_an_export_with_odd_rows_is_counted_in_bulk_too(monkeypatch, around, middle, newline):
+    rows = [f'{n};{n // 1000 + 1}.{n % 1000:03},{n % 7}0 €;"Größe\n{n % 5}"' for n in range(2500)]
+    rows[1201] = middle
+    text = around.format("\n".join(["id;amount;note", *rows, rows[0]]))
+    Path("t.csv").write_text(text, encoding="cp1252", newline=newline)
+    each_row = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
+    for limit in ("SMALLEST_IN_BULK", "MOST_CELLS"):
+        monkeypatch.setattr(delimited, limit, 0)
+    monkeypatch.setattr(delimited, "scan", None)
+    in_bulk = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
+    parts = ("columns", "rows", "head", "notes", "duplicate_rows")
+    assert [part for part in parts if getattr(in_bulk, part) != getattr(each_row, part)] == []
+    assert eval(in_bulk.call("t.csv")).equals(eval(each_row.call("t.csv")))

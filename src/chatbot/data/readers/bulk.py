@@ -1,5 +1,7 @@
 """Scans and counts a CSV file of many rows with Arrow, which is several times faster than a loop over them."""
 
+import io
+import itertools
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -12,35 +14,60 @@ from chatbot.data.readers.base import MOST_VALUES_KEPT, Column
 from chatbot.data.readers.cells import Row, is_typed
 from chatbot.data.readers.dialect import Dialect
 from chatbot.data.readers.fields import Field
-from chatbot.data.readers.grid import Scan
+from chatbot.data.readers.grid import BLANKS, Scan
 
 _AT_EACH_END, _EVENLY_SAMPLED = 300, 1000
 _FEW_VALUES, _MOST_SHAPES, _RARE = 2000, 500, 200
+_MOST_ODD_ROWS = 1000
 
 
 def scan_in_bulk(path: Path, encoding: str, dialect: Dialect, width: int) -> Scan | None:
-    """The file's rows, as a sample that has every form of value in it. None unless each row has `width` cells."""
-    names = list(map(str, range(width)))
+    """The file's rows, as a sample that has every form of value in it.
+
+    None if a row has more than `width` cells, or many rows are short or blank.
+    """
+    try:
+        table, short = _parse(path, encoding, dialect, width)
+    except (pyarrow.ArrowException, ValueError):
+        return None
+    tally = BulkTally([column.combine_chunks() for column in table.columns])
+    filled, blank = numpy.flatnonzero(tally.is_data), numpy.flatnonzero(~tally.is_data)
+    if len(blank) > _MOST_ODD_ROWS:
+        return None
+    even, ends = filled[:: len(filled) // _EVENLY_SAMPLED + 1], (filled[:_AT_EACH_END], filled[-_AT_EACH_END:])
+    chosen = numpy.concatenate([*ends, even, numpy.fromiter(short, int), *tally.telling_rows(even)])
+    chosen = numpy.setdiff1d(chosen, blank)
+    cells = zip(*(column.take(chosen).to_pylist() for column in table.columns), strict=True)
+    rows = [Row(number, short.get(number, list(row))) for number, row in zip(chosen.tolist(), cells, strict=True)]
+    return Scan(rows, len(filled), blank.tolist(), tally)
+
+
+def _parse(path: Path, encoding: str, dialect: Dialect, width: int) -> tuple[Any, dict[int, list[str]]]:
+    """Every row as text, padded to `width`; and by number, the rows that were short, such as a title."""
+    names, short = list(map(str, range(width))), dict[int, list[str]]()
+
+    def set_aside(row: Any) -> str:
+        short[row.number - 1] = next(dialect.rows(io.StringIO(row.text, newline="")), [])
+        return "skip" if len(short[row.number - 1]) < width and len(short) <= _MOST_ODD_ROWS else "error"
+
+    # With threads, Arrow does not tell a row's number.
+    reading = csv.ReadOptions(column_names=names, encoding=encoding, use_threads=False)
     parsing = csv.ParseOptions(
         delimiter=dialect.delimiter,
         quote_char=dialect.is_quoted and dialect.quote,
         escape_char=dialect.escape or False,
         newlines_in_values=True,
         ignore_empty_lines=False,
+        invalid_row_handler=set_aside,
     )
     converting = csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string()), null_values=[])
-    try:
-        table = csv.read_csv(path, csv.ReadOptions(column_names=names, encoding=encoding), parsing, converting)
-    except (pyarrow.ArrowException, ValueError):
-        return None
-    tally, total = BulkTally([column.combine_chunks() for column in table.columns]), len(table)
-    if dialect.skips_spaces or tally.has_blank_rows:
-        return None
-    even = numpy.arange(0, total, total // _EVENLY_SAMPLED + 1)
-    ends = numpy.arange(min(total, _AT_EACH_END))
-    chosen = numpy.unique(numpy.concatenate([ends, total - 1 - ends, even, *tally.telling_rows(even)]))
-    cells = zip(*(column.take(chosen).to_pylist() for column in table.columns), strict=True)
-    return Scan([Row(number, list(row)) for number, row in zip(chosen.tolist(), cells, strict=True)], total, [], tally)
+    table = csv.read_csv(path, reading, parsing, converting)
+    if short:
+        padded = [dict(itertools.zip_longest(names, cells, fillvalue="")) for cells in short.values()]
+        places = [number - earlier for earlier, number in enumerate(short)]
+        order = numpy.insert(numpy.arange(len(table)), places, len(table) + numpy.arange(len(short)))
+        table = pyarrow.concat_tables([table, pyarrow.Table.from_pylist(padded, table.schema)]).take(order)
+    return table, short
 
 
 class BulkTally:
@@ -52,14 +79,10 @@ class BulkTally:
         encoded = [column.dictionary_encode() for column in columns]
         self._values = [one.dictionary for one in encoded]
         self._codes = [one.indices.to_numpy() for one in encoded]
-        self._is_data = numpy.ones(len(columns[0]), bool)
-
-    @property
-    def has_blank_rows(self) -> bool:
-        blank = self._is_data.copy()
+        self.is_data = numpy.zeros(len(columns[0]), bool)
         for values, codes in zip(self._values, self._codes, strict=True):
-            blank &= _as_numpy(compute.equal(compute.utf8_trim_whitespace(values), ""))[codes] if blank.any() else False
-        return bool(blank.any())
+            if not self.is_data.all():
+                self.is_data |= _as_numpy(compute.not_equal(compute.utf8_trim(values, BLANKS), ""))[codes]
 
     def telling_rows(self, sample: Any) -> list[Any]:
         """Rows that decide a column's type: one for each of a few values, or else for each shape of number or date."""
@@ -73,11 +96,11 @@ class BulkTally:
         return found
 
     def remove(self, row: Row) -> None:
-        self._is_data[row.number] = False
+        self.is_data[row.number] = False
 
     def profile(self, field: Field) -> Column:
         values, rows = self._values[field.place], self.rows
-        times = numpy.bincount(self._codes[field.place][self._is_data], minlength=len(values))
+        times = numpy.bincount(self._codes[field.place][self.is_data], minlength=len(values))
         values, times = values.filter(times > 0), times[times > 0]
         if len(values) > _FEW_VALUES and (column := _plain_column(field, values, times)):
             return column
@@ -85,24 +108,26 @@ class BulkTally:
 
     @property
     def rows(self) -> int:
-        return int(self._is_data.sum())
+        return int(self.is_data.sum())
 
     @property
     def duplicate_rows(self) -> int:
-        if any(len(values) == len(self._is_data) for values in self._values):
+        if any(len(values) == len(self.is_data) for values in self._values):
             return 0
-        kept = pyarrow.table({str(place): codes[self._is_data] for place, codes in enumerate(self._codes)})
+        kept = pyarrow.table({str(place): codes[self.is_data] for place, codes in enumerate(self._codes)})
         return self.rows - len(kept.group_by(kept.column_names).aggregate([]))
 
 
 def _plain_column(field: Field, texts: Any, times: Any) -> Column | None:
-    """The statistics of plain text or plain numbers, from their distinct spellings. None for any other column."""
+    """The statistics of text or numbers, from their distinct spellings. None for any other column."""
     form = field.numbers[0] if field.numbers else None
-    is_plain = form.is_plain if form else field.kind == "text"
+    is_plain = not form.has_trailing_minus if form else field.kind == "text"
     if not is_plain or field.rewrites.steps or field.is_decomposed:
         return None
     texts = compute.utf8_trim_whitespace(texts)
     is_filled = ~_as_numpy(compute.is_in(texts, pyarrow.array(["", *field.missing])))
+    for old, new in form.replacements if form else ():
+        texts = compute.replace_substring(texts, old, new)
     try:
         values = texts.filter(is_filled).cast("string" if form is None else "int64" if form.is_integer else "float64")
     except pyarrow.ArrowInvalid:

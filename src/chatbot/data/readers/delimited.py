@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from chatbot.data.readers.grid import MOST_CELLS, Grid, Scan, read_grid, scan
 SMALLEST_IN_BULK, LARGEST_COUNTED = 1_000_000, 20_000_000
 _PIECE = 2**17
 _PIECES = 8
+_ROWS_FOR_WIDTH = 100
 _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
@@ -86,10 +88,10 @@ def _encoding(path: Path, pieces: list[bytes], overrides: Overrides, *, whole: b
 
 def _scan(path: Path, encoding: str, dialect: Dialect) -> Scan:
     with path.open(encoding=encoding, errors="replace", newline="") as file:
-        if SMALLEST_IN_BULK < path.stat().st_size <= LARGEST_COUNTED:
+        if SMALLEST_IN_BULK < path.stat().st_size <= LARGEST_COUNTED and not dialect.skips_spaces:
             from chatbot.data.readers.bulk import scan_in_bulk
 
-            width = len(next(dialect.rows(file), ()))
+            width = max(map(len, itertools.islice(dialect.rows(file), _ROWS_FOR_WIDTH)), default=0)
             # A smaller table is kept whole, so that a last row can be checked for being its totals.
             if (
                 width > 1

@@ -16,6 +16,7 @@ from chatbot.data.readers.frame import Frame, find_frame
 from chatbot.data.readers.tally import Tally
 
 MOST_CELLS = 400_000
+BLANKS = " \t\r\n\0\x1a\xa0"
 _KEPT_AT_EACH_END = 300
 
 
@@ -51,7 +52,7 @@ def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
     middle: list[Row] = []
     last: deque[tuple[int, list[str]]] = deque(maxlen=_KEPT_AT_EACH_END)
     for number, cells in enumerate(records):
-        if not "".join(cells).strip(" \t\r\n\0\x1a\xa0"):
+        if not "".join(cells).strip(BLANKS):
             found.blank += [number] if cells else []
             continue
         found.count += 1
