@@ -17,9 +17,8 @@ def route(arguments: list[str], question_app: typer.Typer, commands_app: typer.T
     arguments = ["completion", *arguments[1:]] if arguments[:1] == ["--show-completion"] else arguments
     question: Command = typer.main.get_command(question_app)
     commands: Command = typer.main.get_command(commands_app)
-    for param in (param for command in (question, *_walk(commands)) for param in command.params):
-        if param.param_type_name == "argument" or param.is_flag:
-            param.display_type_rich = lambda ctx: None  # Or the help would show a Python type, such as <bool>.
+    for one in (question, *_walk(commands)):
+        _hide_python_types(one, typer.Context(one, **question.context_settings))
     with_value = {name for command in (question, *_walk(commands)) for name in _options_with_value(command)}
     places = list(_word_places(arguments, with_value))
     words = [arguments[place] for place in places]
@@ -40,6 +39,13 @@ def route(arguments: list[str], question_app: typer.Typer, commands_app: typer.T
         if near and " " not in words[0]:
             raise UsageError(f"Did you mean `ask {near[0]}`? To ask it as a question: ask -- {words[0]}")
     return question, arguments
+
+
+def _hide_python_types(command: Command, context: typer.Context) -> None:
+    """Otherwise the help shows <bool> after each flag, --help included."""
+    for param in command.get_params(context):
+        if param.param_type_name == "argument" or param.is_flag:
+            param.display_type_rich = lambda ctx: None
 
 
 def _walk(command: Command) -> Iterator[Command]:
