@@ -54,7 +54,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(CHATBOT_HOME="home", CHATBOT_CACHE=str(SHARED_CACHE), CHATBOT_WEB="off")
-        for megabytes in (15, 100, 1000):
+        for megabytes in (100, 1000):
             print("preview of {} MB: {:.2f} s, {:.0f} MB of memory".format(megabytes, *preview(megabytes)))
         print(f"Ctrl-C during a script: at most {max(ctrl_c() for _ in range(TIMES)):.2f} s")
 
