@@ -115,9 +115,10 @@ def test_a_full_disk_stops_the_run_cleanly_and_it_resumes_once_there_is_room(hom
         pytest.skip("a small disk cannot be mounted here")
     home.mkdir()
     write_plan(script("a", "import random; random.random()"), *(script(n, code, needs="a") for n in range(8)))
-    steps = """mount -t tmpfs -o size=1200k tmpfs "$CHATBOT_HOME"
+    steps = """mount -t tmpfs -o size=51200k tmpfs "$CHATBOT_HOME"
+        fallocate -l 50000k "$CHATBOT_HOME/filler"
         "$@" run plan.json --workers 1 --json > first.json 2> first.txt
-        mount -o remount,size=50m "$CHATBOT_HOME"
+        rm "$CHATBOT_HOME/filler"
         "$@" resume --json > second.json"""
     subprocess.run(["unshare", "-rm", "sh", "-c", steps, "sh", *ASK], stdin=subprocess.DEVNULL, capture_output=True)
     first, second = (json.loads(Path(name).read_text()) for name in ("first.json", "second.json"))
