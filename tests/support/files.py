@@ -87,3 +87,29 @@ def pdf(text, *, locked=False):
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
     lock = "/Encrypt 5 0 R /ID [<00> <00>]" if locked else ""
     return f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R {lock} >>\n%%EOF".encode()
+
+
+def ods(*rows):
+    """An OpenDocument sheet. A cell is text, a number, or a pair of text and the rows that it is merged over."""
+
+    def cell(value):
+        if value is None:
+            return "<table:covered-table-cell/>"
+        value, down = value if isinstance(value, tuple) else (value, 1)
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        start = f'table:table-cell office:value-type={kind} table:number-rows-spanned="{down}"'
+        return f"<{start}><text:p>{value}</text:p></table:table-cell>"
+
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    table = f'<table:table table:name="Sheet1">{body}</table:table>'
+    sheet = f"<office:body><office:spreadsheet>{table}</office:spreadsheet></office:body>"
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}>{sheet}</office:document-content>",
+        }
+    )

@@ -2,7 +2,7 @@ import pytest
 import xlsxwriter
 
 from chatbot import UsageError
-from tests.support.files import rows_of, saved, tables_in, workbook
+from tests.support.files import ods, rows_of, saved, tables_in, workbook
 
 SALES = [["region", "sales"], ["North", 10], [None, 20], [None, 30], ["South", 5]]
 COSTS = [["item", "cost", "supplier"], ["ink", 3, "Ann"], ["paper", 4, "Bo"]]
@@ -140,3 +140,8 @@ def test_a_value_in_the_far_corner_is_refused(bot):
     saved("t.xlsx", workbook(lambda sheet: sheet.cell(1_000_000, 16_000, "x"), S=TOWNS))
     with pytest.raises(UsageError, match="spans 1,000,000 × 16,000 cells"):
         bot.preview("t.xlsx")
+
+
+def test_an_ods_file_is_read_with_its_merged_cells():
+    name = saved("a.ods", ods(["region", "amount"], [("North", 2), 1.5], [None, 2], ["South", 4]))
+    assert rows_of(tables_in(name)["Sheet1"]) == [["region", "amount"], ["North", 1.5], ["North", 2], ["South", 4]]

@@ -110,6 +110,10 @@ def _attribute(element: ElementTree.Element, name: str) -> str:
     return next((value for key, value in element.items() if key.rpartition("}")[2] == name), "")
 
 
+def is_ods(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and zipfile.Path(path, "content.xml").exists()
+
+
 def is_spreadsheet_ml(path: Path) -> bool:
     with path.open("rb") as file:
         return not file.read(4).startswith((b"PK", b"\xd0\xcf"))

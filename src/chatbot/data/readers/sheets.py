@@ -75,17 +75,18 @@ def _sheets(path: Path) -> list[Sheet]:
 
 def _binary_sheets(path: Path) -> list[Sheet]:
     check_package(path)
-    details, sheets = sheet_xml.read_details(path), []
+    details, is_ods, sheets = sheet_xml.read_details(path), sheet_xml.is_ods(path), []
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             for position, one in sorted(
                 enumerate(listed), key=lambda pair: pair[1].visible != SheetVisibleEnum.Visible
             ):
-                saved = book.get_sheet_by_name(one.name)
+                saved = book.get_sheet_by_name(one.name, load_merged_cells=not is_ods)
                 sheet = replace(details.get(one.name, Sheet("")), name=one.name, position=position)
                 sheet.rows = [list(map(_as_text, row)) for row in saved.to_python(skip_empty_area=False)]
-                sheet.merged += [(*first, *last) for first, last in saved.merged_cell_ranges or ()]
+                if not is_ods:  # Calamine gives none for that format, so they came with the details.
+                    sheet.merged += [(*first, *last) for first, last in saved.merged_cell_ranges]
                 sheets.append(sheet)
     except CalamineError as error:
         is_locked = isinstance(error, PasswordError)
