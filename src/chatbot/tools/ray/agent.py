@@ -23,7 +23,6 @@ def main(descriptor: int, address: str) -> None:
     channel, sending = socket.socket(fileno=descriptor), threading.Lock()
     # Under /tmp, because Ray puts sockets there, and their paths must be short.
     folder = Path(tempfile.mkdtemp(prefix="ask-ray-", dir="/tmp"))
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_AUTO_CONNECT="0")
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"  # For jobs.
     options = {} if address else private.prepare(folder)
     from chatbot.tools.ray.cluster import RayBackend

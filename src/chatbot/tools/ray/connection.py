@@ -25,6 +25,12 @@ _SOURCE = Path(__file__).resolve().parents[3]
 _SECRET = re.compile(
     r"^(CHATBOT_|OPENAI_|RAY_ADDRESS$|RAY_API_SERVER)|^(?!RAY_|UV_).*(KEY|TOKEN|SECRET|PASSWORD)", re.I
 )
+_RAY_SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_AUTO_CONNECT": "0",
+    # Under `uv run`, Ray would pack the agent's working folder, which is the root of the disk, for the nodes.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
 _LOG_TAIL = 20_000
 _Message = dict[str, Any] | None
 
@@ -79,7 +85,7 @@ class ClusterConnection:
         if self.address:
             addresses.check_reachable(self.address)
         ours, theirs = socket.socketpair()
-        env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)}
+        env = {name: value for name, value in os.environ.items() if not _SECRET.search(name)} | _RAY_SETTINGS
         if not _SOURCE.name.endswith("-packages"):  # A clone, which is not installed.
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_SOURCE), env.get("PYTHONPATH")]))
         command = [sys.executable, "-P", "-m", "chatbot.tools.ray.agent", str(theirs.fileno()), self.address or ""]
