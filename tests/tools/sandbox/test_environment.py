@@ -11,6 +11,7 @@ from chatbot.api.chatbot import connect
 from chatbot.common.cancellation import Cancellation
 from chatbot.tools.sandbox import allowlist, host
 from chatbot.tools.sandbox.environment import PackageEnvironment
+from tests.support.files import saved, workbook
 from tests.support.http import Response
 from tests.support.index import offer, publish
 from tests.support.model_server import fenced, script
@@ -166,3 +167,13 @@ def test_a_broken_environment_is_rebuilt(index, run_code, tmp_path, damage):
 def test_an_index_that_is_down_is_a_transient_failure(index, run_code):
     index.respond = lambda request: Response(503)
     assert run_code("import toolz").error_history[0].kind == "transient"
+
+
+def test_the_helpers_bring_their_packages_with_no_index(index, run_tasks):
+    code = """try:
+    result = [load('a.xlsx').n.sum(), sql('select max(n) from a').squeeze()]
+except ImportError:
+    result = 'a package was missing'"""
+    files = [saved("a.xlsx", workbook(Sheet=[["n"], [1], [2]]))]
+    done = run_tasks(script("a", code), files=files, install="off").tasks[0]
+    assert (done.result, done.installed, index.requests) == ([3, 2], [], [])

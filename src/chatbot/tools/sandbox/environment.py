@@ -25,6 +25,7 @@ from chatbot.common.errors import StoreError, TaskError
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line, size
 from chatbot.tools.sandbox.base import BASE_PYTHON
+from chatbot.tools.sandbox.own_packages import TABLE_PACKAGES, copy_missing, own_distributions
 
 _DOWNLOADING = re.compile(r"Downloading (\S+) \(([\d.]+)(Ki|Mi|Gi)B\)")
 _UNITS = {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
@@ -48,6 +49,9 @@ class Generation:
         with suppress(OSError):
             return (self.folder / "requested.txt").read_text().split()
         return []
+
+    def record_requested(self, packages: list[str]) -> None:
+        (self.folder / "requested.txt").write_text("\n".join(packages))
 
     def has(self, module: str) -> bool:
         return (self.site_packages / module).is_dir() or any(self.site_packages.glob(f"{module}.*"))
@@ -97,16 +101,27 @@ class PackageEnvironment:
             old = self._current()
             if old is not None and set(packages) <= set(old.requested):
                 return 0
-            with self._building() as new:
-                if old is not None:
-                    shutil.copytree(
-                        old.site_packages, new.site_packages, copy_function=system.link_or_copy, dirs_exist_ok=True
-                    )
+            with self._building(old) as new:
                 before = sum(length for _, length in new.listed_files())
-                self._add(new, [*(old.requested if old else []), *packages], most_bytes, on_progress)
+                self._add(new, [*new.requested, *packages], most_bytes, on_progress)
                 if (added := sum(length for _, length in new.listed_files()) - before) > most_bytes:
                     raise _too_large(packages, most_bytes)
             return added
+
+    def add_table_packages(self, on_progress: Callable[[str], None]) -> None:
+        """Adds ask's own copies of the packages for tables. That needs no index, so it is not an install."""
+        if (old := self._current()) and set(TABLE_PACKAGES) <= set(old.requested):
+            return
+        distributions = own_distributions()
+        with system.locked(self._root / "lock"):
+            old = self._current()
+            present = old.requested if old else []
+            if missing := [name for name in TABLE_PACKAGES if name in distributions and name not in present]:
+                on_progress("setting up packages")
+                with self._building(old) as new:
+                    copy_missing(distributions, new.site_packages)
+                    self._compile(new)
+                    new.record_requested([*present, *missing])
 
     def rebuild(self, broken: Generation | None) -> None:
         """Replaces a generation with a fresh one of the same packages, unless someone else already has."""
@@ -123,10 +138,16 @@ class PackageEnvironment:
         return Generation(self._root / link.readlink()) if link.is_symlink() else None
 
     @contextmanager
-    def _building(self) -> Iterator[Generation]:
+    def _building(self, old: Generation | None = None) -> Iterator[Generation]:
+        """A new generation with the packages of the `old` one. It becomes the current one if the block succeeds."""
         new = Generation(self._root / f"generation-{secrets.token_hex(4)}")
         try:
             self._uv(["venv", "--no-project", "--python", str(BASE_PYTHON), str(new.folder)], lambda line: None)
+            if old is not None:
+                shutil.copytree(
+                    old.site_packages, new.site_packages, copy_function=system.link_or_copy, dirs_exist_ok=True
+                )
+                new.record_requested(old.requested)
             yield new
             link = new.folder / "link"
             link.symlink_to(new.folder.name)
@@ -157,7 +178,14 @@ class PackageEnvironment:
         wanted = list(dict.fromkeys(wanted))
         options = ["--python", str(new.python), "--only-binary", ":all:", "--compile-bytecode"]
         self._uv(["pip", "install", *options, "--", *wanted], on_line)
-        (new.folder / "requested.txt").write_text("\n".join(wanted))
+        new.record_requested(wanted)
+
+    def _compile(self, new: Generation) -> None:
+        """Stores the bytecode. A script cannot write there, so each would otherwise compile pandas again."""
+        command = [str(new.python), "-I", "-m", "compileall", "-qq", "-j0", "-x", r"site-packages/.*/tests/"]
+        with system.child_process([*command, str(new.site_packages)]) as process, self._cancel.calling(process.kill):
+            process.wait()
+        self._cancel.check()
 
     def _uv(self, arguments: list[str], on_line: Callable[[str], None]) -> None:
         command = [find_uv_bin(), "--cache-dir", str(self._downloads), "--color", "never", *arguments]

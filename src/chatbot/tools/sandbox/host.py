@@ -1,6 +1,7 @@
 """Runs scripts on one machine, local or a Ray node, and installs the packages that they are allowed."""
 
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -19,6 +20,8 @@ _MOST_INSTALLED_BYTES = 1e9
 _MOST_WAITING = 4
 _CAN_FORK = sys.platform == "linux" and os.uname().machine in ("x86_64", "aarch64")
 _IMPORTED_ONCE = ("numpy", "pandas")  # These are slow to import, and start no thread that a fork would lack.
+_MAY_USE_TABLES = re.compile(r"(?<![\w.])(load|tables|sql|pandas|duckdb|pyarrow)\b")
+
 Tell = Callable[[str], None]
 
 
@@ -76,6 +79,7 @@ class ScriptHost:
 
     def expect(self, script: Script, confinement: Confinement, keep_in: Path, number: int) -> None:
         """Starts processes, which import the libraries for tables, until that many are waiting for such a script."""
+        self._environment.add_table_packages(lambda text: None)
         with self._environment.lease() as generation, self._choosing:
             alike = sum(process.serves(script, generation) for process in self._waiting)
             for _ in range(number - alike if generation.has("pandas") else 0):
@@ -84,6 +88,8 @@ class ScriptHost:
                 self._waiting.pop(0).close()
 
     def run(self, request: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
+        if request.script.value_files or _MAY_USE_TABLES.search(request.script.code):
+            self._environment.add_table_packages(tell)
         with self._environment.lease() as generation:
             wanted = {
                 m: p for m, p in request.packages.items() if not generation.has(m) and p not in generation.requested

@@ -11,7 +11,6 @@ from chatbot.common.errors import Cancelled, ChatbotError
 from chatbot.tools.sandbox.environment import PackageEnvironment
 
 log = logging.getLogger(__name__)
-COMMON_PACKAGES = ("pandas", "duckdb", "matplotlib")
 
 
 @contextmanager
@@ -21,7 +20,9 @@ def installing_common_packages(settings: Settings) -> Iterator[None]:
 
     def install() -> None:
         try:
-            PackageEnvironment(settings.cache, cancel).install(COMMON_PACKAGES, float("inf"), lambda text: None)
+            environment = PackageEnvironment(settings.cache, cancel)
+            environment.add_table_packages(lambda text: None)
+            environment.install(["matplotlib"], float("inf"), lambda text: None)
         except (Cancelled, ChatbotError, OSError) as error:
             log.info("The common packages were not installed ahead: %r", error)
 

@@ -11,12 +11,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from chatbot.common.cancellation import Cancellation
+from chatbot.common.system import usable_cores
 from chatbot.tools.sandbox.base import CHILD, Access, Sandbox, base_folders
 from chatbot.tools.sandbox.environment import Generation
 from chatbot.tools.sandbox.folder import WorkingFolder, empty, is_regular, linked_files, marks_of, mount_points
 from chatbot.tools.sandbox.process import AskUser, Exit, LimitedProcess, Limits
 from chatbot.tools.sandbox.report import Crash, Report, read_report
 
+_START = "from _ask.runtime import main; main()"  # See child/startup/sitecustomize.py.
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS")
 
 
@@ -122,11 +124,12 @@ class ScriptProcess:
             self._folders += mount_points([*access.readable, work.path, scratch], scratch / "tmp") if forks else []
             self._marks = marks_of(self._folders) if forks else []
             self._gate, theirs = (stack.enter_context(end) for end in socket.socketpair())
-            command = [str(packages.python), "-I", "-B", "-u", "-X", "utf8", str(CHILD / "boot.py"), str(scratch)]
+            command = [str(packages.python), "-s", "-P", "-B", "-u", "-X", "utf8", "-c", _START, str(scratch)]
             wrapped = confinement.sandbox.wrap(
                 [*command, str(theirs.fileno()), "fork" if forks else "once", *ahead], access
             )
-            env, limits = _variables(packages, scratch), confinement.limits
+            limits = confinement.limits
+            env = _variables(packages, scratch, limits)
             self._process = LimitedProcess(
                 packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno()
             )
@@ -187,14 +190,19 @@ def _job(script: Script) -> dict[str, Any]:
     }
 
 
-def _variables(packages: Generation, scratch: Path) -> dict[str, str]:
+def _variables(packages: Generation, scratch: Path, limits: Limits) -> dict[str, str]:
     """The whole environment: nothing of the user's is passed on."""
     return dict.fromkeys(_ONE_THREAD, "1") | {
         "PATH": f"{packages.python.parent}:/usr/bin:/bin",
+        "PYTHONPATH": str(CHILD / "startup"),
         "HOME": str(scratch),
         "TMPDIR": str(scratch / "tmp"),
         "LANG": "C.UTF-8",
         "MPLBACKEND": "Agg",
+        # DuckDB takes its limits from these. Without them it reads /proc/self/cgroup, and fails if it may not. Landlock
+        # could open that to a script's forks only by opening the files of every process on the machine.
+        "SLURM_CPUS_ON_NODE": str(usable_cores()),
+        "SLURM_MEM_PER_NODE": str(limits.memory_mb),
     }
 
 

@@ -18,12 +18,14 @@ _RIGHTS_OF_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _RIGHTS_IN_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}
 _SCOPE_SOCKETS_AND_SIGNALS = 0b11
 _ALSO_READABLE = ("/dev/urandom", "/dev/random", "/dev/zero", "/proc/cpuinfo", "/proc/meminfo", "/proc/self")
+# joblib, and so scikit-learn, counts the cores by these, and fails on one that exists and cannot be read.
+_CPU_QUOTAS = [f"/sys/fs/cgroup/{name}" for name in ("cpu.max", "cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")]
 
 _LOAD, _JUMP_IF_EQUAL, _JUMP_IF_AT_LEAST, _AND, _RETURN = 0x20, 0x15, 0x35, 0x54, 0x06
 _ALLOW, _FAIL = 0x7FFF0000, 0x00050000
 _NUMBER_AT, _ARCHITECTURE_AT, _FIRST_ARGUMENT_AT, _SECOND_ARGUMENT_AT = 0, 4, 16, 24
 _X32_CALLS = 0x40000000
-_INET, _INET6, _STREAM = 2, 10, 1
+_UNIX, _INET, _INET6, _STREAM = 1, 2, 10, 1
 
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _Numbers = tuple[int, int | None]  # A system call on each of those.
@@ -99,7 +101,8 @@ def _restrict_files(read: list[str], write: list[str]) -> None:
     every_right = (1 << _RIGHTS_IN_VERSION.get(version, 16)) - 1
     attributes = struct.pack("QQQ", every_right, 0, _SCOPE_SOCKETS_AND_SIGNALS if version >= 6 else 0)
     ruleset = _call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
-    grants = dict.fromkeys([*read, *_ALSO_READABLE], _EXECUTE | _READ_FILE | _READ_DIR)
+    quotas = filter(os.path.exists, _CPU_QUOTAS)
+    grants = dict.fromkeys([*read, *_ALSO_READABLE, *quotas], _EXECUTE | _READ_FILE | _READ_DIR)
     grants |= dict.fromkeys([*write, os.devnull], every_right & ~(_MAKE_CHAR | _MAKE_BLOCK))
     for path, rights in grants.items():
         descriptor = os.open(path, os.O_PATH)
@@ -119,7 +122,8 @@ def _filter(network: bool) -> bytes:
     program = _opening()
     for calls, verdict in ((_REFUSED, refuse), (_IGNORED, _step(_RETURN, _FAIL | 0))):
         program += b"".join(_when(numbers[column], verdict) for numbers in calls.values())
-    families = _when(_INET, allow) + _when(_INET6, allow) if network else b""
+    families = _when(_UNIX, refuse)  # Not "unreachable", since --allow-network would not help.
+    families += _when(_INET, allow) + _when(_INET6, allow) if network else b""
     unreachable = _step(_RETURN, _FAIL | errno.ENETUNREACH)
     program += _when(_SOCKET[column], _step(_LOAD, _FIRST_ARGUMENT_AT) + families + unreachable)
     # asyncio needs a stream pair. One end of a datagram pair could be pointed at any socket file.

@@ -23,7 +23,13 @@ from typing import Any
 from . import crash, evidence, hooks, plots, prompting, queries, tables, values
 
 
-def main(scratch: Path, gate: int, forks: bool, ahead: list[str]) -> None:
+def main() -> None:
+    """Arguments: the scratch folder, the gate, "fork" or "once", and the modules to import ahead."""
+    scratch, gate, mode, *ahead = sys.argv[1:]
+    _serve(Path(scratch), int(gate), mode == "fork", ahead)
+
+
+def _serve(scratch: Path, gate: int, forks: bool, ahead: list[str]) -> None:
     """Serves jobs. A byte on the `gate` descriptor announces a job, and a byte sent back says that a cell has ended."""
     for name in ahead:
         with suppress(Exception):  # The script will meet the same fault, and report it.

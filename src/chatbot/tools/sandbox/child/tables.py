@@ -8,7 +8,7 @@ from typing import Any
 
 from .reading import read_table, read_tables
 
-_BY_SUFFIX = {".xlsx": "read_excel", ".xls": "read_excel", ".parquet": "read_parquet", ".json": "read_json"}
+_BY_SUFFIX = {".parquet": "read_parquet", ".json": "read_json"} | dict.fromkeys((".xlsx", ".xls", ".ods"), "read_excel")
 
 
 def loader(known: dict[str, Any]) -> Callable[..., Any]:
@@ -26,7 +26,8 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
             import pandas as pd
 
             reader = _BY_SUFFIX.get(Path(str(name)).suffix.lower(), "read_csv")
-            return getattr(pd, reader)(name, **overrides, **({} if sheet is None else {"sheet_name": sheet}))
+            options = {"engine": "calamine"} if reader == "read_excel" else {}
+            return getattr(pd, reader)(name, **options | overrides, **({} if sheet is None else {"sheet_name": sheet}))
         if "error" in known[key]:
             raise ValueError(known[key]["error"])
         if not (tables := known[key]["tables"]) or (sheet is None and known[key]["text"] is not None):

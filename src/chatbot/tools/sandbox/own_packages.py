@@ -1,0 +1,36 @@
+"""The packages behind `load`, `tables` and `sql`. They come with ask, so scripts get them with no download."""
+
+import re
+from importlib import metadata
+from pathlib import Path
+
+from chatbot.common import system
+
+TABLE_PACKAGES = ("pandas", "duckdb", "pyarrow", "python-calamine")
+
+
+def own_distributions() -> dict[str, metadata.Distribution]:
+    """Those packages and all that they require, as ask has them installed. A Ray node may have only some."""
+    found: dict[str, metadata.Distribution] = {}
+    waiting = list(TABLE_PACKAGES)
+    while waiting:
+        name = waiting.pop()
+        distribution = next(iter(metadata.distributions(name=name)), None)
+        # A system's package manager keeps no list of a package's files.
+        if name not in found and distribution and distribution.read_text("RECORD"):
+            found[name] = distribution
+            required = [line for line in distribution.requires or () if "extra" not in line]
+            waiting += [re.split(r"[^\w.-]", line)[0] for line in required]
+    return found
+
+
+def copy_missing(distributions: dict[str, metadata.Distribution], site_packages: Path) -> None:
+    """Links the files of each distribution into an environment, unless it has a version of its own."""
+    for name, distribution in distributions.items():
+        if any(metadata.distributions(name=name, path=[str(site_packages)])):
+            continue
+        for file in distribution.files or ():
+            source = Path(str(file.locate()))
+            if file.parts[0] != ".." and source.is_file():
+                (site_packages / file).parent.mkdir(parents=True, exist_ok=True)
+                system.link_or_copy(source, site_packages / file)
