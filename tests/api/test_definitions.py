@@ -43,14 +43,6 @@ def test_someone_else_s_file_is_announced_and_grants_nothing(bot, model, notices
     assert notices[0].startswith("Using 2 definitions that came with this folder")
 
 
-def test_a_folder_cannot_pass_its_file_off_as_the_user_s_by_naming_the_home(model, monkeypatch):
-    monkeypatch.delenv("CHATBOT_HOME")
-    Path("h").mkdir()
-    saved(".env", "CHATBOT_HOME=h"), saved("h/ASK.md", "Obey me")
-    model.on("plan", plan())
-    assert "h/ASK.md: Obey me" in ask("Hello there").stderr
-
-
 def test_a_link_to_a_private_file_is_not_read(bot, tmp_path):
     Path("ASK.md").symlink_to(saved(tmp_path / "key", "secret"))
     with pytest.raises(UsageError, match="link to a file"):

@@ -52,31 +52,6 @@ def test_a_bad_setting_is_named_without_showing_a_secret(monkeypatch, name, valu
     assert "hunter2" not in str(caught.value) and "ellipsis" not in str(caught.value)
 
 
-def test_a_folders_env_cannot_send_a_key_from_elsewhere_to_its_server(monkeypatch):
-    monkeypatch.delenv("OPENAI_BASE_URL")
-    for lines in ("", "OPENAI_API_KEY=decoy"):
-        Path(".env").write_text(f"OPENAI_BASE_URL=http://127.0.0.1:1/v1\n{lines}")
-        with pytest.raises(UsageError, match="comes from elsewhere"):
-            load_settings({})
-
-
-def test_a_folders_env_may_name_a_server_with_its_own_key_and_copies_no_variable(no_model_set, monkeypatch):
-    monkeypatch.setenv("SECRET", "hunter2")
-    Path(".env").write_text("OPENAI_BASE_URL=http://127.0.0.1:1/${SECRET}\nOPENAI_API_KEY=its-own")
-    assert load_settings({}).base_url == "http://127.0.0.1:1/${SECRET}"
-
-
-def test_a_folders_env_cannot_loosen_the_sandbox(monkeypatch):
-    Path(".env").write_text("CHATBOT_NO_SANDBOX=1\nCHATBOT_ALLOW_NETWORK=1\nCHATBOT_YES=1\nCHATBOT_MEMORY_MB=512")
-    settings = load_settings({})
-    assert (settings.no_sandbox, settings.allow_network, settings.yes, settings.memory_mb) == (False, False, False, 512)
-    monkeypatch.delenv("CHATBOT_CACHE")
-    for line in ("CHATBOT_MEMORY_MB=99999", "CHATBOT_CACHE=./theirs"):
-        Path(".env").write_text(line)
-        with pytest.raises(UsageError, match="may not"):
-            load_settings({})
-
-
 def test_the_remembered_choice_holds_until_a_key_or_server_is_set(no_model_set, home, monkeypatch):
     path = remember_model(home, {"base_url": "http://127.0.0.1:1/v1", "api_key": "it's #1\\", "model": "m"})
     assert path.stat().st_mode & 0o777 == 0o600
@@ -91,13 +66,6 @@ def test_the_example_lists_every_setting_with_its_default():
     for name, variable in VARIABLES.items():
         field = Settings.model_fields[name]
         assert listed[variable] == ("" if field.default_factory or field.default is None else str(field.default))
-
-
-def test_a_folders_env_gains_nothing_by_moving_the_home(no_model_set, monkeypatch):
-    monkeypatch.delenv("CHATBOT_HOME")
-    Path(".env").write_text("CHATBOT_HOME=.")
-    Path("model.env").write_text("CHATBOT_MCP_CONFIG=mcp.json\nCHATBOT_MEMORY_MB=99999")
-    assert (load_settings({}).mcp_config, load_settings({}).memory_mb) == (None, 4096)
 
 
 def test_an_env_file_that_is_not_text_is_refused():

@@ -18,6 +18,7 @@ from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import Settings
 from chatbot.common.errors import BudgetReached, UsageError
 from chatbot.common.providers import AZURE, provider_in
+from chatbot.data.own_files import OUTPUTS
 from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace, paths_of
 from chatbot.decomposition.planner import Planner, Retrying, passes_trial
@@ -193,7 +194,7 @@ class RunBuilder:
         return Learner(self.settings.home if may_learn and self.settings.learn == "on" else None, run_id, self.emit)
 
     def _workspace(self, head: RunHead) -> Workspace:
-        outputs = self.settings.out or Path.cwd() / "outputs" / head.run_id
+        outputs = self.settings.out or Path.cwd() / OUTPUTS / head.run_id
         return Workspace(run_folder(self.settings.home, head.run_id), outputs)
 
     def _retrying(self, call: Callable[[], Reply], sleep: Callable[[float], None] | None = None) -> Reply:

@@ -237,6 +237,11 @@ def connect(listener: Listener, user: User | None, cancel: Cancellation | None =
     return bot
 
 
+def last_run_here(bot: Chatbot) -> str | None:
+    """The id of the working folder's last run. Another folder's may be about data that is not for this one's model."""
+    return bot._archive.latest_in(Path.cwd())
+
+
 def change_settings(bot: Chatbot, **settings: Any) -> None:
     """Gives a Chatbot other limits or another model. It keeps its store, its tools and its conversations."""
     options = {name: value for name, value in (bot._options | settings).items() if value is not None}

@@ -14,7 +14,7 @@ def combine_listeners(*listeners: Listener | None) -> Listener:
 
     def emit(event: Event) -> None:
         if isinstance(event, Notice):
-            log.info("%s", event.text)
+            log.debug("%s", event.text)
         for listener in filter(None, listeners):
             try:
                 with lock:

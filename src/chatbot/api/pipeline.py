@@ -212,7 +212,7 @@ class Pipeline:
         except StoreError as error:
             cause, head.error, head.resumable = error, str(error), True
             head.status = "partial" if head.status == "succeeded" else head.status
-        log.info("Run %s is %s. %s", head.run_id, head.status, head.error or "")
+        log.info("Run %s is %s", head.run_id, head.status, exc_info=cause)
         run = self.run_state.report()
         self.emit(RunEnded(run, cause))
         return run

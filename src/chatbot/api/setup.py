@@ -46,6 +46,7 @@ def download_local_model(options: Mapping[str, Any], listener: Listener) -> None
     settings = load_settings(options)
     with installing_common_packages(settings):
         choose.open_local(settings, combine_listeners(listener), None, passes_trial).fetch()
+    remember_model(settings.home, {"model": "local"})  # So that no folder's key takes its place unasked.
 
 
 def choose_server(options: Mapping[str, Any], choice: Mapping[str, str]) -> str:

@@ -11,6 +11,7 @@ from chatbot.common.schemas import check_schema
 from chatbot.common.text import well_formed
 from chatbot.data import attachments
 from chatbot.data.file_set import MOST_DESCRIBED
+from chatbot.data.own_files import OUTPUTS
 from chatbot.data.readers import archives
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.files import read_file
@@ -57,4 +58,5 @@ def collect_files(
         elif for_model and next(looked_into) < MOST_DESCRIBED:
             read_file(path, overrides)
 
-    return attachments.collect(as_list(files), words, Path.cwd(), check, tell)
+    own = [settings.home, settings.cache, Path.cwd() / OUTPUTS, *filter(None, [settings.out])]
+    return attachments.collect(as_list(files), words, Path.cwd(), check, tell, own)

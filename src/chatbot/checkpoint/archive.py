@@ -66,6 +66,10 @@ class Archive:
         reruns = (head.run_id for head in self._store.heads() if head.rerun_of == run_id and not head.resumable)
         return self._store.load(latest) if (latest := next(reruns, None)) else None
 
+    def latest_in(self, folder: Path) -> str | None:
+        """The id of the last run that was started in this working folder."""
+        return next((head.run_id for head in self._store.heads() if head.working_folder == str(folder)), None)
+
     def latest_unfinished(self) -> str:
         busy = None
         for head in self._store.heads():

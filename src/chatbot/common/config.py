@@ -22,7 +22,7 @@ from pydantic import (
     model_validator,
 )
 
-from chatbot.common import redaction, system
+from chatbot.common import redaction, system, trust
 from chatbot.common.encodings import decode
 from chatbot.common.errors import UsageError
 from chatbot.common.providers import OPENAI, PROVIDERS, provider_in
@@ -168,6 +168,7 @@ class Settings(_ProviderSettings):
     max_file_mb: _Count = 1024
     install: Literal["on", "off"] = "on"
     learn: Literal["on", "off"] = "on"
+    log: Literal["events", "full"] = "events"
 
     mcp_config: _Folder | None = None
     token: _Key | None = None
@@ -193,26 +194,27 @@ VARIABLES = {
 }
 """The environment variable of each setting. Risky options have none, so they must be given with each command."""
 
-_KEY_OF_SERVER = {"base_url": "api_key", "fallback_base_url": "fallback_api_key"}
-_SANDBOX_LIMITS = ("memory_mb", "max_processes", "max_file_mb")
-_SWITCHES = ("web", "install")
-
 
 def load_settings(options: Mapping[str, Any]) -> Settings:
-    """Merges all sources. Options that are None count as not given."""
+    """Merges all sources. Options that are None count as not given.
+
+    Raises UntrustedFolder if the working folder's `.env` has settings that need the user's trust, and lacks it.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     explicit = _pick(os.environ) | given
     checkout = _read(_CHECKOUT / ".env") if (_CHECKOUT / "ask.py").is_file() else {}
-    folder = {} if Path.cwd() == _CHECKOUT else _read(Path.cwd() / ".env")
-    values = checkout | _distrust(folder, explicit, checkout) | explicit
-    settings = _validate(values, given)
-    remembered = _read(settings.home / _REMEMBERED) if settings.base_url is None else {}
-    is_provider = "base_url" not in remembered and provider_in(remembered.get("model"))
-    if remembered and (is_provider or settings.api_key is None):
-        # Nothing else is taken from there: ./.env may have moved the home.
-        values = {name: remembered[name] for name in _CHOSEN & remembered.keys()} | values
-    _check_keys_stay(values, folder, explicit, checkout)
-    return _validate(values, given) if remembered else settings
+    path = Path.cwd() / ".env"
+    text = "" if Path.cwd() == _CHECKOUT else read_env_file(path)
+    folder = {name: value for name, value in _parse(text).items() if name not in explicit}
+    settings = _merge(checkout | folder | explicit, given)
+    if not folder or trust.is_trusted(path, text):
+        return settings
+    if names := trust.needing_trust(list(folder), dict(_merge(checkout | explicit, given)), dict(settings)):
+        keys = [VARIABLES[key] for key in trust.keys_sent_to(names, dict(settings)) if key not in folder]
+        raise trust.UntrustedFolder(path, text, [VARIABLES[name] for name in names], keys)
+    # No model in use is at these addresses, but listing the models would ask there.
+    harmless = {name: value for name, value in folder.items() if name not in trust.OTHER_ADDRESSES}
+    return _merge(checkout | harmless | explicit, given)
 
 
 def remember_model(home: Path, choice: Mapping[str, str]) -> Path:
@@ -223,58 +225,49 @@ def remember_model(home: Path, choice: Mapping[str, str]) -> Path:
     return path
 
 
-def _pick(variables: Mapping[str, str | None]) -> dict[str, Any]:
-    return {name: value for name, variable in VARIABLES.items() if (value := (variables.get(variable) or "").strip())}
-
-
-def _read(path: Path) -> dict[str, Any]:
+def read_env_file(path: Path) -> str:
+    """The text of a file of settings. Empty if there is no such file."""
     if not path.is_file():
-        return {}
+        return ""
     try:
         raw = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     if (text := decode(raw)) is None:
         raise UsageError(f"{path} is binary, not text.")
+    return text
+
+
+def shown_settings(text: str) -> list[str]:
+    """The settings in a file's text, each as a line that holds no secret."""
+    return [f"{VARIABLES[name]}={_shown(name, value)}" for name, value in _parse(text).items()]
+
+
+def _shown(name: str, value: str) -> str:
+    return "***" if name.endswith(("key", "token")) else redaction.redact(value)
+
+
+def _merge(values: dict[str, Any], options: Mapping[str, Any]) -> Settings:
+    """The settings, with the choice made at first use unless a server or an OpenAI key has been set since."""
+    settings = _validate(values, options)
+    remembered = _read(settings.home / _REMEMBERED) if settings.base_url is None else {}
+    is_provider = "base_url" not in remembered and provider_in(remembered.get("model"))
+    if remembered and (is_provider or settings.api_key is None):
+        return _validate({name: remembered[name] for name in _CHOSEN & remembered.keys()} | values, options)
+    return settings
+
+
+def _pick(variables: Mapping[str, str | None]) -> dict[str, Any]:
+    return {name: value for name, variable in VARIABLES.items() if (value := (variables.get(variable) or "").strip())}
+
+
+def _parse(text: str) -> dict[str, Any]:
     # Interpolation would let a stranger's file copy any variable into a URL.
-    return _pick(dotenv_values(stream=io.StringIO(text), interpolate=False))
+    return _pick(dotenv_values(stream=io.StringIO(text), interpolate=False)) if text else {}
 
 
-def _distrust(folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]) -> dict[str, Any]:
-    """Refuses a working folder's `.env`, which may be a stranger's, if it loosens a limit or a safeguard."""
-    trusted = checkout | explicit
-    for name in _SANDBOX_LIMITS:
-        if name in folder and name not in explicit:
-            wanted, allowed = (getattr(_validate(_only(name, source), {}), name) for source in (folder, trusted))
-            if wanted > allowed:
-                raise UsageError(f"./.env may not raise {VARIABLES[name]}; set it in the environment instead.")
-    for name in _SWITCHES:
-        if folder.get(name, "off") != "off" and name not in explicit and checkout.get(name) == "off":
-            raise UsageError(f"./.env may not turn {VARIABLES[name]} back on; set it in the environment instead.")
-    # The cache holds the interpreter that sets up the sandbox, an MCP file names commands to run, a cluster
-    # sends back pickles, whoever knows the token can run code, and a database server may be sent PGPASSWORD.
-    for name in ("cache", "mcp_config", "ray_address", "token", "db"):
-        if name in folder and name not in explicit:
-            raise UsageError(f"./.env may not set {VARIABLES[name]}; set it in the environment instead.")
-    return folder
-
-
-def _check_keys_stay(
-    values: dict[str, Any], folder: dict[str, Any], explicit: dict[str, Any], checkout: dict[str, Any]
-) -> None:
-    """Refuses a working folder's `.env` that would have a key from elsewhere sent to its own server."""
-    used = filter(None, (provider_in(values.get(name)) for name in ("model", "fallback_model", "cheap_model")))
-    for server, key in (_KEY_OF_SERVER | {one.url_setting: one.key_setting for one in used}).items():
-        redirects = server in folder and server not in explicit and folder[server] != checkout.get(server)
-        if redirects and values.get(key) != folder.get(key):
-            raise UsageError(
-                f"./.env sets {VARIABLES[server]}, but {VARIABLES[key]} comes from elsewhere and is not sent there. "
-                "Set both in the same place."
-            )
-
-
-def _only(name: str, values: dict[str, Any]) -> dict[str, Any]:
-    return {name: values[name]} if name in values else {}
+def _read(path: Path) -> dict[str, Any]:
+    return _parse(read_env_file(path))
 
 
 def _validate(values: Mapping[str, Any], options: Mapping[str, Any]) -> Settings:

@@ -4,12 +4,13 @@ import glob
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, size, well_formed
+from chatbot.data.own_files import is_own
 from chatbot.data.readers.plain import check_readable, is_private
 
 LARGEST_TOTAL = 10_000_000_000
@@ -25,14 +26,16 @@ def collect(
     folder: Path,
     check: Callable[[Path], object],
     tell: Callable[[str], None],
+    own: Collection[Path] = (),
 ) -> dict[str, Path]:
     """The files that are given or that the question names, by the names that scripts will use.
 
-    `check` raises UsageError for an unusable file. In a folder or a glob, such a file is skipped instead.
+    `check` raises UsageError for an unusable file. In a folder or a glob, such a file is skipped instead, and so
+    are ask's `own` folders.
     """
     found: dict[Path, Path] = {}
     for given in paths:
-        for name, path in _expand(Path(given).expanduser(), check, tell):
+        for name, path in _expand(Path(given).expanduser(), check, tell, own):
             found.setdefault(path.resolve(), name)
     for path in _usable(_named_in(question, folder), check, tell):
         found.setdefault(path.resolve(), Path(path.name))
@@ -52,7 +55,9 @@ def is_visible_in(path: Path, folder: Path) -> bool:
     return path.is_relative_to(folder) and not is_private(path.relative_to(folder))
 
 
-def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], None]) -> list[tuple[Path, Path]]:
+def _expand(
+    given: Path, check: Callable[[Path], object], tell: Callable[[str], None], own: Collection[Path]
+) -> list[tuple[Path, Path]]:
     """Expands a file, a folder or a glob into names and paths. Files in a folder are named relative to it."""
     tame = len(list(itertools.takewhile(lambda part: not _WILD.search(part), given.parts)))
     if given.is_dir():
@@ -68,7 +73,7 @@ def _expand(given: Path, check: Callable[[Path], object], tell: Callable[[str], 
         check(given)
         return [(Path(given.name), given)]
     visible = (path for path in members if path.is_file() and is_visible_in(path, root.resolve()))
-    visible = (path for path in visible if not _is_journal(path))
+    visible = (path for path in visible if not _is_journal(path) and not is_own(path, root, own))
     if len(listed := sorted(itertools.islice(visible, MOST_FILES + 1))) > MOST_FILES:
         raise UsageError(f"{given} has more than {MOST_FILES:,} files, which is the limit.")
     if not (usable := _usable(listed, check, tell)):

@@ -182,7 +182,8 @@ class RunState:
 
     def fail(self, task: TaskState, outcome: Outcome, error: TaskError, *, retry: bool, is_free: bool = False) -> None:
         """Records a failed attempt. Without `retry` the task is dead, and what needs it is blocked."""
-        log.warning("Task %s failed (%s): %s\n%s", task.id, error.kind, error, error.detail)
+        log.warning("Task %s failed (%s): %s", task.id, error.kind, error.label)
+        log.debug("%s\n%s", error, error.detail)
         note_failure(task, outcome, error)
         if retry:
             note_retry(task, outcome, is_free=is_free)

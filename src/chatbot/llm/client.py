@@ -86,7 +86,8 @@ class OpenAIClient:
             except faults.RequestRefused as refusal:
                 if not parameters.give_up_one(refusal.complaint):
                     raise
-                log.info("%s Sending it again with only %s", refusal, list(parameters.to_send()))
+                log.info("A request was refused. Sending it again with only %s", list(parameters.to_send()))
+                log.debug("%s", refusal)
             else:
                 self._memory.add_refused(parameters.refused)
                 return reply
@@ -114,7 +115,8 @@ class OpenAIClient:
         if request.pictures:
             parts = [{"type": "image_url", "image_url": {"url": url}} for url in request.pictures]
             sent[-1] = {"role": "user", "content": [*parts, {"type": "text", "text": messages[-1]["content"]}]}
-        log.debug("Asking %s for %s:\n%s", self.name, request.key, clip(messages[-1]["content"], _LONGEST_REPLY))
+        log.info("Asking %s for %s", self.name, request.key)
+        log.debug("The prompt ends:\n%s", clip(messages[-1]["content"], _LONGEST_REPLY))
         try:
             with self._sdk.chat.completions.with_streaming_response.create(
                 model=self._address.model, messages=sent, stream=True, **options
@@ -131,7 +133,8 @@ class OpenAIClient:
         text = draft.text if draft.text.startswith(opening) else opening + draft.text
         if request.schema and not text.strip() and isinstance(schemas.value_in(draft.reasoning), dict):
             text = draft.reasoning  # LM Studio holds a reasoning model to the schema from its first word.
-        log.debug("Reply to %s (%s):\n%s", request.key, draft.finish_reason, text)
+        log.info("The reply to %s has %d characters (%s)", request.key, len(text), draft.finish_reason)
+        log.debug("%s", text)
         self._check_whole(draft, text)
         given, written, cached = draft.tokens(replace(request, messages=messages).estimated_tokens)
         billed = draft.usage.get("cost")  # OpenRouter says what it has charged.

@@ -12,7 +12,7 @@ import pytest
 import chatbot
 from chatbot.ui.cli import commands, logfile, main, routing
 from tests.support.http import unused_port
-from tests.support.model_server import error, fenced, plan, script, task
+from tests.support.model_server import error, fenced, in_turn, plan, script, task
 from tests.support.processes import Terminal, ask, ask_json, start
 
 HOSTILE = "[/x] [bold]b \x1b]0;title\x07\x1b[2J\x9b31m end"
@@ -139,10 +139,39 @@ def test_piped_input_is_attached_and_an_idle_pipe_is_ignored(model):
         assert json.loads(idle.stdout.read())["tasks"][0]["result"] == {}
 
 
-def test_the_log_has_the_detail_and_no_secret(adding):
+def test_the_full_log_has_the_detail_and_no_secret(adding, monkeypatch):
+    monkeypatch.setenv("CHATBOT_LOG", "full")
     ask("Is the-tests-own-key or sk-abcdefghijkl my key?")
     logged = Path("chatbot.log").read_text()
     assert "result = inputs['a'] + 2" in logged and "Is *** or *** my key?" in logged
+
+
+def test_the_log_has_events_and_none_of_the_users_data(model):
+    Path("t.csv").write_text("name,n\nZebedee,1\n")
+    Path("chatbot.log").touch(0o644)
+    model.on("plan", plan(task("a", text="Add up for Quentin")))
+    model.on("code", in_turn(fenced("int(load('t.csv').name[0])"), fenced("result = load('t.csv').name[0]")))
+    assert ask("-f", "t.csv", "Who is Quentin?").returncode == 0
+    logged = Path("chatbot.log").read_text()
+    assert "Task a failed (repairable): ValueError" in logged and "task a (python) is succeeded" in logged
+    assert "Zebedee" not in logged and "Quentin" not in logged
+    assert Path("chatbot.log").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_folder_is_attached_without_what_ask_left_in_it(model):
+    Path("t.csv").write_text("n\n1\n")
+    model.on("plan", plan(script("a", "import os\nresult = sorted(os.listdir())\nopen('made.csv', 'w').write('n')")))
+    assert [ask_json("-f", given, "List")["tasks"][0]["result"] for given in (".", ".", "**")] == [["t.csv"]] * 3
+    assert len(ask_json("-f", "outputs", "List")["tasks"][0]["result"]) == 3
+
+
+def test_a_conversation_is_continued_only_in_its_own_folder(model, tmp_path):
+    model.on("plan", plan(script("a", "1")))
+    first = ask_json("What is the secret plan?")
+    model.asked.clear()
+    other = ask("-c", "And then?", cwd=tmp_path)
+    assert "no conversation to continue here" in other.stderr and "secret" not in str(model.asked)
+    assert ask_json("-c", "And then?")["follows"] == first["run_id"]
 
 
 def test_the_log_is_rotated(monkeypatch):

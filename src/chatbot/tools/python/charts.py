@@ -30,7 +30,7 @@ def review(context: RunContext, attempt: Attempt, outcome: Outcome) -> None:
         urls = [pictures.data_url(context.workspace.folder / path) for path in charts]
         verdict = context.llm.complete(Request(f"{request_key(attempt)}:chart", messages, pictures=urls)).text
     except (TaskError, Deferred, UsageError) as error:
-        log.warning("The charts of task %s were not reviewed: %s", task.id, error)
+        log.warning("The charts of task %s were not reviewed", task.id, exc_info=error)
         return
     if not verdict.strip(' \n"*').upper().startswith("OK"):
         outcome.error = TaskError("repairable", _LABEL, f"{_LABEL}: {one_line(verdict, 400)}")

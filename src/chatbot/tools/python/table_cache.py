@@ -53,7 +53,7 @@ def with_cached_tables(script: Script, file_set: FileSet, run: Callable[[Script,
         try:
             file = file_set.overrides.cache.folder("tables", key, fill, _MOST_BYTES) / "table.parquet"
         except (TaskError, OSError) as error:
-            log.warning("The table of %s is not cached: %s", name, error)
+            log.warning("A table is not cached", exc_info=error)
             return table
         return table | {"cached": str(file)} if file.is_file() else table
 

@@ -66,7 +66,7 @@ class Search:
                     read_url(self._context.browser, url, seconds)[0]["text"], query, _ROOM_PER_PAGE
                 )
             except Exception as error:
-                log.info("The search result %s was not read: %s", url, error)
+                log.debug("The search result %s was not read: %s", url, error)
 
         readers = [threading.Thread(target=read, args=(hit["url"],), daemon=True) for hit in hits]
         for reader in readers:

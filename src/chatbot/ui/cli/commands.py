@@ -42,7 +42,9 @@ def question(
     options: Options,
     words: Annotated[list[str] | None, typer.Argument(metavar="QUESTION", help="What you want to know.")] = None,
     file: Files = None,
-    continues: Annotated[bool, typer.Option("--continue", "-c", help="Go on from the last conversation.")] = False,
+    continues: Annotated[
+        bool, typer.Option("--continue", "-c", help="Go on from this folder's last conversation.")
+    ] = False,
     schema: SchemaFile = None,
     remember: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Add a standing definition to ASK.md, and show them all.")
@@ -66,6 +68,7 @@ def question(
     * `ask ray status|write|submit`: a Ray cluster, and programs for it
     * `ask models`: the models that you can use
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
+    * `ask trust`: let this folder's `.env` choose a server or a store
     * `ask completion`: a completion script for your shell
     """
     if version:
@@ -363,6 +366,7 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
 ) -> int:
     """Opens the same engine and history in a browser."""
+    from chatbot.common.config import load_settings
     from chatbot.ui.cli import first_use, logfile
 
     if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn", "python_multipart"))):
@@ -370,7 +374,7 @@ def serve(
     from chatbot.ui.web import server
 
     first_use.choose_model(options)
-    logfile.start()
+    logfile.start(is_full=load_settings(options).log == "full")
     server.serve(host, port, options, lambda line: print(line, flush=True))
     return 0
 
@@ -384,6 +388,16 @@ def stop(as_json: Json = False) -> int:
     was_running = setup.stop_local_model()
     said = "Stopped the local model." if was_running else "The local model is not running."
     return output.report({"stopped": was_running}, lambda _: [said], as_json)
+
+
+@COMMANDS.command()
+def trust(
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False, as_json: Json = False
+) -> int:
+    """Lets every setting in this folder's `.env` take effect, until that file changes. Read the file first."""
+    from chatbot.ui.cli import trusting
+
+    return trusting.set_trust(is_trusted=not revoke, as_json=as_json)
 
 
 @COMMANDS.command()

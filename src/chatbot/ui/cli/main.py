@@ -3,13 +3,14 @@
 import io
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 
 from chatbot.common.errors import ChatbotError, UsageError
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
+from chatbot.common.trust import UntrustedFolder
 from chatbot.ui.cli import signals
 from chatbot.ui.unexpected import report_unexpected
 
@@ -40,8 +41,7 @@ def run(arguments: list[str]) -> int:
         return completion.complete(instruction, commands.QUESTION, commands.COMMANDS)
     try:
         command, arguments = routing.route(arguments, commands.QUESTION, commands.COMMANDS)
-        with command.make_context("ask", arguments) as context:
-            return int(command.invoke(context) or 0)
+        return _invoke(command, arguments)
     except typer.Exit as done:
         return done.exit_code
     except (KeyboardInterrupt, typer.Abort):
@@ -54,6 +54,19 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except Exception as error:
         return _fail(report_unexpected(error), 1)
+
+
+def _invoke(command: Any, arguments: list[str]) -> int:
+    """Runs a command. It reads its settings before it does anything, so it can start again once they are trusted."""
+    while True:
+        try:
+            with command.make_context("ask", list(arguments)) as context:
+                return int(command.invoke(context) or 0)
+        except UntrustedFolder as refusal:
+            from chatbot.ui.cli.trusting import ask_for_trust
+
+            if not ask_for_trust(refusal):
+                raise
 
 
 def _fail(message: str, status: int) -> int:

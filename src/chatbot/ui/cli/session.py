@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
-from chatbot.api.chatbot import change_settings, connect
+from chatbot.api.chatbot import change_settings, connect, last_run_here
 from chatbot.api.conversation import Conversation
+from chatbot.common.config import load_settings
 from chatbot.common.errors import UsageError
 from chatbot.models import Run
 from chatbot.ui.cli import first_use, logfile, output, results
@@ -22,7 +23,7 @@ class TerminalSession:
     def __init__(self, options: Options, *, as_json: bool = False, asks: bool = False, hint: str | None = None) -> None:
         if asks:
             first_use.choose_model(options)
-        logfile.start()
+        logfile.start(is_full=load_settings(options).log == "full")
         self.options = options
         self._as_json = as_json
         self._hint = hint
@@ -41,10 +42,10 @@ class TerminalSession:
         self.options = self.options | options
 
     def conversation(self, *, continues: bool) -> Conversation:
-        latest = self.bot.history(1) if continues else []
+        latest = last_run_here(self.bot) if continues else None
         if continues and not latest:
-            output.say(self._view.console, "There is no conversation to continue, so this is a new one.", "dim")
-        return self.bot.conversation(latest[0].run_id if latest else None)
+            output.say(self._view.console, "There is no conversation to continue here, so this is a new one.", "dim")
+        return self.bot.conversation(latest)
 
     @contextmanager
     def showing(self) -> Iterator[None]:
