@@ -23,7 +23,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 SLOW = (
     *("ui/", "notebook/", "tools/ray/", "llm/local/test_real_server", "tools/sandbox/"),
     *("api/test_crashes", "api/test_setup", "test_install"),
-    *("api/test_rerun", "tools/test_reports", "data/test_large_files"),
+    *("api/test_rerun", "api/test_reuse", "tools/test_reports", "data/test_large_files"),
     *("llm/test_pictures", "tools/label/", "data/readers/test_databases", "data/readers/test_pdf"),
 )
 

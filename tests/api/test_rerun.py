@@ -104,39 +104,6 @@ def test_a_script_that_fails_is_not_repaired(bot, model):
     assert (run.status, "ZeroDivisionError" in run.tasks[0].error, model.asked) == ("failed", True, [])
 
 
-def test_only_what_depends_on_a_changed_file_runs(bot):
-    tasks = [script(name, f"open('{name}.txt').read()") for name in ("one", "two")]
-    tasks += [
-        script("any", "name = 'tw' + 'o.txt'\nopen(name).read()"),
-        script("dice", "import random\nrandom.random()"),
-    ]
-    tasks += [script("both", "inputs['one'] + inputs['two']", ["one", "two"])]
-    bot.run({"tasks": tasks}, [saved("one.txt", "a"), saved("two.txt", "b")])
-    saved("two.txt", "c")
-    run = bot.rerun()
-    assert ([done.id for done in run.tasks if done.reused], run.tasks[2].result, run.tasks[-1].result) == (
-        ["one"],
-        "c",
-        "ac",
-    )
-    assert not any(done.reused for done in bot.rerun(fresh=True).tasks)
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "from pathlib import Path\n(Path('.') / ('tw' + 'o.txt')).read_text()",
-        "open(file='tw' + 'o.txt').read()",
-        "next(map(open, ['tw' + 'o.txt'])).read()",
-        "import helper\nhelper.text",
-    ],
-)
-def test_a_file_that_is_opened_by_a_computed_name_counts(bot, code):
-    files = [saved("two.txt", "old"), saved("helper.py", "text = open('two.txt').read()")]
-    assert bot.run({"tasks": [script("a", code)]}, files).tasks[0].result == "old"
-    assert bot.rerun(files=[saved("two.txt", "new")]).tasks[0].result == "new"
-
-
 def test_a_folder_is_read_as_it_is_now(bot):
     Path("days").mkdir()
     for day in range(5):

@@ -1,5 +1,6 @@
 """A working folder's `.env` may be a stranger's."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -39,8 +40,9 @@ def test_a_setting_that_decides_where_data_goes_is_refused_by_name(lines, monkey
     for variable in variables:
         monkeypatch.delenv(variable, raising=False)
     saved(".env", f"{lines}\nCHATBOT_WORKERS=2")
-    with pytest.raises(UsageError, match=f"may not set {', '.join(variables)} until"):
+    with pytest.raises(UsageError, match="until you trust") as refusal:
         load_settings({"yes": True})
+    assert sorted(re.findall(r"[A-Z]+_[A-Z_]+", str(refusal.value))) == sorted(variables)
 
 
 def test_a_key_and_a_model_at_a_known_provider_need_no_trust_and_no_risk_flag_is_read():

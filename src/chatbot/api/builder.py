@@ -11,7 +11,7 @@ from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
 from chatbot.api.earlier_turns import load_history
 from chatbot.api.pipeline import Pipeline
-from chatbot.api.rerun import by_digest
+from chatbot.api.rerun import reusable_tasks
 from chatbot.checkpoint.archive import run_folder
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.cancellation import Cancellation
@@ -116,7 +116,7 @@ class RunBuilder:
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
             services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
-            reusable = by_digest(filter(None, map(store.load, head.reuses)))
+            reusable = reusable_tasks(filter(None, map(store.load, head.reuses)))
             context = RunContext(head, settings, *services, has_room, server, reusable)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,

@@ -202,7 +202,7 @@ class Engine(RunBuilder):
         with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
             workspace = engine._workspace(head)
             if changed and files is not None:
-                head.linked = workspace.attach(files, folder, (self.settings.home, self.settings.cache))
+                workspace.attach(head, files, self.settings.home, self.settings.cache)
             workspace.link_originals(head)
             workspace.link(folder, kept := [*workspace.copies(head), *paths_of(copies)])
             self.store.keep_files(head.run_id, workspace.folder, kept)
@@ -246,9 +246,8 @@ class Engine(RunBuilder):
 
     def _start(self, head: RunHead, files: Mapping[str, Path], tasks: Sequence[Task | TaskState]) -> Run:
         workspace = self._workspace(head)
-        earlier = run_folder(self.settings.home, before) if (before := head.follows or head.rerun_of) else None
         with self.open_run(head, [], {task.tool for task in tasks}) as pipeline, self.store.claim(head.run_id):
-            head.linked = workspace.attach(files, earlier, (self.settings.home, self.settings.cache))
+            workspace.attach(head, files, self.settings.home, self.settings.cache)
             self.store.keep_files(head.run_id, workspace.folder, workspace.copies(head))
             for task in tasks:
                 pipeline.run_state.put(task) if isinstance(task, Task) else pipeline.run_state.adopt(task)

@@ -33,10 +33,14 @@ def tasks_to_rerun(lineage: Lineage, wrote: Mapping[str, str | None]) -> list[Ta
     ]
 
 
-def by_digest(runs: Iterable[Stored]) -> dict[str, tuple[str, TaskState]]:
-    """The tasks and items whose results can be reused, each with its run's id."""
-    done = ((head.run_id, task) for head, tasks in runs for task in tasks if task.status == "succeeded")
-    return {task.digest: (run_id, task) for run_id, task in done if task.digest}
+def reusable_tasks(runs: Iterable[Stored]) -> dict[str, list[tuple[str, TaskState]]]:
+    """The tasks and items that have a proof, each with its run's id, by the hash of what they were given."""
+    found: dict[str, list[tuple[str, TaskState]]] = {}
+    for head, tasks in runs:
+        for task in tasks:
+            if task.status == "succeeded" and task.proof:
+                found.setdefault(task.proof.given, []).append((head.run_id, task))
+    return found
 
 
 @dataclass

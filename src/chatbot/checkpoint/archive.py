@@ -143,6 +143,9 @@ class Archive:
                     shutil.rmtree(run_folder(self._home, head.run_id), ignore_errors=True)
                     self._store.delete(head.run_id)
                     pruned.append(head.summary())
+        from chatbot.data import copies
+
+        copies.delete_unused(self._home)
         return pruned
 
 

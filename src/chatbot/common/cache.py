@@ -2,16 +2,15 @@
 
 import math
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
 
-from chatbot.common import system
+from chatbot.common import system, temporary
 
 _SECONDS_KEPT = 7 * 24 * 3600
 
@@ -29,27 +28,23 @@ class Cache:
 
         Others of its kind are then deleted: those unused for a week, and the least recently used past `most_bytes`.
         """
-        folder, draft = self.root / kind / key, self.root / kind / f"{key}.draft"
+        folder = self.root / kind / key
         if not folder.is_dir():
             folder.parent.mkdir(0o700, parents=True, exist_ok=True)
             with system.locked(folder.with_name(f"{key}.lock")):
                 if not folder.is_dir():
                     _delete_unused(folder.parent, key, most_bytes)
-                    shutil.rmtree(draft, ignore_errors=True)
-                    draft.mkdir()
-                    try:
+                    with temporary.folder(folder.parent, f"{key}.draft-") as draft:
                         fill(draft)
                         draft.rename(folder)
-                    finally:
-                        shutil.rmtree(draft, ignore_errors=True)
         folder.touch()
         return folder
 
-    def scratch(self) -> tempfile.TemporaryDirectory[str]:
-        """A folder for the length of a `with` block. One that a killed process left is deleted after a week."""
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A folder for the length of a `with` block. One that a loss of power left is deleted after a week."""
         (parent := self.root / "scratch").mkdir(0o700, parents=True, exist_ok=True)
         _delete_unused(parent)
-        return tempfile.TemporaryDirectory(dir=parent)
+        return temporary.folder(parent)
 
 
 def _delete_unused(parent: Path, key: str | None = None, most_bytes: float = math.inf) -> None:

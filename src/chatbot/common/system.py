@@ -3,7 +3,6 @@
 import errno
 import fcntl
 import os
-import secrets
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from chatbot.common import temporary
+
 _LONGEST_EXIT = 10
 # A watcher reads the pipe from the parent, which closes however the parent ends, and then kills the process group.
 _DIE_WITH_PARENT = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
@@ -23,15 +24,12 @@ _DIE_WITH_PARENT = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -9 0) >/dev/null 
 def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """Yields a temporary file, which replaces `path` once it is completely written."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.tmp")
-    try:
+    with temporary.path_in(path.parent, ".ask-draft-") as draft:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:

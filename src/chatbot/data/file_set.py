@@ -60,11 +60,16 @@ class FileSet:
         }
         return replace(self, given=given, made=made, archives=whole)
 
+    def path_of(self, name: str) -> Path:
+        return self.made.get(name) or self.given.get(name) or self.archives[name].path
+
+    def overrides_for(self, name: str) -> Overrides:
+        return Overrides(cache=self.overrides.cache) if name in self.made else self.overrides
+
     def read(self, name: str, *, in_full: bool = False) -> Reading:
-        path = self.made.get(name) or self.given.get(name) or self.archives[name].path
-        overrides = Overrides(cache=self.overrides.cache) if name in self.made else self.overrides
+        path = self.path_of(name)
         try:
-            return read_file(path, overrides, in_full=in_full)
+            return read_file(path, self.overrides_for(name), in_full=in_full)
         except UsageError as error:
             raise UsageError(str(error).replace(str(path), name)) from error
 

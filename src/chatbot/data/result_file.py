@@ -1,7 +1,6 @@
 """Writes a query's rows to Parquet as they arrive."""
 
 import itertools
-import tempfile
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -10,7 +9,7 @@ from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 
-from chatbot.common import system
+from chatbot.common import system, temporary
 from chatbot.common.text import as_text
 
 
@@ -21,7 +20,7 @@ def write_parquet(names: Sequence[str], batches: Iterable[list[Any]], path: Path
 
     names, parts = _distinct(names), []
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="running-", dir=path.parent.parent) as folder:
+    with temporary.folder(path.parent.parent, "running-") as folder:
         for number, batch in enumerate(itertools.chain([[]], batches)):
             columns = [_array([row[place] for row in batch]) for place in range(len(names))]
             parquet.write_table(table := pyarrow.table(columns, names), Path(folder, str(number)), compression="none")

@@ -1,4 +1,4 @@
-"""Tells which of a run's files are no longer the ones that it read."""
+"""Tells which of a run's files are no longer the ones that it read. It goes by their content."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,27 +8,37 @@ from chatbot.data.readers.plain import fingerprint
 from chatbot.models.state import RunHead
 
 
+def version_of(path: Path) -> str:
+    """A key for what a file holds, with whatever of a database is in a journal beside it."""
+    journals = [one for one in databases.journals_of(path) if one.is_file() and one.stat().st_size]
+    return "-".join(map(fingerprint, [path, *journals]))
+
+
 def differing_files(head: RunHead, inputs: Path, files: Mapping[str, Path]) -> list[str]:
     """The names of the files that were changed, added or removed. `inputs` is the folder of the run's copies."""
 
     def is_same(name: str) -> bool:
         if name not in files or name not in head.attachments or not files[name].is_file():
             return False
-        status, copy = files[name].stat(), inputs / name
         if name in head.linked:
-            return (status.st_size, status.st_mtime_ns) == head.linked[name] and not databases.has_journal(files[name])
-        if databases.has_journal(files[name]):  # It is open elsewhere, and its copy is a snapshot.
-            parts = filter(Path.is_file, [files[name], *databases.journals_of(files[name])])
-            is_same_file = str(files[name]) == head.originals.get(name)
-            return is_same_file and all(part.stat().st_mtime < head.started_at.timestamp() for part in parts)
-        return copy.is_file() and _is_copy_of(files[name], copy)
+            return _is_as_linked(head, name, files[name])
+        copy = inputs / name
+        if copy.is_file() and copy.samefile(files[name]):
+            return True
+        version = version_of(files[name])
+        return version == head.versions.get(name) or (copy.is_file() and version == version_of(copy))
 
     return [name for name in dict.fromkeys([*head.attachments, *files]) if not is_same(name)]
 
 
-def _is_copy_of(file: Path, copy: Path) -> bool:
-    ours, theirs = copy.stat(), file.stat()
-    if ours.st_mtime_ns != theirs.st_mtime_ns:  # A copy is given its original's time.
-        return fingerprint(file) == fingerprint(copy)
-    with file.open("rb") as opened:  # The copy of a database is a snapshot, whose size may differ.
-        return ours.st_size == theirs.st_size or bool(databases.format_in(opened.read(32)))
+def changed_files(head: RunHead) -> list[str]:
+    """The linked files that are no longer as they were when the run began."""
+    return [name for name in head.linked if not _is_as_linked(head, name, Path(head.originals[name]))]
+
+
+def _is_as_linked(head: RunHead, name: str, path: Path) -> bool:
+    if not path.is_file() or databases.has_journal(path):
+        return False
+    if name in head.versions:
+        return version_of(path) == head.versions[name]
+    return (path.stat().st_size, path.stat().st_mtime_ns) == head.linked[name]

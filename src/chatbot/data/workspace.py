@@ -11,12 +11,12 @@ from pathlib import Path
 
 from chatbot.common import system
 from chatbot.common.errors import StoreError, UsageError
-from chatbot.data import definitions
+from chatbot.data import copies, definitions
 from chatbot.data.readers import databases
+from chatbot.data.versions import changed_files, version_of
 from chatbot.models.state import RunHead, TaskState
 
 LARGEST_COPIED = 100_000_000
-Version = tuple[int, int]
 
 
 class Workspace:
@@ -26,36 +26,30 @@ class Workspace:
         self.folder = folder
         self._outputs = outputs
 
-    def attach(self, files: Mapping[str, Path], earlier: Path | None, own: Iterable[Path]) -> dict[str, Version]:
-        """Copies the attached files in, so that later changes to them do not affect the run.
+    def attach(self, head: RunHead, files: Mapping[str, Path], home: Path, cache: Path) -> None:
+        """Copies the attached files in, so that later changes to them do not affect the run, and notes their versions.
 
-        A file that is unchanged since an `earlier` run shares that run's copy. A large one is only linked, unless it
-        is in one of ask's `own` folders, from which it may be deleted. Returns the version of each linked file.
+        A large one is only linked, unless it is in ask's home or cache, from which it may be deleted.
         """
-        linked, own = {}, list(own)
+        head.linked, head.versions = {}, {}
         try:
             for name, source in files.items():
                 self.input(name).parent.mkdir(parents=True, exist_ok=True)
-                status, copy = source.stat(), earlier and earlier / "inputs" / name
-                is_whole, real = not databases.has_journal(source), source.resolve()
-                is_large = is_whole and status.st_size > LARGEST_COPIED
-                if is_large and not any(map(real.is_relative_to, own)):
-                    self.input(name).symlink_to(real)
-                    linked[name] = _version(status)
-                elif is_large:
+                status, real = source.stat(), source.resolve()
+                head.versions[name] = version_of(source)
+                if status.st_size <= LARGEST_COPIED or databases.has_journal(source):
+                    copies.keep(source, head.versions[name], self.input(name), home)
+                elif real.is_relative_to(home) or real.is_relative_to(cache):
                     system.link_or_copy(real, self.input(name))
-                elif is_whole and copy and copy.exists() and _version(copy.lstat()) == _version(status):
-                    system.link_or_copy(copy, self.input(name))
                 else:
-                    copy_file(source, self.input(name))
-                    os.utime(self.input(name), ns=(status.st_atime_ns, status.st_mtime_ns) if is_whole else (0, 0))
+                    self.input(name).symlink_to(real)
+                    head.linked[name] = status.st_size, status.st_mtime_ns
         except UsageError:
             self.delete()
             raise
         except OSError as error:
             self.delete()
             raise StoreError(f"Cannot copy the attached files to {self.folder}: {error.strerror}.") from error
-        return linked
 
     def copies(self, head: RunHead) -> list[str]:
         """The relative paths of the attached files that were copied."""
@@ -116,40 +110,12 @@ class Workspace:
                     copy.unlink()
 
     def remove_leftovers(self) -> None:
-        """Removes the working folders of scripts whose process was killed."""
+        """Removes the working folders of scripts that a loss of power cut off."""
         for folder in self.folder.glob("tasks/running-*"):
             shutil.rmtree(folder, ignore_errors=True)
 
     def delete(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def changed_files(head: RunHead) -> list[str]:
-    """The linked files that are no longer as they were when the run began."""
-    paths = {name: Path(head.originals[name]) for name in head.linked}
-    return [
-        name
-        for name, path in paths.items()
-        if not path.is_file() or _version(path.stat()) != head.linked[name] or databases.has_journal(path)
-    ]
-
-
-def copy_file(source: Path, target: Path) -> None:
-    """Copies a file. The copy of a database has all that was committed to it, even while a program holds it open."""
-    target.unlink(missing_ok=True)
-    with source.open("rb") as file:
-        format = databases.format_in(file.read(32))
-    try:
-        if format:
-            return databases.snapshot(source, format, target)
-    except databases.Damaged:  # A user's script may be meant to mend it.
-        target.unlink(missing_ok=True)
-    shutil.copyfile(source, target)
-    return None
-
-
-def _version(status: os.stat_result) -> Version:
-    return status.st_size, status.st_mtime_ns
 
 
 def _prefixed(task_id: str, name: str) -> str:

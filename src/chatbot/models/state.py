@@ -73,6 +73,13 @@ class Conversion(BaseModel):
         return f"column {self.table} {self.column}"
 
 
+class Proof(BaseModel):
+    """What a result depends on: a hash of its script and inputs, and one of each file that it may have read."""
+
+    given: str
+    files: dict[str, str]
+
+
 class FailureState(Failure):
     """A failure as it is stored."""
 
@@ -156,8 +163,8 @@ class TaskState(TaskRun):
     """For a check, the method that it is told to use."""
     aliases: dict[str, str] = Field(default_factory=dict)
     """The name by which its script knows a need, where that is not the need's id."""
-    digest: str | None = None
-    """A hash of its script and of all that the script could read, if running it again would give the same."""
+    proof: Proof | None = None
+    """What its result depends on, if running it again on the same would give the same."""
     conversions: list[Conversion] = Field(default_factory=list)
     """What its repair, its edit or its looks at the data showed of the user's tables."""
     is_taken_over: bool = False
@@ -271,6 +278,8 @@ class RunHead(RunSummary):
     turn: int = 1
     originals: dict[str, str] = Field(default_factory=dict)
     """Where each attached file came from."""
+    versions: dict[str, str] = Field(default_factory=dict)
+    """A key for what each attached file held."""
     linked: dict[str, tuple[int, int]] = Field(default_factory=dict)
     """The attached files that were too large to copy, each with its size and the time of its last change."""
     database: str | None = None

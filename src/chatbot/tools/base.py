@@ -50,8 +50,8 @@ class RunContext:
     cluster: ClusterConnection
     has_room: Callable[[int], bool]
     server: DatabaseServer | None = None
-    reusable: Mapping[str, tuple[str, TaskState]] = field(default_factory=dict)
-    """For a rerun: earlier runs' tasks by their digests, each with its run's id."""
+    reusable: Mapping[str, Sequence[tuple[str, TaskState]]] = field(default_factory=dict)
+    """For a rerun: earlier runs' tasks by the hash of what they were given, each with its run's id."""
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
 

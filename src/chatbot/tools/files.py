@@ -10,11 +10,11 @@ from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.text import size
 from chatbot.data import definitions
 from chatbot.data.attachments import is_visible_in
+from chatbot.data.copies import copy_file
 from chatbot.data.file_set import FileSet
 from chatbot.data.profile import profile
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, read_text
-from chatbot.data.workspace import copy_file
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.tools.base import RunContext
 from chatbot.tools.resolve_input import resolve_input

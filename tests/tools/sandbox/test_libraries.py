@@ -10,7 +10,7 @@ from tests.support.model_server import script
 
 LIBRARIES = {
     "duckdb": """import duckdb
-result = sql('select sum(n) from t').squeeze() + duckdb.sql("select max(n) from 't.csv'").fetchone()[0] + 1""",
+result = sql('select sum(n) from t').squeeze() + duckdb.sql("select max(n) from 't.csv'").fetchall()[0][0] + 1""",
     "pyarrow": """import pyarrow.csv, pyarrow.dataset, pyarrow.parquet
 pyarrow.parquet.write_table(pyarrow.csv.read_csv('t.csv'), 't.parquet')
 result = pyarrow.dataset.dataset('t.parquet').count_rows() + 7""",
@@ -37,7 +37,8 @@ workers = [mp.Process(target=add, args=[total]) for _ in range(2)]
 [worker.start() for worker in workers], [worker.join() for worker in workers]
 made = shared_memory.SharedMemory(create=True, size=1)
 made.buf[0] = 1
-result = total.value + shared_memory.SharedMemory(made.name).buf[0]
+opened = shared_memory.SharedMemory(made.name)
+result = total.value + opened.buf[0]
 made.unlink()""",
 }
 

@@ -31,7 +31,7 @@ class Overrides:
     decimal: str = "auto"
     encoding: str | None = None
     header_row: int | None = None
-    cache: Cache = field(default_factory=Cache)
+    cache: Cache = field(default_factory=Cache, repr=False)
     """Where archives are unpacked, and where OCR keeps its packages and its results."""
 
     @classmethod

@@ -2,11 +2,11 @@
 
 import json
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from chatbot.common import temporary
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import delimited, records
 from chatbot.data.readers.formats import format_by_content, format_by_name
@@ -53,7 +53,7 @@ def _parse_json(text: str) -> Any:
 def _binary_tables(body: bytes, kind: str, url: str) -> list[list[dict[str, Any]]]:
     from chatbot.data.readers.sheets import records_of_sheets
 
-    with tempfile.TemporaryDirectory(prefix="ask-download-") as folder:
+    with temporary.folder() as folder:
         (path := Path(folder, "download")).write_bytes(body)
         try:
             return records_of_sheets(path) if kind == "workbook" else [records.read_parquet(path, None).head]

@@ -36,7 +36,10 @@ def is_private(relative: Path) -> bool:
 
 
 def fingerprint(path: Path) -> str:
-    """A key for what a file holds. Copies of a file have the same key, unless it is too large to be hashed."""
+    """A key for what a file holds. Copies of a file have the same key, unless it is too large to be hashed.
+
+    The key of such a file has the time of its inode's last change, which no program can set back.
+    """
     status = path.stat()
     return _fingerprint(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 

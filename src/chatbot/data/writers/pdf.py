@@ -2,18 +2,18 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import typst
 
+from chatbot.common import temporary
 from chatbot.data.writers.blocks import Block
 
 
 def write_pdf(blocks: Sequence[Block], title: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="ask-report-") as folder:
+    with temporary.folder() as folder:
         parts = []
         for number, block in enumerate(blocks):
             copy = (
@@ -22,4 +22,4 @@ def write_pdf(blocks: Sequence[Block], title: str) -> bytes:
             parts.append(asdict(block) | {"picture": copy})
         Path(folder, "report.json").write_text(json.dumps({"title": title, "blocks": parts}))
         template = shutil.copy(Path(__file__).with_name("report.typ"), folder)
-        return bytes(typst.compile(str(template), root=folder))
+        return bytes(typst.compile(str(template), root=str(folder)))

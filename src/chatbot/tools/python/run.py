@@ -12,7 +12,7 @@ from chatbot.common.errors import NotApproved, TaskError
 from chatbot.common.source import assumptions_in, uses_item
 from chatbot.common.text import as_text, clip, one_line
 from chatbot.data.file_set import FileSet
-from chatbot.data.workspace import changed_files
+from chatbot.data.versions import changed_files
 from chatbot.llm import prompts
 from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
@@ -115,8 +115,7 @@ class Python:
             return Outcome(error=refusal) if outcome.kept else replace(outcome, error=refusal)
         inputs, item = self._inputs(attempt, code)
         script = Script(code, inputs, file_set.paths, task.given_code is None, item=item)
-        outcome.digest = None if outcome.kept else reuse.digest_of(context, script, file_set)
-        if earlier := reuse.reused(context, attempt, outcome.digest):
+        if not outcome.kept and (earlier := reuse.reused(context, attempt, script, file_set)):
             return earlier
         script = replace(script, loadable=loadable(code, file_set))
         if context.settings.runner == "threads" and not task.item:
@@ -133,6 +132,7 @@ class Python:
         task, context, code = attempt.task, self._context, script.code
         if execution := self._run(attempt, script, outcome):
             self._fill(outcome, script, execution)
+            outcome.proof = reuse.proof_of(context, script, execution, file_set)
         # Items are not checked, since an odd result is normal for a single one.
         if execution and outcome.error is None and task.has_models_script and not task.item:
             check.check(context, task, outcome, execution, file_set)

@@ -3,7 +3,6 @@
 import functools
 import os
 import shutil
-import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -12,6 +11,7 @@ from typing import Any
 
 import platformdirs
 
+from chatbot.common import temporary
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import StoreError, TaskError
 from chatbot.tools.ray import faults
@@ -61,8 +61,7 @@ class NodeTask:
             _sandbox(node_settings.sandbox), node_settings.limits, node_settings.network, Cancellation()
         )
         if self._folder is None:
-            temporary = tempfile.TemporaryDirectory(dir=cache / "ray", ignore_cleanup_errors=True)
-            self._folder = Path(self._stack.enter_context(temporary))
+            self._folder = self._stack.enter_context(temporary.folder(cache / "ray"))
             self._stack.callback(host.close)
         keep_in = self._folder / "task"
         for theirs in pieces.keys() - self._given.keys():

@@ -3,9 +3,8 @@
 import functools
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
+from chatbot.common import temporary
 from chatbot.common.text import one_line
 from chatbot.tools.sandbox.backends import Bubblewrap, Landlock, Seatbelt
 from chatbot.tools.sandbox.base import BASE_PYTHON, Access, Sandbox, base_folders
@@ -38,8 +37,7 @@ def find_sandbox(wanted: str) -> Sandbox:
 
 @functools.cache
 def _probe(name: str) -> str | None:
-    with tempfile.TemporaryDirectory(prefix="ask-probe-") as temporary:
-        folder = Path(temporary).resolve()
+    with temporary.folder() as folder:
         access = Access(BASE_PYTHON, base_folders(), folder / "work", folder / "scratch")
         access.work.mkdir()
         (access.scratch / "tmp").mkdir(parents=True)

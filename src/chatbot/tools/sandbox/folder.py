@@ -21,6 +21,7 @@ class WorkingFolder:
 
     def __init__(self, path: Path, files: Mapping[str, Path]) -> None:
         self.path = path
+        self._names = list(files)
         self._given: dict[Path, tuple[int, int, int]] = {}
         linked = linked_files(files)
         for name, source in files.items():
@@ -29,8 +30,26 @@ class WorkingFolder:
                 target.symlink_to(linked[name])
             else:
                 shutil.copyfile(source, target)
-                os.utime(target, (0, 0))  # So that a rewrite shows, however coarse the clock.
+                os.utime(target, (0, 0))  # So that a read or a rewrite shows, however coarse the clock.
                 self._given[target] = _fingerprint(target.stat())
+
+    def may_have_read(self) -> list[str]:
+        """The inputs, except those that the file system shows that no process has read.
+
+        That catches what Python does not see, such as DuckDB's and Arrow's own reading.
+        """
+        unread = {name for name in self._names if self._is_unread(self.path / name)}
+        if unread:
+            with (trial := self.path / min(unread)).open("rb") as file:
+                file.read(1)
+            if self._is_unread(trial):  # This file system keeps no times of access.
+                return self._names
+        return [name for name in self._names if name not in unread]
+
+    def _is_unread(self, path: Path) -> bool:
+        if path not in self._given or not is_regular(path):
+            return False
+        return _fingerprint(status := path.lstat()) == self._given[path] and status.st_atime_ns == 0
 
     def new_files(self) -> dict[str, Path]:
         """The regular files that the script made or changed. Links are never followed."""

@@ -40,6 +40,10 @@ class Report(BaseModel):
     has_read_data: bool = False
     trail: list[str] = Field(default_factory=list)
     """What it read, and what its filters and joins left; see `child/trail.py`."""
+    uses: list[str] = Field(default_factory=lambda: ["unseen"])
+    """What it depended on beside its files: the clock, chance and so on; see `child/dependence.py`."""
+    files_touched: list[str] = Field(default_factory=list)
+    """Those of its files that Python opened or measured."""
     lines_done: int = 0
     """For a cell, the last line of the last statement that ran to its end."""
 

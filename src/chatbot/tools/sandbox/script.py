@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from chatbot.common import temporary
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.system import usable_cores
 from chatbot.tools.sandbox.base import CHILD, Access, Sandbox, base_folders
@@ -55,6 +55,11 @@ class Script:
     cell_line: int | None = None
 
     @property
+    def loadable_files(self) -> list[str]:
+        """The files whose content it may get from the host or the cache, without opening them."""
+        return [*self.loadable, *(t["file"] for entry in self.loadable.values() for t in entry.get("tables", ()))]
+
+    @property
     def value_files(self) -> list[Path]:
         """The files that it reads where they are: its needs' exact values, and its cached tables."""
         values = [given.value_file for given in [*self.inputs.values(), self.item] if given and given.value_file]
@@ -71,6 +76,8 @@ class Execution:
     report: Report | None
     files: dict[str, Path] = field(default_factory=dict)
     value_file: Path | None = None
+    may_have_read: list[str] = field(default_factory=list)
+    """The names of those of its files that it is not known to have left alone."""
 
     @property
     def crash(self) -> Crash | None:
@@ -111,9 +118,7 @@ class ScriptProcess:
         self._lines_run: list[str] = []
         keep_in.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            folder = stack.enter_context(
-                TemporaryDirectory(prefix="running-", dir=keep_in.parent, ignore_cleanup_errors=True)
-            )
+            folder = stack.enter_context(temporary.folder(keep_in.parent, "running-"))
             self._scratch = scratch = Path(folder, "scratch")
             self._folders = [Path(folder, "work"), scratch, scratch / "tmp"]
             for path in self._folders:
@@ -166,12 +171,16 @@ class ScriptProcess:
         ended = self._process.wait(self._confinement.cancel, self._gate if script.cell_line or self._forks else None)
         report = read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
         self._lines_run = script.code.split("\n")
-        if not (execution := Execution(ended, report)).succeeded or script.cell_line:
+        execution = Execution(ended, report)
+        if report is None or not execution.succeeded or script.cell_line:
             return execution
+        read = sorted(
+            {*self._work.may_have_read(), *report.files_touched, *script.loadable_files} & script.files.keys()
+        )
         shutil.rmtree(keep_in, ignore_errors=True)
         files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
         value = scratch / "value.pickle"
-        return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None)
+        return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None, read)
 
 
 def _readable(script: Script) -> list[Path]:

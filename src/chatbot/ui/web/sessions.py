@@ -5,7 +5,6 @@ The runs themselves are in the same store as the terminal's. A new field needs a
 
 import re
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +14,7 @@ from typing import IO, Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from chatbot.common import system
+from chatbot.common import system, temporary
 from chatbot.common.errors import StoreError, StoreTooNew, UsageError
 from chatbot.common.text import printable
 
@@ -99,7 +98,7 @@ class Sessions:
     def upload(self, session_id: str, name: str, content: IO[bytes], check: Callable[[Path], T]) -> tuple[str, T]:
         """Stores an upload. Returns its stored name and the result of `check`; if `check` raises, nothing changes."""
         name, folder = plain_name(name), self._root / session_id
-        with self._explained(), tempfile.TemporaryDirectory(prefix=".upload-", dir=self._root) as scratch:
+        with self._explained(), temporary.folder(self._root, ".upload-") as scratch:
             with (path := Path(scratch, name)).open("wb") as file:
                 shutil.copyfileobj(content, file)
             try:

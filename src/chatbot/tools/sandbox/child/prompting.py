@@ -3,6 +3,7 @@
 import builtins
 import json
 import os
+import sys
 
 
 def connect() -> None:
@@ -11,6 +12,7 @@ def connect() -> None:
     replies = os.fdopen(int(descriptor), "rb")
 
     def ask(prompt: object = "") -> str:
+        sys.audit("builtins.input", prompt)
         os.write(replies.fileno(), b"?" + str(prompt)[:2000].encode(errors="replace"))
         line = json.loads(replies.readline() or "null")
         if not isinstance(line, str):

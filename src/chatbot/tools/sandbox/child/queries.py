@@ -1,21 +1,29 @@
 """`sql(query)`, as scripts see it."""
 
+import json
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from . import evidence
+from .dependence import Record
 from .reading import as_frame, open_duckdb, query_of, read_table
 
 _MOST_ROWS_COUNTED, _SECONDS_TO_COUNT = 1_000_000, 3
+_CLOCK_FUNCTION = re.compile(r"now|today|age|ago|(get_)?current_\w+|transaction_timestamp|pg_\w+_time")
+_CLOCK_WORD = re.compile(r"(?i)current_(date|time|timestamp)|localtime(stamp)?")
+_CHANCE_FUNCTION = re.compile(r"random|uuid(v\d)?|gen_random_uuid|reservoir_quantile")
+_PLAIN_TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 _NAME = r"""(?:\w+\.)?(\w+|"[^"]+")"""
 _EQUALS_TEXT = re.compile(rf"""{_NAME}\s*=\s*'((?:[^']|'')*)'""")
 _JOIN = re.compile(rf"""\bUSING\s*\(\s*{_NAME}\s*\)|\bON\s+{_NAME}\s*=\s*{_NAME}""", re.IGNORECASE)
 
 
-def querier(known: dict[str, Any], inputs: dict[str, Any], observer: evidence.Observer) -> Callable[..., Any]:
+def querier(
+    known: dict[str, Any], inputs: dict[str, Any], observer: evidence.Observer, record: Record
+) -> Callable[..., Any]:
     """Builds a script's `sql` function. `known` is what `load` knows, with each table's names in `sql_names`."""
 
     def sql(query: str, /, **frames: Any) -> Any:
@@ -24,7 +32,13 @@ def querier(known: dict[str, Any], inputs: dict[str, Any], observer: evidence.Ob
         tables = tables_named(query, attached, inputs | frames)
         for name, table in tables.items():
             _note_read(name, table, [one for one in attached if name not in inputs | frames], observer)
-        result = run_query(query, tables, lambda connection: _count_rows(query, tables, connection, observer))
+
+        def look(connection: Any) -> None:
+            for use in _uses_of(query, connection):
+                record.add(use)
+            _count_rows(query, tables, connection, observer)
+
+        result = run_query(query, tables, look)
         observer.has_read_data |= any(
             name not in inputs | frames or isinstance(table, dict) for name, table in tables.items()
         )
@@ -76,6 +90,33 @@ def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda conne
         frame = None if result is None else as_frame(result)
         afterwards(connection)
         return frame
+
+
+def parts_of(query: str, connection: Any) -> list[dict[str, Any]]:
+    """Every node of a query's tree. DuckDB gives a tree only for SELECT, so any other statement has none."""
+    nodes: list[dict[str, Any]] = []
+
+    def keep(node: dict[str, Any]) -> dict[str, Any]:
+        nodes.append(node)
+        return node
+
+    tree = connection.execute("SELECT json_serialize_sql(?)", [query]).fetchone()[0]
+    return [] if json.loads(tree, object_hook=keep)["error"] else nodes
+
+
+def _uses_of(query: str, connection: Any) -> Iterator[str]:
+    """What a query depends on beside its tables, in the words of `dependence.py`."""
+    nodes = parts_of(query, connection)
+    if not nodes:
+        yield "unseen"
+    for node in nodes:
+        function = node.get("function_name", "").lower()
+        if _CLOCK_FUNCTION.fullmatch(function) or _CLOCK_WORD.fullmatch("".join(node.get("column_names", ()))):
+            yield "clock"
+        if _CHANCE_FUNCTION.fullmatch(function) or node.get("sample"):
+            yield "chance"
+        if node.get("type") == "TABLE_FUNCTION" and node["function"]["function_name"] not in _PLAIN_TABLE_FUNCTIONS:
+            yield "unseen"
 
 
 def _note_read(name: str, table: Any, attached: list[dict[str, Any]], observer: evidence.Observer) -> None:

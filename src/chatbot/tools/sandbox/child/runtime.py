@@ -20,7 +20,7 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from . import crash, evidence, hooks, plots, prompting, queries, tables, values
+from . import crash, dependence, evidence, hooks, plots, prompting, queries, tables, values
 
 
 def main() -> None:
@@ -31,6 +31,7 @@ def main() -> None:
 
 def _serve(scratch: Path, gate: int, forks: bool, ahead: list[str]) -> None:
     """Serves jobs. A byte on the `gate` descriptor announces a job, and a byte sent back says that a cell has ended."""
+    dependence.install()
     for name in ahead:
         with suppress(Exception):  # The script will meet the same fault, and report it.
             importlib.import_module(name)
@@ -81,12 +82,15 @@ class _Interpreter:
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         self._scope = vars(module)
         self._observer.start(job["files"])
+        self._record = dependence.begin(job["files"])
         if job["cell_line"] is not None:
             hooks.when_imported("pandas", _print_tables_whole)
 
     def run(self, job: dict[str, Any]) -> dict[str, Any]:
         self._job, self._observer.code = job, job["code"]
         self._known.update(job["loadable"])
+        if any(table["reader"] == "duckdb" for entry in self._known.values() for table in entry.get("tables", ())):
+            self._record.add("unseen")  # A view may call now() or random().
         linecache.cache[crash.SCRIPT] = (len(job["code"]), None, job["code"].splitlines(keepends=True), crash.SCRIPT)
         _thread.start_new_thread(self._note_if_stuck, (job, _thread.get_ident()))
         try:
@@ -97,12 +101,12 @@ class _Interpreter:
             report = {"crash": crash.describe(error, job["code"], self._scope)}
         self._job = None
         seen = {"findings": self._observer.findings, "has_read_data": self._observer.has_read_data}
-        seen |= {"trail": self._observer.trail.steps}
+        seen |= {"trail": self._observer.trail.steps} | self._record.report()
         return report | seen | {"lines_done": self._lines_done}
 
     def _give_names(self, job: dict[str, Any]) -> None:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
-        sql = queries.querier(self._known, inputs, self._observer)
+        sql = queries.querier(self._known, inputs, self._observer, self._record)
         load, every_table = map(self._observer.counting, (self._load, tables.lister(self._known)))
         self._scope.update(inputs=inputs, load=load, tables=every_table, sql=sql, __file__=crash.SCRIPT)
         self._scope.update({"item": values.restore(**job["item"])} if job["item"] else {})

@@ -4,7 +4,7 @@ The C library keeps them in /dev/shm. Landlock cannot give a script its own, and
 memory.
 """
 
-import _multiprocessing
+import _multiprocessing  # type: ignore[import-not-found]
 import _posixshmem  # type: ignore[import-not-found]
 import mmap
 import os
@@ -63,13 +63,7 @@ class SemLock(_Base):  # type: ignore[misc]
         return lock
 
 
-def _fork_by_default(context: Any) -> None:
-    """From Python 3.14, workers come from a fork server, which needs a socket and cannot import the script."""
-    context._default_context._default_context = context._concrete_contexts["fork"]
-
-
 def install() -> None:
     vars(_multiprocessing).update(SemLock=SemLock, sem_unlink=_unlink)
     vars(_posixshmem).update(shm_open=_open, shm_unlink=_unlink)
     hooks.when_imported("multiprocessing.heap", lambda heap: heap.Arena._dir_candidates.clear())
-    hooks.when_imported("multiprocessing.context", _fork_by_default)

@@ -4,7 +4,6 @@ import difflib
 import os
 import shlex
 import subprocess
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from chatbot.api import setup
 from chatbot.api.export.documents import as_markdown
 from chatbot.api.export.page import as_page
 from chatbot.api.progress import spending
-from chatbot.common import system
+from chatbot.common import system, temporary
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count
 from chatbot.models import Run, TaskRun
@@ -216,7 +215,7 @@ def _scripts(run: Run, task_id: str) -> list[TaskRun]:
 
 def _in_editor(code: str) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    with tempfile.TemporaryDirectory(prefix="ask-edit-") as folder:
+    with temporary.folder() as folder:
         (path := Path(folder, "script.py")).write_text(f"{code.rstrip()}\n", encoding="utf-8")
         try:
             subprocess.run([*shlex.split(editor), path], check=True)

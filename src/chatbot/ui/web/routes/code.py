@@ -2,7 +2,6 @@
 
 import ast
 import asyncio
-import tempfile
 import warnings
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ from fastapi import APIRouter, UploadFile
 from pydantic import BaseModel, Field
 
 from chatbot.api.chatbot import Chatbot
+from chatbot.common import temporary
 from chatbot.common.errors import UsageError
 from chatbot.common.source import imported_modules, text_of
 from chatbot.common.text import one_line
@@ -91,7 +91,7 @@ def upload(file: UploadFile) -> Uploaded:
     name = plain_name(file.filename or "")
     if Path(name).suffix.lower() not in (".py", ".txt"):
         raise UsageError(f"{name} is not a .py or .txt file. Attach data to the conversation instead.")
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary.folder() as folder:
         (path := Path(folder, name)).write_bytes(file.file.read())
         try:
             return Uploaded(filename=name, content=read_text(path))

@@ -11,4 +11,4 @@ import types
 package = sys.modules["_ask"] = types.ModuleType("_ask")
 package.__path__ = [os.path.dirname(os.path.dirname(__file__))]  # noqa: PTH120 - pathlib loads slowly
 if sys.platform == "linux":
-    importlib.import_module("_ask.shared_memory").install()
+    importlib.import_module("_ask.workers").prepare()
