@@ -30,7 +30,7 @@ VARIES = [
     "import random\nrandom.choice([1])",
     "import random\nrandom.Random().random()",
     "import numpy as np\nnp.random.default_rng().integers(9)",
-    "load('d1.csv').sample(1)",
+    "import pandas as pd\npd.Series(range(9)).sample(1)",
     "import uuid\nstr(uuid.uuid4())",
     "list(open('/dev/urandom', 'rb').read(2))",
     "sql('select ran' + 'dom()').squeeze()",

@@ -92,13 +92,20 @@ class Chatbot:
         return self._engine().resume(self._id(run_id) if run_id else self._archive.latest_unfinished())
 
     def rerun(
-        self, run_id: str | None = None, files: "Files" = (), *, fresh: bool = False, with_model: bool = False
+        self,
+        run_id: str | None = None,
+        files: "Files" = (),
+        *,
+        fresh: bool = False,
+        with_model: bool = False,
+        accept_changes: bool = False,
     ) -> Run:
         """Runs a run's final scripts again, on its files as they are now or on these, and calls no model.
 
         Results are reused where nothing has changed, unless `fresh`. Steps that need a model run only `with_model`.
+        It stops if the data breaks what the first run established, unless `accept_changes`.
         """
-        return self._engine().rerun(run_id, files, fresh=fresh, with_model=with_model)
+        return self._engine().rerun(run_id, files, fresh=fresh, with_model=with_model, accept_changes=accept_changes)
 
     def preview(self, file: str | Path, sheet: str | None = None) -> Preview:
         """How a file is read."""

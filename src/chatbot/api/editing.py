@@ -20,7 +20,7 @@ def edited(task: TaskState, code: str | None) -> TaskState:
         raise UsageError(f"The script of task {task.id} has not been edited.")
     before = task.unedited_code or task.final_code
     return task.pending_copy(
-        final_code=before if code is None else code, unedited_code=None if code is None else before
+        final_code=before if code is None else code, unedited_code=None if code is None else before, baseline=None
     )
 
 

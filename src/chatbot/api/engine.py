@@ -20,6 +20,7 @@ from chatbot.common.config import load_settings
 from chatbot.common.errors import ChatbotError, UsageError
 from chatbot.common.text import find_urls, one_line
 from chatbot.data.definitions import Definitions
+from chatbot.data.drift import outlines_of
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
 from chatbot.data.versions import differing_files
@@ -40,6 +41,7 @@ _KEPT_FOR_RESUMING = {
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
 _KEPT_FOR_RERUNS = {"date_order", "decimal", "encoding", "header_row", "timeout", "db_rows"}
+_CONVENTIONS = {"decimal": ("point", "comma"), "date_order": ("dmy", "mdy")}
 _GUIDED = ("python", "sql", "think", "label")
 
 
@@ -64,7 +66,7 @@ class Engine(RunBuilder):
         head.folders += absolute(filter(is_folder_or_glob, files))
         return self._start(head, attached, [])
 
-    def rerun(self, run_id: str | None, files: Files, *, fresh: bool, with_model: bool) -> Run:
+    def rerun(self, run_id: str | None, files: Files, *, fresh: bool, with_model: bool, accept_changes: bool) -> Run:
         """Runs a run's final scripts again, with those of the earlier turns that it came from."""
         archive = Archive(self.store, self.settings.home)
         lineage = trace(self.store, source := archive.find(run_id))
@@ -76,15 +78,19 @@ class Engine(RunBuilder):
         kept = {name: value for name, value in old.options.items() if name in _KEPT_FOR_RERUNS} | dict(self.options)
         engine = replace(self, options=kept, settings=load_settings(kept))
         collect = functools.partial(engine._collect, words="", for_model=False)
-        found = RerunFiles(lineage, self.settings.home, Overrides.of(engine.settings), collect)
+        overruled = [one for option, both in _CONVENTIONS.items() if option in self.options for one in both]
+        overrides = Overrides.of(engine.settings)
+        found = RerunFiles(lineage, self.settings.home, overrides, collect, accept_changes, overruled)
         found.find(map(str, as_list(files)))
         head = engine._head(old.question, found.files, "", old.answer_schema, None)
         head.origin, head.plan_complete, head.rerun_of, head.may_use_model = "file", True, old.run_id, with_model
         head.folders, head.changes, head.title = found.folders, found.notes, None if old.question else old.title
         head.named_urls, head.named_hosts = old.named_urls, [*old.named_hosts, *head.named_hosts]
         head.definitions = old.definitions if with_model else []
+        head.conventions = {name: known for name, known in found.conventions.items() if known}
         latest = archive.latest_rerun(old.run_id)
-        tasks = tasks_to_rerun(lineage, {task.id: task.wrote for task in latest[1]} if latest else {})
+        wrote = {task.id: task.wrote for task in latest[1]} if latest else {}
+        tasks = tasks_to_rerun(lineage, wrote, accepts_changes=accept_changes)
         head.reuses = [] if fresh else [*lineage.runs, *([latest[0].run_id] if latest else [])]
         return engine._start(head, found.files, tasks)
 
@@ -202,7 +208,7 @@ class Engine(RunBuilder):
         with engine.open_run(head, [], _unfinished_tools(copies)) as pipeline, self.store.claim(head.run_id):
             workspace = engine._workspace(head)
             if changed and files is not None:
-                workspace.attach(head, files, self.settings.home, self.settings.cache)
+                engine._attach(head, files)
             workspace.link_originals(head)
             workspace.link(folder, kept := [*workspace.copies(head), *paths_of(copies)])
             self.store.keep_files(head.run_id, workspace.folder, kept)
@@ -239,6 +245,7 @@ class Engine(RunBuilder):
             named_hosts=hosts_of([*urls, self.settings.searxng_url or ""]),
             named_urls=urls,
             folders=list(earlier.folders) if earlier else [],
+            conventions=_conventions_kept(earlier, files) if earlier else {},
             name=self.settings.name,
             working_folder=str(Path.cwd()),
             options=self._kept_options(),
@@ -247,11 +254,18 @@ class Engine(RunBuilder):
     def _start(self, head: RunHead, files: Mapping[str, Path], tasks: Sequence[Task | TaskState]) -> Run:
         workspace = self._workspace(head)
         with self.open_run(head, [], {task.tool for task in tasks}) as pipeline, self.store.claim(head.run_id):
-            workspace.attach(head, files, self.settings.home, self.settings.cache)
+            self._attach(head, files)
             self.store.keep_files(head.run_id, workspace.folder, workspace.copies(head))
             for task in tasks:
                 pipeline.run_state.put(task) if isinstance(task, Task) else pipeline.run_state.adopt(task)
             return pipeline.run()
+
+    def _attach(self, head: RunHead, files: Mapping[str, Path]) -> None:
+        self._workspace(head).attach(head, files, self.settings.home, self.settings.cache)
+        linked = FileSet(
+            {name: files[name] for name in head.linked}, Overrides.of(self.settings), conventions=head.conventions
+        )
+        head.outlines = {name: outlines_of(path, linked.overrides_for(name)) for name, path in linked.given.items()}
 
     def _definitions(self, question: str = "") -> list[str]:
         confirm, definitions = self.user.confirm if self.user else None, Definitions(self.settings.home, Path.cwd())
@@ -306,6 +320,12 @@ class Engine(RunBuilder):
 
 def _unfinished_tools(tasks: list[TaskState]) -> set[str]:
     return {task.tool for task in tasks if task.status != "succeeded"}
+
+
+def _conventions_kept(earlier: RunHead, files: Mapping[str, Path]) -> dict[str, dict[str, str]]:
+    """A question that follows a rerun reads the same files in the same way."""
+    replaced = {name for name, path in files.items() if earlier.originals.get(name, str(path)) != str(path)}
+    return {name: known for name, known in earlier.conventions.items() if name not in replaced}
 
 
 def _title_of(plan: Plan, source: object) -> str:

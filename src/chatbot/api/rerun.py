@@ -1,6 +1,6 @@
 """Works out the files and tasks of a rerun: an earlier run's final scripts, on the data as it is now."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -12,23 +12,29 @@ from chatbot.common.errors import UsageError
 from chatbot.common.source import load_patterns
 from chatbot.data import drift
 from chatbot.data.file_set import FileSet
-from chatbot.data.readers.base import Overrides
+from chatbot.data.readers.base import Overrides, Reading
 from chatbot.data.readers.files import read_file
 from chatbot.data.readers.plain import fingerprint
 from chatbot.models.graph import ALL_FILES
 from chatbot.models.state import TaskState
+from chatbot.tools.baseline import ACCEPT, baseline_of
 from chatbot.tools.python.loading import files_used
 
 Collect = Callable[[list[str]], dict[str, Path]]
 _MOST_NOTES = 20
 
 
-def tasks_to_rerun(lineage: Lineage, wrote: Mapping[str, str | None]) -> list[TaskState]:
+def tasks_to_rerun(lineage: Lineage, wrote: Mapping[str, str | None], *, accepts_changes: bool) -> list[TaskState]:
     """Pending copies of the tasks and their checks. `wrote` has what each task last wrote, which it may replace."""
     if lost := [task for task in lineage.tasks.values() if lineage.is_lost(task)]:
         raise UsageError(f"Task {lost[0].id} comes from run {lost[0].reused_from}, which has been pruned. Ask again.")
     return [
-        task.pending_copy(position=position, wrote=wrote.get(task.id) or task.wrote, is_taken_over=False)
+        task.pending_copy(
+            position=position,
+            wrote=wrote.get(task.id) or task.wrote,
+            is_taken_over=False,
+            baseline=None if accepts_changes else baseline_of(task),
+        )
         for position, task in enumerate([*lineage.tasks.values(), *lineage.checks])
     ]
 
@@ -51,6 +57,10 @@ class RerunFiles:
     home: Path
     overrides: Overrides
     collect: Collect
+    accepts_changes: bool = False
+    overruled: Collection[str] = ()
+    """The conventions that the user's options for this rerun overrule."""
+    conventions: dict[str, dict[str, str]] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -60,7 +70,10 @@ class RerunFiles:
         self._old = {name: run_folder(self.home, h.run_id) / "inputs" / name for h in heads for name in h.attachments}
         self.files = {name: Path(path) for head in heads for name, path in head.originals.items()}
         self.folders = list(dict.fromkeys(folder for head in heads for folder in head.folders))
+        self._outlines = {name: outlines for head in heads for name, outlines in head.outlines.items() if outlines}
+        self._inherited = {name: known for head in heads for name, known in head.conventions.items()}
         tasks = self.lineage.tasks.values()
+        self._written = {Path(path) for task in tasks if task.tool == "write_file" for path in task.artifacts}
         self._code = "\n".join(task.final_code or task.input for task in tasks)
         globs = [task.for_each for task in tasks if task.for_each and not task.source]
         self._patterns = ["*" if one == ALL_FILES else one for one in globs] + load_patterns(self._code)
@@ -84,6 +97,7 @@ class RerunFiles:
 
     def _take_set(self, found: dict[str, Path]) -> None:
         """Files that the scripts take by a pattern are replaced as a whole, so that one which is gone is left out."""
+        found = {name: path for name, path in found.items() if name in self._old or path not in self._written}
         self.files = {name: path for name, path in self.files.items() if not self._is_in_set(name)} | found
 
     def _take_each(self, found: dict[str, Path]) -> None:
@@ -122,7 +136,6 @@ class RerunFiles:
         return set()
 
     def _check(self) -> None:
-        old = FileSet.of({name: path for name, path in self._old.items() if path.is_file()}, self.overrides)
         gone = [name for name, path in self.files.items() if not path.is_file()]
         used = set(files_used(self._code, FileSet(dict(self._old), self.overrides))) if gone else set()
         for name in gone:
@@ -134,17 +147,42 @@ class RerunFiles:
             for name, path in self.files.items()
             if path.name != Path(name).name
         ]
-        new, model = FileSet.of(self.files, self.overrides), next(filter(self._is_in_set, old.given), None)
-        for name, path in new.given.items():
-            before = name if name in old.given else model if self._is_in_set(name) else None
-            if before and fingerprint(old.given[before]) != fingerprint(path):
-                try:
-                    was = old.read(before)
-                except UsageError:  # The scripts open it in some way of their own.
-                    continue
-                label = name if self._is_in_set(name) else path.name
-                self.notes += drift.changes(label, was, new.read(name), self._code)
+        self._compare()
         del self.notes[_MOST_NOTES:]
+
+    def _compare(self) -> None:
+        """Compares each file with the one whose place it takes. A new one in a set is compared with the set's first."""
+        kept = {name: path for name, path in self._old.items() if path.is_file()}
+        old = FileSet.of(kept, self.overrides, conventions=self._inherited)
+        new = FileSet.of(self.files, self.overrides, conventions=self.conventions)
+        earlier = [*old.given, *self._outlines]
+        first_of_set = next(filter(self._is_in_set, earlier), None)
+        for name, path in new.given.items():
+            is_known = name in old.given or name in self._outlines
+            if (before := name if is_known else first_of_set if self._is_in_set(name) else None) is None:
+                continue
+            self._hold(name, self._inherited.get(before, {}))
+            if before not in self._outlines and fingerprint(old.given[before]) == fingerprint(path):
+                continue
+            try:
+                was = drift.as_reading(self._outlines[before]) if before in self._outlines else old.read(before)
+            except UsageError:  # The scripts open it in some way of their own.
+                continue
+            self._hold(name, {**self._inherited.get(before, {}), **drift.conventions_of(was)})
+            label = name if self._is_in_set(name) else path.name
+            self._check_conventions(name, label, new.read(name))
+            self.notes += drift.changes(label, was, new.read(name), self._code)
+
+    def _hold(self, name: str, conventions: Mapping[str, str]) -> None:
+        self.conventions[name] = {column: one for column, one in conventions.items() if one not in self.overruled}
+
+    def _check_conventions(self, name: str, label: str, reading: Reading) -> None:
+        broken = drift.contradicted(self.conventions[name], reading)
+        if change := drift.change_of_convention(label, broken, reading, self._code):
+            if not self.accepts_changes:
+                raise UsageError(f"{change}, so nothing was run. {ACCEPT}")
+            self.notes.append(f"{change}.")
+        self._hold(name, {column: one for column, one in self.conventions[name].items() if column not in broken})
 
 
 def is_folder_or_glob(path: str | Path) -> bool:

@@ -1,15 +1,73 @@
 """Compares a file with the one that a script was written for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import cast
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
-from chatbot.data.readers.base import Column, Reading, Table
+from chatbot.data.readers.base import DATABASES, Column, Kind, Overrides, Reading, Table
 from chatbot.data.readers.cells import is_typed
+from chatbot.data.readers.files import read_file
+from chatbot.data.readers.formats import format_of
+from chatbot.models.state import Outline
 
 _KINDS = {"integer": "numbers", "number": "numbers", "date": "dates", "boolean": "true or false"}
 _MOST_CATEGORIES = 30
+_IN_WORDS = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
+_OPPOSITES = {"point": "comma", "comma": "point", "dmy": "mdy", "mdy": "dmy"}
+_LARGE_TABLES = ("csv", "jsonl", "parquet", *DATABASES)
+
+
+def outlines_of(path: Path, overrides: Overrides) -> list[Outline]:
+    """What a comparison needs of a file that is too large to be kept."""
+    try:
+        tables = read_file(path, overrides).tables if format_of(path) in _LARGE_TABLES else []
+    except UsageError:
+        return []
+    return [
+        Outline(sheet=one.sheet, kinds={c.name: c.kind for c in one.columns}, conventions=dict(one.conventions))
+        for one in tables
+    ]
+
+
+def as_reading(outlines: list[Outline]) -> Reading:
+    """Tables with those columns, and no rows."""
+    tables = [
+        Table(
+            [Column(name, cast(Kind, kind)) for name, kind in one.kinds.items()],
+            0,
+            [],
+            "",
+            sheet=one.sheet,
+            conventions=one.conventions,
+        )
+        for one in outlines
+    ]
+    return Reading("csv", 0, tables)
+
+
+def conventions_of(reading: Reading) -> dict[str, str]:
+    """What a file proves of its columns, except of a name that its tables write in different ways."""
+    pairs = {pair for table in reading.tables for pair in table.conventions.items()}
+    return {column: convention for column, convention in pairs if (column, _OPPOSITES[convention]) not in pairs}
+
+
+def contradicted(conventions: Mapping[str, str], new: Reading) -> dict[str, str]:
+    """Those of an earlier file's conventions that no longer hold. One column's proof counts for its like."""
+    now = conventions_of(new)
+    broken = {was for column, was in conventions.items() if now.get(column) == _OPPOSITES[was]}
+    return {column: was for column, was in conventions.items() if was in broken}
+
+
+def change_of_convention(name: str, broken: Mapping[str, str], new: Reading, code: str) -> str | None:
+    """Words for a change that bears on a column which the code uses. Code that names no column may use any."""
+    named = {column.name for table in new.tables for column in table.columns if _names(code, column.name)}
+    for column, was in broken.items():
+        if column in named or not named:
+            return f"In the earlier file, {column!r} had {_IN_WORDS[was]}, and {name} has {_IN_WORDS[_OPPOSITES[was]]}"
+    return None
 
 
 def changes(name: str, old: Reading, new: Reading, code: str) -> list[str]:
@@ -36,7 +94,7 @@ def _of_table(name: str, old: Table, new: Table, code: str, *, is_used: bool) ->
         elif _kind(was) != _kind(now) and "empty" not in (was.kind, now.kind):
             problem = f"In {name}, {was.name!r} was {_kind(was)} and is now {_kind(now)}{_example(now)}"
         else:
-            yield from _of_column(name, was, now, old.rows, new.rows) if was.name in used else ()
+            yield from _of_column(name, was, now, old.rows, new.rows) if was.name in used and old.rows else ()
             continue
         if was.name in used:
             raise UsageError(f"{problem}. The scripts use that column, so nothing was run.")

@@ -17,6 +17,7 @@ from chatbot.data.readers.files import read_file
 MOST_DESCRIBED = 8
 _STACKED = range(3, 201)
 _LARGEST_STACK = 200_000_000
+Conventions = Mapping[str, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,17 @@ class FileSet:
     made: Mapping[str, Path] = field(default_factory=dict)
     archives: Mapping[str, Archive] = field(default_factory=dict)
     """The user's archives. Their files are among `given`, in their place."""
+    conventions: Conventions = field(default_factory=dict)
+    """For a rerun: what earlier files proved of their columns, by the name of the file that stands in their place."""
 
     @classmethod
-    def of(cls, attached: Mapping[str, Path], overrides: Overrides, made: Mapping[str, Path] | None = None) -> Self:
+    def of(
+        cls,
+        attached: Mapping[str, Path],
+        overrides: Overrides,
+        made: Mapping[str, Path] | None = None,
+        conventions: Conventions | None = None,
+    ) -> Self:
         """The set of these files, with each archive unpacked. One that cannot be is left as it is."""
         given, unpacked = dict(attached), {}
         for name in filter(archives.is_archive, attached):
@@ -45,7 +54,7 @@ class FileSet:
                 members = archives.members(attached[name], overrides.cache)
                 unpacked[name] = Archive(given.pop(name), names := _names_for(name, list(members), given))
                 given |= {names[member]: path for member, path in members.items()}
-        return cls(given, overrides, made or {}, unpacked)
+        return cls(given, overrides, made or {}, unpacked, {} if conventions is None else conventions)
 
     @property
     def paths(self) -> dict[str, Path]:
@@ -64,7 +73,9 @@ class FileSet:
         return self.made.get(name) or self.given.get(name) or self.archives[name].path
 
     def overrides_for(self, name: str) -> Overrides:
-        return Overrides(cache=self.overrides.cache) if name in self.made else self.overrides
+        if name in self.made:
+            return Overrides(cache=self.overrides.cache)
+        return replace(self.overrides, conventions=tuple(sorted(self.conventions.get(name, {}).items())))
 
     def read(self, name: str, *, in_full: bool = False) -> Reading:
         path = self.path_of(name)

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
 _FROM_OUTCOME = (
     *("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote"),
-    *("trail", "proof", "reused", "conversions"),
+    *("trail", "matches", "proof", "reused", "conversions"),
 )
 
 

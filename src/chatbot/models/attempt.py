@@ -6,7 +6,7 @@ from typing import Any
 
 from chatbot.common.errors import Deferred, Halt, TaskError
 from chatbot.models import Step, Strategy
-from chatbot.models.state import Clues, Conversion, Proof, Remedy, TaskState
+from chatbot.models.state import Clues, Conversion, Match, Proof, Remedy, TaskState
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Outcome:
     doubts: list[str] = field(default_factory=list)
     wrote: str | None = None
     trail: list[str] = field(default_factory=list)
+    matches: dict[str, Match] = field(default_factory=dict)
     proof: Proof | None = None
     reused: bool = False
     conversions: list[Conversion] = field(default_factory=list)

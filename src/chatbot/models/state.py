@@ -14,7 +14,7 @@ from chatbot.models.tools import ToolSpec, spec_of
 
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
-    *("given_code", "original_code", "final_code", "unedited_code", "aliases"),
+    *("given_code", "original_code", "final_code", "unedited_code", "aliases", "baseline"),
 )
 Way = Literal["sql", "pandas", "plain", "another", "careful"]
 
@@ -71,6 +71,27 @@ class Conversion(BaseModel):
     @property
     def key(self) -> str:
         return f"column {self.table} {self.column}"
+
+
+class Match(BaseModel):
+    """How many rows one step of a script was given, and how many of them it matched.
+
+    A join has both figures for each of its two tables, and the number of `pairs` that it found. A `drop` is a step
+    such as dropna, which matches the rows that it keeps.
+    """
+
+    step: str
+    kind: Literal["filter", "drop", "join"]
+    rows: list[int]
+    matched: list[int]
+    pairs: int = 0
+
+
+class Baseline(BaseModel):
+    """What a task's first run established, and its reruns are held to."""
+
+    matches: dict[str, Match]
+    has_value: bool
 
 
 class Proof(BaseModel):
@@ -165,6 +186,10 @@ class TaskState(TaskRun):
     """The name by which its script knows a need, where that is not the need's id."""
     proof: Proof | None = None
     """What its result depends on, if running it again on the same would give the same."""
+    matches: dict[str, Match] = Field(default_factory=dict)
+    """Its script's filters and joins, by their place in the code."""
+    baseline: Baseline | None = None
+    """Set only in a rerun."""
     conversions: list[Conversion] = Field(default_factory=list)
     """What its repair, its edit or its looks at the data showed of the user's tables."""
     is_taken_over: bool = False
@@ -250,6 +275,14 @@ class TaskState(TaskRun):
         )
 
 
+class Outline(BaseModel):
+    """A table's columns, each with its type, and the conventions that they proved."""
+
+    sheet: str | None
+    kinds: dict[str, str]
+    conventions: dict[str, str]
+
+
 class RunHead(RunSummary):
     """A run as it is stored, without its tasks."""
 
@@ -282,6 +315,10 @@ class RunHead(RunSummary):
     """A key for what each attached file held."""
     linked: dict[str, tuple[int, int]] = Field(default_factory=dict)
     """The attached files that were too large to copy, each with its size and the time of its last change."""
+    outlines: dict[str, list[Outline]] = Field(default_factory=dict)
+    """The tables of each linked file, for a rerun to compare its own with."""
+    conventions: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """By file and column, the decimal mark or the order of dates that the file which it replaces had proved."""
     database: str | None = None
     """The address of the run's database server, without its password."""
     working_folder: str

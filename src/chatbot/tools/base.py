@@ -62,7 +62,8 @@ class RunContext:
         given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
         makers = [need for need in needs if need.tool != "read_file" and not need.spec.gives_table]
         made = self.history.files(self.workspace) | self.workspace.files_of(makers)
-        return FileSet.of(given, Overrides.of(self.settings, lambda text: self.emit(Notice(text))), made)
+        overrides = Overrides.of(self.settings, lambda text: self.emit(Notice(text)))
+        return FileSet.of(given, overrides, made, self.head.conventions)
 
     def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:
         if (item := attempt.task.item) is None:

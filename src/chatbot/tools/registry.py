@@ -14,6 +14,7 @@ from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Item, TaskState
 from chatbot.models.tools import TOOLS
+from chatbot.tools import baseline
 from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.custom.tool import CustomTool, CustomToolRunner
 from chatbot.tools.for_each.gathering import gather
@@ -70,6 +71,8 @@ class ToolRegistry:
     def _run(self, attempt: Attempt) -> Outcome:
         try:
             outcome, task = self._dispatch(attempt), attempt.task
+            if task.baseline and outcome.error is None and outcome.listed is None and not task.item:
+                baseline.check(task.baseline, outcome)
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
             if outcome.error is None and task.tool != "read_file" and not (task.item or task.checks):

@@ -98,7 +98,7 @@ class Program:
 
 
 def program_of(head: RunHead, lineage: Lineage, files: Mapping[str, Path], overrides: Overrides) -> Program:
-    file_set, tasks = FileSet.of(files, overrides), list(lineage.tasks.values())
+    file_set, tasks = FileSet.of(files, overrides, conventions=head.conventions), list(lineage.tasks.values())
     needed = {need for task in tasks if task.tool != "write_file" for need in task.needs}
     steps = [_step(task, lineage, file_set, is_needed=task.id in needed) for task in tasks if task.tool != "write_file"]
     code = "\n".join(step.code for step in steps)

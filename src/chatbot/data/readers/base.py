@@ -31,13 +31,15 @@ class Overrides:
     decimal: str = "auto"
     encoding: str | None = None
     header_row: int | None = None
+    conventions: tuple[tuple[str, str], ...] = ()
+    """What an earlier file proved of its columns, as in `Table.conventions`. It settles what this one leaves open."""
     cache: Cache = field(default_factory=Cache, repr=False)
     """Where archives are unpacked, and where OCR keeps its packages and its results."""
 
     @classmethod
     def of(cls, settings: Settings, tell: Callable[[str], None] = lambda text: None) -> Self:
         cache = Cache(settings.cache, settings.install == "on", tell)
-        return cls(settings.date_order, settings.decimal, settings.encoding, settings.header_row, cache)
+        return cls(settings.date_order, settings.decimal, settings.encoding, settings.header_row, cache=cache)
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class Table:
     """The rows of the file that are neither its header nor its data."""
     member: str | None = None
     """In an archive, the file that holds it."""
+    conventions: Mapping[str, str] = field(default_factory=dict)
+    """By column, its decimal mark ("point" or "comma") or its order of dates ("dmy" or "mdy"), where that is proved."""
 
     def call(self, name: str) -> str | None:
         """The pandas call that reads it, if one call can."""

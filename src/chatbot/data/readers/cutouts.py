@@ -28,6 +28,7 @@ def table_of_grid(grid: Grid, reader: str, options: dict[str, str]) -> Table:
         options,
         grid.notes,
         places={one.place: one.name for one in grid.fields},
+        conventions={one.name: one.convention for one in grid.fields if one.convention},
     )
     table = replace(table, header=grid.frame.header, left_out=grid.frame.left_out)
     return replace(table, duplicate_rows=grid.tally.duplicate_rows, is_sampled=grid.tally.is_partial)

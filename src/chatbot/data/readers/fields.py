@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
@@ -18,6 +18,8 @@ from chatbot.data.readers.rewrites import Rewrites
 _BOOLEANS = {"true", "false", "True", "False", "TRUE", "FALSE"}
 _FEW_VALUES = 8
 _TRIED_FIRST = 30
+_MARKS = {"point": ".", "comma": ","}
+_DAY_FIRST = {"dmy": True, "mdy": False}
 
 
 @dataclass
@@ -35,6 +37,8 @@ class Field:
     """In `numbers` and in `dates`, the first format is the one in use."""
     keeps_na: bool = False
     rewrites: Rewrites = field(default_factory=Rewrites)
+    convention: str | None = None
+    """Its decimal mark or its order of dates, if this file or an earlier one proves it."""
 
     @property
     def is_decomposed(self) -> bool:
@@ -107,9 +111,12 @@ def _find_formats(one: Field, values: list[str]) -> None:
                 break
 
 
-def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool) -> list[Note]:
+def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool, is_sheet: bool) -> list[Note]:
     """Chooses a format for each ambiguous column: from the overrides, the other columns, or the file's delimiter."""
-    notes = _settle_numbers(fields, overrides.decimal, leans_european)
+    earlier = dict(overrides.conventions)
+    for one in fields:
+        one.convention = _proved_by(one, is_sheet=is_sheet) or _if_it_applies(earlier.get(one.name), one)
+    notes = _settle_numbers(fields, overrides.decimal, leans_european, is_sheet=is_sheet)
     has_commas = any(numbers.shown_mark(one.numbers[0]) == "," for one in fields if one.numbers)
     notes += _settle_dates(fields, overrides.date_order, leans_european or has_commas)
     for one in fields:
@@ -119,14 +126,35 @@ def settle(fields: list[Field], overrides: Overrides, *, leans_european: bool) -
     return notes
 
 
-def _settle_numbers(fields: list[Field], told: str, leans_european: bool) -> list[Note]:
+def _proved_by(one: Field, *, is_sheet: bool) -> str | None:
+    """The convention that a column's own values leave no doubt of."""
+    if len(one.numbers) == 1:
+        is_stored_number = is_sheet and one.numbers[0].is_plain  # Its point is ours, and not its author's.
+        return None if is_stored_number else _name_of(numbers.shown_mark(one.numbers[0]), _MARKS)
+    return _name_of(dates.is_day_first(one.dates[0]), _DAY_FIRST) if len(one.dates) == 1 else None
+
+
+def _if_it_applies(convention: str | None, one: Field) -> str | None:
+    return convention if (convention in _MARKS and one.numbers) or (convention in _DAY_FIRST and one.dates) else None
+
+
+def _name_of(meaning: object, conventions: Mapping[str, object]) -> str | None:
+    return next((name for name, its in conventions.items() if its == meaning), None)
+
+
+def _settle_numbers(fields: list[Field], told: str, leans_european: bool, *, is_sheet: bool) -> list[Note]:
     # Dotted ids are no proof of a decimal comma. Nor, by itself, is one column of "1,2", which may hold lists.
     sure = [one.numbers[0] for one in fields if len(one.numbers) == 1 and not one.numbers[0].is_integer]
     is_weak = not leans_european and len(sure) < 2 and not any(form.groups or form.unit for form in sure)
     shown = {form.decimal for form in sure} - ({","} if is_weak else set())
-    known = {"point": ".", "comma": ","}.get(told) or (shown.pop() if len(shown) == 1 else None)
+    of_the_file = _MARKS.get(told) or (min(shown) if len(shown) == 1 else None)
+    is_proved = told not in _MARKS and (of_the_file == "," or not is_sheet)
+    for one in fields:
+        if one.numbers and not one.convention and is_proved:
+            one.convention = _name_of(of_the_file, _MARKS)
     notes = []
     for one in (one for one in fields if len(one.numbers) == 2):
+        known = _MARKS.get(one.convention or "", of_the_file)
         example = next(value for value in one.counts if re.search(r"\d[.,]\d", value))
         # Where whole numbers stand beside 1.234, a European file is grouping thousands.
         is_mixed = any(value.lstrip("-").isdigit() for value in one.counts)
@@ -143,10 +171,13 @@ def _settle_numbers(fields: list[Field], told: str, leans_european: bool) -> lis
 
 def _settle_dates(fields: list[Field], told: str, leans_european: bool) -> list[Note]:
     shown = {dates.is_day_first(one.dates[0]) for one in fields if len(one.dates) == 1} - {None}
-    known = {"dmy": True, "mdy": False}.get(told, shown.pop() if len(shown) == 1 else None)
+    of_the_file = _DAY_FIRST.get(told, shown.pop() if len(shown) == 1 else None)
     notes = []
     for one in (one for one in fields if one.dates and one.dates[0] != dates.ISO):
         is_open = len(one.dates) == 2
+        if is_open and not one.convention and told not in _DAY_FIRST:
+            one.convention = _name_of(of_the_file, _DAY_FIRST)
+        known = _DAY_FIRST.get(one.convention or "", of_the_file)
         day_first = (leans_european or "." in one.dates[0][:3]) if known is None else known
         one.dates = [one.dates[is_open and not day_first]]
         values = one.values

@@ -99,7 +99,7 @@ def read_grid(found: Scan, overrides: Overrides, *, leans_european: bool = False
     places = [place for place in range(width) if labels[place] or "".join(columns[place]).strip()]
     names = _names({place: labels[place] for place in places}, has_header=frame.header is not None, notes=notes)
     examined = [fields.examine(names[place], place, columns[place]) for place in places]
-    notes += fields.settle(examined, overrides, leans_european=leans_european)
+    notes += fields.settle(examined, overrides, leans_european=leans_european, is_sheet=is_sheet)
     if not is_sheet:
         notes += _ragged(frame, labels)
     not_data = [*filter(None, [frame.header]), *frame.left_out]

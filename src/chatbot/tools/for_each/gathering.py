@@ -15,6 +15,7 @@ from chatbot.common.text import count, one_line
 from chatbot.data.workspace import Workspace
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
+from chatbot.tools import baseline
 
 _LARGEST_RESULT = 20_000_000
 _MOST_NOTES = 50
@@ -36,6 +37,7 @@ def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outc
     outcome.artifacts = [path for item in done for path in item.artifacts]
     outcome.notes = list(dict.fromkeys(note for item in done for note in item.notes))[:_MOST_NOTES]
     outcome.trail, outcome.reused = _trail(done), bool(done) and all(item.reused for item in items)
+    outcome.matches = baseline.added_up(item.matches for item in done)
     is_too_large = sum(len(json.dumps(result)) for result in results) > _LARGEST_RESULT
     if is_too_large or any(item.value_file for item in done):
         outcome.value_file = workspace.relative(_bundle(items, results, workspace.folder, folder))

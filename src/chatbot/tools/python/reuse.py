@@ -18,7 +18,7 @@ from chatbot.models.state import Proof, TaskState
 from chatbot.tools.base import RunContext
 from chatbot.tools.sandbox.script import Execution, Script
 
-_KEPT = ("result", "result_type", "stdout", "notes", "doubts", "trail", "provided", "proof")
+_KEPT = ("result", "result_type", "stdout", "notes", "doubts", "trail", "provided", "matches", "proof")
 
 
 def proof_of(context: RunContext, script: Script, execution: Execution, file_set: FileSet) -> Proof | None:

@@ -239,6 +239,7 @@ class Python:
         outcome.value_file = relative(execution.value_file) if execution.value_file else None
         outcome.result, outcome.result_type = execution.report.result, execution.report.result_type
         outcome.trail = [one_line(step, 300) for step in execution.report.trail[:_LONGEST_TRAIL]]
+        outcome.matches = execution.report.matches
         if outcome.result_type is None and (printed := outcome.stdout.strip()):
             outcome.result = _as_value(printed) if script.lenient else printed
         elif outcome.result_type is None and script.lenient and not outcome.files:

@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from chatbot.models.state import Match
+
 _LARGEST_REPORT = 128 * 2**20
 
 
@@ -40,6 +42,7 @@ class Report(BaseModel):
     has_read_data: bool = False
     trail: list[str] = Field(default_factory=list)
     """What it read, and what its filters and joins left; see `child/trail.py`."""
+    matches: dict[str, Match] = Field(default_factory=dict)
     uses: list[str] = Field(default_factory=lambda: ["unseen"])
     """What it depended on beside its files: the clock, chance and so on; see `child/dependence.py`."""
     files_touched: list[str] = Field(default_factory=list)

@@ -160,6 +160,10 @@ def rerun(
     ] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no result, even where nothing has changed.")] = False,
     with_model: Annotated[bool, typer.Option("--with-model", help="Also run the steps that need a model.")] = False,
+    accept_changes: Annotated[
+        bool,
+        typer.Option("--accept-changes", help="Go on even if formats, joins or filters differ from the first run's."),
+    ] = False,
     as_json: Json = False,
 ) -> int:
     """Runs a run's final scripts again, on its files as they are now, and calls no model."""
@@ -170,7 +174,8 @@ def rerun(
         TerminalSession(options, as_json=as_json) as session,
         piped.attached(file or [], options, unasked=False) as files,
     ):
-        return session.watch(lambda: session.bot.rerun(run_id, files, fresh=fresh, with_model=with_model))
+        choices = {"fresh": fresh, "with_model": with_model, "accept_changes": accept_changes}
+        return session.watch(lambda: session.bot.rerun(run_id, files, **choices))
 
 
 @COMMANDS.command("name-run")

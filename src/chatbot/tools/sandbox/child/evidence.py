@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import crash, hooks
-from .trail import Trail, expression_at
+from .trail import Trail, expression_at, position_of
 
 Finding = tuple[str, str] | None
 _MOST_COMPARED = 20_000
@@ -79,6 +79,7 @@ class Observer:
             self._wrap(pd.DataFrame, method, self._dropped)
         self._wrap(pd.DataFrame, "join", self._joined)
         self._wrap(pd.Series, "__eq__", self._compared)
+        self._wrap(pd.Series, "map", self._mapped)
         self._wrap(pd.DataFrame, "merge", self._merged)
         self._wrap(pd, "merge", self._merged)
         for reader in _READERS:
@@ -119,9 +120,34 @@ class Observer:
     def _narrowed(self, kind: str, before: Any, after: Any) -> None:
         what = kind + expression_at(self._caller, self.code)
         self.trail.narrowed(what, what, len(before), len(after))
+        self.trail.matched(self._place, what, "filter" if kind == "filter " else "drop", [len(before)], [len(after)])
+
+    @property
+    def _place(self) -> str:
+        """Where in the script the call is: its line, and the column at which it ends."""
+        _, line, _, column = position_of(self._caller)
+        return f"{line}:{column}"
+
+    def _mapped(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        """A look-up in a dict or a Series is a join too."""
+        cells, lookup = arguments
+        if hasattr(lookup, "keys") and not hasattr(lookup, "__missing__"):
+            matched = int(cells.isin(list(lookup.keys())).sum())
+            self.trail.matched(self._place, f"look-up of {cells.name}", "join", [len(cells)], [matched], matched)
+
+    def _join_matched(self, left: Any, left_keys: Any, right: Any, right_keys: Any) -> None:
+        """Keys that are None stand for a table's index."""
+        first, second = _rows_by_key(left, left_keys), _rows_by_key(right, right_keys)
+        first, second = first[first.index.isin(second.index)], second[second.index.isin(first.index)]
+        pairs = int((first.to_numpy() * second.reindex(first.index).to_numpy()).sum())
+        step = f"join on {', '.join(map(str, first.index.names)) if any(first.index.names) else 'the index'}"
+        self.trail.matched(
+            self._place, step, "join", [len(left), len(right)], [int(first.sum()), int(second.sum())], pairs
+        )
 
     def _joined(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         self.trail.joined((self._line, self._caller.f_lasti), [], len(arguments[0]), len(arguments[1]), len(result))
+        self._join_matched(arguments[0], options.get("on", next(iter(arguments[2:]), None)), arguments[1], None)
 
     def _counted(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         self.trail.read(os.fspath(arguments[0]).removeprefix("./"), len(result))
@@ -145,16 +171,24 @@ class Observer:
         if isinstance(arguments[1], str):
             is_literal = arguments[1] in self.code.splitlines()[self._line - 1]
             self.note(of_equality(*arguments), f"{arguments[0].name} {arguments[1] * is_literal}")
+            if is_literal:
+                step = f"filter {arguments[0].name} == {arguments[1]!r}"
+                self.trail.matched(f"{self._place} ==", step, "filter", [len(result)], [int(result.sum())])
 
     def _merged(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         given = inspect.signature(sys.modules["pandas"].merge).bind(*arguments, **options).arguments
         left, right, how = given["left"], given["right"], given.get("how", "inner")
-        if how != "cross" and not given.get("left_index") and not given.get("right_index"):
-            shared = given.get("on") or [name for name in left.columns if name in right.columns]
-            keys = [given.get(side) or shared for side in ("left_on", "right_on")]
-            first, second = (key if isinstance(key, list) else [key] for key in keys)
-            self.trail.joined((self._line, self._caller.f_lasti), first, len(left), len(right), len(result))
-            self.note(of_join(left, first, right, second, self.table_lengths if how == "inner" else set()), "join")
+        if how == "cross":
+            return
+        if given.get("left_index") or given.get("right_index"):
+            self._join_matched(left, given.get("left_on"), right, given.get("right_on"))
+            return
+        shared = given.get("on") or [name for name in left.columns if name in right.columns]
+        keys = [given.get(side) or shared for side in ("left_on", "right_on")]
+        first, second = (key if isinstance(key, list) else [key] for key in keys)
+        self.trail.joined((self._line, self._caller.f_lasti), first, len(left), len(right), len(result))
+        self.note(of_join(left, first, right, second, self.table_lengths if how == "inner" else set()), "join")
+        self._join_matched(left, first, right, second)
 
     def _read(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         self._counted(result, arguments, options)
@@ -167,6 +201,11 @@ class Observer:
             ours, is_plain = self._load(name, table["sheet"]), not options.keys() & {"skiprows", "skipfooter"}
             if difference := _difference(result, ours, self.code, is_plain=is_plain):
                 self.note(("Misread", f"its own read of {name} differs from load({name!r}): {difference}"), name)
+
+
+def _rows_by_key(table: Any, keys: Any) -> Any:
+    levels = list(range(table.index.nlevels)) if keys is None else None
+    return table.groupby(keys, level=levels, dropna=False, sort=False).size()
 
 
 def _label(name: str, sheet: Any) -> str:
@@ -191,10 +230,7 @@ def of_join(left: Any, left_keys: list[Any], right: Any, right_keys: list[Any], 
     The table with unique keys, or else the shorter one, is taken as the lookup table. `whole` has the lengths of the
     attached tables, or is empty for an outer join. Rows lost against a filtered table are not reported.
     """
-    sides = [
-        (table, table.groupby(keys, dropna=False, sort=False).size())
-        for table, keys in ((left, left_keys), (right, right_keys))
-    ]
+    sides = [(left, _rows_by_key(left, left_keys)), (right, _rows_by_key(right, right_keys))]
     shorter = min(left, right, key=len)
     (rows, wanted), (other, offered) = sorted(sides, key=lambda side: (len(side[1]) == len(side[0]), -len(side[0])))
     join, unmatched = f"the join on {_listed(left_keys)}", wanted[~wanted.index.isin(offered.index)]

@@ -101,7 +101,7 @@ class _Interpreter:
             report = {"crash": crash.describe(error, job["code"], self._scope)}
         self._job = None
         seen = {"findings": self._observer.findings, "has_read_data": self._observer.has_read_data}
-        seen |= {"trail": self._observer.trail.steps} | self._record.report()
+        seen |= {"trail": self._observer.trail.steps, "matches": self._observer.trail.matches} | self._record.report()
         return report | seen | {"lines_done": self._lines_done}
 
     def _give_names(self, job: dict[str, Any]) -> None:

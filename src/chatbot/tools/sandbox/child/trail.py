@@ -3,10 +3,11 @@
 import ast
 import itertools
 import json
+import operator
 import types
 from typing import Any
 
-_MOST_STEPS = 30
+_MOST_STEPS, _MOST_MATCHES = 30, 200
 _LONGEST_CODE = 120
 
 
@@ -15,6 +16,8 @@ class Trail:
 
     def __init__(self) -> None:
         self._steps: dict[object, str] = {}
+        self.matches: dict[str, dict[str, Any]] = {}
+        """The figures that a rerun is held to, as `Match` in models/state.py has them. Those of a loop are added up."""
 
     @property
     def steps(self) -> list[str]:
@@ -34,35 +37,69 @@ class Trail:
         on = f" on {', '.join(map(str, keys))}" if keys else ""
         self.add(place, f"Joined {_rows(left)} with {right:,}{on}: {_rows(after)}")
 
+    def matched(self, place: str, step: str, kind: str, rows: list[int], matched: list[int], pairs: int = 0) -> None:
+        if earlier := self.matches.get(place):
+            rows = list(map(operator.add, rows, earlier["rows"]))
+            matched = list(map(operator.add, matched, earlier["matched"]))
+            pairs += earlier["pairs"]
+        if earlier or len(self.matches) < _MOST_MATCHES:
+            self.matches[place] = {"step": _short(step), "kind": kind, "rows": rows, "matched": matched, "pairs": pairs}
+
     def queried(self, query: str, connection: Any) -> None:
         """Counts the rows that each part of a query has after its joins, and after its filter."""
-        tree = json.loads(connection.execute("SELECT json_serialize_sql(?)", [query]).fetchone()[0])
-        top = tree["statements"][0]["node"]
-        counting = json.loads(connection.execute("SELECT json_serialize_sql('SELECT count(*)')").fetchone()[0])
-        blank = counting["statements"][0]["node"]
-
-        def as_sql(**parts: Any) -> str:
-            counting["statements"][0]["node"] = blank | parts
-            return str(connection.execute("SELECT json_deserialize_sql(?::JSON)", [json.dumps(counting)]).fetchone()[0])
-
-        def rows(source: Any, condition: Any = None) -> int:
-            counted = as_sql(from_table=source, where_clause=condition, cte_map=top["cte_map"])
-            return int(connection.execute(counted).fetchone()[0])
-
-        for node in itertools.islice(_selects(top), 6):
+        parts = _QueryParts(query, connection)
+        for node in itertools.islice(_selects(parts.top), 6):
             source, condition = node["from_table"], node["where_clause"]
             for join in _joins(source):
-                keys = join["using_columns"] or [as_sql(where_clause=join["condition"]).partition(" WHERE ")[2]]
-                self.joined(
-                    json.dumps(join), list(filter(None, keys)), rows(join["left"]), rows(join["right"]), rows(join)
-                )
+                self._count_join(parts, join)
             if condition:
-                text = as_sql(where_clause=condition).partition(" WHERE ")[2]
-                self.narrowed(text, f"filter {_short(text)}", rows(source), rows(source, condition))
+                self._filtered(parts.text_of(condition), parts.rows(source), parts.rows(source, condition))
             for own in _filters_of_aggregates(node["select_list"]):
                 both = {"class": "CONJUNCTION", "type": "CONJUNCTION_AND", "alias": "", "children": [condition, own]}
-                text, after = as_sql(where_clause=own).partition(" WHERE ")[2], rows(source, both if condition else own)
-                self.narrowed(text, f"filter {_short(text)}", rows(source, condition), after)
+                after = parts.rows(source, both if condition else own)
+                self._filtered(parts.text_of(own), parts.rows(source, condition), after)
+
+    def _filtered(self, condition: str, before: int, after: int) -> None:
+        self.narrowed(condition, f"filter {_short(condition)}", before, after)
+        self.matched(condition, f"filter {condition}", "filter", [before], [after])
+
+    def _count_join(self, parts: "_QueryParts", join: Any) -> None:
+        keys = list(filter(None, join["using_columns"] or [parts.text_of(join["condition"])]))
+        left, right = parts.rows(join["left"]), parts.rows(join["right"])
+        self.joined(json.dumps(join), keys, left, right, parts.rows(join))
+        if join["ref_type"] in ("REGULAR", "NATURAL"):
+            turned = join | {"left": join["right"], "right": join["left"]}
+            matched = [parts.rows(one | {"join_type": "SEMI"}) for one in (join, turned)]
+            pairs = parts.rows(join | {"join_type": "INNER"})
+            step = f"join on {', '.join(keys) or 'the columns in common'}"
+            self.matched(parts.as_sql(from_table=join), step, "join", [left, right], matched, pairs)
+
+
+class _QueryParts:
+    """A query as DuckDB parses it. Any of its parts can be counted, or written as SQL again."""
+
+    def __init__(self, query: str, connection: Any) -> None:
+        self._connection = connection
+        self.top = self._parse(query)["statements"][0]["node"]
+        self._counting = self._parse("SELECT count(*)")
+
+    def rows(self, source: Any, condition: Any = None) -> int:
+        return int(self._value(self.as_sql(from_table=source, where_clause=condition, cte_map=self.top["cte_map"])))
+
+    def text_of(self, condition: Any) -> str:
+        return self.as_sql(where_clause=condition).partition(" WHERE ")[2]
+
+    def as_sql(self, **parts: Any) -> str:
+        """A query that counts rows, with these parts."""
+        (statement,) = self._counting["statements"]
+        tree = self._counting | {"statements": [statement | {"node": statement["node"] | parts}]}
+        return str(self._value("SELECT json_deserialize_sql(?::JSON)", json.dumps(tree)))
+
+    def _parse(self, query: str) -> Any:
+        return json.loads(self._value("SELECT json_serialize_sql(?)", query))
+
+    def _value(self, query: str, *parameters: str) -> Any:
+        return self._connection.execute(query, parameters).fetchone()[0]
 
 
 def _selects(node: Any) -> list[Any]:
@@ -84,9 +121,14 @@ def _joins(source: Any) -> list[Any]:
     return [*_joins(source["left"]), source] if source["type"] == "JOIN" and source["ref_type"] != "CROSS" else []
 
 
+def position_of(frame: types.FrameType) -> tuple[int | None, ...]:
+    """The first and last lines, and the first and last columns, of the expression that a frame is working out."""
+    return next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+
+
 def expression_at(frame: types.FrameType, code: str) -> str:
     """The last step of the expression that a frame is working out: a filter's condition, or a method's call."""
-    first, last, start, end = next(itertools.islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
+    first, last, start, end = position_of(frame)
     for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.Subscript | ast.Call) and (node.end_lineno, node.end_col_offset) == (last, end):
             if isinstance(node, ast.Subscript):

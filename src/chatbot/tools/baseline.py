@@ -1,0 +1,78 @@
+"""Holds a rerun's task to what its first run established: how well its joins and filters matched."""
+
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from chatbot.common.errors import TaskError
+from chatbot.models.attempt import Outcome
+from chatbot.models.state import Baseline, Match, TaskState, is_all_none
+
+ACCEPT = "If that is right, pass --accept-changes."
+_COMMON_SHARE = 0.1
+_FEW_ROWS, _MANY_ROWS = 3, 10
+_STANDARD_ERRORS = 4
+_MOST_LOST_BY_A_JOIN = 0.1
+
+
+def baseline_of(task: TaskState) -> Baseline | None:
+    """What a rerun of this task is held to. A rerun passes its own on, so that the data cannot drift by small steps."""
+    if task.baseline or task.status != "succeeded" or task.checks or not task.spec.calculates:
+        return task.baseline
+    return Baseline(matches=task.matches, has_value=not _is_empty(task.result))
+
+
+def check(baseline: Baseline, outcome: Outcome) -> None:
+    """Raises TaskError if the outcome breaks the baseline. Nothing is then made from its result."""
+    pairs = [(was, outcome.matches[place]) for place, was in baseline.matches.items() if place in outcome.matches]
+    changes = [change for was, now in pairs if (change := _change(was, now))]
+    if baseline.has_value and _is_empty(outcome.result):
+        changes.append("the result is empty, which it was not at first")
+    if changes:
+        raise TaskError("permanent", "DataChanged", f"The data has changed: {changes[0]}. {ACCEPT}")
+
+
+def added_up(all_matches: Iterable[Mapping[str, Match]]) -> dict[str, Match]:
+    """The matches of a task's items, as those of one script. Single items may differ widely."""
+    total: dict[str, Match] = {}
+    for place, match in (pair for matches in all_matches for pair in matches.items()):
+        if earlier := total.get(place):
+            rows = list(map(operator.add, match.rows, earlier.rows))
+            matched = list(map(operator.add, match.matched, earlier.matched))
+            match = match.model_copy(update={"rows": rows, "matched": matched, "pairs": match.pairs + earlier.pairs})
+        total[place] = match
+    return total
+
+
+def _is_empty(result: Any) -> bool:
+    return result in ([], {}) or is_all_none(result)
+
+
+def _change(was: Match, now: Match) -> str | None:
+    side = was.rows.index(max(was.rows))  # Of a join's tables, the longer is the data, and the other is looked up.
+    if not was.rows[side] or len(now.rows) != len(was.rows) or len(now.matched) != len(was.matched):
+        return None
+    share, rows, matched = was.matched[side] / was.rows[side], now.rows[side], now.matched[side]
+    if _matches_otherwise(was.kind, share, was.rows[side], rows, matched):
+        verb = "keeps" if was.kind == "drop" else "matches"
+        before = f"{was.matched[side]:,} of {was.rows[side]:,}"
+        return f"the {was.step} {verb} {matched:,} of {rows:,} rows, against {before} at first"
+    if was.pairs == was.matched[side] and now.pairs > matched and was.kind == "join":
+        return f"the {was.step} makes {now.pairs:,} rows of {matched:,}, since keys repeat, which they did not at first"
+    return None
+
+
+def _matches_otherwise(kind: str, share: float, first_rows: int, rows: int, matched: int) -> bool:
+    """Whether `matched` of `rows` is too far from the `share` of the `first_rows` that matched at first."""
+    expected = share * rows
+    if matched == 0:
+        return share >= _COMMON_SHARE or expected >= _FEW_ROWS
+    if kind == "join" and share == 1:
+        return matched < rows
+    if kind == "filter" and matched == rows:  # What it left out may now be spelled in another way.
+        return rows - expected >= _MANY_ROWS
+    pooled = (share * first_rows + matched) / (first_rows + rows)
+    error = math.sqrt(pooled * (1 - pooled) * (1 / first_rows + 1 / rows))
+    least = share * (1 - _MOST_LOST_BY_A_JOIN) if kind == "join" else share / 2
+    return matched / rows < min(least, share - _STANDARD_ERRORS * error)
