@@ -65,6 +65,10 @@ class Conversion(BaseModel):
     code: str
     gives: Literal["number", "date", "text"]
     is_sql: bool = False
+    marks: list[str] = Field(default_factory=list)
+    """How the column wrote its values; see `tools/lessons/marks.py`."""
+    values: str = ""
+    """A hash of those values."""
     is_undone: bool = False
     """Whether a repair or an edit took it out of a script, rather than put it in."""
 

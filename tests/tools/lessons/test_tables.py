@@ -126,3 +126,31 @@ def test_a_small_models_own_repair_teaches_nothing_about_the_table(model):
     model.on("code", in_turn(*script))
     assert (bot := Chatbot(model="tiny-1b")).ask("Total?", write()).tasks[0].result == 328.5
     assert [one for one in bot.lessons() if one.error_type == "Column"] == []
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "applies"),
+    [
+        (["1.234,5k", "20"], ["7,25k", "1.500k", "3"], True),
+        (["1.234,5k", "20"], ["1,234.5k", "20"], False),
+        (["1.234,5k", "20"], ["1.250k", "20"], False),
+        (["1.250k", "20"], ["20", "1.250k"], True),
+        (["1,5k", "20"], ["1,5M", "20"], False),
+        (["25/01/2025 x"], ["01/25/2025 x"], False),
+        (["25/01/2025 x"], ["01/02/2025 x", "13/02/2025 x"], True),
+    ],
+)
+def test_a_lesson_holds_only_where_the_values_bear_it_out(bot, model, first, later, applies):
+    conversion = "df['size'].str.replace('.', '').str.replace(',', '.').str.extract('([0-9.]+)')[0].astype(float)"
+    model.on("plan", plan(task("a", text="Work it out")))
+    model.on("code", in_turn(fenced(RAW), fenced(FIXED.replace(CONVERSION, conversion))))
+    assert bot.ask("Total?", write(sizes=[f'"{size}"' for size in first])).status == "succeeded"
+    model.on("code", fenced("result = len(load('next.csv'))"))
+    bot.ask("Another question", write("next.csv", sizes=[f'"{size}"' for size in later]))
+    assert (conversion in model.calls("code")[-1].text) == applies
+
+
+def test_a_stored_repair_is_not_run_on_values_that_are_written_otherwise(learned, bot, model):
+    model.on("code", in_turn(fenced(RAW), fenced("result = 'written anew for ' + str(len(load('t.csv')))")))
+    done = bot.ask("Total?", write(sizes=('"1,5k"', "20", "300", "7"))).tasks[0]
+    assert (done.error_history[0].strategy, done.result) == ("model", "written anew for 4")

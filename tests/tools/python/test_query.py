@@ -13,8 +13,9 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Column
 from chatbot.llm import prompts
 from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
-from chatbot.tools.python.query.sql import as_script
+from chatbot.tools.python.query.sql import as_script, completed
 from chatbot.tools.sandbox.child.queries import run_query
 from tests.support.model_server import fenced
 
@@ -193,3 +194,22 @@ def test_a_follow_up_is_shown_the_query_before_it(catalog, model):
     conversation = Chatbot(model="tiny-1b").conversation()
     conversation.ask("How many firms are Irish?", ["firms.csv"])
     assert conversation.ask("And Norwegian?").tasks[-1].result == 2
+
+
+@pytest.mark.parametrize(
+    ("in_sql", "in_pandas", "rows"),
+    [
+        ("at BETWEEN '2024-01-01' AND '2024-03-31'", "t['at'].between('2024-01-01', '2024-03-31')", 2),
+        ("at <= DATE '2024-03-31'", "t['at'] <= pd.Timestamp('2024-03-31')", 2),
+        ("at = '2024-03-31'", "'2024-03-31' == t['at']", 1),
+        ("at > '2024-03-31'", "pd.to_datetime(t['at']) > '2024-03-31'", 1),
+        ("at > '2024-03-31 08:00'", "t['at'] > '2024-03-31 08:00'", 2),
+    ],
+)
+def test_a_day_counts_whole_in_a_column_with_times(in_sql, in_pandas, rows):
+    Path("t.csv").write_text("at,n\n2024-01-01 00:00,1\n2024-03-31 15:30,1\n2024-04-01 00:00,1\n")
+    catalog = Catalog.of({"t": FileSet({"t": Path("t.csv")}).read("t").tables[0]}, {"t": "load()"})
+    table = pd.read_csv("t.csv", parse_dates=["at"])
+    query = completed(f"SELECT COUNT(*) FROM t WHERE {in_sql.replace('at ', 't.at ')}", catalog)
+    assert run_query(query, {"t": table}).squeeze() == rows
+    assert eval(by_whole_days_in_pandas(in_pandas, catalog), {"t": table, "pd": pd}).sum() == rows

@@ -15,7 +15,7 @@ from chatbot.common.source import calls_sql
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import DOCUMENTS, Table
 from chatbot.data.readers.cells import is_typed
-from chatbot.tools.sandbox.child import chart_style, queries, reading, tables
+from chatbot.tools.sandbox.child import chart_style, queries, reading, same_table, tables
 
 _LOAD = """def load(name, sheet=None, **options):
     if "*" in name:
@@ -48,7 +48,7 @@ _SQL = """def sql(query, /, **frames):
     return run_query(query, tables_named(query, attached, values))"""
 _HELPERS = {"load": _LOAD, "tables": _TABLES, "sql": _SQL, "how_to_read": _FIND, "read_text": _TEXT} | {
     name: inspect.getsource(function)
-    for module in (helpers, reading, queries, tables, chart_style)
+    for module in (helpers, reading, queries, same_table, tables, chart_style)
     for name, function in vars(module).items()
     if (inspect.isfunction(function) and function.__module__.startswith("chatbot.")) or name == "printed_value"
 }

@@ -92,6 +92,7 @@ def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
         with ParquetFile(path, buffer_size=2**20) as file:
             fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
             rows = file.metadata.num_rows
+            columns = [(field.name, getattr(field.type, "tz", None)) for field in file.schema_arrow]
             is_large = path.stat().st_size > views.LARGEST_LOADED or rows * len(fields) > views.MOST_CELLS_LOADED
             most = head_rows and max(head_rows, _SAMPLE if is_large else _PARQUET_CELLS // (len(fields) or 1))
             batches = file.iter_batches(min(most or 2**16, 2**16), columns=[field.name for field in fields])
@@ -101,9 +102,7 @@ def read_parquet(path: Path, head_rows: int | None = HEAD_ROWS) -> Table:
     plain, kinds = as_json_values(first), {field.name: _arrow_kind(str(field.type)) for field in fields}
     table = counted(Table([], rows, plain[:head_rows], "read_parquet"), kinds, plain)
     if is_large:
-        table = replace(
-            table, is_large=True, view=f"SELECT {', '.join(map(views.quoted, kinds))} FROM read_parquet({FILE})"
-        )
+        table = replace(table, is_large=True, view=views.of_parquet(columns, list(kinds)))
     return replace(table, options={"dtype_backend": "'numpy_nullable'"}) if _long_integers(table) else table
 
 

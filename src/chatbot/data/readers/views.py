@@ -1,4 +1,6 @@
-"""Expresses how a large CSV file is read as a DuckDB query, so that `sql` can stream it."""
+"""Expresses how a large CSV or Parquet file is read as a DuckDB query, so that `sql` can stream it."""
+
+import re
 
 from chatbot.data.readers import dates
 from chatbot.data.readers.base import FILE
@@ -55,6 +57,22 @@ def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> 
     where = f" WHERE concat_ws('|', {cells}) NOT IN ({listed})" if unwanted or has_blanks else ""
     arguments = ", ".join(f"{name}={value}" for name, value in options.items())
     return f"SELECT {', '.join(values)} FROM read_csv({FILE}, {arguments}){where}"
+
+
+def of_parquet(columns: list[tuple[str, str | None]], wanted: list[str]) -> str:
+    """The query for these of a file's columns. Each of those comes with its time zone, if it has one.
+
+    Columns are taken by their places, since DuckDB ignores the case of names. Times are as their clocks showed them.
+    """
+    values = []
+    for place, (name, zone) in enumerate(columns, 1):
+        value = f"#{place}"
+        if zone and (offset := re.fullmatch(r"([+-])(\d\d):?(\d\d)", zone)):
+            value = f"timezone('UTC', {value}) {offset[1]} INTERVAL {int(offset[2]) * 60 + int(offset[3])} MINUTE"
+        elif zone:
+            value = f"timezone({literal(zone)}, {value})"
+        values += [f"{value} AS {quoted(name)}"] if name in wanted else []
+    return f"SELECT {', '.join(values)} FROM read_parquet({FILE})"
 
 
 def _plain_type(one: Field) -> str:

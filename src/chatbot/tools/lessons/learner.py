@@ -19,6 +19,7 @@ from chatbot.models import Correction, Lesson
 from chatbot.models.state import Clues, Conversion, TaskState
 from chatbot.tools.lessons import corrections, store
 from chatbot.tools.lessons.drafts import drafts_of, package_key
+from chatbot.tools.lessons.marks import is_borne_out
 from chatbot.tools.lessons.schema import open_database
 from chatbot.tools.lessons.tables import key_of
 
@@ -45,10 +46,14 @@ class Learner:
             self._writer.start()
 
     def about(self, table: Table) -> list[tuple[Lesson, Conversion]]:
-        """The conversions that a table with these columns needed, where the column is read as it was then."""
-        kinds = {column.name: column.kind for column in table.columns}
+        """The conversions that a table with these columns needed, where this one's values bear them out."""
+        columns = {column.name: column for column in table.columns}
         found = self._read(lambda known: known.conversions(key_of(table))) or []
-        return [(lesson, one) for lesson, one in found if kinds.get(one.column) == one.read_as]
+        return [
+            (lesson, one)
+            for lesson, one in found
+            if columns[one.column].kind == one.read_as and is_borne_out(one, columns[one.column])
+        ]
 
     def proven_code(self, clues: Clues) -> tuple[Lesson, str] | None:
         return self._read(lambda known: known.proven(clues.fingerprint))

@@ -8,6 +8,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
 from chatbot.models.state import Conversion, TaskState
 from chatbot.tools.lessons.conversions import conversions_in
+from chatbot.tools.lessons.marks import marks_of, values_of
 
 BY_RULE = "# Assumed: in "
 
@@ -50,6 +51,8 @@ def _conversions(code: str, file_set: FileSet) -> Iterator[Conversion]:
                 code=found.code,
                 gives=found.gives,
                 is_sql=found.is_sql,
+                marks=marks_of(column),
+                values=values_of(column),
             )
 
 

@@ -10,9 +10,10 @@ from chatbot.common.config import Settings
 from chatbot.common.errors import StoreError, TaskError
 from chatbot.common.text import clip
 from chatbot.data.file_set import FileSet
-from chatbot.data.readers.base import Reading
+from chatbot.data.readers.base import Column, Reading
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import Clues
+from chatbot.tools.lessons.marks import marks_of
 from chatbot.tools.lessons.signatures import signature_of
 from chatbot.tools.sandbox.allowlist import WELL_KNOWN
 from chatbot.tools.sandbox.report import Crash
@@ -104,8 +105,12 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
 
 
 def _schema(reading: Reading) -> str:
-    """A file's columns and reading options. The options count, because a fix may have them written into it."""
-    return repr([([(c.name, c.kind) for c in table.columns], table.sheet, table.options) for table in reading.tables])
+    """A file's columns, how they write their values, and its reading options. A fix may have any of those in it."""
+    return repr([(list(map(_form_of, table.columns)), table.sheet, table.options) for table in reading.tables])
+
+
+def _form_of(column: Column) -> tuple[str, str, list[str]]:
+    return column.name, column.kind, marks_of(column) if column.kind == "text" else []
 
 
 def _shape(value: Any, depth: int) -> Any:

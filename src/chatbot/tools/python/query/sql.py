@@ -7,6 +7,7 @@ from collections.abc import Collection
 from chatbot.common.source import ONE_VALUE, is_plain_name, is_reserved
 from chatbot.data.readers.base import Column
 from chatbot.tools.python.query.catalog import NUMBER, Catalog
+from chatbot.tools.python.query.days import by_whole_days_in_sql
 
 _NUMBER_IN = f"TRY_CAST(regexp_extract(replace({{}}, ',', ''), '{NUMBER}') AS DOUBLE)"
 _BEFORE_A_NUMBER = re.compile(r"(?:(?:SUM|AVG|MEDIAN|STDDEV|MIN|MAX)\(|ORDER BY | [-+*/] )\Z")
@@ -49,7 +50,7 @@ def aliases(names: Collection[str]) -> dict[str, str]:
 def completed(query: str, catalog: Catalog) -> str:
     """The query with the joins, casts and quotes that the grammar spares the model."""
     query = _without_idle_source(_with_real_names(" ".join(_KIND.sub("", query).splitlines()), catalog))
-    return _with_casts(_with_joins(query, catalog), catalog)
+    return by_whole_days_in_sql(_with_casts(_with_joins(query, catalog), catalog), catalog)
 
 
 def as_script(query: str, catalog: Catalog) -> str:

@@ -12,6 +12,7 @@ from chatbot.models.state import is_from_earlier_turn
 from chatbot.tools.base import RunContext, request_key
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script, completed
 from chatbot.tools.python.repair import Repair
@@ -56,7 +57,10 @@ def write_for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, re
     query = None if _NO_QUERY in reply else _QUERY.search(reply)
     if task.way and bool(query) != (task.way == "sql"):
         raise TaskError("permanent", "NoOtherWay", "The model found no other way to work this out.")
-    return as_script(query[1], catalog) if query else catalog.loading(code := extract_code(reply)) + code
+    if query:
+        return as_script(query[1], catalog)
+    code = by_whole_days_in_pandas(extract_code(reply), catalog)
+    return catalog.loading(code) + code
 
 
 def write_for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect: str) -> str:

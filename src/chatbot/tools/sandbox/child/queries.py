@@ -1,6 +1,5 @@
 """`sql(query)`, as scripts see it."""
 
-import json
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 from . import evidence
 from .dependence import Record
 from .reading import as_frame, open_duckdb, query_of, read_table
+from .same_table import as_given, marked_twins, nodes_in, sql_quoted, tree_of, with_marks, with_own_clocks
 
 _MOST_ROWS_COUNTED, _SECONDS_TO_COUNT = 1_000_000, 3
 _CLOCK_FUNCTION = re.compile(r"now|today|age|ago|(get_)?current_\w+|transaction_timestamp|pg_\w+_time")
@@ -33,10 +33,10 @@ def querier(
         for name, table in tables.items():
             _note_read(name, table, [one for one in attached if name not in inputs | frames], observer)
 
-        def look(connection: Any) -> None:
-            for use in _uses_of(query, connection):
+        def look(as_run: str, connection: Any) -> None:
+            for use in _uses_of(as_run, connection):
                 record.add(use)
-            _count_rows(query, tables, connection, observer)
+            _count_rows(as_run, tables, connection, observer)
 
         result = run_query(query, tables, look)
         observer.has_read_data |= any(
@@ -66,47 +66,50 @@ def tables_named(query: str, attached: list[dict[str, Any]], values: dict[str, A
         if is_named(name) and (is_rows or isinstance(value, pd.DataFrame | pd.Series)):
             frame = pd.DataFrame(value)
             tables[name] = frame.reset_index() if any(frame.index.names) else frame
-    files = {name: table for table in attached for name in table["sql_names"]}
+    files: dict[str, list[dict[str, Any]]] = {}
+    for table in attached:
+        for name in table["sql_names"]:
+            files.setdefault(name, []).append(table)
     files |= {name: files[value] for name, value in values.items() if isinstance(value, str) and value in files}
-    named = {name: table for name, table in files.items() if name not in tables and is_named(name)}
-    return {name: table if table["view"] else read_table(table, {}) for name, table in named.items()} | tables
+    for name, (table, *others) in files.items():
+        if name in tables or not is_named(name):
+            continue
+        if others and re.search(rf"""(?i)\b(from|join)\s+"?{re.escape(name)}(?!\w)""", query):
+            both = f"{table['file']} and {others[0]['file']}"
+            raise ValueError(f"{both} each have a table {name}. Give the one to use as sql(query, t=load(...)).")
+        tables[name] = table if table["view"] else read_table(table, {})
+    return tables
 
 
-def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda connection: None) -> Any:
+def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda query, connection: None) -> Any:
+    """`afterwards` is given the query as it was run, while its tables are still there."""
     streamed = {name: table for name, table in tables.items() if isinstance(table, dict)}
+    frames = {name: table for name, table in tables.items() if name not in streamed}
     with open_duckdb(is_parallel=bool(streamed)) as connection:
-        for name, table in tables.items():
-            if name not in streamed:
-                connection.register(name, table)
-                continue
-            source, parts = (
-                query_of(table, connection),
-                ['"' + part.replace('"', '""') + '"' for part in name.split(".", 1)],
-            )
-            if len(parts) > 1 and table["reader"] == "duckdb":
-                connection.execute(f"CREATE SCHEMA IF NOT EXISTS {parts[0]}; CREATE VIEW {'.'.join(parts)} AS {source}")
-            connection.sql(source).create_view(name)
+        sources = {name: query_of(table, connection) for name, table in streamed.items()}
+        columns = {name: list(frame.columns) for name, frame in frames.items()}
+        columns |= {name: connection.sql(source).columns for name, source in sources.items()}
+        marked = marked_twins([*columns.values(), list(tables)])
+        for name, frame in with_own_clocks(query, frames, connection).items():
+            connection.register(marked.get(name, name), frame.rename(columns=marked) if marked else frame)
+        for name, source in sources.items():
+            names = ", ".join(sql_quoted(marked.get(column, column)) for column in columns[name])
+            connection.execute(f"CREATE VIEW {sql_quoted(marked.get(name, name))} ({names}) AS {source}")
+            if "." in name and streamed[name]["reader"] == "duckdb":
+                schema, own = map(sql_quoted, name.split(".", 1))
+                connection.execute(
+                    f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE VIEW {schema}.{own} ({names}) AS {source}"
+                )
+        query = with_marks(query, marked)
         result = connection.sql(query)
-        frame = None if result is None else as_frame(result)
-        afterwards(connection)
+        frame = None if result is None else as_given(as_frame(result), frames)
+        afterwards(query, connection)
         return frame
-
-
-def parts_of(query: str, connection: Any) -> list[dict[str, Any]]:
-    """Every node of a query's tree. DuckDB gives a tree only for SELECT, so any other statement has none."""
-    nodes: list[dict[str, Any]] = []
-
-    def keep(node: dict[str, Any]) -> dict[str, Any]:
-        nodes.append(node)
-        return node
-
-    tree = connection.execute("SELECT json_serialize_sql(?)", [query]).fetchone()[0]
-    return [] if json.loads(tree, object_hook=keep)["error"] else nodes
 
 
 def _uses_of(query: str, connection: Any) -> Iterator[str]:
     """What a query depends on beside its tables, in the words of `dependence.py`."""
-    nodes = parts_of(query, connection)
+    nodes = nodes_in(tree_of(query, connection))
     if not nodes:
         yield "unseen"
     for node in nodes:
@@ -139,7 +142,8 @@ def _count_rows(query: str, tables: dict[str, Any], connection: Any, observer: e
 
 def _observe(query: str, tables: list[Any], observer: evidence.Observer) -> None:
     def having(name: str) -> list[tuple[Any, str]]:
-        return [(t, c) for t in tables for c in t.columns if str(c).lower() == name.strip('"').lower()]
+        found = [(t, c) for t in tables for c in t.columns if str(c).lower() == name.strip('"').lower()]
+        return sorted(found, key=lambda pair: pair[1] != name.strip('"'))
 
     for name, text in _EQUALS_TEXT.findall(query):
         for table, column in having(name)[:1]:

@@ -99,7 +99,7 @@ class _QueryParts:
         return json.loads(self._value("SELECT json_serialize_sql(?)", query))
 
     def _value(self, query: str, *parameters: str) -> Any:
-        return self._connection.execute(query, parameters).fetchone()[0]
+        return self._connection.execute(query, parameters).fetchall()[0][0]
 
 
 def _selects(node: Any) -> list[Any]:
