@@ -11,7 +11,7 @@ import pytest
 from tests.support.model_server import fenced, plan, script, task
 from tests.support.processes import ASK, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAID_IN_THE_WEST = "region == 'West' and status == 'paid'"
 
 

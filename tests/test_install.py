@@ -6,12 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from uv import find_uv_bin
 
+from tests.support.formats import others_in_each_format, tables_in_each_format
 from tests.support.model_server import plan, script
 from tests.support.processes import ROOT
 from tests.support.programs import program
+
+FRESH_SANDBOX = "landlock" if sys.platform == "linux" else "auto"
 
 
 def run(*command, **options):
@@ -20,8 +22,8 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_ask_answers_a_question(way, model, tmp_path):
+def installed(way, tmp_path, *options):
+    """Installs a copy of the project, deletes that copy, and returns the environment."""
     uv, project, venv = find_uv_bin(), tmp_path / "project", tmp_path / "venv"
     shutil.copytree(ROOT / "src", project / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md"):
@@ -38,8 +40,29 @@ def test_an_installed_ask_answers_a_question(way, model, tmp_path):
             run(program("git"), *command, cwd=project)
         source = f"git+{project.as_uri()}"
     run(uv, "venv", "--python", sys.executable, venv)
-    run(uv, "pip", "install", "--python", venv, "--constraints", ROOT / "requirements.txt", source)
+    run(uv, "pip", "install", "--python", venv, *options, source)
     shutil.rmtree(project)
+    return venv
+
+
+def test_with_the_newest_dependencies_and_an_empty_cache_every_format_opens(tmp_path, monkeypatch):
+    ask = installed("wheel", tmp_path, "--upgrade") / "bin" / "ask"
+    for name, value in {"CACHE": tmp_path / "cache", "INSTALL": "off", "SANDBOX": FRESH_SANDBOX}.items():
+        monkeypatch.setenv(f"CHATBOT_{name}", str(value))
+    names = tables_in_each_format()
+    code = f"""result = {{}}
+for name in {names!r}:
+    (table,) = tables(name).values()
+    result[name] = [table.n.sum(), sql('select sum(n) from t', t=table).squeeze()]"""
+    Path("s.py").write_text(code)
+    done = json.loads(run(ask, "run", "s.py", "--json", "--retries", 0, *(f"-f{name}" for name in names)))
+    assert done["tasks"][0]["result"] == {name: [7, 7] for name in names}
+    for name, format in others_in_each_format().items():
+        assert json.loads(run(ask, "preview", "--json", name))["format"] == format
+
+
+def test_an_install_from_git_answers_a_question(model, tmp_path):
+    venv = installed("git", tmp_path, "--constraints", ROOT / "requirements.txt")
     Path("t.csv").write_text("k;n\na;1,5\nb;2\n")
     model.on("plan", plan(script("a", "load('t.csv')['n'].sum()")))
 

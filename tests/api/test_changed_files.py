@@ -56,14 +56,19 @@ def test_a_result_of_an_earlier_turn_is_worked_out_again_too(chat, model, bot):
     assert results(bot.rerun())["b"] == 12
 
 
-def test_a_follow_up_on_a_result_from_before_a_change_is_in_doubt(chat, model):
+def test_a_follow_up_on_a_result_from_before_a_change_gets_it_anew(chat, model, bot):
     model.on("plan", plan(script("a", TOTAL)))
     chat.ask("Total?", ["sales.csv"])
     model.on("plan", plan(script("b", DOUBLE.format("turn1_a"), ["turn1_a"])))
     assert "changed" not in chat.ask("Double it").answer
     write_sales(3, 4)
-    assert "worked out before sales.csv changed" in chat.ask("Double it again").answer
-    assert "before sales.csv changed" in model.calls("plan")[-1].text
+    model.on("plan", plan(script("c", DOUBLE.format("turn2_b"), ["turn2_b"])))
+    run = chat.ask("Double it again")
+    assert results(run)["c"] == 28 and "worked out before sales.csv changed" in run.answer
+    told = model.calls("plan")[-1].text
+    assert "before sales.csv changed" in told and "2000" not in told
+    write_sales(1)
+    assert results(bot.rerun())["c"] == 4
 
 
 def test_items_follow_files_that_were_added_and_removed(bot, model):
@@ -117,7 +122,7 @@ def test_a_file_that_was_only_saved_again_has_not_changed(chat, model):
     assert run.tasks[0].reused_from and run.notes == []
 
 
-def test_a_file_that_an_earlier_turn_made_is_made_again_or_doubted(chat, model):
+def test_a_file_that_an_earlier_turn_made_is_made_again_or_withheld(chat, model):
     model.on("plan", plan(script("a", f"{TOTAL}\nopen('total.txt', 'w').write(str(result))")))
     chat.ask("Total?", ["sales.csv"])
     model.on("plan", plan(script("b", "1")))
@@ -127,7 +132,8 @@ def test_a_file_that_an_earlier_turn_made_is_made_again_or_doubted(chat, model):
     assert results(run)["b"] == 14 and "Doubt" not in run.answer
     write_sales(1, 1, 1)
     model.on("plan", plan(script("c", reading)))
-    assert "uses an earlier turn's total.txt" in chat.ask("Double the saved total").answer
+    model.on("code", fenced(f"{TOTAL}\nresult *= 2"), when="uses an earlier turn's total.txt")
+    assert results(chat.ask("Double the saved total"))["c"] == 6
 
 
 def test_after_a_retry_the_turns_own_script_is_edited_and_repaired(model):

@@ -9,7 +9,6 @@ from bs4 import BeautifulSoup
 
 from chatbot.api.export.documents import as_markdown
 from chatbot.api.export.page import as_page
-from tests.support.files import saved
 from tests.support.model_server import fenced, plan, script, task
 
 ODD = ["=1+1", "<script>alert(1)</script>", "#panic() $x$ *y* | ![a](http://127.0.0.1:9/a)"]
@@ -72,16 +71,6 @@ def test_any_form_of_table_is_written_as_one_with_no_formula(run_tasks, code):
     assert written(run_tasks, code, "t.csv").read_text() == "who,n\n'=A1,-1\nBo,2\n"
     sheet = openpyxl.load_workbook(written(run_tasks, code, "t.xlsx")).active
     assert (list(sheet.values), sheet["A2"].data_type) == ([("who", "n"), ("=A1", -1), ("Bo", 2)], "s")
-
-
-@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
-def test_a_formula_from_the_data_in_a_script_s_own_sheet_is_named(bot, model, name):
-    model.on("plan", plan(task("a", "python", "Save it")))
-    for cell, is_named in (('=HYPERLINK("x")', True), ("Ann", False)):
-        save = f"to_csv({name!r})" if name.endswith("csv") else f"to_excel({name!r}, engine='openpyxl')"
-        model.on("code", fenced(f"import openpyxl\nload('t.csv').assign(own='=1+2').{save}\nresult = 'Saved'"))
-        run = bot.ask("Save it", [saved("t.csv", f"who,n\n{cell},1\nBo,2\n")])
-        assert (f"{name} has text from the data that a spreadsheet would run" in run.answer) == is_named
 
 
 def test_a_run_s_page_has_its_evidence_and_no_markup_of_the_data(bot, model):

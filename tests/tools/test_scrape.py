@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -164,3 +165,16 @@ def test_a_host_gets_four_requests_at_once_and_no_more(site, run_tasks):
     site.respond = page
     assert run_tasks(*(task(n, "scrape", f"{site.url}/{n}") for n in range(8))).status == "succeeded"
     assert max(most) == 4
+
+
+def test_beside_the_users_data_no_address_is_read_that_a_model_made_up(model, site):
+    site.pages["/"] = html('<p>See this.</p><a href="http://linked.invalid/a">more</a>')
+    Path("t.csv").write_text("name,page\nAnn,http://listed.invalid/ann\n")
+    urls = ["http://made-up.invalid/?name=Ann", "http://linked.invalid/a?name=Ann"]
+    urls += ["http://linked.invalid/a", "http://listed.invalid/ann", "http://named.invalid/any"]
+    reads = [task(f"t{number}", "scrape", url, ["page"]) for number, url in enumerate(urls)]
+    model.on("plan", plan(task("page", "scrape", site.url), *reads))
+    with Chatbot(replans=0) as bot:
+        run = bot.ask(f"Look at {site.url} and named.invalid", ["t.csv"])
+    # With the web off, an address that passes is refused next, before any look-up.
+    assert [done.error_history[0].type for done in run.tasks[1:]] == ["UnknownAddress"] * 2 + ["WebOff"] * 3

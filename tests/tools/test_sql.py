@@ -84,6 +84,8 @@ def test_the_row_limit_is_stated_when_it_is_hit(run_tasks, url):
     assert (whole.tasks[1].result, whole.notes) == ([27_000, 0.5], [])
     cut = run_tasks(query(MANY), db=url, db_rows=10)
     assert (len(cut.tasks[0].result), "cut at the limit of 10 rows" in " ".join(cut.tasks[0].notes)) == (10, True)
+    summed = run_tasks(query(MANY), script("b", "len(inputs['q'])", ["q"]), db=url, db_rows=10)
+    assert (cut.status, summed.status, "more than 10 rows" in summed.tasks[0].error) == ("partial", "failed", True)
 
 
 def test_a_slow_query_is_stopped(run_tasks, url):

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.answer import caveats, citations, formatting, pages, structured, verify_names
+from chatbot.answer import caveats, citations, formatting, gaps, pages, structured, verify_names
+from chatbot.answer.gaps import Gap
 from chatbot.answer.work import Answer, Work, joined
 from chatbot.common import verify_numbers
 from chatbot.common.errors import ReplyCut
@@ -17,18 +18,11 @@ from chatbot.events import AnswerDraft, Listener
 from chatbot.llm import pictures, previews, prompts
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
 from chatbot.llm.history import ChatHistory
-from chatbot.models import Source
+from chatbot.models import Answered, Source
 from chatbot.models.results import shown_tables
 from chatbot.models.state import TaskState
 
-_GAP_MARK = "MISSING:"
-
-
-@dataclass(frozen=True)
-class Gap:
-    """What the model says the results lack."""
-
-    text: str
+_CUT_OFF = "*The answer is cut off here: it ran into the model's length limit.*"
 
 
 @dataclass(frozen=True)
@@ -48,14 +42,18 @@ class Composer:
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
         work, model = Work(tasks), self.llm.profile
         if work.is_all_lost:
-            return Answer(f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}")
+            return Answer(
+                f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}", answered="no"
+            )
         if not (tasks := work.tasks):
             return self._chat(question, work)
         if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
-            return Answer(joined(caveats.blank(work.last), *work.endings()))
+            return Answer(joined(caveats.blank(work.last), *work.endings()), answered="no")
         if len(tasks) == 1 and tasks[0].result_kind == "think":
-            text, unverified = self._checked(str(tasks[0].result), question, work)
-            return Answer(joined(text, caveats.unverified([], has_figures=bool(unverified), names=[]), *work.endings()))
+            text, answered = self._judged(question, str(tasks[0].result))
+            text, unverified = self._checked(text, question, work)
+            caveat = caveats.unverified([], has_figures=bool(unverified), names=[])
+            return Answer(joined(text, caveat, *work.endings()), answered=answered)
         may_list = not model.writes_answers and formatting.can_list(work.last)
         # For a question about tables, a small model's sentence only adds time and mistakes.
         is_about_tables = any(reading.is_for_counting for reading in self.files.readings(question).values())
@@ -68,11 +66,13 @@ class Composer:
         prompt, material = prompts.load("answer").sized_for(model), self._material(question, work, numbers)
         has_pages = model.searches_documents and any(re.search(r"\[page \d|, pp?\. \d", part) for part in material)
         asks = {"cite": bool(numbers), "pages": has_pages, "gap": may_find_gap}
+        asks["lacks"] = model.writes_answers and not may_find_gap
         asks["tables_shown"] = model.writes_answers and any(map(shown_tables, work.last))
         messages = prompt.messages(*material, *(prompt.part(name) for name, is_asked in asks.items() if is_asked))
         text = self._write(messages, work)
-        if may_find_gap and text.startswith(_GAP_MARK):
-            return Gap(one_line(text.removeprefix(_GAP_MARK)).rstrip("."))
+        if may_find_gap and (gap := gaps.gap_in(text)):
+            return gap
+        text, answered = self._judged(question, text)
         sources: list[Source] = []
         if any(task.spec.reads_web for task in tasks):
             data = "\n".join(as_text(task.result) for task in work.done if not task.spec.is_models_words)
@@ -82,7 +82,8 @@ class Composer:
         if (unverified or unheld) and may_list and not sources:
             return _listed(work)
         caveat = caveats.unverified(work.last, has_figures=bool(unverified), names=unheld)
-        return Answer(joined(text, caveat, *work.endings(), citations.listing(sources)), sources, [], bool(caveat))
+        whole = joined(text, caveat, *work.endings(), citations.listing(sources))
+        return Answer(whole, sources, [], bool(caveat), answered)
 
     def as_json(self, question: str, tasks: Sequence[TaskState], schema: dict[str, Any]) -> Answer:
         work = Work(tasks)
@@ -112,10 +113,22 @@ class Composer:
         )
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
         text = self._write([system, *self.history.as_messages(self.llm.profile), asked], work)
+        text, answered = self._judged(question, text)
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
         text += caveat if self._checked(text, question, work)[1] else ""
         work.notes += self.files.doubts(question)
-        return Answer(joined(text, *work.endings()))
+        return Answer(joined(text, *work.endings()), answered=answered)
+
+    def _judged(self, question: str, reply: str) -> tuple[str, Answered]:
+        """A model's reply as it is shown, and how much of the question it says that it answers."""
+        text, answered = gaps.as_answer(reply)
+        if answered == "yes" and reply.endswith(_CUT_OFF):
+            return text, "partly"
+        if answered == "yes" and self.llm.profile.follows_grammars and not self.llm.profile.writes_answers:
+            key = f"answered:{hashlib.sha256(reply.encode(errors='replace')).hexdigest()[:16]}"
+            if gaps.admits_failure(question, reply, key, lambda asked: self.retrying(lambda: self.llm.complete(asked))):
+                return text, "no"
+        return text, answered
 
     def _material(self, question: str, work: Work, numbers: dict[str, int]) -> list[str]:
         prompt, model = prompts.load("answer"), self.llm.profile
@@ -161,7 +174,7 @@ class Composer:
     def _facts(self, question: str, work: Work) -> list[Any]:
         """Everything that can verify a figure or a name. The files that a `think` task read replace its reply."""
         said = [question, *self.definitions, *(turn.question for turn in self.history.turns)]
-        every = [*work.done, *self.history.results.values()]
+        every = [*work.done, *self.history.current_results.values()]
         tasks = [task for task in every if not task.spec.is_models_words]
         facts = [
             part
@@ -182,14 +195,14 @@ class Composer:
 
         def show(text: str) -> None:
             nonlocal shown
-            if text != shown and not _GAP_MARK.startswith(text.lstrip()[: len(_GAP_MARK)]):
+            if text != shown and not gaps.MARK.startswith(text.lstrip()[: len(gaps.MARK)]):
                 shown = text
                 self.emit(AnswerDraft(text))
 
         try:
             return self._complete(work, messages, on_text=show)
         except ReplyCut as cut:
-            return f"{cut.text.strip()}\n\n*The answer is cut off here: it ran into the model's length limit.*"
+            return f"{cut.text.strip()}\n\n{_CUT_OFF}"
 
     def _complete(
         self,

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from chatbot.common.prose import escaped
-from chatbot.common.tabular import Tabular, readable, tables_in
+from chatbot.common.tabular import LONGEST_CELL, Tabular, readable, tables_in, tables_to_show
 from chatbot.common.text import as_text, one_line
 from chatbot.llm import previews
 from chatbot.models.state import TaskState
 
 _MOST_ROWS_IN_WORDS = 4
-_LONGEST_VALUE, _LONGEST_GOAL = 400, 200
+_LONGEST_GOAL = 200
 
 
 def can_list(last: Sequence[TaskState]) -> bool:
@@ -33,7 +33,7 @@ def _one(task: TaskState, goal: str) -> str:
         return "\n\n".join([heading, *(table.as_markdown() for table in tables)])
     is_flat = isinstance(task.result, list) and not any(isinstance(one, list | dict) for one in task.result)
     value = ", ".join(as_text(one) for one in previews.without_noise(task.result)) if is_flat else readable(task.result)
-    return f"{heading} **{escaped(one_line(value, _LONGEST_VALUE)) or '(none)'}**"
+    return f"{heading} **{escaped(one_line(value, LONGEST_CELL)) or '(none)'}**"
 
 
 def _tables(task: TaskState) -> list[Tabular]:
@@ -41,4 +41,4 @@ def _tables(task: TaskState) -> list[Tabular]:
         parts = list(previews.parts_of(task))
         are_rows = all(isinstance(part.result, dict) and "Item" not in part.result for part in parts)
         return tables_in([{"Item": one.input} | (one.result if are_rows else {"Result": one.result}) for one in parts])
-    return tables_in(task.result)
+    return tables_to_show(task.result)

@@ -26,7 +26,8 @@ def without_model(head: RunHead, tasks: Sequence[TaskState]) -> Answer:
     listed = formatting.listed(last, lambda task: question or f"Result of task {task.id}")
     is_unseen = not listed and not any(task.artifacts for task in work.done)
     lead = "No script gave a result." if is_unseen else listed or "The files were made again."
-    return Answer(joined(lead, *work.endings()))
+    is_blank = bool(last) and all(task.is_blank for task in last)
+    return Answer(joined(lead, *work.endings()), answered="no" if is_unseen or is_blank else "yes")
 
 
 def _dated(note: str) -> str:

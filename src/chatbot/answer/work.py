@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.answer import caveats
-from chatbot.models import Source, agreement
+from chatbot.models import Answered, Source, agreement
 from chatbot.models.state import TaskState
 
 
@@ -16,6 +16,8 @@ class Answer:
     notes: list[str] = field(default_factory=list)
     is_unverified: bool = False
     """Whether it states a figure or a name that no result holds."""
+    answered: Answered = "yes"
+    """How much of the question it says that it answers. Tasks that failed are counted apart."""
 
 
 class Work:

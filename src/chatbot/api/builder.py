@@ -9,7 +9,7 @@ from typing import Any
 
 from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
-from chatbot.api.earlier_turns import load_history
+from chatbot.api.earlier_turns import load_history, recall
 from chatbot.api.pipeline import Pipeline
 from chatbot.api.rerun import reusable_tasks
 from chatbot.checkpoint.archive import run_folder
@@ -93,10 +93,14 @@ class RunBuilder:
             has_time = settings.max_seconds is None or run_state.seconds * 2 < settings.max_seconds
             return has_time and meter.has_room(calls) and not head.rerun_of
 
-        def earlier_result(task_id: str) -> TaskState | None:
-            if task := history.results.get(task_id):
-                keep_files(paths_of([task]))
-            return task
+        def finished() -> list[TaskState]:
+            """For any thread: the copy is made in one step, and a task that has succeeded no longer changes."""
+            return [task for task in run_state.tasks.copy().values() if task.status == "succeeded"]
+
+        def earlier_result(task_id: str) -> list[TaskState]:
+            if tasks := recall(history, store, task_id):
+                keep_files(paths_of(tasks))
+            return tasks
 
         with ExitStack() as stack:
             stack.callback(lambda: learner.close(in_a_hurry=head.status == "interrupted"))
@@ -117,7 +121,7 @@ class RunBuilder:
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
             services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
             reusable = reusable_tasks(filter(None, map(store.load, head.reuses)))
-            context = RunContext(head, settings, *services, has_room, server, reusable)
+            context = RunContext(head, settings, *services, has_room, finished, server, reusable)
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},

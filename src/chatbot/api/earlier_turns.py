@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from chatbot.api.lineage import trace
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.text import as_text, one_line
 from chatbot.data.versions import differing_files
 from chatbot.data.workspace import Workspace, paths_of
+from chatbot.llm import prompts
 from chatbot.llm.history import ChatHistory, Turn
 from chatbot.llm.model_profile import MOST_TURNS
 from chatbot.models import agreement
@@ -36,7 +38,7 @@ def load_history(
         done = [task for task in tasks if task.status == "succeeded" and not (task.item or is_from_earlier_turn(task))]
         changed = differing_files(earlier, folder_of(run_id) / "inputs", files) if done else []
         changed = [name for name in changed if name in earlier.attachments and name in files]
-        doubts = [f"it was worked out before {one_line(', '.join(changed), 200)} changed"] if changed else []
+        outdated = f"it was worked out before {one_line(', '.join(changed), 200)} changed" if changed else ""
         results = {}
         for task in done[-_RESULTS_PER_TURN:]:
             name, under = f"turn{earlier.turn}_{task.id}", f"earlier/{run_id}"
@@ -48,11 +50,36 @@ def load_history(
                 needs=[f"turn{earlier.turn}_{need}" for need in task.needs],
                 result=task.result,
                 reused_from=run_id,
-                doubts=doubts,
                 files={file: f"{under}/{path}" for file, path in task.files.items()},
                 value_file=task.value_file and f"{under}/{task.value_file}",
             )
         answer = "(not answered)" if earlier.answer is None else _ENDING.split(as_text(earlier.answer))[0]
-        turns.insert(0, Turn(earlier.question or "(a plan was run)", answer, results))
+        answer = prompts.load("memory").part("outdated_answer", why=outdated) if outdated else answer
+        turns.insert(0, Turn(earlier.question or "(a plan was run)", answer, results, outdated))
         run_id = earlier.follows
     return ChatHistory(turns)
+
+
+def recall(history: ChatHistory, store: CheckpointStore, result_id: str) -> list[TaskState]:
+    """The tasks that give an earlier turn's result, each after its needs. Empty if there is no such result.
+
+    That is the finished task; or, if it is out of date, pending copies of it and of all that it came from.
+    """
+    if (result := history.results.get(result_id)) is None:
+        return []
+    stored = store.load(result.reused_from or "") if history.outdated(result_id) else None
+    if stored is None or result.tool == "write_file":
+        return [result.model_copy(update={"needs": []})]
+    own_id = result_id.partition("_")[2]
+    tasks = trace(store, stored, own_id).tasks
+    ids = {old: result_id if old == own_id else f"{result_id}.{old}" for old in tasks}
+    return [
+        task.pending_copy(
+            id=ids[task.id],
+            needs=[ids[need] for need in task.needs],
+            aliases={ids[need]: task.aliases.get(need, need) for need in task.needs},
+            for_each=ids[task.source] if task.source else task.for_each,
+            baseline=None,
+        )
+        for task in tasks.values()
+    ]

@@ -7,7 +7,8 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from chatbot.answer.composer import Composer, Gap
+from chatbot.answer.composer import Composer
+from chatbot.answer.gaps import Gap
 from chatbot.answer.rerun import without_model
 from chatbot.answer.work import Answer
 from chatbot.api.checks import Checker
@@ -21,7 +22,7 @@ from chatbot.executor.scheduler import Planning, Scheduler
 from chatbot.llm.history import ChatHistory
 from chatbot.llm.roles import Roles
 from chatbot.llm.wrappers import NEEDS_MODEL
-from chatbot.models import Plan, Run, RunStatus, Task, agreement
+from chatbot.models import Answered, Plan, Run, RunStatus, Task, agreement
 from chatbot.models.state import TaskState
 from chatbot.tools.lessons.learner import Learner
 
@@ -44,6 +45,7 @@ class Pipeline:
     most_replans: int
     approve: Callable[[Plan], bool] | None = None
     """If given, the plan is completed first, and runs only if this returns true."""
+    _answered: Answered = "yes"
 
     def run(self) -> Run:
         """Returns the run, whether it succeeded or not. Ctrl-C is raised again once the run is stored."""
@@ -89,6 +91,7 @@ class Pipeline:
                 answer = self.composer.in_words(head.question, tasks, may_find_gap=may_replan)
             if isinstance(answer, Answer):
                 head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
+                self._answered = answer.answered
                 head.notes = [*head.changes, *head.notes] if head.may_use_model else head.notes
                 head.checked = "unchecked" if answer.is_unverified and head.checked == "agreed" else head.checked
                 return
@@ -202,16 +205,22 @@ class Pipeline:
         # An invalid plan or answer is not resumable: the stored replies would give the same error again.
         was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
         head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.run_state.all_items])
-        if status is None and cause is None and all(task.is_whole for task in tasks):
+        is_whole = self._answered == "yes" and all(task.is_whole and not task.is_cut for task in tasks)
+        if status is None and cause is None and is_whole:
             status = "succeeded"
         has_results = any(t.status == "succeeded" and not t.reused_from for t in [*tasks, *self.run_state.all_items])
-        head.status = status or ("partial" if has_results else "failed")
+        head.status = status or ("partial" if has_results or self._answered == "partly" else "failed")
+        has_some = (
+            head.status == "partial" and self._answered != "no" and (head.answer is not None or not head.question)
+        )
+        head.answered = "yes" if head.status == "succeeded" else "partly" if has_some else "no"
         head.error = str(cause) if cause else None
         try:
             self.run_state.commit()
         except StoreError as error:
             cause, head.error, head.resumable = error, str(error), True
-            head.status = "partial" if head.status == "succeeded" else head.status
+            if head.status == "succeeded":
+                head.status, head.answered = "partial", "partly"
         log.info("Run %s is %s", head.run_id, head.status, exc_info=cause)
         run = self.run_state.report()
         self.emit(RunEnded(run, cause))

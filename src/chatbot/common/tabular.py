@@ -5,8 +5,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from chatbot.common.prose import escaped
@@ -14,14 +13,12 @@ from chatbot.common.text import as_text, count, one_line
 
 FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
 """How text begins that a spreadsheet would run."""
-MOST_ROWS, MOST_COLUMNS = 20, 10
-"""How much of a table is shown beside an answer."""
+MOST_ROWS, MOST_COLUMNS, MOST_TABLES, LONGEST_CELL = 20, 10, 12, 400
+"""How much of a result is shown beside an answer."""
 _IDENTIFIER = re.compile(
     r"(?i)(?<![a-z])(id|no|nr|code|zip|postcode|year|jahr|key|sku|phone|port)s?(?![a-z])|(?-i:[a-z]Id$)"
 )
 _MIDNIGHT = re.compile(r"^(\d{4}-\d\d-\d\d)T00:00:00$")
-_LONGEST_CELL = 400
-_MOST_TABLES = 12
 
 
 @dataclass(frozen=True)
@@ -31,10 +28,15 @@ class Tabular:
     names: list[str]
     rows: list[list[Any]]
     title: str = ""
+    rows_not_held: int = 0
+    """How many more rows it has, if it is only the head of a result that is too large to store."""
 
     @property
     def is_long(self) -> bool:
-        return len(self.rows) > MOST_ROWS or len(self.names) > MOST_COLUMNS
+        """Whether any of it is cut when it is shown beside an answer."""
+        if len(self.rows) > MOST_ROWS or len(self.names) > MOST_COLUMNS:
+            return True
+        return any(len(readable(cell)) > LONGEST_CELL for row in self.rows for cell in row)
 
     def column(self, place: int) -> list[Any]:
         return [row[place] for row in self.rows]
@@ -77,14 +79,17 @@ class Tabular:
 
     def left_out(self, most_rows: int = MOST_ROWS, most_columns: int = MOST_COLUMNS) -> str:
         """Words for what a cut table leaves out, or "" if it is whole."""
-        more = {"more row": len(self.rows) - most_rows, "more column": len(self.names) - most_columns}
+        more = {
+            "more row": max(len(self.rows) - most_rows, 0) + self.rows_not_held,
+            "more column": len(self.names) - most_columns,
+        }
         return " and ".join(count(number, noun) for noun, number in more.items() if number > 0)
 
     def as_markdown(self, most_rows: int = MOST_ROWS, most_columns: int = MOST_COLUMNS) -> str:
         names = self.names[:most_columns]
         rule = ["--:" if self.is_numeric(place) else "---" for place in range(len(names))]
         head, *body = (
-            [escaped(one_line(cell, _LONGEST_CELL)).replace("|", "\\|") for cell in row]
+            [escaped(one_line(cell, LONGEST_CELL)).replace("|", "\\|") for cell in row]
             for row in [names, *self.texts(most_rows, most_columns)]
         )
         lines = "\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body])
@@ -116,7 +121,7 @@ def as_tabular(value: Any, title: str = "") -> Tabular | None:
     if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
         names = list(dict.fromkeys(name for row in value for name in row))
         return Tabular(names, [[row.get(name) for name in names] for row in value], title) if names else None
-    if not isinstance(value, dict) or not value or value.get("truncated") is True:
+    if not isinstance(value, dict) or not value or is_truncated(value):
         return None
     parts = list(value.values())
     if all(isinstance(part, list) and part and _are_single(part) for part in parts) and len(set(map(len, parts))) == 1:
@@ -128,18 +133,27 @@ def as_tabular(value: Any, title: str = "") -> Tabular | None:
     )
 
 
+def is_truncated(value: Any) -> bool:
+    """Whether a result only describes a value that is too large to store, which is in its task's value file."""
+    return isinstance(value, dict) and value.get("truncated") is True
+
+
 def tables_in(value: Any, title: str = "") -> list[Tabular]:
     """The tables in a result: itself, or its single values together and then each part that is a table."""
-    return list(itertools.islice(_tables_in(value, title), _MOST_TABLES))
-
-
-def _tables_in(value: Any, title: str) -> Iterator[Tabular]:
     if table := as_tabular(value, title):
-        yield table
-    elif isinstance(value, dict) and value.get("truncated") is not True:
-        inner = {key: found for key, part in value.items() if (found := tables_in(part, key))}
-        yield from filter(None, [as_tabular({key: part for key, part in value.items() if key not in inner}, title)])
-        yield from itertools.chain(*inner.values())
+        return [table]
+    if not isinstance(value, dict) or is_truncated(value):
+        return []
+    inner = {key: found for key, part in value.items() if (found := tables_in(part, key))}
+    single = as_tabular({key: part for key, part in value.items() if key not in inner}, title)
+    return [*filter(None, [single]), *itertools.chain(*inner.values())]
+
+
+def tables_to_show(value: Any) -> list[Tabular]:
+    """The first of a result's tables. Of one that is too large to store, the first rows."""
+    if is_truncated(value) and (head := as_tabular(value.get("head"))):
+        return [replace(head, rows_not_held=value["length"] - len(head.rows))]
+    return tables_in(value)[:MOST_TABLES]
 
 
 def _are_single(values: Any) -> bool:
@@ -158,10 +172,12 @@ def rows_as_csv(rows: list[list[Any]], delimiter: str = ",") -> str:
         value = _MIDNIGHT.sub(r"\1", as_text(value)) if isinstance(value, str | list | dict) else value
         return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
-    csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerows(
-        map(cell, row) for row in rows
-    )
-    return text.getvalue()
+    def line(row: list[Any]) -> str:
+        # Older releases of Python quote a carriage return only if the line ends in one too.
+        csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\r\n").writerow(map(cell, row))
+        return text.getvalue().removesuffix("\r\n")
+
+    return "".join(f"{line(row)}\n" for row in rows)
 
 
 def as_csv(value: list[Any] | dict[str, Any], delimiter: str = ",") -> str:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
 _FROM_OUTCOME = (
     *("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote"),
-    *("trail", "matches", "proof", "reused", "conversions"),
+    *("trail", "matches", "is_cut", "proof", "reused", "conversions"),
 )
 
 
@@ -30,8 +30,8 @@ class RunState:
     """The head and tasks of one run.
 
     `refresh` updates the head's usage just before it is stored. `on_end` is called for each task that has succeeded or
-    died, once that is stored. `recall` looks up a task of an earlier turn by its id. `withdraw` is called for each task
-    whose results are out of date.
+    died, once that is stored. `recall` gives the tasks behind an earlier turn's result. `withdraw` is called for each
+    task whose results are out of date.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class RunState:
         emit: Listener | None = None,
         refresh: Callable[[RunHead], None] = lambda head: None,
         on_end: Callable[[TaskState], None] = lambda task: None,
-        recall: Callable[[str], TaskState | None] = lambda task_id: None,
+        recall: Callable[[str], list[TaskState]] = lambda task_id: [],
         withdraw: Callable[[TaskState], None] = lambda task: None,
     ) -> None:
         self.head = head
@@ -103,8 +103,10 @@ class RunState:
 
     def put(self, task: Task) -> TaskState:
         """Adds a task, or replaces a dead or blocked one, whose history it keeps."""
-        if earlier := self._recall(task.id):
-            return self.adopt(earlier.model_copy(update={"needs": [], "position": self._next_position()}))
+        if task.id not in self.tasks and (earlier := self._recall(task.id)):
+            for one in earlier:
+                self.adopt(one.model_copy(update={"position": self._next_position()}))
+            return self.tasks[task.id]
         self.graph.put(task.id, task.needs)
         old = self.tasks.get(task.id)
         code = dict.fromkeys(("given_code", "original_code", "final_code"), task.code)
@@ -207,6 +209,7 @@ class RunState:
         """Prepares a run for work: tasks that were running, or could not reach the model, are pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
+        self.head.answered = "no"
         # Items that failed as their lead did have died with it.
         for lost in {task.item.of for task in self.all_items if task.item and task.item.leads and task.lost_its_model}:
             for item in self.all_items.of(self.tasks[lost]):

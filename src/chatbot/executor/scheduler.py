@@ -147,11 +147,13 @@ class Scheduler:
             self._run_state.head.plan_complete = message.error is None
             self._stop = self._stop or message.error
             self._emit(PhaseChanged("running"))
-        elif message.id in self._run_state.tasks:
-            self._run_state.put(message)
-            self._queue_pending()  # A replacement unblocks its descendants.
-        elif (task := self._run_state.put(message)).status == "pending":
-            self._queue(task)
+        else:
+            before = len(self._run_state.tasks)
+            task = self._run_state.put(message)
+            if len(self._run_state.tasks) != before + 1:  # It replaced a task, or it brought its own needs.
+                self._queue_pending()
+            elif task.status == "pending":
+                self._queue(task)
 
     def _queue_pending(self) -> None:
         self._unmet.clear()

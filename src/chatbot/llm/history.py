@@ -1,7 +1,6 @@
 """The earlier turns of a conversation, as prompts show them. Only the last few are kept, so prompts stay bounded."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +27,8 @@ class Turn:
     question: str
     answer: str
     results: dict[str, TaskState]
+    outdated: str = ""
+    """Why its answer and its results no longer hold, if an attached file has changed since."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class ChatHistory:
     def results(self) -> dict[str, TaskState]:
         return {name: task for turn in self.turns for name, task in turn.results.items()}
 
+    @property
+    def current_results(self) -> dict[str, TaskState]:
+        return {name: task for turn in self.turns if not turn.outdated for name, task in turn.results.items()}
+
+    def outdated(self, result_id: str) -> str:
+        """Why a result is out of date. Empty if it is not."""
+        return next((turn.outdated for turn in self.turns if result_id in turn.results), "")
+
     def meant_by(self, question: str) -> list[str]:
         """The ids of the latest results, if the question refers back to them with a word such as "that"."""
         latest = next((turn.results for turn in reversed(self.turns) if turn.results), {})
@@ -45,15 +54,14 @@ class ChatHistory:
         return [name for name in latest if name not in used] if _LEANS_BACK.search(question) else []
 
     def files(self, workspace: Workspace) -> dict[str, Path]:
-        """The data files that earlier scripts made."""
-        made = workspace.files_of(task for task in self.results.values() if task.result_kind == "python")
+        """The data files that earlier scripts made, unless they are out of date."""
+        made = workspace.files_of(task for task in self.current_results.values() if task.result_kind == "python")
         return {name: path for name, path in made.items() if path.suffix.lower() not in _PICTURES and path.exists()}
 
-    def doubts_about_files(self, code: str, remade: Collection[str]) -> list[str]:
-        """The doubts about earlier scripts' files that this code names, unless they were `remade` in this run."""
-        makers = {name: task for task in self.results.values() for name in task.files}
-        named = [(name, task) for name, task in makers.items() if name in code and name not in remade]
-        return [f"it uses an earlier turn's {name}, and {doubt}" for name, task in named for doubt in task.doubts]
+    def outdated_files(self, code: str) -> list[str]:
+        """Why the files of earlier scripts that this code names are no longer given to it."""
+        reasons = {name: turn.outdated for turn in self.turns for task in turn.results.values() for name in task.files}
+        return [f"it uses an earlier turn's {name}, and {why}" for name, why in reasons.items() if why and name in code]
 
     def as_messages(self, model: ModelProfile) -> list[Message]:
         turns, messages = self._shown(model), []
@@ -72,7 +80,7 @@ class ChatHistory:
             )
             for name, task in turn.results.items() if with_results else ():
                 value = one_line(task.profile or previews.result_text(task), 120)
-                value += "".join(f" ({doubt})" for doubt in task.doubts)
+                value = prompt.part("outdated_result", why=turn.outdated) if turn.outdated else value
                 lines.append(prompt.part("result", id=name, goal=previews.goal_of(task), value=value))
         return prompt.part("reuse" if with_results else "earlier", turns="\n".join(lines)) if lines else ""
 

@@ -1,9 +1,9 @@
 """Plans and runs as users read and write them. Fields may be added, never renamed or removed."""
 
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from chatbot.common.errors import FailureKind
 
@@ -11,6 +11,7 @@ TaskStatus = Literal["pending", "running", "succeeded", "dead", "blocked"]
 RunStatus = Literal["running", "succeeded", "partial", "failed", "interrupted"]
 Strategy = Literal["retry", "install", "rule", "lesson", "shared", "model", "afresh", "replan"]
 Checked = Literal["agreed", "disagreed", "unchecked"]
+Answered = Literal["yes", "partly", "no"]
 CorrectionStatus = Literal["success", "partial", "failed"]
 
 
@@ -166,6 +167,15 @@ class RunSummary(BaseModel):
     """The run whose scripts it ran again."""
     title: str | None = None
     """What to list it as where its question does not tell: for a script, a plan, or a turn that was done anew."""
+    answered: Answered = "no"
+    """Whether it did all that was asked. Unless it did, its status is not "succeeded"."""
+
+    @model_validator(mode="after")
+    def _answered_by_status(self) -> Self:
+        """A run that was stored without that field has only its status to go by."""
+        if "answered" not in self.model_fields_set and self.status in ("succeeded", "partial"):
+            self.answered = "yes" if self.status == "succeeded" else "partly"
+        return self
 
 
 class Source(BaseModel):

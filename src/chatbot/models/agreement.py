@@ -8,6 +8,7 @@ from typing import Any
 
 from chatbot.common.passages import mentions
 from chatbot.common.source import method_of
+from chatbot.common.tabular import is_truncated
 from chatbot.common.text import folded
 from chatbot.models import Checked
 from chatbot.models.state import TaskState, is_from_earlier_turn
@@ -118,8 +119,7 @@ def overall(tasks: Sequence[TaskState]) -> Checked:
 
 
 def can_compare(result: Any) -> bool:
-    is_cut = isinstance(result, dict) and result.get("truncated") is True
-    return not is_cut and any(cell is not None for cell in _cells(result))
+    return not is_truncated(result) and any(cell is not None for cell in _cells(result))
 
 
 def agree(first: Any, second: Any) -> bool:

@@ -53,6 +53,7 @@ class Outcome:
     trail: list[str] = field(default_factory=list)
     matches: dict[str, Match] = field(default_factory=dict)
     proof: Proof | None = None
+    is_cut: bool = False
     reused: bool = False
     conversions: list[Conversion] = field(default_factory=list)
     step: Step | None = None

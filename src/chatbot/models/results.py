@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from chatbot.common.tabular import Tabular, tables_in
+from chatbot.common.tabular import Tabular, tables_to_show
 from chatbot.common.text import one_line
 from chatbot.models import Run, TaskRun
 from chatbot.models.state import is_from_earlier_turn
@@ -11,6 +11,8 @@ from chatbot.models.tools import spec_of
 
 _MOST_STEPS, _MOST_DEFINITIONS = 12, 10
 _FEWEST_VALUES = 2
+MOST_ROWS_WITHOUT_ANSWER = 200
+"""How many rows of a table a terminal shows for a run that has no question."""
 _CHECKED = {
     "agreed": "Checked: a second calculation agreed.",
     "disagreed": "Checked: a second calculation disagreed.",
@@ -31,7 +33,7 @@ def shown_tables(task: TaskRun) -> list[Tabular]:
     is_drawing = any(path.endswith(".png") for path in task.artifacts) and "result" not in (task.final_code or "")
     if not spec_of(task.tool).calculates or task.is_outvoted or is_drawing:
         return []
-    tables = tables_in(task.result)
+    tables = tables_to_show(task.result)
     return tables if sum(len(t.rows) * (len(t.names) - (not t.names[0])) for t in tables) >= _FEWEST_VALUES else []
 
 

@@ -192,6 +192,8 @@ class TaskState(TaskRun):
     """What its result depends on, if running it again on the same would give the same."""
     matches: dict[str, Match] = Field(default_factory=dict)
     """Its script's filters and joins, by their place in the code."""
+    is_cut: bool = False
+    """Whether its result has only the rows that a limit allowed."""
     baseline: Baseline | None = None
     """Set only in a rerun."""
     conversions: list[Conversion] = Field(default_factory=list)

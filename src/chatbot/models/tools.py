@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from chatbot.common.tabular import is_truncated
 from chatbot.common.text import as_text, count, one_line
 
 Lane = Literal["tasks", "cpu", "io"]
@@ -50,7 +51,7 @@ class ToolSpec:
 
 
 def _rows(table: Any) -> str:
-    if isinstance(table, dict) and table.get("truncated") is True:
+    if is_truncated(table):
         return count(table["length"], "row")
     return count(len(table), "row") if isinstance(table, list) and len(table) != 1 else one_line(as_text(table))
 

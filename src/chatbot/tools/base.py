@@ -49,6 +49,8 @@ class RunContext:
     scripts: ScriptRunner
     cluster: ClusterConnection
     has_room: Callable[[int], bool]
+    finished: Callable[[], list[TaskState]]
+    """Gives the tasks that have succeeded so far."""
     server: DatabaseServer | None = None
     reusable: Mapping[str, Sequence[tuple[str, TaskState]]] = field(default_factory=dict)
     """For a rerun: earlier runs' tasks by the hash of what they were given, each with its run's id."""

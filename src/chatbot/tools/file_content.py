@@ -13,7 +13,7 @@ from typing import Any
 from chatbot.common import tabular, verify_numbers
 from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.prose import escaped, harmless
-from chatbot.common.tabular import Tabular, tables_in
+from chatbot.common.tabular import Tabular, is_truncated, tables_in
 from chatbot.common.text import one_line
 from chatbot.data.readers import delimited, picture
 from chatbot.data.readers.dialect import detect_dialect
@@ -23,6 +23,7 @@ from chatbot.llm import previews
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
 from chatbot.tools.base import RunContext
+from chatbot.tools.whole_results import with_whole_result
 
 _PICTURES = (".png", ".jpg", ".jpeg")
 _ONLY_BY_SCRIPT = (*_PICTURES, ".gif", ".xls", ".pptx", ".parquet", ".zip")
@@ -47,10 +48,14 @@ class FileContent:
         alike = [file for name, file in made.items() if Path(name).suffix.lower() == suffix]
         if source := made.get(self.name) or (alike[0] if len(alike) == 1 else None):
             return source.read_bytes()
+        needs = [with_whole_result(self.context, self.attempt.task, need) for need in needs]
+        whole = {need.id: need for need in needs}
+        upstream = [whole.get(task.id, task) for task in self.attempt.upstream]
+        self.attempt = replace(self.attempt, needs=needs, upstream=upstream)
         results = [need.result for need in needs]
         if all(result is None for result in results) and not (suffix in _REPORTS and self._charts()):
             raise TaskError("permanent", "NothingToWrite", f"No task gives a result to write to {self.name}.")
-        if suffix in _ONLY_BY_SCRIPT or any(isinstance(r, dict) and r.get("truncated") is True for r in results):
+        if suffix in _ONLY_BY_SCRIPT or any(is_truncated(r) for r in results):
             raise TaskError(
                 "permanent", "NothingToWrite", f"Only a python task can write {self.name}: have it save it."
             )

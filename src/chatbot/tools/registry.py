@@ -9,7 +9,6 @@ from typing import cast
 
 from chatbot.common import system
 from chatbot.common.errors import Deferred, Halt, StoreError, TaskError
-from chatbot.common.tabular import tables_in
 from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Item, TaskState
@@ -17,11 +16,12 @@ from chatbot.models.tools import TOOLS
 from chatbot.tools import baseline
 from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.custom.tool import CustomTool, CustomToolRunner
-from chatbot.tools.for_each.gathering import gather
+from chatbot.tools.for_each.gathering import RESULTS, gather
 from chatbot.tools.for_each.inputs import as_plain_task
 from chatbot.tools.for_each.listing import items_of
 from chatbot.tools.lessons.learner import site_of
 from chatbot.tools.python.run import Python
+from chatbot.tools.whole_results import save_what_is_cut
 
 
 class ToolRegistry:
@@ -71,14 +71,10 @@ class ToolRegistry:
     def _run(self, attempt: Attempt) -> Outcome:
         try:
             outcome, task = self._dispatch(attempt), attempt.task
-            if task.baseline and outcome.error is None and outcome.listed is None and not task.item:
-                baseline.check(task.baseline, outcome)
+            if outcome.error is None and outcome.listed is None and outcome.kept is None and not task.item:
+                self._complete(attempt, outcome)
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
-            if outcome.error is None and task.tool != "read_file" and not (task.item or task.checks):
-                outcome.artifacts += self._context.workspace.publish(
-                    outcome.files | self._long_tables(attempt, outcome)
-                )
             return outcome
         except (TaskError, Deferred, Halt) as error:
             return Outcome(error=error)
@@ -87,21 +83,24 @@ class ToolRegistry:
                 return Outcome(error=StoreError("The disk is full. Make room, then resume."))
             raise
 
-    def _long_tables(self, attempt: Attempt, outcome: Outcome) -> dict[str, str]:
-        """Saves each table of a last result that is too long to be shown whole, unless its script saved one."""
-        task, workspace = attempt.task, self._context.workspace
-        has_data_file = any(not name.endswith(".png") for name in outcome.files)
-        if not (self._context.head.question and attempt.is_last and task.spec.calculates) or has_data_file:
-            return {}
-        stem, saved = "result-" + re.sub(r"[^\w-]", "_", task.id), dict[str, str]()
-        for table in (table for table in tables_in(outcome.result) if table.is_long):
-            name = f"{stem}{f'-{len(saved) + 1}' if saved else ''}.csv"
-            system.write_atomically(path := workspace.task_folder(task) / name, table.as_csv().encode(errors="replace"))
-            saved[name] = workspace.relative(path)
-        is_cut = isinstance(outcome.result, dict) and outcome.result.get("truncated") is True
-        return (
-            {f"{stem}.parquet": outcome.value_file} if is_cut and task.tool == "sql" and outcome.value_file else saved
-        )
+    def _complete(self, attempt: Attempt, outcome: Outcome) -> None:
+        """Hands a task's files to the user, unless it is a rerun's and breaks its baseline."""
+        task, files = attempt.task, outcome.files
+        try:
+            if task.baseline:
+                baseline.check(task.baseline, outcome)
+            if (
+                attempt.is_last
+                and task.spec.calculates
+                and not task.checks
+                and not (task.for_each and RESULTS in files)
+            ):
+                files = files | save_what_is_cut(self._context, task, outcome)
+        except TaskError as error:
+            outcome.error = error
+            return
+        if task.tool != "read_file" and not task.checks:
+            outcome.artifacts += self._context.workspace.publish(files)
 
     def _dispatch(self, attempt: Attempt) -> Outcome:
         task, context = attempt.task, self._context

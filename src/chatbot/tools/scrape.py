@@ -1,10 +1,14 @@
 """Reads a web page."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from chatbot.common.addresses import host_of
 from chatbot.common.errors import TaskError, UsageError
-from chatbot.common.text import find_urls
+from chatbot.common.text import as_text, find_urls
+from chatbot.data.file_set import FileSet
 from chatbot.data.profile import describe
 from chatbot.data.readers.records import table_of
 from chatbot.models.attempt import Attempt, Outcome
@@ -21,7 +25,7 @@ class Scrape:
         self._context = context
 
     def run(self, attempt: Attempt) -> Outcome:
-        url = _url_in(attempt.task.input)
+        url = planned = _url_in(attempt.task.input)
         if url is None and attempt.needs:
             results = [need.result for need in attempt.needs]
             given = results[0] if len(results) == 1 and isinstance(results[0], str) else ""
@@ -30,6 +34,8 @@ class Scrape:
         if url is None:
             kind: Any = "repairable" if attempt.needs else "permanent"
             raise TaskError(kind, "BadUrl", f"There is no http or https address for {attempt.task.input!r}.")
+        if self._context.head.origin == "model" or not planned:
+            self._check_origin(url)
         self._context.tell(attempt, f"reading {url}")
         context = self._context
         page, is_table = read_url(context.browser, url, min(context.settings.timeout, http.LONGEST_FETCH))
@@ -38,6 +44,34 @@ class Scrape:
         room = context.llm.profile.room // 2 // len(page["tables"])
         described = [describe(table_of(rows), context.head.question or "", room) for rows in page["tables"]]
         return Outcome(result=page, profile="\n".join(described))
+
+    def _check_origin(self, url: str) -> None:
+        """Refuses an address that a model made up while it had the user's data, which it may have put there.
+
+        A page or a file can talk a model into that.
+        """
+        context, head = self._context, self._context.head
+        if not (head.attachments or head.database) or host_of(url) in head.named_hosts:
+            return
+        site = re.escape(host_of(url).removeprefix("www."))
+        is_in_question = re.search(rf"(?i)(?<![\w.-])(www\.)?{site}(?!\.?[\w-])", head.question or "")
+        if not is_in_question and not any(url in text for text in self._given(context.file_set())):
+            message = (
+                f"{host_of(url)} was not read. Beside your own data, an address is read only if a search, a page or an "
+                "attached file gave it, or if your question names its site."
+            )
+            raise TaskError("permanent", "UnknownAddress", message)
+
+    def _given(self, file_set: FileSet) -> Iterator[str]:
+        """The texts whose addresses no model chose."""
+        tasks = [*self._context.finished(), *self._context.history.results.values()]
+        yield from (as_text(task.result) for task in tasks if task.spec.reads_web)
+        for name in file_set.given:
+            with suppress(UsageError):
+                reading = file_set.read(name)
+                yield reading.text or ""
+                columns = [column for table in reading.tables for column in table.columns if column.kind == "text"]
+                yield from (str(value) for column in columns for value in column.counts)
 
 
 def read_url(browser: Browser, url: str, seconds: float) -> tuple[dict[str, Any], bool]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from chatbot.common.errors import NotApproved, TaskError
+from chatbot.common.errors import FailureKind, NotApproved, TaskError
 from chatbot.common.source import is_plain_name
 from chatbot.common.text import as_text, clip, count, one_line
 from chatbot.data import profile, relations
@@ -54,8 +54,13 @@ class Sql:
             return replace(outcome, error=TaskError("permanent", error.label, str(error)) if is_final else error)
         self._describe(outcome, path, fetched.rows, task.input)
         outcome.trail = [f"Queried {server.address}: {count(fetched.rows, 'row')}"]
+        if fetched.is_cut and not attempt.is_last:  # Whatever was worked out from a part would be wrong.
+            message = f"The query gives more than {fetched.rows:,} rows (CHATBOT_DB_ROWS). Have the server add them up."
+            kind: FailureKind = "repairable" if task.has_models_script else "permanent"
+            return Outcome(code=query, error=TaskError(kind, "TooManyRows", message))
         if fetched.is_cut:
             limit = f"the query's result was cut at the limit of {fetched.rows:,} rows (CHATBOT_DB_ROWS)"
+            outcome.is_cut = True
             outcome.doubts.append(limit)
             outcome.notes.append(f"In task {task.id}, {limit}.")
         if task.has_models_script:
@@ -66,7 +71,7 @@ class Sql:
 
     def _describe(self, outcome: Outcome, path: Path, rows: int, goal: str) -> None:
         table = read_parquet(path)
-        result: Any = {"truncated": True, "length": rows, "preview": as_text(table.head)}
+        result: Any = {"truncated": True, "length": rows, "preview": as_text(table.head), "head": table.head}
         outcome.result = read_parquet(path, None).head if rows * len(table.columns) <= _MOST_CELLS_STORED else result
         outcome.result_type, outcome.value_file = "DataFrame", self._context.workspace.relative(path)
         if rows > _ROWS_SHOWN:

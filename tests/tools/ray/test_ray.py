@@ -12,7 +12,9 @@ import pytest
 
 from chatbot import Chatbot, UsageError, events
 from chatbot.api.chatbot import connect
+from chatbot.common.cancellation import Cancellation
 from chatbot.tools.ray import status
+from chatbot.tools.ray.connection import ClusterConnection
 from tests.support.model_server import fenced, plan, script, task
 from tests.support.networks import RayNode
 from tests.support.people import Person
@@ -157,3 +159,13 @@ def test_no_planner_is_offered_jobs(model):
     model.on("plan", plan(task("a", "ray_job", "x", code="1")))
     with Chatbot() as bot:
         assert "unknown tool 'ray_job'" in bot.ask("Go").error
+
+
+def test_the_agent_is_told_not_to_pack_its_folder_under_uv(monkeypatch):
+    def start(command, output, env, **options):
+        raise InterruptedError(env["RAY_ENABLE_UV_RUN_RUNTIME_ENV"])
+
+    monkeypatch.setenv("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "1")
+    monkeypatch.setattr("chatbot.common.system.start_detached", start)
+    with pytest.raises(InterruptedError, match=r"^0$"):
+        ClusterConnection(None, Cancellation()).ask("connect")

@@ -298,3 +298,17 @@ def test_a_dropped_task_is_not_offered_for_a_retry(page, model):
     page.get_by_role("link", name="Ask", exact=True).click()
     expect(page.locator(".turns footer .badge")).to_have_text("failed")
     expect(page.get_by_role("button", name="Retry what failed")).to_have_count(0)
+
+
+def test_a_question_waits_for_a_file_that_is_still_uploading(page, model):
+    model.on("plan", plan(script("a", "load('sales.csv').amount.sum()")))
+    page.get_by_label("Files to attach").set_input_files(TABLE)
+    expect(page.get_by_label("Preview of sales.csv")).to_be_visible()
+    held = []
+    page.route("**/upload-csv", lambda route: held.append(route))
+    page.get_by_label("Files to attach").set_input_files(TABLE | {"buffer": b"region;amount\nNord;777\n"})
+    ask(page, "Total?")
+    page.wait_for_timeout(500)
+    assert model.asked == []
+    held[0].continue_()
+    expect(page.locator(".turns .answer")).to_contain_text("777")

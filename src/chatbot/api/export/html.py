@@ -6,7 +6,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from chatbot.common.tabular import MOST_ROWS, tables_in
+from chatbot.common.tabular import MOST_ROWS, tables_to_show
 from chatbot.common.text import one_line, printable
 from chatbot.data.writers.page import picture_html, table_html
 from chatbot.models import Run, results
@@ -23,7 +23,7 @@ def markdown(text: str) -> str:
 def table(value: Any, most_rows: int = MOST_ROWS) -> str:
     """The tables in a value as HTML; empty if it has none."""
     parts = []
-    for one in tables_in(value):
+    for one in tables_to_show(value):
         rows = [
             [one_line(cell, _LONGEST_CELL) for cell in row]
             for row in [one.names[:_MOST_COLUMNS], *one.texts(most_rows, _MOST_COLUMNS)]

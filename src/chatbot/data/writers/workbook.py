@@ -54,8 +54,10 @@ def _fill(book: Any, sheet: Any, table: Tabular) -> None:
         }
         sheet.write_string(0, place, well_formed(name), book.add_format(heading))
         for row, value in enumerate(values, 1):
+            if isinstance(value, str) and len(value) > _LONGEST_CELL:
+                raise UsageError(f"A cell of a sheet holds {_LONGEST_CELL:,} characters. Save it as CSV.")
             if isinstance(value, str):  # Never `write`, which would take "=…" for a formula.
-                sheet.write_string(row, place, value[:_LONGEST_CELL])
+                sheet.write_string(row, place, value)
             elif value is not None:
                 sheet.write(row, place, value, dates if isinstance(value, datetime) else numbers)
         sheet.set_column(place, place, min(max(len(name) + 3, *(len(row[place]) for row in shown), 6) + 2, _WIDEST))

@@ -17,6 +17,7 @@ from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
 from chatbot.tools import baseline
 
+RESULTS = "results.csv"
 _LARGEST_RESULT = 20_000_000
 _MOST_NOTES = 50
 _READ = re.compile(r"Read (.+?)(?:: ([\d,]+) rows?)?")
@@ -44,7 +45,7 @@ def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outc
     if is_too_large:
         outcome.result = {"truncated": True, "length": len(results), "preview": one_line(json.dumps(results[0]), 2000)}
     elif wants_table and any(result is not None for result in results):
-        system.write_atomically(table := folder / "results.csv", as_csv(_rows(items, results)).encode())
+        system.write_atomically(table := folder / RESULTS, as_csv(_rows(items, results)).encode())
         outcome.files.setdefault(table.name, workspace.relative(table))
     return outcome
 

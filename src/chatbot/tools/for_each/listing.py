@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from chatbot.common.errors import TaskError
+from chatbot.common.tabular import is_truncated
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
 from chatbot.models.attempt import Attempt
@@ -41,7 +42,7 @@ def _as_list(source: TaskState) -> list[Any]:
         # A model's list comes with a sentence before it.
         bullets = [line[mark.end() :] for line in lines if source.tool == "think" and (mark := _BULLET.match(line))]
         return [line.strip() for line in bullets or lines]
-    if isinstance(result, dict) and result.get("truncated") is True:
+    if is_truncated(result):
         message = (
             f"The result of task {source.id} is too large to go through. Have it save files, and give their names."
         )

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from chatbot.common import schemas
 from chatbot.common.errors import TaskError
+from chatbot.common.tabular import is_truncated
 from chatbot.common.text import one_line
 from chatbot.data import profile
 from chatbot.data.readers.base import Table
@@ -82,7 +83,7 @@ def _sources(context: RunContext, attempt: Attempt) -> dict[str, _Source]:
         are_rows = all(isinstance(row, dict) for row in need.result)
         rows = need.result if are_rows else [{"value": value} for value in need.result]
         given[need.id] = _Source(table_of(rows), {"need": need.id})
-    if any(isinstance(need.result, dict) and need.result.get("truncated") is True for need in attempt.needs):
+    if any(is_truncated(need.result) for need in attempt.needs):
         raise TaskError("permanent", "TooManyRows", "The table is too large to pass on. Have it saved as a file.")
     return given or {
         f"{name}:{table.sheet}" if len(reading.tables) > 1 else name: _Source(

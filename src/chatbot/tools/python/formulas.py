@@ -1,50 +1,90 @@
-"""Finds text from the data that a script has written into a sheet, where a spreadsheet would run it as a formula."""
+"""In the sheets that a script saves, keeps text from the data from running as a formula."""
 
 import csv
 import html
+import io
 import re
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from chatbot.common.tabular import FORMULA
+from chatbot.common import system
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
 from chatbot.models.state import TaskState
 
-_LARGEST = 50_000_000
-_MOST_COMPARED = 500
+# Narrower than `tabular.FORMULA`, since later scripts may read the file: a phone number or a handle is left alone.
+_RUNS = re.compile(r"[\t\r]*(=.|[-+@].*([A-Za-z]\(|[|!]))", re.DOTALL)
+_MAY_RUN = re.compile(r"""(?m)(^|[,;\t\r])"?[\t\r]*(=|[-+@][^,;\t\n]*[(|!])""")
+_FORMULA_CELL = re.compile(r"<c\b([^>]*)><f>([^<]+)</f>(?:<v\s*/>|<v>[^<]*</v>)?</c>")
+_LARGEST_UNPACKED = 2**30
+
+IsData = Callable[[str], bool]
 
 
-def formula_notes(files: Mapping[str, Path], code: str, needs: Sequence[TaskState], file_set: FileSet) -> list[str]:
-    """A warning for each such file. A formula that the script wrote on purpose is in none of its data."""
+def keep_data_as_text(files: Mapping[str, Path], code: str, needs: Sequence[TaskState], file_set: FileSet) -> list[str]:
+    """Changes those cells, and returns a note for each such file. A formula that the script made is in no data."""
+    data = cache(lambda: _data(code, needs, file_set))
+
+    @cache
+    def is_data(text: str) -> bool:
+        return text in data() or as_text([text])[2:-2] in data()
+
     notes = []
     for name, path in files.items():
-        with suppress(OSError, csv.Error, zipfile.BadZipFile):
-            if formulas := list(dict.fromkeys(_formulas(path)))[:_MOST_COMPARED]:
-                data = _data(code, needs, file_set)
-                notes += [
+        with suppress(csv.Error, zipfile.BadZipFile):
+            if (change := _CHANGES.get(path.suffix.lower())) and (changed := change(path, is_data)):
+                notes.append(
                     f"{name} has text from the data that a spreadsheet would run as a formula, such as "
-                    f"{one_line(formula, 60)!r}. Open it only if you trust the data."
-                    for formula in formulas
-                    if formula in data or as_text([formula])[2:-2] in data
-                ][:1]
+                    f"{one_line(changed[0], 60)!r}, so those cells were marked as text."
+                )
     return notes
 
 
-def _formulas(path: Path) -> Iterator[str]:
-    if path.suffix.lower() in (".csv", ".tsv"):
-        with path.open(errors="replace", newline="") as file:
-            text = file.read(_LARGEST)
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)
-        cells = (cell for row in csv.reader(text.splitlines(), delimiter=delimiter) for cell in row)
-        yield from (cell for cell in cells if FORMULA.match(cell) and not re.fullmatch(r"[-+][\d.eE+-]*", cell))
-    elif path.suffix.lower() in (".xlsx", ".xlsm"):
-        with zipfile.ZipFile(path) as book:
-            for part in (part for part in book.namelist() if part.startswith("xl/worksheets/")):
-                xml = book.open(part).read(_LARGEST).decode(errors="replace")
-                yield from (f"={html.unescape(text)}" for text in re.findall(r"<f\b[^>]*>([^<]+)</f>", xml))
+def _in_csv(path: Path, is_data: IsData) -> list[str]:
+    with path.open(errors="surrogateescape", newline="") as file:
+        if not any(map(_MAY_RUN.search, file)):
+            return []
+        file.seek(0)
+        first = file.readline()
+        file.seek(0)
+        delimiter = max(",;\t", key=first.count)
+        rows = list(csv.reader(file, delimiter=delimiter))
+    changed = dict.fromkeys(cell for row in rows for cell in row if _RUNS.match(cell) and is_data(cell))
+    if changed:
+        marked = ([f"'{cell}" if cell in changed else cell for cell in row] for row in rows)
+        csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(marked)
+        system.write_atomically(path, text.getvalue().encode(errors="surrogateescape"))
+    return list(changed)
+
+
+def _in_workbook(path: Path, is_data: IsData) -> list[str]:
+    changed = []
+
+    def as_text_cell(cell: re.Match[str]) -> str:
+        if not is_data(text := f"={html.unescape(cell[2])}"):
+            return cell[0]
+        changed.append(text)
+        attributes = re.sub(r' t="\w+"', "", cell[1])
+        return f'<c{attributes} t="inlineStr"><is><t>={cell[2]}</t></is></c>'
+
+    with zipfile.ZipFile(path) as book:
+        if sum(part.file_size for part in book.infolist()) > _LARGEST_UNPACKED:
+            return []
+        parts = {name: book.read(name) for name in book.namelist()}
+    for name in (name for name in parts if name.startswith("xl/worksheets/")):
+        xml = _FORMULA_CELL.sub(as_text_cell, parts[name].decode(errors="surrogateescape"))
+        parts[name] = xml.encode(errors="surrogateescape")
+    if changed:
+        with system.replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as book:
+            for name, content in parts.items():
+                book.writestr(name, content)
+    return changed
+
+
+_CHANGES = {".csv": _in_csv, ".tsv": _in_csv, ".xlsx": _in_workbook, ".xlsm": _in_workbook}
 
 
 def _data(code: str, needs: Sequence[TaskState], file_set: FileSet) -> str:

@@ -21,7 +21,7 @@ from chatbot.tools.base import RunContext
 from chatbot.tools.lessons.tables import changed_conversions
 from chatbot.tools.python import cells, charts, check, reuse
 from chatbot.tools.python.errors import clues_to, diagnose
-from chatbot.tools.python.formulas import formula_notes
+from chatbot.tools.python.formulas import keep_data_as_text
 from chatbot.tools.python.generate import CodeGenerator
 from chatbot.tools.python.loading import loadable, reading_notes
 from chatbot.tools.python.packages import Installer
@@ -138,7 +138,7 @@ class Python:
             check.check(context, task, outcome, execution, file_set)
             charts.review(context, attempt, outcome)
         if execution and not is_users_own:
-            outcome.notes += formula_notes(execution.files, code, attempt.needs, file_set)
+            outcome.notes += keep_data_as_text(execution.files, code, attempt.needs, file_set)
         if outcome.error is None:
             self._describe(attempt, outcome, file_set, is_users_own=is_users_own)
         elif isinstance(error := outcome.error, TaskError):
@@ -173,8 +173,8 @@ class Python:
         """Adds the assumptions and the final step to a successful outcome."""
         task, code = attempt.task, outcome.code or ""
         outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(self._context.head)]
-        remade = [*outcome.files, *(name for need in attempt.needs for name in need.files)]
-        outcome.doubts += self._context.history.doubts_about_files(code, remade)
+        if outdated := self._context.history.outdated(task.id):
+            outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
         outcome.notes += reading_notes(code, file_set, is_users_own=is_users_own)
         # A small model's repair often runs and is wrong, as when it strips the k of 12k.
         is_trusted = is_users_own or self._context.llm.profile.debugs_unaided
@@ -233,6 +233,10 @@ class Python:
         outcome.stdout = execution.exit.stdout
         if not execution.succeeded or execution.report is None:
             outcome.error = diagnose(execution, script.code, self._context.settings)
+            is_missing = execution.crash and execution.crash.type == "FileNotFoundError"
+            if is_missing and (outdated := self._context.history.outdated_files(script.code)):
+                message = f"OutdatedFile: {outdated[0]}. Work it out from the attached files instead."
+                outcome.error = TaskError("repairable", "OutdatedFile", message)
             return
         relative = self._context.workspace.relative
         outcome.files = {name: relative(path) for name, path in execution.files.items()}

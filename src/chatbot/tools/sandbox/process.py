@@ -48,14 +48,22 @@ class Exit:
 
 
 class HeadAndTail:
-    def __init__(self) -> None:
+    """The start and the end of some output. If there is more, the whole goes to `overflow`, up to `most_bytes`."""
+
+    def __init__(self, overflow: Path | None = None, most_bytes: int = 0) -> None:
+        self._overflow, self._most_bytes = overflow, most_bytes
         self.clear()
 
     def clear(self) -> None:
+        if self._overflow:
+            self._overflow.unlink(missing_ok=True)
         self._head = self._tail = self._new = b""
         self._total = 0
 
     def add(self, chunk: bytes) -> None:
+        if self._overflow and 2 * _KEPT_BYTES < self._total + len(chunk) <= self._most_bytes:
+            with self._overflow.open("ab") as file:
+                file.write(chunk if file.tell() else self._head + self._tail + chunk)
         self._total += len(chunk)
         self._new = (self._new + chunk)[-_KEPT_FOR_A_PROMPT:]
         room = _KEPT_BYTES - len(self._head)
@@ -107,11 +115,12 @@ class LimitedProcess:
         limits: Limits,
         reply: AskUser | None,
         gate: int,
+        overflow: Path,
     ) -> None:
-        """`gate` is a descriptor that the command inherits."""
+        """`gate` is a descriptor that the command inherits. If it prints more than is kept, `overflow` has it all."""
         sizes = max(limits.memory_mb, _LEAST_ADDRESSABLE_MB) * 2**20, limits.file_mb * 2**20
         supervised = [str(python), "-I", "-S", str(CHILD / "supervise.py"), *map(str, sizes), *command]
-        self._limits, self._printed, pipe = limits, HeadAndTail(), subprocess.PIPE
+        self._limits, self._printed, pipe = limits, HeadAndTail(overflow, sizes[1]), subprocess.PIPE
         self._dialogue = dialogue = _Dialogue(reply, self._printed) if reply else None
         with ExitStack() as stack:
             ends = [stack.enter_context(end).fileno() for end in (dialogue.ours, dialogue.theirs)] if dialogue else []

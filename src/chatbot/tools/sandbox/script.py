@@ -119,7 +119,8 @@ class ScriptProcess:
         keep_in.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             folder = stack.enter_context(temporary.folder(keep_in.parent, "running-"))
-            self._scratch = scratch = Path(folder, "scratch")
+            self._scratch = scratch = folder / "scratch"
+            self._printed = folder / "printed.txt"
             self._folders = [Path(folder, "work"), scratch, scratch / "tmp"]
             for path in self._folders:
                 path.mkdir()
@@ -136,7 +137,7 @@ class ScriptProcess:
             limits = confinement.limits
             env = _variables(packages, scratch, limits)
             self._process = LimitedProcess(
-                packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno()
+                packages.python, wrapped, work.path, env, limits, confinement.reply, theirs.fileno(), self._printed
             )
             stack.callback(self._process.close)
             self.close = stack.pop_all().close
@@ -179,6 +180,8 @@ class ScriptProcess:
         )
         shutil.rmtree(keep_in, ignore_errors=True)
         files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
+        if self._printed.exists():
+            files.setdefault(self._printed.name, _move(self._printed, keep_in / self._printed.name))
         value = scratch / "value.pickle"
         return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None, read)
 

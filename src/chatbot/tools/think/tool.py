@@ -124,6 +124,7 @@ class _Reader:
     def _ask(self, step: str, *material: str, is_whole: bool = False, is_part: bool = False) -> str:
         task, llm = self.attempt.task, self.context.llm
         question = None if task.item else self.context.head.question  # It is about all the items.
+        is_the_answer = question and self.attempt.is_last and not (task.needs or is_part)
         messages = (
             prompts.load("think")
             .sized_for(llm.profile)
@@ -135,6 +136,7 @@ class _Reader:
                 if self.documents and llm.profile.searches_documents and self.context.head.question
                 else "",
                 _say("question", question=question) if question and question != task.input else "",
+                _say("lacks") if is_the_answer and llm.profile.writes_answers else "",
                 _say("task", goal=task.input),
                 task.own_failures[-1].message if task.needs_repair else "",
             )

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from chatbot.api.export import attempts
 from chatbot.api.progress import looks, progress, remarks
-from chatbot.common.tabular import tables_in
+from chatbot.common.tabular import tables_to_show
 from chatbot.common.text import as_text, clip, count, one_line, size
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
 from chatbot.models.tools import spec_of
@@ -89,7 +89,7 @@ def _task_in_full(task: TaskRun) -> Parts:
         yield text(f"Items: {progress(task.items)}", "bold")
         yield from (text(problem, "red") for problem in task.items.problems)
     yield from (text(line, "dim") for line in task.trail)
-    tables = tables_in(task.result) if spec_of(task.tool).calculates or task.tool == "label" else []
+    tables = tables_to_show(task.result) if spec_of(task.tool).calculates or task.tool == "label" else []
     result = "" if task.result is None or tables else as_text(task.result)
     for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
         if content:

@@ -11,11 +11,11 @@ from chatbot.api.export.documents import account_as_markdown
 from chatbot.api.progress import progress, remarks
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Run, TaskRun
-from chatbot.models.results import account, beside_answer, last_results, shown_tables
+from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER, account, beside_answer, last_results, shown_tables
 from chatbot.ui.cli import output, pictures, widgets
 from chatbot.ui.cli.options import RISKS, Options
 
-_MOST_FILES, _MOST_ROWS = 20, 200
+_MOST_FILES = 20
 
 
 def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
@@ -86,4 +86,4 @@ def _print_last_results(console: Console, run: Run) -> None:
         if shown := "\n".join(filter(None, [printed, "" if result == printed.strip() else result])):
             output.say(console, shown if sum(not one.checks for one in run.tasks) == 1 else f"{task.id}: {shown}")
         for table in tables:
-            console.print(widgets.result_table(table, _MOST_ROWS))
+            console.print(widgets.result_table(table, MOST_ROWS_WITHOUT_ANSWER))

@@ -6,6 +6,7 @@ The runs themselves are in the same store as the terminal's. A new field needs a
 import re
 import shutil
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -64,6 +65,8 @@ class Sessions:
     def __init__(self, home: Path) -> None:
         self._root = home / "sessions"
         self._lock = threading.RLock()
+        self._arriving: Counter[str] = Counter()
+        self._arrived = threading.Condition()
 
     def get(self, session_id: str) -> Session:
         try:
@@ -98,7 +101,7 @@ class Sessions:
     def upload(self, session_id: str, name: str, content: IO[bytes], check: Callable[[Path], T]) -> tuple[str, T]:
         """Stores an upload. Returns its stored name and the result of `check`; if `check` raises, nothing changes."""
         name, folder = plain_name(name), self._root / session_id
-        with self._explained(), temporary.folder(self._root, ".upload-") as scratch:
+        with self._receiving(session_id), self._explained(), temporary.folder(self._root, ".upload-") as scratch:
             with (path := Path(scratch, name)).open("wb") as file:
                 shutil.copyfileobj(content, file)
             try:
@@ -110,6 +113,22 @@ class Sessions:
                 path.replace(folder / "files" / name)
                 session.files = list(dict.fromkeys([*session.files, name]))
         return name, checked
+
+    def wait_for_uploads(self, session_id: str) -> None:
+        """Waits until the uploads that are being read are stored or refused, whichever tab or program sent them."""
+        with self._arrived:
+            self._arrived.wait_for(lambda: not self._arriving[session_id])
+
+    @contextmanager
+    def _receiving(self, session_id: str) -> Iterator[None]:
+        with self._arrived:
+            self._arriving[session_id] += 1
+        try:
+            yield
+        finally:
+            with self._arrived:
+                self._arriving -= Counter([session_id])
+                self._arrived.notify_all()
 
     def remove(self, session_id: str, name: str | None) -> list[str]:
         """Removes one file, or all of them. Past runs keep their own copies."""

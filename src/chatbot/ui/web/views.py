@@ -7,6 +7,7 @@ from typing import Any
 
 from chatbot.api.export import attempts, html
 from chatbot.api.progress import checked, looks, outcome, progress, remarks, spending
+from chatbot.common.tabular import is_truncated
 from chatbot.common.text import as_text, clip, one_line, printable
 from chatbot.models import Preview, Run, TaskRun
 from chatbot.models.results import account
@@ -57,7 +58,8 @@ def task_view(task: TaskRun, run_id: str, place: int) -> View:
         "seconds": (ended - task.started_at).total_seconds() if ended and task.started_at else None,
         "is_reused": task.reused,
         "is_from_earlier_turn": is_from_earlier_turn(task),
-        "result_url": f"/page/runs/{run_id}/tasks/{place}/result",
+        # One that is too large to store is among its files.
+        "result_url": None if is_truncated(task.result) else f"/page/runs/{run_id}/tasks/{place}/result",
         "code": task.final_code,
         "original_code": task.original_code,
         "notes": remarks(task),

@@ -79,6 +79,7 @@ class Worker:
         def act() -> T:
             problem = None
             try:
+                self.sessions.wait_for_uploads(session_id)
                 options = self._options | ({"runner": runner} if runner else {})
                 with connect(listen, progress, progress.cancel, **options) as bot:
                     return work.action(bot)

@@ -20,7 +20,7 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from . import crash, dependence, evidence, hooks, plots, prompting, queries, tables, values
+from . import crash, csv_quoting, dependence, evidence, hooks, plots, prompting, queries, tables, values
 
 
 def main() -> None:
@@ -32,6 +32,7 @@ def main() -> None:
 def _serve(scratch: Path, gate: int, forks: bool, ahead: list[str]) -> None:
     """Serves jobs. A byte on the `gate` descriptor announces a job, and a byte sent back says that a cell has ended."""
     dependence.install()
+    csv_quoting.mend()
     for name in ahead:
         with suppress(Exception):  # The script will meet the same fault, and report it.
             importlib.import_module(name)

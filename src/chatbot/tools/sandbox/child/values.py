@@ -10,13 +10,17 @@ import json
 import math
 import pickle
 import reprlib
+import sys
 import zipfile
 from collections.abc import Collection, Iterator, KeysView, Mapping, Set, ValuesView
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 _LARGEST = 20_000_000  # Roughly, in characters of JSON.
 _PER_VALUE = 20
+_ROWS_OF_A_HEAD, _LARGEST_HEAD = 20, 200_000
+_MOST_CELLS_AS_JSON = 5_000_000
 _DEEPEST = 50
 _LONGEST_INTEGER_BITS = 14_000  # Python's JSON reader refuses more than 4,300 digits.
 _PLAIN = (type(None), bool, int, float, str, list, dict)
@@ -99,10 +103,32 @@ def describe(value: Any, value_file: Path) -> dict[str, Any]:
     except _TooLarge:
         preview = repr(value)[:2000] if _library(value) in ("pandas", "numpy") else reprlib.repr(value)
         result = {"truncated": True, "length": len(value) if hasattr(value, "__len__") else None, "preview": preview}
+        result |= _head_of(value)
         converter.exact = False
     if not converter.exact:
         _pickle(value, value_file)
     return {"result": result, "result_type": type(value).__name__, "has_nan": converter.has_nan}
+
+
+def save_whole(value: Any, stem: str) -> None:
+    """Saves a value of any size for the host: as JSON, or as Parquet if it is a table too large for that."""
+    if type(value).__name__ in ("DataFrame", "Series") and value.size > _MOST_CELLS_AS_JSON:
+        table = sys.modules["pandas"].DataFrame(value).rename(columns=str)
+        mixed = table.select_dtypes("object").columns
+        table.astype(dict.fromkeys(mixed, "string")).to_parquet(f"{stem}.parquet")
+        return
+    with Path(f"{stem}.json").open("w", errors="replace") as file:
+        file.write(json.dumps(_Converter(math.inf).convert(value, 0), ensure_ascii=False))
+
+
+def _head_of(value: Any) -> dict[str, Any]:
+    """The first rows of a value that is too large, to show."""
+    with suppress(_TooLarge):
+        if type(value).__name__ in ("DataFrame", "Series"):
+            return {"head": _Converter(_LARGEST_HEAD).convert(value.head(_ROWS_OF_A_HEAD), 0)}
+        if isinstance(value, list | tuple):
+            return {"head": _Converter(_LARGEST_HEAD).convert(value[:_ROWS_OF_A_HEAD], 0)}
+    return {}
 
 
 def _pickle(value: object, path: Path) -> None:
@@ -118,10 +144,10 @@ def _library(value: object) -> str:
 
 
 class _Converter:
-    def __init__(self) -> None:
+    def __init__(self, room: float = _LARGEST) -> None:
         self.exact = True
         self.has_nan = False
-        self._room = _LARGEST
+        self._room = room
 
     def convert(self, value: Any, depth: int) -> Any:
         self._spend(_PER_VALUE + (len(value) if isinstance(value, str) else 0))

@@ -88,6 +88,7 @@ async def execute(body: Code, worker: TheWorker) -> Started:
         raise UsageError("A task of a run cannot become a Ray job.")
 
     def act(bot: Chatbot) -> Run:
+        session = worker.sessions.get(body.session_id)  # With any upload that was still being read.
         if edited:
             return worker.conversation_at(bot, session, edited).edit(body.code, body.task_id)
         task = {"id": "job" if is_job else "script", "tool": "ray_job" if is_job else "python", "code": body.code}

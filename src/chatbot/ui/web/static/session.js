@@ -15,6 +15,7 @@ export class Session extends EventTarget {
   #turns = TURNS_AT_A_TIME;
   #asked = 0;
   #shown = 0;
+  #fileChanges = new Set();
 
   constructor(id) {
     super();
@@ -46,8 +47,22 @@ export class Session extends EventTarget {
     return (await this.send(path, { ...body, wait: false })).run_id;
   }
 
+  // Work that is sent before an upload or a removal has ended waits for it, since it would get the old files.
+  async changingFiles(change) {
+    this.#fileChanges.add(change);
+    try {
+      return await change;
+    } finally {
+      this.#fileChanges.delete(change);
+    }
+  }
+
   // If the request is slow, its work is shown meanwhile.
   async send(path, body) {
+    while (this.#fileChanges.size)
+      await Promise.all(this.#fileChanges).catch((error) => {
+        throw new Error(`${error.message} So nothing was run.`);
+      });
     const slow = setTimeout(() => this.load().catch(() => {}), SECONDS_BEFORE_SHOWING * 1000);
     const reply = await server.post(path, { ...body, session_id: this.id }).finally(() => clearTimeout(slow));
     await this.load();

@@ -7,7 +7,9 @@ export function filesPanel({ session, settings, signal }) {
   const [chips, shown, status] = [h(".row.wraps"), h("div"), h("span.muted", { role: "status" })];
   let openName = null;
 
-  async function attach(files) {
+  const attach = (files) => session.changingFiles(upload(files));
+
+  async function upload(files) {
     const problems = [];
     for (const file of files) {
       status.textContent = `Reading ${file.name}…`;
@@ -36,7 +38,8 @@ export function filesPanel({ session, settings, signal }) {
   }
 
   async function remove(filename) {
-    await server.post(`/sessions/${session.id}/clear-csv?${new URLSearchParams({ filename })}`);
+    const query = new URLSearchParams({ filename });
+    await session.changingFiles(server.post(`/sessions/${session.id}/clear-csv?${query}`));
     if (filename === openName) hide();
     await session.load();
   }

@@ -48,7 +48,7 @@ export function resultOf({ id, result, table_html, result_url }, isShown = false
   const name = `result-${id}.${table_html ? "csv" : "txt"}`;
   const inFull = button(`↓ ${name}`, async () => save(await server.bytes(result_url), name), "small");
   const shown = sortable(rendered(".scrolls.result", table_html)) || (result && h("pre", {}, result));
-  const hasMore = table_html || result.length > LONGEST_WITHOUT_DOWNLOAD;
+  const hasMore = result_url && (table_html || result.length > LONGEST_WITHOUT_DOWNLOAD);
   return shown && [!isShown && shown, hasMore && h(".row", {}, inFull)];
 }
 

@@ -1,0 +1,91 @@
+"""Saves whatever of a result is cut when it is shown, so that nothing that was computed is lost."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from chatbot.common import system
+from chatbot.common.errors import TaskError
+from chatbot.common.tabular import LONGEST_CELL, MOST_TABLES, Tabular, as_csv, is_truncated, tables_in
+from chatbot.common.text import as_text
+from chatbot.models.attempt import Outcome
+from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER
+from chatbot.models.state import TaskState
+from chatbot.tools.base import RunContext
+from chatbot.tools.python.errors import diagnose
+from chatbot.tools.python.packages import Installer
+from chatbot.tools.sandbox.script import Input, Script
+
+_SAVE = "from _ask.values import save_whole\nsave_whole(inputs['value'], 'whole')"
+
+
+def save_what_is_cut(context: RunContext, task: TaskState, outcome: Outcome) -> dict[str, str]:
+    """Saves a last task's result. Returns each file's name, and its path in the run's folder."""
+    stem, workspace = "result-" + re.sub(r"[^\w-]", "_", task.id), context.workspace
+    result = outcome.result
+    if is_truncated(result):
+        path = _exported(context, task, outcome.value_file)
+        if path.suffix == ".parquet":
+            return {f"{stem}.parquet": workspace.relative(path)}
+        result = _taken_from(path)
+    elif not context.head.question and all(len(one.rows) <= MOST_ROWS_WITHOUT_ANSWER for one in tables_in(result)):
+        return {}  # It is printed whole.
+    saved = {}
+    for ending, text in _files_for(result, [workspace.folder / path for path in outcome.files.values()]).items():
+        system.write_atomically(path := workspace.task_folder(task) / f"{stem}{ending}", text.encode(errors="replace"))
+        saved[path.name] = workspace.relative(path)
+    return saved
+
+
+def with_whole_result(context: RunContext, task: TaskState, need: TaskState) -> TaskState:
+    """A need of the task with its whole result, unless that is too large even for memory."""
+    if not is_truncated(need.result):
+        return need
+    path = _exported(context, task, need.value_file, as_it_is=False)
+    return need if path.suffix == ".parquet" else need.model_copy(update={"result": _taken_from(path)})
+
+
+def _exported(context: RunContext, task: TaskState, value_file: str | None, *, as_it_is: bool = True) -> Path:
+    """A large value as JSON or Parquet. Only a sandbox may open its pickle."""
+    if value_file is None:
+        message = (
+            "ResultTooLarge: the result is large, and of a type that cannot be stored. Give a DataFrame or a list."
+        )
+        raise TaskError("repairable", "ResultTooLarge", message)
+    source = context.workspace.folder / value_file
+    if source.suffix == ".parquet" and as_it_is:
+        return source
+    script = Script(_SAVE, {"value": Input({"truncated": True}, source)})
+    execution = Installer(context).run(script, context.workspace.task_folder(task) / "whole", {}, lambda text: None)
+    if not execution.succeeded or not execution.files:
+        raise diagnose(execution, _SAVE, context.settings)
+    return next(iter(execution.files.values()))
+
+
+def _taken_from(path: Path) -> Any:
+    value = json.loads(path.read_bytes())
+    path.unlink()
+    return value
+
+
+def _files_for(result: Any, made: list[Path]) -> dict[str, str]:
+    """The content of each file to save, by the end of its name. `made` are the files that its script saved itself."""
+    tables = tables_in(result)
+    if len(tables) > MOST_TABLES:
+        return {".json": json.dumps(result, ensure_ascii=False)}
+    if tables:
+        long = [table for table in tables if table.is_long and not any(_holds(path, table) for path in made)]
+        return {f"-{n}.csv" if n > 1 else ".csv": table.as_csv() for n, table in enumerate(long, 1)}
+    if len(as_text(result)) <= LONGEST_CELL:
+        return {}
+    return {".csv": as_csv(result)} if isinstance(result, list) else {".txt": as_text(result)}
+
+
+def _holds(path: Path, table: Tabular) -> bool:
+    """Whether a file is a CSV file with this table's columns and number of rows."""
+    if path.suffix.lower() != ".csv":
+        return False
+    with path.open(errors="replace") as file:
+        header = file.readline()
+        return all(name in header for name in table.names) and sum(1 for _ in file) == len(table.rows)
