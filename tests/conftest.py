@@ -40,6 +40,14 @@ def pytest_unconfigure(config):
         reporter.write_line(line, yellow=True)
 
 
+def usual_sandbox():
+    """Landlock, which a new machine has, where it works. Tests of scripts also ask for `each_sandbox`."""
+    try:
+        return find_sandbox("landlock").name
+    except NoWorkingSandbox:
+        return "auto"
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch, model):
     for name in [
@@ -53,6 +61,7 @@ def isolated(tmp_path, monkeypatch, model):
         monkeypatch.setenv(name, f"{model.url}/absent/v1")
     settings = {"WEB": "off", "HOME": tmp_path / "home", "CACHE": SHARED_CACHE, "MODEL": "scripted", "BACKOFF": 0.01}
     settings["EFFORT"] = "quick"  # Tests of the checks ask for them.
+    settings["SANDBOX"] = usual_sandbox()
     settings["LOCAL_BUILD"] = "wheel"  # Or an idle server might start compiling llama.cpp.
     for name, value in settings.items():
         monkeypatch.setenv(f"CHATBOT_{name}", str(value))

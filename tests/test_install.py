@@ -13,8 +13,6 @@ from tests.support.model_server import plan, script
 from tests.support.processes import ROOT
 from tests.support.programs import program
 
-FRESH_SANDBOX = "landlock" if sys.platform == "linux" else "auto"
-
 
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, **options)
@@ -47,7 +45,7 @@ def installed(way, tmp_path, *options):
 
 def test_with_the_newest_dependencies_and_an_empty_cache_every_format_opens(tmp_path, monkeypatch):
     ask = installed("wheel", tmp_path, "--upgrade") / "bin" / "ask"
-    for name, value in {"CACHE": tmp_path / "cache", "INSTALL": "off", "SANDBOX": FRESH_SANDBOX}.items():
+    for name, value in {"CACHE": tmp_path / "cache", "INSTALL": "off"}.items():
         monkeypatch.setenv(f"CHATBOT_{name}", str(value))
     names = tables_in_each_format()
     code = f"""result = {{}}

@@ -1,11 +1,16 @@
 """A rerun is held to what the first run established."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 from chatbot import Chatbot, UsageError
+from chatbot.common.errors import TaskError
 from chatbot.data import workspace
+from chatbot.models.attempt import Outcome
+from chatbot.models.state import Baseline, Match
+from chatbot.tools import baseline
 from tests.support.files import saved, workbook
 from tests.support.model_server import plan, script, task
 from tests.support.processes import ask
@@ -24,6 +29,7 @@ FILTERS = [
     "o[o.shop == 'A'].n.sum()",
     "(o.shop == 'A').sum()",
     "sql(\"select count(*) from o where shop != 'B'\", o=o)",
+    "sql(\"select sum(case when shop = 'A' then n else 0 end) from o\", o=o)",
 ]
 
 
@@ -89,7 +95,7 @@ def test_a_filter_that_matches_otherwise_is_named_and_ordinary_change_is_not(bot
     assert bot.rerun(files=[saved("orders.csv", orders(A=220, B=160))]).status == "succeeded"
     run = bot.rerun(files=[saved("orders.csv", orders(a=300, b=100))])
     found = [done.error.partition(" matches ")[2].partition(" rows")[0] for done in run.tasks]
-    assert found == ["0 of 400", "0 of 400", "400 of 400"]
+    assert found == ["0 of 400", "0 of 400", "400 of 400", "0 of 400"]
 
 
 def test_items_are_held_together_and_what_is_not_watched_may_not_become_empty(bot):
@@ -120,3 +126,35 @@ def test_a_file_that_the_run_wrote_does_not_become_its_input(bot):
     tasks = [script("a", "load('*.csv')[['n']].sum().to_frame().T"), task("b", "write_file", "total.csv", ["a"])]
     bot.run({"tasks": tasks}, ["."])
     assert bot.rerun(fresh=True).tasks[0].result == [{"n": 1}]
+
+
+def test_a_mark_that_another_column_now_proves_stops_it_and_so_does_a_file_without_rows(bot):
+    bot.run({"tasks": [script("a", SUM)]}, [saved("t.csv", "k;amount;fee\na;1.234.567;0\n")])
+    with pytest.raises(UsageError, match="has a decimal point"):
+        bot.rerun(files=[saved("b.csv", 'k,amount,fee\na,"1,250",3.50\n')])
+    with pytest.raises(UsageError, match="'amount' has no values"):
+        bot.rerun(files=[saved("c.csv", "k;amount;fee\n")])
+
+
+@pytest.mark.parametrize(
+    ("kind", "was", "now", "is_broken"),
+    [
+        ("join", ([400, 1000], [400, 200], 400), ([400, 1000], [200, 200], 200), True),
+        ("join", ([200, 1000], [200, 200], 200), ([120, 1000], [120, 120], 120), False),
+        ("join", ([1000, 200], [200, 200], 200), ([1000, 201], [200, 201], 201), False),
+        ("join", ([400, 4], [380, 4], 380), ([400, 4], [372, 4], 372), False),
+        ("join", ([400, 4], [380, 4], 380), ([400, 4], [280, 3], 280), True),
+        ("filter", ([200], [100]), ([500], [100]), False),
+        ("filter", ([400], [300]), ([400], [90]), True),
+        ("filter", ([400], [2]), ([400], [0]), False),
+        ("drop", ([400], [300]), ([400], [400]), False),
+    ],
+)
+def test_what_counts_as_a_break(kind, was, now, is_broken):
+    def matches(figures):
+        return {
+            "place": Match(step="step", kind=kind, **dict(zip(("rows", "matched", "pairs"), figures, strict=False)))
+        }
+
+    with pytest.raises(TaskError) if is_broken else nullcontext():
+        baseline.check(Baseline(matches=matches(was), has_value=True), Outcome(result=1, matches=matches(now)))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from chatbot import UsageError
+from chatbot import Chatbot, UsageError
 from chatbot.common.config import load_settings, remember_model
 from tests.support.files import saved
-from tests.support.model_server import plan
+from tests.support.model_server import plan, script
 from tests.support.processes import Terminal, ask
 
 pytestmark = pytest.mark.usefixtures("no_model_set")
@@ -32,6 +32,8 @@ SERVER = "http://127.0.0.1:1/v1"
         "CHATBOT_MCP_CONFIG=mcp.json",
         "CHATBOT_TOKEN=theirs",
         "CHATBOT_LOG=full",
+        "CHATBOT_SANDBOX=landlock",
+        "OPENAI_BASE_URL=https://api.openai.com.invalid/v1",
         "CHATBOT_MEMORY_MB=99999",
     ],
 )
@@ -98,3 +100,22 @@ def test_nothing_is_sent_until_the_user_says_yes_at_a_terminal(model):
         terminal.reply("Trust this file", reply)
         assert terminal.finish() == status
     assert ask("Hello there").returncode == 0
+
+
+@pytest.mark.parametrize("address", ["localhost:11434", "http://127.0.0.1:11434/"])
+def test_a_providers_own_address_may_be_spelled_in_any_way(address, monkeypatch):
+    monkeypatch.delenv("OLLAMA_HOST")
+    saved(".env", f"CHATBOT_MODEL=ollama:x\nOLLAMA_HOST={address}")
+    assert load_settings({}).model == "ollama:x"
+
+
+def test_another_folders_run_gets_this_folders_model_only_when_it_is_named(tmp_path, monkeypatch):
+    saved(".env", "OPENAI_API_KEY=for-this-folder")
+    with Chatbot(max_tasks=1) as bot:
+        stopped = bot.run({"tasks": [script("a", "1"), script("b", "2", ["a"])]})
+    monkeypatch.chdir(tmp_path)
+    with Chatbot(model="local", max_tasks=9) as bot:
+        for action in (bot.resume, lambda: bot.rerun(with_model=True)):
+            with pytest.raises(UsageError, match=stopped.run_id):
+                action()
+        assert bot.resume(stopped.run_id).status == "succeeded"

@@ -53,9 +53,8 @@ def tables_in_each_format():
 def others_in_each_format():
     """Files that hold no table, with the format that each is read as."""
     Image.new("RGB", (40, 40), "white").save("picture.png")
-    pd.DataFrame({"n": [7]}).to_stata("stata.dta")
     saved("app.log", "2025-01-01 10:00:00 ERROR the disk is full\n" * 3), saved("notes.md", "# Notes\nSeven.\n")
-    return {"picture.png": "image", "stata.dta": "other", "app.log": "log", "notes.md": "text"}
+    return {"picture.png": "image", "app.log": "log", "notes.md": "text"}
 
 
 def _spreadsheet_ml():

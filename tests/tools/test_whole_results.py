@@ -110,3 +110,9 @@ def test_text_from_the_data_stays_text_in_a_scripts_own_sheet(model, name):
     else:
         row = openpyxl.load_workbook(run.tasks[0].artifacts[0]).active[2]
         assert [(cell.value, cell.data_type) for cell in row[::2]] == [("=HYPERLINK(A1&B1)", "s"), ("=1+2", "f")]
+
+
+def test_a_wide_table_is_saved_with_no_question_and_beside_another_of_its_shape(run_code):
+    code = "import pandas as pd\nt = pd.DataFrame([range(15)] * 2)\nt.to_csv('before.csv', index=False)\nresult = t * 2"
+    assert rows_in(run_code(code).artifacts[-1])[-1][-1] == "28"
+    assert run_code("{'truncated': True, 'n': 3}").result == {"truncated": True, "n": 3}

@@ -14,7 +14,7 @@ from chatbot.api.builder import RunBuilder
 from chatbot.api.lineage import trace
 from chatbot.api.rerun import RerunFiles, absolute, is_folder_or_glob, tasks_to_rerun
 from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
-from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, run_folder, script_of
+from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, has_the_same_settings, run_folder, script_of
 from chatbot.common.addresses import hosts_of
 from chatbot.common.config import load_settings
 from chatbot.common.errors import ChatbotError, UsageError
@@ -71,6 +71,8 @@ class Engine(RunBuilder):
         archive = Archive(self.store, self.settings.home)
         lineage = trace(self.store, source := archive.find(run_id))
         old, heads = source[0], [head for head, _ in lineage.runs.values()]
+        if with_model and run_id is None and not has_the_same_settings(old):
+            raise UsageError(f"The latest run, {old.run_id}, is from {old.working_folder}. To run it here, name it.")
         if not lineage.tasks:
             raise UsageError(f"Run {old.run_id} has no tasks to run again.")
         for head in heads:

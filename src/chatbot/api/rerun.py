@@ -171,6 +171,8 @@ class RerunFiles:
             self._hold(name, {**self._inherited.get(before, {}), **drift.conventions_of(was)})
             label = name if self._is_in_set(name) else path.name
             self._check_conventions(name, label, new.read(name))
+            if not self._is_in_set(name):  # One day's file among many may rightly be empty.
+                self._stop_for(drift.emptied(label, was, new.read(name), self._code))
             self.notes += drift.changes(label, was, new.read(name), self._code)
 
     def _hold(self, name: str, conventions: Mapping[str, str]) -> None:
@@ -178,11 +180,13 @@ class RerunFiles:
 
     def _check_conventions(self, name: str, label: str, reading: Reading) -> None:
         broken = drift.contradicted(self.conventions[name], reading)
-        if change := drift.change_of_convention(label, broken, reading, self._code):
-            if not self.accepts_changes:
-                raise UsageError(f"{change}, so nothing was run. {ACCEPT}")
-            self.notes.append(f"{change}.")
+        self._stop_for(drift.change_of_convention(label, broken, reading, self._code))
         self._hold(name, {column: one for column, one in self.conventions[name].items() if column not in broken})
+
+    def _stop_for(self, change: str | None) -> None:
+        if change and not self.accepts_changes:
+            raise UsageError(f"{change}, so nothing was run. {ACCEPT}")
+        self.notes += [f"{change}."] if change else []
 
 
 def is_folder_or_glob(path: str | Path) -> bool:

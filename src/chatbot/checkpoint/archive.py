@@ -1,6 +1,7 @@
 """Looks things up in stored runs, and prunes them. Nothing here runs a task."""
 
 import itertools
+import os
 import shutil
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -33,6 +34,12 @@ def open_store(settings: Settings) -> CheckpointStore:
 
 def run_folder(home: Path, run_id: str) -> Path:
     return home / "runs" / run_id
+
+
+def has_the_same_settings(head: RunHead) -> bool:
+    """Whether a run would get the model here that it gets in its own folder. If not, it goes on only when named."""
+    folders = {Path(head.working_folder), Path.cwd()}
+    return len(folders) == 1 or not any(os.path.lexists(folder / ".env") for folder in folders)
 
 
 class Archive:
@@ -71,13 +78,15 @@ class Archive:
         return next((head.run_id for head in self._store.heads() if head.working_folder == str(folder)), None)
 
     def latest_unfinished(self) -> str:
-        busy = None
-        for head in self._store.heads():
-            if head.resumable:
-                if not self._store.is_claimed(head.run_id):
-                    return head.run_id
+        busy, elsewhere = None, ""
+        for head in (head for head in self._store.heads() if head.resumable):
+            if not has_the_same_settings(head):
+                elsewhere = elsewhere or f" Run {head.run_id} is unfinished in {head.working_folder}."
+            elif self._store.is_claimed(head.run_id):
                 busy = busy or RunBusy(head.run_id)
-        raise busy or UsageError("There is no unfinished run to resume.")
+            else:
+                return head.run_id
+        raise busy or UsageError(f"There is no unfinished run to resume{' here' * bool(elsewhere)}.{elsewhere}")
 
     def conversation(self, run_id: str | None) -> list[RunHead]:
         """The stored turns of a conversation, oldest first, up to this run."""

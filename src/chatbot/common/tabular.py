@@ -31,10 +31,9 @@ class Tabular:
     rows_not_held: int = 0
     """How many more rows it has, if it is only the head of a result that is too large to store."""
 
-    @property
-    def is_long(self) -> bool:
-        """Whether any of it is cut when it is shown beside an answer."""
-        if len(self.rows) > MOST_ROWS or len(self.names) > MOST_COLUMNS:
+    def is_cut(self, most_rows: int) -> bool:
+        """Whether any of it is left out where that many rows are shown."""
+        if len(self.rows) > most_rows or len(self.names) > MOST_COLUMNS:
             return True
         return any(len(readable(cell)) > LONGEST_CELL for row in self.rows for cell in row)
 
@@ -135,7 +134,7 @@ def as_tabular(value: Any, title: str = "") -> Tabular | None:
 
 def is_truncated(value: Any) -> bool:
     """Whether a result only describes a value that is too large to store, which is in its task's value file."""
-    return isinstance(value, dict) and value.get("truncated") is True
+    return isinstance(value, dict) and value.get("truncated") is True and {"length", "preview"} <= value.keys()
 
 
 def tables_in(value: Any, title: str = "") -> list[Tabular]:

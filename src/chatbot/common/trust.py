@@ -6,6 +6,7 @@ Settings are named here as the fields of `Settings` are.
 
 import hashlib
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ _HARMLESS = {
     *("model_size", "model_images", "model_timeout", "context_tokens", "local_idle_minutes", "local_build"),
     *("workers", "io_workers", "timeout", "retries", "replans", "max_steps", "effort", "backoff", "learn"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost", "input_price", "output_price"),
-    *("date_order", "decimal", "encoding", "db_rows", "max_upload_mb", "sandbox"),
+    *("date_order", "decimal", "encoding", "db_rows", "max_upload_mb"),
 }
 _SANDBOX_LIMITS = ("memory_mb", "max_processes", "max_file_mb")
 _SWITCHES = ("web", "install")
@@ -79,16 +80,25 @@ def _needs_trust(name: str, before: Values, after: Values) -> bool:
         return bool(after[name] > before[name])
     if name in _SWITCHES:
         return bool(after[name] == "on")
+    if name == "sandbox":
+        return bool(after[name] != "bubblewrap")  # The strictest.
     if name in OTHER_ADDRESSES:
         used = [provider_in(after[model]) for model in ("model", "cheap_model", "fallback_model")]
-        return any(one and one.url_setting == name and one.url != after[name].rstrip("/") for one in used)
-    if name == "base_url" and after[name] != OPENAI.url:
+        return any(one and one.url_setting == name and not _is_at(after[name], one.url) for one in used)
+    if name == "base_url" and not _is_at(after[name], OPENAI.url):
         return True
     if name == "model" and _names_a_file(after[name]):
         return True  # A model's file is read outside the sandbox.
     if name in _CHOOSE_THE_MODEL:
         return _replaces_choice(before, after)
     return name not in _HARMLESS and name not in _KEYS
+
+
+def _is_at(address: str, url: str) -> bool:
+    """Whether an address is on the server of this URL. Ollama's may be given without a scheme."""
+    origin = re.match(r"\w+://[^/]+", url)
+    address = (address if "://" in address else f"http://{address}").replace("//127.0.0.1:", "//localhost:")
+    return bool(origin and re.fullmatch(rf"{re.escape(origin[0])}(/.*)?", address))
 
 
 def _names_a_file(model: str) -> bool:

@@ -57,8 +57,18 @@ def conventions_of(reading: Reading) -> dict[str, str]:
 def contradicted(conventions: Mapping[str, str], new: Reading) -> dict[str, str]:
     """Those of an earlier file's conventions that no longer hold. One column's proof counts for its like."""
     now = conventions_of(new)
-    broken = {was for column, was in conventions.items() if now.get(column) == _OPPOSITES[was]}
+    broken = {_OPPOSITES[its] for column, its in now.items() if conventions.get(column) != its}
     return {column: was for column, was in conventions.items() if was in broken}
+
+
+def emptied(name: str, old: Reading, new: Reading, code: str) -> str | None:
+    """Words for a column that the code names, which had values and has none. Its sum would pass for a figure of 0."""
+    filled = {column.name for table in new.tables for column in table.columns if column.kind != "empty" and table.rows}
+    present = {column.name for table in new.tables for column in table.columns}
+    for column in (column for table in old.tables for column in table.columns if column.kind != "empty"):
+        if column.name in present - filled and _names(code, column.name):
+            return f"In {name}, {column.name!r} has no values, which it had in the earlier file"
+    return None
 
 
 def change_of_convention(name: str, broken: Mapping[str, str], new: Reading, code: str) -> str | None:

@@ -86,8 +86,8 @@ class Match(BaseModel):
 
     step: str
     kind: Literal["filter", "drop", "join"]
-    rows: list[int]
-    matched: list[int]
+    rows: list[int] = Field(min_length=1)
+    matched: list[int] = Field(min_length=1)
     pairs: int = 0
 
 

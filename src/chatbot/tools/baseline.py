@@ -50,11 +50,11 @@ def _is_empty(result: Any) -> bool:
 
 
 def _change(was: Match, now: Match) -> str | None:
-    side = was.rows.index(max(was.rows))  # Of a join's tables, the longer is the data, and the other is looked up.
+    side = _side_of_the_data(was)
     if not was.rows[side] or len(now.rows) != len(was.rows) or len(now.matched) != len(was.matched):
         return None
-    share, rows, matched = was.matched[side] / was.rows[side], now.rows[side], now.matched[side]
-    if _matches_otherwise(was.kind, share, was.rows[side], rows, matched):
+    rows, matched = now.rows[side], now.matched[side]
+    if _matches_otherwise(was.kind, was.rows[side], was.matched[side], rows, matched):
         verb = "keeps" if was.kind == "drop" else "matches"
         before = f"{was.matched[side]:,} of {was.rows[side]:,}"
         return f"the {was.step} {verb} {matched:,} of {rows:,} rows, against {before} at first"
@@ -63,8 +63,17 @@ def _change(was: Match, now: Match) -> str | None:
     return None
 
 
-def _matches_otherwise(kind: str, share: float, first_rows: int, rows: int, matched: int) -> bool:
-    """Whether `matched` of `rows` is too far from the `share` of the `first_rows` that matched at first."""
+def _side_of_the_data(match: Match) -> int:
+    """Of a join's two tables, the one whose rows are looked up in the other. That one's rows may go unused.
+
+    It is the one in which more rows matched, since its keys repeat; or else the one that matched more fully.
+    """
+    sides = range(min(len(match.rows), len(match.matched)))
+    return max(sides, key=lambda side: (match.matched[side], -match.rows[side]))
+
+
+def _matches_otherwise(kind: str, first_rows: int, first_matched: int, rows: int, matched: int) -> bool:
+    share = first_matched / first_rows
     expected = share * rows
     if matched == 0:
         return share >= _COMMON_SHARE or expected >= _FEW_ROWS
@@ -72,7 +81,9 @@ def _matches_otherwise(kind: str, share: float, first_rows: int, rows: int, matc
         return matched < rows
     if kind == "filter" and matched == rows:  # What it left out may now be spelled in another way.
         return rows - expected >= _MANY_ROWS
-    pooled = (share * first_rows + matched) / (first_rows + rows)
+    if kind == "filter" and matched >= first_matched / 2:  # It may pick one month from a file that grows.
+        return False
+    pooled = (first_matched + matched) / (first_rows + rows)
     error = math.sqrt(pooled * (1 - pooled) * (1 / first_rows + 1 / rows))
     least = share * (1 - _MOST_LOST_BY_A_JOIN) if kind == "join" else share / 2
     return matched / rows < min(least, share - _STANDARD_ERRORS * error)

@@ -7,7 +7,7 @@ from typing import Any
 
 from chatbot.common import system
 from chatbot.common.errors import TaskError
-from chatbot.common.tabular import LONGEST_CELL, MOST_TABLES, Tabular, as_csv, is_truncated, tables_in
+from chatbot.common.tabular import LONGEST_CELL, MOST_ROWS, MOST_TABLES, as_csv, is_truncated, tables_in
 from chatbot.common.text import as_text
 from chatbot.models.attempt import Outcome
 from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER
@@ -29,10 +29,12 @@ def save_what_is_cut(context: RunContext, task: TaskState, outcome: Outcome) -> 
         if path.suffix == ".parquet":
             return {f"{stem}.parquet": workspace.relative(path)}
         result = _taken_from(path)
-    elif not context.head.question and all(len(one.rows) <= MOST_ROWS_WITHOUT_ANSWER for one in tables_in(result)):
+    elif not context.head.question and not tables_in(result):
         return {}  # It is printed whole.
+    most_rows = MOST_ROWS if context.head.question else MOST_ROWS_WITHOUT_ANSWER
+    made = [workspace.folder / path for path in outcome.files.values()]
     saved = {}
-    for ending, text in _files_for(result, [workspace.folder / path for path in outcome.files.values()]).items():
+    for ending, text in _files_for(result, most_rows, made).items():
         system.write_atomically(path := workspace.task_folder(task) / f"{stem}{ending}", text.encode(errors="replace"))
         saved[path.name] = workspace.relative(path)
     return saved
@@ -69,23 +71,20 @@ def _taken_from(path: Path) -> Any:
     return value
 
 
-def _files_for(result: Any, made: list[Path]) -> dict[str, str]:
+def _files_for(result: Any, most_rows: int, made: list[Path]) -> dict[str, str]:
     """The content of each file to save, by the end of its name. `made` are the files that its script saved itself."""
     tables = tables_in(result)
     if len(tables) > MOST_TABLES:
         return {".json": json.dumps(result, ensure_ascii=False)}
     if tables:
-        long = [table for table in tables if table.is_long and not any(_holds(path, table) for path in made)]
-        return {f"-{n}.csv" if n > 1 else ".csv": table.as_csv() for n, table in enumerate(long, 1)}
+        texts = [table.as_csv() for table in tables if table.is_cut(most_rows)]
+        unsaved = [text for text in texts if not any(_holds(path, text) for path in made)]
+        return {f"-{number}.csv" if number > 1 else ".csv": text for number, text in enumerate(unsaved, 1)}
     if len(as_text(result)) <= LONGEST_CELL:
         return {}
     return {".csv": as_csv(result)} if isinstance(result, list) else {".txt": as_text(result)}
 
 
-def _holds(path: Path, table: Tabular) -> bool:
-    """Whether a file is a CSV file with this table's columns and number of rows."""
-    if path.suffix.lower() != ".csv":
-        return False
-    with path.open(errors="replace") as file:
-        header = file.readline()
-        return all(name in header for name in table.names) and sum(1 for _ in file) == len(table.rows)
+def _holds(path: Path, text: str) -> bool:
+    content = text.encode(errors="replace")
+    return path.stat().st_size == len(content) and path.read_bytes() == content

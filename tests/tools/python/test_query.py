@@ -203,6 +203,8 @@ def test_a_follow_up_is_shown_the_query_before_it(catalog, model):
         ("at <= DATE '2024-03-31'", "t['at'] <= pd.Timestamp('2024-03-31')", 2),
         ("at = '2024-03-31'", "'2024-03-31' == t['at']", 1),
         ("at > '2024-03-31'", "pd.to_datetime(t['at']) > '2024-03-31'", 1),
+        ("at <= TIMESTAMP '2024-03-31'", "t['at'] <= pd.Timestamp(2024, 3, 31)", 2),
+        ("at IN ('2024-03-31')", "t.query(\"at > '2024-03-31'\").n", 1),
         ("at > '2024-03-31 08:00'", "t['at'] > '2024-03-31 08:00'", 2),
     ],
 )

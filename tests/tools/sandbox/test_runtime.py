@@ -10,6 +10,8 @@ from tests.support.processes import wait_until, working_in
 
 PLOT = "import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\n"
 
+pytestmark = pytest.mark.usefixtures("each_sandbox")
+
 
 @pytest.mark.parametrize(
     ("code", "result"),

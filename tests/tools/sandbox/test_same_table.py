@@ -109,3 +109,9 @@ def test_of_two_tables_with_one_name_neither_is_picked_in_silence():
     _, sql = helpers(saved("t.csv", "n\n1\n"), saved("t.xlsx", workbook(Sheet=[["n"], [2]])))
     with pytest.raises(ValueError, match=r"t\.csv and t\.xlsx each have a table t"):
         sql("select n from t")
+
+
+def test_a_time_that_is_written_with_its_zone_is_a_moment_and_a_type_is_no_column():
+    _, sql = helpers(saved("t.csv", "Date,date\n2025-03-01T00:30:00+05:30,1\n2025-03-01T08:30:00+05:30,2\n"))
+    assert sql("select sum(date) from t where Date >= '2025-03-01T00:00:00Z'").squeeze() == 2
+    assert sql("select sum(date) from t where cast(Date as date) = date '2025-03-01'").squeeze() == 3

@@ -150,7 +150,7 @@ def test_the_log_has_events_and_none_of_the_users_data(model):
     Path("t.csv").write_text("name,n\nZebedee,1\n")
     Path("chatbot.log").touch(0o644)
     model.on("plan", plan(task("a", text="Add up for Quentin")))
-    model.on("code", in_turn(fenced("int(load('t.csv').name[0])"), fenced("result = load('t.csv').name[0]")))
+    model.on("code", in_turn(fenced("result = int(load('t.csv').name[0])"), fenced("result = load('t.csv').name[0]")))
     assert ask("-f", "t.csv", "Who is Quentin?").returncode == 0
     logged = Path("chatbot.log").read_text()
     assert "Task a failed (repairable): ValueError" in logged and "task a (python) is succeeded" in logged

@@ -16,8 +16,8 @@ from chatbot.data.file_set import FileSet
 from chatbot.models.state import TaskState
 
 # Narrower than `tabular.FORMULA`, since later scripts may read the file: a phone number or a handle is left alone.
-_RUNS = re.compile(r"[\t\r]*(=.|[-+@].*([A-Za-z]\(|[|!]))", re.DOTALL)
-_MAY_RUN = re.compile(r"""(?m)(^|[,;\t\r])"?[\t\r]*(=|[-+@][^,;\t\n]*[(|!])""")
+_RUNS = re.compile(r"[\t\r]*(=.|[-+@].*([A-Za-z]\(|\|.*!))", re.DOTALL)
+_MAY_RUN = re.compile(r"""(?m)(^|[,;\t\r])"?[\t\r]*(=|[-+@][^,;\t\n]*[(|])""")
 _FORMULA_CELL = re.compile(r"<c\b([^>]*)><f>([^<]+)</f>(?:<v\s*/>|<v>[^<]*</v>)?</c>")
 _LARGEST_UNPACKED = 2**30
 

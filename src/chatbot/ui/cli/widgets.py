@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from chatbot.api.progress import checked, most_urgent, outcome, progress, spending
-from chatbot.common.tabular import MOST_COLUMNS, MOST_ROWS, Tabular
+from chatbot.common.tabular import LONGEST_CELL, MOST_COLUMNS, MOST_ROWS, Tabular
 from chatbot.common.text import count, one_line, printable
 from chatbot.models import Failure, Items, Run, RunSummary, TaskRun, results
 from chatbot.ui.cli.output import text
@@ -123,7 +123,7 @@ def result_table(table: Tabular, most_rows: int = MOST_ROWS) -> RenderableType:
         is_numeric = table.is_numeric(place)
         grid.add_column(text(name), justify="right" if is_numeric else "left", overflow="fold")
     for row in table.texts(most_rows, MOST_COLUMNS):
-        grid.add_row(*(text(one_line(cell, 200)) for cell in row))
+        grid.add_row(*(text(one_line(cell, LONGEST_CELL)) for cell in row))
     more = table.left_out(most_rows)
     return Group(*[text(table.title, "bold")] * bool(table.title), grid, *[text(f"and {more}", "dim")] * bool(more))
 

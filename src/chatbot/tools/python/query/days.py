@@ -26,7 +26,11 @@ def by_whole_days_in_sql(query: str, catalog: Catalog) -> str:
     }
 
     def is_day(part: exp.Expr) -> bool:
-        part = part.this if isinstance(part, exp.Cast) and part.is_type("date") else part
+        part = (
+            part.this
+            if isinstance(part, exp.Cast) and part.is_type("date", "timestamp", "timestampntz") and part.this.is_string
+            else part
+        )
         if isinstance(part, exp.Column):
             return part.name.lower() in dates - timed
         return part.is_string and bool(_DAY.fullmatch(part.name))
@@ -44,17 +48,28 @@ def by_whole_days_in_sql(query: str, catalog: Catalog) -> str:
 
 def by_whole_days_in_pandas(code: str, catalog: Catalog) -> str:
     """The same for a script, so that it can check a query."""
-    timed, times = _columns_with_times(catalog), []
-    for node in ast.walk(parse(code) or ast.Pass()):
+    return _by_whole_days(code, _columns_with_times(catalog))
+
+
+def _by_whole_days(code: str, timed: Collection[str], *, is_query: bool = False) -> str:
+    """In the text that is given to `DataFrame.query`, a bare name is a column."""
+    nodes = list(ast.walk(parse(code) or ast.Pass()))
+    days = {ast.unparse(node.targets[0]) for node in nodes if isinstance(node, ast.Assign) and _is_day(node.value, ())}
+    changes: list[tuple[ast.expr, str]] = []
+    for node in nodes:
         match node:
+            case ast.Call(func=ast.Attribute(attr="query"), args=[ast.Constant(value=str(text)) as query]):
+                changed = _by_whole_days(text, timed, is_query=True)
+                changes += [(query, repr(changed))] if changed != text else []
             case (
                 ast.Compare(left=first, comparators=others)
                 | ast.Call(func=ast.Attribute(value=first, attr="between"), args=others)
             ):
-                own = [part for part in (first, *others) if _is_one_of(part, timed)]
-                if len(own) == 1 and all(_is_day(part) for part in (first, *others) if part is not own[0]):
-                    times += own
-    return replaced(code, [(time, f"{text_of(code, time)}.dt.normalize()") for time in times])
+                parts = [first, *others]
+                own = [one for one in parts if _is_one_of(one, timed) or (is_query and ast.unparse(one) in timed)]
+                if len(own) == 1 and all(_is_day(part, days) for part in parts if part is not own[0]):
+                    changes.append((own[0], f"{text_of(code, own[0])}.dt.normalize()"))
+    return replaced(code, changes)
 
 
 def _columns_with_times(catalog: Catalog) -> set[str]:
@@ -81,10 +96,12 @@ def _is_one_of(node: ast.expr, columns: Collection[str]) -> bool:
     return False
 
 
-def _is_day(node: ast.expr) -> bool:
+def _is_day(node: ast.expr, variables: Collection[str]) -> bool:
     match node:
         case ast.Constant(value=str(text)):
             return bool(_DAY.fullmatch(text))
-        case ast.Call(func=ast.Attribute(attr="Timestamp" | "to_datetime"), args=[inner]):
-            return _is_day(inner)
+        case ast.Name(id=name):
+            return name in variables
+        case ast.Call(func=function, args=arguments) if ast.unparse(function).endswith(("Timestamp", "datetime")):
+            return len(arguments) == 3 or (len(arguments) == 1 and _is_day(arguments[0], variables))
     return False

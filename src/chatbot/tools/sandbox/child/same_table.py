@@ -37,14 +37,16 @@ def marked_twins(groups: list[list[Any]]) -> dict[str, str]:
 
 
 def with_marks(query: str, marked: dict[str, str]) -> str:
-    """The query with those new names. Texts, comments and the names of functions stay as they are."""
+    """The query with those new names. Texts, comments, and the names of functions, types and units stay as they are."""
 
     def mark(token: re.Match[str]) -> str:
         name = token[0][1:-1].replace('""', '"') if token[0].startswith('"') else token[0]
         return sql_quoted(marked[name]) if name in marked else token[0]
 
-    tokens = r"""'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/|"(?:[^"]|"")*"|\w+\(?"""
-    return re.sub(tokens, mark, query, flags=re.DOTALL) if marked else query
+    texts = r"""(?:\w+\s*)?'(?:[^']|'')*'|--[^\n]*|/\*.*?\*/"""
+    keywords = r"::\s*\w+|\bas\s+\w+\s*\)|\bextract\s*\(\s*\w+|\binterval\s+\d+\s+\w+|\w+\("
+    names = r'"(?:[^"]|"")*"|\w+'
+    return re.sub(f"{texts}|{keywords}|{names}", mark, query, flags=re.DOTALL | re.IGNORECASE) if marked else query
 
 
 def with_own_clocks(query: str, frames: dict[str, Any], connection: Any) -> dict[str, Any]:
@@ -61,18 +63,25 @@ def with_own_clocks(query: str, frames: dict[str, Any], connection: Any) -> dict
     if not zoned:
         return frames
     main = zoned[0][2]
-    if known := name_of_zone(main):
+    if known := name_of_zone(frames[zoned[0][0]][zoned[0][1]].dropna(), main):
         connection.execute("SET TimeZone = ?", [known])
     times = {str(column).lower() for _, column, _ in zoned}
     calculations = [node for node in nodes if node.get("class") in ("FUNCTION", "COMPARISON", "BETWEEN")]
-    is_mixed = any(sum(one[-1] in times for one in references_in(nodes_in(node))) > 1 for node in calculations)
-    if is_mixed and any(zone != main for _, _, zone in zoned):
+    if any(zone != main for _, _, zone in zoned) and any(compares_moments(node, times) for node in calculations):
         return frames
     frames = {name: frame.copy(deep=False) for name, frame in frames.items()}
     for name, column, zone in zoned:
         if zone != main or not known:
             frames[name][column] = frames[name][column].dt.tz_localize(None)
     return frames
+
+
+def compares_moments(node: dict[str, Any], times: set[str]) -> bool:
+    """Whether an expression has two of these columns, or one of them and a time that is written with its zone."""
+    parts = nodes_in(node)
+    written = [part for part in parts if re.search(r":\d\d ?(Z|UTC|[+-]\d\d(:?\d\d)?)$", str(part.get("value")))]
+    columns = sum(reference[-1] in times for reference in references_in(parts))
+    return columns > 0 and columns + len(written) > 1
 
 
 def references_in(nodes: list[dict[str, Any]]) -> set[tuple[str, ...]]:
@@ -84,14 +93,20 @@ def zones_of(frame: Any) -> dict[Any, Any]:
     return {column: kind.tz for column, kind in frame.dtypes.items() if getattr(kind, "tz", None)}
 
 
-def name_of_zone(zone: Any) -> str | None:
-    """What DuckDB calls a zone. It has no name for an offset that is not of whole hours."""
+def name_of_zone(times: Any, zone: Any) -> str | None:
+    """A name that DuckDB knows for the zone of these times. It takes an offset only in whole hours."""
+    import zoneinfo
+
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
     offset = zone.utcoffset(None)
-    if offset is None or offset.total_seconds() % 3600:
-        return None
-    return f"Etc/GMT{-int(offset.total_seconds() // 3600):+d}"
+    if offset is not None and not offset.total_seconds() % 3600:
+        return f"Etc/GMT{-int(offset.total_seconds() // 3600):+d}"
+    for name in sorted(zoneinfo.available_timezones()) if len(times) else ():
+        is_likely = times.iloc[0].tz_convert(name).utcoffset() == offset
+        if is_likely and times.dt.tz_convert(name).dt.tz_localize(None).equals(times.dt.tz_localize(None)):
+            return name
+    return None
 
 
 def as_given(result: Any, frames: dict[str, Any]) -> Any:

@@ -5,7 +5,10 @@ import itertools
 import json
 import operator
 import types
+from contextlib import suppress
 from typing import Any
+
+from .same_table import nodes_in
 
 _MOST_STEPS, _MOST_MATCHES = 30, 200
 _LONGEST_CODE = 120
@@ -58,6 +61,10 @@ class Trail:
                 both = {"class": "CONJUNCTION", "type": "CONJUNCTION_AND", "alias": "", "children": [condition, own]}
                 after = parts.rows(source, both if condition else own)
                 self._filtered(parts.text_of(own), parts.rows(source, condition), after)
+            for case in (one["when_expr"] for one in nodes_in(node["select_list"]) if "when_expr" in one):
+                with suppress(Exception):  # It may be a test of a total, and not of a row.
+                    text = parts.text_of(case)
+                    self.matched(text, f"case {text}", "filter", [parts.rows(source)], [parts.rows(source, case)])
 
     def _filtered(self, condition: str, before: int, after: int) -> None:
         self.narrowed(condition, f"filter {_short(condition)}", before, after)
