@@ -25,6 +25,7 @@ def test_a_conversation_runs_again_on_a_new_file_with_no_model(bot, model):
     assert (model.asked, run.usage.calls, "20005" in run.answer.replace(",", "")) == ([], 0, False)
     assert "| South | 1 | 12 | 13 |" in run.answer
     assert sorted(Path(path).name for path in run.tasks[-1].artifacts) == ["figure-1.png", "pivot.csv"]
+    assert run.tasks[0].trail == ["Read july.csv: 5 rows"]
     assert run.answer.endswith("- july.csv was read in place of sales.csv.")
     again = bot.rerun()  # A rerun can itself be run again, on the file that it was given.
     assert (again.tasks[-1].result, [done.reused for done in again.tasks]) == (JULY_PIVOT, [True] * 3)

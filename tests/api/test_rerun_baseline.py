@@ -158,3 +158,8 @@ def test_what_counts_as_a_break(kind, was, now, is_broken):
 
     with pytest.raises(TaskError) if is_broken else nullcontext():
         baseline.check(Baseline(matches=matches(was), has_value=True), Outcome(result=1, matches=matches(now)))
+
+
+def test_the_change_is_named_even_if_the_script_crashes_on_it(bot):
+    first_run(bot, ["o.merge(s).iloc[0].town"], A=9)
+    assert "matches 0 of 9 rows" in bot.rerun(files=[saved("orders.csv", orders(C=9))]).tasks[0].error

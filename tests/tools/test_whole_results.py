@@ -116,3 +116,8 @@ def test_a_wide_table_is_saved_with_no_question_and_beside_another_of_its_shape(
     code = "import pandas as pd\nt = pd.DataFrame([range(15)] * 2)\nt.to_csv('before.csv', index=False)\nresult = t * 2"
     assert rows_in(run_code(code).artifacts[-1])[-1][-1] == "28"
     assert run_code("{'truncated': True, 'n': 3}").result == {"truncated": True, "n": 3}
+
+
+def test_a_table_beside_a_remark_is_still_written_as_rows(run_tasks):
+    run_tasks(script("a", "{'note': 'x', 'totals': [{'k': 'a', 'n': 1}]}"), task("b", "write_file", "t.csv", ["a"]))
+    assert rows_in("t.csv") == [["k", "n"], ["a", "1"], [], ["note", "x"]]

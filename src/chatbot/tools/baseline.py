@@ -24,10 +24,13 @@ def baseline_of(task: TaskState) -> Baseline | None:
 
 
 def check(baseline: Baseline, outcome: Outcome) -> None:
-    """Raises TaskError if the outcome breaks the baseline. Nothing is then made from its result."""
+    """Raises TaskError if the outcome breaks the baseline. Nothing is then made from its result.
+
+    The outcome may be that of a script which crashed, since such a break is then the likely cause.
+    """
     pairs = [(was, outcome.matches[place]) for place, was in baseline.matches.items() if place in outcome.matches]
     changes = [change for was, now in pairs if (change := _change(was, now))]
-    if baseline.has_value and _is_empty(outcome.result):
+    if baseline.has_value and outcome.error is None and _is_empty(outcome.result):
         changes.append("the result is empty, which it was not at first")
     if changes:
         raise TaskError("permanent", "DataChanged", f"The data has changed: {changes[0]}. {ACCEPT}")

@@ -194,6 +194,8 @@ def _other_tables(result: Any) -> list[Tabular]:
 
 
 def _as_csv(result: Any, delimiter: str) -> str:
+    if tables := tables_in(result):  # One below another, with any single values last.
+        return "\n".join(table.as_csv(delimiter) for table in sorted(tables, key=lambda table: not table.names[0]))
     if isinstance(result, list | dict):
         return tabular.as_csv(result, delimiter)
     text = _unfenced(result) if isinstance(result, str) else str(result)

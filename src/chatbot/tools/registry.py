@@ -71,7 +71,7 @@ class ToolRegistry:
     def _run(self, attempt: Attempt) -> Outcome:
         try:
             outcome, task = self._dispatch(attempt), attempt.task
-            if outcome.error is None and outcome.listed is None and outcome.kept is None and not task.item:
+            if outcome.listed is None and outcome.kept is None and not task.item:
                 self._complete(attempt, outcome)
             if outcome.files or outcome.value_file:
                 self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
@@ -89,6 +89,8 @@ class ToolRegistry:
         try:
             if task.baseline:
                 baseline.check(task.baseline, outcome)
+            if outcome.error is not None:
+                return
             if (
                 attempt.is_last
                 and task.spec.calculates

@@ -154,3 +154,14 @@ def test_a_stored_repair_is_not_run_on_values_that_are_written_otherwise(learned
     model.on("code", in_turn(fenced(RAW), fenced("result = 'written anew for ' + str(len(load('t.csv')))")))
     done = bot.ask("Total?", write(sizes=('"1,5k"', "20", "300", "7"))).tasks[0]
     assert (done.error_history[0].strategy, done.result) == ("model", "written anew for 4")
+
+
+def test_a_lesson_from_a_german_file_is_not_used_on_numbers_that_were_read_well(bot, model):
+    conversion = "df['size'].astype(str).str.replace('.', '').astype(float)"
+    model.on("plan", plan(task("a", text="Work it out")))
+    model.on("code", fenced(RAW))
+    (chat := bot.conversation()).ask("Total?", write(sizes=("1.251", "2.507")))
+    chat.edit(FIXED.replace(CONVERSION, conversion))
+    for sizes, applies in ((("1.251", "2.507"), True), (("1.251", "12.5"), False), (("3.125", "2.507"), False)):
+        bot.ask("Another question", write(sizes=sizes))
+        assert (conversion in model.calls("code")[-1].text) == applies

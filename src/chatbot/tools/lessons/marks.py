@@ -38,8 +38,10 @@ def is_borne_out(conversion: Conversion, column: Column) -> bool:
     known = set(conversion.marks) if conversion.values else _implied_by(conversion.code, marks)
     if conversion.gives == "text" and not re.search(r"""['"]\\*[.,]['"]""", conversion.code):
         return True  # Trimming text, or changing its case, means the same under any convention.
-    if conversion.read_as != "text" and not re.search(r"\bstr\b|REPLACE", conversion.code):
-        return _has_placeholder(conversion.code, column)
+    if conversion.read_as != "text":
+        # If its values showed that they are to be parsed in another way, they would have been read in that way.
+        parses_anew = re.search(r"\bstr\b|REPLACE", conversion.code)
+        return not parses_anew and _has_placeholder(conversion.code, column)
     # Values that fit two conventions show nothing, unless others in the column settle which it is.
     is_settled = not marks & _OPEN or bool(marks & _PROOFS)
     return is_settled and marks - _OPEN <= known

@@ -6,6 +6,7 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from chatbot.common.errors import NotApproved, TaskError
@@ -33,6 +34,7 @@ from chatbot.tools.sandbox.script import Execution, Input, Script
 
 _LONGEST_OUTPUT, _LONGEST_RESULT_SHOWN = 20_000, 500
 _LONGEST_TRAIL = 30
+_READ = re.compile(r"Read (.+?\.\w+)(?:$|: | \()")
 _FILE_NAME = re.compile(r"\w\.[a-z]{2,7}\b")
 
 
@@ -229,8 +231,17 @@ class Python:
             outcome.error = error
             return None
 
+    def _with_real_name(self, step: str) -> str:
+        """In a rerun, a script knows a new file by the old one's name. The account gives the new one's."""
+        head = self._context.head
+        if head.rerun_of and (found := _READ.match(step)) and found[1] in head.originals:
+            real = Path(head.originals[found[1]]).name
+            return step if real == Path(found[1]).name else step.replace(found[1], real, 1)
+        return step
+
     def _fill(self, outcome: Outcome, script: Script, execution: Execution) -> None:
         outcome.stdout = execution.exit.stdout
+        outcome.matches = execution.report.matches if execution.report else {}
         if not execution.succeeded or execution.report is None:
             outcome.error = diagnose(execution, script.code, self._context.settings)
             is_missing = execution.crash and execution.crash.type == "FileNotFoundError"
@@ -242,8 +253,7 @@ class Python:
         outcome.files = {name: relative(path) for name, path in execution.files.items()}
         outcome.value_file = relative(execution.value_file) if execution.value_file else None
         outcome.result, outcome.result_type = execution.report.result, execution.report.result_type
-        outcome.trail = [one_line(step, 300) for step in execution.report.trail[:_LONGEST_TRAIL]]
-        outcome.matches = execution.report.matches
+        outcome.trail = [one_line(self._with_real_name(step), 300) for step in execution.report.trail[:_LONGEST_TRAIL]]
         if outcome.result_type is None and (printed := outcome.stdout.strip()):
             outcome.result = _as_value(printed) if script.lenient else printed
         elif outcome.result_type is None and script.lenient and not outcome.files:
