@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import openai
 
-from chatbot.common import schemas
+from chatbot.common import schemas, tls
 from chatbot.common.addresses import is_loopback
 from chatbot.common.errors import ModelError, ReplyCut
 from chatbot.common.providers import AZURE, OPENAI
@@ -218,6 +218,7 @@ def _sdk_for(address: ModelAddress, timeout: float) -> openai.OpenAI:
         default_headers=headers,
         http_client=openai.DefaultHttpxClient(
             trust_env=not is_local,
+            verify=tls.context(),
             follow_redirects=not (is_other or is_azure),  # These keys would follow a redirect to any host.
             event_hooks={"request": [keep_own_headers] if is_other else []},
         ),

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from chatbot.common import tls
 from chatbot.common.addresses import is_loopback
 from chatbot.common.providers import LM_STUDIO, OLLAMA
 from chatbot.llm.address import ModelAddress
@@ -125,6 +126,7 @@ class ServerQueries:
                     "GET" if body is None else "POST",
                     f"{url}?{query}" if query else url,
                     json=body,
+                    verify=tls.context(),
                     headers={"Authorization": f"Bearer {key}"} if key else {},
                     timeout=seconds,
                     trust_env=not is_loopback(urlsplit(url).hostname or ""),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from chatbot.common import addresses
+from chatbot.common import addresses, tls
 from chatbot.common.errors import TaskError
 from chatbot.common.text import one_line, size
 from chatbot.llm.faults import retry_after
@@ -80,7 +80,7 @@ def _follow(
             proxy, extensions = _route(httpx2.URL(url), policy)
             vet(url)
             client = httpx2.Client(
-                proxy=proxy, verify=httpx2.create_ssl_context(), trust_env=False, timeout=seconds, cookies=cookies.jar
+                proxy=proxy, verify=tls.context(), trust_env=False, timeout=seconds, cookies=cookies.jar
             )
             headers = {"User-Agent": USER_AGENT}
             with client, client.stream("GET", url, headers=headers, extensions=extensions) as response:
