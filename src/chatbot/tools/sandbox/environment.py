@@ -182,7 +182,16 @@ class PackageEnvironment:
 
     def _compile(self, new: Generation) -> None:
         """Stores the bytecode. A script cannot write there, so each would otherwise compile pandas again."""
-        command = [str(new.python), "-I", "-m", "compileall", "-qq", "-j0", "-x", r"site-packages/.*/tests/"]
+        command = [
+            str(new.python),
+            "-I",
+            "-m",
+            "compileall",
+            "-qq",
+            "-j0",
+            "-x",
+            r"site-packages/.*/(tests|f2py|distutils)/",
+        ]
         with system.child_process([*command, str(new.site_packages)]) as process, self._cancel.calling(process.kill):
             process.wait()
         self._cancel.check()

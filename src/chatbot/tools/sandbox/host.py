@@ -119,9 +119,8 @@ class ScriptHost:
         if process and not process.serves(script, generation):
             process.close()
             process = None
-        process = (
-            process or self._take_waiting(script, generation) or ScriptProcess(script, generation, confinement, keep_in)
-        )
+        process = process or self._take_waiting(script, generation)
+        process = process or ScriptProcess(script, generation, confinement, keep_in, _to_import_ahead(script))
         with ExitStack() as stack:
             stack.callback(process.close)
             if (execution := process.run(script, keep_in)).succeeded and script.cell_line:
@@ -146,8 +145,7 @@ class ScriptHost:
                 stack.callback(process.close)
             if process is None or not process.take(script, generation, confinement):
                 stack.close()
-                ahead = [module for module in imported_modules(script.code) if module in _IMPORTED_ONCE]
-                process = ScriptProcess(script, generation, confinement, keep_in, ahead, forks=True)
+                process = ScriptProcess(script, generation, confinement, keep_in, _to_import_ahead(script), forks=True)
                 stack.callback(process.close)
             if (execution := process.run(script, keep_in)).report and not execution.exit.exceeded:
                 self._idle.append(process)
@@ -159,6 +157,10 @@ class ScriptHost:
             return False
         self._environment.rebuild(generation)
         return True
+
+
+def _to_import_ahead(script: Script) -> list[str]:
+    return [module for module in imported_modules(script.code) if module in _IMPORTED_ONCE]
 
 
 def _lacking(execution: Execution, generation: Generation) -> str | None:

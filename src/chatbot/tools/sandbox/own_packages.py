@@ -2,6 +2,7 @@
 
 import re
 from importlib import metadata
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from chatbot.common import system
@@ -34,3 +35,11 @@ def copy_missing(distributions: dict[str, metadata.Distribution], site_packages:
             if file.parts[0] != ".." and source.is_file():
                 (site_packages / file).parent.mkdir(parents=True, exist_ok=True)
                 system.link_or_copy(source, site_packages / file)
+                _link_bytecode(source, site_packages / file)
+
+
+def _link_bytecode(source: Path, target: Path) -> None:
+    """A module that ask has imported need not be compiled again."""
+    if source.suffix == ".py" and (compiled := Path(cache_from_source(source))).is_file():
+        (copy := Path(cache_from_source(target))).parent.mkdir(exist_ok=True)
+        system.link_or_copy(compiled, copy)

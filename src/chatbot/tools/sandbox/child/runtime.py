@@ -31,12 +31,14 @@ def main() -> None:
 
 def _serve(scratch: Path, gate: int, forks: bool, ahead: list[str]) -> None:
     """Serves jobs. A byte on the `gate` descriptor announces a job, and a byte sent back says that a cell has ended."""
+    gc.disable()  # Imports make many objects, and next to no garbage.
     dependence.install()
     csv_quoting.mend()
     for name in ahead:
         with suppress(Exception):  # The script will meet the same fault, and report it.
             importlib.import_module(name)
     gc.freeze()  # Or most of the time to exit goes on collecting these.
+    gc.enable()
     os.set_inheritable(gate, False)
     if forks:
         from . import forking
