@@ -1,8 +1,10 @@
 """Every test gets its own home and working folder, a scripted model, and no web."""
 
+import gc
 import os
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ from chatbot import Chatbot
 from chatbot.common import config
 from chatbot.data.readers import files
 from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
+from tests.support import processes
+from tests.support.forking import Forker
 from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
 from tests.support.processes import SHARED_CACHE, STARTED
@@ -38,6 +42,17 @@ def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and (line := closing_line(reporter.stats.get("skipped", []))):
         reporter.write_line(line, yellow=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_starts():
+    gc.freeze()  # Or each full collection goes through all that the tests have imported.
+    if sys.platform != "linux":
+        yield
+        return
+    with closing(Forker()) as forker:
+        processes.popen = forker.start
+        yield
 
 
 def usual_sandbox():

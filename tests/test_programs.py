@@ -19,6 +19,6 @@ def test_a_missing_program_is_named_in_the_last_line_and_fails_ci(monkeypatch, c
     monkeypatch.setenv("CI", ci)
     monkeypatch.setenv("PYTHONPATH", f"{ROOT}:{ROOT / 'src'}")
     Path("test_it.py").write_text(TESTS)
-    command = [sys.executable, "-m", "pytest", "-p", "tests.conftest", "-n", "1", "test_it.py"]
+    command = [sys.executable, "-m", "pytest", "-p", "tests.conftest", "-n", "1", "--basetemp", "tmp", "test_it.py"]
     last = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()[-1]
     assert "2 failed, 1 passed" in last if ci else last.endswith("sudo apt install no-such-browser no-such-server")

@@ -22,12 +22,14 @@ ASK = [sys.executable, str(Path(__file__).with_name("launch.py"))]
 PATIENCE = 120
 STARTED = []
 """Killed after each test, so that one which fails leaves nothing in the way of the next."""
+popen = subprocess.Popen
+"""What starts `ask`. Tests put `Forker.start` here; benchmarks start it as users do."""
 
 
-def ask(*arguments, **options):
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run([*ASK, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+def ask(*arguments, input=None, **options):
+    process = start(*arguments, **({} if input is None else {"stdin": subprocess.PIPE}) | options)
+    printed, complaints = process.communicate(input, timeout=600)
+    return subprocess.CompletedProcess(process.args, process.returncode, printed, complaints)
 
 
 def ask_json(*arguments, **options):
@@ -38,7 +40,7 @@ def ask_json(*arguments, **options):
 
 def start(*arguments, **options):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    STARTED.append(subprocess.Popen([*ASK, *map(str, arguments)], text=True, **pipes | options))
+    STARTED.append(popen([*ASK, *map(str, arguments)], text=True, **pipes | options))
     return STARTED[-1]
 
 

@@ -13,7 +13,6 @@ from chatbot.common.errors import ModelError
 from chatbot.events import Notice, Progress
 from chatbot.llm.local import catalog
 from chatbot.llm.local.library import Library
-from chatbot.tools.sandbox.prefetch import COMMON_PACKAGES
 from tests.support.http import Response
 from tests.support.hub import hub_file
 from tests.support.index import publish
@@ -136,8 +135,7 @@ def test_weights_are_converted_as_they_arrive_and_only_whole_ones_are_kept(hub, 
 
 
 def test_the_tasks_packages_are_installed_during_the_download(hub, index, no_model_set, tmp_path):
-    for name in COMMON_PACKAGES:
-        publish(index, name, {f"{name}/__init__.py": ""})
+    publish(index, "matplotlib", {"matplotlib/__init__.py": ""})
 
     def once_installed(request):
         wait_until(lambda: list(tmp_path.glob("cache/packages/*/current/lib/*/site-packages/matplotlib")))

@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from chatbot import Chatbot
+from chatbot.data.readers.base import Column
+from chatbot.models.state import Conversion
 from chatbot.tools.lessons.conversions import conversions_in
+from chatbot.tools.lessons.marks import is_borne_out, marks_of, values_of
 from tests.support.model_server import fenced, in_turn, plan, task
 
 RAW = "df = load('t.csv')\nresult = df['size'].astype(float).sum()"
@@ -140,14 +143,18 @@ def test_a_small_models_own_repair_teaches_nothing_about_the_table(model):
         (["25/01/2025 x"], ["01/02/2025 x", "13/02/2025 x"], True),
     ],
 )
-def test_a_lesson_holds_only_where_the_values_bear_it_out(bot, model, first, later, applies):
-    conversion = "df['size'].str.replace('.', '').str.replace(',', '.').str.extract('([0-9.]+)')[0].astype(float)"
-    model.on("plan", plan(task("a", text="Work it out")))
-    model.on("code", in_turn(fenced(RAW), fenced(FIXED.replace(CONVERSION, conversion))))
-    assert bot.ask("Total?", write(sizes=[f'"{size}"' for size in first])).status == "succeeded"
-    model.on("code", fenced("result = len(load('next.csv'))"))
-    bot.ask("Another question", write("next.csv", sizes=[f'"{size}"' for size in later]))
-    assert (conversion in model.calls("code")[-1].text) == applies
+def test_a_lesson_holds_only_where_the_values_bear_it_out(first, later, applies):
+    first, later = (Column("size", "text", dict.fromkeys(values, 1)) for values in (first, later))
+    code = "df['size'].str.replace('.', '').str.replace(',', '.').str.extract('([0-9.]+)')[0].astype(float)"
+    known = {"marks": marks_of(first), "values": values_of(first)}
+    lesson = Conversion(table="", file="", column="size", read_as="text", code=code, gives="number", **known)
+    assert is_borne_out(lesson, later) == applies
+
+
+def test_a_lesson_that_was_stored_without_marks_goes_by_its_code():
+    code = "df['size'].str.strip('k').str.replace(',', '.').astype(float)"
+    lesson = Conversion(table="", file="", column="size", read_as="text", code=code, gives="number")
+    assert [is_borne_out(lesson, Column("size", "text", {value: 1})) for value in ("1,5k", "1.5k")] == [True, False]
 
 
 def test_a_stored_repair_is_not_run_on_values_that_are_written_otherwise(learned, bot, model):

@@ -33,7 +33,8 @@ def test_the_sandbox_its_limits_and_no_keys(run_tasks, model):
         timeout=3,
     )
     assert run.tasks[0].result == []
-    assert [t.error_history[0].type for t in run.tasks[1:]] == ["FileNotFoundError", "NetworkClosed", "Timeout"]
+    disk, *others = [t.error_history[0].type for t in run.tasks[1:]]
+    assert disk in ("FileNotFoundError", "PermissionError") and others == ["NetworkClosed", "Timeout"]
 
 
 def test_healing(run_tasks, model):

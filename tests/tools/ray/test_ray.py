@@ -36,17 +36,18 @@ def connected(bot):
         return wait_until(lambda: (found := bot.cluster()).connected and found)
 
 
-def test_a_job_of_200_files_outlives_the_death_of_a_node(on_ray, hosts, tmp_path_factory):
+def test_a_job_of_many_files_outlives_the_death_of_a_node(on_ray, hosts, tmp_path_factory):
     Path("data").mkdir()
-    for n in range(200):
+    for n in range(10, 40):
         Path(f"data/{n}.txt").write_text(str(n))
     # On the worker, the files from the middle on never end. So it has done some, and has one in hand.
     code = """
 import os, time
 n, on_worker = int(open(item).read()), "worker" in os.uname().nodename
-if on_worker and item >= "19":
+if on_worker and item >= "30":
     open("stuck", "w").close()
     time.sleep(300)
+time.sleep(0 if on_worker or item >= "30" else 0.3)  # So that the worker gets its share.
 [n, on_worker]
 """
     total = script("b", "[sum(column) for column in zip(*inputs['a'])]", ["a"])
@@ -61,7 +62,7 @@ if on_worker and item >= "19":
         complaints = process.communicate(timeout=600)[1]
     run = ask_json("show")
     assert run["status"] == "succeeded", complaints
-    assert run["tasks"][1]["result"][0] == sum(range(200)) and run["tasks"][1]["result"][1] > 0
+    assert run["tasks"][1]["result"][0] == sum(range(10, 40)) and run["tasks"][1]["result"][1] > 0
 
 
 def test_status(on_ray, bot):

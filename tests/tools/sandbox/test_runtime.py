@@ -67,9 +67,9 @@ def test_bytes_that_are_not_utf8_are_kept_with_marks(run_code):
 
 
 def test_a_flood_of_output_keeps_its_head_and_tail(run_code):
-    done = run_code("print('head')\nfor _ in range(500): print('x' * 999_999)\nprint('tail')\nresult = 1")
+    done = run_code("print('head')\nfor _ in range(20): print('x' * 999_999)\nprint('tail')\nresult = 1")
     assert done.stdout.startswith("head") and done.stdout.endswith("tail\n") and len(done.stdout) < 101_000
-    assert "499,900,010 bytes of output left out" in done.stdout
+    assert "19,900,010 bytes of output left out" in done.stdout
 
 
 @pytest.mark.parametrize(

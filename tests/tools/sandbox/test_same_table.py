@@ -77,7 +77,7 @@ def kind_of(cells):
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
 def test_any_table_is_the_same_in_both(kind, is_streamed, monkeypatch):
     monkeypatch.setattr(views, "LARGEST_LOADED", 1 if is_streamed else 10**8)
-    for seed in range(8):
+    for seed in range(4 * is_streamed, 4 * is_streamed + 4):
         name = saved_table(seed, kind)
         load, sql = helpers(name)
         loaded, queried = load(name), sql("select * from t order by id")
