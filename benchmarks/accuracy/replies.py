@@ -20,7 +20,8 @@ class ReplyCache:
         LocalModel.complete = lambda model, *arguments: self._complete(complete, model, *arguments)
 
     def _complete(self, complete, model, request, on_text=None):
-        asked = json.dumps([model.name, dataclasses.asdict(request) | {"key": ""}], sort_keys=True)
+        seen = {name: value for name, value in dataclasses.asdict(request).items() if name != "role"} | {"key": ""}
+        asked = json.dumps([model.name, seen], sort_keys=True)
         path = self._folder / f"{hashlib.sha256(asked.encode()).hexdigest()}.json"
         if path.exists():
             stored = json.loads(path.read_text())

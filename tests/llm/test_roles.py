@@ -49,3 +49,12 @@ def test_the_main_model_takes_over_a_disputed_task_and_what_was_made_from_it_is_
 def test_an_unknown_role_is_refused():
     with pytest.raises(UsageError, match="cheap-roles"):
         Chatbot(cheap_roles="items,everything")
+
+
+def test_each_request_says_what_it_is_for(model):
+    model.on("plan", plan(task("a", text="Count"), task("b", "think", "Comment", ["a"])))
+    model.on("code", fenced("result = 7")), model.on("think", "Seven.")
+    with Chatbot(effort="normal") as bot:
+        assert bot.ask("How many?").status == "succeeded"
+    roles = [{name.lower(): value for name, value in asked.headers.items()}["x-ask-role"] for asked in model.asked]
+    assert roles == ["plan", "code", "think", "check", "answer"]

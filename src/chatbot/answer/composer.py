@@ -222,7 +222,9 @@ class Composer:
             shown = pictures.for_model(files, names, self.llm)
             last = Message(role="user", content="\n".join(filter(None, [shown.text, messages[-1]["content"]])))
             work.notes = shown.notes
-            request = Request(key, [*messages[:-1], last], schema, temperature=temperature, pictures=shown.urls)
+            request = Request(
+                key, [*messages[:-1], last], schema, temperature=temperature, pictures=shown.urls, role="answer"
+            )
             return self.llm.complete(request, on_text)
 
         return self.retrying(ask).text.strip()

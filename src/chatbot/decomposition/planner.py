@@ -164,7 +164,7 @@ class Planner:
         if options.goes_through_files:
             messages[-1:-1] = prompts.load("plan_each").turns
         key, schema = f"plan:{request.round}:{number}", Schema("plan", options.shape)
-        return prompt.request(key, messages, schema=schema, temperature=0.3 * number)
+        return prompt.request(key, messages, schema=schema, temperature=0.3 * number, role="plan")
 
     def _describe_tools(self, question: str) -> str:
         """Describes the custom tools. If they do not all fit, those relevant to the question are kept."""

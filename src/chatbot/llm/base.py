@@ -31,6 +31,7 @@ class Request:
     begin, `stop` is where it should end, and `grammar` (GBNF) constrains all of it. Only the local model follows these
     three, and its reply includes the opening. The first `fixed_messages` are the same in every run, and hold no user
     data. `pictures` are data URLs, sent with the last message. Unless it `may_shrink`, a prompt that is too long fails.
+    `role` is what the reply is for. It is sent as the header X-Ask-Role, for proxies and logs.
     """
 
     key: str
@@ -43,6 +44,7 @@ class Request:
     fixed_messages: int = 0
     pictures: Sequence[str] = ()
     may_shrink: bool = True
+    role: Literal["plan", "code", "check", "think", "answer", "other"] = "other"
 
     @property
     def estimated_tokens(self) -> int:

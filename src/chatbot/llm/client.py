@@ -34,7 +34,8 @@ _MOST_SHRINKS = 5
 _LONGEST_REPLY = 200_000  # Characters. Some servers ignore every token limit, and some models loop for ever.
 _REPLY_TOKENS = 1024
 _PAUSE_AFTER_RATE_LIMIT = 1.0
-_SDK_HEADERS = ("host", "accept", "content-", "user-agent", "x-stainless-")
+_ROLE_HEADER = "X-Ask-Role"
+_SDK_HEADERS = ("host", "accept", "content-", "user-agent", "x-stainless-", _ROLE_HEADER.lower())
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,11 @@ class OpenAIClient:
         log.debug("The prompt ends:\n%s", clip(messages[-1]["content"], _LONGEST_REPLY))
         try:
             with self._sdk.chat.completions.with_streaming_response.create(
-                model=self._address.model, messages=sent, stream=True, **options
+                model=self._address.model,
+                messages=sent,
+                stream=True,
+                extra_headers={_ROLE_HEADER: request.role},
+                **options,
             ) as received:
                 draft = self._read(received.iter_bytes(), on_text)
         except openai.APIStatusError as error:

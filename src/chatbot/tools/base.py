@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import Settings
@@ -92,6 +92,10 @@ class RunContext:
 
     def agrees(self, question: str) -> bool:
         return self.user is not None and self.user.confirm(question)
+
+
+def code_role(attempt: Attempt) -> Literal["code", "check"]:
+    return "check" if attempt.task.checks else "code"
 
 
 def request_key(attempt: Attempt) -> str:

@@ -15,7 +15,7 @@ from chatbot.llm import previews, prompts
 from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import is_all_none
-from chatbot.tools.base import RunContext, request_key
+from chatbot.tools.base import RunContext, code_role, request_key
 from chatbot.tools.python import cells
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.writer import write_for_server
@@ -131,7 +131,11 @@ class Sql:
         )
         options: dict[str, Any] = {"opening": "```sql\n", "stop": "\n```"} if model.needs_examples else {}
         request = prompt.request(
-            request_key(attempt), messages, temperature=min(0.3 * task.retries_used, 0.8), **options
+            request_key(attempt),
+            messages,
+            temperature=min(0.3 * task.retries_used, 0.8),
+            **options,
+            role=code_role(attempt),
         )
         reply = context.llm.complete(request).text
         return (found[1] if (found := _QUERY.search(reply)) else reply).strip()

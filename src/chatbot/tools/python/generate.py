@@ -14,7 +14,7 @@ from chatbot.llm import pictures, prompts
 from chatbot.llm.base import Reply, Request
 from chatbot.llm.model_profile import ModelProfile
 from chatbot.models.attempt import Attempt
-from chatbot.tools.base import RunContext, request_key
+from chatbot.tools.base import RunContext, code_role, request_key
 from chatbot.tools.python import cells
 from chatbot.tools.python.context import DataContext, describe_data
 from chatbot.tools.python.query.writer import catalog_for, write_for_tables
@@ -96,7 +96,9 @@ class CodeGenerator:
             repair.request if repair else "",
             "" if may_look or not task.has_models_script else prompt.part("last_step" if task.steps else "whole"),
         )
-        return prompts.load("analyst").request(request_key(attempt), messages, temperature=_temperature(attempt))
+        return prompts.load("analyst").request(
+            request_key(attempt), messages, temperature=_temperature(attempt), role=code_role(attempt)
+        )
 
     def _as_a_check(self, attempt: Attempt) -> list[str]:
         """A check's instructions: the first script's assumptions and result form, but not its code or values."""
@@ -124,7 +126,7 @@ class CodeGenerator:
         is_bare = not (opening or repair or data.facts) and len(task.input) <= _LONGEST_HEADING
         heading = f"# {one_line(task.input)}\n" if is_bare else ""
         options = {"opening": f"```python\n{heading}{opening}", "stop": "\n```", "temperature": _temperature(attempt)}
-        return prompt.request(request_key(attempt), messages, **options), heading
+        return prompt.request(request_key(attempt), messages, role=code_role(attempt), **options), heading
 
 
 def _temperature(attempt: Attempt) -> float:
@@ -152,7 +154,8 @@ def draft(
         data = describe_data(goal, [], file_set, model.room // 2, None, model.needs_examples)
         prompt, whole = prompts.load("code" if model.needs_examples else "analyst"), prompts.load("code").part("whole")
         messages, opening = prompt.messages(*data.facts, goal, "" if model.needs_examples else whole), data.opening
-    return extract_code(complete(Request("draft", messages, opening="```python\n" + opening, stop="\n```")).text)
+    request = Request("draft", messages, opening="```python\n" + opening, stop="\n```", role="code")
+    return extract_code(complete(request).text)
 
 
 def _files_for_job(goal: str, file_set: FileSet, room: int) -> list[str]:

@@ -142,7 +142,9 @@ class _Reader:
             )
         )
         urls = () if is_part else self.shown.urls
-        request = Request(request_key(self.attempt) + step, messages, pictures=urls, may_shrink=not is_whole)
+        request = Request(
+            request_key(self.attempt) + step, messages, pictures=urls, may_shrink=not is_whole, role="think"
+        )
         return llm.complete(request).text.strip()
 
 

@@ -9,7 +9,7 @@ from chatbot.llm import prompts
 from chatbot.llm.base import Request
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import is_from_earlier_turn
-from chatbot.tools.base import RunContext, request_key
+from chatbot.tools.base import RunContext, code_role, request_key
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.days import by_whole_days_in_pandas
@@ -93,7 +93,8 @@ def _request(
     ]
     is_first_try = not task.retries_used and task.id == (f"{task.checks}.check" if task.checks else task.id)
     temperature = 0 if is_first_try else _SAMPLING
-    return asked, prompt.request(request_key(attempt), prompt.messages(*asked), temperature=temperature)
+    messages = prompt.messages(*asked)
+    return asked, prompt.request(request_key(attempt), messages, temperature=temperature, role=code_role(attempt))
 
 
 def _turns_to_script(repair: Repair | None) -> bool:
