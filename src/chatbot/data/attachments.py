@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, size, well_formed
-from chatbot.data.own_files import is_own
+from chatbot.data.own_files import OUTPUTS, has_other_outputs, is_own
 from chatbot.data.readers.plain import check_readable, is_private
 
 LARGEST_TOTAL = 10_000_000_000
@@ -62,6 +62,8 @@ def _expand(
     tame = len(list(itertools.takewhile(lambda part: not _WILD.search(part), given.parts)))
     if given.is_dir():
         root, members = given, _walk(given)
+        if has_other_outputs(root):
+            tell(f"Left out {OUTPUTS}/, where ask saves its files. To attach it too, add: -f {OUTPUTS}")
     elif tame < len(given.parts) and not os.path.lexists(given):
         root, pattern = Path(*given.parts[:tame]), Path(*given.parts[tame:])
         # Path.glob would give no files for a pattern that ends in **.

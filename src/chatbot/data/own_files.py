@@ -10,6 +10,13 @@ _LOGS = re.compile(rf"{re.escape(LOG)}(\.\d)?")
 _OF_A_RUN = re.compile(rf"(^|/){OUTPUTS}/[0-9a-f]{{8}}/")
 
 
+def has_other_outputs(root: Path) -> bool:
+    """Whether the `outputs` of a folder that is attached holds something that no run put there."""
+    outputs = root / OUTPUTS
+    is_left_out = outputs.is_dir() and root.resolve() == Path.cwd()
+    return is_left_out and any(not _OF_A_RUN.search(f"{OUTPUTS}/{path.name}/") for path in outputs.iterdir())
+
+
 def is_own(path: Path, root: Path, folders: Collection[Path]) -> bool:
     """Whether a file under `root` is ask's. `folders` are ask's own; one that holds the root was asked for."""
     path, root = path.resolve(), root.resolve()

@@ -44,7 +44,9 @@ class ToolSpec:
     """Whether a small model is told of it only when it applies, which keeps its usual instructions short."""
     lane: Lane = "io"
     """The limit that its `for_each` items count against."""
-    summarize: Callable[[Any], str] = lambda result: one_line(as_text(result))
+    summarize: Callable[[Any], str] = lambda result: (
+        _rows(result) if is_truncated(result) else one_line(as_text(result))
+    )
     """Its result in one line, for progress displays."""
     to_text: Callable[[Any], str] = as_text
     """Its whole result, for a person or a model to read."""
@@ -52,7 +54,7 @@ class ToolSpec:
 
 def _rows(table: Any) -> str:
     if is_truncated(table):
-        return count(table["length"], "row")
+        return count(table["length"], "row") if table["length"] else "a large result"
     return count(len(table), "row") if isinstance(table, list) and len(table) != 1 else one_line(as_text(table))
 
 

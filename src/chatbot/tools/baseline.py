@@ -18,9 +18,10 @@ _MOST_LOST_BY_A_JOIN = 0.1
 
 def baseline_of(task: TaskState) -> Baseline | None:
     """What a rerun of this task is held to. A rerun passes its own on, so that the data cannot drift by small steps."""
-    if task.baseline or task.status != "succeeded" or task.checks or not task.spec.calculates:
+    if task.status != "succeeded" or task.checks or not task.spec.calculates:
         return task.baseline
-    return Baseline(matches=task.matches, has_value=not _is_empty(task.result))
+    first = task.baseline or Baseline(matches={}, has_value=not _is_empty(task.result))
+    return Baseline(matches=task.matches | first.matches, has_value=first.has_value)
 
 
 def check(baseline: Baseline, outcome: Outcome) -> None:

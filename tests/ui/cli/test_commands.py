@@ -163,6 +163,8 @@ def test_a_folder_is_attached_without_what_ask_left_in_it(model):
     model.on("plan", plan(script("a", "import os\nresult = sorted(os.listdir())\nopen('made.csv', 'w').write('n')")))
     assert [ask_json("-f", given, "List")["tasks"][0]["result"] for given in (".", ".", "**")] == [["t.csv"]] * 3
     assert len(ask_json("-f", "outputs", "List")["tasks"][0]["result"]) == 3
+    Path("outputs/mine.csv").write_text("n\n2\n")
+    assert "Left out outputs/" in ask("-f", ".", "List").stderr
 
 
 def test_a_conversation_is_continued_only_in_its_own_folder(model, tmp_path):
