@@ -16,7 +16,7 @@ from tests.support.networks import Host, RayNode
 HEAD, WORKER = "10.77.0.1", "10.77.0.2"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def hosts():
     if reason := networks.why_not():
         (pytest.fail if os.environ.get("CI") and os.geteuid() == 0 else pytest.skip)(reason)
@@ -25,7 +25,7 @@ def hosts():
         yield head, worker
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def offline_index():
     """The settings with which uv installs from a folder of one wheel."""
     folder = Path(tempfile.mkdtemp(prefix="wheels-", dir="/tmp"))
@@ -35,7 +35,7 @@ def offline_index():
     shutil.rmtree(folder)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def head(hosts, offline_index, tmp_path_factory):
     """A cluster of one node, which cannot see the tests' folders."""
     hidden = [tmp_path_factory.getbasetemp()]
