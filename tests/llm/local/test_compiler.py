@@ -1,5 +1,6 @@
 """When llama.cpp is compiled. A shell script stands in for the compilation, which takes minutes."""
 
+import os
 import threading
 
 import psutil
@@ -48,12 +49,14 @@ def test_a_failure_is_reported_and_not_repeated(started, tmp_path, monkeypatch):
 
 
 def test_compiling_pauses_while_a_model_runs(started, tmp_path, monkeypatch):
-    script = f"until [ -e '{tmp_path}/go' ]; do sleep 0.05; done; {MAKE}"
-    compiling = threading.Thread(target=compile_with, args=(script, tmp_path, monkeypatch))
+    # The shell starts no command as it waits: stopped in the middle of starting one, it would not show as stopped.
+    os.mkfifo(tmp_path / "go")
+    script = f"read line <'{tmp_path}/go'; {MAKE}"
+    compiling = threading.Thread(target=compile_with, args=(script, tmp_path, monkeypatch), daemon=True)
     with system.locked(tmp_path / "local" / "model" / "alive"):
         compiling.start()
         wait_until(lambda: any(child.status() == psutil.STATUS_STOPPED for child in psutil.Process().children()))
-        (tmp_path / "go").touch()
         assert "being compiled" in compiler.status(tmp_path)
+    (tmp_path / "go").write_text("\n")
     compiling.join()
     assert builds.compiled_program(tmp_path).exists()
