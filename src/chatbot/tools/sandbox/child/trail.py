@@ -8,7 +8,7 @@ import types
 from contextlib import suppress
 from typing import Any
 
-from .same_table import nodes_in
+from .same_table import nodes_in, tree_of
 
 _MOST_STEPS, _MOST_MATCHES = 30, 200
 _LONGEST_CODE = 120
@@ -87,8 +87,8 @@ class _QueryParts:
 
     def __init__(self, query: str, connection: Any) -> None:
         self._connection = connection
-        self.top = self._parse(query)["statements"][0]["node"]
-        self._counting = self._parse("SELECT count(*)")
+        self.top = tree_of(query, connection)[0]["node"]
+        (self._counting,) = tree_of("SELECT count(*)", connection)
 
     def rows(self, source: Any, condition: Any = None) -> int:
         return int(self._value(self.as_sql(from_table=source, where_clause=condition, cte_map=self.top["cte_map"])))
@@ -98,12 +98,8 @@ class _QueryParts:
 
     def as_sql(self, **parts: Any) -> str:
         """A query that counts rows, with these parts."""
-        (statement,) = self._counting["statements"]
-        tree = self._counting | {"statements": [statement | {"node": statement["node"] | parts}]}
+        tree = {"error": False, "statements": [self._counting | {"node": self._counting["node"] | parts}]}
         return str(self._value("SELECT json_deserialize_sql(?::JSON)", json.dumps(tree)))
-
-    def _parse(self, query: str) -> Any:
-        return json.loads(self._value("SELECT json_serialize_sql(?)", query))
 
     def _value(self, query: str, *parameters: str) -> Any:
         return self._connection.execute(query, parameters).fetchall()[0][0]
