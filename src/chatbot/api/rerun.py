@@ -170,10 +170,11 @@ class RerunFiles:
                 continue
             self._hold(name, {**self._inherited.get(before, {}), **drift.conventions_of(was)})
             label = name if self._is_in_set(name) else path.name
-            self._check_conventions(name, label, new.read(name))
+            now = new.read(name)
+            self._check_conventions(name, label, now)
             if not self._is_in_set(name):  # One day's file among many may rightly be empty.
-                self._stop_for(drift.emptied(label, was, new.read(name), self._code))
-            self.notes += drift.changes(label, was, new.read(name), self._code)
+                self._stop_for(drift.emptied(label, was, now, self._code))
+            self.notes += drift.changes(label, was, now, self._code)
 
     def _hold(self, name: str, conventions: Mapping[str, str]) -> None:
         self.conventions[name] = {column: one for column, one in conventions.items() if one not in self.overruled}
