@@ -12,7 +12,7 @@ import pytest
 from chatbot import Chatbot
 from chatbot.common import config
 from chatbot.data.readers import files
-from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
+from chatbot.runtime.sandbox.detect import NoWorkingSandbox, find_sandbox
 from tests.support import processes
 from tests.support.forking import Forker
 from tests.support.http import Server
@@ -25,7 +25,7 @@ from tests.support.redis_server import RedisServer
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SLOW = (
-    *("ui/", "notebook/", "tools/ray/", "llm/local/test_real_server", "tools/sandbox/"),
+    *("ui/", "notebook/", "runtime/ray/", "llm/local/test_real_server", "runtime/sandbox/"),
     *("api/test_crashes", "api/test_setup", "test_install"),
     *("api/test_rerun", "api/test_reuse", "tools/test_reports", "data/test_large_files"),
     *("llm/test_pictures", "tools/label/", "data/readers/test_databases", "data/readers/test_pdf"),

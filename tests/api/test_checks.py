@@ -3,7 +3,7 @@
 import pytest
 
 from chatbot import Chatbot
-from chatbot.models.agreement import agree
+from chatbot.verify.agreement import agree
 from tests.support.model_server import error, fenced, plan, script, task
 from tests.support.processes import ask
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from chatbot.tools.sandbox.folder import WorkingFolder
+from chatbot.runtime.sandbox.folder import WorkingFolder
 from tests.support.files import saved
 from tests.support.model_server import script
 from tests.support.processes import find, start, wait_until

@@ -9,9 +9,9 @@ import pytest
 from chatbot import Chatbot, UsageError
 from chatbot.data import workspace
 from chatbot.data.readers import views
+from chatbot.runtime.sandbox import folder
+from chatbot.runtime.sandbox.child.queries import run_query
 from chatbot.tools.python.loading import loadable
-from chatbot.tools.sandbox import folder
-from chatbot.tools.sandbox.child.queries import run_query
 from tests.data.readers import test_tables
 from tests.support.files import files_of, rows_of, saved
 from tests.support.model_server import fenced, plan, script, task

@@ -12,8 +12,8 @@ import pytest
 
 from chatbot import Chatbot, UsageError, events
 from chatbot.api.chatbot import connect
+from chatbot.runtime.sandbox import local
 from chatbot.tools.for_each import listing
-from chatbot.tools.sandbox import local
 from tests.support.http import Response, html
 from tests.support.model_server import error, fenced, in_turn, plan, script, task
 from tests.support.people import Person

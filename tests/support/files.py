@@ -13,8 +13,8 @@ from reportlab.pdfgen.canvas import Canvas
 from chatbot.common.config import load_settings
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
+from chatbot.runtime.sandbox.child.tables import lister
 from chatbot.tools.python.loading import loadable
-from chatbot.tools.sandbox.child.tables import lister
 
 
 def saved(name, content):

@@ -12,7 +12,7 @@ import pytest
 from chatbot import Chatbot
 from chatbot.common import addresses
 from chatbot.common.errors import TaskError
-from chatbot.tools.http import WebPolicy
+from chatbot.runtime.http import WebPolicy
 from tests.support.files import pdf, workbook
 from tests.support.http import Response, html
 from tests.support.model_server import fenced, plan, task

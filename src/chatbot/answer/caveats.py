@@ -6,8 +6,8 @@ from chatbot.common.prose import as_code, escaped
 from chatbot.common.source import assumptions_in, method_of
 from chatbot.common.text import as_text, count, one_line
 from chatbot.llm import previews
-from chatbot.models.agreement import Verdict
 from chatbot.models.state import TaskState
+from chatbot.verify.agreement import Verdict
 
 MOST_LISTED = 10
 _MOST_ITEMS = 5

@@ -10,7 +10,6 @@ from typing import Any
 from chatbot.answer import caveats, citations, formatting, gaps, pages, structured, verify_names
 from chatbot.answer.gaps import Gap
 from chatbot.answer.work import Answer, Work, joined
-from chatbot.common import verify_numbers
 from chatbot.common.errors import ReplyCut
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
@@ -21,6 +20,7 @@ from chatbot.llm.history import ChatHistory
 from chatbot.models import Answered, Source
 from chatbot.models.results import shown_tables
 from chatbot.models.state import TaskState
+from chatbot.verify.figures import KnownFigures, mark_unverified
 
 _CUT_OFF = "*The answer is cut off here: it ran into the model's length limit.*"
 
@@ -157,7 +157,7 @@ class Composer:
         if not re.search(r"\d", text):
             return text, []
         text = pages.checked(text, self.files_of(work.done))
-        return verify_numbers.mark_unverified(text, self._evidence(question, work))
+        return mark_unverified(text, self._evidence(question, work))
 
     def _unheld_names(self, text: str, question: str, work: Work) -> list[str]:
         tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
@@ -168,8 +168,8 @@ class Composer:
             text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values
         )
 
-    def _evidence(self, question: str, work: Work) -> verify_numbers.Evidence:
-        return verify_numbers.Evidence(self._facts(question, work))
+    def _evidence(self, question: str, work: Work) -> KnownFigures:
+        return KnownFigures(self._facts(question, work))
 
     def _facts(self, question: str, work: Work) -> list[Any]:
         """Everything that can verify a figure or a name. The files that a `think` task read replace its reply."""

@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
-from chatbot.common import verify_numbers
 from chatbot.common.errors import UsageError
 from chatbot.common.passages import PAGE_BREAK
 from chatbot.data.file_set import FileSet
+from chatbot.verify.figures import KnownFigures, mark_unverified
 
 _CITATION = re.compile(r"\[([^\[\]\n]+), pp?\. ?(\d{1,6}(?:(?:, ?| ?[–-] ?)\d{1,6})*)\](?!\()")
 _CLAIM_START = re.compile(r"(?s).*(?:[.!?] (?=\w)|\n|\])")
@@ -33,5 +33,5 @@ def checked(text: str, files: FileSet) -> str:
 
 
 def _figures_held(claim: str, pages: list[str]) -> bool:
-    every, lacking = (verify_numbers.mark_unverified(claim, verify_numbers.Evidence(one))[1] for one in ([], pages))
+    every, lacking = (mark_unverified(claim, KnownFigures(one))[1] for one in ([], pages))
     return len(lacking) < len(every)

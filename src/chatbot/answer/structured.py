@@ -4,12 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from chatbot.common import schemas, verify_numbers
+from chatbot.common import schemas
 from chatbot.common.errors import AnswerError, ReplyCut
 from chatbot.common.schemas import blank_fields, fitted
 from chatbot.llm import prompts
 from chatbot.llm.base import Message, Schema
 from chatbot.models.state import TaskState
+from chatbot.verify.figures import KnownFigures, mark_unverified
 
 _TRIES = 3
 Complete = Callable[[list[Message], Schema, float], str]
@@ -39,7 +40,7 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
 
 
 def fill(
-    schema: dict[str, Any], material: list[str], evidence: verify_numbers.Evidence, complete: Complete
+    schema: dict[str, Any], material: list[str], evidence: KnownFigures, complete: Complete
 ) -> tuple[Any, list[str]]:
     """Has the model fill in the schema. Returns the value, and those of its figures that no result supports."""
     prompt, problem, fitting = prompts.load("structured"), "", None
@@ -62,7 +63,7 @@ def fill(
         value = value["value"] if is_wrapped and isinstance(value, dict) and value.keys() == {"value"} else value
         if problem := schemas.schema_error(value, schema) or "":
             continue
-        unverified = verify_numbers.mark_unverified(_as_prose(value), evidence)[1]
+        unverified = mark_unverified(_as_prose(value), evidence)[1]
         if not unverified or fitting:
             return value, unverified
         fitting, problem = (value, unverified), f"{', '.join(unverified[:5])} is in no result"

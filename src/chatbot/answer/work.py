@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.answer import caveats
-from chatbot.models import Answered, Source, agreement
+from chatbot.models import Answered, Source
 from chatbot.models.state import TaskState
+from chatbot.verify import agreement
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
 from chatbot.api.earlier_turns import load_history, recall
@@ -35,15 +36,15 @@ from chatbot.llm.wrappers import NoModel, WithDefinitions
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.tools import RAY_JOB, ToolSpec, tools_with
 from chatbot.models.user import User
+from chatbot.runtime.http import Browser, WebPolicy
+from chatbot.runtime.packages import Installer
+from chatbot.runtime.ray.connection import ClusterConnection
+from chatbot.runtime.sandbox.host import ScriptRunner
+from chatbot.runtime.sandbox.local import LocalScriptRunner
+from chatbot.runtime.sandbox.prefetch import installing_common_packages
 from chatbot.tools.base import RunContext
 from chatbot.tools.custom.tool import CustomTool
-from chatbot.tools.http import Browser, WebPolicy
-from chatbot.tools.lessons.learner import Learner
-from chatbot.tools.ray.connection import ClusterConnection
 from chatbot.tools.registry import ToolRegistry
-from chatbot.tools.sandbox.host import ScriptRunner
-from chatbot.tools.sandbox.local import LocalScriptRunner
-from chatbot.tools.sandbox.prefetch import installing_common_packages
 from chatbot.tools.sql import NO_SERVER
 
 
@@ -119,9 +120,26 @@ class RunBuilder:
                 head, stored, store, listener, update_usage, learner.task_ended, earlier_result, workspace.withdraw
             )
             browser = Browser(WebPolicy(settings.web == "on", head.named_hosts), head.named_urls)
-            services = roles.main, roles, learner, browser, workspace, cancel, emit, user, history, scripts, cluster
-            reusable = reusable_tasks(filter(None, map(store.load, head.reuses)))
-            context = RunContext(head, settings, *services, has_room, finished, server, reusable)
+            context = RunContext(
+                head=head,
+                settings=settings,
+                llm=roles.main,
+                roles=roles,
+                learner=learner,
+                browser=browser,
+                workspace=workspace,
+                cancel=cancel,
+                emit=emit,
+                user=user,
+                history=history,
+                scripts=scripts,
+                installer=Installer(scripts, settings, emit, user.confirm if user else _nobody, learner.package_for),
+                cluster=cluster,
+                has_room=has_room,
+                finished=finished,
+                server=server,
+                reusable=reusable_tasks(filter(None, map(store.load, head.reuses))),
+            )
             pool = ThreadPool(
                 ToolRegistry(context, self.custom_tools, keep_files).perform,
                 {"tasks": settings.workers, "cpu": scripts.cores, "io": settings.io_workers},
@@ -158,7 +176,7 @@ class RunBuilder:
         """Connects to Ray if the run needs it. Returns a runner if scripts are to run there."""
         if self.settings.runner != "ray" and RAY_JOB not in tools:
             return None
-        from chatbot.tools.ray.runner import RayScriptRunner, connect
+        from chatbot.runtime.ray.runner import RayScriptRunner, connect
 
         address = cluster.address
         self.emit(Notice(f"Connecting to Ray at {address}." if address else "Starting a private Ray cluster."))
@@ -212,3 +230,8 @@ class RunBuilder:
     @property
     def _tools(self) -> dict[str, ToolSpec]:
         return tools_with(self.custom_tools)
+
+
+def _nobody(question: str) -> bool:
+    """With nobody to ask, the answer is no."""
+    return False

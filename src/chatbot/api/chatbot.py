@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from chatbot.agent.lessons.corrections import CorrectionLog
+from chatbot.agent.lessons.schema import open_database
+from chatbot.agent.lessons.store import Lessons
 from chatbot.api.conversation import Conversation
+from chatbot.api.editing import script_of
 from chatbot.api.listeners import combine_listeners
-from chatbot.checkpoint.archive import Archive, open_store, script_of
+from chatbot.checkpoint.archive import Archive, open_store
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import load_settings
 from chatbot.events import Event, Listener, Notice
 from chatbot.models import Cluster, CorrectionReport, DeadLetter, Lesson, Plan, Preview, Run, RunSummary
 from chatbot.models.user import User
-from chatbot.tools.lessons.corrections import CorrectionLog
-from chatbot.tools.lessons.schema import open_database
-from chatbot.tools.lessons.store import Lessons
 
 if TYPE_CHECKING:
     from chatbot.api.engine import Engine
@@ -167,7 +168,7 @@ class Chatbot:
 
     def cluster(self) -> Cluster:
         """The status of the Ray cluster at `ray_address`. It returns within three seconds, even if that is down."""
-        from chatbot.tools.ray.status import status_of
+        from chatbot.runtime.ray.status import status_of
 
         return status_of(self._settings.ray_address)
 

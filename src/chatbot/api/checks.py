@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from chatbot.common.config import Effort, Settings
 from chatbot.common.source import calls_sql, method_of
 from chatbot.llm.base import LLM
-from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, Way
+from chatbot.verify import agreement
 
 # For each effort: how many checks a result gets at first, and how many at most while they disagree.
 _CHECKS: dict[Effort, tuple[int, int]] = {"quick": (0, 0), "normal": (1, 2), "thorough": (2, 4)}

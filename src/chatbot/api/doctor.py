@@ -19,7 +19,7 @@ from chatbot.llm.address import address_of
 from chatbot.llm.base import LLM, Message, OnText, Request
 from chatbot.llm.faults import PicturesRefused
 from chatbot.llm.local.model import LocalModel
-from chatbot.tools.sandbox.detect import NoWorkingSandbox, find_sandbox
+from chatbot.runtime.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.tools.search.engines import check_searxng
 
 _PATIENCE = 30.0

@@ -12,8 +12,8 @@ from chatbot.data.workspace import Workspace, paths_of
 from chatbot.llm import prompts
 from chatbot.llm.history import ChatHistory, Turn
 from chatbot.llm.model_profile import MOST_TURNS
-from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+from chatbot.verify import agreement
 
 _RESULTS_PER_TURN = 4
 _ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as):\*\*|\*An unverified figure|\*No task)")

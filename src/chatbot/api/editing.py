@@ -10,6 +10,7 @@ from chatbot.common.text import one_line
 from chatbot.models import Task
 from chatbot.models.graph import TaskGraph, in_order
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+from chatbot.verify import agreement
 
 _EDITED, _REDONE = "Edited: ", "With new files: "
 
@@ -86,3 +87,13 @@ def notes_on(changed: Collection[str], old: RunHead, files: Collection[str]) -> 
         "No longer attached": [name for name in changed if name not in files],
     }
     return [f"{kind}: {one_line(', '.join(names), 300)}." for kind, names in kinds.items() if names]
+
+
+def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
+    """Finds a task that has a script: by default the last edited one, or else the last."""
+    tasks = tasks if task_id else agreement.settled(tasks)
+    scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
+    scripts.sort(key=lambda task: task.unedited_code is not None)
+    if not scripts:
+        raise UsageError(f"Run {head.run_id} has no script" + (f" in a task {task_id!r}." if task_id else "."))
+    return scripts[-1]

@@ -11,10 +11,11 @@ from typing import Any, Self
 
 from chatbot.api import editing
 from chatbot.api.builder import RunBuilder
+from chatbot.api.editing import script_of
 from chatbot.api.lineage import trace
 from chatbot.api.rerun import RerunFiles, absolute, is_folder_or_glob, tasks_to_rerun
 from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
-from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, has_the_same_settings, run_folder, script_of
+from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, has_the_same_settings, run_folder
 from chatbot.common.addresses import hosts_of
 from chatbot.common.config import load_settings
 from chatbot.common.errors import ChatbotError, UsageError

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from chatbot.checkpoint.archive import Stored
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.llm.model_profile import MOST_TURNS
-from chatbot.models import agreement
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+from chatbot.verify import agreement
 
 
 @dataclass

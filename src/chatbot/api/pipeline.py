@@ -7,6 +7,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.answer.gaps import Gap
 from chatbot.answer.rerun import without_model
@@ -22,9 +23,9 @@ from chatbot.executor.scheduler import Planning, Scheduler
 from chatbot.llm.history import ChatHistory
 from chatbot.llm.roles import Roles
 from chatbot.llm.wrappers import NEEDS_MODEL
-from chatbot.models import Answered, Plan, Run, RunStatus, Task, agreement
+from chatbot.models import Answered, Plan, Run, RunStatus, Task
 from chatbot.models.state import TaskState
-from chatbot.tools.lessons.learner import Learner
+from chatbot.verify import agreement
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from chatbot.data.readers.files import read_file
 from chatbot.data.readers.plain import fingerprint
 from chatbot.models.graph import ALL_FILES
 from chatbot.models.state import TaskState
-from chatbot.tools.baseline import ACCEPT, baseline_of
 from chatbot.tools.python.loading import files_used
+from chatbot.verify.baseline import ACCEPT, baseline_of
 
 Collect = Callable[[list[str]], dict[str, Path]]
 _MOST_NOTES = 20

@@ -12,7 +12,7 @@ from chatbot.events import Listener
 from chatbot.llm import choose
 from chatbot.llm.local import catalog, compiler
 from chatbot.llm.local.process import ServerProcess
-from chatbot.tools.sandbox.prefetch import installing_common_packages
+from chatbot.runtime.sandbox.prefetch import installing_common_packages
 
 DOWNLOAD = (
     f"{catalog.PREFERRED.name}, {size(catalog.PREFERRED.download_bytes)}; if that cannot be had or does not work "

@@ -10,7 +10,7 @@ from pathlib import Path
 from chatbot.checkpoint.base import CheckpointStore, RunBusy
 from chatbot.common.config import Settings
 from chatbot.common.errors import UsageError, lacking_extra
-from chatbot.models import DeadLetter, RunSummary, agreement
+from chatbot.models import DeadLetter, RunSummary
 from chatbot.models.state import RunHead, TaskState
 
 Stored = tuple[RunHead, list[TaskState]]
@@ -172,13 +172,3 @@ def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) 
     if task.status != "dead":
         raise UsageError(f"Task {task_id!r} is not a dead letter: its status is {task.status}.")
     return [task]
-
-
-def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> TaskState:
-    """Finds a task that has a script: by default the last edited one, or else the last."""
-    tasks = tasks if task_id else agreement.settled(tasks)
-    scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
-    scripts.sort(key=lambda task: task.unedited_code is not None)
-    if not scripts:
-        raise UsageError(f"Run {head.run_id} has no script" + (f" in a task {task_id!r}." if task_id else "."))
-    return scripts[-1]

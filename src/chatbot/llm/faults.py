@@ -1,13 +1,12 @@
 """Classifies a model server's errors as transient, repairable or permanent."""
 
-import email.utils
 import json
 import re
-import time
 from collections.abc import Mapping
 from typing import Any
 
 from chatbot.common.errors import ModelError, ModelSettingError
+from chatbot.common.headers import retry_after
 from chatbot.common.providers import provider_in
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
@@ -98,12 +97,3 @@ def _remedy(address: ModelAddress) -> str:
     if provider_in(address.model):
         return "While a server's address is set, as by OPENAI_BASE_URL, every name means one of that server's models."
     return "Name one that it has with --model, and check OPENAI_BASE_URL, which usually ends in /v1."
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds to wait, from `retry-after-ms` or from `Retry-After` in either of its forms."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "").strip()):
-            return float(value) * unit
-    moment = email.utils.parsedate_tz(headers.get("retry-after", ""))
-    return max(0.0, email.utils.mktime_tz(moment) - time.time()) if moment else None

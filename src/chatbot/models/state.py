@@ -66,7 +66,7 @@ class Conversion(BaseModel):
     gives: Literal["number", "date", "text"]
     is_sql: bool = False
     marks: list[str] = Field(default_factory=list)
-    """How the column wrote its values; see `tools/lessons/marks.py`."""
+    """How the column wrote its values; see `agent/lessons/marks.py`."""
     values: str = ""
     """A hash of those values."""
     is_undone: bool = False

@@ -147,7 +147,7 @@ TOOLS = {
             lane="tasks",
             summarize=_rows,
         ),
-        ToolSpec(RAY_JOB, "chatbot.tools.ray.tool:RayJob", takes_code=True, reads_files=True),
+        ToolSpec(RAY_JOB, "chatbot.tools.ray_job:RayJob", takes_code=True, reads_files=True),
     )
 }
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from chatbot.agent.lessons.learner import Learner
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import Settings
 from chatbot.data.file_set import FileSet
+from chatbot.data.item_files import ItemFiles
 from chatbot.data.readers.base import Overrides
 from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace
@@ -18,11 +20,10 @@ from chatbot.llm.roles import Roles
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.user import User
-from chatbot.tools.for_each.files import ItemFiles
-from chatbot.tools.http import Browser
-from chatbot.tools.lessons.learner import Learner
-from chatbot.tools.ray.connection import ClusterConnection
-from chatbot.tools.sandbox.host import ScriptRunner
+from chatbot.runtime.http import Browser
+from chatbot.runtime.packages import Installer
+from chatbot.runtime.ray.connection import ClusterConnection
+from chatbot.runtime.sandbox.host import ScriptRunner
 
 
 class Tool(Protocol):
@@ -47,6 +48,7 @@ class RunContext:
     user: User | None
     history: ChatHistory
     scripts: ScriptRunner
+    installer: Installer
     cluster: ClusterConnection
     has_room: Callable[[int], bool]
     finished: Callable[[], list[TaskState]]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from chatbot.common import tabular, verify_numbers
+from chatbot.common import tabular
 from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.prose import escaped, harmless
 from chatbot.common.tabular import Tabular, is_truncated, tables_in
@@ -24,6 +24,7 @@ from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
 from chatbot.tools.base import RunContext
 from chatbot.tools.whole_results import with_whole_result
+from chatbot.verify.figures import KnownFigures, mark_unverified
 
 _PICTURES = (".png", ".jpg", ".jpeg")
 _ONLY_BY_SCRIPT = (*_PICTURES, ".gif", ".xls", ".pptx", ".parquet", ".zip")
@@ -138,7 +139,7 @@ class FileContent:
         facts += [task.profile for task in self._sources if task.spec.gives_table]
         if any(task.tool == "think" and (task.for_each or not task.needs) for task in self._sources):
             facts += self.context.file_set().texts()
-        text, figures = verify_numbers.mark_unverified(_unfenced(need.result), verify_numbers.Evidence(facts))
+        text, figures = mark_unverified(_unfenced(need.result), KnownFigures(facts))
         if figures:
             self.doubts.append(
                 f"{self.name} has figures that are in no result, and marks them: {', '.join(figures[:10])}"

@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import cast
 
+from chatbot.agent.lessons.learner import site_of
 from chatbot.common import system
 from chatbot.common.errors import Deferred, Halt, StoreError, TaskError
 from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Item, TaskState
 from chatbot.models.tools import TOOLS
-from chatbot.tools import baseline
 from chatbot.tools.base import RunContext, Tool
 from chatbot.tools.custom.tool import CustomTool, CustomToolRunner
 from chatbot.tools.for_each.gathering import RESULTS, gather
 from chatbot.tools.for_each.inputs import as_plain_task
 from chatbot.tools.for_each.listing import items_of
-from chatbot.tools.lessons.learner import site_of
 from chatbot.tools.python.run import Python
 from chatbot.tools.whole_results import save_what_is_cut
+from chatbot.verify import baseline
 
 
 class ToolRegistry:

@@ -12,9 +12,9 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.profile import describe
 from chatbot.data.readers.records import table_of
 from chatbot.models.attempt import Attempt, Outcome
-from chatbot.tools import http
+from chatbot.runtime import http
+from chatbot.runtime.http import Browser
 from chatbot.tools.base import RunContext
-from chatbot.tools.http import Browser
 from chatbot.tools.resolve_input import resolve_input
 
 _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(/\S*)?", re.IGNORECASE)

@@ -12,10 +12,9 @@ from chatbot.common.text import as_text
 from chatbot.models.attempt import Outcome
 from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER
 from chatbot.models.state import TaskState
+from chatbot.runtime.sandbox.script import Input, Script
 from chatbot.tools.base import RunContext
 from chatbot.tools.python.errors import diagnose
-from chatbot.tools.python.packages import Installer
-from chatbot.tools.sandbox.script import Input, Script
 
 _SAVE = "from _ask.values import save_whole\nsave_whole(inputs['value'], 'whole')"
 
@@ -59,7 +58,7 @@ def _exported(context: RunContext, task: TaskState, value_file: str | None, *, a
     if source.suffix == ".parquet" and as_it_is:
         return source
     script = Script(_SAVE, {"value": Input({"truncated": True}, source)})
-    execution = Installer(context).run(script, context.workspace.task_folder(task) / "whole", {}, lambda text: None)
+    execution = context.installer.run(script, context.workspace.task_folder(task) / "whole", {}, lambda text: None)
     if not execution.succeeded or not execution.files:
         raise diagnose(execution, _SAVE, context.settings)
     return next(iter(execution.files.values()))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from chatbot import Chatbot
-from chatbot.tools.sandbox.child.evidence import of_equality, of_join
+from chatbot.runtime.sandbox.child.evidence import of_equality, of_join
 from tests.support.model_server import fenced, in_turn, plan, task
 
 LOAD = "import pandas as pd\ndf = load('t.csv')\n"

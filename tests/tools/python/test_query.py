@@ -12,11 +12,11 @@ from chatbot import Chatbot
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Column
 from chatbot.llm import prompts
+from chatbot.runtime.sandbox.child.queries import run_query
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script, completed
-from chatbot.tools.sandbox.child.queries import run_query
 from tests.support.model_server import fenced
 
 FILES = {

@@ -11,8 +11,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from chatbot.tools.sandbox.child.chart_style import finish_chart
-from chatbot.tools.sandbox.child.reading import read_cells, read_table
+from chatbot.runtime.sandbox.child.chart_style import finish_chart
+from chatbot.runtime.sandbox.child.reading import read_cells, read_table
 
 FILES: dict[str, str] = {}
 

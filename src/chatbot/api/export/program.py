@@ -18,8 +18,8 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
 from chatbot.models.graph import ALL_FILES
 from chatbot.models.state import RunHead, TaskState
+from chatbot.runtime.sandbox.allowlist import WELL_KNOWN
 from chatbot.tools.python.loading import files_used
-from chatbot.tools.sandbox.allowlist import WELL_KNOWN
 
 _DRAWS = re.compile(r"\bplt\.|\.plot\b|\bsns\.|\.hist\(")
 _STYLE_CHOICES = re.compile(

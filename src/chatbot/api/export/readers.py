@@ -15,7 +15,7 @@ from chatbot.common.source import calls_sql
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import DOCUMENTS, Table
 from chatbot.data.readers.cells import is_typed
-from chatbot.tools.sandbox.child import chart_style, queries, reading, same_table, tables
+from chatbot.runtime.sandbox.child import chart_style, queries, reading, same_table, tables
 
 _LOAD = """def load(name, sheet=None, **options):
     if "*" in name:

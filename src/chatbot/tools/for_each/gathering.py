@@ -15,7 +15,7 @@ from chatbot.common.text import count, one_line
 from chatbot.data.workspace import Workspace
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState
-from chatbot.tools import baseline
+from chatbot.verify import baseline
 
 RESULTS = "results.csv"
 _LARGEST_RESULT = 20_000_000

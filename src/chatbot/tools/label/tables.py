@@ -10,12 +10,11 @@ from chatbot.common.errors import TaskError
 from chatbot.common.tabular import FORMULA
 from chatbot.common.text import count
 from chatbot.models.attempt import Attempt, Outcome
+from chatbot.runtime.sandbox.script import Execution, Input, Script
 from chatbot.tools.base import RunContext
 from chatbot.tools.label.design import Job
 from chatbot.tools.python.errors import diagnose
 from chatbot.tools.python.loading import loadable
-from chatbot.tools.python.packages import Installer
-from chatbot.tools.sandbox.script import Execution, Input, Script
 
 _LOAD = """
 import json, re
@@ -86,7 +85,7 @@ def _run(context: RunContext, attempt: Attempt, job: Job, code: str, values: dic
     files = context.file_set(attempt.needs).only([job.file or ""])
     script = Script(_LOAD + code, inputs, files.paths, loadable=loadable(_LOAD, files))
     folder, tell = context.workspace.task_folder(attempt.task), functools.partial(context.tell, attempt)
-    if not (execution := Installer(context).run(script, folder, {}, tell)).succeeded:
+    if not (execution := context.installer.run(script, folder, {}, tell)).succeeded:
         error = diagnose(execution, script.code, context.settings)
         raise TaskError("permanent", error.label, str(error)) if isinstance(error, TaskError) else error
     return execution

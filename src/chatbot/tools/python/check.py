@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from chatbot.agent.lessons.conversions import converts
+from chatbot.agent.lessons.tables import BY_RULE
 from chatbot.common.errors import TaskError
 from chatbot.common.passages import mentions
 from chatbot.common.schemas import alike, blank_fields, fitted, schema_error, takes_one_value
@@ -19,11 +21,9 @@ from chatbot.data.readers.base import Table
 from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
 from chatbot.models.state import TaskState, is_all_none
+from chatbot.runtime.sandbox.script import Execution
 from chatbot.tools.base import RunContext
-from chatbot.tools.lessons.conversions import converts
-from chatbot.tools.lessons.tables import BY_RULE
 from chatbot.tools.python.query.catalog import offered_name
-from chatbot.tools.sandbox.script import Execution
 
 Doubt = tuple[str, str]
 _NO_COLUMN = re.compile(r"^There is no column '([^']+)'", re.MULTILINE)

@@ -6,6 +6,8 @@ import signal
 import sys
 from typing import Any
 
+from chatbot.agent.lessons.marks import marks_of
+from chatbot.agent.lessons.signatures import signature_of
 from chatbot.common.config import Settings
 from chatbot.common.errors import StoreError, TaskError
 from chatbot.common.text import clip
@@ -13,11 +15,9 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Column, Reading
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import Clues
-from chatbot.tools.lessons.marks import marks_of
-from chatbot.tools.lessons.signatures import signature_of
-from chatbot.tools.sandbox.allowlist import WELL_KNOWN
-from chatbot.tools.sandbox.report import Crash
-from chatbot.tools.sandbox.script import Execution
+from chatbot.runtime.sandbox.allowlist import WELL_KNOWN
+from chatbot.runtime.sandbox.report import Crash
+from chatbot.runtime.sandbox.script import Execution
 
 _DEEPEST = 3
 

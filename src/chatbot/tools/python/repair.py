@@ -13,11 +13,11 @@ from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import Clues, FailureState, Remedy, TaskState
+from chatbot.runtime.sandbox.child.facts import likeness
+from chatbot.runtime.sandbox.report import Crash, Report
 from chatbot.tools.base import RunContext
 from chatbot.tools.python.rules import fix_by_rule
 from chatbot.tools.python.rules.fault import Fault
-from chatbot.tools.sandbox.child.facts import likeness
-from chatbot.tools.sandbox.report import Crash, Report
 
 _READERS = re.compile(r"(\w+\.)?read_(csv|table|excel)")
 _LONGEST_ERROR = 1500

@@ -15,8 +15,8 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.plain import fingerprint
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Proof, TaskState
+from chatbot.runtime.sandbox.script import Execution, Script
 from chatbot.tools.base import RunContext
-from chatbot.tools.sandbox.script import Execution, Script
 
 _KEPT = ("result", "result_type", "stdout", "notes", "doubts", "trail", "provided", "matches", "proof")
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from chatbot.agent.lessons.tables import changed_conversions
 from chatbot.common.errors import NotApproved, TaskError
 from chatbot.common.source import assumptions_in, uses_item
 from chatbot.common.text import as_text, clip, one_line
@@ -18,19 +19,17 @@ from chatbot.llm import prompts
 from chatbot.models import Step
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import TaskState, is_from_earlier_turn
+from chatbot.runtime.sandbox.report import Crash
+from chatbot.runtime.sandbox.script import Execution, Input, Script
 from chatbot.tools.base import RunContext
-from chatbot.tools.lessons.tables import changed_conversions
 from chatbot.tools.python import cells, charts, check, reuse
 from chatbot.tools.python.errors import clues_to, diagnose
 from chatbot.tools.python.formulas import keep_data_as_text
 from chatbot.tools.python.generate import CodeGenerator
 from chatbot.tools.python.loading import loadable, reading_notes
-from chatbot.tools.python.packages import Installer
 from chatbot.tools.python.repair import plan_repair, remedy
 from chatbot.tools.python.rules.fault import Fault
 from chatbot.tools.python.table_cache import with_cached_tables
-from chatbot.tools.sandbox.report import Crash
-from chatbot.tools.sandbox.script import Execution, Input, Script
 
 _LONGEST_OUTPUT, _LONGEST_RESULT_SHOWN = 20_000, 500
 _LONGEST_TRAIL = 30
@@ -42,7 +41,7 @@ class Python:
     def __init__(self, context: RunContext) -> None:
         self._context = context
         self._generator = CodeGenerator(context)
-        self._installer = Installer(context)
+        self._installer = context.installer
         self._approved: set[tuple[str, str]] = set()
 
     def write(self, attempt: Attempt) -> str | None:

@@ -12,7 +12,7 @@ from typing import Any
 from chatbot.common.errors import TaskError
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.plain import fingerprint
-from chatbot.tools.sandbox.script import Execution, Input, Script
+from chatbot.runtime.sandbox.script import Execution, Input, Script
 
 log = logging.getLogger(__name__)
 

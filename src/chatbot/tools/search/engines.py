@@ -8,8 +8,8 @@ from chatbot.common import addresses
 from chatbot.common.config import Settings
 from chatbot.common.errors import TaskError
 from chatbot.common.text import one_line
-from chatbot.tools import http
-from chatbot.tools.deadline import within
+from chatbot.runtime import http
+from chatbot.runtime.deadline import within
 
 _RESULTS = 6
 _NO_NETWORK = re.compile(r"ConnectError|dns error|DNSError|unreachable", re.IGNORECASE)

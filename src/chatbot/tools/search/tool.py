@@ -8,7 +8,7 @@ import threading
 from chatbot.common import passages
 from chatbot.common.errors import TaskError
 from chatbot.models.attempt import Attempt, Outcome
-from chatbot.tools import http
+from chatbot.runtime import http
 from chatbot.tools.base import RunContext
 from chatbot.tools.resolve_input import resolve_input
 from chatbot.tools.scrape import read_url

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from chatbot.common.source import parse, replaced, text_of
-from chatbot.tools.sandbox.report import Crash
+from chatbot.runtime.sandbox.report import Crash
 
 
 class Fix(NamedTuple):
