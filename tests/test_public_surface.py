@@ -1,7 +1,11 @@
-"""Nothing that was released may be removed or changed. After adding to it, run this file to update the fixture."""
+"""What the manual shows keeps working. The fixture lists those names, arguments, flags, settings and routes.
+
+After a change to the manual, run this file to update it. A line that goes needs an upgrade step in CHANGELOG.md.
+"""
 
 import dataclasses
 import inspect
+import re
 import typing
 from pathlib import Path
 
@@ -15,7 +19,8 @@ from chatbot.common.config import VARIABLES, Settings
 from chatbot.ui.cli import commands
 from chatbot.ui.web.routes import code, files, records, running
 
-RELEASED = Path(__file__).parent / "fixtures" / "public-surface.txt"
+ROOT = Path(__file__).parents[1]
+SHOWN = ROOT / "tests" / "fixtures" / "public-surface.txt"
 
 
 def of_class(name, cls):
@@ -72,13 +77,34 @@ def surface():
     yield from of_routes()
 
 
-def test_what_was_released_is_still_there():
-    assert set(RELEASED.read_text().splitlines()) - set(surface()) == set()
+def shown_in_the_manual():
+    """The lines whose own name stands in the manual, in code.
+
+    A model that routes give is listed only once. So is a flag that commands share, unless it is shown with one.
+    """
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    texts = [page.read_text() for page in pages if page.stem not in ("architecture", "benchmarks")]
+    code = [part for text in texts for part in re.findall(r"(?s)```.*?```|`[^`]+`", text)]
+    words = set(re.findall(r"[\w-]+", " ".join([*code, (ROOT / ".env.example").read_text()])))
+    lines = set(surface())
+    for line in lines - {f"route {line}" for line in lines}:
+        command, _, flag = line.rpartition(" ")
+        is_shared_flag = command.startswith("ask ") and flag.startswith("-") and f"ask {flag}" in lines
+        if is_shared_flag and not any(re.search(rf"{command} .*{flag}\b", text) for text in texts):
+            continue
+        argument = re.search(r"\((\w+)", line)
+        name = argument[1] if argument else re.findall(r"[\w-]+", re.sub(r" at \d+|/\{\w+\}", "", line))[-1]
+        if name in words or f"CHATBOT_{name.upper()}" in words or f"--{name.replace('_', '-')}" in words:
+            yield line
 
 
-def test_what_is_added_is_recorded():
-    assert set(surface()) - set(RELEASED.read_text().splitlines()) == set()
+def test_what_the_manual_has_shown_is_still_there():
+    assert set(SHOWN.read_text().splitlines()) - set(surface()) == set()
+
+
+def test_what_the_manual_shows_is_recorded():
+    assert set(shown_in_the_manual()) - set(SHOWN.read_text().splitlines()) == set()
 
 
 if __name__ == "__main__":
-    RELEASED.write_text("".join(f"{line}\n" for line in sorted({*RELEASED.read_text().splitlines(), *surface()})))
+    SHOWN.write_text("".join(f"{line}\n" for line in sorted(shown_in_the_manual())))

@@ -7,7 +7,7 @@ import pytest
 
 from chatbot import Chatbot, UsageError
 from chatbot.api.chatbot import connect
-from tests.support.model_server import fenced, plan, script, task
+from tests.support.model_server import decided, fenced, plan, script, task
 from tests.support.people import Person
 from tests.support.processes import ask, ask_json
 
@@ -36,15 +36,16 @@ def test_a_follow_up_uses_earlier_results_and_files_without_running_them_again(b
     assert "User: Make a table" in model.calls("plan")[1].text and "Result turn1_a" in model.calls("plan")[1].text
 
 
-def test_for_a_small_model_that_stands_for_the_last_result_by_rule(model):
+def test_a_small_model_decides_whether_a_question_follows_up_in_any_language(model):
     model.on("plan", plan(task("a", text="Whatever")))
     model.on("code", fenced("result = 21"))
+    model.on("follow_up", decided("follow-up"), when="First: Add 20 and 1\nSecond: Verdopple das")
+    model.on("follow_up", decided("new question"), when="And count")
     chat = Chatbot(model="tiny-1b").conversation()
     chat.ask("Add 20 and 1")
-    assert (
-        chat.ask("Now double that").tasks[-1].needs == ["turn1_a"] and "is the int 21" in model.calls("code")[-1].text
-    )
-    assert [t.needs for t in chat.ask("Count the primes that are below 50").tasks] == [[]]
+    assert chat.ask("Verdopple das").tasks[-1].needs == ["turn1_a"] and "is the int 21" in model.calls("code")[-1].text
+    assert [t.needs for t in chat.ask("And count the primes that are below 50").tasks] == [[]]
+    assert len(model.calls("follow_up")) == 2
 
 
 def test_chat_sees_the_turns_before_it_and_tokens_level_off(bot, model):

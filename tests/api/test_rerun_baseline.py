@@ -9,7 +9,7 @@ from chatbot import Chatbot, UsageError
 from chatbot.common.errors import TaskError
 from chatbot.data import workspace
 from chatbot.models.attempt import Outcome
-from chatbot.models.state import Baseline, Match
+from chatbot.models.evidence import Baseline, Match
 from chatbot.verify import baseline
 from tests.support.files import saved, workbook
 from tests.support.model_server import plan, script, task

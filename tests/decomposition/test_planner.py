@@ -9,7 +9,8 @@ from chatbot.common.errors import PlanError
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import TaskScanner
 from chatbot.models.tools import TOOLS
-from tests.support.model_server import in_turn, plan, script, task
+from tests.support.files import saved
+from tests.support.model_server import decided, in_turn, plan, script, task
 
 A = task("a", text='Print "}" and ]')
 
@@ -169,16 +170,28 @@ def test_a_plan_file_is_read_as_editors_save_it(bot, encoding):
     assert bot.run("plan.json").tasks[0].result == "café"
 
 
-@pytest.mark.parametrize(
-    ("second", "needs"),
-    [("Find the gcd of 84 and 126", []), ("Find 15% of the total", ["a"]), ("Count the cubes above 50", ["a"])],
-)
-def test_a_need_that_a_small_model_adds_idly_is_dropped(model, second, needs):
+@pytest.mark.parametrize(("decision", "needs"), [("stands alone", []), ("needs earlier", ["a"]), ("neither", ["a"])])
+def test_a_small_model_is_asked_about_a_need_that_may_be_idle(model, decision, needs):
     model.on(
-        "plan",
-        plan(task("a", text="Sum the cubes"), task("b", text=second, needs="a"), task("c", text="Add", needs="ab")),
+        "plan", plan(task("a", text="Sum x"), task("b", text="Find y", needs="a"), task("c", text="Add", needs="ab"))
     )
+    model.on("uses_results", decided(decision), when="Earlier: Sum x\nNext: Find y")
     assert Chatbot(model="tiny-1b").plan("Do it").tasks[1].needs == needs
+
+
+@pytest.mark.parametrize(("decision", "needs"), [("stands alone", []), ("needs earlier", ["a", "b"])])
+def test_a_small_model_is_asked_about_a_last_task_without_needs(model, decision, needs):
+    model.on("plan", plan(task("a", text="x"), task("b", text="y"), task("c", text="Suma los dos")))
+    model.on("uses_results", decided(decision))
+    assert [t.needs for t in Chatbot(model="tiny-1b").plan("Do it").tasks] == [[], [], needs]
+
+
+@pytest.mark.parametrize(("decision", "for_each"), [("each file", "*.csv"), ("all together", None)])
+def test_a_small_model_decides_whether_a_question_is_about_each_file(model, decision, for_each):
+    files = [saved(f"{name}.csv", "n\n1\n") for name in "abc"]
+    model.on("plan", plan(task("a", text="Total", for_each="*.csv")))
+    model.on("each_file", decided(decision), when="jeder Datei")
+    assert Chatbot(model="tiny-1b").plan("Summe in jeder Datei?", files).tasks[0].for_each == for_each
 
 
 def test_a_small_models_last_step_after_look_ups_alone_gets_the_question_and_all_of_them(model):

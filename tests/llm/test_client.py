@@ -193,7 +193,7 @@ def test_a_server_with_a_known_window_never_gets_more(model, monkeypatch):
 
 @pytest.mark.parametrize(("name", "size"), [("gpt-6-luna", "small"), ("llama3.2:3b", "large"), ("local", "large")])
 def test_a_setting_overrides_the_models_size(name, size):
-    assert connect(model=name, model_size=size).profile.needs_examples == (size == "small")
+    assert connect(model=name, model_size=size).profile.is_small == (size == "small")
 
 
 def test_settings_pick_the_model(no_model_set):
@@ -201,7 +201,7 @@ def test_settings_pick_the_model(no_model_set):
     assert connect(api_key="some-key", model="local:smollm2-135m").name == "local:SmolLM2-135M-Instruct"
     assert connect().name == "local"
     names = ["llama3.2:3b", "qwen3:1.7b", "qwen3:14b", "qwen3-30b-a3b", "gpt-6-luna"]
-    assert [connect(api_key="some-key", model=name).profile.needs_examples for name in names] == [
+    assert [connect(api_key="some-key", model=name).profile.is_small for name in names] == [
         True,
         True,
         False,

@@ -148,7 +148,7 @@ def listing(**fields):
 def test_the_server_says_what_its_model_is(model, routes, context, is_small, sees, input_price):
     model.routes = routes
     profile = connect(model="m").profile
-    assert (profile.context_tokens, profile.needs_examples, profile.sees_images) == (context, is_small, sees)
+    assert (profile.context_tokens, profile.is_small, profile.sees_images) == (context, is_small, sees)
     assert (profile.prices and profile.prices.input) == input_price
 
 

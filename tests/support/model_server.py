@@ -17,6 +17,8 @@ from tests.support.http import Response, Server
 
 KINDS = ("sql", "plan", "code", "think", "resolve_input", "arguments", "structured", "answer")
 KINDS += ("label", "label_design", "pictures")
+DECISIONS = ("follow_up", "each_file", "uses_results", "names")
+KINDS += DECISIONS
 
 
 @dataclass
@@ -81,6 +83,10 @@ def plan(*tasks):
     return json.dumps({"tasks": list(tasks)})
 
 
+def decided(choice):
+    return json.dumps({"kind": choice})
+
+
 def task(task_id, tool="python", text="", needs=(), **fields):
     return {"id": task_id, "tool": tool, "input": text, "needs": list(needs), **fields}
 
@@ -110,6 +116,7 @@ class ModelServer(Server):
         """What it says about its models, by the end of the path."""
         self._lock = threading.Lock()
         self._rules = [("answer", "", lambda asked: f"From: {asked.text.partition('Question:')[0].strip()}")]
+        self._rules += [(kind, "", "I cannot tell.") for kind in DECISIONS]
 
     def on(self, kind, reply, when=""):
         """Later rules win. `kind` None matches every request; `when` must occur in its last message."""

@@ -154,12 +154,11 @@ def test_a_server_that_cannot_be_used_is_refused_at_once(model, url):
 
 
 @pytest.mark.parametrize("name", ["sql", "label"])
-def test_a_user_s_tool_keeps_a_name_that_a_later_built_in_tool_took(bot, name):
+def test_a_user_s_tool_cannot_have_the_name_of_a_built_in_one(bot, name):
     def double(n: int) -> int:
         """Doubles a number."""
         return 2 * n
 
     double.__name__ = name
-    bot.tool(double)
-    tasks = [script("a", "[1, 2]"), task("b", name, "", ["a"], for_each="a"), task("c", name, '{"n": 4}')]
-    assert [done.result for done in bot.run({"tasks": tasks}).tasks] == [[1, 2], [2, 4], 8]
+    with pytest.raises(UsageError, match="is taken"):
+        bot.tool(double)

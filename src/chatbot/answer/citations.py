@@ -35,7 +35,7 @@ def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
     for task in (part for whole in tasks if whole.spec.reads_web for part in previews.parts_of(whole)):
         for hit in task.result if task.result_kind == "search" else []:
             earlier = found[hit["url"]].text if hit["url"] in found else ""
-            text = f"{earlier} {hit['snippet']} {task.pages.get(hit['url'], '')}"
+            text = f"{earlier} {hit['snippet']} {task.output.passages.get(hit['url'], '')}"
             found[hit["url"]] = Retrieved(hit["url"], hit["title"], text)
         if task.result_kind == "scrape":
             found[task.result["url"]] = Retrieved(task.result["url"], task.result["title"], task.result["text"])

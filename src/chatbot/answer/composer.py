@@ -7,8 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.answer import caveats, citations, formatting, gaps, pages, structured, verify_names
+from chatbot.agent.history import ChatHistory
+from chatbot.agent.policies import Policy, policy_for
+from chatbot.answer import caveats, citations, gaps, pages, structured, verify_names
+from chatbot.answer.free import FreeWording
 from chatbot.answer.gaps import Gap
+from chatbot.answer.guided import GuidedWording
+from chatbot.answer.wording import Wording
 from chatbot.answer.work import Answer, Work, joined
 from chatbot.common.errors import ReplyCut
 from chatbot.common.text import as_text, one_line
@@ -16,9 +21,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.events import AnswerDraft, Listener
 from chatbot.llm import pictures, previews, prompts
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
-from chatbot.llm.history import ChatHistory
 from chatbot.models import Answered, Source
-from chatbot.models.results import shown_tables
 from chatbot.models.state import TaskState
 from chatbot.verify.figures import KnownFigures, mark_unverified
 
@@ -39,48 +42,49 @@ class Composer:
     def files(self) -> FileSet:
         return self.files_of(())
 
+    @functools.cached_property
+    def _policy(self) -> Policy:
+        return policy_for(self.llm)
+
+    @functools.cached_property
+    def _wording(self) -> Wording:
+        free: Wording = FreeWording()
+        guided: Wording = GuidedWording(self.llm, lambda request: self.retrying(lambda: self.llm.complete(request)))
+        return self._policy.pick(free=free, guided=guided)
+
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
-        work, model = Work(tasks), self.llm.profile
+        work = Work(tasks)
         if work.is_all_lost:
             return Answer(
                 f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}", answered="no"
             )
-        if not (tasks := work.tasks):
+        if not work.tasks:
             return self._chat(question, work)
         if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
             return Answer(joined(caveats.blank(work.last), *work.endings()), answered="no")
-        if len(tasks) == 1 and tasks[0].result_kind == "think":
-            text, answered = self._judged(question, str(tasks[0].result))
+        if len(work.tasks) == 1 and work.tasks[0].result_kind == "think":
+            text, answered = self._judged(question, str(work.tasks[0].result))
             text, unverified = self._checked(text, question, work)
             caveat = caveats.unverified([], has_figures=bool(unverified), names=[])
             return Answer(joined(text, caveat, *work.endings()), answered=answered)
-        may_list = not model.writes_answers and formatting.can_list(work.last)
-        # For a question about tables, a small model's sentence only adds time and mistakes.
-        is_about_tables = any(reading.is_for_counting for reading in self.files.readings(question).values())
-        if may_list and (is_about_tables or formatting.is_better_listed(work.done, work.last)):
-            return _listed(work)
-        may_find_gap &= model.writes_answers
+        if listed := self._wording.without_model(question, work, self.files):
+            return listed
         retrieved = citations.retrieved_by(work.done)
-        # A small model's citations are guesses, so its claims are matched to their sources by rule.
-        numbers = {one.url: number for number, one in enumerate(retrieved, 1)} if model.writes_answers else {}
-        prompt, material = prompts.load("answer").sized_for(model), self._material(question, work, numbers)
-        has_pages = model.searches_documents and any(re.search(r"\[page \d|, pp?\. \d", part) for part in material)
-        asks = {"cite": bool(numbers), "pages": has_pages, "gap": may_find_gap}
-        asks["lacks"] = model.writes_answers and not may_find_gap
-        asks["tables_shown"] = model.writes_answers and any(map(shown_tables, work.last))
-        messages = prompt.messages(*material, *(prompt.part(name) for name, is_asked in asks.items() if is_asked))
+        numbers = self._wording.source_numbers(retrieved)
+        material = self._material(question, work, numbers)
+        messages = self._wording.messages(material, work, has_sources=bool(numbers), may_find_gap=may_find_gap)
         text = self._write(messages, work)
-        if may_find_gap and (gap := gaps.gap_in(text)):
+        if may_find_gap and (gap := self._wording.gap_in(text)):
             return gap
         text, answered = self._judged(question, text)
         sources: list[Source] = []
-        if any(task.spec.reads_web for task in tasks):
+        if any(task.spec.reads_web for task in work.tasks):
             data = "\n".join(as_text(task.result) for task in work.done if not task.spec.is_models_words)
             text, sources = citations.cite(text, retrieved, question, data, was_numbered=bool(numbers))
         text, unverified = self._checked(text, question, work)
         unheld = self._unheld_names(text, question, work)
-        if (unverified or unheld) and may_list and not sources:
-            return _listed(work)
+        if (unverified or unheld) and not sources and (listed := self._wording.in_place_of_unverified(work)):
+            return listed
         caveat = caveats.unverified(work.last, has_figures=bool(unverified), names=unheld)
         whole = joined(text, caveat, *work.endings(), citations.listing(sources))
         return Answer(whole, sources, [], bool(caveat), answered)
@@ -107,12 +111,9 @@ class Composer:
         )
 
     def _chat(self, question: str, work: Work) -> Answer:
-        system = Message(
-            role="system",
-            content=prompts.load("answer").part("chat" if self.llm.profile.writes_at_length else "brief_chat"),
-        )
+        system = Message(role="system", content=prompts.load("answer").part(self._wording.chat))
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
-        text = self._write([system, *self.history.as_messages(self.llm.profile), asked], work)
+        text = self._write([system, *self.history.as_messages(self._policy), asked], work)
         text, answered = self._judged(question, text)
         caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
         text += caveat if self._checked(text, question, work)[1] else ""
@@ -124,26 +125,23 @@ class Composer:
         text, answered = gaps.as_answer(reply)
         if answered == "yes" and reply.endswith(_CUT_OFF):
             return text, "partly"
-        if answered == "yes" and self.llm.profile.follows_grammars and not self.llm.profile.writes_answers:
-            key = f"answered:{hashlib.sha256(reply.encode(errors='replace')).hexdigest()[:16]}"
-            if gaps.admits_failure(question, reply, key, lambda asked: self.retrying(lambda: self.llm.complete(asked))):
-                return text, "no"
+        if answered == "yes" and self._wording.admits_failure(question, reply):
+            return text, "no"
         return text, answered
 
     def _material(self, question: str, work: Work, numbers: dict[str, int]) -> list[str]:
-        prompt, model = prompts.load("answer"), self.llm.profile
+        prompt, room = prompts.load("answer"), self._policy.room
         failures = [
             prompt.part("failed", id=task.id, goal=previews.goal_of(task), error=one_line(task.error or ""))
             for task in work.failed[: caveats.MOST_LISTED]
         ]
+        history = self.history.as_text(self._policy, with_results=False)
+        results = (
+            [previews.results_block(work.done, room, question, numbers)] if work.done else self._profiles(question)
+        )
         return [
-            # Beside an earlier answer, a small model repeats that one.
-            self.history.as_text(model, with_results=False) if model.writes_answers or not work.done else "",
-            *(
-                [previews.results_block(work.done, model.room, question, numbers)]
-                if work.done
-                else self._profiles(question)
-            ),
+            history if self._wording.shows_history(work) else "",
+            *results,
             *failures,
             *(prompt.part("disputed", id=one.task.id) for one in work.verdicts if one.checked == "disagreed"),
             prompt.part("question", question=question),
@@ -179,9 +177,18 @@ class Composer:
         facts = [
             part
             for task in tasks
-            for part in (task.result, task.trail, task.stdout, task.printed, task.profile, *task.pages.values())
+            for part in (
+                task.result,
+                task.trail,
+                task.stdout,
+                task.printed,
+                task.output.profile,
+                *task.output.passages.values(),
+            )
         ]
-        facts += [[task.profile, task.doubts] for task in every if task.spec.gives_table]  # Those are counted by code.
+        facts += [
+            [task.output.profile, task.doubts] for task in every if task.spec.gives_table
+        ]  # Those are counted by code.
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
         facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
         if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):
@@ -228,7 +235,3 @@ class Composer:
             return self.llm.complete(request, on_text)
 
         return self.retrying(ask).text.strip()
-
-
-def _listed(work: Work) -> Answer:
-    return Answer(joined(formatting.listed(work.last), caveats.methods(work.last), *work.endings()))

@@ -4,15 +4,15 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from chatbot.agent.replies import TRIES, Rejected, Try, until_accepted
 from chatbot.common import schemas
-from chatbot.common.errors import AnswerError, ReplyCut
+from chatbot.common.errors import AnswerError
 from chatbot.common.schemas import blank_fields, fitted
 from chatbot.llm import prompts
 from chatbot.llm.base import Message, Schema
 from chatbot.models.state import TaskState
 from chatbot.verify.figures import KnownFigures, mark_unverified
 
-_TRIES = 3
 Complete = Callable[[list[Message], Schema, float], str]
 
 
@@ -43,33 +43,32 @@ def fill(
     schema: dict[str, Any], material: list[str], evidence: KnownFigures, complete: Complete
 ) -> tuple[Any, list[str]]:
     """Has the model fill in the schema. Returns the value, and those of its figures that no result supports."""
-    prompt, problem, fitting = prompts.load("structured"), "", None
+    prompt = prompts.load("structured")
     # Servers take only an object as the top of a schema.
     is_wrapped = schema.get("type") != "object"
     sent = _wrapped(schema) if is_wrapped else schema
-    for number in range(_TRIES):
-        asked = [
-            *material,
-            prompt.part("schema", schema=json.dumps(sent)),
-            problem and prompt.part("rejected", reason=problem),
-        ]
-        try:
-            value = schemas.value_in(
-                complete(prompt.messages(*asked), Schema("answer", sent, is_strict=False), 0.3 * number)
-            )
-        except ReplyCut:
-            problem = "it was too long"
-            continue
-        value = value["value"] if is_wrapped and isinstance(value, dict) and value.keys() == {"value"} else value
-        if problem := schemas.schema_error(value, schema) or "":
-            continue
+    doubted: list[tuple[Any, list[str]]] = []
+
+    def ask(this_try: Try) -> tuple[Any, list[str]]:
+        rejected = prompt.part("rejected", reason=this_try.problem) if this_try.problem else ""
+        messages = prompt.messages(*material, prompt.part("schema", schema=json.dumps(sent)), rejected)
+        value = schemas.value_in(complete(messages, Schema("answer", sent, is_strict=False), this_try.temperature))
+        if is_wrapped and isinstance(value, dict) and value.keys() == {"value"}:
+            value = value["value"]
+        if problem := schemas.schema_error(value, schema):
+            raise Rejected(problem)
         unverified = mark_unverified(_as_prose(value), evidence)[1]
-        if not unverified or fitting:
-            return value, unverified
-        fitting, problem = (value, unverified), f"{', '.join(unverified[:5])} is in no result"
-    if fitting:
-        return fitting
-    raise AnswerError(f"The model wrote no answer that fits the schema in {_TRIES} tries: {problem}.")
+        if unverified and not doubted:  # As in a task, a doubt goes back once.
+            doubted.append((value, unverified))
+            raise Rejected(f"{', '.join(unverified[:5])} is in no result")
+        return value, unverified
+
+    try:
+        return until_accepted(ask)
+    except Rejected as problem:
+        if doubted:
+            return doubted[0]
+        raise AnswerError(f"The model wrote no answer that fits the schema in {TRIES} tries: {problem}.") from None
 
 
 def _wrapped(schema: dict[str, Any]) -> dict[str, Any]:

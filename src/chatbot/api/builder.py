@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from chatbot.agent.context import RunContext
 from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
@@ -42,7 +43,6 @@ from chatbot.runtime.ray.connection import ClusterConnection
 from chatbot.runtime.sandbox.host import ScriptRunner
 from chatbot.runtime.sandbox.local import LocalScriptRunner
 from chatbot.runtime.sandbox.prefetch import installing_common_packages
-from chatbot.tools.base import RunContext
 from chatbot.tools.custom.tool import CustomTool
 from chatbot.tools.registry import ToolRegistry
 from chatbot.tools.sql import NO_SERVER
@@ -202,7 +202,7 @@ class RunBuilder:
     def _server(self, tools: Collection[str]) -> DatabaseServer | None:
         """The database server, if one is set. Raises UsageError if it cannot be used, or is needed and not set."""
         if self.settings.db is None:
-            if "sql" in tools and "sql" not in self.custom_tools:
+            if "sql" in tools:
                 raise UsageError(NO_SERVER)
             return None
         (server := DatabaseServer(self.settings.db.get_secret_value(), self.cancel)).check()

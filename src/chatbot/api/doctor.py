@@ -89,7 +89,7 @@ def _try_model(settings: Settings) -> dict[str, Check]:
 def _describe(llm: LLM) -> str:
     model = llm.profile
     price = "price unknown" if model.prices is None else str(model.prices)
-    return f"{'small' if model.needs_examples else 'large'}, {model.context_tokens:,} tokens of context, {price}"
+    return f"{'small' if model.is_small else 'large'}, {model.context_tokens:,} tokens of context, {price}"
 
 
 def _plans(llm: LLM) -> str:

@@ -4,23 +4,21 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from chatbot.agent.history import ChatHistory, Turn
+from chatbot.agent.policies import MOST_TURNS
 from chatbot.api.lineage import trace
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.text import as_text, one_line
 from chatbot.data.versions import differing_files
 from chatbot.data.workspace import Workspace, paths_of
 from chatbot.llm import prompts
-from chatbot.llm.history import ChatHistory, Turn
-from chatbot.llm.model_profile import MOST_TURNS
+from chatbot.models.evidence import Output
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
 from chatbot.verify import agreement
 
 _RESULTS_PER_TURN = 4
 _ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as):\*\*|\*An unverified figure|\*No task)")
-_RECALLED = {
-    *("tool", "input", "status", "stdout", "final_code", "result_type", "profile", "pages"),
-    *("for_each", "items", "shared"),
-}
+_RECALLED = {"tool", "input", "status", "shape", "stdout", "final_code", "for_each", "items", "shared"}
 
 
 def load_history(
@@ -50,14 +48,19 @@ def load_history(
                 needs=[f"turn{earlier.turn}_{need}" for need in task.needs],
                 result=task.result,
                 reused_from=run_id,
-                files={file: f"{under}/{path}" for file, path in task.files.items()},
-                value_file=task.value_file and f"{under}/{task.value_file}",
+                output=_moved(task.output, under),
             )
         answer = "(not answered)" if earlier.answer is None else _ENDING.split(as_text(earlier.answer))[0]
         answer = prompts.load("memory").part("outdated_answer", why=outdated) if outdated else answer
         turns.insert(0, Turn(earlier.question or "(a plan was run)", answer, results, outdated))
         run_id = earlier.follows
     return ChatHistory(turns)
+
+
+def _moved(output: Output, folder: str) -> Output:
+    files = {name: f"{folder}/{path}" for name, path in output.files.items()}
+    value_file = output.value_file and f"{folder}/{output.value_file}"
+    return output.model_copy(update={"files": files, "value_file": value_file, "is_cut": False})
 
 
 def recall(history: ChatHistory, store: CheckpointStore, result_id: str) -> list[TaskState]:

@@ -9,7 +9,7 @@ from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
 from chatbot.models import Task
 from chatbot.models.graph import TaskGraph, in_order
-from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
+from chatbot.models.state import Edit, RunHead, TaskState, is_from_earlier_turn
 from chatbot.verify import agreement
 
 _EDITED, _REDONE = "Edited: ", "With new files: "
@@ -17,12 +17,12 @@ _EDITED, _REDONE = "Edited: ", "With new files: "
 
 def edited(task: TaskState, code: str | None) -> TaskState:
     """A pending copy of a task with the user's code. None restores the code that it had before any edit."""
-    if code is None and task.unedited_code is None:
+    if code is not None:
+        before = task.edit.before if task.edit else task.final_code or ""
+        return task.pending_copy(final_code=code, edit=Edit(text=code, before=before), baseline=None)
+    if task.edit is None:
         raise UsageError(f"The script of task {task.id} has not been edited.")
-    before = task.unedited_code or task.final_code
-    return task.pending_copy(
-        final_code=before if code is None else code, unedited_code=None if code is None else before, baseline=None
-    )
+    return task.pending_copy(final_code=task.edit.before, edit=None, baseline=None)
 
 
 def with_earlier_turns(tasks: list[TaskState], lineage: Lineage, changed: Collection[str]) -> list[TaskState]:
@@ -51,7 +51,7 @@ def tasks_to_redo(tasks: list[TaskState], out_of_date: Collection[str], run_id: 
     copies = []
     for one in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in planned.values()]):
         task = planned[one.id]
-        if task.checks and not task.unedited_code and (task.checks in stale or task.status != "succeeded"):
+        if task.checks and not task.edit and (task.checks in stale or task.status != "succeeded"):
             continue
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
@@ -93,7 +93,7 @@ def script_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> Tas
     """Finds a task that has a script: by default the last edited one, or else the last."""
     tasks = tasks if task_id else agreement.settled(tasks)
     scripts = [task for task in tasks if task.final_code is not None and not task.item and task_id in (None, task.id)]
-    scripts.sort(key=lambda task: task.unedited_code is not None)
+    scripts.sort(key=lambda task: task.edit is not None)
     if not scripts:
         raise UsageError(f"Run {head.run_id} has no script" + (f" in a task {task_id!r}." if task_id else "."))
     return scripts[-1]

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
+from chatbot.agent.policies import policy_for
 from chatbot.api import editing
 from chatbot.api.builder import RunBuilder
 from chatbot.api.editing import script_of
@@ -27,13 +28,13 @@ from chatbot.data.readers.base import Overrides
 from chatbot.data.versions import differing_files
 from chatbot.data.workspace import paths_of
 from chatbot.decomposition.plan_file import PlanOfRun, load_plan
-from chatbot.decomposition.planner import PlanRequest
+from chatbot.decomposition.request import PlanRequest
 from chatbot.events import Notice, PhaseChanged, RunEnded
 from chatbot.executor.run_state import RunState
 from chatbot.llm.base import Reply, Request
 from chatbot.models import Plan, Run, Task
 from chatbot.models.state import RunHead, TaskState
-from chatbot.tools.python.generate import draft
+from chatbot.tools.python.drafts import draft
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
@@ -136,7 +137,7 @@ class Engine(RunBuilder):
         def complete(request: Request) -> Reply:
             return self._retrying(lambda: llm.complete(request, lambda text: self.cancel.check()))
 
-        return draft(goal, file_set, llm.profile, complete, for_ray=for_ray)
+        return draft(goal, file_set, policy_for(llm), complete, for_ray=for_ray)
 
     def resume(self, run_id: str, files: Mapping[str, Path] | None = None) -> Run:
         """With `files`, a run whose own files differ from those is done anew on them. So it is for `retry`."""
@@ -312,8 +313,8 @@ class Engine(RunBuilder):
         workspace.remove_leftovers()
         self.store.restore_files(run_state.head.run_id, workspace.folder)
         for task in run_state.with_status("succeeded"):
-            if task.files and not all(Path(path).exists() for path in task.artifacts):
-                run_state.set_artifacts(task, workspace.publish(task.files))
+            if task.output.files and not all(Path(path).exists() for path in task.artifacts):
+                run_state.set_artifacts(task, workspace.publish(task.output.files))
 
     @contextmanager
     def _claimed(self, run_id: str) -> Iterator[Stored]:

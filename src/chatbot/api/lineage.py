@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from chatbot.agent.policies import MOST_TURNS
 from chatbot.checkpoint.archive import Stored
 from chatbot.checkpoint.base import CheckpointStore
-from chatbot.llm.model_profile import MOST_TURNS
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
 from chatbot.verify import agreement
 
@@ -67,15 +67,13 @@ class _Tracer:
         return new_id
 
     def _makers(self, head: RunHead, task: TaskState) -> Iterator[tuple[Stored, str]]:
-        """The tasks of earlier turns that made the files which this task's script names."""
+        """The tasks of earlier turns that made the files which this task used."""
         seen, follows = set(head.attachments), head.follows
         for _ in range(MOST_TURNS):
             if (earlier := self._load(follows)) is None:
                 return
             for maker in reversed(self._tasks_of(earlier).values()):
-                named = {
-                    name for name in maker.files if name in (task.final_code or task.input) and name not in task.files
-                }
+                named = {name for name in maker.output.files if _uses(task, name)}
                 if named - seen and not is_from_earlier_turn(maker):
                     yield earlier, maker.id
                     seen |= named
@@ -89,3 +87,10 @@ class _Tracer:
             planned = [task for task in run[1] if not task.item]
             self._tasks[run[0].run_id] = {task.id: task for task in [*planned, *agreement.settled(planned)]}
         return self._tasks[run[0].run_id]
+
+
+def _uses(task: TaskState, file: str) -> bool:
+    """A task that has not yet run has no evidence, nor has one of format 1. For those, naming the file counts."""
+    if task.status == "succeeded" and task.evidence.files:
+        return file in task.evidence.files
+    return file in (task.final_code or task.input) and file not in task.output.files

@@ -7,6 +7,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from chatbot.agent.history import ChatHistory
 from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.answer.gaps import Gap
@@ -16,11 +17,11 @@ from chatbot.api.checks import Checker
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
 from chatbot.data.file_set import FileSet
-from chatbot.decomposition.planner import Planner, PlanRequest
+from chatbot.decomposition.planner import Planner
+from chatbot.decomposition.request import PlanRequest
 from chatbot.events import Listener, Notice, PhaseChanged, RunEnded
 from chatbot.executor.run_state import RunState
 from chatbot.executor.scheduler import Planning, Scheduler
-from chatbot.llm.history import ChatHistory
 from chatbot.llm.roles import Roles
 from chatbot.llm.wrappers import NEEDS_MODEL
 from chatbot.models import Answered, Plan, Run, RunStatus, Task
@@ -158,7 +159,7 @@ class Pipeline:
             head.plan_complete = True
             self.run_state.commit()
         # Scripts are shown one by one in any case.
-        is_worth_asking = any(task.given_code is None for task in self.run_state.with_status("pending"))
+        is_worth_asking = any(task.given is None for task in self.run_state.with_status("pending"))
         if self.approve and is_worth_asking and not self.approve(Plan(question=head.question, tasks=self._planned())):
             raise NotApproved("The plan was not approved, so it did not run.")
         self.emit(PhaseChanged("running"))
@@ -206,7 +207,7 @@ class Pipeline:
         # An invalid plan or answer is not resumable: the stored replies would give the same error again.
         was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
         head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.run_state.all_items])
-        is_whole = self._answered == "yes" and all(task.is_whole and not task.is_cut for task in tasks)
+        is_whole = self._answered == "yes" and all(task.is_whole and not task.output.is_cut for task in tasks)
         if status is None and cause is None and is_whole:
             status = "succeeded"
         has_results = any(t.status == "succeeded" and not t.reused_from for t in [*tasks, *self.run_state.all_items])

@@ -44,8 +44,8 @@ def reusable_tasks(runs: Iterable[Stored]) -> dict[str, list[tuple[str, TaskStat
     found: dict[str, list[tuple[str, TaskState]]] = {}
     for head, tasks in runs:
         for task in tasks:
-            if task.status == "succeeded" and task.proof:
-                found.setdefault(task.proof.given, []).append((head.run_id, task))
+            if task.status == "succeeded" and task.evidence.proof:
+                found.setdefault(task.evidence.proof.given, []).append((head.run_id, task))
     return found
 
 
@@ -138,6 +138,7 @@ class RerunFiles:
     def _check(self) -> None:
         gone = [name for name, path in self.files.items() if not path.is_file()]
         used = set(files_used(self._code, FileSet(dict(self._old), self.overrides))) if gone else set()
+        used |= {name for task in self.lineage.tasks.values() for name in task.evidence.files}
         for name in gone:
             if name in used or self._is_in_set(name) or name in self._code:
                 raise UsageError(f"{self.files[name]} is no longer there. Give the file to use with -f.")

@@ -22,13 +22,13 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from chatbot.checkpoint.base import RunBusy
+from chatbot.checkpoint.formats import read_head, read_tasks
 from chatbot.common import system
 from chatbot.common.errors import StoreError, StoreTooNew
 from chatbot.common.redaction import redact
-from chatbot.models.state import ModelCall, RunHead, TaskState
+from chatbot.models.state import FORMAT, ModelCall, RunHead, TaskState
 
 T = TypeVar("T")
-FORMAT = 1
 _CHUNK_BYTES = 4 * 2**20
 _LEASE_SECONDS = 30
 _HEARTBEAT_SECONDS = 0.5
@@ -101,11 +101,11 @@ class RedisStore:
 
     def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None:
         def read() -> tuple[RunHead, list[TaskState]] | None:
-            head, tasks = self._redis.pipeline().get(_key(run_id, "head")).hvals(_key(run_id, "tasks")).execute()
-            if head is None:
+            data, tasks = self._redis.pipeline().get(_key(run_id, "head")).hvals(_key(run_id, "tasks")).execute()
+            if data is None:
                 return None
-            states = sorted(map(TaskState.model_validate_json, tasks), key=lambda task: task.position)
-            return RunHead.model_validate_json(head), states
+            head = read_head(data)
+            return head, read_tasks(head, tasks)
 
         return self._do(read)
 
@@ -176,7 +176,7 @@ class RedisStore:
 
     def _heads_of(self, ids: list[str]) -> list[RunHead]:
         keys = [_key(run_id, "head") for run_id in ids]
-        return self._do(lambda: [RunHead.model_validate_json(head) for head in self._redis.mget(keys) if head])
+        return self._do(lambda: [read_head(head) for head in self._redis.mget(keys) if head])
 
     @staticmethod
     def _holder(connection: Any, run_id: str) -> str | None:
@@ -238,6 +238,8 @@ class RedisStore:
                 raise self._damaged("its format number cannot be read")
             if int(found) > FORMAT:
                 raise StoreTooNew(self._where, int(found), FORMAT)
+            if int(found) < FORMAT:  # So that an older release does not misread what this one stores.
+                self._redis.set("ask:format", FORMAT)
             self._checked = True
 
     def _damaged(self, reason: str) -> StoreError:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from chatbot.checkpoint.base import RunBusy
 from chatbot.checkpoint.database import Database
+from chatbot.checkpoint.formats import read_head, read_tasks
 from chatbot.common import system
 from chatbot.models.state import ModelCall, RunHead, TaskState
 
@@ -35,6 +36,7 @@ MIGRATIONS: list[list[str]] = [
         )""",
         "CREATE INDEX calls_of_run ON calls (run_id)",
     ],
+    [],  # The tables are the same. `formats.py` upgrades their records.
 ]
 
 
@@ -80,8 +82,9 @@ class SqliteStore:
         with self._db.reading() as db:
             if (row := db.execute("SELECT data FROM runs WHERE id = ?", (run_id,)).fetchone()) is None:
                 return None
-            rows = db.execute("SELECT data FROM tasks WHERE run_id = ? ORDER BY position", (run_id,))
-            return RunHead.model_validate_json(row[0]), [TaskState.model_validate_json(data) for (data,) in rows]
+            head = read_head(row[0])
+            rows = db.execute("SELECT data FROM tasks WHERE run_id = ?", (run_id,))
+            return head, read_tasks(head, (data for (data,) in rows))
 
     def heads(self) -> Iterator[RunHead]:
         before = float("inf")
@@ -89,7 +92,7 @@ class SqliteStore:
             with self._db.reading() as db:
                 query = "SELECT number, data FROM runs WHERE number < ? ORDER BY number DESC LIMIT ?"
                 rows = db.execute(query, (before, _PAGE)).fetchall()
-                page = [RunHead.model_validate_json(data) for _, data in rows]
+                page = [read_head(data) for _, data in rows]
             yield from page
             if len(rows) < _PAGE:
                 return

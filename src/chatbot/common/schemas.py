@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from chatbot.common.errors import UsageError
+from chatbot.common.numbers import plain_number
 from chatbot.common.text import one_line
 
 _MOST_JOINED = 20
@@ -92,8 +93,8 @@ def _forms(value: Any, schema: dict[str, Any]) -> Iterator[Any]:
     labels = [one for one in schema.get("enum", ()) if isinstance(one, str)]
     if isinstance(value, str):
         yield alike(value, labels) or value
-        if re.fullmatch(r"-?\d{1,100}(\.\d+)?", value):
-            yield float(value) if "." in value else int(value)
+        number = plain_number(value)
+        yield value if number is None else number
     elif isinstance(value, bool):
         yield from (label for label in labels if label.lower() in (("true", "yes") if value else ("false", "no")))
     elif isinstance(value, int | float):

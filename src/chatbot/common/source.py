@@ -79,7 +79,7 @@ def imported_modules(code: str) -> list[str]:
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             modules.append(node.module)
-    if re.search(r"(?<![\w.])(?<!def )(load|tables)\(", code):
+    if helpers_in(code) & {"load", "tables"}:
         modules.append("pandas")
     if calls_sql(code):
         modules += ["pandas", "duckdb"]
@@ -95,13 +95,33 @@ def is_reserved(name: str) -> bool:
     return name.lower() in _RESERVED.split()
 
 
+def helpers_in(code: str) -> set[str]:
+    """Those of `load`, `tables` and `sql` that a script refers to, and so may call. A run's evidence says if it did."""
+    nodes = list(ast.walk(parse(code) or ast.Pass()))
+    used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
+    assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    return {"load", "tables", "sql"} & (called | (used - assigned)) - defined
+
+
 def calls_sql(code: str) -> bool:
-    return bool(re.search(r"(?<![\w.])(?<!def )sql\(", code))
+    return "sql" in helpers_in(code)
+
+
+def functions_called(code: str) -> set[str]:
+    """The last part of the name of each function or method that the code calls."""
+    calls = [node.func for node in ast.walk(parse(code) or ast.Pass()) if isinstance(node, ast.Call)]
+    return {one.attr if isinstance(one, ast.Attribute) else ast.unparse(one) for one in calls}
+
+
+def joined(*cells: str) -> str:
+    return "\n".join(filter(None, cells))
 
 
 def assumptions_in(code: str) -> list[str]:
-    """The assumptions that a script states, in comments that begin "Assumed:"."""
-    return list(dict.fromkeys(text.strip() for text in re.findall(r"(?m)#[ \t]*Assumed:(.*\S)", code)))
+    """The assumptions that a script or a query states, in comments that begin "Assumed:"."""
+    return list(dict.fromkeys(text.strip() for text in re.findall(r"(?m)(?:#|--)[ \t]*Assumed:(.*\S)", code)))
 
 
 def method_of(code: str) -> str:

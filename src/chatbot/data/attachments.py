@@ -110,9 +110,15 @@ def _usable(paths: Iterable[Path], check: Callable[[Path], object], tell: Callab
     return usable
 
 
+def file_names_in(text: str) -> list[str]:
+    """What is written like a file's name, whether or not there is such a file. That is the same in every language."""
+    names = ("".join(groups) for groups in _WORD.findall(text))
+    return [name for name in names if any(map(str.isalpha, Path(name).suffix))]
+
+
 def _named_in(question: str, folder: Path) -> list[Path]:
     """The files that the question names. A name with spaces needs no quotes if the file is directly in the folder."""
-    named = [folder / "".join(groups) for groups in _WORD.findall(question)]
+    named = [folder / name for name in file_names_in(question)]
     with suppress(OSError):
         spaced = [path for path in folder.iterdir() if " " in path.name and path.suffix and path.name in question]
         named = [

@@ -18,9 +18,9 @@ FILE = "ASK.md"
 _LONGEST = 20_000
 _ITEM = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+]|\d+[.)]) )")
 _MARK = re.compile(r"\A(?:[-*+]|\d+[.)]) +")
-_REMEMBER = re.compile(
-    r"(?i)(?<!you )(?<!\bI )(?<!n't )(?<!not )(?:\b(?:and|please),? )*\bremember\b(?: (?:that|this|to)\b)?[:,]?"
-)
+_COMMAND = "remember"
+_NO_COMMAND_AFTER = ("you", "i", "not", "don't", "can't", "cannot")
+_PUNCTUATION = " ,.;:!?-–—"
 
 
 class Definitions:
@@ -92,12 +92,31 @@ def _read(path: Path) -> list[str]:
 
 
 def to_remember(question: str) -> str | None:
-    """What a question asks to have remembered, in its own words: the rest of that sentence, or the one before."""
-    sentences = re.split(r"(?<=[.!?;])\s+", question.strip())
+    """What the command word "remember" is given, in the user's words: the rest of its sentence, or the one before.
+
+    Like `/remember`, it is a word of ask's own. It changes nothing in how the question is answered.
+    """
+    sentences = _sentences(question.split())
     for number, sentence in enumerate(sentences):
-        if _REMEMBER.search(sentence):
-            rest = re.sub(r"(?i)\b(?:for next time|from now on)\W*$", "", _REMEMBER.sub("", sentence)).strip(
-                " ,.;:!-–—"
-            )
-            return rest or (sentences[number - 1].strip(" ,.;") if number else None)
+        words = [word.strip(_PUNCTUATION).lower().replace("’", "'") for word in sentence]
+        if _COMMAND not in words:
+            continue
+        start = end = words.index(_COMMAND)
+        if start and words[start - 1] in _NO_COMMAND_AFTER:
+            continue
+        while start and words[start - 1] in ("and", "please"):
+            start -= 1
+        end += 2 if words[end + 1 : end + 2] in (["that"], ["this"], ["to"]) else 1
+        rest = " ".join([*sentence[:start], *sentence[end:]]).strip(_PUNCTUATION)
+        rest = rest.removesuffix("for next time").removesuffix("from now on").strip(_PUNCTUATION)
+        return rest or (" ".join(sentences[number - 1]).strip(_PUNCTUATION) if number else None)
     return None
+
+
+def _sentences(words: list[str]) -> list[list[str]]:
+    sentences: list[list[str]] = [[]]
+    for word in words:
+        sentences[-1].append(word)
+        if word.endswith((".", "!", "?", ";")):
+            sentences.append([])
+    return sentences

@@ -17,6 +17,7 @@ from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
 from chatbot.data import profile
+from chatbot.data.queries import check_reads_only
 from chatbot.data.readers.base import Table
 from chatbot.data.readers.databases import Relation
 from chatbot.data.result_file import write_parquet
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_SAMPLE = 10, 3
 _SAMPLED_ROWS, _BATCH = 2000, 10_000
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
-_QUOTED = re.compile(r"""--[^\n]*|/\*(?!M?!).*?\*/|'(?:[^']|'')*'|"[^"]*"|`[^`]*`|\$(\w*)\$.*?\$\1\$""", re.DOTALL)
 _ESTIMATES = {
     "postgresql": "SELECT relnamespace::regnamespace::text, relname, reltuples FROM pg_class WHERE relkind = 'r'",
     "mysql": "SELECT table_schema, table_name, table_rows FROM information_schema.tables",
@@ -102,13 +102,14 @@ class DatabaseServer:
             self._samples[relation.name] = found
         return self._samples[relation.name]
 
+    @property
+    def dialect(self) -> str:
+        """What sqlglot calls its SQL."""
+        return "postgres" if self.kind == "postgresql" else "mysql"
+
     def fetch(self, query: str, path: Path, most_rows: int, seconds: float) -> Fetched:
         """Runs a query, and writes its first `most_rows` rows to a Parquet file. Raises TaskError."""
-        bare = _QUOTED.sub(" ", query).strip("; \t\r\n")
-        if ";" in bare:
-            raise TaskError("repairable", "NotOneQuery", "Only one statement may be run at a time.")
-        if not re.match(r"(?i)[\s(]*(select|with|values|table)\b", bare) or re.search(r"(?i)\binto\b", bare):
-            raise TaskError("repairable", "ReadOnly", "The database is read-only: only a SELECT query may be run.")
+        check_reads_only(query, self.dialect)
         deadline = time.monotonic() + seconds
         with self._read_only(seconds) as connection:
             # On PostgreSQL this declares a cursor, for which the server itself takes only one query.

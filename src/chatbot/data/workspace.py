@@ -87,10 +87,10 @@ class Workspace:
         files: dict[str, Path] = {}
         makers: dict[str, TaskState] = {}
         for task in tasks:
-            for name, path in task.files.items():
+            for name, path in task.output.files.items():
                 if name in makers:
                     for maker in (makers[name], task):
-                        files[_prefixed(maker.id, name)] = self.folder / maker.files[name]
+                        files[_prefixed(maker.id, name)] = self.folder / maker.output.files[name]
                 files[name], makers[name] = self.folder / path, task
         return files
 
@@ -104,7 +104,7 @@ class Workspace:
 
     def withdraw(self, task: TaskState) -> None:
         """Deletes a task's published files, unless the user changed them, so that newer versions get their names."""
-        for path, copy in zip(task.files.values(), map(Path, task.artifacts), strict=False):
+        for path, copy in zip(task.output.files.values(), map(Path, task.artifacts), strict=False):
             with suppress(OSError):
                 if copy.is_relative_to(self._outputs) and filecmp.cmp(self.folder / path, copy, shallow=False):
                     copy.unlink()
@@ -137,4 +137,4 @@ def _copy_beside(source: Path, target: Path) -> Path:
 
 
 def paths_of(tasks: Iterable[TaskState]) -> list[str]:
-    return [path for task in tasks for path in (*task.files.values(), task.value_file) if path]
+    return [path for task in tasks for path in (*task.output.files.values(), task.output.value_file) if path]

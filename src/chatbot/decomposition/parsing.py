@@ -2,6 +2,7 @@
 
 import json
 import re
+import string
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,11 +20,7 @@ _PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question)["']?\s*:|\[\s*\{""")
 _TOOL_OF = {alias: tool.name for tool in TOOLS.values() for alias in tool.aliases.split()}
 _INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task", "arguments", "args")
 _NEEDS_KEYS = ("needs", "depends_on", "dependencies")
-_MENTION = re.compile(r"\b(?:results?|outputs?) (?:of|from) (?:tasks? )?(\w+(?:(?:, and |, | and )\w+)*)|\btask (\w+)")
 _READS_INPUTS = re.compile(r"""inputs\[\s*["']?([\w-]+)""")
-_LEANS_BACK = re.compile(
-    r"\b(?:the (?:two|three|results|previous results?|above)|both results)\b(?! \w)", re.IGNORECASE
-)
 _LONGEST_ID = 40
 
 
@@ -96,16 +93,12 @@ def mend(raw: RawTask, earlier: Sequence[str], tools: Mapping[str, ToolSpec]) ->
 
     given = _first(raw, _NEEDS_KEYS) or []
     needs = [_id(need) for need in (given if isinstance(given, list) else str(given).split(","))]
-    needs += [name for name in _mentioned(text, code or "") if name in earlier]
+    needs += _named_in(text, code or "", earlier)
     for_each = _text(raw.get("for_each"))[:100] or None
     for_each = None if for_each in ("null", "none", "None", "false") else for_each
     needs += [for_each] if for_each and (for_each in earlier or not means_files(for_each)) else []
-    if (
-        not needs
-        and not for_each
-        and (tool == "write_file" or (tool in ("python", "think") and _LEANS_BACK.search(text)))
-    ):
-        needs = list(earlier[-1:] if tool == "write_file" else earlier)
+    if tool == "write_file" and not needs and not for_each:
+        needs = list(earlier[-1:])
     needs = [need for need in dict.fromkeys(needs) if need and (need != task_id or need in earlier)]
 
     for_each = None if tool in tools and tools[tool].gives_table else for_each
@@ -139,6 +132,9 @@ def _id(value: Any) -> str:
     return _text(value)[:_LONGEST_ID]
 
 
-def _mentioned(text: str, code: str) -> list[str]:
-    listed = " ".join(group for groups in _MENTION.findall(text) for group in groups)
-    return [*re.findall(r"\w+", listed), *_READS_INPUTS.findall(code)]
+def _named_in(text: str, code: str, earlier: Sequence[str]) -> list[str]:
+    """The earlier tasks whose results the code reads, or that the text lists. A lone id may be a word, as "a" is."""
+    words = {word.strip(string.punctuation) for word in text.split()}
+    listed = [name for name in earlier if name in words]
+    read = [name for name in _READS_INPUTS.findall(code) if name in earlier]
+    return [*(listed if len(listed) > 1 else []), *read]

@@ -1,43 +1,26 @@
 """Asks the model for a plan, and passes each task on while the rest is still being written."""
 
+import functools
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 
+from chatbot.agent.policies import policy_for
+from chatbot.agent.replies import TRIES, Rejected, Try, until_accepted
 from chatbot.common import passages
-from chatbot.common.errors import ChatbotError, PlanError, ReplyCut
+from chatbot.common.errors import ChatbotError, PlanError
 from chatbot.common.text import one_line
-from chatbot.data.file_set import FileSet
 from chatbot.data.server import DatabaseServer
+from chatbot.decomposition import free, guided
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.plan_options import PlanOptions, any_plan, for_small_model
-from chatbot.decomposition.streaming import PlanReader, SmallModelPlanReader
+from chatbot.decomposition.request import Approach, Means, PlanRequest
 from chatbot.events import Listener, Notice
 from chatbot.llm import previews, prompts
 from chatbot.llm.base import LLM, Reply, Request, Schema
-from chatbot.llm.history import ChatHistory
 from chatbot.models import Lesson, Task
 from chatbot.models.state import TaskState
 from chatbot.models.tools import tools_with
 
-_TRIES = 3
-_ROOM_FOR_FILES = 24_000
-
 Retrying = Callable[[Callable[[], Reply]], Reply]
-
-
-@dataclass(frozen=True)
-class PlanRequest:
-    """What to plan. `round` counts replans; `reason` says why this one is wanted."""
-
-    question: str
-    files: FileSet = field(default_factory=FileSet)
-    kept: Sequence[Task] = ()
-    replaceable: Collection[str] = ()
-    round: int = 0
-    reason: str | None = None
-    lessons: Sequence[Lesson] = ()
-    history: ChatHistory = field(default_factory=ChatHistory)
 
 
 class Planner:
@@ -53,7 +36,7 @@ class Planner:
     ) -> None:
         self._llm = llm
         self._custom_tools = custom_tools
-        self._server = None if "sql" in custom_tools else server
+        self._server = server
         self._tools = {
             name: tool
             for name, tool in tools_with(custom_tools).items()
@@ -68,22 +51,23 @@ class Planner:
         """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
         earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in request.history.results.items()]
         builder = PlanBuilder(self._tools, request.kept, request.replaceable, admit, earlier)
-        options = self._options(request)
-        if options.fixes_mistakes and options.tools == ["python"]:
-            # There is nothing to choose, and splitting the question would lose its conditions.
-            builder.offer(
-                {"id": "a", "tool": "python", "input": request.question}, request.history.meant_by(request.question)
-            )
-            return builder.end_reply()
-        problem = None
-        for number in range(_TRIES):
-            try:
-                return self._try(request, builder, options, number, problem)
-            except (PlanError, ReplyCut) as error:
-                problem = "it was too long" if isinstance(error, ReplyCut) else str(error)
-                rejected(problem)
-                self._emit(Notice(f"The model's plan was rejected: {problem}."))
-        raise PlanError(f"The model wrote no valid plan in {_TRIES} tries ({problem}). Reword it, or change --model.")
+        policy = policy_for(self._llm)
+        means = Means(policy, self._complete, self._tools, has_server=self._server is not None)
+        approach = policy.pick(free=free.approach, guided=guided.approach)(request, means)
+        if approach.only_plan:
+            builder.offer(approach.only_plan.model_dump())
+            builder.end_reply()
+            return
+
+        def on_rejected(problem: str) -> None:
+            rejected(problem)
+            self._emit(Notice(f"The model's plan was rejected: {problem}."))
+
+        try:
+            until_accepted(functools.partial(self._try, request, builder, approach), on_rejected)
+        except Rejected as problem:
+            message = f"The model wrote no valid plan in {TRIES} tries ({problem}). Reword it, or change --model."
+            raise PlanError(message) from None
 
     def replan_reason(self, tasks: Sequence[TaskState], gap: str | None) -> str:
         """The prompt text for a replan: each task's status and result, and what is missing or has failed."""
@@ -100,76 +84,54 @@ class Planner:
         wanted = prompt.part("missing", gap=gap) if gap else prompt.part("failed")
         return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
 
-    def _options(self, request: PlanRequest) -> PlanOptions:
-        if self._llm.profile.plans_freely:
-            return PlanOptions(list(self._tools), any_plan(list(self._tools)))
-        follows_up = bool(request.history.meant_by(request.question))
-        return for_small_model(
-            request.question,
-            request.files,
-            list(self._tools),
-            has_server=bool(self._server),
-            is_replan=bool(request.round),
-            follows_up=follows_up,
-        )
+    def _complete(self, request: Request) -> Reply:
+        return self._retrying(lambda: self._llm.complete(request))
 
-    def _try(
-        self, request: PlanRequest, builder: PlanBuilder, options: PlanOptions, number: int, problem: str | None
-    ) -> None:
+    def _try(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> None:
         def ask() -> Reply:
             builder.begin_reply()
-            reader = (
-                SmallModelPlanReader(builder, request.question, request.files, request.history)
-                if options.fixes_mistakes
-                else PlanReader(builder)
-            )
-            reply = self._llm.complete(self._model_request(request, builder, options, number, problem), reader.feed)
+            reader = approach.reader(builder)
+            reply = self._llm.complete(self._model_request(request, builder, approach, this_try), reader.feed)
             reader.finish(reply.text)
             return reply
 
-        self._retrying(ask)
-        builder.end_reply()
+        try:
+            self._retrying(ask)
+            builder.end_reply()
+        except PlanError as problem:
+            raise Rejected(str(problem)) from None
 
-    def _model_request(
-        self, request: PlanRequest, builder: PlanBuilder, options: PlanOptions, number: int, problem: str | None
-    ) -> Request:
-        files, model = list(request.files.paths), self._llm.profile
-        most, is_free = model.most_file_names, model.plans_freely
-        tools = [tool for tool in self._tools.values() if tool.purpose and (is_free or not tool.is_occasional)]
-        prompt = prompts.load("plan").filled(
-            tools="\n".join(f"{t.name}: {t.purpose}. Input: {t.input}." for t in tools)
-        )
-        names = ", ".join(files[:most]) + (f", … ({len(files):,} in all)" if len(files) > most else "")
-        profiles = request.files.profiles(request.question, min(model.room // 2, _ROOM_FOR_FILES)) if is_free else {}
+    def _model_request(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> Request:
+        question, room = request.question, self._llm.profile.room
+        tools = "\n".join(f"{tool.name}: {tool.purpose}. Input: {tool.input}." for tool in approach.tools)
+        prompt = prompts.load("plan").filled(tools=tools)
+        names = _listed(list(request.files.paths), approach.most_file_names)
         kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
-            prompt.part("tools", tools=self._describe_tools(request.question)) if self._custom_tools else "",
+            prompt.part("tools", tools=self._describe_tools(question)) if self._custom_tools else "",
             prompt.part("files", names=names) if names else "",
-            *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
-            prompt.part("database", tables=self._server.outline(request.question, model.room // 8))
-            if self._server
-            else "",
-            *(request.files.joins(request.question) if is_free else []),
-            *(_warning(one) for one in request.lessons if is_free or one.context in request.question.lower()),
-            request.history.as_text(model, with_results=is_free),
-            request.question,
+            *approach.about_files,
+            prompt.part("database", tables=self._server.outline(question, room // 8)) if self._server else "",
+            *map(_warning, approach.lessons),
+            approach.history,
+            question,
             request.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
-            prompt.part("rejected", reason=problem) if problem else "",
+            prompt.part("rejected", reason=this_try.problem) if this_try.problem else "",
         )
-        messages[0]["content"] += f"\n{prompt.part('for_large')}" if is_free else ""
-        if self._server and not is_free:
-            messages[-1:-1] = prompts.load("plan_sql").turns
-        if "label" in options.tools and "label" not in self._custom_tools and not is_free:
-            messages[-1:-1] = prompts.load("plan_label").turns
-        if options.goes_through_files:
-            messages[-1:-1] = prompts.load("plan_each").turns
-        key, schema = f"plan:{request.round}:{number}", Schema("plan", options.shape)
-        return prompt.request(key, messages, schema=schema, temperature=0.3 * number, role="plan")
+        if approach.more_instructions:
+            messages[0]["content"] += f"\n{approach.more_instructions}"
+        messages[-1:-1] = approach.more_examples
+        key, schema = f"plan:{request.round}:{this_try.number}", Schema("plan", approach.shape)
+        return prompt.request(key, messages, schema=schema, temperature=this_try.temperature, role="plan")
 
     def _describe_tools(self, question: str) -> str:
         """Describes the custom tools. If they do not all fit, those relevant to the question are kept."""
         lines = "\n".join(f"{name}: {description}" for name, description in self._custom_tools.items())
         return passages.relevant(lines, question, self._llm.profile.room // 2)
+
+
+def _listed(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f", … ({len(names):,} in all)" if len(names) > most else "")
 
 
 def _warning(lesson: Lesson) -> str:

@@ -12,7 +12,8 @@ from chatbot.common.errors import ModelError, TaskError
 from chatbot.common.text import one_line
 from chatbot.executor.run_state import RunState
 from chatbot.models import Items
-from chatbot.models.state import Item, Remedy, TaskState
+from chatbot.models.repairs import Remedy
+from chatbot.models.state import Item, TaskState
 
 _MOST_LEADS = 4
 _MOST_PROBLEMS = 10
@@ -73,7 +74,7 @@ class ItemQueue:
     def again(self, item: TaskState) -> None:
         """Queues an item that is pending again."""
         self._deferred.discard(item.position)
-        if not item.needs_repair or self._prepare_retry(item):
+        if not item.repairs.is_due or self._prepare_retry(item):
             self._ready.appendleft(item)
 
     def decides_on(self, item: TaskState, error: TaskError) -> bool:
@@ -97,12 +98,12 @@ class ItemQueue:
     def _prepare_retry(self, item: TaskState) -> bool:
         """Finds a repair for a failed item. Returns False if the item must wait for the lead, or has died."""
         part, shared = _item_of(item), self._shared
-        if item is self._lead or item.remedy:
+        if item is self._lead or item.repairs.remedy:
             return True
         if part.version + 1 < len(shared.versions):
             part.version += 1
             change = "used the repair that was made for another item"
-            item.remedy = Remedy(strategy="shared", code=shared.versions[part.version], change=change)
+            item.repairs.remedy = Remedy(strategy="shared", code=shared.versions[part.version], change=change)
             return True
         signature = item.own_failures[-1].clues.signature
         if self._lead:
@@ -127,7 +128,7 @@ class ItemQueue:
             return
         task.error_history = [*task.error_history, *lead.error_history]
         task.retry_count += lead.retry_count
-        task.model_changed_it |= lead.model_changed_it
+        task.repairs.model_changed_it |= lead.repairs.model_changed_it
         if lead.final_code and lead.final_code not in versions:
             versions[:] = [lead.final_code] if self._is_on_trial else [*versions, lead.final_code]
             task.final_code = versions[0]

@@ -39,7 +39,9 @@ class ItemIndex:
                 id=f"{task.id}.{index}",
                 position=old.position if old else self._next_position(),
                 round=old.round + 1 if old else 0,
-                item=Item(of=task.id, index=index, value=value, value_file=origin.value_file if origin else None),
+                item=Item(
+                    of=task.id, index=index, value=value, value_file=origin.output.value_file if origin else None
+                ),
                 wrote=old.wrote if old else None,
                 final_code=None,
                 original_code=None,
@@ -62,4 +64,4 @@ def _is_up_to_date(old: TaskState, value: Any, source: TaskState, origin: TaskSt
         return False
     if origin and origin.ended_at and old.started_at:
         return origin.ended_at <= old.started_at
-    return not (source.files or source.value_file)  # The same name may now stand for other content.
+    return not (source.output.files or source.output.value_file)  # The same name may now stand for other content.

@@ -9,21 +9,19 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from chatbot.checkpoint.base import CheckpointStore
-from chatbot.common.errors import ModelError, TaskError
-from chatbot.common.text import as_text, one_line, well_formed
+from chatbot.common.errors import TaskError
+from chatbot.common.text import as_text, one_line
 from chatbot.events import Listener, RunStarted, TaskChanged
 from chatbot.executor.items import ItemIndex
+from chatbot.executor.outcomes import note_failure, note_retry, note_step, note_success, note_work
 from chatbot.models import Items, Run, Task, TaskStatus
 from chatbot.models.attempt import Outcome
 from chatbot.models.graph import TaskGraph
-from chatbot.models.state import FailureState, RunHead, Shared, TaskState
+from chatbot.models.repairs import Repairs
+from chatbot.models.state import GivenCode, RunHead, Shared, TaskState
 
 log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
-_FROM_OUTCOME = (
-    *("result_type", "files", "value_file", "artifacts", "profile", "pages", "notes", "doubts", "wrote"),
-    *("trail", "matches", "is_cut", "proof", "reused", "conversions"),
-)
 
 
 class RunState:
@@ -109,9 +107,12 @@ class RunState:
             return self.tasks[task.id]
         self.graph.put(task.id, task.needs)
         old = self.tasks.get(task.id)
-        code = dict.fromkeys(("given_code", "original_code", "final_code"), task.code)
-        fields = task.model_dump(exclude={"code"}) | code | {"needs": list(dict.fromkeys(task.needs))}
+        fields = task.model_dump(exclude={"code"})
+        fields["needs"] = list(dict.fromkeys(task.needs))
         new = self.tasks[task.id] = TaskState(**fields, position=old.position if old else self._next_position())
+        if task.code is not None:
+            new.given = GivenCode(text=task.code, author="user" if self.head.origin == "file" else "planner")
+            new.original_code = new.final_code = task.code
         if old:
             new.round, new.error_history = old.round, list(old.error_history)
             new.retry_count = old.retry_count + (old.status == "dead")
@@ -142,14 +143,14 @@ class RunState:
     def list_items(self, task: TaskState, outcome: Outcome) -> None:
         """Gives a `for_each` task its items, and the script that they start with."""
         note_work(task, outcome)
-        task.needs_repair, task.error = False, None
+        task.repairs.is_due, task.error = False, None
         task.shared = Shared(versions=task.shared.versions or list(filter(None, [task.final_code])))
         self.touch(*self.all_items.fill(task, outcome.listed or [], self.tasks[task.source] if task.source else None))
         task.items = Items(total=len(outcome.listed or []))
         self._set(task, "pending")
 
     def add_step(self, task: TaskState, outcome: Outcome) -> None:
-        """Stores a cell that did not end its task."""
+        """Stores a step that did not end its task."""
         note_step(task, outcome)
         self._set(task, "pending")
 
@@ -164,7 +165,7 @@ class RunState:
         )
         note_failure(new, Outcome(), TaskError("repairable", "Disagreed", message))
         new.error_history[-1].code, new.error_history[-1].strategy = old.final_code, "afresh"
-        new.needs_repair, new.error, new.retry_count = False, None, old.retry_count + 1
+        new.repairs.is_due, new.error, new.retry_count = False, None, old.retry_count + 1
         self._withdraw(old)
         self.touch(new)
         self._reset_descendants(new)
@@ -202,7 +203,7 @@ class RunState:
         """Returns a running task to the queue without using a retry. Code that was written for it is kept."""
         if outcome and outcome.code is not None:
             note_work(task, outcome)
-            task.needs_repair, task.remedy = False, None
+            task.repairs.is_due, task.repairs.remedy = False, None
         self._set(task, "pending")
 
     def reopen(self) -> None:
@@ -217,7 +218,7 @@ class RunState:
                     self.revive(item)
         for task in [*self.tasks.values(), *self.all_items]:
             if task.lost_its_model:
-                task.model_retries_used = 0
+                task.repairs.model_retries_used = 0
                 self._set(task, "pending")
                 self._reopen_task_of(task)
             elif task.status == "running":
@@ -231,9 +232,8 @@ class RunState:
         """Gives a dead task new attempts. The first runs unrepaired, since the user may have fixed the cause."""
         if task.status != "dead":
             return
-        task.retries_used = task.model_retries_used = task.remedies_used = 0
-        task.needs_repair = task.dropped = False
-        task.started_at = task.remedy = None
+        task.repairs = Repairs(model_changed_it=task.repairs.model_changed_it)
+        task.dropped, task.started_at = False, None
         task.retry_count += 1
         self._set(task, "pending")
         if task.item:
@@ -279,11 +279,9 @@ class RunState:
     def _reset_descendants(self, task: TaskState) -> None:
         for old in map(self.tasks.__getitem__, self.graph.descendants(task.id)):
             self._withdraw(old)
-            kept = {
-                name: getattr(old, name)
-                for name in ("error_history", "retry_count", "model_changed_it", "shared", "wrote")
-            }
-            self.tasks[old.id] = old.pending_copy(round=old.round + 1, **kept)
+            kept = {name: getattr(old, name) for name in ("error_history", "retry_count", "shared", "wrote")}
+            repairs = Repairs(model_changed_it=old.repairs.model_changed_it)
+            self.tasks[old.id] = old.pending_copy(round=old.round + 1, repairs=repairs, **kept)
             self.touch(self.tasks[old.id])
 
     def _set(self, task: TaskState, status: TaskStatus) -> None:
@@ -305,72 +303,3 @@ class RunState:
             elif task.status == "blocked":
                 task.error = None
                 self._set(task, "pending")
-
-
-def note_success(task: TaskState, outcome: Outcome) -> None:
-    note_work(task, outcome)
-    task.result, task.error = outcome.result, None
-    for name in _FROM_OUTCOME:
-        if (value := getattr(outcome, name)) or getattr(task, name):  # Setting a model's field is slow.
-            setattr(task, name, value)
-    if outcome.step:
-        task.steps = [*task.steps, outcome.step]
-    task.was_fixed_by_llm = task.model_changed_it
-    task.ended_at = datetime.now(UTC)
-
-
-def note_step(task: TaskState, outcome: Outcome) -> None:
-    _note_installs(task, outcome)
-    task.steps = [*task.steps, *filter(None, [outcome.step])]
-    task.cells = [*task.cells, outcome.kept or ""]
-
-
-def note_failure(task: TaskState, outcome: Outcome, error: TaskError) -> None:
-    note_work(task, outcome)
-    task.error = well_formed(str(error))
-    failure = FailureState(
-        at=datetime.now(UTC),
-        kind=error.kind,
-        source="model" if isinstance(error, ModelError) else "task",
-        type=error.label,
-        message=task.error,
-        detail=error.detail,
-        code=outcome.code,
-        clues=outcome.clues,
-    )
-    task.error_history.append(failure)
-    if failure.source == "task":
-        task.needs_repair, task.remedy = error.kind == "repairable", outcome.remedy
-    elif task.needs_repair:
-        task.error = f"{task.own_failures[-1].message} (It could not be repaired: {task.error})"
-
-
-def note_retry(task: TaskState, outcome: Outcome, *, is_free: bool) -> None:
-    """Counts a retry. One that `is_free` does not count against the task's limit."""
-    source = task.error_history[-1].source
-    task.retry_count += 1
-    task.retries_used += source == "task" and not is_free
-    task.remedies_used += bool(outcome.remedy)
-    task.model_retries_used += source == "model"
-
-
-def note_work(task: TaskState, outcome: Outcome) -> None:
-    """Records an attempt's installs and code, and which strategy followed the earlier failures."""
-    _note_installs(task, outcome)
-    for failure in task.error_history:
-        if failure.strategy is None and failure.source == "model":
-            failure.strategy = "retry"
-        elif failure.strategy is None and not isinstance(outcome.error, ModelError):
-            failure.strategy, failure.clues.advised = outcome.strategy, outcome.advised
-            failure.fix = task.remedy.change if task.remedy else None
-    if outcome.code is not None:
-        if outcome.strategy in ("model", "afresh") and task.final_code not in (None, outcome.code):
-            task.model_changed_it = True
-        task.original_code = task.original_code or outcome.code
-        task.final_code, task.stdout = outcome.code, outcome.stdout
-
-
-def _note_installs(task: TaskState, outcome: Outcome) -> None:
-    if outcome.provided:
-        task.provided = task.provided | outcome.provided
-        task.installed = list(dict.fromkeys(task.provided.values()))

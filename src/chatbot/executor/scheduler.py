@@ -6,7 +6,7 @@ its outcome is stored before its dependants start. No task waits for unrelated t
 
 A pending task is in exactly one of `_unmet` (waiting for needs), `_delayed` (waiting for a backoff) and `_ready`
 (waiting for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their results; in
-between, its items wait in `_item_queues`. A python task makes one attempt for each cell.
+between, its items wait in `_item_queues`. A task makes one attempt for each of its steps.
 """
 
 import heapq
@@ -224,9 +224,9 @@ class Scheduler:
             case None if outcome.listed is not None:
                 self._run_state.list_items(task, outcome)
                 self._ready.appendleft(task)
-            case None if outcome.kept is not None:
+            case None if outcome.goes_on:
                 self._run_state.add_step(task, outcome)
-                self._ready.appendleft(task)
+                (item_queue.again if item_queue else self._ready.appendleft)(task)
             case None:
                 self._run_state.succeed(task, outcome)
                 (item_queue.ended if item_queue else self._release_dependants)(task)
@@ -242,7 +242,7 @@ class Scheduler:
                 self._fail(task, outcome, error, item_queue)
 
     def _fail(self, task: TaskState, outcome: Outcome, error: TaskError, item_queue: ItemQueue | None) -> None:
-        used = task.model_retries_used if isinstance(error, ModelError) else task.retries_used
+        used = task.repairs.model_retries_used if isinstance(error, ModelError) else task.repairs.retries_used
         if task.checks and used >= _RETRIES_OF_A_CHECK:
             used = self._policy.retries
         is_free = outcome.remedy or (item_queue and item_queue.decides_on(task, error))

@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, TypedDict
 from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN, ModelProfile
 
 _TOKENS_PER_PICTURE = 1500
+RequestRole = Literal["plan", "code", "check", "think", "answer", "other"]
 
 
 class Message(TypedDict):
@@ -44,7 +45,7 @@ class Request:
     fixed_messages: int = 0
     pictures: Sequence[str] = ()
     may_shrink: bool = True
-    role: Literal["plan", "code", "check", "think", "answer", "other"] = "other"
+    role: RequestRole = "other"
 
     @property
     def estimated_tokens(self) -> int:

@@ -27,7 +27,7 @@ class Shown:
 
 def sources_of(tasks: Iterable[TaskState], files: FileSet) -> list[str]:
     """The files that these tasks read or made."""
-    names = (name for task in tasks for name in [*task.files, *[task.input] * (task.tool == "read_file")])
+    names = (name for task in tasks for name in [*task.output.files, *[task.input] * (task.tool == "read_file")])
     return [name for name in dict.fromkeys(names) if name in files.paths]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from chatbot.common import passages
 from chatbot.common.text import as_text, clip, count, one_line
+from chatbot.models.evidence import Output
 from chatbot.models.state import TaskState
 from chatbot.models.tools import spec_of
 
@@ -18,7 +19,7 @@ _ROOM_PER_ITEM = 100  # Generous, because each digit is a token of its own, and 
 
 
 def goal_of(task: TaskState) -> str:
-    return one_line(task.input or task.given_code or "", 160)
+    return one_line(task.input or (task.given.text if task.given else ""), 160)
 
 
 def result_text(task: TaskState) -> str:
@@ -68,7 +69,7 @@ def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Ma
     for task, text, allowed in zip(tasks, texts, shares(list(map(len, texts)), room), strict=True):
         if task.result_kind == "search" and len(text) > allowed:
             text = _hits(task, f"{task.input} {query}", allowed, numbers or {})
-        elif task.result_kind in ("scrape", "read_file") and not task.profile:
+        elif task.result_kind in ("scrape", "read_file") and not task.output.profile:
             heading, _, body = text.partition("\n")
             heading = clip(heading, allowed) if body else ""
             text = f"{heading}\n{passages.relevant(body or text, query, allowed - len(heading))}".strip()
@@ -82,20 +83,24 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     if task.result_kind == "search":
         return _hits(task, "", sys.maxsize, numbers)
     if task.result_kind == "scrape":
-        return f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.profile or task.result['text']}"
+        return (
+            f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.output.profile or task.result['text']}"
+        )
     if task.is_blank:
         return "no value. Do not guess one."
     if task.for_each and task.items and isinstance(task.result, list):
         return _by_item(task, most_items, numbers)
-    text = task.profile or (str(without_noise(task.result)) if isinstance(task.result, float) else result_text(task))
+    text = task.output.profile or (
+        str(without_noise(task.result)) if isinstance(task.result, float) else result_text(task)
+    )
     is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
     parts = [abridged(without_noise(task.result), most_items) if is_data else text]
     parts += [f"It is in doubt: {doubt}." for doubt in task.doubts]
     parts += [note for note in task.notes if note.startswith("Assumed")]
     if (printed := task.printed.strip()) and printed != text:
         parts.append(f"It printed: {printed}")
-    if task.files and task.tool != "read_file":
-        parts.append(f"It saved {', '.join(task.files)}.")
+    if task.output.files and task.tool != "read_file":
+        parts.append(f"It saved {', '.join(task.output.files)}.")
     return "\n".join(filter(None, parts))
 
 
@@ -118,8 +123,9 @@ def parts_of(task: TaskState) -> list[TaskState]:
     if not task.for_each or not isinstance(task.result, list):
         return [task]
     names = task.shared.names or range(len(task.result))
+    output = Output(passages=task.output.passages)
     return [
-        TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result, pages=task.pages)
+        TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result, output=output)
         for name, result in zip(names, task.result, strict=True)
         if result is not None
     ]
@@ -130,14 +136,14 @@ def _by_item(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> st
     room = max(_ROOM_PER_HIT, most_items * _ROOM_PER_ITEM // (len(parts) or 1))
     lines = [f"\n- {p.input}: {one_line(_text(p, _MOST_INNER_ITEMS, numbers), room)}" for p in parts[:most_items]]
     more = f"\n… and {len(parts) - most_items:,} more" if len(parts) > most_items else ""
-    saved = f"\nIt saved {one_line(', '.join(task.files))}." if task.files else ""
+    saved = f"\nIt saved {one_line(', '.join(task.output.files))}." if task.output.files else ""
     return f"done for {count(len(parts), 'item')}{''.join(lines)}{more}{saved}"
 
 
 def _hits(task: TaskState, query: str, room: int, numbers: Mapping[str, int]) -> str:
     """Formats search results. If room is short, later results are dropped so that the first stay useful."""
     hits = task.result[: max(1, room // _ROOM_PER_HIT)]
-    texts = [" ".join(filter(None, [hit["snippet"], task.pages.get(hit["url"])])) for hit in hits]
+    texts = [" ".join(filter(None, [hit["snippet"], task.output.passages.get(hit["url"])])) for hit in hits]
     labels = [f"- {_mark(hit['url'], numbers)}{hit['title']} ({hit['url']}): " for hit in hits]
     allowed = shares(list(map(len, texts)), room - sum(map(len, labels)))
     return "".join(

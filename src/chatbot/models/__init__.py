@@ -1,9 +1,9 @@
-"""Plans and runs as users read and write them. Fields may be added, never renamed or removed."""
+"""Plans and runs as users read and write them: the fields of `--json`."""
 
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from chatbot.common.errors import FailureKind
 
@@ -11,6 +11,7 @@ TaskStatus = Literal["pending", "running", "succeeded", "dead", "blocked"]
 RunStatus = Literal["running", "succeeded", "partial", "failed", "interrupted"]
 Strategy = Literal["retry", "install", "rule", "lesson", "shared", "model", "afresh", "replan"]
 Checked = Literal["agreed", "disagreed", "unchecked"]
+Shape = Literal["value", "record", "list", "table", "text", "file"]
 Answered = Literal["yes", "partly", "no"]
 CorrectionStatus = Literal["success", "partial", "failed"]
 
@@ -44,15 +45,6 @@ class Plan(BaseModel):
     tasks: list[Task]
 
 
-class Suggestion(BaseModel):
-    """A lesson that was shown after a failure. Only runs that earlier releases stored have any."""
-
-    lesson_id: int
-    advice: str
-    strategy: Strategy
-    confidence: float
-
-
 class Failure(BaseModel):
     """One failed attempt at a task. `source` is "model" when the model's server failed rather than the task.
 
@@ -68,7 +60,6 @@ class Failure(BaseModel):
     code: str | None = None
     strategy: Strategy | None = None
     fix: str | None = None
-    suggestions: list[Suggestion] = Field(default_factory=list)
 
 
 class Items(BaseModel):
@@ -87,10 +78,21 @@ class Items(BaseModel):
 
 
 class Step(BaseModel):
-    """One cell that a model wrote for a task, and what it showed."""
+    """One step that a model took for a task, such as a cell, a query or a search of a document, and what it showed."""
 
     code: str
     output: str
+
+
+class Evidence(BaseModel):
+    """What a result rests on, as recorded while its task ran."""
+
+    files: list[str] = Field(default_factory=list)
+    """The names of the files that it opened: attached ones, and those that earlier tasks made."""
+    pages: list[str] = Field(default_factory=list)
+    """The URLs of the pages and search results that it read."""
+    varies: bool = False
+    """Whether it used the clock, chance, a server or a person's reply, and so may give another result next time."""
 
 
 class TaskRun(BaseModel):
@@ -102,6 +104,9 @@ class TaskRun(BaseModel):
     needs: list[str] = Field(default_factory=list)
     status: TaskStatus = "pending"
     result: Any = None
+    shape: Shape | None = None
+    """What kind of thing its result is. None until it has one."""
+    evidence: Evidence = Field(default_factory=Evidence)
     stdout: str = ""
     error: str | None = None
     artifacts: list[str] = Field(default_factory=list)
@@ -169,13 +174,6 @@ class RunSummary(BaseModel):
     """What to list it as where its question does not tell: for a script, a plan, or a turn that was done anew."""
     answered: Answered = "no"
     """Whether it did all that was asked. Unless it did, its status is not "succeeded"."""
-
-    @model_validator(mode="after")
-    def _answered_by_status(self) -> Self:
-        """A run that was stored without that field has only its status to go by."""
-        if "answered" not in self.model_fields_set and self.status in ("succeeded", "partial"):
-            self.answered = "yes" if self.status == "succeeded" else "partly"
-        return self
 
 
 class Source(BaseModel):

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.common.errors import Deferred, Halt, TaskError
-from chatbot.models import Step, Strategy
-from chatbot.models.state import Clues, Conversion, Match, Proof, Remedy, TaskState
+from chatbot.models import Shape, Strategy
+from chatbot.models.evidence import EvidenceState, Output
+from chatbot.models.repairs import Clues, Conversion, Remedy
+from chatbot.models.state import StepState, TaskState
 
 
 @dataclass(frozen=True)
@@ -34,33 +36,29 @@ class Attempt:
 
 @dataclass
 class Outcome:
-    """The result of an attempt. Paths in `files` and `value_file` are relative to the run's folder."""
+    """What came of an attempt: a result, a step on the way to one, a list of items, or an error."""
 
     result: Any = None
-    result_type: str | None = None
-    error: TaskError | Deferred | Halt | None = None
-    stdout: str = ""
-    code: str | None = None
-    provided: dict[str, str] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    value_file: str | None = None
+    shape: Shape | None = None
+    output: Output = field(default_factory=Output)
+    evidence: EvidenceState = field(default_factory=EvidenceState)
     artifacts: list[str] = field(default_factory=list)
-    profile: str | None = None
-    pages: dict[str, str] = field(default_factory=dict)
+    wrote: str | None = None
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
-    wrote: str | None = None
     trail: list[str] = field(default_factory=list)
-    matches: dict[str, Match] = field(default_factory=dict)
-    proof: Proof | None = None
-    is_cut: bool = False
-    reused: bool = False
     conversions: list[Conversion] = field(default_factory=list)
-    step: Step | None = None
-    """The cell that ran. If the task continues, `kept` is the part of the cell that joins its script."""
-    kept: str | None = None
+    reused: bool = False
+
+    step: StepState | None = None
     listed: list[Any] | None = None
     """From the first attempt at a `for_each` task: its items."""
+    error: TaskError | Deferred | Halt | None = None
+
+    # What was run.
+    code: str | None = None
+    stdout: str = ""
+    provided: dict[str, str] = field(default_factory=dict)
 
     # How this attempt differed from the one before.
     strategy: Strategy = "retry"
@@ -69,3 +67,8 @@ class Outcome:
     # If it failed, what is known for the next.
     clues: Clues = field(default_factory=Clues)
     remedy: Remedy | None = None
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether its step was only a look, so that the task takes another."""
+        return self.step is not None and self.step.kept is not None

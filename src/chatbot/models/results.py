@@ -30,8 +30,7 @@ def last_results(tasks: Sequence[TaskRun]) -> list[TaskRun]:
 
 def shown_tables(task: TaskRun) -> list[Tabular]:
     """The tables of a calculated result. A single value is left to the answer's words."""
-    is_drawing = any(path.endswith(".png") for path in task.artifacts) and "result" not in (task.final_code or "")
-    if not spec_of(task.tool).calculates or task.is_outvoted or is_drawing:
+    if not spec_of(task.tool).calculates or task.is_outvoted or task.shape == "file":
         return []
     tables = tables_to_show(task.result)
     return tables if sum(len(t.rows) * (len(t.names) - (not t.names[0])) for t in tables) >= _FEWEST_VALUES else []

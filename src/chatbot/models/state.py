@@ -1,6 +1,7 @@
 """What is checkpointed: the public models, plus what resuming needs.
 
-The JSON of these classes is the stored format. A new field needs a default; any other change needs a migration.
+The JSON of these classes is the stored format. A new field needs a default. Any other change is a new format, and
+needs an upgrade in `checkpoint/formats.py`.
 """
 
 import re
@@ -9,13 +10,18 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from chatbot.common.text import as_text, one_line
-from chatbot.models import Failure, Run, RunSummary, Source, Strategy, Task, TaskRun
+from chatbot.models import Run, RunSummary, Source, Step, Task, TaskRun
+from chatbot.models.evidence import Baseline, EvidenceState, Output
+from chatbot.models.repairs import Conversion, FailureState, Repairs
 from chatbot.models.tools import ToolSpec, spec_of
 
+FORMAT = 2
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
-    *("given_code", "original_code", "final_code", "unedited_code", "aliases", "baseline"),
+    *("given", "edit", "original_code", "final_code", "aliases", "baseline"),
 )
+Author = Literal["model", "planner", "user"]
+"""Who wrote a script: the model that does its task, the model that wrote the plan, or the user."""
 Way = Literal["sql", "pandas", "plain", "another", "careful"]
 
 
@@ -29,91 +35,25 @@ def is_all_none(value: Any) -> bool:
     return value is None if parts is None else bool(parts) and all(map(is_all_none, parts))
 
 
-class Clues(BaseModel):
-    """What repairs and lessons need to know of a failure."""
+class GivenCode(BaseModel):
+    """The code that a plan gave for a task."""
 
-    tool: str = ""
-    signature: str = ""
-    """The error, without the particulars that vary."""
-    context: str = ""
-    """The website's host, if any."""
-    line: int | None = None
-    fingerprint: str = ""
-    """The same only for the same goal, code and error, on inputs of the same schema."""
-    advised: list[int] = Field(default_factory=list)
-    """The lessons that the next attempt followed."""
-    is_doubt: bool = False
-    """Whether the script ran to its end, and only its result was in doubt."""
+    text: str
+    author: Author
 
 
-class Remedy(BaseModel):
-    """Code for the next attempt, found with no model call."""
+class Edit(BaseModel):
+    """The user's code for a task, and the code that the task had `before` their first edit."""
 
-    strategy: Strategy
-    code: str
-    change: str
-    lessons: list[int] = Field(default_factory=list)
+    text: str
+    before: str
 
 
-class Conversion(BaseModel):
-    """Code that a column of a user's table needed. `table` is a hash of its columns, and `code` calls it `df`."""
+class StepState(Step):
+    """A step as it is stored."""
 
-    table: str
-    file: str
-    column: str
-    read_as: str
-    code: str
-    gives: Literal["number", "date", "text"]
-    is_sql: bool = False
-    marks: list[str] = Field(default_factory=list)
-    """How the column wrote its values; see `agent/lessons/marks.py`."""
-    values: str = ""
-    """A hash of those values."""
-    is_undone: bool = False
-    """Whether a repair or an edit took it out of a script, rather than put it in."""
-
-    @property
-    def key(self) -> str:
-        return f"column {self.table} {self.column}"
-
-
-class Match(BaseModel):
-    """How many rows one step of a script was given, and how many of them it matched.
-
-    A join has both figures for each of its two tables, and the number of `pairs` that it found. A `drop` is a step
-    such as dropna, which matches the rows that it keeps.
-    """
-
-    step: str
-    kind: Literal["filter", "drop", "join"]
-    rows: list[int] = Field(min_length=1)
-    matched: list[int] = Field(min_length=1)
-    pairs: int = 0
-
-
-class Baseline(BaseModel):
-    """What a task's first run established, and its reruns are held to."""
-
-    matches: dict[str, Match]
-    has_value: bool
-
-
-class Proof(BaseModel):
-    """What a result depends on: a hash of its script and inputs, and one of each file that it may have read."""
-
-    given: str
-    files: dict[str, str]
-
-
-class FailureState(Failure):
-    """A failure as it is stored."""
-
-    clues: Clues = Field(default_factory=Clues)
-    was_refused: bool = False
-    """Whether its code was a repair that an earlier release refused to run."""
-
-    def report(self) -> Failure:
-        return Failure(**{name: getattr(self, name) for name in Failure.model_fields})
+    kept: str | None = None
+    """The part of its code with which the task's script begins; perhaps empty. None for the step that ends the task."""
 
 
 class Item(BaseModel):
@@ -151,76 +91,70 @@ class Shared(BaseModel):
 class TaskState(TaskRun):
     """A task, or one item of a task, as it is stored. A `for_each` task has `items` once they are listed."""
 
-    error_history: list[FailureState] = Field(default_factory=list)  # type: ignore[assignment]
+    format: int = FORMAT
     position: int
-    given_code: str | None = None
-    """The code that the plan gave, if any."""
-    files: dict[str, str] = Field(default_factory=dict)
-    """The files that the task made: each name, and its path inside the run's folder."""
-    value_file: str | None = None
-    """Where, in the run's folder, a result that JSON cannot hold exactly is kept for other scripts."""
-    result_type: str | None = None
-    """The name of the result's type in the script that made it."""
-    profile: str | None = None
-    """What models are shown in place of a result that is a whole table."""
-    pages: dict[str, str] = Field(default_factory=dict)
-    """Passages from the results of a search that were read, by URL."""
-    provided: dict[str, str] = Field(default_factory=dict)
-    """The package that was installed for each missing import."""
-    unedited_code: str | None = None
-    """Its code before the user first edited it; None if the code is not the user's edit."""
-    remedy: Remedy | None = None
-    retries_used: int = 0
-    model_retries_used: int = 0
-    remedies_used: int = 0
-    needs_repair: bool = False
-    model_changed_it: bool = False
-    dropped: bool = False
-    item: Item | None = None
-    shared: Shared = Field(default_factory=Shared)
-    wrote: str | None = None
-    """The digest of the file that it wrote for the user, which it may therefore replace."""
-    round: int = 0
-    """How often it was started over, because what it was given had changed."""
-    cells: list[str] = Field(default_factory=list)
-    """The part of each step's code that ran successfully. Its script begins with these."""
-    way: Way | None = None
-    """For a check, the method that it is told to use."""
+    given: GivenCode | None = None
+    edit: Edit | None = None
     aliases: dict[str, str] = Field(default_factory=dict)
     """The name by which its script knows a need, where that is not the need's id."""
-    proof: Proof | None = None
-    """What its result depends on, if running it again on the same would give the same."""
-    matches: dict[str, Match] = Field(default_factory=dict)
-    """Its script's filters and joins, by their place in the code."""
-    is_cut: bool = False
-    """Whether its result has only the rows that a limit allowed."""
+    way: Way | None = None
+    """For a check, the method that it is told to use."""
     baseline: Baseline | None = None
     """Set only in a rerun."""
-    conversions: list[Conversion] = Field(default_factory=list)
-    """What its repair, its edit or its looks at the data showed of the user's tables."""
+    item: Item | None = None
+    shared: Shared = Field(default_factory=Shared)
+
+    round: int = 0
+    """How often it was started over, because what it was given had changed."""
+    steps: list[StepState] = Field(default_factory=list)  # type: ignore[assignment]
+    error_history: list[FailureState] = Field(default_factory=list)  # type: ignore[assignment]
+    repairs: Repairs = Field(default_factory=Repairs)
     is_taken_over: bool = False
     """Whether the main model does it, because a check disagreed with the cheap model's result."""
+    dropped: bool = False
+
+    output: Output = Field(default_factory=Output)
+    evidence: EvidenceState = Field(default_factory=EvidenceState)
+    wrote: str | None = None
+    """The digest of the file that it wrote for the user, which it may therefore replace."""
+    provided: dict[str, str] = Field(default_factory=dict)
+    """The package that was installed for each missing import."""
+    conversions: list[Conversion] = Field(default_factory=list)
+    """What its repair, its edit or its looks at the data showed of the user's tables."""
+
+    @property
+    def author(self) -> Author:
+        """Who wrote the script that it started with, or is to write it."""
+        if self.edit:
+            return "user"
+        return self.given.author if self.given else "model"
+
+    def author_of(self, code: str) -> Author:
+        """Who wrote this version of its script. A repair is the model's, whoever wrote what it repaired."""
+        first = self.edit or self.given
+        return self.author if first and first.text == code else "model"
+
+    @property
+    def cells(self) -> list[str]:
+        """The code that its steps so far have kept."""
+        return [step.kept for step in self.steps if step.kept is not None]
 
     @property
     def printed(self) -> str:
-        """What its exploratory steps printed, or else what its script printed."""
-        return "\n".join(step.output for step in self.steps[:-1]) or self.stdout
+        """What its script's exploratory steps printed, or else what its script printed."""
+        looks = self.steps[:-1] if self.spec.takes_code else []
+        return "\n".join(step.output for step in looks) or self.stdout
 
     @property
     def is_blank(self) -> bool:
         """Whether its script gave nothing but NaN or None."""
-        is_value = self.tool == "python" and not self.for_each and self.result_type is not None
-        return is_value and not self.files and is_all_none(self.result)
+        is_value = self.tool == "python" and not self.for_each and self.output.type is not None
+        return is_value and not self.output.files and is_all_none(self.result)
 
     @property
     def source(self) -> str | None:
         """The id of the task whose list it goes through, if any."""
         return self.for_each if self.for_each in self.needs else None
-
-    @property
-    def has_models_script(self) -> bool:
-        """Whether a model wrote its script, rather than the plan or the user's edit giving it."""
-        return self.given_code is None and self.unedited_code is None
 
     @property
     def by_item(self) -> str:
@@ -240,9 +174,7 @@ class TaskState(TaskRun):
 
     @property
     def spec(self) -> ToolSpec:
-        spec = spec_of(self.tool)
-        is_users = spec.gives_table and self.status == "succeeded" and self.result_type != "DataFrame"  # Its namesake.
-        return ToolSpec(self.tool) if is_users else spec
+        return spec_of(self.tool)
 
     @property
     def result_kind(self) -> str:
@@ -267,7 +199,7 @@ class TaskState(TaskRun):
         return [failure for failure in self.error_history if failure.source == "task"]
 
     def as_planned(self) -> Task:
-        return Task(**self.model_dump(include=set(Task.model_fields)), code=self.given_code)
+        return Task(**self.model_dump(include=set(Task.model_fields)), code=self.given.text if self.given else None)
 
     def pending_copy(self, **changes: Any) -> "TaskState":
         """A pending copy of the task, with the same code."""
@@ -275,10 +207,13 @@ class TaskState(TaskRun):
 
     def report(self) -> TaskRun:
         """A snapshot of the public fields."""
-        failures = [one.report() for one in self.error_history]
-        return TaskRun.model_validate(
-            vars(self) | {"error_history": failures, "reused": self.reused or bool(self.reused_from)}
-        )
+        public = {
+            "steps": [Step(code=step.code, output=step.output) for step in self.steps],
+            "error_history": [failure.report() for failure in self.error_history],
+            "evidence": self.evidence.report(),
+            "reused": self.reused or bool(self.reused_from),
+        }
+        return TaskRun.model_validate(vars(self) | public)
 
 
 class Outline(BaseModel):

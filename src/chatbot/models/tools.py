@@ -20,7 +20,7 @@ class ToolSpec:
 
     name: str
     implementation: str = ""
-    """`module:Class`. The class takes a `RunContext`, and has the `run` method of `tools.base.Tool`."""
+    """`module:name` of its `Environment`, or of a function that gives one; see `agent/environment.py`."""
     purpose: str = ""
     """What the planner is told that it does. A tool with no purpose is not offered to the planner."""
     input: str = ""
@@ -28,6 +28,7 @@ class ToolSpec:
     aliases: str = ""
     """Other names that models use for it, separated by spaces."""
     takes_code: bool = False
+    """Whether its steps are scripts or queries, which are stored, can be edited, and may need approval."""
     calculates: bool = False
     """Whether code works out its result, so that other code can check it."""
     fetches: bool = False
@@ -63,7 +64,7 @@ TOOLS = {
     for tool in (
         ToolSpec(
             "python",
-            "chatbot.tools.python.run:Python",
+            "chatbot.tools.python.tool:Python",
             purpose="calculate with numbers, dates or text, analyse tables, plot",
             input="the goal in words, with every number and detail",
             aliases="code python_code python_repl run_python execute_python calculator calculate math plot",
@@ -122,7 +123,7 @@ TOOLS = {
         ),
         ToolSpec(
             "label",
-            "chatbot.tools.label.tool:Label",
+            "chatbot.tools.label.tool:environment_for",
             purpose="read each row of a table, and add columns that take judgement, such as a category or a fact from "
             "the text. It gives the table, for a python task to count. It makes its own batches",
             input="what to decide for each row",
@@ -150,10 +151,6 @@ TOOLS = {
         ToolSpec(RAY_JOB, "chatbot.tools.ray_job:RayJob", takes_code=True, reads_files=True),
     )
 }
-
-
-RESERVED = TOOLS.keys() - {"label", "sql"}
-"""The names that a user's tool cannot have. It replaces a built-in tool that is newer than the first release."""
 
 
 @functools.cache

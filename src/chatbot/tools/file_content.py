@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from chatbot.agent.context import RunContext
 from chatbot.common import tabular
 from chatbot.common.errors import TaskError, UsageError
 from chatbot.common.prose import escaped, harmless
@@ -22,7 +23,6 @@ from chatbot.data.writers.blocks import Block
 from chatbot.llm import previews
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
-from chatbot.tools.base import RunContext
 from chatbot.tools.whole_results import with_whole_result
 from chatbot.verify.figures import KnownFigures, mark_unverified
 
@@ -123,9 +123,7 @@ class FileContent:
     def _words(self, need: TaskState) -> str:
         """A result as Markdown. In a model's text, each figure that no calculation or source holds is marked."""
         if not isinstance(need.result, str):
-            is_plotted = any(name.lower().endswith(_PICTURES) for name in need.files) and "result" not in (
-                need.final_code or ""
-            )
+            is_plotted = need.shape == "file" and need.spec.calculates
             text = tabular.readable(need.result) if need.spec.calculates else previews.result_text(need)
             return "" if need.result is None or is_plotted else escaped(f"{need.input}: {text}".removeprefix(": "))
         if not need.spec.is_models_words:
@@ -134,9 +132,9 @@ class FileContent:
         facts: list[Any] = [
             head.question,
             head.definitions,
-            *([t.result, t.printed, t.profile, t.trail] for t in checked),
+            *([t.result, t.printed, t.output.profile, t.trail] for t in checked),
         ]
-        facts += [task.profile for task in self._sources if task.spec.gives_table]
+        facts += [task.output.profile for task in self._sources if task.spec.gives_table]
         if any(task.tool == "think" and (task.for_each or not task.needs) for task in self._sources):
             facts += self.context.file_set().texts()
         text, figures = mark_unverified(_unfenced(need.result), KnownFigures(facts))

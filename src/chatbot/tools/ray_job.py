@@ -1,38 +1,36 @@
 """Submits a program that uses Ray itself. It is unsandboxed, so it needs approval and is never repaired."""
 
-from chatbot.common.errors import NotApproved, TaskError
+from chatbot.agent.context import RunContext
+from chatbot.agent.environment import Environment
+from chatbot.common.errors import TaskError
 from chatbot.events import TaskOutput
 from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.evidence import EvidenceState
 from chatbot.runtime.sandbox.process import HeadAndTail
-from chatbot.tools.base import RunContext
 
 _RISK = "A Ray job runs outside the sandbox, with all that the cluster's nodes can reach."
 
 
-class RayJob:
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
+class RayJob(Environment):
+    def __init__(self, context: RunContext, attempt: Attempt) -> None:
+        super().__init__(context, attempt)
+        self.risk = "" if context.settings.no_sandbox else _RISK
 
-    def run(self, attempt: Attempt) -> Outcome:
-        context, task, log = self._context, attempt.task, HeadAndTail()
-        outcome = Outcome(code=(code := task.final_code or ""))
-        if not (context.settings.no_sandbox or self._is_approved(task.id, code)):
-            raise NotApproved(f"{_RISK} It was not submitted; --no-sandbox agrees to that.")
+    def given(self) -> str:
+        return self.task.final_code or ""
+
+    def finish(self, code: str) -> Outcome:
+        context, log = self.context, HeadAndTail()
 
         def show(text: str) -> None:
             log.add(text.encode(errors="replace"))
-            context.emit(TaskOutput(task.id, text))
+            context.emit(TaskOutput(self.task.id, text))
 
-        context.tell(attempt, "running as a Ray job")
-        files = {name: str(path) for name, path in context.file_set(attempt.needs).paths.items()}
+        context.tell(self.attempt, "running as a Ray job")
+        files = {name: str(path) for name, path in context.file_set(self.attempt.needs).paths.items()}
         try:
             context.cluster.ask("job", on_text=show, code=code, files=files, seconds=context.settings.timeout)
         except TaskError as error:
-            outcome.error = error
-        outcome.stdout = log.text()
-        outcome.result = None if outcome.error else outcome.stdout.strip().rpartition("\n")[2]
-        return outcome
-
-    def _is_approved(self, task_id: str, code: str) -> bool:
-        user = self._context.user
-        return user is not None and user.approve_script(task_id, code) and user.confirm(f"{_RISK} Submit it?")
+            return Outcome(error=error, stdout=log.text())
+        last_line = log.text().strip().rpartition("\n")[2]
+        return Outcome(result=last_line, stdout=log.text(), evidence=EvidenceState(uses=["unseen"], varies=True))

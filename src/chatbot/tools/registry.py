@@ -1,27 +1,27 @@
-"""Passes each attempt to its tool, and turns any error into an outcome."""
+"""Takes each attempt through the step loop in its tool's environment, and turns any error into an outcome."""
 
 import functools
 import pkgutil
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import cast
 
-from chatbot.agent.lessons.learner import site_of
+from chatbot.agent import failures, loop
+from chatbot.agent.context import RunContext
+from chatbot.agent.environment import Environment
 from chatbot.common import system
 from chatbot.common.errors import Deferred, Halt, StoreError, TaskError
 from chatbot.events import Notice
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.state import Item, TaskState
 from chatbot.models.tools import TOOLS
-from chatbot.tools.base import RunContext, Tool
-from chatbot.tools.custom.tool import CustomTool, CustomToolRunner
+from chatbot.tools.custom.tool import CustomCall, CustomTool
 from chatbot.tools.for_each.gathering import RESULTS, gather
 from chatbot.tools.for_each.inputs import as_plain_task
 from chatbot.tools.for_each.listing import items_of
-from chatbot.tools.python.run import Python
 from chatbot.tools.whole_results import save_what_is_cut
 from chatbot.verify import baseline
+
+Tool = Callable[[RunContext, Attempt], Environment]
 
 
 class ToolRegistry:
@@ -35,46 +35,26 @@ class ToolRegistry:
     ) -> None:
         self._context = context
         self._keep_files = keep_files
-        roles = context.roles
-        self._tools_of = {
-            llm: _tools(replace(context, llm=llm), custom_tools) for llm in (roles.main, roles.cheap) if llm
-        }
+        self._contexts = {llm: replace(context, llm=llm) for llm in (context.roles.main, context.roles.cheap) if llm}
+        self._tools: dict[str, Tool] = {name: pkgutil.resolve_name(spec.implementation) for name, spec in TOOLS.items()}
+        self._tools |= {name: functools.partial(CustomCall, tool) for name, tool in custom_tools.items()}
 
     def perform(self, attempt: Attempt) -> Outcome:
-        if (outcome := self._run(attempt)).kept is not None:
-            return outcome
-        if attempt.task.needs_repair and outcome.strategy == "retry":
-            outcome.strategy = "model"
-        if (
-            isinstance(error := outcome.error, TaskError)
-            and error.kind == "repairable"
-            and self._is_fixed(attempt.task)
-        ):
-            outcome.error, outcome.remedy = TaskError("permanent", error.label, str(error), detail=error.detail), None
+        """Makes one attempt, on a worker thread."""
+        outcome = self._run(attempt)
+        if attempt.task.repairs.is_due and outcome.strategy == "retry":
+            outcome.strategy = "model"  # Its reply was of no use, or it only listed items.
         if isinstance(outcome.error, TaskError):
-            self._add_clues(attempt.task, outcome, outcome.error)
+            failures.settle(self._context, attempt.task, outcome, outcome.error)
         return outcome
-
-    def _is_fixed(self, task: TaskState) -> bool:
-        """Whether a task's script may not be repaired. A rerun must work its results out as they were before."""
-        return bool(self._context.head.rerun_of) and task.final_code is not None
-
-    def _add_clues(self, task: TaskState, outcome: Outcome, error: TaskError) -> None:
-        clues = outcome.clues
-        clues.tool = task.tool
-        if not clues.signature:
-            # Other tools' messages quote servers and files, so only a status is taken from them.
-            status = re.search(r" answered (\d{3})\b", str(error))
-            clues.signature = f"{error.label} {status[1]}" if status else error.label
-            clues.context = site_of(task)
 
     def _run(self, attempt: Attempt) -> Outcome:
         try:
             outcome, task = self._dispatch(attempt), attempt.task
-            if outcome.listed is None and outcome.kept is None and not task.item:
+            if outcome.listed is None and not outcome.goes_on and not task.item:
                 self._complete(attempt, outcome)
-            if outcome.files or outcome.value_file:
-                self._keep_files(filter(None, [*outcome.files.values(), outcome.value_file]))
+            if outcome.output.files or outcome.output.value_file:
+                self._keep_files(filter(None, [*outcome.output.files.values(), outcome.output.value_file]))
             return outcome
         except (TaskError, Deferred, Halt) as error:
             return Outcome(error=error)
@@ -85,18 +65,14 @@ class ToolRegistry:
 
     def _complete(self, attempt: Attempt, outcome: Outcome) -> None:
         """Hands a task's files to the user, unless it is a rerun's and breaks its baseline."""
-        task, files = attempt.task, outcome.files
+        task, files = attempt.task, outcome.output.files
         try:
             if task.baseline:
                 baseline.check(task.baseline, outcome)
             if outcome.error is not None:
                 return
-            if (
-                attempt.is_last
-                and task.spec.calculates
-                and not task.checks
-                and not (task.for_each and RESULTS in files)
-            ):
+            is_for_user = attempt.is_last and task.spec.calculates and not task.checks
+            if is_for_user and not (task.for_each and RESULTS in files):
                 files = files | save_what_is_cut(self._context, task, outcome)
         except TaskError as error:
             outcome.error = error
@@ -113,14 +89,15 @@ class ToolRegistry:
         if task.item and task.for_each and task.tool != "python":
             attempt = as_plain_task(attempt, task.item, functools.partial(self._read, attempt))
         if task.item or not task.for_each:
-            return self._tool(task.tool, task).run(attempt)
+            return loop.take_step(self._environment(attempt))
         if task.items:
             is_for_reading = attempt.is_last and context.head.origin == "model" and task.tool in ("python", "think")
             return gather(attempt, context.workspace, wants_table=is_for_reading)
         return self._list(attempt)
 
-    def _tool(self, name: str, task: TaskState) -> Tool:
-        return self._tools_of[self._context.roles.model_for(task)][name]
+    def _environment(self, attempt: Attempt) -> Environment:
+        context = self._contexts[self._context.roles.model_for(attempt.task)]
+        return self._tools[attempt.task.tool](context, attempt)
 
     def _list(self, attempt: Attempt) -> Outcome:
         """Lists a `for_each` task's items. For a python task, it also has the script written, from the first item."""
@@ -129,20 +106,20 @@ class ToolRegistry:
         if task.tool != "python" or task.final_code is not None or not values:
             return Outcome(listed=values)
         items = [task.model_copy(update={"item": item}) for item in present or [Item(of=task.id, index=0, value=None)]]
-        python = cast(Python, self._tool("python", task))
-        return Outcome(listed=values, code=python.write(replace(attempt, task=items[0], items=items)))
+        context = self._contexts[self._context.roles.model_for(task)]
+        environment = self._tools["python"](context, replace(attempt, task=items[0], items=items))
+        return Outcome(listed=values, code=loop.next_action(environment).text)
 
     def _read(self, attempt: Attempt, name: str) -> TaskState | None:
         if name not in self._context.file_set_for(attempt).paths:
             return None
-        reading = attempt.task.model_copy(update={"id": "item", "tool": "read_file", "input": name, "for_each": None})
-        outcome = self._tool("read_file", attempt.task).run(replace(attempt, task=reading))
-        return reading.model_copy(update={"result": outcome.result, "profile": outcome.profile})
-
-
-def _tools(context: RunContext, custom_tools: Mapping[str, CustomTool]) -> dict[str, Tool]:
-    built_in = {name: pkgutil.resolve_name(spec.implementation)(context) for name, spec in TOOLS.items()}
-    return built_in | {name: CustomToolRunner(tool, context) for name, tool in custom_tools.items()}
+        reading = TaskState(
+            id="item", tool="read_file", input=name, position=attempt.task.position, item=attempt.task.item
+        )
+        outcome = loop.take_step(self._environment(replace(attempt, task=reading)))
+        if outcome.error:
+            raise outcome.error
+        return reading.model_copy(update={"result": outcome.result, "output": outcome.output})
 
 
 def _before_last_failure(task: TaskState) -> TaskState:

@@ -1,22 +1,21 @@
-"""Rewrites an input that refers to other tasks' results ("when was the director born") so that it stands alone."""
+"""Has an input that refers to other tasks' results ("when was the director born") rewritten to stand alone."""
 
 from typing import Literal
 
+from chatbot.agent.environment import Brief, Environment
 from chatbot.common.text import one_line
 from chatbot.llm import previews, prompts
-from chatbot.llm.base import Request
-from chatbot.models.attempt import Attempt
-from chatbot.tools.base import RunContext, request_key
+
+_LONGEST_INPUT = 2000
 
 
-def resolve_input(context: RunContext, attempt: Attempt, kind: Literal["search", "scrape", "path"]) -> str:
-    task, prompt, room = attempt.task, prompts.load("resolve_input"), context.llm.profile.room
-    links = previews.links_block(attempt.needs, room // 2, task.input) if kind == "scrape" else ""
-    messages = prompt.messages(
-        previews.results_block(attempt.needs, room - len(links), task.input),
-        links,
-        prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",
-        prompt.part(kind, input=task.input),
-    )
-    request = Request(request_key(attempt), messages, stop="\n", temperature=min(0.4 * task.retries_used, 0.8))
-    return one_line(context.llm.complete(request).text.strip().partition("\n")[0], 2000).strip("\"'`")
+def resolving(environment: Environment, kind: Literal["search", "scrape", "path"]) -> Brief:
+    needs, goal, room = environment.attempt.needs, environment.task.input, environment.context.policy.room
+    prompt = prompts.load("resolve_input")
+    links = previews.links_block(needs, room // 2, goal) if kind == "scrape" else ""
+    results = previews.results_block(needs, room - len(links), goal)
+    return Brief(prompt, [results, links], _first_line, closing=prompt.part(kind, input=goal), options={"stop": "\n"})
+
+
+def _first_line(reply: str) -> str:
+    return one_line(reply.partition("\n")[0], _LONGEST_INPUT).strip("\"'`")

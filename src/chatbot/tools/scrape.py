@@ -5,52 +5,57 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from chatbot.agent.environment import Brief, Environment
 from chatbot.common.addresses import host_of
-from chatbot.common.errors import TaskError, UsageError
+from chatbot.common.errors import FailureKind, TaskError, UsageError
 from chatbot.common.text import as_text, find_urls
 from chatbot.data.file_set import FileSet
 from chatbot.data.profile import describe
 from chatbot.data.readers.records import table_of
-from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.attempt import Outcome
+from chatbot.models.evidence import EvidenceState
 from chatbot.runtime import http
 from chatbot.runtime.http import Browser
-from chatbot.tools.base import RunContext
-from chatbot.tools.resolve_input import resolve_input
+from chatbot.tools.resolve_input import resolving
 
 _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(/\S*)?", re.IGNORECASE)
 
 
-class Scrape:
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
+class Scrape(Environment):
+    def given(self) -> str | None:
+        """The input, if it has an address or nothing to take one from; or a need's result that is just an address."""
+        needs = self.attempt.needs
+        if _url_in(self.task.input) or not needs:
+            return self.task.input
+        result = needs[0].result if len(needs) == 1 else None
+        is_address = isinstance(result, str) and find_urls(result) == [result.strip()]
+        return result if is_address else None
 
-    def run(self, attempt: Attempt) -> Outcome:
-        url = planned = _url_in(attempt.task.input)
-        if url is None and attempt.needs:
-            results = [need.result for need in attempt.needs]
-            given = results[0] if len(results) == 1 and isinstance(results[0], str) else ""
-            is_url = find_urls(given) == [given.strip()]
-            url = given.strip() if is_url else _url_in(resolve_input(self._context, attempt, "scrape"))
+    def briefs(self) -> list[Brief]:
+        return [resolving(self, "scrape")]
+
+    def finish(self, text: str) -> Outcome:
+        context, url = self.context, _url_in(text)
         if url is None:
-            kind: Any = "repairable" if attempt.needs else "permanent"
-            raise TaskError(kind, "BadUrl", f"There is no http or https address for {attempt.task.input!r}.")
-        if self._context.head.origin == "model" or not planned:
+            kind: FailureKind = "repairable" if self.attempt.needs else "permanent"
+            raise TaskError(kind, "BadUrl", f"There is no http or https address for {self.task.input!r}.")
+        if context.head.origin == "model" or url != _url_in(self.task.input):
             self._check_origin(url)
-        self._context.tell(attempt, f"reading {url}")
-        context = self._context
+        context.tell(self.attempt, f"reading {url}")
         page, is_table = read_url(context.browser, url, min(context.settings.timeout, http.LONGEST_FETCH))
-        if not is_table or not any(page["tables"]):
-            return Outcome(result=page)
-        room = context.llm.profile.room // 2 // len(page["tables"])
-        described = [describe(table_of(rows), context.head.question or "", room) for rows in page["tables"]]
-        return Outcome(result=page, profile="\n".join(described))
+        outcome = Outcome(result=page, evidence=EvidenceState.from_server([page["url"]]))
+        if is_table and any(page["tables"]):
+            room = context.llm.profile.room // 2 // len(page["tables"])
+            profiles = [describe(table_of(rows), context.head.question or "", room) for rows in page["tables"]]
+            outcome.output.profile = "\n".join(profiles)
+        return outcome
 
     def _check_origin(self, url: str) -> None:
         """Refuses an address that a model made up while it had the user's data, which it may have put there.
 
         A page or a file can talk a model into that.
         """
-        context, head = self._context, self._context.head
+        context, head = self.context, self.context.head
         if not (head.attachments or head.database) or host_of(url) in head.named_hosts:
             return
         site = re.escape(host_of(url).removeprefix("www."))
@@ -64,7 +69,7 @@ class Scrape:
 
     def _given(self, file_set: FileSet) -> Iterator[str]:
         """The texts whose addresses no model chose."""
-        tasks = [*self._context.finished(), *self._context.history.results.values()]
+        tasks = [*self.context.finished(), *self.context.history.results.values()]
         yield from (as_text(task.result) for task in tasks if task.spec.reads_web)
         for name in file_set.given:
             with suppress(UsageError):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from chatbot.agent.context import RunContext
 from chatbot.common import system
 from chatbot.common.errors import TaskError
 from chatbot.common.tabular import LONGEST_CELL, MOST_ROWS, MOST_TABLES, as_csv, is_truncated, tables_in
@@ -13,7 +14,6 @@ from chatbot.models.attempt import Outcome
 from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER
 from chatbot.models.state import TaskState
 from chatbot.runtime.sandbox.script import Input, Script
-from chatbot.tools.base import RunContext
 from chatbot.tools.python.errors import diagnose
 
 _SAVE = "from _ask.values import save_whole\nsave_whole(inputs['value'], 'whole')"
@@ -24,14 +24,14 @@ def save_what_is_cut(context: RunContext, task: TaskState, outcome: Outcome) -> 
     stem, workspace = "result-" + re.sub(r"[^\w-]", "_", task.id), context.workspace
     result = outcome.result
     if is_truncated(result):
-        path = _exported(context, task, outcome.value_file)
+        path = _exported(context, task, outcome.output.value_file)
         if path.suffix == ".parquet":
             return {f"{stem}.parquet": workspace.relative(path)}
         result = _taken_from(path)
     elif not context.head.question and not tables_in(result):
         return {}  # It is printed whole.
     most_rows = MOST_ROWS if context.head.question else MOST_ROWS_WITHOUT_ANSWER
-    made = [workspace.folder / path for path in outcome.files.values()]
+    made = [workspace.folder / path for path in outcome.output.files.values()]
     saved = {}
     for ending, text in _files_for(result, most_rows, made).items():
         system.write_atomically(path := workspace.task_folder(task) / f"{stem}{ending}", text.encode(errors="replace"))
@@ -43,7 +43,7 @@ def with_whole_result(context: RunContext, task: TaskState, need: TaskState) -> 
     """A need of the task with its whole result, unless that is too large even for memory."""
     if not is_truncated(need.result):
         return need
-    path = _exported(context, task, need.value_file, as_it_is=False)
+    path = _exported(context, task, need.output.value_file, as_it_is=False)
     return need if path.suffix == ".parquet" else need.model_copy(update={"result": _taken_from(path)})
 
 

@@ -1,22 +1,20 @@
 """Compares results that were calculated in different ways, and decides which one the answer uses."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.common.passages import mentions
+from chatbot.common.numbers import plain_number
 from chatbot.common.source import method_of
 from chatbot.common.tabular import is_truncated
 from chatbot.common.text import folded
 from chatbot.models import Checked
 from chatbot.models.state import TaskState, is_from_earlier_turn
+from chatbot.verify.shapes import LONGEST_VALUE
 
-_LONGEST_COMPARED_TEXT = 80
 _MOST_CELLS_IN_A_RECORD = 4
 _MOST_ROWS_IN_ANY_ORDER = 500
-_SORTS = re.compile(r"sort|nlargest|nsmallest|order by|most_common")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
             checks.setdefault(task.checks, []).append(task)
     needed = {need for task in tasks for need in task.needs} if checks else set()
     return [
-        _verdict(task, checks[task.id], is_used=task.id in needed or bool(task.files))
+        _verdict(task, checks[task.id], is_used=task.id in needed or bool(task.output.files))
         for task in tasks
         if task.id in checks and task.status == "succeeded"
     ]
@@ -79,15 +77,13 @@ def _is_sound(task: TaskState) -> bool:
 
 
 def gave_the_same(first: TaskState, second: TaskState) -> bool:
-    """Whether two tasks agree. Their scripts show whether dict keys are data, and whether the order of rows matters."""
-    results, codes = [first.result, second.result], [(task.final_code or "").casefold() for task in (first, second)]
-    if all(isinstance(result, dict) and result for result in results):
-        keys = [set(_by_key(result)) for result in results]
-        are_data = not any(mentions(code, key) for own, code in zip(keys, codes, strict=True) for key in own)
-        if are_data and keys[0] != keys[1]:
-            return False
+    """Whether two tasks agree. Their shapes say whether dict keys are data, and whether the order of rows matters."""
+    results = [first.result, second.result]
+    are_keyed_tables = all(task.shape == "table" and isinstance(task.result, dict) for task in (first, second))
+    if are_keyed_tables and _by_key(first.result).keys() != _by_key(second.result).keys():
+        return False
     rows, others = map(_rows, results)
-    if all(_SORTS.search(code) for code in codes) and len(rows) == len(others) > 1:
+    if first.output.is_ordered and second.output.is_ordered and len(rows) == len(others) > 1:
         is_reversed = all(map(_row_matches, rows, reversed(others))) and not all(map(_row_matches, rows, others))
         if is_reversed:
             return False
@@ -97,11 +93,12 @@ def gave_the_same(first: TaskState, second: TaskState) -> bool:
 def settled(tasks: Sequence[TaskState]) -> list[TaskState]:
     """The planned tasks, without checks. An outvoted task is given the script and result of the winning check."""
     leaders = {one.task.id: one.leader for one in verdicts(tasks) if one.leader is not one.task}
-    return [
-        leaders[task.id].model_copy(update={"id": task.id, "checks": None, "files": {}}) if task.id in leaders else task
-        for task in tasks
-        if not task.checks
-    ]
+    return [_in_place_of(task, leaders[task.id]) if task.id in leaders else task for task in tasks if not task.checks]
+
+
+def _in_place_of(task: TaskState, check: TaskState) -> TaskState:
+    output = check.output.model_copy(update={"files": {}})
+    return check.model_copy(update={"id": task.id, "checks": None, "output": output})
 
 
 def overall(tasks: Sequence[TaskState]) -> Checked:
@@ -214,9 +211,9 @@ def _cells(value: Any) -> Iterator[Any]:
             yield from _cells(part)
     elif not isinstance(value, str):
         yield value
-    elif re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", value):
-        yield float(value)
-    elif len(value) <= _LONGEST_COMPARED_TEXT:
+    elif (number := plain_number(value)) is not None:
+        yield float(number)
+    elif len(value) <= LONGEST_VALUE:
         yield folded(value.removesuffix("T00:00:00"))
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from chatbot.common.errors import TaskError
 from chatbot.models.attempt import Outcome
-from chatbot.models.state import Baseline, Match, TaskState, is_all_none
+from chatbot.models.evidence import Baseline, Match
+from chatbot.models.state import TaskState, is_all_none
 
 ACCEPT = "If that is right, pass --accept-changes."
 _COMMON_SHARE = 0.1
@@ -21,7 +22,7 @@ def baseline_of(task: TaskState) -> Baseline | None:
     if task.status != "succeeded" or task.checks or not task.spec.calculates:
         return task.baseline
     first = task.baseline or Baseline(matches={}, has_value=not _is_empty(task.result))
-    return Baseline(matches=task.matches | first.matches, has_value=first.has_value)
+    return Baseline(matches=task.evidence.matches | first.matches, has_value=first.has_value)
 
 
 def check(baseline: Baseline, outcome: Outcome) -> None:
@@ -29,7 +30,11 @@ def check(baseline: Baseline, outcome: Outcome) -> None:
 
     The outcome may be that of a script which crashed, since such a break is then the likely cause.
     """
-    pairs = [(was, outcome.matches[place]) for place, was in baseline.matches.items() if place in outcome.matches]
+    pairs = [
+        (was, outcome.evidence.matches[place])
+        for place, was in baseline.matches.items()
+        if place in outcome.evidence.matches
+    ]
     changes = [change for was, now in pairs if (change := _change(was, now))]
     if baseline.has_value and outcome.error is None and _is_empty(outcome.result):
         changes.append("the result is empty, which it was not at first")

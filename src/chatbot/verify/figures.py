@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal, localcontext
 from typing import Any
 
+from chatbot.common.numbers import readings
 from chatbot.common.prose import in_prose
 
 MARK = " (unverified)"
@@ -81,7 +82,7 @@ def _is_borne_out(found: re.Match[str], evidence: KnownFigures) -> bool:
     is_hedged = bool(_HEDGE.search(found.string, max(found.start() - 20, 0), found.start()))
     with localcontext(prec=len(found["digits"]) + 10):
         # 12,500 has a decimal comma only in an answer that shows others.
-        for figure in list(_readings(digits))[
+        for figure in _readings(digits)[
             : None if re.search(r"\d,\d\d?(?![\d,])", found.string) or "," not in digits else 1
         ]:
             slack = _slack(figure, is_hedged=is_hedged)
@@ -107,15 +108,9 @@ def _slack(figure: Decimal, *, is_hedged: bool) -> Decimal:
     return Decimal("0.5").scaleb(len(digits) - significant if is_round else int(figure.as_tuple().exponent))
 
 
-def _readings(digits: str) -> Iterator[Decimal]:
+def _readings(digits: str) -> list[Decimal]:
     """The values that these digits can mean, with a decimal point or with a decimal comma."""
-    digits = re.sub(r"[\s']", "", digits)
-    for decimal, group in (".,", ",."):
-        marked = re.escape(group)
-        if re.fullmatch(
-            rf"(?:[1-9]\d{{0,2}}(?:{marked}\d{{2,3}})*{marked}\d{{3}}|\d+)(?:{re.escape(decimal)}\d+)?", digits
-        ):
-            yield Decimal(digits.replace(group, "").replace(decimal, "."))
+    return list(readings(digits).values())
 
 
 def _numbers_in(value: Any) -> Iterator[Decimal]:
@@ -127,7 +122,7 @@ def _numbers_in(value: Any) -> Iterator[Decimal]:
         yield Decimal(repr(abs(value)) if isinstance(value, float) else abs(int(value)))
     elif isinstance(value, str):
         for run in {*_IN_DATA.findall(value), *_SPACED.findall(value)}:
-            yield from list(_readings(run)) or map(Decimal, re.findall(r"\d+(?:\.\d+)?" if "," in run else r"\d+", run))
+            yield from _readings(run) or map(Decimal, re.findall(r"\d+(?:\.\d+)?" if "," in run else r"\d+", run))
             if "\n" in value:  # The commas may separate cells.
                 yield from (number for part in run.split(",") for number in _readings(part))
         yield from map(Decimal, _SCIENTIFIC.findall(value))

@@ -8,7 +8,7 @@ from chatbot import Chatbot
 from chatbot.agent.lessons.conversions import conversions_in
 from chatbot.agent.lessons.marks import is_borne_out, marks_of, values_of
 from chatbot.data.readers.base import Column
-from chatbot.models.state import Conversion
+from chatbot.models.repairs import Conversion
 from tests.support.model_server import fenced, in_turn, plan, task
 
 RAW = "df = load('t.csv')\nresult = df['size'].astype(float).sum()"

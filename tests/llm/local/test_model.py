@@ -25,4 +25,4 @@ def test_whether_a_model_is_small_goes_by_its_size(no_model_set, rows, is_small)
     writer.write_ti_data_to_file()
     writer.close()
     model = open_model(load_settings({"model": "local:own.gguf"}), print, None, bool).profile
-    assert (model.needs_examples, model.room > 10_000) == (is_small, not is_small)
+    assert (model.is_small, model.room > 10_000) == (is_small, not is_small)

@@ -1,7 +1,7 @@
 import pytest
 
 from chatbot.common.source import extract_code
-from chatbot.tools.python.check import doubt_about_repair
+from chatbot.tools.python.hiding import doubt_about_repair
 from tests.support.model_server import fenced, in_turn, task
 
 

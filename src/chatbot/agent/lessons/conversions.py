@@ -186,10 +186,15 @@ def _in_query(query: str, columns: Collection[str]) -> Iterator[Found]:
         is_scaled = isinstance(around, exp.Mul | exp.Div) and len(list(around.find_all(exp.Column))) == 1
         is_partial = is_scaled or bool(chain.find_ancestor(exp.Case, exp.If))
         if chain is not column and not is_prose and len(code := chain.sql("duckdb")) <= _LONGEST:
-            yield Found(column.name, code, _kind_in_sql(code), query, is_sql=True, is_partial=is_partial)
+            yield Found(column.name, code, _kind_in_sql(chain), query, is_sql=True, is_partial=is_partial)
 
 
-def _kind_in_sql(code: str) -> Kind:
-    if re.search(r"STRPTIME| AS (DATE|TIME)", code):
+def _kind_in_sql(chain: Any) -> Kind:
+    from sqlglot import exp
+
+    targets = [cast.to for cast in chain.find_all(exp.Cast)]
+    if chain.find(exp.StrToTime, exp.StrToDate) or any(to.is_type(*exp.DataType.TEMPORAL_TYPES) for to in targets):
         return "date"
-    return "number" if re.search(r" AS (?!TEXT)[A-Z]+|^NULLIF\(.*\d\)$", code) else "text"
+    drops_a_placeholder = isinstance(chain, exp.Nullif) and chain.expression.is_number
+    is_cast = any(not to.is_type(*exp.DataType.TEXT_TYPES) for to in targets)
+    return "number" if is_cast or drops_a_placeholder else "text"

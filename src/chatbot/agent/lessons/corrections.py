@@ -9,7 +9,8 @@ from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
 from chatbot.llm import previews
 from chatbot.models import Correction, CorrectionDay, CorrectionReport, CorrectionStats, CorrectionStatus, ErrorPattern
-from chatbot.models.state import FailureState, TaskState
+from chatbot.models.repairs import FailureState
+from chatbot.models.state import TaskState
 
 _MOST_PATTERNS = 20
 
@@ -72,8 +73,7 @@ def status_of(task: TaskState, failure: FailureState) -> CorrectionStatus:
     following = next((other for other in later if other.source == failure.source), None)
     if following is None:
         return "success" if task.status == "succeeded" or (later and failure.source == "model") else "failed"
-    is_same = following.was_refused or following.clues.signature == failure.clues.signature
-    return "failed" if is_same or failure.was_refused else "partial"
+    return "failed" if following.clues.signature == failure.clues.signature else "partial"
 
 
 def _stats(db: sqlite3.Connection) -> CorrectionStats:

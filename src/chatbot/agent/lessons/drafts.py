@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from chatbot.llm import prompts
 from chatbot.models import Strategy
-from chatbot.models.state import Conversion, TaskState
+from chatbot.models.repairs import Conversion
+from chatbot.models.state import TaskState
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def drafts_of(task: TaskState) -> Iterator[LessonDraft]:
             fix = package_key(module), package
             yield LessonDraft("python", "ModuleNotFoundError", signature, fix[0], advice, "install", fix)
     yield from (_of_conversion(one) for one in task.conversions if not one.is_undone)
-    failures = [failure for failure in task.own_failures if not failure.was_refused and failure.type != "ReplyCut"]
+    failures = [failure for failure in task.own_failures if failure.type != "ReplyCut"]
     for place, failure in enumerate(failures):
         clues, later = failure.clues, failures[place + 1 :]
         is_gone = not later or later[0].clues.signature != clues.signature

@@ -21,7 +21,8 @@ from chatbot.common.text import find_urls, one_line
 from chatbot.data.readers.base import Table
 from chatbot.events import Listener, Notice
 from chatbot.models import Correction, Lesson
-from chatbot.models.state import Clues, Conversion, TaskState
+from chatbot.models.repairs import Clues, Conversion
+from chatbot.models.state import TaskState
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -6,12 +6,12 @@ A mark is a separator with the length of the digits after it, a unit, or a sign 
 import hashlib
 import re
 
+from chatbot.common import dates, numbers
 from chatbot.data.readers.base import Column
-from chatbot.models.state import Conversion
+from chatbot.models.repairs import Conversion
 
-_AFTER_SEPARATOR = re.compile(r"(?<=\d)([.,])(\d+)")
-_GROUPED = re.compile(r"\d([.,])\d{3}(?:\1\d{3}|[.,]\d)")
-_DATE = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2\d{2,4}")
+_DATE = re.compile(r"(?<!\d)\d\d?([-/.])\d\d?\1\d{2,4}")
+_NAMES = {".": "point", ",": "comma"}
 _UNIT = re.compile(r"[^\d\s.,:/+-]+")
 _LONGEST_UNIT, _MOST_UNITS = 4, 12
 _OPEN = {"point before 3 digits", "comma before 3 digits", "day or month first"}
@@ -61,13 +61,17 @@ def _has_placeholder(code: str, column: Column) -> bool:
 
 
 def _marks_in(text: str) -> set[str]:
-    if date := _DATE.search(text):
-        order = "day first" if int(date[1]) > 12 else "month first" if int(date[3]) > 12 else "day or month first"
-        return {order, f"dates with {date[2]}"}
-    if grouped := _GROUPED.search(text):
-        return {"decimal comma" if grouped[1] == "." else "decimal point"}
-    names = {".": "point", ",": "comma"}
-    return {
-        f"{names[mark]} before 3 digits" if len(digits) == 3 else f"decimal {names[mark]}"
-        for mark, digits in _AFTER_SEPARATOR.findall(text)
-    }
+    date = _DATE.search(text)
+    if date is None:
+        return {mark for digits in numbers.DIGITS_WITH_MARKS.findall(text) for mark in _marks_of_number(digits)}
+    day, month, year = date[0].split(date[1])
+    orders = {dates.is_day_first(form) for form in dates.date_formats([f"{day}/{month}/{year}"])}
+    order = "day or month first" if len(orders) != 1 else "day first" if orders.pop() else "month first"
+    return {order, f"dates with {date[1]}"}
+
+
+def _marks_of_number(digits: str) -> set[str]:
+    decimal_marks = list(numbers.readings(digits))
+    if len(decimal_marks) == 1:
+        return {f"decimal {_NAMES[decimal_marks[0]]}"}
+    return {f"{name} before 3 digits" for mark, name in _NAMES.items() if mark in digits}

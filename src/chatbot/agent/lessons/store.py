@@ -10,7 +10,7 @@ from chatbot.agent.lessons.drafts import LessonDraft
 from chatbot.checkpoint.database import Database
 from chatbot.common.errors import UsageError
 from chatbot.models import Lesson
-from chatbot.models.state import Conversion
+from chatbot.models.repairs import Conversion
 
 _FIRST_CONFIDENCE = 0.6
 _STEP = 0.25  # Each outcome moves the confidence this much of the way to 1 or 0, so old ones fade.

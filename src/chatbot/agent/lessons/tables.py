@@ -8,7 +8,8 @@ from chatbot.agent.lessons.conversions import conversions_in
 from chatbot.agent.lessons.marks import marks_of, values_of
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
-from chatbot.models.state import Conversion, TaskState
+from chatbot.models.repairs import Conversion
+from chatbot.models.state import TaskState
 
 BY_RULE = "# Assumed: in "
 
@@ -20,7 +21,8 @@ def key_of(table: Table) -> str:
 
 def changed_conversions(task: TaskState, code: str, file_set: FileSet) -> list[Conversion]:
     """The conversions that a repair, an edit or a look at the data brought into a script, or took out of it."""
-    first = task.unedited_code or next((failure.code for failure in task.own_failures if failure.code), None)
+    failed = (failure.code for failure in task.own_failures if failure.code)
+    first = task.edit.before if task.edit else next(failed, None)
     if first is None and not task.cells:
         return []
     before, after, own = (list(_conversions(one, file_set)) for one in (first or "", code, _without_rules(code)))

@@ -123,7 +123,7 @@ def _step(task: TaskState, lineage: Lineage, file_set: FileSet, *, is_needed: bo
     if code is None:
         what = f"task {task.id} ({task.tool})"
         value = (
-            f"__import__('pandas').DataFrame({task.result!r})" if task.result_type == "DataFrame" else repr(task.result)
+            f"__import__('pandas').DataFrame({task.result!r})" if task.output.type == "DataFrame" else repr(task.result)
         )
         code, has_result = f"result = earlier_result({what!r}, {value})", True
     else:
@@ -143,7 +143,7 @@ def _code_of(task: TaskState, lineage: Lineage, file_set: FileSet) -> str | None
     if task.tool == "read_file" and not task.needs and not task.for_each:
         return (
             f"result = load({task.input!r})"
-            if task.input in file_set.paths and not task.profile
+            if task.input in file_set.paths and not task.output.profile
             else f"result = Path(path_of({task.input!r})).read_text(errors='replace')"
         )
     if task.final_code is None or lineage.is_lost(task):

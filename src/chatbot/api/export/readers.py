@@ -94,7 +94,7 @@ def _how_to_read(name: str, code: str, file_set: FileSet, *, is_pattern: bool) -
             entry["kinds"] = dict.fromkeys(entry["kinds"], "")
         layout = None if table.cells is not None or table.reader == "DataFrame" else _layout(table, entry, str(path))
         how["tables"].append(entry | (layout if layout is not None else {"digest": _digest(path)}))
-    if found.format in DOCUMENTS and not (found.format == "html" and found.tables):
+    if found.format in DOCUMENTS:
         return how | {"text": found.text, "digest": _digest(path)}
     if found.tables:
         return how

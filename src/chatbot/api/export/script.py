@@ -31,5 +31,5 @@ def _printing(step: Step) -> str:
         return "\nfor item, value in zip(all_items, result):\n    print(item, value)"
     if not step.has_result or "print(" in step.code:
         return ""
-    is_table = step.task.result_type in ("DataFrame", "Series")
+    is_table = step.task.output.type in ("DataFrame", "Series")
     return "\nprint(result.to_string())" if is_table else "\nprint(result)"

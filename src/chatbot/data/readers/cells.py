@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from chatbot.common.dates import looks_like_date
+from chatbot.common.numbers import looks_like_number
 from chatbot.common.text import one_line
-from chatbot.data.readers.dates import looks_like_date
-from chatbot.data.readers.numbers import looks_like_number
 
 PANDAS_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "-nan", "-NaN", "null", "NULL", "None", "<NA>", "#N/A", "#NA"}
 _MISSING = re.compile(r"[-–—?.…]{1,3}|(?i:n[./]?a\.?|k\.a\.|nan|none|null|missing|unknown)|#[A-Z/0]+[!?]|\\N")

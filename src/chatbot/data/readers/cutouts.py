@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from chatbot.common.dates import looks_like_date
 from chatbot.data.readers.arguments import pandas_options
 from chatbot.data.readers.base import HEAD_ROWS, Note, Overrides, Table
 from chatbot.data.readers.cells import is_typed
-from chatbot.data.readers.dates import looks_like_date
 from chatbot.data.readers.grid import Grid, read_grid, scan
 
 Rows = list[list[str]]

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from chatbot.common import dates
 from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
-from chatbot.data.readers import dates, records, views
+from chatbot.data.readers import records, views
 from chatbot.data.readers.base import FILE, HEAD_ROWS, Kind, Note, Table
 from chatbot.data.readers.views import quoted
 

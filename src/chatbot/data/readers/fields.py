@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
 
-from chatbot.data.readers import dates, numbers, rewrites
+from chatbot.common import dates, numbers
+from chatbot.common.numbers import NumberFormat
+from chatbot.data.readers import rewrites
 from chatbot.data.readers.base import Column, Kind, Note, Overrides
 from chatbot.data.readers.cells import PANDAS_MISSING, is_missing
-from chatbot.data.readers.numbers import NumberFormat
 from chatbot.data.readers.rewrites import Rewrites
 
 _BOOLEANS = {"true", "false", "True", "False", "TRUE", "FALSE"}

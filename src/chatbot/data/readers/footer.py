@@ -4,10 +4,10 @@ import itertools
 import math
 import re
 
+from chatbot.common.numbers import looks_like_number, number_formats
 from chatbot.common.text import count
 from chatbot.data.readers.base import Note
 from chatbot.data.readers.cells import Row, has_labels, is_typed
-from chatbot.data.readers.numbers import looks_like_number, number_formats
 
 _LONGEST_FOOTER = 40
 _COMPARED = 200

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from chatbot.common.dates import looks_like_date
+from chatbot.common.numbers import looks_like_number
 from chatbot.common.text import count
 from chatbot.data.readers.base import Note
 from chatbot.data.readers.cells import Row, has_labels, is_missing, is_typed
-from chatbot.data.readers.dates import looks_like_date
 from chatbot.data.readers.footer import split_footer
-from chatbot.data.readers.numbers import looks_like_number
 
 _TOP = 40
 _BODY = 200

@@ -2,7 +2,7 @@
 
 import re
 
-from chatbot.data.readers import dates
+from chatbot.common import dates
 from chatbot.data.readers.base import FILE
 from chatbot.data.readers.cells import PANDAS_MISSING
 from chatbot.data.readers.dialect import Dialect

@@ -54,7 +54,7 @@ class LocalModel:
     @property
     def profile(self) -> ModelProfile:
         profile = replace(profile_for(self._context, is_small=self._is_small), prices=FREE, follows_grammars=True)
-        return replace(profile, room=_ROOM_OF_SMALL, document_room=_ROOM_OF_SMALL) if self._is_small else profile
+        return replace(profile, room=_ROOM_OF_SMALL) if self._is_small else profile
 
     @functools.cached_property
     def _is_small(self) -> bool:

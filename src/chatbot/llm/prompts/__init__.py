@@ -7,7 +7,6 @@ from importlib import resources
 from typing import Any, Final
 
 from chatbot.llm.base import Message, Request
-from chatbot.llm.model_profile import ModelProfile
 
 _ROLES: Final = ("user", "assistant")
 
@@ -24,10 +23,6 @@ class Prompt:
     def filled(self, **values: str) -> "Prompt":
         """The prompt with these values in its system text."""
         return replace(self, system=self.system.format(**values))
-
-    def sized_for(self, model: ModelProfile) -> "Prompt":
-        """The prompt with the length of reply that suits the model."""
-        return self.filled(length=self.part("full" if model.writes_at_length else "brief"))
 
     @property
     def turns(self) -> list[Message]:

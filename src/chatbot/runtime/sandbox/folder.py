@@ -33,23 +33,25 @@ class WorkingFolder:
                 os.utime(target, (0, 0))  # So that a read or a rewrite shows, however coarse the clock.
                 self._given[target] = _fingerprint(target.stat())
 
-    def may_have_read(self) -> list[str]:
-        """The inputs, except those that the file system shows that no process has read.
+    def were_read(self) -> dict[str, bool | None]:
+        """Whether any process has read each input, by the file system's times of access. None where those cannot tell.
 
         That catches what Python does not see, such as DuckDB's and Arrow's own reading.
         """
         unread = {name for name in self._names if self._is_unread(self.path / name)}
         if unread:
-            with (trial := self.path / min(unread)).open("rb") as file:
+            trial = self.path / min(unread)
+            with trial.open("rb") as file:
                 file.read(1)
             if self._is_unread(trial):  # This file system keeps no times of access.
-                return self._names
-        return [name for name in self._names if name not in unread]
+                return dict.fromkeys(self._names)
+        return {name: name not in unread if self._is_unchanged(self.path / name) else None for name in self._names}
 
     def _is_unread(self, path: Path) -> bool:
-        if path not in self._given or not is_regular(path):
-            return False
-        return _fingerprint(status := path.lstat()) == self._given[path] and status.st_atime_ns == 0
+        return self._is_unchanged(path) and path.lstat().st_atime_ns == 0
+
+    def _is_unchanged(self, path: Path) -> bool:
+        return path in self._given and is_regular(path) and _fingerprint(path.lstat()) == self._given[path]
 
     def new_files(self) -> dict[str, Path]:
         """The regular files that the script made or changed. Links are never followed."""

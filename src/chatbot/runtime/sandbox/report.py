@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from chatbot.models.state import Match
+from chatbot.models.evidence import Match, Read, Use
 
 _LARGEST_REPORT = 128 * 2**20
 
@@ -36,14 +36,20 @@ class Report(BaseModel):
     """None if the script gave no value."""
     has_nan: bool = False
     """Whether any None in the result stands for NaN."""
+    is_drawing: bool = False
+    """Whether it gave no value of its own. Any result is then only what it plotted."""
+    is_sorted: bool = False
+    is_keyed_by_data: bool = False
+    """Whether the result is a mapping, none of whose keys the script itself named."""
     crash: Crash | None = None
     findings: list[tuple[str, str]] = Field(default_factory=list)
     """Signs that a filter, a join or a read went wrong, each a label and a sentence; see `child/evidence.py`."""
-    has_read_data: bool = False
+    reads: list[Read] = Field(default_factory=list)
+    has_queried: bool = False
     trail: list[str] = Field(default_factory=list)
     """What it read, and what its filters and joins left; see `child/trail.py`."""
     matches: dict[str, Match] = Field(default_factory=dict)
-    uses: list[str] = Field(default_factory=lambda: ["unseen"])
+    uses: list[Use] = ["unseen"]
     """What it depended on beside its files: the clock, chance and so on; see `child/dependence.py`."""
     files_touched: list[str] = Field(default_factory=list)
     """Those of its files that Python opened or measured."""

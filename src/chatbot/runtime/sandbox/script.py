@@ -76,6 +76,8 @@ class Execution:
     report: Report | None
     files: dict[str, Path] = field(default_factory=dict)
     value_file: Path | None = None
+    opened: list[str] = field(default_factory=list)
+    """The names of those of its files that it is known to have read."""
     may_have_read: list[str] = field(default_factory=list)
     """The names of those of its files that it is not known to have left alone."""
 
@@ -175,15 +177,19 @@ class ScriptProcess:
         execution = Execution(ended, report)
         if report is None or not execution.succeeded or script.cell_line:
             return execution
-        read = sorted(
-            {*self._work.may_have_read(), *report.files_touched, *script.loadable_files} & script.files.keys()
-        )
+        were_read = self._work.were_read()
+        recorded = {read.file for read in report.reads}
+        opened = [name for name in script.files if were_read.get(name) or name in recorded]
+        # A file's size or its name may be enough to go by, and the host reads some files for `load`.
+        suspected = {*opened, *report.files_touched, *script.loadable_files}
+        may_have_read = [name for name in sorted(script.files) if were_read.get(name) is not False or name in suspected]
         shutil.rmtree(keep_in, ignore_errors=True)
         files = {name: _move(path, keep_in / "files" / name) for name, path in self._work.new_files().items()}
         if self._printed.exists():
             files.setdefault(self._printed.name, _move(self._printed, keep_in / self._printed.name))
         value = scratch / "value.pickle"
-        return Execution(ended, report, files, _move(value, keep_in / value.name) if is_regular(value) else None, read)
+        value_file = _move(value, keep_in / value.name) if is_regular(value) else None
+        return Execution(ended, report, files, value_file, opened, may_have_read)
 
 
 def _readable(script: Script) -> list[Path]:

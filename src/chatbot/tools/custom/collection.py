@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chatbot.common.errors import TaskError, UsageError, lacking_extra
-from chatbot.models.tools import RESERVED
+from chatbot.models.tools import TOOLS
 from chatbot.tools.custom.mcp_settings import read_servers
 from chatbot.tools.custom.tool import CustomTool
 
@@ -30,7 +30,7 @@ class CustomTools:
         for connection in self._connect():
             try:
                 for tool in connection.tools():
-                    is_taken = tool.name in tools or tool.name in RESERVED
+                    is_taken = tool.name in tools or tool.name in TOOLS
                     tools[re.sub(r"\W", "_", f"{connection.name}_{tool.name}") if is_taken else tool.name] = tool
             except TaskError as error:
                 tell(f"{error}. Its tools are left out.")

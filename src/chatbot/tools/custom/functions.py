@@ -15,14 +15,14 @@ from pydantic_core import to_jsonable_python
 from chatbot.common import schemas
 from chatbot.common.errors import FailureKind, TaskError, UsageError
 from chatbot.common.redaction import redact
-from chatbot.models.tools import RESERVED
+from chatbot.models.tools import TOOLS
 from chatbot.tools.custom.tool import CustomTool, bad_arguments
 
 
 def tool_of(function: Callable[..., Any]) -> CustomTool:
     name = getattr(function, "__name__", "")
-    if not re.fullmatch(r"\w+", name) or name in RESERVED:
-        raise UsageError(f"A tool needs a name of its own, and {name!r} is {'taken' if name in RESERVED else 'none'}.")
+    if not re.fullmatch(r"\w+", name) or name in TOOLS:
+        raise UsageError(f"A tool needs a name of its own, and {name!r} is {'taken' if name in TOOLS else 'none'}.")
     parameters = inspect.signature(function).parameters
     try:
         hints = typing.get_type_hints(function, include_extras=True)

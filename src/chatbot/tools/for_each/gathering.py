@@ -14,6 +14,7 @@ from chatbot.common.tabular import as_csv
 from chatbot.common.text import count, one_line
 from chatbot.data.workspace import Workspace
 from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.evidence import EvidenceState, Output
 from chatbot.models.state import TaskState
 from chatbot.verify import baseline
 
@@ -32,22 +33,33 @@ def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outc
         message = f"None of the {count(len(items), 'item')} succeeded. The first: {first.error}"
         raise TaskError("permanent", first.error_history[-1].type if first.error_history else "NoItems", message)
     results = [item.result if item.status == "succeeded" else None for item in items]
-    outcome = Outcome(result=results, result_type="list", files=_files(done))
+    outcome = Outcome(result=results, shape="list", evidence=_evidence(done))
+    outcome.output = Output(type="list", is_ordered=True, files=_files(done))
     outcome.provided = {module: package for item in done for module, package in item.provided.items()}
-    outcome.pages = {url: text for item in done for url, text in item.pages.items()}
+    outcome.output.passages = {url: text for item in done for url, text in item.output.passages.items()}
     outcome.artifacts = [path for item in done for path in item.artifacts]
     outcome.notes = list(dict.fromkeys(note for item in done for note in item.notes))[:_MOST_NOTES]
     outcome.trail, outcome.reused = _trail(done), bool(done) and all(item.reused for item in items)
-    outcome.matches = baseline.added_up(item.matches for item in done)
     is_too_large = sum(len(json.dumps(result)) for result in results) > _LARGEST_RESULT
-    if is_too_large or any(item.value_file for item in done):
-        outcome.value_file = workspace.relative(_bundle(items, results, workspace.folder, folder))
+    if is_too_large or any(item.output.value_file for item in done):
+        outcome.output.value_file = workspace.relative(_bundle(items, results, workspace.folder, folder))
     if is_too_large:
         outcome.result = {"truncated": True, "length": len(results), "preview": one_line(json.dumps(results[0]), 2000)}
     elif wants_table and any(result is not None for result in results):
         system.write_atomically(table := folder / RESULTS, as_csv(_rows(items, results)).encode())
-        outcome.files.setdefault(table.name, workspace.relative(table))
+        outcome.output.files.setdefault(table.name, workspace.relative(table))
     return outcome
+
+
+def _evidence(items: Sequence[TaskState]) -> EvidenceState:
+    each = [item.evidence for item in items]
+    return EvidenceState(
+        files=list(dict.fromkeys(name for one in each for name in one.files)),
+        pages=list(dict.fromkeys(url for one in each for url in one.pages)),
+        varies=any(one.varies for one in each),
+        uses=sorted({use for one in each for use in one.uses}),
+        matches=baseline.added_up(one.matches for one in each),
+    )
 
 
 def _trail(items: Sequence[TaskState]) -> list[str]:
@@ -66,11 +78,11 @@ def _trail(items: Sequence[TaskState]) -> list[str]:
 
 def _files(items: Sequence[TaskState]) -> dict[str, str]:
     """The items' files. If several items made a file of the same name, each name is prefixed with its item."""
-    makers = Counter(name for item in items for name in item.files)
+    makers = Counter(name for item in items for name in item.output.files)
     files: dict[str, str] = {}
     for task in items:
         assert task.item
-        for name, path in task.files.items():
+        for name, path in task.output.files.items():
             is_short = isinstance(task.item.value, str | int) and len(task.item.label) <= 60
             label = (
                 re.sub(r"[^\w-]", "_", re.sub(r"\.[a-zA-Z]\w*$", "", task.item.label)) if is_short else task.item.index
@@ -87,8 +99,8 @@ def _bundle(items: Sequence[TaskState], results: list[Any], run_folder: Path, fo
     with system.replacing(path := folder / "values.zip") as file, zipfile.ZipFile(file, "w") as bundle:
         for index, (item, result) in enumerate(zip(items, results, strict=True)):
             bundle.writestr(f"{index}.json", json.dumps(result))
-            if item.value_file and item.status == "succeeded":
-                bundle.write(run_folder / item.value_file, f"{index}.pickle")
+            if item.output.value_file and item.status == "succeeded":
+                bundle.write(run_folder / item.output.value_file, f"{index}.pickle")
     return path
 
 

@@ -13,7 +13,7 @@ from chatbot.common.errors import TaskError
 from chatbot.common.text import as_text
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import Item, TaskState
-from chatbot.models.tools import RESERVED
+from chatbot.models.tools import TOOLS
 
 _PLACE = re.compile(r"\{item(?:\.(\w+))?\}")
 _MAIN_FIELDS = ("url", "path", "file", "name")
@@ -37,7 +37,7 @@ def as_plain_task(attempt: Attempt, item: Item, read: Callable[[str], TaskState 
             page = given.model_copy(update={"tool": "scrape"}) if is_page else None
             document = read(value) if isinstance(value, str) else page
             text, needs = _filled(task.input, value), [*others, document or given]
-        case built_in if built_in in RESERVED:
+        case built_in if built_in in TOOLS:
             text = _filled(task.input if _PLACE.search(task.input) else "{item}", value)
         case _:
             text = _arguments(task.input, value)

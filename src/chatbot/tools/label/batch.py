@@ -10,26 +10,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from chatbot.agent.policies import Policy
 from chatbot.common import schemas
 from chatbot.common.errors import ModelError, ReplyCut
 from chatbot.common.text import as_text, clip
 from chatbot.llm import prompts
 from chatbot.llm.base import LLM, Reply, Request
-from chatbot.llm.model_profile import ModelProfile
 from chatbot.tools.label.design import Job, NewColumn
 from chatbot.tools.label.forms import JsonForm, LineForm, Row
 
 Labels = dict[str, Any]
 _LONGEST_BATCH = 40_000
+_MOST_ROWS, _MOST_ROWS_WHEN_GUIDED = 100, 20
+"""In a batch that adds one short column."""
 _ABOUT_THE_ROWS = ("PromptTooLong", "ContentFilter")
 
 
-def split_into_batches(rows: Sequence[Row], job: Job, model: ModelProfile) -> Iterator[slice]:
+def split_into_batches(rows: Sequence[Row], job: Job, policy: Policy) -> Iterator[slice]:
     """Batches whose rows fit the model's context, and whose labels fit in one reply."""
-    most = max(model.most_rows_at_once * 3 // (2 + sum(4 if one.type == "text" else 1 for one in job.add)), 1)
+    width = sum(4 if column.type == "text" else 1 for column in job.add)
+    most = max(policy.pick(free=_MOST_ROWS, guided=_MOST_ROWS_WHEN_GUIDED) * 3 // (2 + width), 1)
     start = length = 0
     for place, row in enumerate(rows):
-        if place > start and (place - start == most or length + length_of(row) > min(model.room, _LONGEST_BATCH)):
+        if place > start and (place - start == most or length + length_of(row) > min(policy.room, _LONGEST_BATCH)):
             yield slice(start, place)
             start, length = place, 0
         length += length_of(row)

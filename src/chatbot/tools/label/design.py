@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from chatbot.agent.context import RunContext
+from chatbot.agent.environment import Brief
 from chatbot.common import schemas
 from chatbot.common.errors import TaskError
 from chatbot.common.tabular import is_truncated
@@ -17,7 +19,6 @@ from chatbot.data.readers.records import table_of
 from chatbot.llm import prompts
 from chatbot.llm.base import Schema
 from chatbot.models.attempt import Attempt
-from chatbot.tools.base import RunContext, request_key
 
 _TEXT = {"type": "string"}
 _TYPES = {"text": "string", "number": "number", "boolean": "boolean"}
@@ -54,26 +55,27 @@ class _Source:
     place: dict[str, str | None]
 
 
-def design(context: RunContext, attempt: Attempt) -> Job:
-    task, model, prompt = attempt.task, context.llm.profile, prompts.load("label_design")
-    if not (sources := _sources(context, attempt)):
-        raise TaskError(
-            "permanent", "NoTable", "There is no table to label. Attach one, or need a task that gives one."
-        )
-    room, question = min(model.room // 2, _LARGEST_PROFILE) // len(sources), context.head.question
-    described = {
-        n: profile.describe(one.table, task.input, room, is_brief=model.needs_examples) for n, one in sources.items()
-    }
-    messages = prompt.messages(
-        *(prompt.part("table", name=name, profile=text) for name, text in described.items()),
-        "" if model.needs_examples else prompt.part("meaning"),
+def design(context: RunContext, attempt: Attempt, *, is_brief: bool) -> Brief:
+    """Asks for a `Job`, whose JSON is the step. Unless it `is_brief`, each new column also gets its meaning."""
+    task, prompt, question = attempt.task, prompts.load("label_design"), context.head.question
+    sources = _sources(context, attempt)
+    if not sources:
+        message = "There is no table to label. Attach one, or need a task that gives one."
+        raise TaskError("permanent", "NoTable", message)
+    room = min(context.policy.room // 2, _LARGEST_PROFILE) // len(sources)
+    profiles = {name: profile.describe(one.table, task.input, room, is_brief=is_brief) for name, one in sources.items()}
+    sections = [
+        *(prompt.part("table", name=name, profile=text) for name, text in profiles.items()),
+        "" if is_brief else prompt.part("meaning"),
         prompt.part("question", question=question) if question and question != task.input else "",
         prompt.part("task", goal=task.input),
-        prompt.part("failed", error=task.own_failures[-1].message) if task.needs_repair else "",
+    ]
+    return Brief(
+        prompt,
+        sections,
+        read=lambda reply: _checked(schemas.value_in(reply), sources).model_dump_json(),
+        options={"schema": Schema("columns", _schema(sources, with_meaning=not is_brief))},
     )
-    schema = Schema("columns", _schema(sources, with_meaning=not model.needs_examples))
-    request = prompt.request(request_key(attempt), messages, schema=schema, temperature=0.3 * min(task.retries_used, 2))
-    return _checked(schemas.value_in(context.llm.complete(request).text), sources)
 
 
 def _sources(context: RunContext, attempt: Attempt) -> dict[str, _Source]:

@@ -6,15 +6,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from chatbot.agent.context import RunContext
 from chatbot.common.errors import TaskError
 from chatbot.common.tabular import FORMULA
 from chatbot.common.text import count
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.runtime.sandbox.script import Execution, Input, Script
-from chatbot.tools.base import RunContext
 from chatbot.tools.label.design import Job
 from chatbot.tools.python.errors import diagnose
 from chatbot.tools.python.loading import loadable
+from chatbot.tools.python.outcomes import output_of
+from chatbot.tools.python.scripts import input_of
 
 _LOAD = """
 import json, re
@@ -58,12 +60,11 @@ def with_labels(context: RunContext, attempt: Attempt, job: Job, labels: list[An
     name = re.sub(r"[^\w-]", "_", Path(job.file or "table").stem) + "_labelled.csv"
     execution = _run(context, attempt, job, _JOIN, {"labels": labels, "name": name, "formula": FORMULA.pattern})
     assert execution.report
-    facts, relative = json.loads(execution.exit.stdout), context.workspace.relative
+    facts = json.loads(execution.exit.stdout)
     counted = "; ".join(f"{name!r}: {_listed(counts)}" for name, counts in facts["counts"].items())
     summary = f"A table of {count(facts['rows'], 'row')}. Rows with each new label: {counted}"
-    outcome = Outcome(result=execution.report.result, result_type="DataFrame", profile=summary)
-    outcome.files = {name: relative(path) for name, path in execution.files.items()}
-    outcome.value_file = relative(execution.value_file) if execution.value_file else None
+    outcome = Outcome(result=execution.report.result, shape="table", output=output_of(context, execution))
+    outcome.output.profile, outcome.evidence.files = summary, execution.opened
     outcome.trail = [
         *execution.report.trail[:1],
         f"The model labelled {count(facts['rows'] - facts['unlabelled'], 'row')}",
@@ -81,7 +82,7 @@ def _run(context: RunContext, attempt: Attempt, job: Job, code: str, values: dic
     context.scripts.check()
     inputs = {name: Input(value) for name, value in (values | {"job": job.model_dump()}).items()}
     for need in (need for need in attempt.needs if need.id == job.need):
-        inputs["table"] = Input(need.result, context.workspace.folder / need.value_file if need.value_file else None)
+        inputs["table"] = input_of(need, context.workspace.folder)
     files = context.file_set(attempt.needs).only([job.file or ""])
     script = Script(_LOAD + code, inputs, files.paths, loadable=loadable(_LOAD, files))
     folder, tell = context.workspace.task_folder(attempt.task), functools.partial(context.tell, attempt)

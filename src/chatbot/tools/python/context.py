@@ -6,6 +6,7 @@ A small model's script is started with the lines that load the data, which keeps
 import keyword
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -24,16 +25,16 @@ _LONGEST_EARLIER_SCRIPT, _LONGEST_FOR_LARGE_MODEL = 700, 8000
 _MOST_OPENING_LINES = 8
 _LONGEST_NOTES = 500
 _MOST_JOINED, _MOST_LINKED = 30, 4
-_TEXT_FIRST = set(DOCUMENTS) - {"html"}
 _ROOM_PER_ITEM = 200
 _TAKEN_NAMES = ("inputs", "load", "tables", "sql", "np", "pd", "sum", "min", "max", "list", "len", "result", "item")
-_BY_ITEM = re.compile(r"\b(which|who|name|names|rank|top|by (file|item)|plot|chart)\b", re.IGNORECASE)
 
 
 @dataclass
 class DataContext:
     is_brief: bool
     """Whether to use the short descriptions that a small model gets."""
+    wants_names: Callable[[], bool] | None = None
+    """Says whether the task needs to know which item gave which result. Without it, both forms are described."""
     facts: list[str] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
     tables: dict[str, str] = field(default_factory=dict)
@@ -53,12 +54,13 @@ class DataContext:
 
 
 def describe_data(
-    goal: str, needs: list[TaskState], file_set: FileSet, room: int, item: Item | None, is_brief: bool
+    goal: str, needs: list[TaskState], file_set: FileSet, room: int, item: Item | None, data: DataContext
 ) -> DataContext:
-    data = DataContext(is_brief)
+    """Fills in `data`, and returns it."""
+    is_brief = data.is_brief
     most_items = _MOST_ITEMS if is_brief else max(room // _ROOM_PER_ITEM, _MOST_ITEMS)
     # The file's own profile says more.
-    needs = [need for need in needs if not (need.result_kind == "read_file" and need.profile)]
+    needs = [need for need in needs if not (need.result_kind == "read_file" and need.output.profile)]
     if item is not None:
         _add_item(data, item, goal, file_set, room)
     elif not (is_brief and any(need.spec.gives_table for need in needs)):  # It would take the file for the result.
@@ -146,7 +148,7 @@ def _add_item(data: DataContext, item: Item, goal: str, file_set: FileSet, room:
 
 
 def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
-    kind = need.result_type or type(need.result).__name__
+    kind = need.output.type or type(need.result).__name__
     data.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
     longest = _LONGEST_EARLIER_SCRIPT if data.is_brief else _LONGEST_FOR_LARGE_MODEL
     if need.reused_from and need.final_code and len(need.final_code) <= longest:
@@ -160,7 +162,7 @@ def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
 def _add_table(data: DataContext, need: TaskState, goal: str, room: int) -> None:
     source, variable = f"inputs[{need.id!r}]", _variable(f"table_{need.id}")
     if not (isinstance(need.result, list) and need.result):  # It is empty, or too large to be stored as JSON.
-        data.facts.append(_say("table", source=source, profile=need.profile or "0 rows."))
+        data.facts.append(_say("table", source=source, profile=need.output.profile or "0 rows."))
         data.values[variable] = source
         return
     data.tables[variable], data.profiles[variable] = source, (table := table_of(need.result))
@@ -169,16 +171,20 @@ def _add_table(data: DataContext, need: TaskState, goal: str, room: int) -> None
 
 
 def _add_list(data: DataContext, need: TaskState, goal: str, room: int) -> None:
-    """Describes the results of a `for_each` task: as a dict by item if the goal asks about items, or else as a list."""
+    """Describes the results of a `for_each` task: as a list, as a dict by item, or as both."""
     done, source = f"{previews.goal_of(need)}, for each item", f"inputs[{need.id!r}]"
-    if _BY_ITEM.search(goal) and (by_item := need.results_by_item):
-        shown, source = clip(previews.abridged(by_item, _MOST_ITEMS), room), f"inputs[{need.by_item!r}]"
-        data.facts.append(_say("need", id=need.by_item, type="dict", value=shown, goal=done))
-    else:
-        shown = clip(previews.abridged(need.result, _MOST_ITEMS), room)
-        data.facts.append(_say("need", id=need.id, type="list", value=shown, goal=done))
-        data.facts += [_say("gaps")] if need.shared.gaps else []
-        source = f"[one for one in {source} if one is not None]" if need.shared.gaps else source
+    by_item = clip(previews.abridged(need.results_by_item, _MOST_ITEMS), room) if need.results_by_item else ""
+    if by_item and data.wants_names and data.wants_names():
+        data.facts.append(_say("need", id=need.by_item, type="dict", value=by_item, goal=done))
+        data.values[_variable(need.id)] = f"inputs[{need.by_item!r}]"
+        return
+    as_list = clip(previews.abridged(need.result, _MOST_ITEMS), room)
+    data.facts.append(_say("need", id=need.id, type="list", value=as_list, goal=done))
+    if need.shared.gaps:
+        data.facts.append(_say("gaps"))
+        source = f"[one for one in {source} if one is not None]"
+    if by_item and not data.wants_names:
+        data.facts.append(_say("by_item", name=need.by_item, value=by_item))
     data.values[_variable(need.id)] = source
 
 
@@ -188,13 +194,13 @@ def _add_file(
     argument, stem = ("item", "data") if is_item else (repr(name), Path(name).stem.replace("*", "tables"))
     # Beside a document's tables, a small model would be lost in its text.
     is_about_tables = reading.is_for_counting or any(profile.relevance(table, goal) >= 1 for table in reading.tables)
-    if not reading.tables or (reading.format in _TEXT_FIRST and not (data.is_brief and is_about_tables)):
+    if not reading.tables or (reading.format in DOCUMENTS and not (data.is_brief and is_about_tables)):
         room //= 2 if reading.tables else 1
         _add_text(data, argument, stem, reading, goal, room, is_wanted=is_wanted)
         is_wanted = False
     if reading.format == "json" and reading.tables and not data.is_brief:  # Keys beside the table may give its units.
         data.facts.append(_say("begins", name=argument, text=one_line(reading.text or "", _LONGEST_NOTES)))
-    if reading.tables and (reading.format not in _TEXT_FIRST or is_about_tables or not data.is_brief):
+    if reading.tables and (reading.format not in DOCUMENTS or is_about_tables or not data.is_brief):
         _add_tables(data, name, argument, stem, reading, goal, room, is_wanted=is_wanted)
 
 
@@ -229,7 +235,7 @@ def _add_tables(
     named = [t for t in shown if t.sheet and reading.is_table and t.sheet.lower() in goal.lower()]
     chosen = profile.linked(shown, goal) if is_database else named or shown[:1]
     for table in shown:
-        has_several = len(reading.tables) > 1 or reading.format in _TEXT_FIRST
+        has_several = len(reading.tables) > 1 or reading.format in DOCUMENTS
         source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"
         described = profile.describe(table, goal, room // len(shown), is_brief=data.is_brief)
         in_sql = reading.sql_names(name, table)[-1 if not reading.is_table else 0]
@@ -256,7 +262,7 @@ def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:
     page, source = need.result, f"inputs[{need.id!r}]"
     tables = [table_of(rows) for rows in page["tables"]]
     text = passages.relevant(page["text"], goal, room // 3 if tables else room)
-    data.facts.append(_say("page", source=source, tables=len(tables), text="…" if need.profile else text))
+    data.facts.append(_say("page", source=source, tables=len(tables), text="…" if need.output.profile else text))
     if not tables:
         data.values[_variable(need.id)] = f"{source}['text']"
         return

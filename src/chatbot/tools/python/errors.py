@@ -14,7 +14,7 @@ from chatbot.common.text import clip
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Column, Reading
 from chatbot.models.attempt import Attempt
-from chatbot.models.state import Clues
+from chatbot.models.repairs import Clues
 from chatbot.runtime.sandbox.allowlist import WELL_KNOWN
 from chatbot.runtime.sandbox.report import Crash
 from chatbot.runtime.sandbox.script import Execution
@@ -91,7 +91,7 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
         f"{error.label}: raised by the script" if crash and crash.is_raised_by_script else signature_of(str(error))
     )
     signature = error.label if error.label == "ChartFault" else signature  # The rest is the model's own words.
-    needs = {need.id: [need.result_type, _shape(need.result, _DEEPEST)] for need in attempt.needs}
+    needs = {need.id: [need.output.type, _shape(need.result, _DEEPEST)] for need in attempt.needs}
     needs |= {"item": [None, _shape(attempt.task.item.value, _DEEPEST)]} if attempt.task.item else {}
     schemas = dict.fromkeys(file_set.paths, "") | {
         name: _schema(found) for name, found in file_set.readings(code).items()

@@ -1,6 +1,7 @@
 """Tells a script's `load`, `tables` and `sql` how to read its files, and notes what in them could mislead it."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -8,31 +9,29 @@ from typing import Any
 
 from chatbot.common.errors import UsageError
 from chatbot.common.passages import mentions
-from chatbot.common.source import calls_sql, load_patterns
+from chatbot.common.source import calls_sql, functions_called, helpers_in, load_patterns
 from chatbot.common.text import count
 from chatbot.data import relations
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import DATABASES, DOCUMENTS, Reading, Table
 from chatbot.data.readers.formats import format_by_name
+from chatbot.models.evidence import Read
 
-_LOADS = r"\b(load|tables|read_csv|read_table|read_excel)\b"
+_PANDAS_READERS = {"read_csv", "read_table", "read_excel"}
 
 
 def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
     """The reading instructions, by file. Only files that the code may load are read."""
     known: dict[str, Any] = {}
-    for name in files_used(code, file_set) if re.search(_LOADS, code) or re.search(r"\bsql\b", code) else []:
+    helpers = helpers_in(code)
+    loads_whole = bool(helpers & {"load", "tables"} or functions_called(code) & _PANDAS_READERS)
+    for name in files_used(code, file_set) if loads_whole or helpers else []:
         try:
-            known[name] = _instructions(name, _read_for(code, name, file_set), file_set)
+            is_streamed = not loads_whole and any(table.view for table in file_set.read(name).tables)
+            known[name] = _instructions(name, file_set.read(name, in_full=not is_streamed), file_set)
         except UsageError as error:
             known[name] = {"error": str(error)}
     return known
-
-
-def _read_for(code: str, name: str, file_set: FileSet) -> Reading:
-    """Reads a file in full, unless the code only streams it through `sql`."""
-    is_streamed = not re.search(_LOADS, code) and any(table.view for table in file_set.read(name).tables)
-    return file_set.read(name, in_full=not is_streamed)
 
 
 def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, Any]:
@@ -53,29 +52,29 @@ def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, A
         }
         for table in reading.tables
     ]
-    # A page with tables has always loaded as its first table.
-    is_text = not tables or (reading.format in DOCUMENTS and reading.format != "html")
+    is_text = not tables or reading.format in DOCUMENTS
     has_main_table = reading.format not in (*DATABASES, "archive")
     return {"tables": tables, "text": reading.text if is_text else None, "has_main_table": has_main_table}
 
 
-def reading_notes(code: str, file_set: FileSet, *, is_users_own: bool) -> list[str]:
-    """Notes on how the tables and columns that the code uses were read, and on what in them could mislead it."""
-    if not re.search(r"\b(load|tables|sql)\(" if is_users_own else rf"{_LOADS}\(|\bsql\(", code):
-        return []
+def reading_notes(code: str, reads: Sequence[Read], file_set: FileSet, *, is_users_own: bool) -> list[str]:
+    """Notes on how the tables that a script read were read, and on what in them could mislead it.
+
+    A user who reads a file with pandas has chosen how, and needs none.
+    """
+    readers = ("load", "sql") if is_users_own else ("load", "sql", "pandas")
+    sheets: dict[str, set[str | None]] = {}
+    for read in reads:
+        if read.by in readers and read.file in file_set.paths and read.file not in file_set.made:
+            sheets.setdefault(read.file, set()).add(read.table)
     found, used = [], {}
-    for name in (name for name in files_used(code, file_set) if name not in file_set.made):
+    for name, sheets_read in sheets.items():
         with suppress(UsageError):
             reading = file_set.read(name, in_full=format_by_name(Path(name)) == "image")
             found += reading.doubts(name)
-            tables = reading.tables
-            named = [
-                t
-                for t in tables
-                if t.sheet and (t.sheet if reading.is_table else repr(t.sheet)) in code.replace('"', "'")
-            ]
-            for table in named or tables[: None if "tables(" in code else reading.is_table]:
-                used[f"{name}:{table.sheet}" if len(tables) > 1 else name] = table
+            main_table = reading.tables[:1] if reading.is_table else []
+            for table in [one for one in reading.tables if one.sheet in sheets_read] or main_table:
+                used[f"{name}:{table.sheet}" if len(reading.tables) > 1 else name] = table
                 found += [f"{name}: {note}" for note in _notes_on(table, code)]
     for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
         if join.loose > join.exact:
@@ -98,7 +97,10 @@ def _notes_on(table: Table, code: str) -> list[str]:
 
 
 def files_used(code: str, file_set: FileSet) -> list[str]:
-    """The files that the code names; all of them, if it computes a file name."""
+    """The files that the code may load: those that it names, or all of them if it computes a file name.
+
+    They are read before it runs. Which of them it did read is in its evidence.
+    """
     names = list(file_set.paths)
     if re.search(r"""(?<![\w.])(?:load\b|tables(?=\())(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
         return [name for name in names if name not in file_set.archives or Path(name).name in code]

@@ -7,15 +7,17 @@ import re
 import sys
 from dataclasses import dataclass, replace
 
+from chatbot.agent.context import RunContext
 from chatbot.common.source import parse, text_of
 from chatbot.common.text import clip, one_line
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
+from chatbot.models import Strategy
 from chatbot.models.attempt import Attempt
-from chatbot.models.state import Clues, FailureState, Remedy, TaskState
+from chatbot.models.repairs import Clues, FailureState, Remedy
+from chatbot.models.state import TaskState
 from chatbot.runtime.sandbox.child.facts import likeness
 from chatbot.runtime.sandbox.report import Crash, Report
-from chatbot.tools.base import RunContext
 from chatbot.tools.python.rules import fix_by_rule
 from chatbot.tools.python.rules.fault import Fault
 
@@ -30,9 +32,10 @@ def remedy(
     context: RunContext, file_set: FileSet, attempt: Attempt, fault: Fault, report: Report | None, clues: Clues
 ) -> Remedy | None:
     """Code for the next attempt that needs no model call, if any. A proven fix has priority over a rule."""
-    if fallback := _back_to_doubted(task := attempt.task, context.settings.retries, fault.code):
+    task = attempt.task
+    if fallback := _back_to_doubted(task, context.settings.retries, fault.code):
         return fallback
-    if task.remedies_used >= context.settings.retries or clues.is_doubt:
+    if task.repairs.remedies_used >= context.settings.retries or clues.is_doubt:
         return None
     was_misread = any(label == "Misread" for label, _ in (report.findings if report else ()))
     remedies = [
@@ -51,7 +54,7 @@ def remedy(
 def _back_to_doubted(task: TaskState, retries: int, failed: str) -> Remedy | None:
     """Returns to a script whose result was only in doubt, when the retries are used up on repairs that crash."""
     doubted = [failure.code for failure in task.error_history if failure.clues.is_doubt and failure.code]
-    if not doubted or task.retries_used < retries or failed == doubted[-1]:
+    if not doubted or task.repairs.retries_used < retries or failed == doubted[-1]:
         return None
     return Remedy(strategy="retry", code=doubted[-1], change="went back to the script whose result was in doubt")
 
@@ -116,7 +119,7 @@ class Repair:
     """
 
     failure: FailureState
-    is_afresh: bool
+    strategy: Strategy
     request: str
     opening: str | None
     advice: str
@@ -127,19 +130,28 @@ class Repair:
         return "\n".join(line for line in code.splitlines() if not line.startswith(_NOTE) and line not in ours).strip()
 
 
+def last_failure(task: TaskState) -> FailureState:
+    return _failures_of_code(task)[-1]
+
+
+def _failures_of_code(task: TaskState) -> list[FailureState]:
+    """The failures of its scripts; or, if no script has run, its other failures."""
+    return [failure for failure in task.own_failures if failure.code] or task.own_failures
+
+
 def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
+    """A model that `needs_help` writes the same script again, unless it is told which line to change and how."""
     prompt, failures = prompts.load("code"), task.own_failures
-    *earlier, last = [failure for failure in failures if failure.code and not failure.was_refused] or failures
+    *earlier, last = _failures_of_code(task)
     error = clip(f"{last.message}\n{last.detail}".strip(), _LONGEST_ERROR)
-    error = _NEAREST.sub(_if_similar, error) if task.has_models_script else error
+    error = _NEAREST.sub(_if_similar, error) if task.author == "model" else error
     hint = hint_for(error)
     advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
     if last.clues.is_doubt and not needs_help:
         doubted = prompt.part("doubted", code=last.code, error=advice)
-        return Repair(last, False, f"{doubted}\n{prompt.part('reconsider')}", None, advice)
+        return Repair(last, "model", f"{doubted}\n{prompt.part('reconsider')}", None, advice)
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
-    # Shown its own script, a small model writes the same again, unless it is told which line to change and how.
-    is_stuck = repeats or (needs_help and task.has_models_script and not (hint and last.clues.line))
+    is_stuck = repeats or (needs_help and task.author == "model" and not (hint and last.clues.line))
     is_afresh = is_stuck or failures[-1] is not last or task.final_code is None
     # A small model copies whatever code it is shown. Without a goal, though, the code is all there is.
     hides_code = is_afresh and bool(task.input)
@@ -149,7 +161,7 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
         prompt.part("differently" if is_afresh else "repair"),
     ]
     opening = None if hides_code else _opening(task.final_code or "", last, hint, from_top=is_afresh)
-    return Repair(last, is_afresh, "\n".join(filter(None, request)), opening, advice)
+    return Repair(last, "afresh" if is_afresh else "model", "\n".join(filter(None, request)), opening, advice)
 
 
 def _if_similar(found: re.Match[str]) -> str:

@@ -8,17 +8,18 @@ import hashlib
 from pathlib import Path
 
 import chatbot
+from chatbot.agent.context import RunContext
 from chatbot.checkpoint.archive import run_folder
 from chatbot.common import system
 from chatbot.common.text import as_text
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.plain import fingerprint
 from chatbot.models.attempt import Attempt, Outcome
-from chatbot.models.state import Proof, TaskState
+from chatbot.models.evidence import Proof
+from chatbot.models.state import TaskState
 from chatbot.runtime.sandbox.script import Execution, Script
-from chatbot.tools.base import RunContext
 
-_KEPT = ("result", "result_type", "stdout", "notes", "doubts", "trail", "provided", "matches", "proof")
+_KEPT = ("result", "shape", "evidence", "stdout", "notes", "doubts", "trail", "provided")
 
 
 def proof_of(context: RunContext, script: Script, execution: Execution, file_set: FileSet) -> Proof | None:
@@ -32,7 +33,8 @@ def reused(context: RunContext, attempt: Attempt, script: Script, file_set: File
     """The outcome of an earlier run whose proof still holds, with its files linked into this run."""
     candidates = context.reusable.get(_digest_of(script), []) if context.reusable and _is_confined(context) else []
     for run_id, old in candidates:
-        if old.proof and all(_content_of(name, file_set) == content for name, content in old.proof.files.items()):
+        proof = old.evidence.proof
+        if proof and all(_content_of(name, file_set) == content for name, content in proof.files.items()):
             return _linked(context, attempt, run_id, old)
     return None
 
@@ -68,14 +70,15 @@ def _hash(parts: object) -> str:
 def _linked(context: RunContext, attempt: Attempt, run_id: str, old: TaskState) -> Outcome | None:
     workspace = context.workspace
     source, folder = run_folder(context.settings.home, run_id), workspace.task_folder(attempt.task) / "reused"
-    paths = [*old.files.values(), *filter(None, [old.value_file])]
+    paths = [*old.output.files.values(), *filter(None, [old.output.value_file])]
     if not all((source / path).is_file() for path in paths):
         return None
     links = {path: folder / str(number) / Path(path).name for number, path in enumerate(paths)}
     for path, link in links.items():
         link.parent.mkdir(parents=True, exist_ok=True)
         system.link_or_copy(source / path, link)
-    outcome = Outcome(**{name: getattr(old, name) for name in _KEPT}, code=old.final_code, reused=True)
-    outcome.files = {name: workspace.relative(links[path]) for name, path in old.files.items()}
-    outcome.value_file = old.value_file and workspace.relative(links[old.value_file])
-    return outcome
+    moved = {path: workspace.relative(link) for path, link in links.items()}
+    output = old.output.model_copy()
+    output.files = {name: moved[path] for name, path in output.files.items()}
+    output.value_file = output.value_file and moved[output.value_file]
+    return Outcome(**{name: getattr(old, name) for name in _KEPT}, output=output, reused=True)

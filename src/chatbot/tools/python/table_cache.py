@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import re
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.common.errors import TaskError
+from chatbot.common.source import helpers_in
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.plain import fingerprint
 from chatbot.runtime.sandbox.script import Execution, Input, Script
@@ -57,7 +57,7 @@ def with_cached_tables(script: Script, file_set: FileSet, run: Callable[[Script,
             return table
         return table | {"cached": str(file)} if file.is_file() else table
 
-    if not re.search(r"(?<![\w.])(load|sql|tables)\(", script.code):
+    if not helpers_in(script.code):
         return script
     loadable = {
         name: entry | {"tables": [cached(name, table) for table in entry["tables"]]} if "tables" in entry else entry

@@ -13,6 +13,14 @@ _PART = 3000
 _MOST_COMMANDS = 5
 
 
+def commands_in(reply: str) -> list[str]:
+    """The commands in a reply that ends with one. Any other reply is an answer."""
+    found = [_COMMAND.fullmatch(line) for line in reply.splitlines() if line.strip(" `")]
+    if not found or not found[-1]:
+        return []
+    return [f"{command[1]}: {command[2]}" for command in found if command][:_MOST_COMMANDS]
+
+
 class OpenDocuments:
     """Documents, each divided into its pages or, if it has none, into numbered parts."""
 
@@ -33,17 +41,13 @@ class OpenDocuments:
                 found.append(self._prompt.part("excerpts", name=name, length=length, text=shown))
         return found
 
-    def carry_out(self, reply: str, room: int) -> list[str]:
-        """The results of the commands in a reply. Empty if the reply is an answer."""
-        lines = [line for line in reply.splitlines() if line.strip(" `")]
-        if not lines or not _COMMAND.fullmatch(lines[-1]):
-            return []
-        commands, results = list(filter(None, map(_COMMAND.fullmatch, lines)))[:_MOST_COMMANDS], []
-        for verb, argument in (command.groups() for command in commands):
-            share = room // len(commands)
+    def carry_out(self, commands: list[str], room: int) -> list[str]:
+        results, share = [], room // len(commands)
+        for command in commands:
+            verb, _, argument = command.partition(": ")
             found = self.excerpts(argument, share, only_matches=True) if verb == "SEARCH" else self._read(argument)
             text = clip("\n".join(found), share * 5 // 4) or self._prompt.part("nothing")
-            results.append(self._prompt.part("shown", command=f"{verb}: {argument}", text=text))
+            results.append(self._prompt.part("shown", command=command, text=text))
         return results
 
     def _read(self, argument: str) -> list[str]:

@@ -108,7 +108,6 @@ def _attempts(task: TaskRun) -> Parts:
         if failure := step.failure:
             yield text(f"Failed ({failure.kind}): {failure.message}", "red")
             yield from (text(f"  {line}", "dim") for line in failure.detail.splitlines())
-            yield from (text(f"  {line}", "cyan") for line in widgets.suggestions(failure))
             yield from [text(step.then, "bold")] if step.then else []
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from chatbot.api.progress import checked, most_urgent, outcome, progress, spending
 from chatbot.common.tabular import LONGEST_CELL, MOST_COLUMNS, MOST_ROWS, Tabular
 from chatbot.common.text import count, one_line, printable
-from chatbot.models import Failure, Items, Run, RunSummary, TaskRun, results
+from chatbot.models import Items, Run, RunSummary, TaskRun, results
 from chatbot.ui.cli.output import text
 
 COLOURS = {
@@ -55,12 +55,6 @@ def timing(task: TaskRun) -> str:
     if task.retry_count:
         parts.append(f"{task.retry_count} {'retry' if task.retry_count == 1 else 'retries'}")
     return ", ".join(parts)
-
-
-def suggestions(failure: Failure) -> list[str]:
-    return [
-        f"Worked before ({one.confidence:.0%} confidence): {one_line(one.advice, 300)}" for one in failure.suggestions
-    ]
 
 
 def footer(run: RunSummary) -> str:

@@ -79,6 +79,5 @@ def _attempt(step: attempts.AttemptSummary) -> View:
         "message": printable(step.failure.message),
         "detail": printable(step.failure.detail),
         "then": step.then,
-        "advice": [one.advice for one in step.failure.suggestions],
     }
     return {"code": step.code, "diff": step.diff, "failure": failure}

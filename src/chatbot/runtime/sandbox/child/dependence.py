@@ -72,8 +72,11 @@ class Record:
         self._uses.add(use)
 
     def add_if_for_script(self, use: str) -> None:
-        if use not in self._uses and self._is_for_script():
-            self._uses.add(use)
+        """A library that reads the clock or draws a name, as many do for their own ends, counts as "unseen"."""
+        callers = None if use in self._uses else self._callers_for_script()
+        if callers is not None:
+            is_by_library = use in ("clock", "chance") and any("site-packages" in file for file in callers)
+            self._uses.add("unseen" if is_by_library else use)
 
     def touch(self, path: object) -> None:
         """Notes a file that is opened or measured. It goes by the last part of the path, to miss no way of spelling."""
@@ -87,7 +90,7 @@ class Record:
         if event == "open":
             self.touch(arguments[0])
         elif event == "os.scandir":  # Its entries know their files' sizes.
-            self._has_listed |= self._is_for_script()
+            self._has_listed |= self._callers_for_script() is not None
         elif event == "sqlite3.connect":  # A query or a view may call random() or date('now').
             self.add("unseen")
         elif event == "exec" and self._is_scripts_own(arguments[0]) and _names_the_present(arguments[0]):
@@ -101,17 +104,19 @@ class Record:
     def _is_scripts_own(self, code: object) -> bool:
         return isinstance(code, types.CodeType) and code.co_filename.startswith((crash.SCRIPT, self._folder, "<string"))
 
-    def _is_for_script(self) -> bool:
-        """Whether the current call is made for the script, rather than for a helper or for a library's import."""
+    def _callers_for_script(self) -> list[str] | None:
+        """The files through which the script made the current call. None if it is for a helper, or for an import."""
+        callers: list[str] = []
         frame: types.FrameType | None = sys._getframe(1)
         while frame:
             file = frame.f_code.co_filename
             if file == crash.SCRIPT or file.startswith(self._folder):
-                return True
+                break
             if file in _HELPERS or file.startswith("<frozen importlib"):
-                return False
+                return None
+            callers += [] if file == __file__ else [file]
             frame = frame.f_back
-        return True
+        return callers
 
 
 _records: list[Record] = []

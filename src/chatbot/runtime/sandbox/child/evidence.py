@@ -25,7 +25,11 @@ class Observer:
 
     def __init__(self, code: str, known: dict[str, Any], load: Callable[..., Any]) -> None:
         self.code = code
-        self.has_read_data = False
+        self.has_queried = False
+        self.has_sorted = False
+        self.query_columns: set[str] = set()
+        """The names of the columns that its queries gave."""
+        self._reads: dict[tuple[str, str | None, str], None] = {}
         self._known = known
         self._load = load
         self._findings: dict[tuple[int, str], Finding] = {}
@@ -38,20 +42,36 @@ class Observer:
     def findings(self) -> list[tuple[str, str]]:
         return list(dict.fromkeys(filter(None, self._findings.values())))
 
+    def report(self) -> dict[str, Any]:
+        reads = [{"file": file, "table": table, "by": by} for file, table, by in self._reads]
+        steps = {"trail": self.trail.steps, "matches": self.trail.matches}
+        return steps | {"findings": self.findings, "reads": reads, "has_queried": self.has_queried}
+
+    def note_read(self, file: str, table: str | None, by: str) -> None:
+        """Records a read; see `Read` in models/evidence.py."""
+        self._reads[file, table, by] = None
+
     @property
     def table_lengths(self) -> set[int]:
         return {table["rows"] for entry in self._known.values() for table in entry.get("tables", ())}
 
     def start(self, files: list[str]) -> None:
         """Starts watching. `files` are the names of the files in the working folder."""
-        names = {Path(name).name for name in files}
+        names = {Path(name).name: name for name in files}
+        folder, known = Path.cwd(), set(files)
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in ("open", "sqlite3.connect") and isinstance(arguments[0], str | os.PathLike):
-                is_data = (name := os.fspath(arguments[0])).rpartition("/")[2] in names
-                self.has_read_data |= is_data
-                if is_data and sys._getframe(1).f_code.co_filename == crash.SCRIPT and "w" not in str(arguments[1:2]):
-                    self.trail.read(name, None)
+            if event not in ("open", "sqlite3.connect") or not isinstance(arguments[0], str | os.PathLike):
+                return
+            path = os.fspath(arguments[0])
+            if not isinstance(path, str) or "w" in str(arguments[1:2]):
+                return
+            relative = path.removeprefix(f"{folder}/").removeprefix("./")
+            name = relative if relative in known else names.get(path.rpartition("/")[2])
+            if name and (name == relative or event == "sqlite3.connect" or not os.path.isabs(relative)):  # noqa: PTH117
+                self.note_read(name, None, "open")
+                if sys._getframe(1).f_code.co_filename == crash.SCRIPT:
+                    self.trail.read(path, None)
 
         sys.addaudithook(audit)
         hooks.when_imported("pandas", self._watch_pandas)
@@ -75,6 +95,9 @@ class Observer:
         for holder in (pd.DataFrame, pd.Series, type(pd.Series(dtype=float).loc)):
             self._wrap(holder, "__getitem__", self._filtered)
         self._wrap(pd.DataFrame, "query", self._queried)
+        for method in ("sort_values", "sort_index", "nlargest", "nsmallest"):
+            self._wrap(pd.DataFrame, method, self._sorted)
+            self._wrap(pd.Series, method, self._sorted)
         for method in ("dropna", "drop_duplicates"):
             self._wrap(pd.DataFrame, method, self._dropped)
         self._wrap(pd.DataFrame, "join", self._joined)
@@ -114,6 +137,9 @@ class Observer:
         self.note(None if len(result) else ("EmptyFilter", message), "filter")
         self._narrowed("filter ", arguments[0], result)
 
+    def _sorted(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+        self.has_sorted = True
+
     def _dropped(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         self._narrowed("step ", arguments[0], result)
 
@@ -150,7 +176,10 @@ class Observer:
         self._join_matched(arguments[0], options.get("on", next(iter(arguments[2:]), None)), arguments[1], None)
 
     def _counted(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        self.trail.read(os.fspath(arguments[0]).removeprefix("./"), len(result))
+        name = os.fspath(arguments[0]).removeprefix("./")
+        sheet = options.get("sheet_name", next(iter(arguments[1:]), None))
+        self.note_read(name, sheet if isinstance(sheet, str) else None, "pandas")
+        self.trail.read(name, len(result))
 
     def counting(self, read: Callable[..., Any]) -> Callable[..., Any]:
         """`load` or `tables`, recording what it gives."""
@@ -158,7 +187,6 @@ class Observer:
         @functools.wraps(read)
         def counted(name: Any, *arguments: Any, **options: Any) -> Any:
             found = read(name, *arguments, **options)
-            self.has_read_data = True
             sheet = arguments[0] if arguments else options.get("sheet")
             parts = found if isinstance(found, dict) and len(found) <= _MOST_TABLES_NAMED else {sheet: found}
             for part, table in parts.items():

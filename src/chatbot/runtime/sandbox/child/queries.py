@@ -16,9 +16,6 @@ _CLOCK_FUNCTION = re.compile(r"now|today|age|ago|(get_)?current_\w+|transaction_
 _CLOCK_WORD = re.compile(r"(?i)current_(date|time|timestamp)|localtime(stamp)?")
 _CHANCE_FUNCTION = re.compile(r"random|uuid(v\d)?|gen_random_uuid|reservoir_quantile")
 _PLAIN_TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
-_NAME = r"""(?:\w+\.)?(\w+|"[^"]+")"""
-_EQUALS_TEXT = re.compile(rf"""{_NAME}\s*=\s*'((?:[^']|'')*)'""")
-_JOIN = re.compile(rf"""\bUSING\s*\(\s*{_NAME}\s*\)|\bON\s+{_NAME}\s*=\s*{_NAME}""", re.IGNORECASE)
 
 
 def querier(
@@ -34,15 +31,18 @@ def querier(
             _note_read(name, table, [one for one in attached if name not in inputs | frames], observer)
 
         def look(as_run: str, connection: Any) -> None:
-            for use in _uses_of(as_run, connection):
+            statements = tree_of(as_run, connection)
+            for use in _uses_of(nodes_in(statements)):
                 record.add(use)
+            observer.has_sorted |= any(map(_is_sorted, statements))
             _count_rows(as_run, tables, connection, observer)
+            nodes.extend(nodes_in(tree_of(query, connection)))
 
+        nodes: list[dict[str, Any]] = []
+        observer.has_queried = True
         result = run_query(query, tables, look)
-        observer.has_read_data |= any(
-            name not in inputs | frames or isinstance(table, dict) for name, table in tables.items()
-        )
-        observer.safely(_observe, query, [table for table in tables.values() if not isinstance(table, dict)], observer)
+        observer.query_columns.update(map(str, getattr(result, "columns", ())))
+        observer.safely(_observe, nodes, [table for table in tables.values() if not isinstance(table, dict)], observer)
         return result
 
     return sql
@@ -107,9 +107,12 @@ def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda query
         return frame
 
 
-def _uses_of(query: str, connection: Any) -> Iterator[str]:
+def _is_sorted(statement: dict[str, Any]) -> bool:
+    return any(modifier["type"] == "ORDER_MODIFIER" for modifier in statement["node"]["modifiers"])
+
+
+def _uses_of(nodes: list[dict[str, Any]]) -> Iterator[str]:
     """What a query depends on beside its tables, in the words of `dependence.py`."""
-    nodes = nodes_in(tree_of(query, connection))
     if not nodes:
         yield "unseen"
     for node in nodes:
@@ -125,6 +128,7 @@ def _uses_of(query: str, connection: Any) -> Iterator[str]:
 def _note_read(name: str, table: Any, attached: list[dict[str, Any]], observer: evidence.Observer) -> None:
     is_streamed = isinstance(table, dict)
     if source := table if is_streamed else next((one for one in attached if name in one["sql_names"]), None):
+        observer.note_read(source["file"], source["sheet"], "sql")
         label = source["file"] + (f" ({source['sheet']})" if source["sheet"] else "")
         is_estimate = is_streamed and source["reader"] in ("read_csv", "json_normalize")
         observer.trail.read(label, source["rows"] if is_streamed else len(table), is_estimate=is_estimate)
@@ -140,17 +144,46 @@ def _count_rows(query: str, tables: dict[str, Any], connection: Any, observer: e
         timer.cancel()
 
 
-def _observe(query: str, tables: list[Any], observer: evidence.Observer) -> None:
-    def having(name: str) -> list[tuple[Any, str]]:
-        found = [(t, c) for t in tables for c in t.columns if str(c).lower() == name.strip('"').lower()]
-        return sorted(found, key=lambda pair: pair[1] != name.strip('"'))
+def _observe(nodes: list[dict[str, Any]], tables: list[Any], observer: evidence.Observer) -> None:
+    """Looks at a query's comparisons of a column with a text, and at its join if it has two tables."""
 
-    for name, text in _EQUALS_TEXT.findall(query):
+    def having(name: str) -> list[tuple[Any, str]]:
+        found = [(table, column) for table in tables for column in table.columns if str(column).lower() == name.lower()]
+        return sorted(found, key=lambda pair: pair[1] != name)
+
+    for name, text in _equalities_with_text(nodes):
         for table, column in having(name)[:1]:
-            observer.note(evidence.of_equality(table[column], text.replace("''", "'")), name + text)
-    for shared, first, second in _JOIN.findall(query) if len(tables) == 2 else ():
-        for left, left_key in having(shared or first)[:1]:
-            for right, right_key in [pair for pair in having(shared or second) if pair[0] is not left]:
-                is_inner = not re.search(r"\b(LEFT|RIGHT|FULL|ANTI|SEMI)\b", query, re.IGNORECASE)
-                whole = observer.table_lengths if is_inner else set()
-                observer.note(evidence.of_join(left, [left_key], right, [right_key], whole), "join")
+            observer.note(evidence.of_equality(table[column], text), name + text)
+    if len(tables) != 2:
+        return
+    for join in (node for node in nodes if node.get("type") == "JOIN"):
+        first, second = _keys_of(join)
+        lefts = having(first)
+        if not lefts:
+            continue
+        left, left_key = lefts[0]
+        whole = observer.table_lengths if join["join_type"] == "INNER" else set()
+        for right, right_key in (pair for pair in having(second) if pair[0] is not left):
+            observer.note(evidence.of_join(left, [left_key], right, [right_key], whole), "join")
+
+
+def _equalities_with_text(nodes: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
+    for node in (node for node in nodes if node.get("type") == "COMPARE_EQUAL"):
+        for column, constant in ((node["left"], node["right"]), (node["right"], node["left"])):
+            value = constant["value"].get("value") if constant["class"] == "CONSTANT" else None
+            if _column_of(column) and isinstance(value, str):
+                yield _column_of(column), value
+
+
+def _keys_of(join: dict[str, Any]) -> tuple[str, str]:
+    """The two columns of a join on one key. For any other join, they are empty."""
+    shared, condition = join["using_columns"], join["condition"]
+    if len(shared) == 1:
+        return shared[0], shared[0]
+    if condition and condition["type"] == "COMPARE_EQUAL":
+        return _column_of(condition["left"]), _column_of(condition["right"])
+    return "", ""
+
+
+def _column_of(node: dict[str, Any]) -> str:
+    return str(node["column_names"][-1]) if node["class"] == "COLUMN_REF" else ""

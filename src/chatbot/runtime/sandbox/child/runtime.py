@@ -6,6 +6,7 @@ far, and `cell_line` is where the new one starts.
 
 import _thread
 import ast
+import functools
 import gc
 import importlib
 import io
@@ -20,7 +21,7 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from . import crash, csv_quoting, dependence, evidence, hooks, plots, prompting, queries, tables, values
+from . import crash, csv_quoting, dependence, evidence, hooks, plots, prompting, queries, shapes, tables, values
 
 
 def main() -> None:
@@ -78,8 +79,7 @@ class _Interpreter:
         self._scratch = scratch
         self._plots = plots.watch(Path.cwd(), lambda: self._observer.code)
         self._known: dict[str, Any] = {}
-        self._load = tables.loader(self._known)
-        self._observer = evidence.Observer(job["code"], self._known, self._load)
+        self._observer = evidence.Observer(job["code"], self._known, tables.loader(self._known))
         self._lines_done = 0
         self._job: dict[str, Any] | None = None
         module = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -103,14 +103,14 @@ class _Interpreter:
         except BaseException as error:
             report = {"crash": crash.describe(error, job["code"], self._scope)}
         self._job = None
-        seen = {"findings": self._observer.findings, "has_read_data": self._observer.has_read_data}
-        seen |= {"trail": self._observer.trail.steps, "matches": self._observer.trail.matches} | self._record.report()
-        return report | seen | {"lines_done": self._lines_done}
+        return report | self._observer.report() | self._record.report() | {"lines_done": self._lines_done}
 
     def _give_names(self, job: dict[str, Any]) -> None:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
         sql = queries.querier(self._known, inputs, self._observer, self._record)
-        load, every_table = map(self._observer.counting, (self._load, tables.lister(self._known)))
+        on_read = functools.partial(self._observer.note_read, by="load")
+        load = self._observer.counting(tables.loader(self._known, on_read))
+        every_table = self._observer.counting(tables.lister(self._known, on_read))
         self._scope.update(inputs=inputs, load=load, tables=every_table, sql=sql, __file__=crash.SCRIPT)
         self._scope.update({"item": values.restore(**job["item"])} if job["item"] else {})
 
@@ -126,9 +126,11 @@ class _Interpreter:
         given = (self._scope.get("result"), value, self._scope.get(printed or ""))
         result = next((one for one in given if one is not None), None)
         self._plots.save_open_figures()
-        if result is None or plots.is_drawing(result):
+        is_drawing = result is None or plots.is_drawing(result)
+        if is_drawing:
             result = self._plots.plotted_values() if job["lenient"] else None
-        return values.describe(result, self._scratch / "value.pickle")
+        report = values.describe(result, self._scratch / "value.pickle")
+        return report | {"is_drawing": is_drawing} | shapes.describe(report.get("result"), tree, self._observer)
 
     def _run_cell(self, job: dict[str, Any]) -> dict[str, Any]:
         """Runs a cell, and prints its last value. Earlier cells that this process lacks are replayed silently."""

@@ -11,7 +11,11 @@ from .reading import read_table, read_tables
 _BY_SUFFIX = {".parquet": "read_parquet", ".json": "read_json"} | dict.fromkeys((".xlsx", ".xls", ".ods"), "read_excel")
 
 
-def loader(known: dict[str, Any]) -> Callable[..., Any]:
+OnRead = Callable[[str, str | None], None]
+"""Told the name of each file that is read, and that of its table."""
+
+
+def loader(known: dict[str, Any], on_read: OnRead = lambda file, table: None) -> Callable[..., Any]:
     """Builds a script's `load` function. `known` has, for each file, its tables, its text, or why it cannot be read."""
 
     def load(name: Any, sheet: str | int | None = None, **overrides: Any) -> Any:
@@ -30,22 +34,28 @@ def loader(known: dict[str, Any]) -> Callable[..., Any]:
             return getattr(pd, reader)(name, **options | overrides, **({} if sheet is None else {"sheet_name": sheet}))
         if "error" in known[key]:
             raise ValueError(known[key]["error"])
-        if not (tables := known[key]["tables"]) or (sheet is None and known[key]["text"] is not None):
+        tables = known[key]["tables"]
+        if not tables or (sheet is None and known[key]["text"] is not None):
+            on_read(key, None)
             return known[key]["text"]
         if "sheet_name" in overrides and (sheet := overrides.pop("sheet_name")) is None:  # As in pandas: all of them.
-            return {t["sheet"]: read_table(t, overrides) for t in sorted(tables, key=lambda t: t["position"])}
+            return {t["sheet"]: read(key, t, overrides) for t in sorted(tables, key=lambda t: t["position"])}
         # A document's tables are named "1", "2" and so on, so 1 means the first of them.
         chosen = [t for t in tables if str(sheet) == t["sheet"] and (known[key]["text"] or sheet == t["sheet"])]
         if not (chosen := chosen or [t for t in tables if sheet in (None, t["position"])]):
             raise ValueError(f"{key} has no table in a sheet {sheet!r}; it has {[t['sheet'] for t in tables]}")
         if sheet is None and len(tables) > 1 and not known[key]["has_main_table"]:
             raise ValueError(f"{key} has several tables, so give one as sheet=...: {[t['sheet'] for t in tables]}")
-        return read_table(chosen[0], overrides)
+        return read(key, chosen[0], overrides)
+
+    def read(key: str, table: dict[str, Any], overrides: dict[str, Any]) -> Any:
+        on_read(key, table["sheet"])
+        return read_table(table, overrides)
 
     return load
 
 
-def lister(known: dict[str, Any]) -> Callable[..., Any]:
+def lister(known: dict[str, Any], on_read: OnRead) -> Callable[..., Any]:
     """Builds a script's `tables` function."""
 
     def tables(name: Any, raw: bool = False) -> dict[str, Any]:
@@ -55,6 +65,8 @@ def lister(known: dict[str, Any]) -> Callable[..., Any]:
             raise FileNotFoundError(f"tables() reads attached files and those of earlier tasks, and {name} is neither")
         if "error" in known[key]:
             raise ValueError(known[key]["error"])
+        for table in known[key]["tables"]:
+            on_read(key, table["sheet"])
         return read_tables(key, known[key]["tables"], raw)
 
     return tables

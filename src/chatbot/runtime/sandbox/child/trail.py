@@ -20,7 +20,7 @@ class Trail:
     def __init__(self) -> None:
         self._steps: dict[object, str] = {}
         self.matches: dict[str, dict[str, Any]] = {}
-        """The figures that a rerun is held to, as `Match` in models/state.py has them. Those of a loop are added up."""
+        """The figures that a rerun is held to; see `Match` in models/evidence.py. Those of a loop are added up."""
 
     @property
     def steps(self) -> list[str]:

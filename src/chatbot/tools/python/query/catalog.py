@@ -5,20 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from chatbot.common.numbers import are_marked_numbers, marked_number_in_pandas
 from chatbot.common.source import free_names
 from chatbot.data import profile, relations
 from chatbot.data.readers.base import Column, Table
 from chatbot.llm import prompts
-from chatbot.models.state import Conversion
+from chatbot.models.repairs import Conversion
 
 ROW_NUMBER = "row_number"
-NUMBER = "-?[0-9]+[.]?[0-9]*"
 _CASES = ("title", "capitalize", "upper", "lower")
 _LONGEST_PROFILE = 900
 _LIBRARIES = (("pandas", "pd"), ("numpy", "np"))
 _NUMERIC_METHODS = "sum|mean|median|std|min|max|idxmin|idxmax|diff|nlargest|nsmallest"
-_LEAST_NUMBERS = 0.6
-_MARKED_NUMBER = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
 _UNIQUE = "{}_without_repeats"
 
 
@@ -61,7 +59,9 @@ class Catalog:
 
     def holds_numbers(self, column: Column) -> bool:
         """Whether the numbers in a text column are taken by rule. They are not if it is known to need more."""
-        return _holds_numbers(column) and all(one.column != column.name for one in self.converted.values())
+        if column.kind != "text" or any(one.column == column.name for one in self.converted.values()):
+            return False
+        return are_marked_numbers({str(value): times for value, times in column.counts.items()})
 
     @property
     def is_streamed(self) -> bool:
@@ -115,7 +115,7 @@ class Catalog:
                 if _is_used_as_number(one, code) and self.holds_numbers(one):
                     cells = f"{name}[{one.name!r}]"
                     lines.append(prompts.load("tables").part("numbers", column=one.name))
-                    lines.append(f"{cells} = {cells}.str.replace(',', '').str.extract('({NUMBER})')[0].astype(float)")
+                    lines.append(f"{cells} = {marked_number_in_pandas(cells)}")
         for copy, name in self.without_repeats.items():
             if copy in wanted:
                 lines += [prompts.load("tables").part("unique", table=name), f"{copy} = {name}.drop_duplicates()"]
@@ -170,14 +170,3 @@ def _unified(column: Column, case: str | None) -> Column:
     return replace(
         column, counts=dict(counts.most_common()), distinct=column.distinct - len(column.counts) + len(counts)
     )
-
-
-def _holds_numbers(column: Column) -> bool:
-    """Whether a text column holds numbers with marks such as "3rd" or "12 km", and at most a few words like "DNF"."""
-    values = {str(value): times for value, times in column.counts.items()} if column.kind == "text" else {}
-    numbers = {value: found for value in values if (found := _MARKED_NUMBER.fullmatch(value))}
-    units = {re.sub(r"[\W_]", "", found["unit"]) for found in numbers.values()}
-    has_one_unit = len(units) == 1 or units <= {"", "st", "nd", "rd", "th"}  # 800 m is less than 5 km.
-    has_decimal_comma = any(re.search(r"\d,\d\d?(?!\d)", value) for value in values)
-    is_mostly = sum(values[value] for value in numbers) > _LEAST_NUMBERS * sum(values.values())
-    return is_mostly and has_one_unit and not has_decimal_comma

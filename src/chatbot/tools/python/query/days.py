@@ -7,48 +7,12 @@ from collections.abc import Collection
 from chatbot.common.source import parse, replaced, text_of
 from chatbot.tools.python.query.catalog import Catalog
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-
-
-def by_whole_days_in_sql(query: str, catalog: Catalog) -> str:
-    """The query with the day of each time that it compares with a day, in place of that time."""
-    if not (timed := {name.lower() for name in _columns_with_times(catalog)}):
-        return query
-    import sqlglot
-    from sqlglot import exp
-
-    try:
-        tree = sqlglot.parse_one(query, read="duckdb")
-    except sqlglot.errors.SqlglotError:  # Running it will say what is wrong.
-        return query
-    dates = {
-        column.name.lower() for table in catalog.tables.values() for column in table.columns if column.kind == "date"
-    }
-
-    def is_day(part: exp.Expr) -> bool:
-        part = (
-            part.this
-            if isinstance(part, exp.Cast) and part.is_type("date", "timestamp", "timestampntz") and part.this.is_string
-            else part
-        )
-        if isinstance(part, exp.Column):
-            return part.name.lower() in dates - timed
-        return part.is_string and bool(_DAY.fullmatch(part.name))
-
-    times = []
-    for test in tree.find_all(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.In):
-        parts = list(test.iter_expressions())
-        own = [part for part in parts if isinstance(part, exp.Column) and part.name.lower() in timed]
-        if len(own) == 1 and len(parts) > 1 and all(is_day(part) for part in parts if part is not own[0]):
-            times += own
-    for column in times:
-        column.replace(exp.cast(column.copy(), "date"))
-    return tree.sql("duckdb") if times else query
+DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def by_whole_days_in_pandas(code: str, catalog: Catalog) -> str:
-    """The same for a script, so that it can check a query."""
-    return _by_whole_days(code, _columns_with_times(catalog))
+    """The script with the day of each time that it compares with a day, as `trees.py` makes a query."""
+    return _by_whole_days(code, columns_with_times(catalog))
 
 
 def _by_whole_days(code: str, timed: Collection[str], *, is_query: bool = False) -> str:
@@ -72,7 +36,7 @@ def _by_whole_days(code: str, timed: Collection[str], *, is_query: bool = False)
     return replaced(code, changes)
 
 
-def _columns_with_times(catalog: Catalog) -> set[str]:
+def columns_with_times(catalog: Catalog) -> set[str]:
     """The columns that have a time of day in any row, or may have one in the rows that were not counted."""
     return {
         column.name
@@ -84,7 +48,7 @@ def _columns_with_times(catalog: Catalog) -> set[str]:
 
 
 def _has_time(value: object) -> bool:
-    return not _DAY.fullmatch(str(value).removesuffix("T00:00:00"))
+    return not DAY.fullmatch(str(value).removesuffix("T00:00:00"))
 
 
 def _is_one_of(node: ast.expr, columns: Collection[str]) -> bool:
@@ -99,7 +63,7 @@ def _is_one_of(node: ast.expr, columns: Collection[str]) -> bool:
 def _is_day(node: ast.expr, variables: Collection[str]) -> bool:
     match node:
         case ast.Constant(value=str(text)):
-            return bool(_DAY.fullmatch(text))
+            return bool(DAY.fullmatch(text))
         case ast.Name(id=name):
             return name in variables
         case ast.Call(func=function, args=arguments) if ast.unparse(function).endswith(("Timestamp", "datetime")):

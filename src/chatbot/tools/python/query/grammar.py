@@ -5,14 +5,14 @@ first says what is asked for, which keeps a number from being given for a name. 
 adds them.
 """
 
+import itertools
 import json
-import re
 from collections.abc import Iterable
 
 from chatbot.common.text import folded
 from chatbot.data.readers.base import Column
 from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
-from chatbot.tools.python.query.sql import aliases, column_names
+from chatbot.tools.python.query.names import aliases, column_names
 
 _MOST_ENUMERATED = 60
 
@@ -104,8 +104,14 @@ def _values(column: Column, goal: str) -> str:
     if column.distinct > _MOST_ENUMERATED:
         return "string"
     # A name that the table lacks must not be forced into one that it has.
-    lacking = [name for name in re.findall(r"(?<=\s)[A-Z]\w+", goal) if folded(name) not in column.folded_values]
+    lacking = [name for name in _capitalised(goal) if folded(name) not in column.folded_values]
     return _any_of("'" + str(value).replace("'", "''") + "'" for value in [*column.counts, *lacking])
+
+
+def _capitalised(goal: str) -> list[str]:
+    """The words after the first that begin with a capital, in any alphabet that has them."""
+    words = ("".join(itertools.takewhile(str.isalnum, word)) for word in goal.split()[1:])
+    return [word for word in words if len(word) > 1 and word[0].isupper()]
 
 
 def _any_of(texts: Iterable[str]) -> str:

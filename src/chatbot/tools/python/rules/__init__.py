@@ -6,7 +6,7 @@ update calls that numpy, pandas and scikit-learn have removed; and hand over a v
 did not return.
 """
 
-from chatbot.models.state import Remedy
+from chatbot.models.repairs import Remedy
 from chatbot.tools.python.rules import libraries, names, results, syntax
 from chatbot.tools.python.rules.fault import Fault, Rule
 

@@ -57,7 +57,6 @@ function attempt({ code, diff, failure }) {
     code && codeBlock(code),
     diff.length > 0 && diffBlock(diff),
     failure && h(".notice.bad", {}, failure.message, failure.detail && h("pre", {}, failure.detail)),
-    failure?.advice.map((advice) => h("p.muted", {}, `Worked before: ${advice}`)),
     failure?.then && h("p.then", {}, failure.then),
   ];
 }

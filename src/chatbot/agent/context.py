@@ -1,11 +1,14 @@
-"""The interface of a tool, and the context that every tool of a run is given."""
+"""What every task of a run is given."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, TypeVar, cast
 
+from chatbot.agent.history import ChatHistory
 from chatbot.agent.lessons.learner import Learner
+from chatbot.agent.policies import Policy, policy_for
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import Settings
 from chatbot.data.file_set import FileSet
@@ -15,9 +18,8 @@ from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace
 from chatbot.events import Listener, Notice, TaskActivity
 from chatbot.llm.base import LLM
-from chatbot.llm.history import ChatHistory
 from chatbot.llm.roles import Roles
-from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.attempt import Attempt
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.user import User
 from chatbot.runtime.http import Browser
@@ -25,10 +27,7 @@ from chatbot.runtime.packages import Installer
 from chatbot.runtime.ray.connection import ClusterConnection
 from chatbot.runtime.sandbox.host import ScriptRunner
 
-
-class Tool(Protocol):
-    def run(self, attempt: Attempt) -> Outcome:
-        """Makes one attempt, on a worker thread. A failure is a TaskError, raised or in the outcome."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,22 @@ class RunContext:
     server: DatabaseServer | None = None
     reusable: Mapping[str, Sequence[tuple[str, TaskState]]] = field(default_factory=dict)
     """For a rerun: earlier runs' tasks by the hash of what they were given, each with its run's id."""
+    approved: set[tuple[str, str]] = field(default_factory=set)
+    """The scripts that the user has approved, each with its task's id."""
+    _shared: dict[str, Any] = field(default_factory=dict)
     _item_files: dict[str, tuple[Sequence[TaskState], ItemFiles]] = field(default_factory=dict)
     _indexing: threading.Lock = field(default_factory=threading.Lock)
+
+    @functools.cached_property
+    def policy(self) -> Policy:
+        """How its model is prompted. The first use of this may ask the model's server about the model."""
+        return policy_for(self.llm)
+
+    def shared(self, name: str, make: Callable[[], T]) -> T:
+        """The one object of this name that all of the run's attempts use, such as a cache."""
+        if name not in self._shared:
+            self._shared.setdefault(name, make())
+        return cast(T, self._shared[name])
 
     def file_set(self, needs: Iterable[TaskState] = ()) -> FileSet:
         """The attached files, those of earlier turns, and those of these needs."""
@@ -70,7 +83,8 @@ class RunContext:
         return FileSet.of(given, overrides, made, self.head.conventions)
 
     def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:
-        if (item := attempt.task.item) is None:
+        item = attempt.task.item
+        if item is None:
             return self.file_set(attempt.needs)
         with self._indexing:  # Or each of the first items would index all the files for itself.
             known = self._item_files.get(item.of)
@@ -94,14 +108,3 @@ class RunContext:
 
     def agrees(self, question: str) -> bool:
         return self.user is not None and self.user.confirm(question)
-
-
-def code_role(attempt: Attempt) -> Literal["code", "check"]:
-    return "check" if attempt.task.checks else "code"
-
-
-def request_key(attempt: Attempt) -> str:
-    """The key of an attempt's model call. A repeat after a crash has the same key, and so finds the stored reply."""
-    task = attempt.task
-    key = f"task:{task.position}:{len(task.own_failures)}" + (f":round{task.round}" if task.round else "")
-    return key + (f":step{len(task.cells)}" if task.cells else "")

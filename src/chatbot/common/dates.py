@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""The one converter of text to dates, as people write them."""
 
 import itertools
 import re

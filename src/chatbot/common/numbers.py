@@ -1,9 +1,13 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, with signs, brackets, currencies and units."""
+"""The one converter of text to numbers, as people write them: 1,234.5 and 1.234,5, with signs, currencies and units.
+
+The readers, the comparison of results, the checking of an answer's figures and the lessons all use it.
+"""
 
 import functools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 
 _CURRENCY = r"[$€£¥₹₩₽₺]|(?:US|R|A|C)\$|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Kč"
 _UNIT = r"%|°[CF]?|(?<=\s)[A-Za-zµ][A-Za-z/²³]{0,5}"
@@ -15,6 +19,9 @@ _PLAIN = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 # Leading zeros, a phone number, or more digits than a float can hold.
 _IDENTIFIER = re.compile(r"0\d+|\+\d{8,}|\d{16,}")
+_AS_A_PROGRAM_WRITES = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_MOST_EXACT_DIGITS = 15
+DIGITS_WITH_MARKS = re.compile(r"\d+(?:[.,]\d+)+")
 _ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.(?=\d)|$)){4}")
 _EXPONENT = re.compile(r"(?<=\d)[eE][-+]?\d+$")
 _GROUP_MARKS = ",.' \u2019\u00a0\u202f\u2009"
@@ -69,6 +76,22 @@ def looks_like_number(text: str) -> bool:
     return bool(_PLAIN.fullmatch(text) or ((found := _DRESSED.fullmatch(text)) and _marks_that_fit([found["digits"]])))
 
 
+def plain_number(text: str) -> int | float | None:
+    """The number that a text is, if nothing is lost by that. An id such as "007" is none."""
+    if not _AS_A_PROGRAM_WRITES.fullmatch(text) or len(text.lstrip("-").partition(".")[0]) > _MOST_EXACT_DIGITS:
+        return None
+    return float(text) if "." in text else int(text)
+
+
+def readings(digits: str) -> dict[str, Decimal]:
+    """What unsigned digits mean under each decimal mark that they fit: "1,234" has two readings, and "1,5" one."""
+    found = {}
+    for decimal in _marks_that_fit([digits]):
+        groups = _GROUP_MARKS.replace(decimal, "")
+        found[decimal] = Decimal("".join(sign for sign in digits if sign not in groups).replace(decimal, "."))
+    return found
+
+
 def is_identifier(values: Collection[str]) -> bool:
     is_long_or_padded = any(map(_IDENTIFIER.fullmatch, values)) and all(map(_INTEGER.fullmatch, values))
     return is_long_or_padded or (bool(values) and all(map(_ADDRESS.fullmatch, values)))
@@ -119,3 +142,31 @@ def shown_mark(form: NumberFormat) -> str | None:
 
 def _marks_that_fit(digits: Collection[str]) -> list[str]:
     return [decimal for decimal, grammar in _GRAMMARS.items() if all(map(grammar.fullmatch, digits))]
+
+
+# A column such as "3rd", "12 km[a]" and "DNF" is read as text, but the numbers in it can still be taken.
+_MARKED = re.compile(r"[-+$€£#~]?\d[\d,]*(\.\d+)?(?P<unit>[^\d\[]{0,12})(\[\w+\])?")
+_NUMBER_IN_TEXT = "-?[0-9]+[.]?[0-9]*"
+_ORDINALS = {"", "st", "nd", "rd", "th"}
+_LEAST_SHARE_OF_NUMBERS = 0.6
+
+
+def are_marked_numbers(counts: Mapping[str, int]) -> bool:
+    """Whether most of these texts are each a number with a decimal point and some marks, all in one unit."""
+    marked = {text: found for text in counts if (found := _MARKED.fullmatch(text))}
+    units = {"".join(filter(str.isalnum, found["unit"])) for found in marked.values()}
+    has_one_unit = len(units) == 1 or units <= _ORDINALS  # 800 m is less than 5 km.
+    has_decimal_comma = any(
+        list(readings(digits)) == [","] for text in counts for digits in DIGITS_WITH_MARKS.findall(text)
+    )
+    is_most = sum(counts[text] for text in marked) > _LEAST_SHARE_OF_NUMBERS * sum(counts.values())
+    return is_most and has_one_unit and not has_decimal_comma
+
+
+def marked_number_in_pandas(cells: str) -> str:
+    """Code that takes the numbers out of such a column. `cells` is the code for the column."""
+    return f"{cells}.str.replace(',', '').str.extract('({_NUMBER_IN_TEXT})')[0].astype(float)"
+
+
+def marked_number_in_sql(cell: str) -> str:
+    return f"TRY_CAST(regexp_extract(replace({cell}, ',', ''), '{_NUMBER_IN_TEXT}') AS DOUBLE)"

@@ -1,0 +1,26 @@
+"""What is settled about any failed attempt before the scheduler decides whether to retry it."""
+
+import re
+
+from chatbot.agent.context import RunContext
+from chatbot.agent.lessons.learner import site_of
+from chatbot.common.errors import TaskError
+from chatbot.models.attempt import Outcome
+from chatbot.models.state import TaskState
+
+_STATUS = re.compile(r" answered (\d{3})\b")
+
+
+def settle(context: RunContext, task: TaskState, outcome: Outcome, error: TaskError) -> None:
+    """Says whether the failure may be repaired, and adds the clues by which lessons are matched to it."""
+    # A rerun must work its results out as they were before.
+    if error.kind == "repairable" and context.head.rerun_of and task.final_code is not None:
+        outcome.error = TaskError("permanent", error.label, str(error), detail=error.detail)
+        outcome.remedy = None
+    clues = outcome.clues
+    clues.tool = task.tool
+    if not clues.signature:
+        # Other tools' messages quote servers and files, so only a status is taken from them.
+        status = _STATUS.search(str(error))
+        clues.signature = f"{error.label} {status[1]}" if status else error.label
+        clues.context = site_of(task)

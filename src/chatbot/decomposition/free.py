@@ -1,0 +1,25 @@
+"""How a capable model plans: with every tool, the files' profiles, and the results of earlier turns."""
+
+from chatbot.decomposition import shapes
+from chatbot.decomposition.request import Approach, Means, PlanRequest
+from chatbot.llm import prompts
+
+_ROOM_FOR_FILES = 24_000
+_MOST_FILE_NAMES = 30
+
+
+def approach(request: PlanRequest, means: Means) -> Approach:
+    prompt = prompts.load("plan")
+    profiles = request.files.profiles(request.question, min(means.policy.room // 2, _ROOM_FOR_FILES))
+    return Approach(
+        tools=[tool for tool in means.tools.values() if tool.purpose],
+        shape=shapes.any_plan(list(means.tools)),
+        most_file_names=_MOST_FILE_NAMES,
+        history=request.history.as_text(means.policy, with_results=True),
+        lessons=request.lessons,
+        about_files=[
+            *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
+            *request.files.joins(request.question),
+        ],
+        more_instructions=prompt.part("for_large"),
+    )

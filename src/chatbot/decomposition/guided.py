@@ -1,0 +1,118 @@
+"""How a small model plans: with only the tools that can apply, and in a shape that leaves it few choices.
+
+It plans no better for seeing inside the files. What code must know of the question, the model decides first.
+"""
+
+import functools
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from chatbot.agent.replies import decide
+from chatbot.common.text import find_urls
+from chatbot.data.attachments import file_names_in
+from chatbot.data.file_set import MOST_DESCRIBED, FileSet
+from chatbot.data.readers.base import Table
+from chatbot.decomposition import shapes
+from chatbot.decomposition.corrections import CorrectingReader
+from chatbot.decomposition.request import Approach, Means, PlanRequest
+from chatbot.llm import prompts
+from chatbot.models import Task
+
+_MOST_TASKS = 10
+_MOST_FILE_NAMES = 8
+_FEWEST_FILES_TO_GO_THROUGH = 3
+_NAMES_WITHOUT_SUFFIX = ("README", "LICENSE", "Makefile", "Dockerfile", "Gemfile", "Pipfile", "Procfile", "Jenkinsfile")
+_WRITABLE = (".txt", ".md", ".csv", ".tsv", ".json", ".html", ".py", ".log", ".xml", ".yaml", ".yml")
+_WRITABLE_BINARY = (".xlsx", ".png", ".pdf", ".docx")
+
+
+def approach(request: PlanRequest, means: Means) -> Approach:
+    question, files = request.question, request.files
+    tools = _tools_that_apply(request, list(means.tools))
+    examples = [*(["plan_sql"] if means.has_server else []), *(["plan_label"] if "label" in tools else [])]
+    plain = Approach(
+        # The other tools come with examples of their own, when they apply. So the usual instructions stay short.
+        tools=[tool for tool in means.tools.values() if tool.purpose and not tool.is_occasional],
+        shape=shapes.short_plan(tools, 0, 2 if means.has_server else _MOST_TASKS),
+        most_file_names=_MOST_FILE_NAMES,
+        history=request.history.as_text(means.policy, with_results=False),
+        lessons=[lesson for lesson in request.lessons if lesson.context in question.lower()],
+        more_examples=[turn for name in examples for turn in prompts.load(name).turns],
+    )
+    if request.round:
+        return plain
+    if pattern := _files_to_go_through(request, means):
+        shape = shapes.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
+        return replace(plain, shape=shape, more_examples=[*plain.more_examples, *prompts.load("plan_each").turns])
+    built_on = _results_built_on(request, means)
+    if tools == ["python"]:  # Splitting the question would lose its conditions.
+        return replace(plain, only_plan=Task(id="a", tool="python", input=question, needs=built_on))
+    if means.has_server and not files.paths:
+        shape = shapes.query_first([tool for tool in tools if tool not in ("search", "think")])
+    else:
+        # With no task, it would make up what a file or a page says. Given room in a follow-up, it would do the
+        # earlier turn again; and splitting a question about tables would lose its conditions.
+        fewest = 1 if files.paths or find_urls(question) else 0
+        shape = shapes.short_plan(tools, fewest, 1 if built_on or tools == ["python", "think"] else _MOST_TASKS)
+    reader = functools.partial(CorrectingReader, request=request, built_on=built_on, complete=means.complete)
+    return replace(plain, shape=shape, reader=reader)
+
+
+def _results_built_on(request: PlanRequest, means: Means) -> list[str]:
+    """The earlier results that the question follows up. In a plan, a small model never names them itself."""
+    turn = request.history.latest
+    if turn is None:
+        return []
+    kind = decide(means.complete, "follow_up", earlier=turn.question, question=request.question)
+    return turn.last_results if kind == "follow-up" else []
+
+
+def _files_to_go_through(request: PlanRequest, means: Means) -> str | None:
+    """The glob pattern of the files to process one by one, or None if they are to be taken together."""
+    question, files = request.question, request.files
+    named = {Path(name).suffix for name in files.given if Path(name).name in question}
+    kinds = Counter(Path(name).suffix for name in files.given if Path(name).name not in question)
+    suffix, number = next(iter(kinds.most_common(1)), ("", 0))
+    if number < _FEWEST_FILES_TO_GO_THROUGH or suffix in named:
+        return None
+    are_too_many = number > MOST_DESCRIBED and not files.stack()
+    if are_too_many or decide(means.complete, "each_file", question=question) == "each file":
+        return f"*{suffix}"
+    return None
+
+
+def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
+    """Goes by what is attached, and by the addresses and file names in the question. It reads none of its words."""
+    urls, question = find_urls(request.question), request.question
+    for url in urls:
+        question = question.replace(url, "")
+    readings = request.files.readings(question).values()
+    tables = [table for reading in readings for table in reading.tables]
+    has_only_tables = bool(readings) and all(reading.is_for_counting for reading in readings)
+    has_prose = any(map(_is_for_reading, tables))
+    other_files = _other_files_in(question, request.files, tables)
+    applies = {
+        "search": bool(request.round) or not (urls or has_only_tables),
+        "scrape": bool(urls) or "www." in question,
+        "read_file": bool(readings or other_files) and not has_only_tables,
+        "think": not has_only_tables or bool(urls) or has_prose,
+        "label": has_prose,
+        "write_file": any(name.lower().endswith(_WRITABLE + _WRITABLE_BINARY) for name in other_files),
+    }
+    return [tool for tool in known if applies.get(tool, True)]
+
+
+def _other_files_in(question: str, files: FileSet, tables: list[Table]) -> list[str]:
+    """The files that the question names, and that are not attached. A column such as `Sepal.Width` is no file."""
+    known = {Path(name).name for name in files.paths} | {column.name for table in tables for column in table.columns}
+    names = [Path(name).name for name in file_names_in(question) if len(Path(name).suffix) > 2]
+    names += [name for name in _NAMES_WITHOUT_SUFFIX if name in question]
+    return [name for name in names if not any(name in other for other in known)]
+
+
+def _is_for_reading(table: Table) -> bool:
+    """Whether a table is mostly prose, such as reviews, rather than figures with a few remarks."""
+    lengths = {c.name: sum(len(str(value)) * times for value, times in c.counts.items()) for c in table.columns}
+    prose = sum(lengths[c.name] for c in table.columns if c.is_prose and c.missing < table.rows / 2)
+    return prose > sum(lengths.values()) / 2

@@ -1,0 +1,58 @@
+"""What is to be planned, and how a policy goes about it."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from chatbot.agent.history import ChatHistory
+from chatbot.agent.policies import Policy
+from chatbot.agent.replies import Complete
+from chatbot.data.file_set import FileSet
+from chatbot.decomposition.builder import PlanBuilder
+from chatbot.decomposition.shapes import Shape
+from chatbot.decomposition.streaming import PlanReader
+from chatbot.llm.base import Message
+from chatbot.models import Lesson, Task
+from chatbot.models.tools import ToolSpec
+
+
+@dataclass(frozen=True)
+class PlanRequest:
+    """What to plan. `round` counts replans; `reason` says why this one is wanted."""
+
+    question: str
+    files: FileSet = field(default_factory=FileSet)
+    kept: Sequence[Task] = ()
+    replaceable: Collection[str] = ()
+    round: int = 0
+    reason: str | None = None
+    lessons: Sequence[Lesson] = ()
+    history: ChatHistory = field(default_factory=ChatHistory)
+
+
+@dataclass(frozen=True)
+class Means:
+    """What there is to plan with. `complete` calls the model, with retries."""
+
+    policy: Policy
+    complete: Complete
+    tools: dict[str, ToolSpec]
+    has_server: bool
+
+
+@dataclass(frozen=True)
+class Approach:
+    """How one policy asks for a plan; see `free.py` and `guided.py`."""
+
+    tools: Sequence[ToolSpec]
+    """The tools that the instructions describe."""
+    shape: Shape
+    """The JSON schema of the reply."""
+    most_file_names: int
+    history: str
+    lessons: Sequence[Lesson]
+    about_files: Sequence[str] = ()
+    more_instructions: str = ""
+    more_examples: Sequence[Message] = ()
+    reader: Callable[[PlanBuilder], PlanReader] = PlanReader
+    only_plan: Task | None = None
+    """The one task, if there is nothing to choose. The model is then not asked."""

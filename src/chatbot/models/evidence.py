@@ -1,0 +1,96 @@
+"""What is recorded about a result as its task runs."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from chatbot.models import Evidence
+
+Use = Literal["clock", "chance", "user", "server", "unseen"]
+"""Something other than its files that a task depended on. What could not be watched is "unseen"."""
+
+
+class Read(BaseModel):
+    """One file that a script read, or one table of it. It was read `by` our helpers, by pandas, or in another way."""
+
+    file: str
+    table: str | None = None
+    by: Literal["load", "sql", "pandas", "open"]
+
+
+class Match(BaseModel):
+    """How many rows one step of a script was given, and how many of them it matched.
+
+    A join has both figures for each of its two tables, and the number of `pairs` that it found. A `drop` is a step
+    such as dropna, which matches the rows that it keeps.
+    """
+
+    step: str
+    kind: Literal["filter", "drop", "join"]
+    rows: list[int] = Field(min_length=1)
+    matched: list[int] = Field(min_length=1)
+    pairs: int = 0
+
+
+class Baseline(BaseModel):
+    """What a task's first run established, and its reruns are held to."""
+
+    matches: dict[str, Match]
+    has_value: bool
+
+
+class Proof(BaseModel):
+    """What a result depends on: a hash of its script and inputs, and one of each file that it may have read."""
+
+    given: str
+    files: dict[str, str]
+
+
+class EvidenceState(Evidence):
+    """A task's evidence as it is stored."""
+
+    uses: list[Use] = Field(default_factory=list)
+    reads: list[Read] = Field(default_factory=list)
+    has_queried: bool = False
+    """Whether its script called `sql`."""
+    matches: dict[str, Match] = Field(default_factory=dict)
+    """Its script's filters and joins, by their place in the code."""
+    proof: Proof | None = None
+    """What its result depends on, if running it again on the same would give the same."""
+
+    @classmethod
+    def from_server(cls, pages: list[str], *uses: Use) -> "EvidenceState":
+        return cls(pages=pages, uses=["server", *uses], varies=True)
+
+    @property
+    def can_be_repeated(self) -> bool:
+        """Whether a second calculation, made straight away, should give the same result."""
+        return not {"clock", "chance", "user"}.intersection(self.uses)
+
+    @property
+    def has_read_tables(self) -> bool:
+        return self.has_queried or any(read.by != "open" for read in self.reads)
+
+    def report(self) -> Evidence:
+        return Evidence(files=self.files, pages=self.pages, varies=self.varies)
+
+
+class Output(BaseModel):
+    """What a task gave beside the JSON value of its result. Paths are relative to the run's folder."""
+
+    type: str | None = None
+    """The name of the result's type in the script that made it."""
+    keys: list[str] = Field(default_factory=list)
+    """For a table, the columns that tell its rows apart."""
+    is_ordered: bool = False
+    """For a table or a list, whether its order is part of the answer."""
+    is_cut: bool = False
+    """Whether it has only the rows that a limit allowed."""
+    value_file: str | None = None
+    """Where a result that JSON cannot hold exactly is kept for other scripts."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """The files that the task made: each name, and its path."""
+    profile: str | None = None
+    """What models are shown in place of a result that is a whole table."""
+    passages: dict[str, str] = Field(default_factory=dict)
+    """For a search, what was read of its results' pages, by URL."""

@@ -1,0 +1,69 @@
+"""What a capable model is told for its next cell."""
+
+from typing import Any
+
+from chatbot.agent.context import RunContext
+from chatbot.agent.environment import Brief
+from chatbot.common.passages import mentions
+from chatbot.common.source import assumptions_in, extract_code
+from chatbot.common.text import as_text
+from chatbot.data.file_set import FileSet
+from chatbot.llm import prompts
+from chatbot.models.attempt import Attempt
+from chatbot.models.state import TaskState
+from chatbot.tools.python.material import describe_task_data, lessons_about, pictures_for
+from chatbot.tools.python.repair import plan_repair
+
+
+def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair: bool) -> Brief:
+    task, head, prompt = attempt.task, context.head, prompts.load("code")
+    data = describe_task_data(context, attempt, file_set, is_brief=False)
+    pictures = pictures_for(context, attempt, file_set, as_text=False)
+    repair = plan_repair(task, needs_help=False) if is_repair else None
+    gives_the_answer = attempt.is_last and not task.item and not task.for_each
+    schema = head.answer_schema if gives_the_answer else context.schema_for(task)
+    sections = [
+        *data.facts,
+        *lessons_about(context, data),
+        pictures.text,
+        context.history.as_text(context.policy, with_results=False),
+        prompt.part("context", question=head.question) if head.question and head.question != task.input else "",
+        prompt.part("today", date=f"{head.started_at.astimezone():%A, %Y-%m-%d}"),
+        prompt.part("online" if context.settings.allow_network else "offline"),
+        prompt.part("task", goal=task.input) if task.input else "",
+        prompt.part("schema", schema=as_text(schema)) if schema else "",
+        *(_as_a_check(task, attempt.checked) if attempt.checked else []),
+    ]
+    return Brief(
+        prompts.load("analyst"),
+        sections,
+        read=lambda reply: repair.tidied(extract_code(reply)) if repair else extract_code(reply),
+        closing=prompt.part("last_step" if task.steps else "whole") if task.author == "model" else "",
+        room_for_steps=context.policy.room // 2,
+        failure=repair.request if repair else "",
+        strategy=repair.strategy if repair else "model",
+        options={"pictures": pictures.urls},
+        notes=pictures.notes,
+    )
+
+
+def _as_a_check(check: TaskState, checked: TaskState) -> list[str]:
+    """A check's instructions: the first script's assumptions and the form of its result, but not its code or values."""
+    prompt, code = prompts.load("code"), checked.final_code or ""
+    form = _form(checked.result, code) if isinstance(checked.result, dict | list) else ""
+    return [
+        prompt.part("check", way=prompt.part(f"way_{check.way}")),
+        *(prompt.part("same_reading", reading=one) for one in assumptions_in(code)),
+        prompt.part("same_form", form=form) if form else "",
+    ]
+
+
+def _form(value: Any, code: str) -> str:
+    """Describes a result's structure, without its values or any key that the script did not name itself."""
+    if isinstance(value, dict) and value and all(mentions(code, key) or repr(key) in code for key in value):
+        return "{" + ", ".join(f"{key!r}: {_form(part, code)}" for key, part in sorted(value.items())) + "}"
+    if isinstance(value, dict):
+        return "{key: " + _form(next(iter(value.values()), None), code) + ", ...}"
+    if isinstance(value, list):
+        return f"[{_form(value[0] if value else None, code)}, ...]"
+    return "text" if isinstance(value, str) else "bool" if isinstance(value, bool) else "number"

@@ -1,0 +1,126 @@
+"""What a small model is told of a question about tables, and how its reply becomes a script."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from chatbot.agent.context import RunContext
+from chatbot.agent.environment import Brief
+from chatbot.common.errors import TaskError
+from chatbot.common.source import calls_sql, extract_code, method_of
+from chatbot.llm import prompts
+from chatbot.models.attempt import Attempt
+from chatbot.models.state import TaskState, Way, is_from_earlier_turn
+from chatbot.tools.python.context import DataContext
+from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.days import by_whole_days_in_pandas
+from chatbot.tools.python.query.grammar import query_rules
+from chatbot.tools.python.query.sql import as_script, completed
+from chatbot.tools.python.repair import Repair
+
+_MOST_TABLES = 4
+_QUERY = re.compile(r"```sql\s+(.+?)[;\s]*(?:```|\Z)", re.DOTALL)
+# Offered a script outright, it picks one by the nearest example's wording, and gets it wrong more often.
+_NO_QUERY = "-- needs Python"
+_ROOT = 'root ::= "```sql\\n" ({}) "\\n```"'
+_SAMPLING = 0.7
+
+
+def catalog_for(context: RunContext, attempt: Attempt, data: DataContext) -> Catalog | None:
+    """The task's tables, if it is about a few attached ones and needs at most one earlier turn's value; else None."""
+    task = attempt.task
+    has_needs = not all(is_from_earlier_turn(need) or need.spec.gives_table for need in attempt.needs)
+    is_plain = task.author == "model" and not (has_needs or task.item or task.for_each or data.values)
+    if not is_plain or not 0 < len(data.tables) <= _MOST_TABLES:
+        return None
+    known = {name: [one for _, one in context.learner.about(table)] for name, table in data.profiles.items()}
+    return Catalog.of(data.profiles, data.tables).offering(known)
+
+
+def fields_asked_for(context: RunContext, task: TaskState) -> str:
+    """The fields of the user's schema, as the inside of a dict. Empty unless this task is to fill them in."""
+    return ", ".join(f"{name!r}: ..." for name in context.schema_for(task).get("properties", ()))
+
+
+def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: Repair | None) -> Iterator[Brief]:
+    """It is asked for a query, and for a script if it says that a query will not do. A check gets only its own way."""
+    task, prompt = attempt.task, prompts.load("tables")
+    if catalog.is_streamed and task.way not in (None, "sql"):
+        raise TaskError("permanent", "NoOtherWay", "The table is too large for pandas.")
+    failure = prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice) if repair else ""
+    brief = replace(_brief(context, attempt, catalog), failure=failure, strategy=repair.strategy if repair else "model")
+    fields = fields_asked_for(context, task)
+    # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
+    is_labelled = any(need.tool == "label" for need in attempt.needs)
+    must_query = task.way == "sql" or catalog.is_streamed
+    if must_query or not (task.way or fields or is_labelled or _turns_to_script(repair)):
+        grammar = _ROOT.format("query" if must_query else f'query | "{_NO_QUERY}"') + query_rules(catalog, task.input)
+        yield replace(
+            brief,
+            read=lambda reply: _as_script(reply, catalog, task.way) if reply and _NO_QUERY not in reply else None,
+            options={**brief.options, "grammar": grammar},
+        )
+    if task.way == "sql":
+        raise _no_other_way()
+    # Left to name the table itself, it may take the one from the examples.
+    table = f"df = {next(iter(catalog.tables))}" if len(catalog.tables) == 1 and not catalog.without_repeats else ""
+    yield replace(
+        brief,
+        read=lambda reply: _as_script(reply, catalog, task.way),
+        closing=prompt.part("fields", fields=fields) if fields else prompt.part("python"),
+        options={**brief.options, "opening": f"```python\n{table}", "stop": "\n```"},
+        name="script",
+    )
+
+
+def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect: str) -> Brief:
+    """For a database server. The model writes its query as for any tables, and sqlglot translates that."""
+    import sqlglot
+
+    def read(reply: str) -> str:
+        query = completed(_query_in(reply) or reply, catalog)
+        try:
+            return sqlglot.transpile(query, read="duckdb", write=dialect)[0]
+        except sqlglot.errors.SqlglotError:  # The server will say what is wrong with it.
+            return query
+
+    brief = _brief(context, attempt, catalog)
+    grammar = _ROOT.format("query") + query_rules(catalog, attempt.task.input)
+    return replace(brief, read=read, options={**brief.options, "grammar": grammar})
+
+
+def _brief(context: RunContext, attempt: Attempt, catalog: Catalog) -> Brief:
+    task, prompt = attempt.task, prompts.load("tables")
+    earlier = [need for need in attempt.needs if not need.spec.gives_table or task.tool == "sql"]
+    sections = [
+        *catalog.describe(task.input, context.policy.room // 2),
+        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in earlier),
+        prompt.part("question", goal=task.input),
+    ]
+    is_further_check = task.checks and task.id != f"{task.checks}.check"
+    temperature = _SAMPLING if task.repairs.retries_used or is_further_check else 0
+    return Brief(prompt, sections, options={"temperature": temperature})
+
+
+def _as_script(reply: str, catalog: Catalog, way: Way | None) -> str:
+    query = None if _NO_QUERY in reply else _query_in(reply)
+    if way and bool(query) != (way == "sql"):
+        raise _no_other_way()
+    if query:
+        return as_script(query, catalog)
+    code = by_whole_days_in_pandas(extract_code(reply), catalog)
+    return catalog.loading(code) + code
+
+
+def _query_in(reply: str) -> str | None:
+    found = _QUERY.search(reply)
+    return found[1] if found else None
+
+
+def _no_other_way() -> TaskError:
+    return TaskError("permanent", "NoOtherWay", "The model found no other way to work this out.")
+
+
+def _turns_to_script(repair: Repair | None) -> bool:
+    """Whether a repair should be written in pandas. A query whose result was only in doubt is rewritten in SQL."""
+    return repair is not None and (not calls_sql(repair.failure.code or "") or bool(repair.failure.clues.line))

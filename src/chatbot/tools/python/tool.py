@@ -1,0 +1,165 @@
+"""The python tool. Its steps are cells and scripts, which run in the sandbox."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import replace
+
+from chatbot.agent.context import RunContext
+from chatbot.agent.environment import Action, Brief, Doubt, Environment, shown
+from chatbot.agent.lessons.tables import changed_conversions
+from chatbot.common.errors import TaskError
+from chatbot.common.source import joined, uses_item
+from chatbot.common.text import clip
+from chatbot.data.attachments import file_names_in
+from chatbot.data.versions import changed_files
+from chatbot.llm import prompts
+from chatbot.models.attempt import Attempt, Outcome
+from chatbot.runtime.sandbox.report import Crash
+from chatbot.runtime.sandbox.script import Execution, Script
+from chatbot.tools.python import cells, charts, doubts, free, guided, reuse, scripts
+from chatbot.tools.python.errors import clues_to, diagnose
+from chatbot.tools.python.formulas import keep_data_as_text
+from chatbot.tools.python.hiding import doubt_about_repair
+from chatbot.tools.python.loading import reading_notes
+from chatbot.tools.python.outcomes import outcome_of
+from chatbot.tools.python.repair import last_failure, remedy
+from chatbot.tools.python.rules.fault import Fault
+
+_LONGEST_OUTPUT = 20_000
+
+
+class Python(Environment):
+    role = "code"
+    language = "python"
+    comment_mark = "#"
+
+    def __init__(self, context: RunContext, attempt: Attempt) -> None:
+        super().__init__(context, attempt)
+        context.scripts.check()  # No model call is spent on code that may not run.
+        self._files = context.file_set_for(attempt, self.task.final_code or "")
+        # A `for_each` task whose items could not be listed has no script to repair.
+        self._is_repair = self.task.repairs.is_due and bool(self.task.final_code or not self.task.for_each)
+        self._execution: Execution | None = None
+        self._provided: dict[str, str] = {}
+
+    def briefs(self) -> Iterable[Brief]:
+        self._prepare()
+        return [free.brief(self.context, self.attempt, self._files, is_repair=self._is_repair)]
+
+    def guided_briefs(self) -> Iterable[Brief]:
+        self._prepare()
+        return guided.briefs(self.context, self.attempt, self._files, is_repair=self._is_repair)
+
+    def can_look(self) -> bool:
+        """One script serves all of a task's items, so it is written whole."""
+        return not (self.task.for_each or self.task.item)
+
+    def is_look(self, cell: str) -> bool:
+        return cells.is_look(cell) and not self._is_repeat(cell)
+
+    def look(self, cell: str) -> Outcome:
+        """Runs a cell after the earlier ones. If it fails, the statements before the one that failed are kept."""
+        code, prompt = joined(*self.task.cells, cell), prompts.load("code")
+        lines = code.split("\n")
+        start = len(lines) - cell.count("\n")
+        execution = self._run(replace(self._prepared(self._script(code)), cell_line=start))
+        report, kept = execution.report, cell
+        output = [clip(execution.exit.stdout.rstrip(), _LONGEST_OUTPUT)]
+        if not execution.succeeded:
+            error = diagnose(execution, code, self.context.settings)
+            if not isinstance(error, TaskError) or error.kind != "repairable":
+                return Outcome(error=error, provided=self._provided)
+            kept = "\n".join(lines[start - 1 : report.lines_done if report else 0])
+            output += [str(error), error.detail, prompt.part("stopped" if kept else "no_effect")]
+        seen = "".join(step.output for step in self.task.steps)
+        output += [f"Note: {text}." for _, text in (report.findings if report else ()) if text not in seen]
+        return replace(shown(cell, joined(*output), kept=kept), provided=self._provided)
+
+    def completed(self, action: Action) -> Action:
+        task = self.task
+        earlier = task.cells[:-1] if self._is_repeat(action.text) else task.cells
+        code = cells.whole_script(earlier, action.text, is_repair=self._is_repair)
+        if not self._is_repair:
+            return replace(action, text=code)
+        has_data = bool(self.attempt.needs or task.item or task.given or self._files.paths or file_names_in(task.input))
+        failure = last_failure(task)
+        sign = doubt_about_repair(
+            task.final_code or code, code, failure.type, failure.message, action.told, has_data=has_data
+        )
+        return replace(action, text=code, doubts=[f"since its repair, {sign}"] if sign else [])
+
+    def finish(self, code: str) -> Outcome:
+        context, task = self.context, self.task
+        is_users_own = task.author_of(code) == "user"
+        if task.item:
+            self._files = context.file_set_for(self.attempt, code)
+        if task.item and not is_users_own and not uses_item(code):
+            message = "ItemUnused: the script runs once for each item, so it must work on `item`, which is already set."
+            raise TaskError("repairable", "ItemUnused", message)
+        script = self._script(code)
+        if earlier := reuse.reused(context, self.attempt, script, self._files):
+            return earlier
+        execution = self._execution = self._run(self._prepared(script))
+        outcome = outcome_of(context, script, execution)
+        outcome.evidence.proof = reuse.proof_of(context, script, execution, self._files)
+        if not is_users_own:
+            outcome.notes += keep_data_as_text(execution.files, code, self.attempt.needs, self._files)
+        if outcome.error is None and task.author == "model" and not task.item:
+            doubts.check_lost_columns(task, code, outcome, self._files)
+        return outcome
+
+    def doubts(self, outcome: Outcome) -> list[Doubt]:
+        assert self._execution
+        found = doubts.about(self.context, self.task, outcome, self._execution, self._files)
+        if self.may_send_back(charts.LABEL) and not any(self.may_send_back(doubt.label) for doubt in found):
+            return [*charts.review(self.context, self.attempt, outcome), *found]
+        return found
+
+    def conclude(self, outcome: Outcome) -> None:
+        outcome.provided = self._provided
+        if outcome.error is None:
+            self._add_notes(outcome, outcome.code or "")
+        elif isinstance(outcome.error, TaskError):
+            self._add_clues(outcome, outcome.code or "", outcome.error)
+
+    def _add_notes(self, outcome: Outcome, code: str) -> None:
+        context, task = self.context, self.task
+        is_users_own = task.author_of(code) == "user"
+        outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(context.head)]
+        if outdated := context.history.outdated(task.id):
+            outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
+        outcome.notes += reading_notes(code, outcome.evidence.reads, self._files, is_users_own=is_users_own)
+        if outcome.doubts or task.checks or task.item:
+            return
+        found = changed_conversions(task, code, self._files)
+        # A small model's repair often runs and is wrong, as when it strips the k of 12k. So it teaches nothing.
+        outcome.conversions = found if is_users_own or not found else context.policy.pick(free=found, guided=[])
+
+    def _add_clues(self, outcome: Outcome, code: str, error: TaskError) -> None:
+        report = self._execution.report if self._execution else None
+        crash = report.crash if report else None
+        clues = clues_to(error, crash, code, self.attempt, self._files)
+        clues.is_doubt, outcome.clues = outcome.clues.is_doubt, clues
+        if error.kind == "repairable" and self._execution:
+            fault = Fault(code, crash or Crash(type=error.label, message=""))
+            outcome.remedy = remedy(self.context, self._files, self.attempt, fault, report, clues)
+
+    def _is_repeat(self, cell: str) -> bool:
+        """A model that writes its last cell again has nothing more to look at."""
+        return bool(self.task.steps) and self.task.steps[-1].code == cell
+
+    def _prepare(self) -> None:
+        """Starts the script's process while the model writes."""
+        self.context.tell(self.attempt, "repairing the code" if self._is_repair else "writing code")
+        scripts.start_ahead(self.context, self.attempt, self._files)
+
+    def _script(self, code: str) -> Script:
+        return scripts.script_for(self.context, self.attempt, code, self._files)
+
+    def _prepared(self, script: Script) -> Script:
+        return scripts.with_tables(self.context, self.task, script, self._files)
+
+    def _run(self, script: Script) -> Execution:
+        folder = self.context.workspace.task_folder(self.task)
+        tell = functools.partial(self.context.tell, self.attempt)
+        return self.context.installer.run(script, folder, self._provided, tell)
