@@ -86,3 +86,12 @@ def test_differences_name_their_pages_and_unrelated_texts_have_none():
     same = "One is here. Two is here.\f"
     assert "a, p. 2: Pay 5.\nb, p. 3: Pay 6." in differences({"a": f"{same}Pay 5.", "b": f"\f{same}Pay 6."})
     assert differences({"a": "Cats purr. They sleep.", "b": "Ships sail. Some sink."}) is None
+
+
+def test_each_item_searches_its_own_document(lease, model):
+    Path("copy.txt").write_text(Path("lease.txt").read_text().replace("2033", "2035"))
+    model.on("think", "SEARCH: schedule")
+    model.on("think", lambda asked: re.search(r"before (\d+)", asked.text)[1], when="It showed")
+    each = task("a", "think", "How much does the rent rise?", for_each="*.txt")
+    done = Chatbot(context_tokens=60_000).run({"tasks": [each]}, ["lease.txt", "copy.txt"]).tasks[0]
+    assert (sorted(done.result), sorted(done.evidence.files)) == (["2033", "2035"], ["copy.txt", "lease.txt"])

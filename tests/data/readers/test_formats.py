@@ -7,7 +7,7 @@ import pytest
 from chatbot import UsageError
 from chatbot.common import passages
 from chatbot.data.readers import sheets
-from tests.support.files import pdf, workbook
+from tests.support.files import pdf, saved, workbook
 from tests.support.processes import ask, ask_json
 
 RECORDS = [{"town": "Oslo", "n": 1}, {"town": "Zürich", "n": 2}]
@@ -103,3 +103,9 @@ def test_a_long_text_gives_the_passages_that_bear_on_the_query():
     assert "26 months" in found and len(found) <= 1000
     spread = passages.relevant(text, "Summarise the weather", 2000)
     assert "Paragraph 0 " in spread and "Paragraph 1999 " in spread
+
+
+def test_a_page_loads_as_its_text_like_any_document(run_code):
+    page = saved("p.html", "<html><body><p>Sales were good.</p><table><tr><th>n<tr><td>4</table></body></html>")
+    code = "['Sales were good.' in load('p.html'), load('p.html', sheet=1).n.tolist()]"
+    assert run_code(code, files=[page]).result == [True, [4]]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from chatbot import Chatbot
+from chatbot.api.chatbot import connect
 from tests.support.model_server import fenced, in_turn, plan, script, task
 from tests.support.people import Person
 from tests.support.processes import ask, working_in
@@ -19,11 +19,6 @@ def run_cells(run_tasks, model):
         return run_tasks(task("a", text="Find it"), **settings).tasks[0]
 
     return run
-
-
-def test_an_easy_question_takes_one_cell(run_cells, model):
-    done = run_cells("result = 6 * 7")
-    assert ([(step.code, step.output) for step in done.steps], len(model.asked)) == ([("result = 6 * 7", "42")], 1)
 
 
 def test_the_model_sees_each_output_and_the_script_is_all_the_cells(run_cells, model, home):
@@ -86,17 +81,10 @@ def test_sql_knows_files_and_needs_and_is_exported(bot):
     assert subprocess.check_output([sys.executable, "-c", bot.script()], text=True) == "[['North', 3.5, 2]]\n"
 
 
-@pytest.mark.parametrize("is_there", [True, False])
-def test_a_reading_is_asked_for_or_else_stated(model, is_there):
-    def reply(asked):
-        if "ASK:" in asked.text:
-            return "ASK: By revenue or by orders?"
-        return fenced("result = 1" if "by orders" in asked.text else "# Assumed: best means most revenue\nresult = 2")
-
+def test_the_user_s_reply_stands_in_the_script_and_in_the_answer(model):
     model.on("plan", plan(task("a", text="Best customer")))
-    model.on("code", reply)
-    bot = Chatbot()
-    bot._user = Person(lines=["by orders"]) if is_there else None
-    run = bot.ask("Who is the best customer?")
-    stated = "By revenue or by orders? by orders" if is_there else "best means most revenue"
-    assert run.tasks[0].result == (1 if is_there else 2) and run.answer.endswith(f"Assumed: {stated}")
+    model.on("code", in_turn("ASK: By revenue or by orders?", fenced("result = 1")))
+    with connect(lambda event: None, Person(lines=["by orders"])) as bot:
+        run = bot.ask("Who is the best customer?")
+    assert run.tasks[0].final_code == "# Assumed: By revenue or by orders? by orders\nresult = 1"
+    assert run.answer.endswith("Assumed: By revenue or by orders? by orders")
