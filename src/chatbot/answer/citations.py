@@ -52,7 +52,8 @@ def cite(
         url = found[2] or next(iter(find_urls(found[3])), found[3].rstrip(".,;:!?)"))
         label, rest = (found[1], "") if found[2] else ("", found[3].removeprefix(url))
         label = "" if "://" in label else label
-        if (place := places.get(_plain(url))) is not None:
+        place = places.get(_plain(url))
+        if place is not None:
             return f"{label if not label.isdigit() else ''}{'' if found[2] else url}\ue000{place}\ue001{rest}"
         return (
             f"{label} {url} (not read){rest}".lstrip() if url in data else (label or "(link removed: not read)") + rest

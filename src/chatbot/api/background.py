@@ -52,5 +52,6 @@ def start(work: Callable[[], T]) -> tuple["Future[T]", threading.Thread]:
         except BaseException as error:
             outcome.set_exception(error)
 
-    (thread := threading.Thread(target=act, name="run", daemon=True)).start()
+    thread = threading.Thread(target=act, name="run", daemon=True)
+    thread.start()
     return outcome, thread

@@ -166,7 +166,8 @@ class RunBuilder:
 
     def _seconds_left(self, used: float) -> float | None:
         """Raises BudgetReached if there are none."""
-        if (limit := self.settings.max_seconds) is None:
+        limit = self.settings.max_seconds
+        if limit is None:
             return None
         if used >= limit:
             raise BudgetReached(f"The run reached its limit of {limit:g} s. Resume with a higher --max-seconds.")
@@ -205,7 +206,8 @@ class RunBuilder:
             if "sql" in tools:
                 raise UsageError(NO_SERVER)
             return None
-        (server := DatabaseServer(self.settings.db.get_secret_value(), self.cancel)).check()
+        server = DatabaseServer(self.settings.db.get_secret_value(), self.cancel)
+        server.check()
         return server
 
     def _planner(self, llm: LLM, retrying: Retrying, server: DatabaseServer | None) -> Planner:

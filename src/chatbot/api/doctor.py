@@ -58,7 +58,8 @@ def check_model(settings: Settings) -> str:
         if not local.is_fetched:
             return f"{local.name}, which will be downloaded at the first question"
         return f"{local.name}, {'running' if local.is_running else 'which starts when it is needed'}"
-    _ask(llm := _open(settings), "ready")
+    llm = _open(settings)
+    _ask(llm, "ready")
     return f"{llm.name} answers at {redact(address_of(settings).url)}"
 
 

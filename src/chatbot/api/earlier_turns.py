@@ -68,7 +68,8 @@ def recall(history: ChatHistory, store: CheckpointStore, result_id: str) -> list
 
     That is the finished task; or, if it is out of date, pending copies of it and of all that it came from.
     """
-    if (result := history.results.get(result_id)) is None:
+    result = history.results.get(result_id)
+    if result is None:
         return []
     stored = store.load(result.reused_from or "") if history.outdated(result_id) else None
     if stored is None or result.tool == "write_file":

@@ -71,7 +71,8 @@ class Engine(RunBuilder):
     def rerun(self, run_id: str | None, files: Files, *, fresh: bool, with_model: bool, accept_changes: bool) -> Run:
         """Runs a run's final scripts again, with those of the earlier turns that it came from."""
         archive = Archive(self.store, self.settings.home)
-        lineage = trace(self.store, source := archive.find(run_id))
+        source = archive.find(run_id)
+        lineage = trace(self.store, source)
         old, heads = source[0], [head for head, _ in lineage.runs.values()]
         if with_model and run_id is None and not has_the_same_settings(old):
             raise UsageError(f"The latest run, {old.run_id}, is from {old.working_folder}. To run it here, name it.")
@@ -146,17 +147,20 @@ class Engine(RunBuilder):
                 run_state = RunState(head, tasks, self.store)
                 self._as_started(head)._restore_files(run_state)
                 run_state.commit()
-                self.emit(RunEnded(run := run_state.report(), None))
+                run = run_state.report()
+                self.emit(RunEnded(run, None))
                 return run
             # A file that was only added is for later questions, and must not cost this one its finished work.
-            if not set(changed := self._differing(head, files)).intersection(head.attachments):
+            changed = self._differing(head, files)
+            if not set(changed).intersection(head.attachments):
                 return self._continue(head, tasks, [])
         return self._redo((head, tasks), files, changed)
 
     def retry(self, run_id: str, task_id: str | None, files: Mapping[str, Path] | None = None) -> Run:
         with self._claimed(run_id) as (head, tasks):
             letters = dead_letters_of(head, tasks, task_id)
-            if not (changed := self._differing(head, files)):
+            changed = self._differing(head, files)
+            if not changed:
                 return self._continue(head, tasks, letters)
         return self._redo((head, tasks), files, changed, revived={letter.id for letter in letters})
 
@@ -180,7 +184,8 @@ class Engine(RunBuilder):
     def _differing(self, head: RunHead, files: Mapping[str, Path] | None) -> list[str]:
         if files is None:
             return []
-        self.store.restore_files(head.run_id, folder := run_folder(self.settings.home, head.run_id))
+        folder = run_folder(self.settings.home, head.run_id)
+        self.store.restore_files(head.run_id, folder)
         return differing_files(head, folder / "inputs", files)
 
     def _redo(
@@ -214,7 +219,8 @@ class Engine(RunBuilder):
             if changed and files is not None:
                 engine._attach(head, files)
             workspace.link_originals(head)
-            workspace.link(folder, kept := [*workspace.copies(head), *paths_of(copies)])
+            kept = [*workspace.copies(head), *paths_of(copies)]
+            workspace.link(folder, kept)
             self.store.keep_files(head.run_id, workspace.folder, kept)
             for task in copies:
                 pipeline.run_state.adopt(task)

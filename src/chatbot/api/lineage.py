@@ -70,7 +70,8 @@ class _Tracer:
         """The tasks of earlier turns that made the files which this task used."""
         seen, follows = set(head.attachments), head.follows
         for _ in range(MOST_TURNS):
-            if (earlier := self._load(follows)) is None:
+            earlier = self._load(follows)
+            if earlier is None:
                 return
             for maker in reversed(self._tasks_of(earlier).values()):
                 named = {name for name in maker.output.files if _uses(task, name)}

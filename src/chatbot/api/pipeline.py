@@ -77,7 +77,8 @@ class Pipeline:
             tasks = list(self.run_state.tasks.values())
             may_replan = head.origin == "model" and head.replans < self.most_replans
             if lost := [task for task in tasks if task.lost_its_model]:
-                if (failure := lost[0].error_history[-1]).kind == "permanent":
+                failure = lost[0].error_history[-1]
+                if failure.kind == "permanent":
                     raise ModelError(failure.kind, failure.type, failure.message)
                 may_replan = False
             if may_replan and any(task.is_dead_letter for task in tasks):

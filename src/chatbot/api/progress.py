@@ -74,7 +74,8 @@ def spending(*usages: Usage) -> list[str]:
 def progress(items: Items) -> str:
     parts = [f"{items.succeeded:,} of {items.total:,} done", f"{items.missing:,} missing" if items.missing else ""]
     parts += [f"{items.reused:,} reused"] if items.reused else []
-    if (left := items.seconds_left) is not None:
+    left = items.seconds_left
+    if left is not None:
         parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {max(left, 1):.0f} s left")
     return ", ".join(filter(None, parts))
 

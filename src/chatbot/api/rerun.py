@@ -160,7 +160,8 @@ class RerunFiles:
         first_of_set = next(filter(self._is_in_set, earlier), None)
         for name, path in new.given.items():
             is_known = name in old.given or name in self._outlines
-            if (before := name if is_known else first_of_set if self._is_in_set(name) else None) is None:
+            before = name if is_known else first_of_set if self._is_in_set(name) else None
+            if before is None:
                 continue
             self._hold(name, self._inherited.get(before, {}))
             if before not in self._outlines and fingerprint(old.given[before]) == fingerprint(path):

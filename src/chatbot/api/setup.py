@@ -36,7 +36,8 @@ def isolation(options: Mapping[str, Any]) -> str:
     settings = load_settings(options)
     if settings.no_sandbox:
         return "none. Scripts can reach all your files and the network."
-    if not (check := doctor.outcome(doctor.check_sandbox, settings)).ok:
+    check = doctor.outcome(doctor.check_sandbox, settings)
+    if not check.ok:
         return f"{check.detail} You will be asked before any script runs."
     network = "can use the network" if settings.allow_network else "have no network"
     return f"{check.detail}. Scripts see only their own folder and the files that you attach, and {network}."

@@ -23,7 +23,8 @@ _LONGEST_QUESTION = 50_000
 
 
 def checked_question(question: str) -> str:
-    if not (question := well_formed(question).strip()):
+    question = well_formed(question).strip()
+    if not question:
         raise UsageError('The question is empty. Ask something, as in: ask "What is 15% of 240?"')
     if len(question) > _LONGEST_QUESTION:
         raise UsageError(f"The question has more than {_LONGEST_QUESTION:,} characters. Attach its data with --file.")

@@ -52,7 +52,8 @@ class Archive:
         if run_id and (stored := self._store.load(run_id)):
             return stored
         named = (head.run_id for head in self._store.heads() if head.name == run_id) if run_id else iter(())
-        if (latest := next(named, None)) and (stored := self._store.load(latest)):
+        latest = next(named, None)
+        if latest and (stored := self._store.load(latest)):
             return stored
         matches = (head.run_id for head in self._store.heads() if head.run_id.startswith(run_id or ""))
         found = list(itertools.islice(matches, 2 if run_id else 1))
@@ -63,7 +64,8 @@ class Archive:
         return stored
 
     def name(self, run_id: str | None, name: str) -> RunSummary:
-        with self._store.claim(run_id := self.find(run_id)[0].run_id):
+        run_id = self.find(run_id)[0].run_id
+        with self._store.claim(run_id):
             head = self.find(run_id)[0]
             head.name = name
             self._store.save(head, [])
@@ -71,7 +73,8 @@ class Archive:
 
     def latest_rerun(self, run_id: str) -> Stored | None:
         reruns = (head.run_id for head in self._store.heads() if head.rerun_of == run_id and not head.resumable)
-        return self._store.load(latest) if (latest := next(reruns, None)) else None
+        latest = next(reruns, None)
+        return self._store.load(latest) if latest else None
 
     def latest_in(self, folder: Path) -> str | None:
         """The id of the last run that was started in this working folder."""
@@ -98,13 +101,15 @@ class Archive:
 
     def files_of(self, head: RunHead) -> dict[str, Path]:
         """A run's attached files: the user's originals if they still exist, and otherwise our copies."""
-        self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
+        folder = run_folder(self._home, head.run_id)
+        self._store.restore_files(head.run_id, folder)
         places = {name: (Path(head.originals.get(name, "")), folder / "inputs" / name) for name in head.attachments}
         return {name: path for name, both in places.items() if (path := next(filter(Path.is_file, both), None))}
 
     def copies_of(self, head: RunHead) -> dict[str, Path]:
         """A run's attached files as it read them."""
-        self._store.restore_files(head.run_id, folder := run_folder(self._home, head.run_id))
+        folder = run_folder(self._home, head.run_id)
+        self._store.restore_files(head.run_id, folder)
         return {name: folder / "inputs" / name for name in head.attachments if (folder / "inputs" / name).is_file()}
 
     def with_current_status(self, head: RunHead) -> RunHead:
@@ -164,7 +169,8 @@ def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) 
         if chosen := [task for task in tasks if task.is_dead_letter]:
             return chosen
         raise UsageError(f"Run {head.run_id} has no dead letters.")
-    if (task := next((task for task in tasks if task.id == task_id), None)) is None:
+    task = next((task for task in tasks if task.id == task_id), None)
+    if task is None:
         raise UsageError(f"Run {head.run_id} has no task {task_id!r}.")
     items = [other for other in tasks if other.item and other.item.of == task_id and other.is_dead_letter]
     if items and task.status != "dead":

@@ -40,7 +40,8 @@ class Database:
     def check(self) -> int:
         """Checks the file's integrity, and returns its format version."""
         with self.reading() as db:
-            if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+            if verdict != "ok":
                 raise self._damaged(verdict)
             return _format_of(db)
 
@@ -97,7 +98,8 @@ class Database:
 
     def _check_format(self, db: sqlite3.Connection) -> int:
         """Checks the file's format without writing to it."""
-        if (found := _format_of(db)) > len(self._migrations):
+        found = _format_of(db)
+        if found > len(self._migrations):
             raise StoreTooNew(self.path, found, len(self._migrations))
         has_tables = db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
         if has_tables and db.execute("PRAGMA application_id").fetchone()[0] != self._application_id:

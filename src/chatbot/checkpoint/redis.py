@@ -158,7 +158,8 @@ class RedisStore:
                 if not (folder / path).exists():
                     with system.replacing(folder / path) as file:
                         for number in range(int(chunks)):
-                            if (chunk := self._redis.hget(_key(run_id, "chunks"), f"{number}:{path}")) is None:
+                            chunk = self._redis.hget(_key(run_id, "chunks"), f"{number}:{path}")
+                            if chunk is None:
                                 raise self._damaged(f"a part of the file {path!r} is gone")
                             file.write(chunk)
 

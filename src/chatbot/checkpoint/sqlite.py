@@ -80,7 +80,8 @@ class SqliteStore:
 
     def load(self, run_id: str) -> tuple[RunHead, list[TaskState]] | None:
         with self._db.reading() as db:
-            if (row := db.execute("SELECT data FROM runs WHERE id = ?", (run_id,)).fetchone()) is None:
+            row = db.execute("SELECT data FROM runs WHERE id = ?", (run_id,)).fetchone()
+            if row is None:
                 return None
             head = read_head(row[0])
             rows = db.execute("SELECT data FROM tasks WHERE run_id = ?", (run_id,))

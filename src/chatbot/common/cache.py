@@ -42,7 +42,8 @@ class Cache:
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A folder for the length of a `with` block. One that a loss of power left is deleted after a week."""
-        (parent := self.root / "scratch").mkdir(0o700, parents=True, exist_ok=True)
+        parent = self.root / "scratch"
+        parent.mkdir(0o700, parents=True, exist_ok=True)
         _delete_unused(parent)
         return temporary.folder(parent)
 

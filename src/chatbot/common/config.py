@@ -233,7 +233,8 @@ def read_env_file(path: Path) -> str:
         raw = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    if (text := decode(raw)) is None:
+    text = decode(raw)
+    if text is None:
         raise UsageError(f"{path} is binary, not text.")
     return text
 

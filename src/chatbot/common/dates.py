@@ -55,7 +55,8 @@ def _all_fit(values: Collection[str], form: str) -> bool:
 
 
 def _candidates(value: str) -> Iterator[str]:
-    if not (found := _DATE.fullmatch(value)):
+    found = _DATE.fullmatch(value)
+    if not found:
         return
     time = found["time"] or ""
     date = value.removesuffix(time)

@@ -23,6 +23,7 @@ def is_guess(encoding: str) -> bool:
 
 def decode(raw: bytes, legacy: str | None = None) -> str | None:
     """The text, with Unix line ends; None if the bytes are binary. They may end in the middle of a character."""
-    if (encoding := detect_encoding(raw, legacy)) is None:
+    encoding = detect_encoding(raw, legacy)
+    if encoding is None:
         return None
     return raw.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")

@@ -105,7 +105,8 @@ def number_formats(values: Collection[str]) -> list[NumberFormat]:
         return [NumberFormat()]
     found = []
     for value in values:
-        if not (parts := _DRESSED.fullmatch(_EXPONENT.sub("", value))):
+        parts = _DRESSED.fullmatch(_EXPONENT.sub("", value))
+        if not parts:
             return []
         found.append(parts)
     units = {unit for parts in found for unit in (parts["before"], parts["after"]) if unit}

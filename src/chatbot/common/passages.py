@@ -75,9 +75,11 @@ def stretch(text: str, number: int, total: int) -> str:
 
 def relevant(text: str, query: str, room: int, *, only_matches: bool = False) -> str:
     """The text if it fits in `room`; else its best passages by BM25, or if none stand out, some from all over."""
-    if len(text := with_page_numbers(text)) <= room:
+    text = with_page_numbers(text)
+    if len(text) <= room:
         return text
-    pieces = split(text, length := max(min(_PASSAGE, room // 2), 40))
+    length = max(min(_PASSAGE, room // 2), 40)
+    pieces = split(text, length)
     matches, fitting = _search(pieces, query), max(1, room // (len(pieces[0]) + len(_GAP)))
     scores = [sum(found) for found in matches]
     # A passage's neighbours often finish its thought.
@@ -91,7 +93,8 @@ def relevant(text: str, query: str, room: int, *, only_matches: bool = False) ->
         order = list(dict.fromkeys([*best, *spread]))
     chosen: set[int] = set()
     for place in order:
-        if (room := room - len(pieces[place]) - len(_GAP)) < 0 and chosen:
+        room = room - len(pieces[place]) - len(_GAP)
+        if room < 0 and chosen:
             break
         chosen.add(place)
     starts, has_marks = [0, *itertools.accumulate(map(len, pieces))], bool(_MARK.match(text))
@@ -112,7 +115,8 @@ def _is_focused(matches: list[list[float]], fitting: int) -> bool:
 def _search(pieces: list[str], query: str) -> list[list[float]]:
     """For each piece, the BM25 score of each term of the query that it holds."""
     matches: list[list[float]] = [[] for _ in pieces]
-    if not (terms := dict.fromkeys(terms_of(query))):
+    terms = dict.fromkeys(terms_of(query))
+    if not terms:
         return matches
     rows = enumerate(_UNSPACED.sub(r" \g<0> ", well_formed(piece)) for piece in pieces)
     with closing(sqlite3.connect(":memory:")) as index:

@@ -43,7 +43,8 @@ def _validator(text: str) -> Any:
     from referencing import Registry
 
     # With a registry of its own, it fetches no reference from the web.
-    return validators.validator_for(schema := json.loads(text))(schema, registry=Registry())
+    schema = json.loads(text)
+    return validators.validator_for(schema)(schema, registry=Registry())
 
 
 def value_in(reply: str) -> Any:

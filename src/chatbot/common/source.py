@@ -51,11 +51,8 @@ def extract_code(reply: str) -> str:
     lines = reply.strip().splitlines()
     # Prose may come before and after bare code.
     for start, end in sorted(((s, e) for s in range(4) for e in range(4)), key=sum):
-        if (
-            (code := "\n".join(lines[start : len(lines) - end]).strip())
-            and _is_prose(lines, start, end)
-            and parse(code)
-        ):
+        code = "\n".join(lines[start : len(lines) - end]).strip()
+        if code and _is_prose(lines, start, end) and parse(code):
             return code
     return reply.strip()
 
@@ -74,7 +71,8 @@ def _likeness_to_a_script(code: str) -> tuple[bool, bool, int]:
 def imported_modules(code: str) -> list[str]:
     """The modules that the script cannot start without: those imported at its top level, outside any `try`."""
     modules = []
-    for node in tree.body if (tree := parse(code)) else []:
+    tree = parse(code)
+    for node in tree.body if tree else []:
         if isinstance(node, ast.Import):
             modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
@@ -126,7 +124,8 @@ def assumptions_in(code: str) -> list[str]:
 
 def method_of(code: str) -> str:
     """What a script does, on one line: its calculations, or just its query if it is one."""
-    statements = tree.body if (tree := parse(code)) else []
+    tree = parse(code)
+    statements = tree.body if tree else []
     idle = (ast.Import, ast.ImportFrom, *([ast.Expr] if "result" in bound_names(tree or ast.Pass()) else []))
     lines = [ast.unparse(node) for node in statements if not isinstance(node, idle) or "inplace" in ast.unparse(node)]
     steps = [line for line in lines if not _PREPARES.fullmatch(line)]
@@ -180,7 +179,8 @@ def free_names(code: str) -> set[str]:
     """The names that a statement reads before any earlier one has set them."""
     free: set[str] = set()
     bound: set[str] = set()
-    for statement in tree.body if (tree := parse(code)) else []:
+    tree = parse(code)
+    for statement in tree.body if tree else []:
         read = {
             node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
         }
@@ -191,7 +191,8 @@ def free_names(code: str) -> set[str]:
 
 def uses_item(code: str) -> bool:
     """Whether the code reads the `item` variable that it is given. Code with a syntax error counts as reading it."""
-    if (tree := parse(code)) is None:
+    tree = parse(code)
+    if tree is None:
         return True
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == "item"]
     loops = [node.target for node in ast.walk(tree) if isinstance(node, ast.For | ast.comprehension)]

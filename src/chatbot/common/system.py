@@ -119,7 +119,8 @@ def variables_without_keys() -> dict[str, str]:
 def variables_for_uv() -> dict[str, str]:
     """The environment for an install, which uses pip's index if the user has set one."""
     variables = variables_without_keys()
-    return ({"UV_DEFAULT_INDEX": index} if (index := variables.get("PIP_INDEX_URL")) else {}) | variables
+    index = variables.get("PIP_INDEX_URL")
+    return ({"UV_DEFAULT_INDEX": index} if index else {}) | variables
 
 
 def start_detached(command: list[str], output: IO[bytes] | int, **options: Any) -> subprocess.Popen[bytes]:

@@ -173,7 +173,8 @@ def rows_as_csv(rows: list[list[Any]], delimiter: str = ",") -> str:
 
     def line(row: list[Any]) -> str:
         # Older releases of Python quote a carriage return only if the line ends in one too.
-        csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\r\n").writerow(map(cell, row))
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter, lineterminator="\r\n").writerow(map(cell, row))
         return text.getvalue().removesuffix("\r\n")
 
     return "".join(f"{line(row)}\n" for row in rows)

@@ -44,7 +44,8 @@ def collect(
         numbered = (name.with_stem(f"{name.stem}-{number}") for number in itertools.count(2))
         names = (well_formed(other.as_posix()) for other in itertools.chain([name], numbered))
         files[next(other for other in names if other not in files)] = path
-    if (total := sum(path.stat().st_size for path in files.values())) > LARGEST_TOTAL:
+    total = sum(path.stat().st_size for path in files.values())
+    if total > LARGEST_TOTAL:
         raise UsageError(f"The attached files come to {size(total)}; the limit is {size(LARGEST_TOTAL)}.")
     return files
 
@@ -70,15 +71,18 @@ def _expand(
         members = (root / name for name in glob.iglob(str(pattern), root_dir=root, recursive=True))  # noqa: PTH207
     else:
         check_readable(given)
-        if (length := given.stat().st_size) > LARGEST_TOTAL:
+        length = given.stat().st_size
+        if length > LARGEST_TOTAL:
             raise UsageError(f"{given} is {size(length)}; the limit is {size(LARGEST_TOTAL)}.")
         check(given)
         return [(Path(given.name), given)]
     visible = (path for path in members if path.is_file() and is_visible_in(path, root.resolve()))
     visible = (path for path in visible if not _is_journal(path) and not is_own(path, root, own))
-    if len(listed := sorted(itertools.islice(visible, MOST_FILES + 1))) > MOST_FILES:
+    listed = sorted(itertools.islice(visible, MOST_FILES + 1))
+    if len(listed) > MOST_FILES:
         raise UsageError(f"{given} has more than {MOST_FILES:,} files, which is the limit.")
-    if not (usable := _usable(listed, check, tell)):
+    usable = _usable(listed, check, tell)
+    if not usable:
         raise UsageError(f"{given} {'holds' if given.is_dir() else 'matches'} no file that can be read.")
     return [(path.relative_to(root), path) for path in usable]
 

@@ -47,7 +47,8 @@ class Definitions:
         self, question: str, confirm: Callable[[str], bool] | None, tell: Callable[[str], None]
     ) -> list[str]:
         """All of them. First offers to add what the question asks to have remembered, and announces any of others."""
-        if (text := to_remember(question)) and text not in self.all():
+        text = to_remember(question)
+        if text and text not in self.all():
             if confirm is None:
                 tell(f"To have this remembered for later questions: ask --remember {shlex.quote(text)}")
             elif confirm(f"Add this to {FILE}, for all later questions? “{text}”"):
@@ -60,7 +61,8 @@ class Definitions:
         return self.all()
 
     def add(self, text: str) -> None:
-        if not (text := " ".join(well_formed(text).split())):
+        text = " ".join(well_formed(text).split())
+        if not text:
             raise UsageError("There is nothing to remember: the text is empty.")
         if sum(map(len, [*self.all(), text])) > _LONGEST:
             raise UsageError(f"{FILE} would have more than {_LONGEST:,} characters, which is the limit.")

@@ -99,7 +99,8 @@ def _of_table(name: str, old: Table, new: Table, code: str, *, is_used: bool) ->
     columns, before = {column.name: column for column in new.columns}, {column.name for column in old.columns}
     used = {one for one in before if _names(code, one)} or (before if is_used else set())
     for was in old.columns:
-        if (now := columns.get(was.name)) is None:
+        now = columns.get(was.name)
+        if now is None:
             problem = f"{name} has no column {was.name!r}. It has {one_line(', '.join(columns), 300)}"
         elif _kind(was) != _kind(now) and "empty" not in (was.kind, now.kind):
             problem = f"In {name}, {was.name!r} was {_kind(was)} and is now {_kind(now)}{_example(now)}"

@@ -103,7 +103,8 @@ class FileSet:
     def stack(self) -> str | None:
         """The glob pattern of the tables that can be loaded as one: small ones with the same columns."""
         suffix = next(iter(Counter(Path(name).suffix for name in self.given).most_common(1)), ("", 0))[0]
-        names = self.matching(pattern := f"*{suffix}")
+        pattern = f"*{suffix}"
+        names = self.matching(pattern)
         if len(names) not in _STACKED or sum(self.given[name].stat().st_size for name in names) > _LARGEST_STACK:
             return None
         with suppress(UsageError):

@@ -35,7 +35,8 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
     elif reading.text is None and reading.format != "image":
         raise UsageError(f"{path} is binary, and neither a table nor a document. Only code can open it.")
     else:
-        lines = (text := reading.text or "").splitlines()
+        text = reading.text or ""
+        lines = text.splitlines()
         shown.rows = round(len(lines) * reading.size / len(text)) if reading.is_cut else len(lines)
         shown.rows_estimated = reading.is_cut
         shown.head = [one_line(line, 300) for line in lines[:1000] if line.strip()][:HEAD_ROWS]

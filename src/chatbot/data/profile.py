@@ -65,7 +65,8 @@ def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> 
     heading = f"{heading}. {table.remark}" if table.remark and not is_brief else f"{heading}."
     heading += " Columns (counted in a sample):" if table.is_sampled else " Columns:"
     for lines in _forms(table, is_brief=is_brief):
-        if len(text := "\n".join([heading, *lines])) <= room:
+        text = "\n".join([heading, *lines])
+        if len(text) <= room:
             return text
     return "\n".join([heading, *_abridged(table, query, room - len(heading))])
 
@@ -131,13 +132,16 @@ def _abridged(table: Table, query: str, room: int) -> list[str]:
     named: set[str] = set()
     spare = room - min(room // 3, sum(len(_line(c, in_full=False)) for c in columns if scores[c.name]))
     for column in columns:
-        if (spare := spare - len(_name(column)) - 2) < 0 and named:
+        spare = spare - len(_name(column)) - 2
+        if spare < 0 and named:
             break
         named.add(column.name)
         room -= len(_name(column)) + 2
     detailed = {}
     for column in (one for one in columns[: len(named)] if scores[one.name] or one.kind in ("text", "date")):
-        if (room := room - len(line := _line(column, in_full=False)) + len(_name(column))) < 0:
+        line = _line(column, in_full=False)
+        room = room - len(line) + len(_name(column))
+        if room < 0:
             break
         detailed[column.name] = line
     rest = [_name(column) for column in table.columns if column.name in named - detailed.keys()]

@@ -86,7 +86,8 @@ def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join
             ):
                 continue
             loose = sum(times for value, times in column.counts.items() if folded(value) in keys)
-            if loose >= _LEAST_MATCHED * (rows := sum(column.counts.values())):
+            rows = sum(column.counts.values())
+            if loose >= _LEAST_MATCHED * rows:
                 written = set(map(str, key.counts))
                 exact = sum(times for value, times in column.counts.items() if str(value) in written)
                 yield Join(

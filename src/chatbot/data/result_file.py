@@ -23,7 +23,8 @@ def write_parquet(names: Sequence[str], batches: Iterable[list[Any]], path: Path
     with temporary.folder(path.parent.parent, "running-") as folder:
         for number, batch in enumerate(itertools.chain([[]], batches)):
             columns = [_array([row[place] for row in batch]) for place in range(len(names))]
-            parquet.write_table(table := pyarrow.table(columns, names), Path(folder, str(number)), compression="none")
+            table = pyarrow.table(columns, names)
+            parquet.write_table(table, Path(folder, str(number)), compression="none")
             parts.append((Path(folder, str(number)), table.schema, len(batch)))
         schema = pyarrow.schema((name, _widest({own.field(name).type for _, own, _ in parts})) for name in names)
         with system.replacing(path) as file, parquet.ParquetWriter(file, schema) as writer:

@@ -151,7 +151,8 @@ class DatabaseServer:
                 views = set(inspector.get_view_names(schema))
                 keys, links = inspector.get_multi_pk_constraint(schema), inspector.get_multi_foreign_keys(schema)
                 for place, columns in inspector.get_multi_columns(schema, kind=ObjectKind.ANY).items():
-                    relation = Relation(name := named(*place), name, place[1] in views)
+                    name = named(*place)
+                    relation = Relation(name, name, place[1] in views)
                     relation.types = {column["name"]: type(column["type"]).__name__ for column in columns}
                     relation.key = keys[place]["constrained_columns"] if place in keys else []
                     for link in links.get(place, ()):

@@ -75,7 +75,8 @@ class PlanBuilder:
         """Raises PlanError if any task of the reply had to be left out."""
         # Only now do we know that a plain id, such as "a", does not belong to this reply.
         for name in self._earlier:
-            if (plain := name.partition("_")[2]) not in (*self._offered, *self._kept):
+            plain = name.partition("_")[2]
+            if plain not in (*self._offered, *self._kept):
                 self._meanings[plain] = [name]
         self._place_ready()
         if self._problems:

@@ -36,7 +36,8 @@ class TaskScanner:
         if not text.startswith(self._read):
             self._read, self._found = "", 0
         if not self._read:
-            if (opening := _LIST_OF_TASKS.match(text)) is None:
+            opening = _LIST_OF_TASKS.match(text)
+            if opening is None:
                 return []
             self._read = opening[0]
         tasks = []

@@ -42,7 +42,8 @@ class RetryPolicy:
             except Deferred as pause:
                 sleep(pause.seconds)
             except ModelError as error:
-                if (seconds := self.delay(error, retries_used)) is None:
+                seconds = self.delay(error, retries_used)
+                if seconds is None:
                     raise
                 emit(Notice(f"{error} Trying again in {seconds:.1f} s."))
                 retries_used += 1

@@ -175,7 +175,8 @@ class Scheduler:
         for item_queue in [item_queue for item_queue in self._item_queues.values() if not item_queue.is_open]:
             self._ready.append(self._item_queues.pop(item_queue.task.id).task)
         while self._ready and self._may_start(self._ready[0], "tasks"):
-            self._run_state.start(task := self._ready.popleft())
+            task = self._ready.popleft()
+            self._run_state.start(task)
             may_repair = self._policy.retries > 0
             if task.items and (item_queue := ItemQueue(self._run_state, task, may_repair=may_repair)).is_open:
                 self._item_queues[task.id] = item_queue
@@ -198,7 +199,8 @@ class Scheduler:
         return True
 
     def _attempt(self, task: TaskState, lane: Lane, items: list[TaskState]) -> Attempt:
-        self._running[attempt_id := next(self._attempt_ids)] = lane
+        attempt_id = next(self._attempt_ids)
+        self._running[attempt_id] = lane
         self._busy[lane] += 1
         is_last = not task.item and not any(self._run_state.graph.dependants(task.id))
         needs = [self._run_state.tasks[need] for need in task.needs]
@@ -215,7 +217,8 @@ class Scheduler:
         self._deliver(attempt, outcome)
 
     def _finish(self, attempt: Attempt, outcome: Outcome) -> None:
-        if (lane := self._running.pop(attempt.id, None)) is None:
+        lane = self._running.pop(attempt.id, None)
+        if lane is None:
             return
         self._busy[lane] -= 1
         task = attempt.task

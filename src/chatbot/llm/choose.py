@@ -84,6 +84,7 @@ def _with_a_name(address: ModelAddress) -> ModelAddress:
         return address
     if address.provider.key_setting:
         raise UsageError(f"Name your deployment at {address.server}, as in: --model {address.name}:NAME")
-    if not (names := ServerQueries(address).names()):
+    names = ServerQueries(address).names()
+    if not names:
         raise UsageError(f"{address.server} is not running at {address.url}, or has no model. See `ask models`.")
     return replace(address, model=names[0])

@@ -64,7 +64,8 @@ def from_response(status: int, body: Any, headers: Mapping[str, str], address: M
     fields = dict(error) if isinstance(error, dict) else {"message": error}
     fields.pop("failed_generation", None)  # The model's own words, which could pass for any complaint.
     if status == 200:
-        status = int(code) if re.fullmatch(r"[45]\d\d", code := str(fields.get("code"))) else 500
+        code = str(fields.get("code"))
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else 500
     complaint = json.dumps(fields, default=str)
     said = one_line(redact(str(fields.get("message") or fields.get("detail") or f"status {status}")), 160).rstrip(".")
 

@@ -62,7 +62,8 @@ class ServerQueries:
             sources = [own] if own else [self._from_list] * provider.lists_models
         for source in sources:
             with suppress(*_ODD_ANSWER):
-                if (found := source()) != ModelInfo():
+                found = source()
+                if found != ModelInfo():
                     return found
         return ModelInfo()
 
@@ -88,7 +89,8 @@ class ServerQueries:
         size = self._own(self._fetch(f"{self._root}/api/tags")["models"], "name").get("details", {})
         shown = self._fetch(f"{self._root}/api/show", {"model": self._address.model}) or {}
         # The context is chosen by the machine's memory when a model is loaded, which our first call would do anyway.
-        if not (context := self._loaded_context()):
+        context = self._loaded_context()
+        if not context:
             self._fetch(f"{self._root}/api/generate", {"model": self._address.model}, _SECONDS_TO_LOAD)
             context = self._loaded_context()
         count = re.fullmatch(r"([\d.]+)([MBT])", size.get("parameter_size", ""))

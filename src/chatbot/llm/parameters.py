@@ -50,7 +50,8 @@ class Parameters:
 
 def _formats(request: Request, accepted: str) -> dict[str, Any]:
     """The ways to ask for JSON, the most exact first."""
-    if (schema := request.schema) is None or (accepted == "strict" and not schema.is_strict):
+    schema = request.schema
+    if schema is None or (accepted == "strict" and not schema.is_strict):
         return {}
     formats: dict[str, Any] = {}
     if accepted != "none":

@@ -33,7 +33,8 @@ def sources_of(tasks: Iterable[TaskState], files: FileSet) -> list[str]:
 
 def for_model(files: FileSet, names: Sequence[str], llm: LLM, *, as_text: bool = False) -> Shown:
     """The pictures among these files. A model that cannot see them gets their text instead."""
-    if not (places := _places(files, names)):
+    places = _places(files, names)
+    if not places:
         return Shown()
     if llm.profile.sees_images is False or as_text:
         return _by_ocr(files, [name for name, page in places if page is None and name in files.given], llm)

@@ -43,7 +43,8 @@ def without_noise(value: Any) -> Any:
         return [without_noise(one) for one in value]
     if not isinstance(value, float):
         return value
-    return int(rounded) if (rounded := float(f"{value:.14g}")).is_integer() and abs(value) < 1e15 else rounded
+    rounded = float(f"{value:.14g}")
+    return int(rounded) if rounded.is_integer() and abs(value) < 1e15 else rounded
 
 
 def shares(lengths: Sequence[int], room: int) -> list[int]:
@@ -97,7 +98,8 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     parts = [abridged(without_noise(task.result), most_items) if is_data else text]
     parts += [f"It is in doubt: {doubt}." for doubt in task.doubts]
     parts += [note for note in task.notes if note.startswith("Assumed")]
-    if (printed := task.printed.strip()) and printed != text:
+    printed = task.printed.strip()
+    if printed and printed != text:
         parts.append(f"It printed: {printed}")
     if task.output.files and task.tool != "read_file":
         parts.append(f"It saved {', '.join(task.output.files)}.")
@@ -111,7 +113,8 @@ def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
     wanted = set(passages.terms_of(query))
     shown: list[str] = []
     for link in sorted(links, key=lambda link: -len(wanted.intersection(passages.terms_of(link)))):
-        if (room := room - len(link)) < 0 and shown:
+        room = room - len(link)
+        if room < 0 and shown:
             shown.append(f"… and {len(links) - len(shown):,} more")
             break
         shown.append(link)

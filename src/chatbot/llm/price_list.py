@@ -14,7 +14,8 @@ _SAMPLE_TOKENS = 1000
 
 def listed_info(provider: Provider | None, model: str) -> ModelInfo:
     """What the price list has on a model. Without a provider, the model's name must tell whose it is."""
-    if (found := _calculate(provider, model, _SAMPLE_TOKENS, _SAMPLE_TOKENS, 0)) is None:
+    found = _calculate(provider, model, _SAMPLE_TOKENS, _SAMPLE_TOKENS, 0)
+    if found is None:
         return ModelInfo()
     given, written = (float(price) * 1e6 / _SAMPLE_TOKENS for price in (found.input_price, found.output_price))
     maker = provider or next((one for one in PROVIDERS.values() if one.price_list == found.provider.id), None)

@@ -23,7 +23,8 @@ def pause(url: str, seconds: float) -> None:
 
 
 def check_not_paused(url: str) -> None:
-    if (seconds := _paused_until.get(url, 0.0) - time.monotonic()) > 0:
+    seconds = _paused_until.get(url, 0.0) - time.monotonic()
+    if seconds > 0:
         raise Deferred(seconds)
 
 
@@ -57,7 +58,8 @@ class ServerMemory:
         """What the server and the price list say. A self-hosted model is looked up each time, as it may be reloaded."""
         if self._known.info and 0 <= time.time() - self._known.looked_up_at < _FRESH_SECONDS:
             return self._known.info
-        if (found := look_up())[0].prices != FREE:
+        found = look_up()
+        if found[0].prices != FREE:
             self._known.info, self._known.looked_up_at = found, time.time()
             self._save()
         return found

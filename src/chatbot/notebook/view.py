@@ -29,7 +29,8 @@ class View:
         self._handle = display(HTML(""), display_id=True)
 
     def __call__(self, event: events.Event) -> None:
-        (progress := self._progress).update(event)
+        progress = self._progress
+        progress.update(event)
         if isinstance(event, events.Notice):
             self._notices.append(event.text)
         is_frequent = isinstance(event, events.AnswerDraft | events.Progress) or len(progress.tasks) > 20

@@ -38,7 +38,8 @@ def _free_thread() -> _Jobs:
     try:
         return _idle.pop()
     except IndexError:
-        threading.Thread(target=_serve, args=(jobs := _Jobs(),), name="deadline", daemon=True).start()
+        jobs = _Jobs()
+        threading.Thread(target=_serve, args=(jobs,), name="deadline", daemon=True).start()
         return jobs
 
 

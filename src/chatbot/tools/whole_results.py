@@ -34,7 +34,8 @@ def save_what_is_cut(context: RunContext, task: TaskState, outcome: Outcome) -> 
     made = [workspace.folder / path for path in outcome.output.files.values()]
     saved = {}
     for ending, text in _files_for(result, most_rows, made).items():
-        system.write_atomically(path := workspace.task_folder(task) / f"{stem}{ending}", text.encode(errors="replace"))
+        path = workspace.task_folder(task) / f"{stem}{ending}"
+        system.write_atomically(path, text.encode(errors="replace"))
         saved[path.name] = workspace.relative(path)
     return saved
 

@@ -135,7 +135,8 @@ def agree(first: Any, second: Any) -> bool:
             return False
         if own.keys() == other.keys():
             return True
-    if (columns := _columns(first)) and columns == _columns(second):
+    columns = _columns(first)
+    if columns and columns == _columns(second):
         first, second = ([[_by_key(row)[name] for name in columns] for row in rows] for rows in (first, second))
         return len(first) == len(second) and _rows_match(_rows(first), _rows(second), _cells_match)
     fewer, more = sorted((list(_cells(first)), list(_cells(second))), key=len)
@@ -189,7 +190,8 @@ def _rows_match(rows: list[list[Any]], others: list[list[Any]], match: Callable[
         return all(map(match, rows, others)) or all(map(match, sorted(rows, key=repr), sorted(others, key=repr)))
     left = list(others)
     for row in rows:
-        if (found := next((other for other in left if match(row, other)), None)) is None:
+        found = next((other for other in left if match(row, other)), None)
+        if found is None:
             return False
         left.remove(found)
     return True
@@ -198,7 +200,8 @@ def _rows_match(rows: list[list[Any]], others: list[list[Any]], match: Callable[
 def _contains(cells: list[Any], wanted: list[Any]) -> bool:
     left = list(cells)
     for cell in wanted:
-        if (place := next((place for place, other in enumerate(left) if _same(cell, other)), None)) is None:
+        place = next((place for place, other in enumerate(left) if _same(cell, other)), None)
+        if place is None:
             return False
         del left[place]
     return bool(wanted)

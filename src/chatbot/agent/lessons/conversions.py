@@ -58,14 +58,17 @@ def _every_conversion(script: str, columns: Collection[str]) -> Iterator[Found]:
     """A conversion of a column that was converted before includes that earlier one."""
     stored: dict[tuple[str, str], ast.expr] = {}
     origins: dict[str, str] = {}
-    for number, statement in enumerate(statements := tree.body if (tree := parse(script)) else []):
+    tree = parse(script)
+    statements = tree.body if tree else []
+    for number, statement in enumerate(statements):
         target = statement.targets[0] if isinstance(statement, ast.Assign) else None
         for node, place in _chains(statement, columns):
             whole = _on_column(node, place, stored.get(place) or _column(place[1]), columns)
             if target and _place_of(target, columns) == place and node is getattr(statement, "value", None):
                 stored[place] = whole
             holders = [place[1], *filter(None, [_name_of(target)])]
-            is_partial = len(code := ast.unparse(whole)) > _LONGEST or _is_scaled(statements[number:], holders, columns)
+            code = ast.unparse(whole)
+            is_partial = len(code) > _LONGEST or _is_scaled(statements[number:], holders, columns)
             yield Found(place[1], code, _kind_of(whole), origins.get(place[0], ""), is_partial=is_partial)
         if isinstance(target, ast.Name):
             origins.setdefault(target.id, ast.unparse(statement))

@@ -155,7 +155,8 @@ def site_of(task: TaskState) -> str:
 def _score_advice(db: sqlite3.Connection, task: TaskState, since: int) -> None:
     """Scores the stored repairs that a task used. One that did not work is not used again."""
     for failure in (failure for failure in task.error_history[since:] if failure.strategy == "lesson"):
-        if not (has_worked := corrections.status_of(task, failure) == "success"):
+        has_worked = corrections.status_of(task, failure) == "success"
+        if not has_worked:
             store.disprove(db, failure.clues.fingerprint)
         for lesson_id in failure.clues.advised:
             store.score(db, lesson_id, worked=has_worked)

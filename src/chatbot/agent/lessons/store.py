@@ -68,7 +68,8 @@ def add(db: sqlite3.Connection, draft: LessonDraft) -> None:
         db.execute("DELETE FROM lessons WHERE id IN (SELECT lesson_id FROM proven WHERE key = ?)", draft.proven[:1])
     same = "tool = ? AND signature = ? AND context = ? AND advice = ? AND error_type != 'Column'"
     if known := _select(db, same, draft.tool, draft.signature, draft.context, draft.advice):
-        score(db, lesson_id := known[0].id, worked=True)
+        lesson_id = known[0].id
+        score(db, lesson_id, worked=True)
     else:
         row = asdict(draft) | {"confidence": _FIRST_CONFIDENCE, "successes": 1, "failures": 0, "retired": False}
         row = {name: value for name, value in row.items() if name != "proven"} | {"last_seen": _now()}

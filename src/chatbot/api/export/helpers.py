@@ -29,7 +29,8 @@ def take_arguments(arguments: list[str]) -> None:
 
 
 def path_of(name: str) -> str:
-    if not Path(path := FILES.get(name, name)).exists():
+    path = FILES.get(name, name)
+    if not Path(path).exists():
         raise FileNotFoundError(f"{path} is not in {Path.cwd()}. Put it there, or give its path as an argument.")
     return path
 
@@ -42,7 +43,8 @@ def files_matching(pattern: str) -> list[str]:
     names = sorted(
         p.as_posix() for p in inside if not any(part.startswith(".") or part == "outputs" for part in p.parts)
     )
-    if not (found := [name for name in names if fnmatchcase(name, pattern)]):
+    found = [name for name in names if fnmatchcase(name, pattern)]
+    if not found:
         raise FileNotFoundError(f"No file in {folder.resolve()} matches {pattern}. Give the folder as an argument.")
     FILES.update({name: str(folder / name) for name in found})
     return found
@@ -114,7 +116,8 @@ def printed_value() -> Iterator[Callable[[], Any]]:
             return ast.literal_eval(text.getvalue().strip())
         return text.getvalue().strip()
 
-    with redirect_stdout(text := io.StringIO()):
+    text = io.StringIO()
+    with redirect_stdout(text):
         yield value
 
 

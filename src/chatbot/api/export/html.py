@@ -30,7 +30,8 @@ def table(value: Any, most_rows: int = MOST_ROWS) -> str:
         ]
         parts += [f"<h4>{escape(one.title)}</h4>"] if one.title else []
         parts.append(table_html(rows, list(map(one.is_numeric, range(len(rows[0]))))))
-        parts += [f"<p>and {more}</p>"] if (more := one.left_out(most_rows, _MOST_COLUMNS)) else []
+        more = one.left_out(most_rows, _MOST_COLUMNS)
+        parts += [f"<p>and {more}</p>"] if more else []
     return printable("".join(parts))
 
 

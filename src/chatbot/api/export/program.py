@@ -153,7 +153,8 @@ def _code_of(task: TaskState, lineage: Lineage, file_set: FileSet) -> str | None
 
 def _giving_result(code: str, *, wants_printed: bool) -> tuple[str, bool]:
     """The code with its value in `result`, and whether it has one."""
-    if (tree := parse(code)) is None or not tree.body or "result" in _assigned(code):
+    tree = parse(code)
+    if tree is None or not tree.body or "result" in _assigned(code):
         return code, tree is not None and bool(tree.body)
     last = tree.body[-1]
     if isinstance(last, ast.Expr) and not re.match(r"print\(|plt\.", ast.unparse(last)):

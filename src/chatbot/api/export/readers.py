@@ -62,7 +62,8 @@ def helpers_for(code: str, readers: str) -> list[str]:
     """The source of each function of ours that the code calls, without the branches for formats that it lacks."""
 
     def if_needed(branch: re.Match[str]) -> str:
-        return branch[0] if (repr(name) in readers if (name := branch[1] or branch[2]) else "*" in readers) else ""
+        name = branch[1] or branch[2]
+        return branch[0] if (repr(name) in readers if name else "*" in readers) else ""
 
     found: dict[str, str] = {}
     waiting = [code]

@@ -39,7 +39,8 @@ def _as_one_if_justified(line: Line) -> Line:
 
 def _flows(lines: list[Line]) -> Iterator[list[Line]]:
     """The page's lines in runs. Where its text is set in two columns, each column is a run of its own."""
-    if (gutter := _gutter(lines)) is None:
+    gutter = _gutter(lines)
+    if gutter is None:
         yield lines
         return
     whole: list[Line] = []
@@ -160,7 +161,8 @@ def _is_group_heading(line: Line, below: Line, full: Line) -> bool:
 
 
 def _table(lines: list[Line], page: Page) -> Found | None:
-    if len(columns := columns_of(lines)) < 2:
+    columns = columns_of(lines)
+    if len(columns) < 2:
         return None
     left, right, top, bottom = columns[0][0], columns[-1][1], lines[0][0].top, lines[-1][0].bottom
     rules = [

@@ -76,7 +76,8 @@ class _Unpacker:
                 self._count(0, len(chunk))
                 file.write(chunk)
         if is_archive(target.name) and target.stat().st_size:
-            (inner := target.with_name(".inner")).mkdir()
+            inner = target.with_name(".inner")
+            inner.mkdir()
             self.unpack(target, inner, depth + 1)
             stem = target.with_name(stem_of(target.name))
             only = inner / stem.name if [one.name for one in inner.iterdir()] == [stem.name] else inner

@@ -39,7 +39,8 @@ def cut_out(rows: Rows, overrides: Overrides, notes: Sequence[Note] = ()) -> Tab
     width, text = max(map(len, rows)), io.StringIO()
     rows = [[*row, *[""] * (width - len(row))] for row in rows]
     csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
-    grid = read_grid(found := scan(rows), overrides, is_sheet=True)
+    found = scan(rows)
+    grid = read_grid(found, overrides, is_sheet=True)
     table = table_of_grid(grid, "read_csv", pandas_options(grid, found))
     return replace(table, cells=text.getvalue(), notes=[*notes, *table.notes])
 

@@ -124,7 +124,8 @@ def snapshot(path: Path, format: str, copy: Path) -> None:
                 target.execute("PRAGMA journal_mode = DELETE")
             return
         shutil.copyfile(path, copy)
-        if (log := journals_of(path)[-1]).is_file():
+        log = journals_of(path)[-1]
+        if log.is_file():
             import duckdb
 
             shutil.copyfile(log, journals_of(copy)[-1])

@@ -76,7 +76,8 @@ def _pieces(path: Path) -> list[bytes]:
 
 
 def _encoding(path: Path, pieces: list[bytes], overrides: Overrides, *, whole: bool) -> str:
-    if (encoding := detect_encoding(pieces[0], overrides.encoding)) is None:
+    encoding = detect_encoding(pieces[0], overrides.encoding)
+    if encoding is None:
         raise UsageError(f"{path} is binary, not text.")
     if encoding != "utf-8" or len(pieces) == 1 or not pieces[0].isascii():
         return encoding

@@ -37,7 +37,8 @@ class _Document:
 
     def add_table(self, rows: Rows, spans: Iterable[Span] = ()) -> None:
         width = max(map(len, rows), default=0)
-        notes = fill_merged(rows := [[*row, *[""] * (width - len(row))] for row in rows], spans)
+        rows = [[*row, *[""] * (width - len(row))] for row in rows]
+        notes = fill_merged(rows, spans)
         self.parts.append(as_markdown(rows))
         if sum(any(row) for row in rows) > 1:
             table, number = cut_out(rows, self.overrides, notes), len(self.tables)
@@ -52,7 +53,8 @@ def read_document(path: Path, reading: Reading, overrides: Overrides) -> Reading
         (_read_word if is_word else _read_slides)(path, document)
     except (*BROKEN_PACKAGE, PythonPptxError, ExpatError, SyntaxError, OSError) as error:
         raise locked_or_damaged(path, "Word file" if is_word else "PowerPoint file", str(error)) from error
-    if not (text := "\n\n".join(filter(str.strip, document.parts))):
+    text = "\n\n".join(filter(str.strip, document.parts))
+    if not text:
         raise UsageError(f"{path} holds no text.")
     notes = [Note(f"Its pictures ({document.pictures}) are not read.")] if document.pictures else []
     return replace(reading, text=text, tables=document.tables, notes=notes)
@@ -101,7 +103,8 @@ def _cells(table: Tag) -> tuple[Rows, list[Span]]:
     spans: list[Span] = []
     for number, row in enumerate(table("tr")):
         covered = {place for top, left, bottom, right in spans if bottom >= number for place in range(left, right + 1)}
-        rows.append(texts := list[str]())
+        texts = list[str]()
+        rows.append(texts)
         for cell in row(["td", "th"]):
             while len(texts) in covered:
                 texts.append("")

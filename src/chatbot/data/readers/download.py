@@ -54,7 +54,8 @@ def _binary_tables(body: bytes, kind: str, url: str) -> list[list[dict[str, Any]
     from chatbot.data.readers.sheets import records_of_sheets
 
     with temporary.folder() as folder:
-        (path := Path(folder, "download")).write_bytes(body)
+        path = Path(folder, "download")
+        path.write_bytes(body)
         try:
             return records_of_sheets(path) if kind == "workbook" else [records.read_parquet(path, None).head]
         except UsageError as error:

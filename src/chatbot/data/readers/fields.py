@@ -64,7 +64,8 @@ class Field:
 
     def value_of(self, cell: str) -> Any:
         """A cell's value, as a JSON value."""
-        if (text := cell.strip()) in self.missing or not text:
+        text = cell.strip()
+        if text in self.missing or not text:
             return None
         if self.numbers:
             number = self.numbers[0].value_of(self.rewrites(text))
@@ -233,7 +234,8 @@ def _remarks_on(one: Field) -> list[Note]:
 
 
 def _remarks_on_text(one: Field) -> list[Note]:
-    if numbers.is_identifier(values := one.values):
+    values = one.values
+    if numbers.is_identifier(values):
         return [Note(f"{one.name!r} is kept as text, so that ids such as {min(values)} lose no digit.")]
     sample = values[:500]
     for what, fits in (("numbers", numbers.looks_like_number), ("dates", dates.looks_like_date)):

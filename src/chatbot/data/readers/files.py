@@ -62,7 +62,8 @@ def _read(path: Path, overrides: Overrides, *, in_full: bool) -> Reading:
             return replace(reading, tables=[records.read_json_lines(path, _encoding(path, overrides))])
         case "json":
             _check_size(path, _LARGEST_JSON, "JSON (JSON Lines has none)")
-            encoding = detect_encoding(raw := path.read_bytes(), overrides.encoding) or "utf-8"
+            raw = path.read_bytes()
+            encoding = detect_encoding(raw, overrides.encoding) or "utf-8"
             text = raw.decode(encoding, errors="replace")
             tables = records.json_tables(path, text, encoding)
             return replace(reading, tables=tables, text=text[:LARGEST_TEXT], is_cut=len(text) > LARGEST_TEXT)
@@ -138,5 +139,6 @@ def _encoding(path: Path, overrides: Overrides) -> str:
 
 
 def _check_size(path: Path, largest: int, what: str) -> None:
-    if (length := path.stat().st_size) > largest:
+    length = path.stat().st_size
+    if length > largest:
         raise UsageError(f"{path} is {size(length)}; the limit is {size(largest)} for {what}.")

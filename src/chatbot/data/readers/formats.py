@@ -72,7 +72,8 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
         return claimed if claimed in _OFFICE_PARTS else next(found, None)
     if database := databases.format_in(start):
         return database
-    if (encoding := detect_encoding(start)) is None:
+    encoding = detect_encoding(start)
+    if encoding is None:
         return None
     return _format_of_text(start.decode(encoding, errors="replace").lstrip(), claimed)
 

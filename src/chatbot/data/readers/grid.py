@@ -48,7 +48,8 @@ class Scan:
 
 def scan(records: Iterable[list[str]], most_cells: float = MOST_CELLS) -> Scan:
     """Reads rows with bounded memory: whenever the sample is full, every other row of it is dropped."""
-    found, every, widest = Scan(tally=(tally := Tally())), 1, 0
+    tally = Tally()
+    found, every, widest = Scan(tally=tally), 1, 0
     middle: list[Row] = []
     last: deque[tuple[int, list[str]]] = deque(maxlen=_KEPT_AT_EACH_END)
     for number, cells in enumerate(records):
@@ -110,7 +111,8 @@ def read_grid(found: Scan, overrides: Overrides, *, leans_european: bool = False
 
 def _labels(frame: Frame, columns: list[tuple[str, ...]]) -> list[str]:
     """What the header calls each column; "" for nothing."""
-    if (header := frame.header) is None:
+    header = frame.header
+    if header is None:
         return [""] * len(columns)
     labels = [
         unicodedata.normalize("NFC", " ".join(header.at(p).replace("\ufeff", "").split())) for p in range(len(columns))

@@ -89,7 +89,8 @@ def _page(boxes: list[Any]) -> Page:
     """The boxes as a page, turned so that its lines are level. Each has its corners clockwise from the top left."""
     widest = sorted((corners for _, corners in boxes), key=lambda corners: corners[0][0] - corners[1][0])
     slopes = [math.atan2(b[1] - a[1], b[0] - a[0]) for a, b, *_ in widest[: max(len(widest) // 4, 3)]]
-    turn = complex(math.cos(slope := statistics.median(slopes or [0])), -math.sin(slope))
+    slope = statistics.median(slopes or [0])
+    turn = complex(math.cos(slope), -math.sin(slope))
     scale = _PAGE_HEIGHT / max((max(max(corner) for corner in corners) for corners in widest), default=1)
     words = []
     for text, corners in (box for box in boxes if box[0].strip()):

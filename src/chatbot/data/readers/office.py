@@ -25,7 +25,8 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 def check_package(path: Path, largest: int = _LARGEST_XML) -> None:
     """Refuses a file whose XML would unpack to more than `largest` bytes."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as package:
-        if (total := sum(one.file_size for one in package.infolist() if one.filename.endswith("xml"))) > largest:
+        total = sum(one.file_size for one in package.infolist() if one.filename.endswith("xml"))
+        if total > largest:
             raise UsageError(f"{path} unpacks to {size(total)}; the limit is {size(largest)}.")
 
 

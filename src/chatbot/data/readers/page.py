@@ -38,7 +38,8 @@ def decode_body(body: bytes, charset: str | None) -> str:
     legacy = None
     for claimed in filter(None, (EncodingDetector.find_declared_encoding(body, is_html=True), charset)):
         with suppress(LookupError):
-            if not (name := codecs.lookup(claimed).name).startswith("utf") and b"a".decode(name, "replace"):
+            name = codecs.lookup(claimed).name
+            if not name.startswith("utf") and b"a".decode(name, "replace"):
                 legacy = "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers read them.
     return body.decode(detect_encoding(body, legacy) or legacy or "utf-8", errors="replace")
 
@@ -72,7 +73,8 @@ def _cells(table: Tag) -> Iterator[list[str]]:
             is_banner = len(cells) == 1 and not texts
             for place in list(itertools.islice(free, 1 if is_banner else _span(cell, "colspan"))):
                 texts[place] = _text(cell)
-                carried |= {place: (texts[place], rows - 1)} if (rows := _span(cell, "rowspan")) > 1 else {}
+                rows = _span(cell, "rowspan")
+                carried |= {place: (texts[place], rows - 1)} if rows > 1 else {}
         yield [texts.get(place, "") for place in range(max(texts, default=-1) + 1)]
 
 
@@ -85,6 +87,7 @@ def _links(soup: BeautifulSoup, url: str) -> list[dict[str, str]]:
     links: dict[str, str] = {}
     for anchor in soup("a", href=True):
         with suppress(ValueError):
-            if (target := urldefrag(urljoin(url, str(anchor["href"]))).url).startswith(("http://", "https://")):
+            target = urldefrag(urljoin(url, str(anchor["href"]))).url
+            if target.startswith(("http://", "https://")):
                 links.setdefault(target, _text(anchor))
     return [{"url": target, "text": text} for target, text in list(links.items())[:_MOST_LINKS]]

@@ -62,7 +62,8 @@ def _words(text: Any, upright: Callable[[float, float], Point], turn: int) -> It
                     (min(edges[0], left), min(edges[1], top), max(edges[2], right), max(edges[3], bottom)),
                 )
                 continue
-        if (word := _LEADER.sub("", letters)) and edges[3] > edges[1]:
+        word = _LEADER.sub("", letters)
+        if word and edges[3] > edges[1]:
             yield Text(*edges, word.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
         letters, edges = ("", edges) if letter.isspace() else (letter, (left, top, right, bottom))
 
@@ -146,7 +147,8 @@ def filled_fields(page: pypdfium2.PdfPage) -> list[str]:
 
 
 def _string(get: Callable[..., int], *arguments: object) -> str:
-    buffer = ctypes.create_string_buffer(length := get(*arguments, None, 0))
+    length = get(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(length)
     get(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), length)
     return buffer.raw.decode("utf-16-le", "replace").rstrip("\0").strip()
 

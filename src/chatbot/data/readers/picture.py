@@ -69,7 +69,8 @@ def as_data_url(image: Image.Image) -> str:
     image.thumbnail((max(round(image.width * scale), 1), max(round(image.height * scale), 1)))
     image.info.clear()
     for kind in ("png", "jpeg"):  # PNG keeps small print sharp, but is too large for a photograph.
-        image.save(content := io.BytesIO(), kind, quality=85)
+        content = io.BytesIO()
+        image.save(content, kind, quality=85)
         if content.tell() <= _LARGEST_PNG:
             break
     return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

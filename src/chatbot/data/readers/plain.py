@@ -54,9 +54,11 @@ def _fingerprint(path: Path, length: int, *times: int) -> str:
 
 def read_text(path: Path, legacy: str | None = None) -> str:
     check_readable(path)
-    if (length := path.stat().st_size) > LARGEST_TEXT:
+    length = path.stat().st_size
+    if length > LARGEST_TEXT:
         raise UsageError(f"{path} is {size(length)}; the limit for reading a file as text is {size(LARGEST_TEXT)}.")
-    if (text := decode(path.read_bytes(), legacy)) is None:
+    text = decode(path.read_bytes(), legacy)
+    if text is None:
         raise UsageError(f"{path} is binary, not text.")
     return text
 

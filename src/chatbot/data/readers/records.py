@@ -69,7 +69,8 @@ def read_json_lines(path: Path, encoding: str) -> Table:
         for number, line in itertools.islice(lines, _SAMPLE if is_huge else None):
             length += len(line.encode(encoding.removesuffix("-sig"), errors="replace"))
             try:
-                rows.append(row if isinstance(row := json.loads(line), dict) else {"value": row})
+                row = json.loads(line)
+                rows.append(row if isinstance(row, dict) else {"value": row})
             except json.JSONDecodeError as error:
                 raise UsageError(f"Line {number} of {path} is not valid JSON: {error.msg}.") from None
     if not rows:
@@ -137,7 +138,8 @@ def _table(
     head = [{name: row.get(name) for name in names} for row in flat[:HEAD_ROWS]]
     notes = [Note("The number of rows is an estimate, from the start of the file.")] if is_estimate else []
     table = counted(Table([], total, head, "json_normalize", options, notes, is_estimate, sheet), kinds, flat)
-    return replace(table, options=options | {"exact": repr(long)}) if (long := _long_integers(table)) else table
+    long = _long_integers(table)
+    return replace(table, options=options | {"exact": repr(long)}) if long else table
 
 
 def counted(table: Table, kinds: dict[str, Kind], rows: list[dict[str, Any]]) -> Table:

@@ -67,7 +67,8 @@ class Rewrites:
         """These rewrites, followed by those of `steps` that change one of the values."""
         texts, kept = list(map(self, values)), list[Step]()
         for step in steps:
-            if (changed := [re.sub(*step, text) for text in texts]) != texts:
+            changed = [re.sub(*step, text) for text in texts]
+            if changed != texts:
                 texts, kept = changed, [*kept, step]
         return Rewrites((*self.steps, *kept), " ".join(filter(None, [self.doubt, doubt if kept else ""])))
 

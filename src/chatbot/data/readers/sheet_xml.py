@@ -95,7 +95,8 @@ def _ods_details(xml: bytes) -> dict[str, Sheet]:
         for row in table.iterfind(".//{*}table-row"):
             place = 0
             for cell in row:
-                if (down := int(_attribute(cell, "number-rows-spanned") or 1)) > 1:
+                down = int(_attribute(cell, "number-rows-spanned") or 1)
+                if down > 1:
                     sheet.merged.append((number, place, number + down - 1, place))
                 across = int(_attribute(cell, "number-columns-repeated") or 1)
                 if unit := "%" if _attribute(cell, "value-type") == "percentage" else _attribute(cell, "currency"):
@@ -142,7 +143,8 @@ def _xml_sheet(element: ElementTree.Element, position: int, meanings: dict[str, 
         number, place = int(_attribute(row, "Index") or number + 2) - 1, -1
         for cell in row.iterfind("{*}Cell"):
             place = int(_attribute(cell, "Index") or place + 2) - 1
-            if (data := cell.find("{*}Data")) is not None and (text := "".join(data.itertext())):
+            data = cell.find("{*}Data")
+            if data is not None and (text := "".join(data.itertext())):
                 values[number, place] = _xml_value(text, _attribute(data, "Type"))
             elif _attribute(cell, "Formula"):
                 sheet.unsaved.append((number, place))

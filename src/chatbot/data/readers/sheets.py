@@ -46,7 +46,8 @@ def _tables_of(sheet: Sheet, overrides: Overrides) -> Iterator[Table]:
         notes.append(Note(f"The sheet holds {len(blocks)} tables, which are read apart: {', '.join(names)}.", True))
     for name, block in zip(names, blocks, strict=True):
         if len(blocks) == 1 and sheet.rows == as_saved and sheet.is_read_by_pandas:
-            grid = read_grid(found := scan(block.rows), overrides, is_sheet=True)
+            found = scan(block.rows)
+            grid = read_grid(found, overrides, is_sheet=True)
             options = {"sheet_name": repr(name), "engine": "'calamine'"} | pandas_options(grid, found, is_sheet=True)
             table = table_of_grid(grid, "read_excel", options)
         else:
@@ -68,7 +69,8 @@ def _tables_of(sheet: Sheet, overrides: Overrides) -> Iterator[Table]:
 
 def _sheets(path: Path) -> list[Sheet]:
     sheets = sheet_xml.read_spreadsheet_ml(path) if sheet_xml.is_spreadsheet_ml(path) else _binary_sheets(path)
-    if not (filled := [sheet for sheet in sheets if any(cell.strip() for row in sheet.rows for cell in row)]):
+    filled = [sheet for sheet in sheets if any(cell.strip() for row in sheet.rows for cell in row)]
+    if not filled:
         raise UsageError(f"{path} is empty: none of its sheets holds anything.")
     return filled
 

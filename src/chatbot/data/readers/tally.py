@@ -33,7 +33,8 @@ class Tally:
 
     def remove(self, row: Row) -> None:
         self._count_batch()
-        if self._rows[key := _key(row.cells)]:
+        key = _key(row.cells)
+        if self._rows[key]:
             self._rows[key] -= 1
             for column, cell in zip(self._columns, row.cells, strict=False):
                 column[cell] -= 1

@@ -29,7 +29,8 @@ def write_word(blocks: Sequence[Block], title: str) -> bytes:
             document.paragraphs[-1].alignment = WD_ALIGN_PARAGRAPH.CENTER
         else:
             _add_text(document, block)
-    document.save(content := io.BytesIO())
+    content = io.BytesIO()
+    document.save(content)
     return content.getvalue()
 
 

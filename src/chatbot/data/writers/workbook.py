@@ -21,7 +21,8 @@ _DATE = re.compile(r"(19|2\d)\d\d-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?)?")
 
 def write_workbook(tables: Sequence[Tabular], pictures: Sequence[Path]) -> bytes:
     """A sheet for each table, and one for the pictures. Raises UsageError if a table is too large for a sheet."""
-    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         for table in tables:
             if len(table.rows) > _MOST_ROWS or len(table.names) > _MOST_COLUMNS:
                 raise UsageError(f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. Save it as CSV.")

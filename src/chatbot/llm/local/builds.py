@@ -34,7 +34,8 @@ def available(cache: Path, *, only_wheel: bool) -> list[Build]:
     folders = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
     if on_path := shutil.which("llama-server", path=folders):
         found.append(_build(on_path, Path(on_path), [on_path]))
-    if (compiled := compiled_program(cache)).exists():
+    compiled = compiled_program(cache)
+    if compiled.exists():
         found.append(_build("llama.cpp compiled for this processor", compiled, [str(compiled)]))
     return found
 

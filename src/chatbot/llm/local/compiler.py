@@ -32,7 +32,8 @@ def status(cache: Path) -> str | None:
         return None
     if system.is_locked(program.with_name("alive")):
         return "a build for this processor is being compiled, while the model is not running"
-    if (log := program.with_name("failed.log")).exists():
+    log = program.with_name("failed.log")
+    if log.exists():
         return f"compiling a build for this processor failed; see {log}, and delete it to try again"
     if not _has_compiler():
         return "with a C++ compiler installed, ask would compile a faster build for this processor"
@@ -65,7 +66,8 @@ def compile_server(cache: Path) -> None:
                 os.killpg(process.pid, signal.SIGSTOP if is_in_use else signal.SIGCONT)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(1)
-        if (made := work / "build" / "bin" / program.name).exists():
+        made = work / "build" / "bin" / program.name
+        if made.exists():
             made.replace(program)
         else:
             log.replace(program.with_name("failed.log"))

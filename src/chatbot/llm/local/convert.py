@@ -95,7 +95,8 @@ def _quantize(bfloat16: NDArray[np.uint16], kind: _Type) -> NDArray[Any]:
         if kind == _Type.F32 or (quantize := _ggml_quantize()) is None:
             parts.append(gguf.quants.quantize(values, kind))
         else:
-            parts.append(part := np.empty(gguf.quant_shape_to_byte_shape(values.shape, kind), np.uint8))
+            part = np.empty(gguf.quant_shape_to_byte_shape(values.shape, kind), np.uint8)
+            parts.append(part)
             quantize(kind, values.ctypes.data, part.ctypes.data, 0, *values.shape, None)
     return np.concatenate(parts)
 

@@ -96,7 +96,9 @@ class Download:
                         yield new
 
     def _check_room(self) -> None:
-        if (free := shutil.disk_usage(self.path.parent).free) < (needed := self.size - self._received):
+        free = shutil.disk_usage(self.path.parent).free
+        needed = self.size - self._received
+        if free < needed:
             lack = f"{size(needed)} more, and {size(free)} is free"
             raise _failed(f"The model needs {lack} in {self.path.parent}. Make room, or set CHATBOT_CACHE.")
 

@@ -75,7 +75,8 @@ class Library:
         except HubRefused:
             self._emit(Notice(f"The hub does not offer {chosen.name} here."))
         if not self._path(chosen).exists():
-            self._fetch(chosen := catalog.SECOND_CHOICE)
+            chosen = catalog.SECOND_CHOICE
+            self._fetch(chosen)
         system.write_atomically(self._folder / "default", chosen.name.encode())
         return self._path(chosen)
 

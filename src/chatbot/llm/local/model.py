@@ -84,7 +84,8 @@ class LocalModel:
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         def watch(text: str) -> None:
             # Left alone, a small model that has begun to repeat itself goes on for minutes.
-            if (before := without_loop(text)) != text:
+            before = without_loop(text)
+            if before != text:
                 raise ReplyCut(before)
             if on_text:
                 on_text(text)
@@ -102,7 +103,8 @@ class LocalModel:
 
     def describe_speed(self) -> str:
         """Times the build of llama.cpp that is in use, and lists the others with the speeds that they had."""
-        server, settings = self._server(path := self.fetch()), self._server_settings(path)
+        path = self.fetch()
+        server, settings = self._server(path), self._server_settings(path)
         with self._turn, server.in_use():
             address = self._connect(path)[0]
             try:
@@ -133,7 +135,8 @@ class LocalModel:
         from chatbot.llm.client import Endpoint, OpenAIClient
 
         server = self._server(path)
-        if (address := server.address()) is None:
+        address = server.address()
+        if address is None:
             settings = self._server_settings(path)
             is_timing = server.timings().untimed(settings.builds())
             timing = " This once, each build of llama.cpp is timed, to use the fastest." if is_timing else ""

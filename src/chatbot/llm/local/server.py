@@ -49,7 +49,8 @@ class Server:
 
     def _wait_until_idle(self, process: subprocess.Popen[bytes]) -> None:
         """Exits once no call has come for a while. Returns if llama.cpp dies, or the cache is deleted."""
-        (busy := self._folder / "busy").touch()
+        busy = self._folder / "busy"
+        busy.touch()
         while (self._folder / "address.json").exists():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(min(self._settings.idle_seconds / 4, 5))

@@ -58,6 +58,7 @@ class Timings:
 
     def fastest_first(self, builds: list[Build]) -> list[Build]:
         def seconds(build: Build) -> float:
-            return speed.seconds_of_usual_call if (speed := self.speeds.get(build.id)) else float("inf")
+            speed = self.speeds.get(build.id)
+            return speed.seconds_of_usual_call if speed else float("inf")
 
         return sorted(builds, key=seconds)

@@ -62,7 +62,8 @@ class RayBackend:
                 self._dismiss(keep_in)
                 reply = self._await(_remote().remote(request, node_settings, given), say)
             faults.check(reply)
-            if (script_result := SCRIPT_RESULT.validate_json(reply["result"])).execution.succeeded:
+            script_result = SCRIPT_RESULT.validate_json(reply["result"])
+            if script_result.execution.succeeded:
                 shutil.rmtree(folder, ignore_errors=True)
             moved = result_with_paths(
                 script_result, lambda path: transfer.unpack(reply["made"][str(path)], _inside(folder, path))

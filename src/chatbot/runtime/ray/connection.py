@@ -55,7 +55,8 @@ class ClusterConnection:
         replies: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         with self._lock:
             channel = self._socket = self._socket or self._start()
-            self._waiting[request_id := next(self._ids)] = replies
+            request_id = next(self._ids)
+            self._waiting[request_id] = replies
             if self._end is not None:
                 replies.put(None)
             with suppress(OSError):  # The listener sees it too, and says why.

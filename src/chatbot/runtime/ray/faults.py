@@ -17,7 +17,8 @@ def as_json(error: Exception) -> dict[str, str]:
 
 def check(reply: dict[str, Any]) -> None:
     """Raises the error that the reply holds, if any."""
-    if (error := reply.get("error")) is None:
+    error = reply.get("error")
+    if error is None:
         return
     if error["kind"] in _KINDS:
         raise _KINDS[error["kind"]](error["message"])

@@ -25,7 +25,8 @@ def status(address: str) -> dict[str, Any]:
                 "address": address,
                 "detail": "Ray Client tells no more; ask on a node for the rest.",
             }
-        head = GcsClient(address=(address := ray._private.services.canonicalize_bootstrap_address_or_die(address)))
+        address = ray._private.services.canonicalize_bootstrap_address_or_die(address)
+        head = GcsClient(address=address)
         versions = json.loads(head.internal_kv_get(b"CLUSTER_METADATA", namespace=b"cluster") or "{}")
         dashboard = (head.internal_kv_get(b"dashboard", namespace=b"dashboard") or b"").decode()
         nodes = [_node(info) for info in head.get_all_node_info().values()]
@@ -58,7 +59,8 @@ def _ping(address: str) -> None:
 
 def _mismatch(versions: dict[str, str]) -> str:
     ours = ray.__version__, platform.python_version()
-    if (theirs := (versions.get("ray_version", ours[0]), versions.get("python_version", ours[1]))) == ours:
+    theirs = (versions.get("ray_version", ours[0]), versions.get("python_version", ours[1]))
+    if theirs == ours:
         return ""
     return "The cluster has Ray {} and Python {}, but ask has Ray {} and Python {}. They must match.".format(
         *theirs, *ours

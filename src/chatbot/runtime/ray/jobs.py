@@ -27,7 +27,8 @@ class Jobs:
 
         name = f"ask-{secrets.token_hex(6)}"
         for target, source in files.items():
-            (copy := self._folder / name / target).parent.mkdir(parents=True, exist_ok=True)
+            copy = self._folder / name / target
+            copy.parent.mkdir(parents=True, exist_ok=True)
             system.link_or_copy(Path(source), copy)
         system.write_atomically(self._folder / name / _PROGRAM, code.encode())
         try:

@@ -29,7 +29,8 @@ def find_sandbox(wanted: str) -> Sandbox:
     usual = ["sandbox-exec"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
     problems = []
     for name in usual if wanted == "auto" else [wanted]:
-        if (problem := _probe(name)) is None:
+        problem = _probe(name)
+        if problem is None:
             return _SANDBOXES[name]
         problems.append(f"{name}: {problem}")
     raise NoWorkingSandbox("; ".join(problems))

@@ -87,7 +87,8 @@ class PackageEnvironment:
     def lease(self) -> Iterator[Generation]:
         """The current generation, which is not cleared away until the block ends."""
         while True:
-            if (generation := self._current()) is None or not generation.is_usable():
+            generation = self._current()
+            if generation is None or not generation.is_usable():
                 self.rebuild(generation)
                 continue
             with system.locked(generation.folder / "lease", shared=True):
@@ -104,13 +105,15 @@ class PackageEnvironment:
             with self._building(old) as new:
                 before = sum(length for _, length in new.listed_files())
                 self._add(new, [*new.requested, *packages], most_bytes, on_progress)
-                if (added := sum(length for _, length in new.listed_files()) - before) > most_bytes:
+                added = sum(length for _, length in new.listed_files()) - before
+                if added > most_bytes:
                     raise _too_large(packages, most_bytes)
             return added
 
     def add_table_packages(self, on_progress: Callable[[str], None]) -> None:
         """Adds ask's own copies of the packages for tables. That needs no index, so it is not an install."""
-        if (old := self._current()) and set(TABLE_PACKAGES) <= set(old.requested):
+        old = self._current()
+        if old and set(TABLE_PACKAGES) <= set(old.requested):
             return
         distributions = own_distributions()
         with system.locked(self._root / "lock"):
@@ -169,7 +172,8 @@ class PackageEnvironment:
             nonlocal downloaded
             if found := _DOWNLOADING.search(line):
                 length = float(found[2]) * _UNITS[found[3]]
-                if (downloaded := downloaded + length) > most_bytes:
+                downloaded = downloaded + length
+                if downloaded > most_bytes:
                     raise _too_large([found[1]], most_bytes)
                 on_progress(f"downloading {found[1]} ({size(length)})")
             elif line.startswith("Prepared"):

@@ -25,7 +25,8 @@ class WorkingFolder:
         self._given: dict[Path, tuple[int, int, int]] = {}
         linked = linked_files(files)
         for name, source in files.items():
-            (target := path / name).parent.mkdir(parents=True, exist_ok=True)
+            target = path / name
+            target.parent.mkdir(parents=True, exist_ok=True)
             if name in linked:
                 target.symlink_to(linked[name])
             else:

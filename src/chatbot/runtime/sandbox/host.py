@@ -123,7 +123,8 @@ class ScriptHost:
         process = process or ScriptProcess(script, generation, confinement, keep_in, _to_import_ahead(script))
         with ExitStack() as stack:
             stack.callback(process.close)
-            if (execution := process.run(script, keep_in)).succeeded and script.cell_line:
+            execution = process.run(script, keep_in)
+            if execution.succeeded and script.cell_line:
                 self._live[keep_in] = process
                 stack.pop_all()
             return execution
@@ -147,7 +148,8 @@ class ScriptHost:
                 stack.close()
                 process = ScriptProcess(script, generation, confinement, keep_in, _to_import_ahead(script), forks=True)
                 stack.callback(process.close)
-            if (execution := process.run(script, keep_in)).report and not execution.exit.exceeded:
+            execution = process.run(script, keep_in)
+            if execution.report and not execution.exit.exceeded:
                 self._idle.append(process)
                 stack.pop_all()
             return execution
@@ -164,7 +166,8 @@ def _to_import_ahead(script: Script) -> list[str]:
 
 
 def _lacking(execution: Execution, generation: Generation) -> str | None:
-    if not (crash := execution.crash) or not crash.is_import_error:
+    crash = execution.crash
+    if not crash or not crash.is_import_error:
         return None
     module = (crash.missing_module or "").partition(".")[0] or allowlist.named_in(crash.message)
     return module if module and not generation.has(module) else None

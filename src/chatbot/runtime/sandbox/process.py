@@ -191,7 +191,8 @@ def _watch(
                 if not dialogue.serve():
                     selector.unregister(dialogue.ours)
                 deadline += time.monotonic() - asked_at  # The user's time is not the script's.
-            if (now := time.monotonic()) >= next_look and outputs:
+            now = time.monotonic()
+            if now >= next_look and outputs:
                 if exceeded:
                     break
                 if exceeded := "time" if now >= deadline else _overuse(pid, limits):

@@ -42,7 +42,8 @@ def tool_of(function: Callable[..., Any]) -> CustomTool:
         if not has_validators:
             with suppress(ValidationError):  # This is many times faster than the schema, and nearly always enough.
                 return arguments.model_validate_json(json.dumps(given), strict=True)
-        if (problem := schemas.schema_error(given, schema)) is None:
+        problem = schemas.schema_error(given, schema)
+        if problem is None:
             return arguments.model_validate(given)
         try:  # A validator may accept more than the schema shows.
             return arguments.model_validate_json(json.dumps(given), strict=True)

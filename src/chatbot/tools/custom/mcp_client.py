@@ -48,7 +48,8 @@ class _OpenConnection:
     def _run(self) -> None:
         with suppress(asyncio.CancelledError):
             self.loop.run_until_complete(self._life)
-        for call in (calls := asyncio.all_tasks(self.loop)):  # Or their callers would wait for ever.
+        calls = asyncio.all_tasks(self.loop)
+        for call in calls:  # Or their callers would wait for ever.
             call.cancel()
         if calls:
             self.loop.run_until_complete(asyncio.wait(calls))
@@ -134,7 +135,8 @@ def _result_of(tool: str, reply: types.CallToolResult) -> Any:
     if reply.is_error:
         raise TaskError("repairable", "ToolError", redact(f"{tool} failed: {one_line(' '.join(texts), 500)}"))
     value: Any = "\n".join(texts or files)
-    if (structured := reply.structured_content) is not None:
+    structured = reply.structured_content
+    if structured is not None:
         value = structured["result"] if isinstance(structured, dict) and structured.keys() == {"result"} else structured
     elif len(texts) == 1 and texts[0].lstrip().startswith(("{", "[")):
         with suppress(ValueError):

@@ -28,7 +28,8 @@ _NARROWED = re.compile(r"(.+): ([\d,]+) of ([\d,]+) rows? left")
 def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outcome:
     """The list of the items' results. A missing item's result is None, so that the others keep their positions."""
     items, folder = attempt.items, workspace.task_folder(attempt.task)
-    if not (done := [item for item in items if item.status == "succeeded"]) and items:
+    done = [item for item in items if item.status == "succeeded"]
+    if not done and items:
         first = next((item for item in items if item.status == "dead"), items[0])
         message = f"None of the {count(len(items), 'item')} succeeded. The first: {first.error}"
         raise TaskError("permanent", first.error_history[-1].type if first.error_history else "NoItems", message)
@@ -46,7 +47,8 @@ def gather(attempt: Attempt, workspace: Workspace, *, wants_table: bool) -> Outc
     if is_too_large:
         outcome.result = {"truncated": True, "length": len(results), "preview": one_line(json.dumps(results[0]), 2000)}
     elif wants_table and any(result is not None for result in results):
-        system.write_atomically(table := folder / RESULTS, as_csv(_rows(items, results)).encode())
+        table = folder / RESULTS
+        system.write_atomically(table, as_csv(_rows(items, results)).encode())
         outcome.output.files.setdefault(table.name, workspace.relative(table))
     return outcome
 
@@ -96,7 +98,8 @@ def _files(items: Sequence[TaskState]) -> dict[str, str]:
 
 def _bundle(items: Sequence[TaskState], results: list[Any], run_folder: Path, folder: Path) -> Path:
     """Bundles the items' exact values for later scripts. `child/values.py` opens the bundle."""
-    with system.replacing(path := folder / "values.zip") as file, zipfile.ZipFile(file, "w") as bundle:
+    path = folder / "values.zip"
+    with system.replacing(path) as file, zipfile.ZipFile(file, "w") as bundle:
         for index, (item, result) in enumerate(zip(items, results, strict=True)):
             bundle.writestr(f"{index}.json", json.dumps(result))
             if item.output.value_file and item.status == "succeeded":

@@ -89,7 +89,8 @@ def _arguments(pattern: str, value: Any) -> str:
         if isinstance(part, list):
             return list(map(fill, part))
         if isinstance(part, str):
-            return _field(value, whole[1]) if (whole := _PLACE.fullmatch(part)) else _filled(part, value)
+            whole = _PLACE.fullmatch(part)
+            return _field(value, whole[1]) if whole else _filled(part, value)
         return part
 
     with suppress(ValueError):

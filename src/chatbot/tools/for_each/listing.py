@@ -36,7 +36,8 @@ def _as_list(source: TaskState) -> list[Any]:
         return list(result["links"])
     if isinstance(result, str):
         with suppress(ValueError):
-            if isinstance(listed := json.loads(result), list):
+            listed = json.loads(result)
+            if isinstance(listed, list):
                 return listed
         lines = [line for line in result.splitlines() if line.strip()]
         # A model's list comes with a sentence before it.

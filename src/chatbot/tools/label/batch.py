@@ -75,7 +75,8 @@ class Labeller:
         key = f"{self.key}:{step}:{hashlib.sha256(repr(messages).encode()).hexdigest()[:16]}"
         request = Request(key, messages, temperature=0.4 if step == "alone" else 0, may_shrink=False)
         try:
-            self.replies.append(reply := llm.complete(form.constrained(request)))
+            reply = llm.complete(form.constrained(request))
+            self.replies.append(reply)
         except (ReplyCut, ModelError) as error:
             if isinstance(error, ModelError) and error.label not in _ABOUT_THE_ROWS:
                 raise

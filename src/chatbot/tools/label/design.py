@@ -110,7 +110,8 @@ def _schema(sources: dict[str, _Source], *, with_meaning: bool) -> dict[str, Any
 def _checked(reply: Any, sources: dict[str, _Source]) -> Job:
     if not isinstance(reply, dict):
         raise _rejected("it is no JSON object")
-    if (source := sources.get(str(reply.get("table")) if len(sources) > 1 else next(iter(sources)))) is None:
+    source = sources.get(str(reply.get("table")) if len(sources) > 1 else next(iter(sources)))
+    if source is None:
         raise _rejected(f"the tables are {json.dumps(list(sources))}")
     try:
         job = Job.model_validate({"read": reply.get("read"), "add": reply.get("add")} | source.place)

@@ -86,7 +86,8 @@ def _run(context: RunContext, attempt: Attempt, job: Job, code: str, values: dic
     files = context.file_set(attempt.needs).only([job.file or ""])
     script = Script(_LOAD + code, inputs, files.paths, loadable=loadable(_LOAD, files))
     folder, tell = context.workspace.task_folder(attempt.task), functools.partial(context.tell, attempt)
-    if not (execution := context.installer.run(script, folder, {}, tell)).succeeded:
+    execution = context.installer.run(script, folder, {}, tell)
+    if not execution.succeeded:
         error = diagnose(execution, script.code, context.settings)
         raise TaskError("permanent", error.label, str(error)) if isinstance(error, TaskError) else error
     return execution

@@ -11,7 +11,8 @@ _WRITES = re.compile(r"\.(write\w*|to_(csv|excel|json|parquet)|save\w*)\(")
 
 def is_look(cell: str) -> bool:
     """Whether a cell only explores: it sets no `result`, and is not just a plot."""
-    if (tree := parse(cell)) is None or (_DRAWS.search(cell) and "print(" not in cell):
+    tree = parse(cell)
+    if tree is None or (_DRAWS.search(cell) and "print(" not in cell):
         return False
     own = [node for node in tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
     return bool(tree.body) and "result" not in bound_names(ast.Module(own, [])) and "global result" not in cell

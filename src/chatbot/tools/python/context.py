@@ -65,7 +65,8 @@ def describe_data(
         _add_item(data, item, goal, file_set, room)
     elif not (is_brief and any(need.spec.gives_table for need in needs)):  # It would take the file for the result.
         _add_files(data, goal, needs, file_set, room)
-    for need in (tables := [need for need in needs if need.spec.gives_table]):
+    tables = [need for need in needs if need.spec.gives_table]
+    for need in tables:
         _add_table(data, need, goal, room // len(tables))
     needs = [need for need in needs if not need.spec.gives_table]
     texts = [
@@ -100,7 +101,8 @@ def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: F
         return
     has_values = any(need.result is not None and not need.reused_from for need in needs)
     described = set(readings)
-    if (pattern := file_set.stack()) and not set(named) & set(stacked := file_set.matching(pattern)):
+    pattern = file_set.stack()
+    if pattern and not set(named) & set(stacked := file_set.matching(pattern)):
         readings = {pattern: _stacked(file_set, stacked)} | {n: r for n, r in readings.items() if n not in stacked}
         described |= set(stacked)
     # After other tasks, a step that speaks of no column works on their results.
@@ -165,7 +167,8 @@ def _add_table(data: DataContext, need: TaskState, goal: str, room: int) -> None
         data.facts.append(_say("table", source=source, profile=need.output.profile or "0 rows."))
         data.values[variable] = source
         return
-    data.tables[variable], data.profiles[variable] = source, (table := table_of(need.result))
+    table = table_of(need.result)
+    data.tables[variable], data.profiles[variable] = source, table
     data.described[source] = table
     data.facts.append(_say("table", source=source, profile=profile.describe(table, goal, room, is_brief=data.is_brief)))
 

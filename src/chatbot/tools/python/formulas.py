@@ -35,7 +35,8 @@ def keep_data_as_text(files: Mapping[str, Path], code: str, needs: Sequence[Task
     notes = []
     for name, path in files.items():
         with suppress(csv.Error, zipfile.BadZipFile):
-            if (change := _CHANGES.get(path.suffix.lower())) and (changed := change(path, is_data)):
+            change = _CHANGES.get(path.suffix.lower())
+            if change and (changed := change(path, is_data)):
                 notes.append(
                     f"{name} has text from the data that a spreadsheet would run as a formula, such as "
                     f"{one_line(changed[0], 60)!r}, so those cells were marked as text."
@@ -55,7 +56,8 @@ def _in_csv(path: Path, is_data: IsData) -> list[str]:
     changed = dict.fromkeys(cell for row in rows for cell in row if _RUNS.match(cell) and is_data(cell))
     if changed:
         marked = ([f"'{cell}" if cell in changed else cell for cell in row] for row in rows)
-        csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(marked)
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows(marked)
         system.write_atomically(path, text.getvalue().encode(errors="surrogateescape"))
     return list(changed)
 
@@ -64,7 +66,8 @@ def _in_workbook(path: Path, is_data: IsData) -> list[str]:
     changed = []
 
     def as_text_cell(cell: re.Match[str]) -> str:
-        if not is_data(text := f"={html.unescape(cell[2])}"):
+        text = f"={html.unescape(cell[2])}"
+        if not is_data(text):
             return cell[0]
         changed.append(text)
         attributes = re.sub(r' t="\w+"', "", cell[1])

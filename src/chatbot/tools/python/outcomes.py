@@ -93,6 +93,7 @@ def _with_real_name(head: RunHead, step: str) -> str:
 def _as_value(printed: str) -> Any:
     """Parses printed output as a number, list or dict if it is one, so that later scripts can calculate with it."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        if isinstance(value := ast.literal_eval(printed), int | float | list | dict):
+        value = ast.literal_eval(printed)
+        if isinstance(value, int | float | list | dict):
             return json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace"))
     return printed

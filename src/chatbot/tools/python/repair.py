@@ -171,7 +171,8 @@ def _if_similar(found: re.Match[str]) -> str:
 
 def _opening(code: str, failure: FailureState, hint: Hint | None, *, from_top: bool) -> str:
     """The start of a repaired script: the lines before the failure, then the hint as a comment."""
-    statements = tree.body if (tree := parse(code)) else []
+    tree = parse(code)
+    statements = tree.body if tree else []
     may_change = from_top or (hint and hint.earlier) or not failure.clues.line
     before = [node for node in statements if (node.end_lineno or 0) < (failure.clues.line or sys.maxsize)]
     kept = list(itertools.takewhile(_is_given, before)) if may_change else before

@@ -20,7 +20,8 @@ def look_up(query: str, settings: Settings, seconds: float) -> list[Hit]:
     """Searches, and returns at least one result. If SearXNG is set, no other engine is used, even when it fails."""
     if not settings.searxng_url:
         return within(seconds, "Could not search: it", lambda: _ddgs(query, settings, seconds))
-    if not (hits := _searxng(query, settings, seconds)):
+    hits = _searxng(query, settings, seconds)
+    if not hits:
         raise TaskError("repairable", "NoResults", f"The search for {query!r} found nothing.")
     return hits
 
@@ -62,7 +63,8 @@ def _ddgs(query: str, settings: Settings, seconds: float) -> list[Hit]:
     engines = list(ENGINES["text"])
     if settings.web == "off":
         urls = {name: getattr(engine, "search_url", "") for name, engine in ENGINES["text"].items()}
-        if not (engines := [name for name, url in urls.items() if addresses.is_loopback(addresses.host_of(url))]):
+        engines = [name for name, url in urls.items() if addresses.is_loopback(addresses.host_of(url))]
+        if not engines:
             raise TaskError("permanent", "WebOff", "Could not search: the web is switched off (CHATBOT_WEB=off).")
     # ddgs raises only its last engine's error. So before the network counts as down, each engine is tried alone.
     for backend in [",".join(engines) if settings.web == "off" else "auto", *engines]:

@@ -28,7 +28,8 @@ class RateLimiter:
     def take_turn(self) -> None:
         """Waits for the next free slot. If that is far off, raises Deferred so that no worker is held."""
         with self._lock:
-            if (wait := self._next - time.monotonic()) > _LONGEST_SLEEP:
+            wait = self._next - time.monotonic()
+            if wait > _LONGEST_SLEEP:
                 raise Deferred(wait)
             time.sleep(max(wait, 0))
             self._next = time.monotonic() + self._gap

@@ -51,7 +51,8 @@ class OpenDocuments:
         return results
 
     def _read(self, argument: str) -> list[str]:
-        if not (places := _PLACES.fullmatch(argument)):
+        places = _PLACES.fullmatch(argument)
+        if not places:
             return []
         names = [name for name in self._sections if name == places[1] or len(self._sections) == 1]
         first, last = max(int(places[2]), 1), int(places[3] or places[2])

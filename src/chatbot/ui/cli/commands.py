@@ -348,7 +348,8 @@ def doctor(options: Options, as_json: Json = False) -> int:
     from chatbot.api.doctor import examine
     from chatbot.ui.cli import output, reports
 
-    output.report(checks := examine(options), reports.checks, as_json)
+    checks = examine(options)
+    output.report(checks, reports.checks, as_json)
     return 0 if all(one.ok for check in checks.values() for one in (check, *check.trials.values())) else 1
 
 

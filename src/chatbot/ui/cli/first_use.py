@@ -33,9 +33,11 @@ def choose_model(options: Options) -> None:
     intro = "ask needs a language model, which will see your questions and parts of your files. Which one?"
     view.console.print(output.text(f"{intro}\n\n{lines}"))
     while True:
-        if (number := _require("Your choice", "1")) not in menu:
+        number = _require("Your choice", "1")
+        if number not in menu:
             continue
-        if (ask := menu[number][1]) is None:
+        ask = menu[number][1]
+        if ask is None:
             with view.showing():
                 return setup.download_local_model(options, view)
         try:
@@ -52,7 +54,8 @@ def _named(name: str) -> dict[str, str]:
 
 
 def _ask_for_key() -> dict[str, str]:
-    if not (key := _read_hidden("OpenAI key (hidden): ")):
+    key = _read_hidden("OpenAI key (hidden): ")
+    if not key:
         raise UsageError("No key was given.")
     return {"api_key": key}
 

@@ -53,7 +53,8 @@ def _copy_input(path: Path, *, patient: bool) -> None:
                     raise UsageError(f"Piped input paused for {wait:g} s without ending. To wait for it, add: -f -")
                 print("Standard input is idle, so it is ignored. To wait for it, add: -f -", file=sys.stderr)
                 return
-            if not (chunk := os.read(source, 2**20)):
+            chunk = os.read(source, 2**20)
+            if not chunk:
                 return
             file.write(chunk)
             if file.tell() > LARGEST_TOTAL:

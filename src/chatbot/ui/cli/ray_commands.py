@@ -23,7 +23,8 @@ def status(as_json: Json = False) -> int:
     from chatbot.ui.cli import output, reports
 
     with chatbot.Chatbot() as bot:
-        output.report(cluster := bot.cluster(), reports.cluster, as_json)
+        cluster = bot.cluster()
+        output.report(cluster, reports.cluster, as_json)
     return 0 if cluster.connected else 1
 
 

@@ -57,7 +57,8 @@ class TerminalSession:
         """Runs an action while showing its progress, and returns the exit status."""
         with suppress(KeyboardInterrupt), self.showing():
             action()
-        if (ended := self._view.ended) is None:
+        ended = self._view.ended
+        if ended is None:
             raise KeyboardInterrupt
         if self._as_json:
             output.print_json(ended.run)

@@ -46,7 +46,8 @@ class Guard:
 
         async def counted() -> Message:
             nonlocal received
-            received += len((message := await receive()).get("body", b""))
+            message = await receive()
+            received += len(message.get("body", b""))
             if received > limit + _FOR_THE_FORM:
                 raise too_large
             return message

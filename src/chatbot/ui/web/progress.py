@@ -88,7 +88,8 @@ class WorkProgress:
         return self.confirm(f"Run this script, for task {task_id}?", code)
 
     def reply(self, printed: str, prompt: str) -> str | None:
-        if (line := next(self._lines, None)) is not None:
+        line = next(self._lines, None)
+        if line is not None:
             return line
         return self._ask(kind="input", text=printable(prompt), printed=printable(printed))
 

@@ -22,7 +22,8 @@ def serve(host: str, port: int | None, options: Mapping[str, Any], say: Callable
     """Serves the workbench. With no `port`, it takes the usual one, or any that is free."""
     with closing(Worker(options)) as worker, _listening(host, port) as listener:
         given = worker.settings.token
-        redaction.hide(token := given.get_secret_value() if given else secrets.token_urlsafe(24))
+        token = given.get_secret_value() if given else secrets.token_urlsafe(24)
+        redaction.hide(token)
         address, port = ipaddress.ip_address(listener.getsockname()[0]), listener.getsockname()[1]
         name = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
         link = f"http://{name}:{port}/"

@@ -70,7 +70,8 @@ class Sessions:
 
     def get(self, session_id: str) -> Session:
         try:
-            session = Session.model_validate_json((path := self._record(session_id)).read_bytes())
+            path = self._record(session_id)
+            session = Session.model_validate_json(path.read_bytes())
         except FileNotFoundError:
             return Session(session_id=session_id)
         except (OSError, ValidationError) as error:
@@ -90,7 +91,8 @@ class Sessions:
     @contextmanager
     def changing(self, session_id: str) -> Iterator[Session]:
         with self._lock, self._explained():
-            yield (session := self.get(session_id))
+            session = self.get(session_id)
+            yield session
             session.changed_at = datetime.now(UTC)
             system.write_atomically(self._record(session_id), session.model_dump_json().encode(), 0o600)
 
@@ -102,7 +104,8 @@ class Sessions:
         """Stores an upload. Returns its stored name and the result of `check`; if `check` raises, nothing changes."""
         name, folder = plain_name(name), self._root / session_id
         with self._receiving(session_id), self._explained(), temporary.folder(self._root, ".upload-") as scratch:
-            with (path := Path(scratch, name)).open("wb") as file:
+            path = Path(scratch, name)
+            with path.open("wb") as file:
                 shutil.copyfileobj(content, file)
             try:
                 checked = check(path)

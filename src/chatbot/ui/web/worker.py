@@ -53,7 +53,8 @@ class Worker:
         self._lock = threading.Lock()
 
     def progress_of(self, session_id: str) -> WorkProgress | None:
-        return found[0] if (found := self._at_work.get(session_id)) else None
+        found = self._at_work.get(session_id)
+        return found[0] if found else None
 
     def check_idle(self, session_id: str) -> None:
         if session_id in self._at_work:

@@ -29,7 +29,8 @@ def finish_chart(figure: Any, code: str) -> None:
             if not any(word in code for word in ("figsize", "set_size_inches")):
                 rows = len(axes.get_yticklabels()) * len(figure.axes) ** 0.5
                 figure.set_figheight(min(max(figure.get_figheight(), 0.22 * rows + 1.2), 30))
-            if (legend := axes.get_legend()) and "loc=" not in code and "bbox_to_anchor" not in code:
+            legend = axes.get_legend()
+            if legend and "loc=" not in code and "bbox_to_anchor" not in code:
                 move_legend(axes, legend)
         if figure.get_layout_engine() is None and "subplots_adjust" not in code and "add_axes" not in code:
             figure.tight_layout()

@@ -11,7 +11,8 @@ _writer = csv.writer
 
 
 def mend() -> None:
-    _writer(text := io.StringIO(), lineterminator="\n").writerow(["a\rb"])
+    text = io.StringIO()
+    _writer(text, lineterminator="\n").writerow(["a\rb"])
     if '"' not in text.getvalue():
         csv.writer = _quoting_writer
 

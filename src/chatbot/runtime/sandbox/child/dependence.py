@@ -124,7 +124,8 @@ _records: list[Record] = []
 
 
 def begin(files: list[str]) -> Record:
-    _records.append(record := Record(files))
+    record = Record(files)
+    _records.append(record)
     sys.addaudithook(record.audit)
     return record
 
@@ -177,7 +178,8 @@ class _UnseenModule(types.ModuleType):
 
 def _watch(module: types.ModuleType, name: str, note: _Note) -> None:
     if function := getattr(module, name, None):
-        setattr(module, name, watched := _Watched(function, note))
+        watched = _Watched(function, note)
+        setattr(module, name, watched)
         for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             if function in abilities:
                 abilities.add(watched)

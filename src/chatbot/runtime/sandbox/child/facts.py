@@ -34,7 +34,8 @@ def gather(error: BaseException | None, code: str, number: int | None, scope: di
             facts += [f"The condition `{ast.unparse(test)}` is still true" for test in conditions[-1:]]
         nodes = [node for part in statement for node in ast.walk(part)]
         values = dict(_values(nodes, scope))
-        if (table := _table_at_fault(error)) is not None and not any(table is value for value in values.values()):
+        table = _table_at_fault(error)
+        if table is not None and not any(table is value for value in values.values()):
             values["The table"] = table
         for wanted, kind, choices in _not_found(error, nodes, values, scope):
             near[wanted] = _nearest(wanted, choices)

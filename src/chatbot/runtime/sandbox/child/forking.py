@@ -30,7 +30,8 @@ def serve_forks(gate: int, run_job: Callable[[], None]) -> NoReturn:
     confine.refuse_lasting_objects()
     clean = _shared_state()
     while os.read(gate, 1):
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             os.close(gate)
             prctl(_PR_SET_DUMPABLE, 1, 0, 0, 0)
             if "numpy.random" in sys.modules:  # Or every item would draw the same numbers.

@@ -86,7 +86,8 @@ def _series(figure: Any) -> Iterator[Any]:
             if 0 < len(line.get_ydata()) <= _MOST_POINTS:
                 yield list(line.get_ydata())
         for bars in axes.containers:
-            if (heights := getattr(bars, "datavalues", None)) is not None and len(heights) <= _MOST_POINTS:
+            heights = getattr(bars, "datavalues", None)
+            if heights is not None and len(heights) <= _MOST_POINTS:
                 axis = axes.yaxis if bars.orientation == "horizontal" else axes.xaxis
                 labels = [label.get_text() for label in axis.get_ticklabels()]
                 is_named = "Auto" not in type(axis.get_major_locator()).__name__ and len(set(labels)) == len(heights)

@@ -7,7 +7,8 @@ import sys
 
 
 def connect() -> None:
-    if (descriptor := os.environ.pop("ASK_DIALOGUE", None)) is None:
+    descriptor = os.environ.pop("ASK_DIALOGUE", None)
+    if descriptor is None:
         return
     replies = os.fdopen(int(descriptor), "rb")
 

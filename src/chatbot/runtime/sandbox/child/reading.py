@@ -31,7 +31,8 @@ def read_table(table: dict[str, Any], overrides: dict[str, Any]) -> Any:
     if table["reader"] == "duckdb":
         with open_duckdb() as connection:
             return as_frame(connection.sql(query_of(table, connection)))
-    if isinstance(wanted := overrides.get("usecols"), list) and "parse_dates" in options:
+    wanted = overrides.get("usecols")
+    if isinstance(wanted, list) and "parse_dates" in options:
         options["parse_dates"] = [column for column in options["parse_dates"] if column in wanted]
     source = path if table["cells"] is None else io.StringIO(table["cells"])
     return getattr(pd, table["reader"])(source, **options | overrides)
@@ -113,7 +114,8 @@ def open_duckdb(*, is_parallel: bool = False) -> Any:
     import duckdb
 
     config: dict[str, Any] = {"autoinstall_known_extensions": False} | ({} if is_parallel else {"threads": 1})
-    if (limit := resource.getrlimit(resource.RLIMIT_DATA)[0]) > 0:
+    limit = resource.getrlimit(resource.RLIMIT_DATA)[0]
+    if limit > 0:
         config["memory_limit"] = f"{limit // 2}B"
     connection = duckdb.connect(config=config)
     if is_parallel and limit > 0:  # Each thread has buffers of its own.

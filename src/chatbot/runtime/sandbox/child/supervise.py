@@ -16,7 +16,8 @@ _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 def main(memory_bytes: int, file_bytes: int, command: list[str]) -> int:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # Orphans become our children, so they are counted and ended.
-    if (child := os.fork()) == 0:
+    child = os.fork()
+    if child == 0:
         _become(command, memory_bytes, file_bytes)
     with suppress(OSError):
         os.setpgid(child, child)  # The child does it too; whichever comes first.

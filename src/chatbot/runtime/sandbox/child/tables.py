@@ -26,7 +26,8 @@ def loader(known: dict[str, Any], on_read: OnRead = lambda file, table: None) ->
         name = os.fspath(name) if isinstance(name, os.PathLike) else name
         if isinstance(name, str) and "*" in name and name not in known:
             return stack_tables(name, {key: load(key, sheet, **overrides) for key in known if fnmatchcase(key, name)})
-        if (key := _key_of(name, known)) is None:
+        key = _key_of(name, known)
+        if key is None:
             import pandas as pd
 
             reader = _BY_SUFFIX.get(Path(str(name)).suffix.lower(), "read_csv")
@@ -42,7 +43,8 @@ def loader(known: dict[str, Any], on_read: OnRead = lambda file, table: None) ->
             return {t["sheet"]: read(key, t, overrides) for t in sorted(tables, key=lambda t: t["position"])}
         # A document's tables are named "1", "2" and so on, so 1 means the first of them.
         chosen = [t for t in tables if str(sheet) == t["sheet"] and (known[key]["text"] or sheet == t["sheet"])]
-        if not (chosen := chosen or [t for t in tables if sheet in (None, t["position"])]):
+        chosen = chosen or [t for t in tables if sheet in (None, t["position"])]
+        if not chosen:
             raise ValueError(f"{key} has no table in a sheet {sheet!r}; it has {[t['sheet'] for t in tables]}")
         if sheet is None and len(tables) > 1 and not known[key]["has_main_table"]:
             raise ValueError(f"{key} has several tables, so give one as sheet=...: {[t['sheet'] for t in tables]}")
@@ -61,7 +63,8 @@ def lister(known: dict[str, Any], on_read: OnRead) -> Callable[..., Any]:
     def tables(name: Any, raw: bool = False) -> dict[str, Any]:
         """Gives every table of a file by its name: as a DataFrame or, if `raw`, as its rows of cell text."""
         name = os.fspath(name)
-        if (key := name if name in known else _key_of(name, known)) is None:
+        key = name if name in known else _key_of(name, known)
+        if key is None:
             raise FileNotFoundError(f"tables() reads attached files and those of earlier tasks, and {name} is neither")
         if "error" in known[key]:
             raise ValueError(known[key]["error"])

@@ -188,7 +188,8 @@ class _Converter:
         if _library(value) in ("pandas", "numpy"):
             if getattr(value, "size", 0) * _PER_VALUE > self._room:
                 raise _TooLarge
-            if (plain := _from_data_library(value)) is not value:
+            plain = _from_data_library(value)
+            if plain is not value:
                 self.has_nan |= plain is None
                 return plain
         if isinstance(value, datetime.date | datetime.time):

@@ -51,7 +51,8 @@ class Catalog:
         tables, converted = dict(self.tables), {}
         for name, conversions in known.items():
             for one in conversions:
-                if (offered := offered_name(one, tables[name])) is not None:
+                offered = offered_name(one, tables[name])
+                if offered is not None:
                     columns = list(tables[name].columns)
                     columns.insert([column.name for column in columns].index(one.column), Column(offered, one.gives))
                     tables[name], converted[name, offered] = replace(tables[name], columns=columns), one

@@ -15,6 +15,7 @@ _RULES: tuple[Rule, ...] = (*syntax.RULES, *names.RULES, *libraries.RULES, *resu
 
 def fix_by_rule(fault: Fault) -> Remedy | None:
     for rule in _RULES:
-        if (fix := rule(fault)) and fix.code != fault.code:
+        fix = rule(fault)
+        if fix and fix.code != fault.code:
             return Remedy(strategy="rule", code=fix.code, change=fix.change)
     return None

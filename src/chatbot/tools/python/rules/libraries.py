@@ -23,7 +23,8 @@ _NOT_NUMERIC = re.compile(r"could not convert string|does not support operation|
 
 
 def use_current_names(fault: Fault) -> Fix | None:
-    if not (found := re.search(r"has no attribute '(\w+)'|`np\.(\w+)` was removed", fault.crash.message)):
+    found = re.search(r"has no attribute '(\w+)'|`np\.(\w+)` was removed", fault.crash.message)
+    if not found:
         return None
     name = found[1] or found[2]
     used = [node for node in ast.walk(fault.tree) if isinstance(node, ast.Attribute) and node.attr == name]
@@ -56,7 +57,8 @@ def fill_by_method(fault: Fault) -> Fix | None:
     changes = []
     for call, holder in _calls(fault, "fillna"):
         options = {option.arg: fault.text(option.value) for option in call.keywords}
-        if (method := options.pop("method", "").strip("'\"")) in ("ffill", "bfill") and not call.args:
+        method = options.pop("method", "").strip("'\"")
+        if method in ("ffill", "bfill") and not call.args:
             changes.append((call, f"{holder}.{method}({', '.join(f'{k}={v}' for k, v in options.items())})"))
     return fault.exchanging(changes, "used ffill or bfill for fillna(method=…), which pandas has removed")
 

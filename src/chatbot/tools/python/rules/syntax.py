@@ -19,7 +19,8 @@ def mend_syntax(fault: Fault) -> Fix | None:
     changes: list[str] = []
     while (error := _error_in(code)) and len(changes) < _MOST_SLIPS:
         better = (fix for fix in _candidates(code, error) if _is_further(_error_in(fix.code), error))
-        if (fix := next(better, None)) is None:
+        fix = next(better, None)
+        if fix is None:
             return None
         code = fix.code
         changes.append(fix.change)
@@ -43,7 +44,8 @@ def _is_further(new: SyntaxError | None, old: SyntaxError) -> bool:
 
 def _candidates(code: str, error: SyntaxError) -> Iterator[Fix]:
     lines = code.split("\n")
-    if not 0 <= (index := (error.lineno or 0) - 1) < len(lines):
+    index = (error.lineno or 0) - 1
+    if not 0 <= index < len(lines):
         return
     yield Fix(textwrap.dedent(code), "removed the indentation of the whole script")
     if code.lstrip().startswith(">>>"):

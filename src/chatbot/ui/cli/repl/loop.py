@@ -27,7 +27,8 @@ def converse(options: Options, files: list[str], *, continues: bool, schema: str
         read = prompt.reader(chat, load_settings(options).home)
         while not signals.must_leave.is_set():
             try:
-                if (line := read().strip()).lower().removeprefix("/") in _LEAVING:
+                line = read().strip()
+                if line.lower().removeprefix("/") in _LEAVING:
                     return 0
                 _act_on(chat, line)
             except EOFError:

@@ -37,7 +37,8 @@ def reader(chat: Chat, home: Path) -> Callable[[], str]:
 
 
 def _from_pipe() -> str:
-    if not (line := sys.stdin.buffer.readline() if sys.stdin else b""):
+    line = sys.stdin.buffer.readline() if sys.stdin else b""
+    if not line:
         raise EOFError
     return line.decode(errors="replace")
 

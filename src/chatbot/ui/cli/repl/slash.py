@@ -96,7 +96,8 @@ def _code(chat: Chat, rest: str) -> Parts:
 def _edit(chat: Chat, rest: str) -> Parts:
     """Edit a script in $EDITOR, and run it again"""
     task = _scripts(chat.latest(), rest)[-1]
-    if (code := _in_editor(task.final_code or "")).strip() in ("", (task.final_code or "").strip()):
+    code = _in_editor(task.final_code or "")
+    if code.strip() in ("", (task.final_code or "").strip()):
         yield "Nothing was changed."
     else:
         chat.session.watch(lambda: chat.conversation.edit(code, task.id))
@@ -148,7 +149,8 @@ def _name(chat: Chat, rest: str) -> Parts:
 @_command("retry")
 def _retry(chat: Chat, rest: str) -> Parts:
     """Finish the last run, or ask it again"""
-    if (run := chat.latest()).resumable:
+    run = chat.latest()
+    if run.resumable:
         chat.session.watch(chat.conversation.resume)
     elif run.has_dead_letters:
         chat.session.watch(chat.conversation.retry)
@@ -216,7 +218,8 @@ def _scripts(run: Run, task_id: str) -> list[TaskRun]:
 def _in_editor(code: str) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with temporary.folder() as folder:
-        (path := Path(folder, "script.py")).write_text(f"{code.rstrip()}\n", encoding="utf-8")
+        path = Path(folder, "script.py")
+        path.write_text(f"{code.rstrip()}\n", encoding="utf-8")
         try:
             subprocess.run([*shlex.split(editor), path], check=True)
             return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -92,7 +92,8 @@ def upload(file: UploadFile) -> Uploaded:
     if Path(name).suffix.lower() not in (".py", ".txt"):
         raise UsageError(f"{name} is not a .py or .txt file. Attach data to the conversation instead.")
     with temporary.folder() as folder:
-        (path := Path(folder, name)).write_bytes(file.file.read())
+        path = Path(folder, name)
+        path.write_bytes(file.file.read())
         try:
             return Uploaded(filename=name, content=read_text(path))
         except UsageError as error:
@@ -110,4 +111,5 @@ def _is_conditional(node: ast.AST) -> bool:
 def _prompt_of(call: ast.Call, code: str) -> str:
     if not call.args:
         return f"Line {call.lineno}"
-    return str(first.value) if isinstance(first := call.args[0], ast.Constant) else text_of(code, first)
+    first = call.args[0]
+    return str(first.value) if isinstance(first, ast.Constant) else text_of(code, first)

@@ -45,7 +45,8 @@ def clear_csv(session_id: InPath, worker: TheWorker, filename: str | None = None
 def download(run_id: str, task: int, file: int, worker: TheWorker) -> FileResponse:
     """One of a task's `artifacts`; both count from 0. It comes as a download, never as a page."""
     run = worker.bot.show(run_id)
-    if (path := _artifact(run, task, file)) is None and not run.resumable:
+    path = _artifact(run, task, file)
+    if path is None and not run.resumable:
         path = _artifact(
             worker.bot.resume(run.run_id), task, file
         )  # For a finished run, that only puts its files back.

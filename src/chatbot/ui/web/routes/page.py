@@ -53,7 +53,8 @@ def session(session_id: InPath, worker: TheWorker, turns: Annotated[int, Query(g
 
 @router.get("/sessions/{session_id}/preview")
 def preview(session_id: InPath, filename: str, worker: TheWorker, sheet: str | None = None) -> Preview:
-    if filename not in (files := worker.files(worker.sessions.get(session_id))):
+    files = worker.files(worker.sessions.get(session_id))
+    if filename not in files:
         raise UsageError(f"{filename} is not attached.")
     return preview_view(worker.bot.preview(files[filename], sheet), filename)
 

@@ -109,7 +109,8 @@ async def resume(run_id: str, worker: TheWorker, body: Starting | None = None) -
 @router.post("/runs/{run_id}/retry")
 async def retry(run_id: str, worker: TheWorker, body: Retry | None = None) -> Started:
     """Gives dead letters new attempts, and completes the run; on the session's files, as `resume` does."""
-    task_id = (wanted := body or Retry()).task_id
+    wanted = body or Retry()
+    task_id = wanted.task_id
     return await _finished(worker, wanted, run_id, lambda bot: bot.retry(run_id, task_id), lambda to: to.retry(task_id))
 
 
@@ -123,7 +124,8 @@ def stop(session_id: InPath, worker: TheWorker) -> None:
 @router.post("/sessions/{session_id}/reply", status_code=204)
 def reply(session_id: InPath, body: Answer, worker: TheWorker) -> None:
     """Answers the `prompt` of the latest event."""
-    if (watch := worker.progress_of(session_id)) is None:
+    watch = worker.progress_of(session_id)
+    if watch is None:
         raise UsageError("Nothing is waiting for a reply.")
     watch.answer(body.prompt_id, body.text)
 
@@ -146,7 +148,8 @@ async def _finished(
 ) -> Started:
     """Goes on with a run: with the session's files if it is the session's, and otherwise with its own copies."""
     session = worker.sessions.get(body.session_id)
-    if session.entry(run_id := (await asyncio.to_thread(worker.bot.show, run_id)).run_id) is None:
+    run_id = (await asyncio.to_thread(worker.bot.show, run_id)).run_id
+    if session.entry(run_id) is None:
         return await _started(worker, body, Work("again", "", as_stored))
     work = Work("again", "", lambda bot: in_session(worker.conversation_at(bot, session, run_id)), run_id)
     return await _started(worker, body, work)
