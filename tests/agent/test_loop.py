@@ -5,8 +5,9 @@ import pytest
 from chatbot import Chatbot
 from chatbot.api.chatbot import connect
 from chatbot.models import tools
+from tests.support.files import saved
 from tests.support.ledger_tool import SPEC
-from tests.support.model_server import error, in_turn, task
+from tests.support.model_server import error, in_turn, script, task
 from tests.support.people import Person
 
 PLAN = {"tasks": [task("a", "ledger", "The balance")]}
@@ -57,7 +58,7 @@ def test_a_small_model_is_not_offered_looks(run_steps, model):
 def test_a_failure_is_shown_to_the_model_until_the_retries_are_used(run_steps, model):
     done = run_steps("purse", "cash")
     assert (done.result, done.was_fixed_by_llm, done.error_history[0].strategy) == (120, True, "model")
-    assert "purse failed: There is no account purse." in model.asked[1].text
+    assert "Your last reply failed: There is no account purse." in model.asked[1].text
     assert [run_steps("purse", retries=2).status, len(model.asked)] == ["dead", 2 + 3]
 
 
@@ -104,3 +105,15 @@ def test_a_resumed_task_goes_on_from_its_last_step(model):
         done = bot.resume().tasks[0]
     assert ([step.code for step in done.steps], len(model.asked)) == (["LIST b", "bank"], 3)
     assert model.asked[1].text == model.asked[2].text
+
+
+def test_each_item_takes_its_own_steps(model, run_tasks):
+    model.on(None, lambda asked: f"LIST {asked.text.partition('with ')[2][0]}")
+    model.on(None, lambda asked: asked.text.partition("It showed:\n")[2].split()[0], when="It showed")
+    each = task("b", "ledger", "The account with {item}", ["a"], for_each="a")
+    assert run_tasks(script("a", "['c', 'b']"), each).tasks[1].result == [120, 900]
+
+
+def test_a_new_tool_leaves_a_small_model_s_way_with_tables_as_it_is(model):
+    planned = Chatbot(model_size="small").plan("What is the total?", [saved("t.csv", "n\n1\n")])
+    assert ([one.tool for one in planned.tasks], model.asked) == (["python"], [])

@@ -7,7 +7,7 @@ from chatbot.models.attempt import Outcome
 from chatbot.models.tools import ToolSpec
 
 SPEC = ToolSpec("ledger", f"{__name__}:Ledger", "give an account's balance", "the goal in words", takes_code=True)
-PROMPT = Prompt("Reply with an account's name.", [], {"failed": "{code} failed: {error}"})
+PROMPT = Prompt("Reply with an account's name.", [], {})  # A built-in tool has `prompts.load("ledger")` here.
 BALANCES = {"cash": 120, "bank": 900, "loan": -50}
 
 
@@ -16,9 +16,7 @@ class Ledger(Environment):
     comment_mark = "#"
 
     def briefs(self):
-        return [
-            Brief(PROMPT, [self.task.input], how_to_look="Or LIST a letter.", closing="Answer.", room_for_steps=999)
-        ]
+        return [Brief(PROMPT, [self.task.input], how_to_look="Or LIST a letter.", closing="Answer.")]
 
     def can_look(self):
         return True

@@ -32,12 +32,12 @@ class Brief:
     """Ends the prompt while the model may still look at things."""
     closing: str = ""
     """Ends the prompt otherwise."""
-    is_look: bool = False
-    """Whether any reply is only a step on the way, as when a text is read in parts."""
-    room_for_steps: int = 0
-    """How many characters the earlier steps may take. With none, they are not shown."""
+    always_looks: bool = False
+    """Whether any reply is only a step on the way, under either policy, as when a text is read in parts."""
+    room_for_steps: int | None = None
+    """How many characters the earlier steps may take; by default half of the room. With 0, they are not shown."""
     failure: str | None = None
-    """What is said of the last failure, in place of the prompt's own part `failed`."""
+    """What is said of the last failure, in place of the part `failed` of its prompt or of `steps.toml`."""
     strategy: Strategy = "model"
     """What kind of repair this is, if it is one."""
     examples: Sequence[Message] = ()
@@ -79,7 +79,7 @@ class Doubt:
 class Environment(ABC):
     """Where the steps of one attempt act. A failure is a TaskError, which is raised or set in the outcome.
 
-    A tool needs only `briefs` and `finish`. One that looks before it answers adds `is_look` and `look`.
+    A tool needs only `briefs` and `finish`. One that looks before it answers adds `can_look`, `is_look` and `look`.
     """
 
     role: RequestRole = "other"

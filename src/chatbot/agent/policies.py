@@ -84,7 +84,7 @@ class Policy(ABC):
         if text is None:
             return None
         action = Action(text, told=request.messages[-1]["content"], notes=brief.notes)
-        if brief.is_look or (may_look and environment.is_look(text)):
+        if brief.always_looks or (may_look and environment.is_look(text)):
             return replace(action, kind="look")
         return replace(action, strategy=brief.strategy) if task.repairs.is_due else action
 
@@ -140,9 +140,10 @@ def request_key(task: TaskState, name: str = "") -> str:
 
 def _request(environment: Environment, brief: Brief, *, may_look: bool, may_ask: bool) -> Request:
     task = environment.task
+    room = environment.context.policy.room // 2 if brief.room_for_steps is None else brief.room_for_steps
     messages = brief.prompt.messages(
         *brief.sections,
-        *_transcript(environment, brief.room_for_steps),
+        *_transcript(environment, room),
         _last_failure(task, brief),
         prompts.load("steps").part("may_ask") if may_ask else "",
         brief.how_to_look if may_look else brief.closing,
@@ -175,7 +176,8 @@ def _last_failure(task: TaskState, brief: Brief) -> str:
     if not task.repairs.is_due:
         return ""
     failure = task.own_failures[-1]
-    return brief.prompt.part("failed", code=failure.code, error=failure.message)
+    prompt = brief.prompt if "failed" in brief.prompt.parts else prompts.load("steps")
+    return prompt.part("failed", code=failure.code, error=failure.message)
 
 
 def _temperature(task: TaskState) -> float:

@@ -98,9 +98,9 @@ class Composer:
         if (is_blank or not work.failed) and (ready := structured.from_result(schema, work.last, question)):
             (value,) = ready
         else:
-            material, evidence = self._material(question, work, {}), self._evidence(question, work)
+            material, known = self._material(question, work, {}), self._known_figures(question, work)
             complete = functools.partial(self._complete, work)
-            value, unverified = structured.fill(schema, material, evidence, complete)
+            value, unverified = structured.fill(schema, material, known, complete)
         retrieved = enumerate(citations.retrieved_by(work.done), 1)
         sources = [Source(number=number, title=one.title, url=one.url) for number, one in retrieved]
         return Answer(
@@ -155,7 +155,7 @@ class Composer:
         if not re.search(r"\d", text):
             return text, []
         text = pages.checked(text, self.files_of(work.done))
-        return mark_unverified(text, self._evidence(question, work))
+        return mark_unverified(text, self._known_figures(question, work))
 
     def _unheld_names(self, text: str, question: str, work: Work) -> list[str]:
         tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
@@ -166,7 +166,7 @@ class Composer:
             text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values
         )
 
-    def _evidence(self, question: str, work: Work) -> KnownFigures:
+    def _known_figures(self, question: str, work: Work) -> KnownFigures:
         return KnownFigures(self._facts(question, work))
 
     def _facts(self, question: str, work: Work) -> list[Any]:

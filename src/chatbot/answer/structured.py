@@ -39,9 +39,7 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
     return [value] if has_the_fields and "type" in schema and not schemas.schema_error(value, schema) else []
 
 
-def fill(
-    schema: dict[str, Any], material: list[str], evidence: KnownFigures, complete: Complete
-) -> tuple[Any, list[str]]:
+def fill(schema: dict[str, Any], material: list[str], known: KnownFigures, complete: Complete) -> tuple[Any, list[str]]:
     """Has the model fill in the schema. Returns the value, and those of its figures that no result supports."""
     prompt = prompts.load("structured")
     # Servers take only an object as the top of a schema.
@@ -57,7 +55,7 @@ def fill(
             value = value["value"]
         if problem := schemas.schema_error(value, schema):
             raise Rejected(problem)
-        unverified = mark_unverified(_as_prose(value), evidence)[1]
+        unverified = mark_unverified(_as_prose(value), known)[1]
         if unverified and not doubted:  # As in a task, a doubt goes back once.
             doubted.append((value, unverified))
             raise Rejected(f"{', '.join(unverified[:5])} is in no result")

@@ -150,7 +150,9 @@ class RunBuilder:
             has_schema = head.answer_schema is not None
             yield Pipeline(
                 run_state,
-                Scheduler(run_state, pool, self._policy, emit, max_tasks=settings.max_tasks, check_time=check_time),
+                Scheduler(
+                    run_state, pool, self._retry_policy, emit, max_tasks=settings.max_tasks, check_time=check_time
+                ),
                 self._planner(roles.model("plan"), retrying, server),
                 Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
                 Composer(roles.model("answer"), context.file_set, history, retrying, emit, head.definitions),
@@ -223,10 +225,12 @@ class RunBuilder:
 
     def _retrying(self, call: Callable[[], Reply], sleep: Callable[[float], None] | None = None) -> Reply:
         """Retries a model call that belongs to no task. A cancellation ends it even while the model is silent."""
-        return self._policy.call(lambda: self.cancel.wait_for(call), sleep=sleep or self.cancel.sleep, emit=self.emit)
+        return self._retry_policy.call(
+            lambda: self.cancel.wait_for(call), sleep=sleep or self.cancel.sleep, emit=self.emit
+        )
 
     @property
-    def _policy(self) -> RetryPolicy:
+    def _retry_policy(self) -> RetryPolicy:
         return RetryPolicy(self.settings.retries, self.settings.backoff)
 
     @property

@@ -44,7 +44,7 @@ _KEPT_FOR_RESUMING = {
 }
 _KEPT_FOR_RERUNS = {"date_order", "decimal", "encoding", "header_row", "timeout", "db_rows"}
 _CONVENTIONS = {"decimal": ("point", "comma"), "date_order": ("dmy", "mdy")}
-_GUIDED = ("python", "sql", "think", "label")
+_GIVEN_DEFINITIONS = ("python", "sql", "think", "label")
 
 
 class Engine(RunBuilder):
@@ -114,7 +114,7 @@ class Engine(RunBuilder):
         head.origin, head.plan_complete = "file", True
         head.title = None if plan.question else _title_of(plan, source)
         head.folders += absolute(filter(is_folder_or_glob, files))
-        if plan.question or any(task.code is None and task.tool in _GUIDED for task in plan.tasks):
+        if plan.question or any(task.code is None and task.tool in _GIVEN_DEFINITIONS for task in plan.tasks):
             head.definitions = self._definitions()
         return self._start(head, attached, plan.tasks)
 

@@ -48,10 +48,10 @@ class PlanBuilder:
         if len(self._offered) >= MOST_TASKS:
             raise PlanError(f"it has more than {MOST_TASKS} tasks")
         task = mend(raw, self._offered, self._tools)
-        task.needs += [
-            name for name in self._earlier if re.search(rf"\b{re.escape(name)}\b", f"{task.input} {task.code}")
-        ]
-        task.needs = task.needs or list(() if task.tool in ("scrape", "read_file") or task.for_each else implied)
+        text = f"{task.input} {task.code}"
+        task.needs += [name for name in self._earlier if re.search(rf"\b{re.escape(name)}\b", text)]
+        if not task.needs and not task.for_each and task.tool not in ("scrape", "read_file"):
+            task.needs = list(implied)
         self._offered.append(task.id)
         try:
             check_task(task.model_copy(update={"needs": []}), self._tools)

@@ -1,6 +1,6 @@
 """How a capable model plans: with every tool, the files' profiles, and the results of earlier turns."""
 
-from chatbot.decomposition import shapes
+from chatbot.decomposition import schemas
 from chatbot.decomposition.request import Approach, Means, PlanRequest
 from chatbot.llm import prompts
 
@@ -13,7 +13,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
     profiles = request.files.profiles(request.question, min(means.policy.room // 2, _ROOM_FOR_FILES))
     return Approach(
         tools=[tool for tool in means.tools.values() if tool.purpose],
-        shape=shapes.any_plan(list(means.tools)),
+        schema=schemas.any_plan(list(means.tools)),
         most_file_names=_MOST_FILE_NAMES,
         history=request.history.as_text(means.policy, with_results=True),
         lessons=request.lessons,

@@ -1,4 +1,4 @@
-"""How a small model plans: with only the tools that can apply, and in a shape that leaves it few choices.
+"""How a small model plans: with only the tools that can apply, and under a schema that leaves it few choices.
 
 It plans no better for seeing inside the files. What code must know of the question, the model decides first.
 """
@@ -13,11 +13,12 @@ from chatbot.common.text import find_urls
 from chatbot.data.attachments import file_names_in
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import Table
-from chatbot.decomposition import shapes
+from chatbot.decomposition import schemas
 from chatbot.decomposition.corrections import CorrectingReader
 from chatbot.decomposition.request import Approach, Means, PlanRequest
 from chatbot.llm import prompts
 from chatbot.models import Task
+from chatbot.models.tools import TOOLS
 
 _MOST_TASKS = 10
 _MOST_FILE_NAMES = 8
@@ -34,7 +35,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
     plain = Approach(
         # The other tools come with examples of their own, when they apply. So the usual instructions stay short.
         tools=[tool for tool in means.tools.values() if tool.purpose and not tool.is_occasional],
-        shape=shapes.short_plan(tools, 0, 2 if means.has_server else _MOST_TASKS),
+        schema=schemas.short_plan(tools, 0, 2 if means.has_server else _MOST_TASKS),
         most_file_names=_MOST_FILE_NAMES,
         history=request.history.as_text(means.policy, with_results=False),
         lessons=[lesson for lesson in request.lessons if lesson.context in question.lower()],
@@ -43,20 +44,20 @@ def approach(request: PlanRequest, means: Means) -> Approach:
     if request.round:
         return plain
     if pattern := _files_to_go_through(request, means):
-        shape = shapes.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
-        return replace(plain, shape=shape, more_examples=[*plain.more_examples, *prompts.load("plan_each").turns])
+        schema = schemas.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
+        return replace(plain, schema=schema, more_examples=[*plain.more_examples, *prompts.load("plan_each").turns])
     built_on = _results_built_on(request, means)
     if tools == ["python"]:  # Splitting the question would lose its conditions.
         return replace(plain, only_plan=Task(id="a", tool="python", input=question, needs=built_on))
     if means.has_server and not files.paths:
-        shape = shapes.query_first([tool for tool in tools if tool not in ("search", "think")])
+        schema = schemas.query_first([tool for tool in tools if tool not in ("search", "think")])
     else:
         # With no task, it would make up what a file or a page says. Given room in a follow-up, it would do the
         # earlier turn again; and splitting a question about tables would lose its conditions.
         fewest = 1 if files.paths or find_urls(question) else 0
-        shape = shapes.short_plan(tools, fewest, 1 if built_on or tools == ["python", "think"] else _MOST_TASKS)
+        schema = schemas.short_plan(tools, fewest, 1 if built_on or tools == ["python", "think"] else _MOST_TASKS)
     reader = functools.partial(CorrectingReader, request=request, built_on=built_on, complete=means.complete)
-    return replace(plain, shape=shape, reader=reader)
+    return replace(plain, schema=schema, reader=reader)
 
 
 def _results_built_on(request: PlanRequest, means: Means) -> list[str]:
@@ -93,6 +94,8 @@ def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
     has_prose = any(map(_is_for_reading, tables))
     other_files = _other_files_in(question, request.files, tables)
     applies = {
+        "python": True,
+        "sql": True,
         "search": bool(request.round) or not (urls or has_only_tables),
         "scrape": bool(urls) or "www." in question,
         "read_file": bool(readings or other_files) and not has_only_tables,
@@ -100,7 +103,7 @@ def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
         "label": has_prose,
         "write_file": any(name.lower().endswith(_WRITABLE + _WRITABLE_BINARY) for name in other_files),
     }
-    return [tool for tool in known if applies.get(tool, True)]
+    return [tool for tool in known if applies.get(tool, tool not in TOOLS)]  # A user's own tools always do.
 
 
 def _other_files_in(question: str, files: FileSet, tables: list[Table]) -> list[str]:

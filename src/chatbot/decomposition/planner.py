@@ -121,7 +121,7 @@ class Planner:
         if approach.more_instructions:
             messages[0]["content"] += f"\n{approach.more_instructions}"
         messages[-1:-1] = approach.more_examples
-        key, schema = f"plan:{request.round}:{this_try.number}", Schema("plan", approach.shape)
+        key, schema = f"plan:{request.round}:{this_try.number}", Schema("plan", approach.schema)
         return prompt.request(key, messages, schema=schema, temperature=this_try.temperature, role="plan")
 
     def _describe_tools(self, question: str) -> str:

@@ -8,7 +8,7 @@ from chatbot.agent.policies import Policy
 from chatbot.agent.replies import Complete
 from chatbot.data.file_set import FileSet
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.shapes import Shape
+from chatbot.decomposition.schemas import PlanSchema
 from chatbot.decomposition.streaming import PlanReader
 from chatbot.llm.base import Message
 from chatbot.models import Lesson, Task
@@ -45,8 +45,7 @@ class Approach:
 
     tools: Sequence[ToolSpec]
     """The tools that the instructions describe."""
-    shape: Shape
-    """The JSON schema of the reply."""
+    schema: PlanSchema
     most_file_names: int
     history: str
     lessons: Sequence[Lesson]

@@ -66,7 +66,7 @@ class Scheduler:
         """`check_time` returns the seconds that the run has left, and raises when there are none."""
         self._run_state = run_state
         self._pool = pool
-        self._policy = policy
+        self._retry_policy = policy
         self._emit = emit
         self._max_tasks = max_tasks
         self._check_time = check_time
@@ -177,7 +177,7 @@ class Scheduler:
         while self._ready and self._may_start(self._ready[0], "tasks"):
             task = self._ready.popleft()
             self._run_state.start(task)
-            may_repair = self._policy.retries > 0
+            may_repair = self._retry_policy.retries > 0
             if task.items and (item_queue := ItemQueue(self._run_state, task, may_repair=may_repair)).is_open:
                 self._item_queues[task.id] = item_queue
             else:
@@ -247,9 +247,9 @@ class Scheduler:
     def _fail(self, task: TaskState, outcome: Outcome, error: TaskError, item_queue: ItemQueue | None) -> None:
         used = task.repairs.model_retries_used if isinstance(error, ModelError) else task.repairs.retries_used
         if task.checks and used >= _RETRIES_OF_A_CHECK:
-            used = self._policy.retries
+            used = self._retry_policy.retries
         is_free = outcome.remedy or (item_queue and item_queue.decides_on(task, error))
-        seconds = 0.0 if is_free else self._policy.delay(error, used)
+        seconds = 0.0 if is_free else self._retry_policy.delay(error, used)
         self._run_state.fail(task, outcome, error, retry=seconds is not None, is_free=bool(is_free))
         if seconds is not None:
             self._delay(task, seconds)

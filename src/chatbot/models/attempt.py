@@ -71,4 +71,4 @@ class Outcome:
     @property
     def goes_on(self) -> bool:
         """Whether its step was only a look, so that the task takes another."""
-        return self.step is not None and self.step.kept is not None
+        return self.step is not None and not self.step.is_last

@@ -55,6 +55,10 @@ class StepState(Step):
     kept: str | None = None
     """The part of its code with which the task's script begins; perhaps empty. None for the step that ends the task."""
 
+    @property
+    def is_last(self) -> bool:
+        return self.kept is None
+
 
 class Item(BaseModel):
     """What makes a task one item of the `for_each` task `of`."""

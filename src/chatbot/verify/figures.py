@@ -53,12 +53,12 @@ class KnownFigures:
         return place < len(self._numbers) and self._numbers[place] <= high
 
 
-def mark_unverified(text: str, evidence: KnownFigures) -> tuple[str, list[str]]:
+def mark_unverified(text: str, known: KnownFigures) -> tuple[str, list[str]]:
     """Returns the text with unsupported numbers marked, and those numbers."""
     unverified = []
 
     def check(found: re.Match[str]) -> str:
-        if found["skip"] or found["unit"] in ("st", "nd", "rd", "th", "D") or _is_borne_out(found, evidence):
+        if found["skip"] or found["unit"] in ("st", "nd", "rd", "th", "D") or _is_borne_out(found, known):
             return found[0]
         unverified.append(found[0])
         return found[0] + MARK
@@ -69,9 +69,9 @@ def mark_unverified(text: str, evidence: KnownFigures) -> tuple[str, list[str]]:
     return _FIGURE_AS_CODE.sub(check_code, in_prose(text, lambda prose: _FIGURE.sub(check, prose))), unverified
 
 
-def _is_borne_out(found: re.Match[str], evidence: KnownFigures) -> bool:
+def _is_borne_out(found: re.Match[str], known: KnownFigures) -> bool:
     if found["whole"]:
-        return all(evidence.has(part, part) for part in map(Decimal, re.findall(r"\d+", found["whole"])) if part)
+        return all(known.has(part, part) for part in map(Decimal, re.findall(r"\d+", found["whole"])) if part)
     power, scale = (
         int(unicodedata.normalize("NFKC", found["power"] or "0").replace("\u2212", "-")),
         _SCALES.get((found["scale"] or found["letter"] or "").lower(), 0),
@@ -88,11 +88,11 @@ def _is_borne_out(found: re.Match[str], evidence: KnownFigures) -> bool:
             slack = _slack(figure, is_hedged=is_hedged)
             # Decimals that were cut short rather than rounded lie up to a whole step below the truth.
             high = figure + slack * (Decimal("1.999") if slack < Decimal("0.5") else 1)
-            if any(evidence.has((figure - slack).scaleb(shift), high.scaleb(shift)) for shift in shifts):
+            if any(known.has((figure - slack).scaleb(shift), high.scaleb(shift)) for shift in shifts):
                 return True
     parts = re.split("[, ]", digits)  # "1,2" and "7 120" may each be two figures.
     is_list = len(parts) > 1 and all(re.fullmatch(r"[1-9][\d]*(\.\d+)?", part) for part in parts)
-    return is_list and all(evidence.has(Decimal(part), Decimal(part)) for part in parts)
+    return is_list and all(known.has(Decimal(part), Decimal(part)) for part in parts)
 
 
 def _slack(figure: Decimal, *, is_hedged: bool) -> Decimal:

@@ -50,8 +50,8 @@ def plain(kind: Literal["heading", "paragraph"], text: str, level: int = 0) -> B
 def of_table(table: Tabular) -> list[Block]:
     rows = [list(map(printable, row)) for row in [table.names[:MOST_COLUMNS], *table.texts(MOST_ROWS, MOST_COLUMNS)]]
     title = [plain("heading", table.title.replace("_", " ").capitalize(), 2)] if table.title else []
-    more = table.left_out(MOST_ROWS, MOST_COLUMNS)
-    more = [plain("paragraph", f"And {more}.")] if more else []
+    left_out = table.left_out(MOST_ROWS, MOST_COLUMNS)
+    more = [plain("paragraph", f"And {left_out}.")] if left_out else []
     return [*title, Block("table", rows=rows, is_numeric=list(map(table.is_numeric, range(len(rows[0]))))), *more]
 
 

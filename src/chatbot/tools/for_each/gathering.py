@@ -20,7 +20,7 @@ from chatbot.verify import baseline
 
 RESULTS = "results.csv"
 _LARGEST_RESULT = 20_000_000
-_MOST_NOTES = 50
+_MOST_NOTES, _MOST_STEPS = 50, 10
 _READ = re.compile(r"Read (.+?)(?:: ([\d,]+) rows?)?")
 _NARROWED = re.compile(r"(.+): ([\d,]+) of ([\d,]+) rows? left")
 
@@ -72,10 +72,11 @@ def _trail(items: Sequence[TaskState]) -> list[str]:
     for found in filter(None, (_NARROWED.fullmatch(step) for item in items for step in item.trail)):
         sums = left.setdefault(found[1], [0, 0])
         sums[:] = [total + int(number.replace(",", "")) for total, number in zip(sums, found.groups()[1:], strict=True)]
-    read = f"Read {count(len(reads), 'file')} ({one_line(', '.join(reads), 80)})" + f": {count(rows, 'row')}" * bool(
-        rows
-    )
-    return [read] * bool(reads) + [f"{what}: {a:,} of {count(b, 'row')} left" for what, (a, b) in left.items()][:10]
+    steps = [f"{what}: {after:,} of {count(before, 'row')} left" for what, (after, before) in left.items()]
+    if not reads:
+        return steps[:_MOST_STEPS]
+    read = f"Read {count(len(reads), 'file')} ({one_line(', '.join(reads), 80)})"
+    return [f"{read}: {count(rows, 'row')}" if rows else read, *steps[:_MOST_STEPS]]
 
 
 def _files(items: Sequence[TaskState]) -> dict[str, str]:

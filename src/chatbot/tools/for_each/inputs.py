@@ -37,8 +37,10 @@ def as_plain_task(attempt: Attempt, item: Item, read: Callable[[str], TaskState 
             page = given.model_copy(update={"tool": "scrape"}) if is_page else None
             document = read(value) if isinstance(value, str) else page
             text, needs = _filled(task.input, value), [*others, document or given]
-        case built_in if built_in in TOOLS:
+        case _ if task.spec.fetches:
             text = _filled(task.input if _PLACE.search(task.input) else "{item}", value)
+        case built_in if built_in in TOOLS:
+            text, needs = _filled(task.input, value), [*others, given]
         case _:
             text = _arguments(task.input, value)
             needs = [] if text else [*others, given]

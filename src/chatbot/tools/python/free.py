@@ -39,7 +39,6 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
         sections,
         read=lambda reply: repair.tidied(extract_code(reply)) if repair else extract_code(reply),
         closing=prompt.part("last_step" if task.steps else "whole") if task.author == "model" else "",
-        room_for_steps=context.policy.room // 2,
         failure=repair.request if repair else "",
         strategy=repair.strategy if repair else "model",
         options={"pictures": pictures.urls},

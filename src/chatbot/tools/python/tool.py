@@ -139,7 +139,8 @@ class Python(Environment):
         report = self._execution.report if self._execution else None
         crash = report.crash if report else None
         clues = clues_to(error, crash, code, self.attempt, self._files)
-        clues.is_doubt, outcome.clues = outcome.clues.is_doubt, clues
+        clues.is_doubt = outcome.clues.is_doubt
+        outcome.clues = clues
         if error.kind == "repairable" and self._execution:
             fault = Fault(code, crash or Crash(type=error.label, message=""))
             outcome.remedy = remedy(self.context, self._files, self.attempt, fault, report, clues)

@@ -85,7 +85,7 @@ class Think(Environment):
         if len(findings) >= parts.total:
             return replace(brief_of(*parts.summary(findings), self._material.beside), notes=parts.notes)
         self.context.tell(self.attempt, f"reading part {len(findings) + 1} of {parts.total}")
-        return replace(brief_of(*parts.part(len(findings) + 1), is_part=True), is_look=True, options={})
+        return replace(brief_of(*parts.part(len(findings) + 1), is_part=True), always_looks=True, options={})
 
     def _for_searching(self) -> Brief:
         self._is_searching = True
@@ -128,7 +128,7 @@ class Think(Environment):
             _say("task", goal=task.input),
         ]
         prompt = prompts.load("think").filled(length=_say(length))
-        return Brief(prompt, sections, options={"pictures": self._material.pictures.urls})
+        return Brief(prompt, sections, room_for_steps=0, options={"pictures": self._material.pictures.urls})
 
 
 def _say(part: str, **values: object) -> str:
