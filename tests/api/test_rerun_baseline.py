@@ -9,7 +9,7 @@ from chatbot import Chatbot, UsageError
 from chatbot.common.errors import TaskError
 from chatbot.data import workspace
 from chatbot.models.attempt import Outcome
-from chatbot.models.evidence import Baseline, Match
+from chatbot.models.evidence import Baseline, EvidenceState, Match
 from chatbot.verify import baseline
 from tests.support.files import saved, workbook
 from tests.support.model_server import plan, script, task
@@ -157,7 +157,10 @@ def test_what_counts_as_a_break(kind, was, now, is_broken):
         }
 
     with pytest.raises(TaskError) if is_broken else nullcontext():
-        baseline.check(Baseline(matches=matches(was), has_value=True), Outcome(result=1, matches=matches(now)))
+        baseline.check(
+            Baseline(matches=matches(was), has_value=True),
+            Outcome(result=1, evidence=EvidenceState(matches=matches(now))),
+        )
 
 
 def test_the_change_is_named_even_if_the_script_crashes_on_it(bot):

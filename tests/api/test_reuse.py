@@ -84,7 +84,7 @@ def test_a_change_reaches_what_needs_it_and_fresh_reuses_nothing(bot):
 def test_where_no_times_of_access_are_kept_every_file_counts(tmp_path, monkeypatch):
     folder = WorkingFolder(tmp_path / "folder", {name: Path(saved(name, "x")) for name in "ab"})
     monkeypatch.setattr(folder, "_is_unread", lambda path: True)
-    assert folder.may_have_read() == ["a", "b"]
+    assert folder.were_read() == {"a": None, "b": None}
 
 
 def test_a_file_of_the_same_size_and_time_is_not_taken_for_the_old_one(bot):

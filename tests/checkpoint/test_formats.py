@@ -16,6 +16,7 @@ from chatbot import Chatbot
 from chatbot.checkpoint.formats import read_tasks
 from chatbot.checkpoint.sqlite import MIGRATIONS
 from chatbot.models.state import FORMAT, RunHead
+from chatbot.verify import agreement
 from tests.support.model_server import fenced
 from tests.support.processes import ROOT
 
@@ -91,3 +92,24 @@ def test_old_lessons_and_corrections_open(folder, home):
     with Chatbot() as bot:
         assert {lesson.advice for lesson in bot.lessons()} == advice != set()
         assert {"ZeroDivisionError", "NameError"} <= {event.error_type for event in bot.corrections().events}
+
+
+def upgraded(*records, attachments=()):
+    head = RunHead(run_id="r", started_at="2030-01-01T00:00:00Z", origin="model", working_folder="/")
+    head.attachments = list(attachments)
+    usual = {"tool": "python", "status": "succeeded", "result_type": "list"}
+    return read_tasks(head, [json.dumps(usual | {"position": n} | one) for n, one in enumerate(records)])
+
+
+@pytest.mark.parametrize(("first", "second"), [(["A", "B"], ["B", "A"]), ({"xx": 1, "yy": 2}, {"xx": 1, "zz": 2})])
+def test_a_run_of_format_1_keeps_its_verdict(first, second):
+    tasks = upgraded(
+        {"id": "a", "result": first, "final_code": "sorted(t)"},
+        {"id": "a.check", "checks": "a", "way": "sql", "result": second, "final_code": "sql('ORDER BY n DESC')"},
+    )
+    assert agreement.overall(tasks) == "disagreed"
+
+
+def test_a_script_of_format_1_that_works_out_a_page_s_name_still_gets_its_table():
+    (task,) = upgraded({"id": "a", "final_code": "[load(f) for f in ('p.HTML', 't.csv')]"}, attachments=["p.HTML"])
+    assert eval(task.final_code, {"load": lambda name, sheet: sheet}) == [0, None]

@@ -8,6 +8,7 @@ from chatbot.data.queries import check_reads_only, facts_of
     ("query", "dialect"),
     [
         ("SELECT 'a; into' AS \"into\" -- ; delete", "postgres"),
+        ("--! A note.\nSELECT 1", "postgres"),
         ("(SELECT $$;$$);;", "postgres"),
         ("/* why */ WITH t AS (SELECT `into` FROM u) TABLE t", "mysql"),
     ],

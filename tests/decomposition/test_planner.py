@@ -101,6 +101,14 @@ def test_a_bad_plan_is_asked_for_again_with_the_reason(planned, model, bad, reas
     assert reason in model.asked[1].text
 
 
+@pytest.mark.parametrize(
+    ("ids", "text", "needs"),
+    [(["t1", "t2"], "Zeichne t1.", ["t1"]), (["a", "b"], "Draw a chart", []), (["1", "2"], "Sum 1 to 2 million", [])],
+)
+def test_an_id_in_a_goal_is_a_need_unless_it_may_be_a_word_or_a_number(planned, ids, text, needs):
+    assert planned(plan(task(ids[0], text="x"), task(ids[1], text="y"), task("z", text=text)))[-1][3] == needs
+
+
 def test_a_model_that_never_plans_fails_the_run_after_three_tries(bot, model):
     model.on("plan", "No.")
     run = bot.ask("Do it")

@@ -15,7 +15,7 @@ from chatbot.api.chatbot import connect
 from chatbot.runtime.sandbox import local
 from chatbot.tools.for_each import listing
 from tests.support.http import Response, html
-from tests.support.model_server import error, fenced, in_turn, plan, script, task
+from tests.support.model_server import decided, error, fenced, in_turn, plan, script, task
 from tests.support.people import Person
 from tests.support.processes import Terminal, ask, ask_json, start, wait_until
 
@@ -310,10 +310,11 @@ def test_an_edit_and_a_follow_up(bot, model):
 def test_a_small_model_fans_out_when_asked_about_each_file_and_the_table_is_written_by_rule(model):
     model.on("plan", plan(task("a", text="Total", for_each="*.csv")))
     model.on("code", fenced("result = load(item).amount.sum()"))
+    model.on("each_file", decided("each file"))
     with Chatbot(model="tiny-1b") as bot:
         run = bot.ask("What is the total in each file?", tables(21))
-    assert '"for_each": {"const": "*.csv"}' in json.dumps(model.asked[0].body["response_format"])
-    assert "| t03.csv | 5 |" in run.answer and "And 1 more row." in run.answer and run.usage.calls == 2
+    assert '"for_each": {"const": "*.csv"}' in json.dumps(model.calls("plan")[0].body["response_format"])
+    assert "| t03.csv | 5 |" in run.answer and "And 1 more row." in run.answer and run.usage.calls == 3
 
 
 def test_a_retry_brings_files_and_all_that_was_made_from_them_up_to_date(bot, site):
@@ -362,3 +363,12 @@ def test_nan_is_a_result_and_repeated_items_are_not_merged(run_tasks):
     tasks = script("c", "[5, 5]"), each("float('nan') * item"), script("e", "repr(inputs['d'])", ["d"])
     run = run_tasks(*tasks, script("f", "inputs['d.by_item']", ["d"]))
     assert run.tasks[2].result == "[nan, nan]" and "KeyError" in run.tasks[3].error
+
+
+@pytest.mark.parametrize(("decision", "source"), [("names", "inputs['a.by_item']"), ("values", "inputs['a']")])
+def test_a_small_model_decides_whether_it_needs_the_items_names(model, run_tasks, decision, source):
+    model.on("names", decided(decision), when="Wer hat")
+    model.on("code", fenced("result = 1"))
+    tasks = [script("n", "['x', 'yy']"), each("len(item)", "n", "a"), task("b", text="Wer hat mehr?", needs=["a"])]
+    run_tasks(*tasks, model_size="small")
+    assert model.calls("code")[0].text.startswith(f"{source} is the ")

@@ -28,7 +28,7 @@ def files_of(*names):
 
 def tables_in(name, raw=False):
     """What a script's `tables` gives, without the time that a sandbox takes."""
-    return lister(loadable(f"tables({name!r})", files_of(name)))(name, raw)
+    return lister(loadable(f"tables({name!r})", files_of(name)), lambda file, table: None)(name, raw)
 
 
 def rows_of(frame):

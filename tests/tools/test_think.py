@@ -95,3 +95,11 @@ def test_each_item_searches_its_own_document(lease, model):
     each = task("a", "think", "How much does the rent rise?", for_each="*.txt")
     done = Chatbot(context_tokens=60_000).run({"tasks": [each]}, ["lease.txt", "copy.txt"]).tasks[0]
     assert (sorted(done.result), sorted(done.evidence.files)) == (["2033", "2035"], ["copy.txt", "lease.txt"])
+
+
+def test_a_text_that_is_read_in_parts_is_read_whole_though_the_model_changes(model):
+    Path("lease.txt").write_text("\n\n".join(f"Section {n}. {FILLER[:1000]}" for n in range(100)))
+    model.on("think", "Seen")
+    assert ask("Summarise", context_tokens=8000, max_calls=5).resumable
+    assert Chatbot(context_tokens=128_000, max_calls=99).resume().status == "succeeded"
+    assert len({number for asked in model.asked for number in re.findall(r"Section (\d+)", asked.text)}) == 100

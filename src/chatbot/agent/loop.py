@@ -68,8 +68,10 @@ def _is_approved(environment: Environment, code: str) -> bool:
         return True
     if not (context.user and context.user.approve_script(task_id, code)):
         return False
+    if risk and not context.agrees(f"{risk} Run it?"):
+        return False
     context.approved.add((task_id, code))
-    return not risk or context.agrees(f"{risk} Run it?")
+    return True
 
 
 def _refused(environment: Environment, action: Action) -> Outcome:

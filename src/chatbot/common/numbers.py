@@ -157,11 +157,10 @@ def are_marked_numbers(counts: Mapping[str, int]) -> bool:
     marked = {text: found for text in counts if (found := _MARKED.fullmatch(text))}
     units = {"".join(filter(str.isalnum, found["unit"])) for found in marked.values()}
     has_one_unit = len(units) == 1 or units <= _ORDINALS  # 800 m is less than 5 km.
-    has_decimal_comma = any(
-        list(readings(digits)) == [","] for text in counts for digits in DIGITS_WITH_MARKS.findall(text)
-    )
+    runs = [digits for text in counts for digits in DIGITS_WITH_MARKS.findall(text)]
+    commas_only_group = all("." in readings(digits) for digits in runs if "," in digits)
     is_most = sum(counts[text] for text in marked) > _LEAST_SHARE_OF_NUMBERS * sum(counts.values())
-    return is_most and has_one_unit and not has_decimal_comma
+    return is_most and has_one_unit and commas_only_group
 
 
 def marked_number_in_pandas(cells: str) -> str:

@@ -21,7 +21,7 @@ def facts_of(query: str, dialect: str) -> QueryFacts:
     try:
         tree = sqlglot.parse_one(query, read=dialect)
     except sqlglot.errors.SqlglotError:
-        return QueryFacts(uses=["unseen"])
+        return QueryFacts(is_sorted=True, uses=["unseen"])
     functions = {function.name.lower() for function in tree.find_all(exp.Anonymous)}
     uses: list[Use] = []
     if tree.find(exp.CurrentTimestamp, exp.CurrentTime) or functions & _CLOCKS:
@@ -51,6 +51,7 @@ def check_reads_only(query: str, dialect: str) -> None:
     first = next((kind for kind in kinds if kind is not TokenType.L_PAREN), None)
     is_query = first in (TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.TABLE)
     # MySQL runs what stands in a comment that begins like this.
-    has_hidden_code = any(comment.startswith(("!", "M!")) for token in tokens for comment in token.comments)
+    comments = [comment for token in tokens for comment in token.comments]
+    has_hidden_code = any(comment.startswith(("!", "M!")) and f"/*{comment[:2]}" in query for comment in comments)
     if not is_query or TokenType.INTO in kinds or has_hidden_code:
         raise TaskError("repairable", "ReadOnly", "The database is read-only: only a SELECT query may be run.")

@@ -134,8 +134,12 @@ def _id(value: Any) -> str:
 
 
 def _named_in(text: str, code: str, earlier: Sequence[str]) -> list[str]:
-    """The earlier tasks whose results the code reads, or that the text lists. A lone id may be a word, as "a" is."""
+    """The earlier tasks whose results the code reads, or that the text names.
+
+    An id such as "1" or "a" may be just a number or a word. So a number never counts, and a word only beside others.
+    """
     words = {word.strip(string.punctuation) for word in text.split()}
-    listed = [name for name in earlier if name in words]
+    named = [name for name in earlier if name in words and not name.isdigit()]
+    is_only_a_word = len(named) == 1 and named[0].isalpha()
     read = [name for name in _READS_INPUTS.findall(code) if name in earlier]
-    return [*(listed if len(listed) > 1 else []), *read]
+    return read if is_only_a_word else [*named, *read]

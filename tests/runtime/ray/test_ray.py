@@ -133,7 +133,7 @@ def test_a_program_is_written_and_runs_as_a_job_only_after_a_yes(on_ray, model):
     assert "open('numbers.txt') gives" in model.asked[0].text
 
     refused = ask("ray", "submit", "job.py", "-f", "numbers.txt")
-    assert refused.returncode == 1 and "not submitted" in refused.stderr
+    assert refused.returncode == 1 and "It did not run" in refused.stderr
     seen, person = [], Person()
     with connect(seen.append, person, yes=True) as bot:
         run = bot.resume()

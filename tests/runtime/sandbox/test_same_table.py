@@ -55,7 +55,7 @@ def saved_table(seed, kind):
 
 
 def helpers(*names):
-    known = loadable(" ".join(f"load({name!r})" for name in names), files_of(*names))
+    known = loadable("\n".join(f"load({name!r})" for name in names), files_of(*names))
     attached = [table for entry in known.values() for table in entry["tables"]]
     return loader(known), lambda query, **frames: run_query(query, tables_named(query, attached, frames))
 

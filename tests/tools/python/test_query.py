@@ -67,7 +67,14 @@ def test_a_query_gets_its_joins_spellings_and_casts(catalog, query, right):
 
 
 @pytest.mark.parametrize(
-    ("values", "is_numeric"), [(["1st", "2nd", "DNF"], True), (["5 km", "12 km[a]"], True), (["5 km", "800 m"], False)]
+    ("values", "is_numeric"),
+    [
+        (["1st", "2nd", "DNF"], True),
+        (["5 km", "12 km[a]"], True),
+        (["5 km", "800 m"], False),
+        (["1,2,3", "10,20,30"], False),
+        (["1,5 km", "2 km"], False),
+    ],
 )
 def test_text_counts_as_a_number_only_in_one_unit(values, is_numeric):
     assert Catalog.of({}, {}).holds_numbers(Column("c", "text", dict.fromkeys(values, 1))) is is_numeric

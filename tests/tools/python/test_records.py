@@ -53,6 +53,7 @@ def test_a_shape_knows_its_keys_and_whether_it_was_sorted(run_tasks):
         "by key": "dict(zip('ab', (1, 2)))",
         "record": "dict(low=1, high=2)",
         "names": "sorted({'b', 'c'})",
+        "heap": "import heapq\nheapq.nsmallest(2, 'cb')",
         "file": "open('made.txt', 'w').close()",
     }
     run = run_tasks(*(script(name, code) for name, code in scripts.items()), files=[saved("t.csv", TABLE)])
@@ -63,6 +64,7 @@ def test_a_shape_knows_its_keys_and_whether_it_was_sorted(run_tasks):
         "by key": ("table", [], False),
         "record": ("record", [], False),
         "names": ("list", [], True),
+        "heap": ("list", [], True),
         "file": ("file", [], False),
     }
 
@@ -72,3 +74,12 @@ def test_a_script_is_checked_unless_it_really_varies(model):
     model.on("code", fenced("from os import urandom as u\nresult = u(1)[0]"), when="varying")
     tasks = [task("a", text="steady"), task("b", text="varying")]
     assert [one.checks for one in Chatbot(effort="normal").run({"tasks": tasks}).tasks] == [None, None, "a"]
+
+
+def test_a_table_s_notes_are_given_however_pandas_was_handed_its_file(run_tasks, model):
+    reads = ["open('d.csv')", "os.path.abspath('d.csv')", "filepath_or_buffer='d.csv'"]
+    for read in reads:
+        model.on("code", fenced(f"import os, pandas as pd\nresult = len(pd.read_csv({read}).region)"), when=read)
+    tasks = [task(f"t{number}", text=read) for number, read in enumerate(reads)]
+    run = run_tasks(*tasks, files=[saved("d.csv", "region,n\nNorth,1\nnorth,2\nSouth,3\n")])
+    assert ["both 'North' and 'north'" in " ".join(one.notes) for one in run.tasks] == [True] * 3

@@ -104,8 +104,6 @@ class Python(Environment):
         outcome.evidence.proof = reuse.proof_of(context, script, execution, self._files)
         if not is_users_own:
             outcome.notes += keep_data_as_text(execution.files, code, self.attempt.needs, self._files)
-        if outcome.error is None and task.author == "model" and not task.item:
-            doubts.check_lost_columns(task, code, outcome, self._files)
         return outcome
 
     def doubts(self, outcome: Outcome) -> list[Doubt]:
@@ -117,6 +115,8 @@ class Python(Environment):
 
     def conclude(self, outcome: Outcome) -> None:
         outcome.provided = self._provided
+        if outcome.error is None and self.task.author == "model" and not self.task.item:
+            doubts.check_lost_columns(self.task, outcome.code or "", outcome, self._files)
         if outcome.error is None:
             self._add_notes(outcome, outcome.code or "")
         elif isinstance(outcome.error, TaskError):

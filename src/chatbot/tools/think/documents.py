@@ -28,6 +28,9 @@ class Parts:
             [f"The text is long, so the model read about {share:.0%} of it, from all its parts."] if share < 1 else []
         )
 
+    def name(self, number: int) -> str:
+        return f"READ: part {number} of {self.total}"
+
     def part(self, number: int) -> list[str]:
         stretches = [passages.stretch(text, number, self.total) for text in self.texts.values()]
         allowed = previews.shares(list(map(len, stretches)), self.room)

@@ -52,7 +52,7 @@ class Think(Environment):
 
     def look(self, reply: str) -> Outcome:
         if self._parts:
-            return shown(f"READ: part {len(self.task.steps) + 1} of {self._parts.total}", reply)
+            return shown(self._parts.name(len(self._findings(self._parts)) + 1), reply)
         commands = commands_in(reply)
         self.context.tell(self.attempt, commands[0])
         results = self._opened.carry_out(commands, self._documents.room_for_excerpts // _FEWEST_LOOKS)
@@ -81,11 +81,16 @@ class Think(Environment):
 
     def _for_parts(self, parts: Parts, brief_of: Callable[..., Brief]) -> Brief:
         """Each part is a step. The last step is given what the model found in them all."""
-        findings = [step.output for step in self.task.steps]
+        findings = self._findings(parts)
         if len(findings) >= parts.total:
             return replace(brief_of(*parts.summary(findings), self._material.beside), notes=parts.notes)
         self.context.tell(self.attempt, f"reading part {len(findings) + 1} of {parts.total}")
         return replace(brief_of(*parts.part(len(findings) + 1), is_part=True), always_looks=True, options={})
+
+    def _findings(self, parts: Parts) -> list[str]:
+        """What it has found in these parts so far. A run that is resumed with another model may have others."""
+        names = {parts.name(number) for number in range(1, parts.total + 1)}
+        return [step.output for step in self.task.steps if step.code in names]
 
     def _for_searching(self) -> Brief:
         self._is_searching = True

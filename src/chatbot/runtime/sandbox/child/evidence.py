@@ -17,6 +17,7 @@ Finding = tuple[str, str] | None
 _MOST_COMPARED = 20_000
 _MOST_LOOKS_AT_A_LINE = 20
 _MOST_TABLES_NAMED = 5
+_FILE_KEYWORDS = ("filepath_or_buffer", "io", "path", "path_or_buf")
 _READERS = ("read_csv", "read_table", "read_excel")
 
 
@@ -176,10 +177,11 @@ class Observer:
         self._join_matched(arguments[0], options.get("on", next(iter(arguments[2:]), None)), arguments[1], None)
 
     def _counted(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        name = os.fspath(arguments[0]).removeprefix("./")
+        name = _file_given(arguments, options)
         sheet = options.get("sheet_name", next(iter(arguments[1:]), None))
-        self.note_read(name, sheet if isinstance(sheet, str) else None, "pandas")
-        self.trail.read(name, len(result))
+        for one in result if isinstance(result, dict) else [sheet]:
+            self.note_read(name, one if isinstance(one, str) else None, "pandas")
+        self.trail.read(name, None if isinstance(result, dict) else len(result))
 
     def counting(self, read: Callable[..., Any]) -> Callable[..., Any]:
         """`load` or `tables`, recording what it gives."""
@@ -220,7 +222,7 @@ class Observer:
 
     def _read(self, result: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         self._counted(result, arguments, options)
-        name = os.fspath(arguments[0]).removeprefix("./")
+        name = _file_given(arguments, options)
         sheet = options.get("sheet_name", arguments[1] if len(arguments) > 1 else 0)
         (table,) = [one for one in self._known[name]["tables"] if sheet in (one["sheet"], one["position"])]
         # Of a file that needs no help, or with columns or rows picked on purpose, any difference is the script's wish.
@@ -229,6 +231,12 @@ class Observer:
             ours, is_plain = self._load(name, table["sheet"]), not options.keys() & {"skiprows", "skipfooter"}
             if difference := _difference(result, ours, self.code, is_plain=is_plain):
                 self.note(("Misread", f"its own read of {name} differs from load({name!r}): {difference}"), name)
+
+
+def _file_given(arguments: tuple[Any, ...], options: dict[str, Any]) -> str:
+    """The name of the file that one of pandas' readers was given: as a path, as an open file, or as a workbook."""
+    given = next(iter([*arguments, *(options[name] for name in _FILE_KEYWORDS if name in options)]))
+    return os.path.relpath(given if isinstance(given, str | os.PathLike) else given.name)
 
 
 def _rows_by_key(table: Any, keys: Any) -> Any:

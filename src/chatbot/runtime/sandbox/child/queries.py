@@ -31,10 +31,10 @@ def querier(
             _note_read(name, table, [one for one in attached if name not in inputs | frames], observer)
 
         def look(as_run: str, connection: Any) -> None:
-            statements = tree_of(as_run, connection)
-            for use in _uses_of(nodes_in(statements)):
+            nodes_as_run = nodes_in(tree_of(as_run, connection))
+            for use in _uses_of(nodes_as_run):
                 record.add(use)
-            observer.has_sorted |= any(map(_is_sorted, statements))
+            observer.has_sorted |= any(node.get("type") == "ORDER_MODIFIER" for node in nodes_as_run)
             _count_rows(as_run, tables, connection, observer)
             nodes.extend(nodes_in(tree_of(query, connection)))
 
@@ -107,10 +107,6 @@ def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda query
         return frame
 
 
-def _is_sorted(statement: dict[str, Any]) -> bool:
-    return any(modifier["type"] == "ORDER_MODIFIER" for modifier in statement["node"]["modifiers"])
-
-
 def _uses_of(nodes: list[dict[str, Any]]) -> Iterator[str]:
     """What a query depends on beside its tables, in the words of `dependence.py`."""
     if not nodes:
@@ -170,9 +166,19 @@ def _observe(nodes: list[dict[str, Any]], tables: list[Any], observer: evidence.
 def _equalities_with_text(nodes: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
     for node in (node for node in nodes if node.get("type") == "COMPARE_EQUAL"):
         for column, constant in ((node["left"], node["right"]), (node["right"], node["left"])):
-            value = constant["value"].get("value") if constant["class"] == "CONSTANT" else None
-            if _column_of(column) and isinstance(value, str):
-                yield _column_of(column), value
+            text = _text_of(constant)
+            if _column_of(column) and text is not None:
+                yield _column_of(column), text
+
+
+def _text_of(node: dict[str, Any]) -> str | None:
+    """The text that a node is, if it is one. DuckDB 2 gives a `literal`, and DuckDB 1 a `value`."""
+    if node["class"] != "CONSTANT":
+        return None
+    if "literal" in node:
+        return node["literal"]["text"] if node["literal"]["kind"] == "STRING" else None
+    value = node["value"].get("value")
+    return value if isinstance(value, str) else None
 
 
 def _keys_of(join: dict[str, Any]) -> tuple[str, str]:

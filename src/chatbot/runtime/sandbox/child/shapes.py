@@ -5,8 +5,8 @@ from typing import Any
 
 from .evidence import Observer
 
-# These are built in, so their calls cannot be watched as those of pandas and of `sql` are.
-_BUILT_IN_SORTS = {"sorted", "sort", "most_common", "argsort"}
+# Calls of these cannot all be watched, as those of a DataFrame's methods and of `sql` are.
+_OTHER_SORTS = {"sorted", "sort", "most_common", "argsort", "lexsort", "nlargest", "nsmallest", "sort_by", "insort"}
 
 
 def describe(result: Any, script: ast.Module, observer: Observer) -> dict[str, bool]:
@@ -18,6 +18,6 @@ def describe(result: Any, script: ast.Module, observer: Observer) -> dict[str, b
     labels = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
     labels |= {node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg} | observer.query_columns
     return {
-        "is_sorted": observer.has_sorted or not called.isdisjoint(_BUILT_IN_SORTS),
+        "is_sorted": observer.has_sorted or not called.isdisjoint(_OTHER_SORTS),
         "is_keyed_by_data": isinstance(result, dict) and labels.isdisjoint(result),
     }

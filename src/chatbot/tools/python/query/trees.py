@@ -53,7 +53,7 @@ def _with_names(query: str, rename: Callable[[str], str]) -> str:
         return query
     for token in reversed(tokens):
         before, word, after = query[: token.start], query[token.start : token.end + 1], query[token.end + 1 :]
-        if token.token_type not in (TokenType.STRING, TokenType.IDENTIFIER) and not after.startswith("("):
+        if token.token_type not in (TokenType.STRING, TokenType.IDENTIFIER) and not after.startswith(("(", " (WHERE ")):
             query = before + rename(word) + after
     return query
 
