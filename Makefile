@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXPORT := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 # Tests start many interpreters, and wait a lot. Those in a sandbox cannot store what they compile.
-PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/python -m pytest -n 3 --dist loadgroup
+PYTEST := $(BIN)/python -m compileall -q src && $(BIN)/python -m pytest -n 4 --dist loadgroup
 # Without cached bytecode, each of those interpreters would compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 

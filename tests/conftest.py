@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from chatbot import Chatbot
 from chatbot.common import config
 from chatbot.data.readers import files
 from chatbot.runtime.sandbox.detect import NoWorkingSandbox, find_sandbox
-from tests.support import processes
+from tests.support import processes, warm_scripts
 from tests.support.forking import Forker
 from tests.support.http import Server
 from tests.support.model_server import ModelServer, script
@@ -50,9 +51,17 @@ def quick_starts():
     if sys.platform != "linux":
         yield
         return
-    with closing(Forker()) as forker:
+    warm_scripts.install(SHARED_CACHE)
+    with closing(Forker()) as forker, tempfile.TemporaryDirectory(prefix="warm-", dir="/tmp") as sockets:
         processes.popen = forker.start
+        os.environ[warm_scripts.VARIABLE] = sockets
         yield
+
+
+@pytest.fixture
+def cold_scripts(monkeypatch):
+    """Each script starts its own interpreters, as it does for users."""
+    monkeypatch.delenv(warm_scripts.VARIABLE, raising=False)
 
 
 def usual_sandbox():
@@ -147,7 +156,7 @@ def run_code(run_tasks):
 
 
 @pytest.fixture(params=["bubblewrap", "landlock"])
-def each_sandbox(request, monkeypatch):
+def each_sandbox(request, monkeypatch, cold_scripts):
     if request.param == "bubblewrap" and sys.platform == "linux":
         program("bubblewrap", "bwrap")
     try:

@@ -135,7 +135,8 @@ def test_a_page_is_always_read_again(bot, site):
 
 def test_a_named_run_is_rerun_from_cron_month_after_month(bot, no_model_set):
     saved("plan.json", plan(script("a", TOTAL), task("b", "write_file", "out.csv", ["a"])))
-    assert ask("run", "plan.json", "-f", saved("sales.csv", JUNE), "--name", "monthly", "-m", "local").returncode == 0
+    options = "--name", "monthly", "-m", "local", "--retries", 0  # A repair would download the model.
+    assert ask("run", "plan.json", "-f", saved("sales.csv", JUNE), *options).returncode == 0
     for text, north in ((JULY, 37), (JULY + "North,sale,1\n", 38)):
         done = ask("rerun", "monthly", "-f", saved("new.csv", text))
         assert (done.returncode, f"North,{north}" in Path("out.csv").read_text()) == (0, True), done.stderr

@@ -41,20 +41,22 @@ def publish_uv(site, body):
     publish(site, "uv", files | {"uv-1.0.dist-info/entry_points.txt": "[console_scripts]\nuv = uv:main\n"})
 
 
-@pytest.mark.parametrize("installer", ["uv", "pip"])
-def test_ask_py_installs_from_pips_index_once_and_carries_on(clone, site, installer):
-    publish_uv(site, f"os.execv({find_uv_bin()!r}, sys.argv)" if installer == "uv" else "sys.exit(1)")
+def installer_of_needed():
+    return next(Path(".venv").glob("lib/*/site-packages/needed-*/INSTALLER")).read_text().strip()
+
+
+def test_ask_py_installs_from_pips_index_once_and_carries_on(clone, site):
+    publish_uv(site, f"os.execv({find_uv_bin()!r}, sys.argv)")
     first, second = (clone("ask.py", "a question") for _ in range(2))
     assert first.stdout == second.stdout == "['a question'] piped\n"
-    assert "Installing requirements.txt" in first.stderr and second.stderr == ""
-    assert next(Path(".venv").glob("lib/*/site-packages/needed-*/INSTALLER")).read_text().strip() == installer
+    assert "Installing requirements.txt" in first.stderr and second.stderr == "" and installer_of_needed() == "uv"
 
 
-def test_after_the_set_up_for_tests_a_question_installs_nothing(clone, site):
+def test_pip_installs_if_uv_cannot_and_after_the_set_up_for_tests_a_question_installs_nothing(clone, site):
     publish_uv(site, "sys.exit(1)")
     assert clone("-c", "import ask; ask.set_up(ask.ROOT / 'requirements-dev.txt')").returncode == 0
     asked = clone("ask.py", "a question")
-    assert (asked.stdout, asked.stderr) == ("['a question'] piped\n", "")
+    assert (asked.stdout, asked.stderr, installer_of_needed()) == ("['a question'] piped\n", "", "pip")
 
 
 def test_the_requirements_are_a_pinned_export_of_pyproject():

@@ -82,6 +82,8 @@ def _serve():
     sys.path[0] = str(Path(__file__).parents[2] / "src")
     for name in _AHEAD:
         importlib.import_module(name)
+    sys.path.append(str(Path(__file__).parents[2]))
+    importlib.import_module("tests.support.warm_scripts").install(Path(__file__).parents[2] / ".cache" / "tests")
     gc.freeze()
     channel = socket.socket(fileno=os.dup(0))
     while (received := socket.recv_fds(channel, 2**17, 3))[0]:

@@ -62,7 +62,7 @@ def on_ray(head, monkeypatch):
 
 
 @pytest.fixture(params=["threads", "ray"])
-def runner(request, offline_index, monkeypatch, tmp_path):
+def runner(request, offline_index, monkeypatch, tmp_path, cold_scripts):
     """Gives the folder under which its scripts work."""
     if request.param == "ray":
         return request.getfixturevalue("on_ray").folder

@@ -9,8 +9,8 @@ from tests.support.model_server import error, fenced, script, task
 from tests.support.processes import wait_until, working_in
 
 PLOT = "import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\n"
-
-pytestmark = pytest.mark.usefixtures("each_sandbox")
+in_each_sandbox = pytest.mark.usefixtures("each_sandbox")
+"""For what passes between the processes. How a value becomes a result is the same in any sandbox."""
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,12 @@ def test_a_result_that_holds_itself_is_cut_off(run_code):
     assert "…" in str(run_code("x = []\nx.append(x)\nx").result)
 
 
+@in_each_sandbox
 def test_bytes_that_are_not_utf8_are_kept_with_marks(run_code):
     assert run_code("import sys\n_ = sys.stdout.buffer.write(b'a\\xffb')").result == "a\ufffdb"
 
 
+@in_each_sandbox
 def test_a_flood_of_output_keeps_its_head_and_tail(run_code):
     done = run_code("print('head')\nfor _ in range(20): print('x' * 999_999)\nprint('tail')\nresult = 1")
     assert done.stdout.startswith("head") and done.stdout.endswith("tail\n") and len(done.stdout) < 101_000
@@ -81,6 +83,7 @@ def test_a_flood_of_output_keeps_its_head_and_tail(run_code):
         ("def broken(:", "SyntaxError"),
     ],
 )
+@in_each_sandbox
 def test_a_failure_says_why(run_code, code, words):
     assert words in run_code(code).error
 
@@ -118,6 +121,7 @@ def test_a_value_that_a_model_only_showed_is_its_result(run_tasks, model, code, 
     assert run_tasks(task("a", text="Work it out")).tasks[0].result == result
 
 
+@in_each_sandbox
 def test_files_reach_the_next_task_and_the_user_without_replacing_anything(run_tasks):
     Path("out").mkdir()
     Path("out/n.txt").write_text("mine")
@@ -132,6 +136,7 @@ def test_files_reach_the_next_task_and_the_user_without_replacing_anything(run_t
     assert (c.result, c.artifacts) == ("AB", [])
 
 
+@in_each_sandbox
 def test_an_attached_table_is_loaded_and_the_original_is_never_changed(run_code):
     Path("t.csv").write_text("k,n\na,1\nb,2\n")
     assert run_code("result = load('t.csv').n.sum()\nopen('t.csv', 'w')", files=["t.csv"]).result == 3
