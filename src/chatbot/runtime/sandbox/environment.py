@@ -6,6 +6,7 @@ moves the `current` link. So a running script keeps its packages, and a killed i
 
 import csv
 import hashlib
+import os
 import re
 import secrets
 import shutil
@@ -62,15 +63,17 @@ class Generation:
     def is_intact(self) -> bool:
         """Whether every file that its packages list is there, at its size."""
         try:
-            return all(path.stat().st_size == length for path, length in self.listed_files())
+            return all(os.stat(path).st_size == length for path, length in self.listed_files())  # noqa: PTH116
         except (OSError, ValueError):
             return False
 
-    def listed_files(self) -> Iterator[tuple[Path, int]]:
-        for record in self.site_packages.glob("*.dist-info/RECORD"):
+    def listed_files(self) -> Iterator[tuple[str, int]]:
+        """Each file's path and size. There are thousands, and making a `Path` of each would take most of the time."""
+        folder = self.site_packages
+        for record in folder.glob("*.dist-info/RECORD"):
             for name, _, length in csv.reader(record.read_text().splitlines()):
                 if length and not name.startswith(".."):
-                    yield self.site_packages / name, int(length)
+                    yield f"{folder}/{name}", int(length)
 
 
 class PackageEnvironment:

@@ -69,6 +69,8 @@ class ScriptHost:
         self._may_install = may_install
         self._bytes_left = _MOST_INSTALLED_BYTES
         self._installing = threading.Lock()
+        self._intact: set[Generation] = set()
+        """The packages that have been found whole. Looking again after each failure would slow a job of many items."""
         self._waiting: list[ScriptProcess] = []
         """The processes that are ready for a script."""
         self._choosing = threading.Lock()
@@ -155,7 +157,11 @@ class ScriptHost:
             return execution
 
     def _mend(self, execution: Execution, generation: Generation) -> bool:
-        if execution.succeeded or execution.exit.exceeded or not self._may_install or generation.is_intact():
+        """After a script's failure, rebuilds its packages if they are damaged. Returns whether it did."""
+        if execution.succeeded or execution.exit.exceeded or not self._may_install or generation in self._intact:
+            return False
+        if generation.is_intact():
+            self._intact.add(generation)
             return False
         self._environment.rebuild(generation)
         return True
