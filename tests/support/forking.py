@@ -10,6 +10,7 @@ import importlib
 import inspect
 import json
 import os
+import pkgutil
 import runpy
 import socket
 import subprocess
@@ -19,7 +20,16 @@ import traceback
 from pathlib import Path
 
 _LAUNCH = str(Path(__file__).with_name("launch.py"))
-_AHEAD = ("chatbot.ui.cli.session", "chatbot.api.engine", "chatbot.llm.client", "networkx", "fastapi", "uvicorn")
+_AHEAD = (
+    "chatbot.llm.client",
+    "openai.resources.chat",
+    "networkx",
+    "fastapi",
+    "uvicorn",
+    "rich.markdown",
+    "rich.syntax",
+)
+_PACKAGES_AHEAD = ("chatbot.tools", "chatbot.api", "chatbot.ui")
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -82,6 +92,10 @@ def _serve():
     sys.path[0] = str(Path(__file__).parents[2] / "src")
     for name in _AHEAD:
         importlib.import_module(name)
+    for package in map(importlib.import_module, _PACKAGES_AHEAD):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if "mcp_client" not in module.name:  # Its library is slow to import, and few tests need it.
+                importlib.import_module(module.name)
     sys.path.append(str(Path(__file__).parents[2]))
     importlib.import_module("tests.support.warm_scripts").install(Path(__file__).parents[2] / ".cache" / "tests")
     gc.freeze()

@@ -12,15 +12,35 @@ from tests.support.model_server import fenced, plan, script, task
 from tests.support.processes import PATIENCE, ask_json, find, given, have_ended, start, wait_until
 
 pytestmark = [pytest.mark.usefixtures("runner"), pytest.mark.xdist_group("ray")]
+HALVES = "import fractions\nfractions.Fraction(1, int(open(item).read()))"
 
 
-def test_values_files_and_output(run_tasks):
+def test_values_files_output_healing_and_items(run_tasks, model):
+    """They share a run, since connecting to a cluster takes longer than they do."""
     Path("big.bin").write_bytes(data := random.Random(1).randbytes(40_000_000))
-    first = "import os, shutil\nos.mkdir('sub')\nshutil.copy('big.bin', 'sub/copy.bin')\nprint('hé')\n{1, (2, 3)}"
-    second = "import hashlib\n[(2, 3) in inputs['a'], hashlib.sha256(open('sub/copy.bin', 'rb').read()).hexdigest()]"
-    a, b = run_tasks(script("a", first), script("b", second, ["a"]), files=["big.bin"]).tasks
-    assert (a.stdout, b.result) == ("hé\n", [True, hashlib.sha256(data).hexdigest()])
-    assert Path(a.artifacts[0]).read_bytes() == data
+    for n in range(5):
+        Path(f"{n}.txt").write_text(str(n))
+    model.on("code", fenced("result = 6 // 2"), when="6 // 0")
+    model.on("code", fenced(HALVES), when="Fraction")
+    maker = "import os, shutil\nos.mkdir('sub')\nshutil.copy('big.bin', 'sub/copy.bin')\nprint('hé')\n{1, (2, 3)}"
+    user = "import hashlib\n[(2, 3) in inputs['maker'], hashlib.sha256(open('sub/copy.bin', 'rb').read()).hexdigest()]"
+    run = run_tasks(
+        script("maker", maker),
+        script("user", user, ["maker"]),
+        script("install", "import toolz\ntoolz.NAME"),
+        script("rule", "math.floor(2.5)"),
+        script("repair", "result = 6 // 0"),
+        task("items", code=HALVES, for_each="*.txt"),
+        script("total", "str(sum(filter(None, inputs['items'])))", ["items"]),
+        files=["big.bin", "*.txt"],
+        retries=1,
+    )
+    maker, user, install, rule, repair, items, total = run.tasks
+    assert (maker.stdout, user.result) == ("hé\n", [True, hashlib.sha256(data).hexdigest()])
+    assert Path(maker.artifacts[0]).read_bytes() == data
+    assert (install.result, install.installed, rule.result, repair.result) == ("from the index", ["toolz"], 2, 3)
+    assert sum("Fraction" not in asked.text for asked in model.asked) == 1
+    assert (run.status, items.items.missing, total.result) == ("partial", 1, "25/12")
 
 
 def test_the_sandbox_its_limits_and_no_keys(run_tasks, model):
@@ -35,13 +55,6 @@ def test_the_sandbox_its_limits_and_no_keys(run_tasks, model):
     assert run.tasks[0].result == []
     disk, *others = [t.error_history[0].type for t in run.tasks[1:]]
     assert disk in ("FileNotFoundError", "PermissionError") and others == ["NetworkClosed", "Timeout"]
-
-
-def test_healing(run_tasks, model):
-    model.on("code", fenced("result = 6 // 2"))
-    tasks = script("a", "import toolz\ntoolz.NAME"), script("b", "math.floor(2.5)"), script("c", "result = 6 // 0")
-    a, b, c = run_tasks(*tasks, retries=2).tasks
-    assert (a.result, a.installed, b.result, c.result, len(model.asked)) == ("from the index", ["toolz"], 2, 3, 1)
 
 
 def test_cells_share_a_process_and_are_replayed_after_a_kill(model):
@@ -64,14 +77,6 @@ def test_cells_share_a_process_and_are_replayed_after_a_kill(model):
     (done,) = ask_json("resume")["tasks"]
     first, second, *later = (step["output"] for step in done["steps"])
     assert (first, later, done["final_code"], len(model.asked)) == (second, ["21", "42"], "\n".join(replies), 5)
-
-
-def test_items(run_tasks):
-    for n in range(5):
-        Path(f"{n}.txt").write_text(str(n))
-    halves = task("a", code="import fractions\nfractions.Fraction(1, int(open(item).read()))", for_each="files")
-    run = run_tasks(halves, script("b", "str(sum(filter(None, inputs['a'])))", ["a"]), files=["*.txt"])
-    assert (run.status, run.tasks[0].items.missing, run.tasks[1].result) == ("partial", 1, "25/12")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -59,7 +59,7 @@ def web(serve):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    chromium = program("chromium", "chromium", "chromium-browser")
+    chromium = program("chromium-headless-shell", "chromium-headless-shell", "chromium", "chromium-browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=BROWSER_ARGUMENTS)
 
