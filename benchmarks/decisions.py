@@ -20,9 +20,8 @@ def main():
             expected, began = case.pop("right"), time.monotonic()
             right += decide(llm.complete, name, **case) == expected
             seconds.append(time.monotonic() - began)
-        print(
-            f"{name}: {right} of {len(cases)} right; {seconds[0]:.1f} s at first, then {statistics.median(seconds[1:]):.1f} s"
-        )
+        first, later = seconds[0], statistics.median(seconds[1:])
+        print(f"{name}: {right} of {len(cases)} right; {first:.1f} s at first, then {later:.1f} s")
 
 
 if __name__ == "__main__":

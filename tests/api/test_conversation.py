@@ -161,3 +161,12 @@ def test_input_asks_the_user_in_time_that_is_not_the_scripts(each_sandbox):
     code = "print('Pick one')\n[int(input('n? ')), input()]"
     (done,) = connect(print, person, timeout=3.5).run({"tasks": [script("a", code)]}).tasks
     assert (done.result, person.asked) == ([4, "é"], ["Pick one\nn? ", ""])
+
+
+def test_a_follow_up_is_told_what_the_answer_before_it_assumed(bot, model):
+    model.on("plan", plan(task("a", text="Add up")))
+    model.on("code", fenced("# Assumed: repeats count once\nresult = 1"))
+    chat = bot.conversation()
+    chat.ask("What is the total?")
+    chat.ask("And by region?")
+    assert ["assumed: repeats count once" in asked.text for asked in model.calls("code")] == [False, True]

@@ -178,18 +178,33 @@ def test_a_plan_file_is_read_as_editors_save_it(bot, encoding):
     assert bot.run("plan.json").tasks[0].result == "café"
 
 
-@pytest.mark.parametrize(("decision", "needs"), [("stands alone", []), ("needs earlier", ["a"]), ("neither", ["a"])])
-def test_a_small_model_is_asked_about_a_need_that_may_be_idle(model, decision, needs):
-    model.on(
-        "plan", plan(task("a", text="Sum x"), task("b", text="Find y", needs="a"), task("c", text="Add", needs="ab"))
-    )
-    model.on("uses_results", decided(decision), when="Earlier: Sum x\nNext: Find y")
+@pytest.mark.parametrize(
+    ("second", "decision", "needs"),
+    [
+        ("Find the gcd of 84 and 126", "stands alone", []),
+        ("Find 15% of the total", "needs earlier", ["a"]),
+        ("Find 15% of the total", "neither", ["a"]),
+        ("Count the cubes above 50", "stands alone", ["a"]),
+        ("Round the value", "stands alone", ["a"]),
+    ],
+)
+def test_a_need_that_a_small_model_adds_idly_is_dropped(model, second, decision, needs):
+    tasks = task("a", text="Sum the cubes"), task("b", text=second, needs="a"), task("c", text="Add", needs="ab")
+    model.on("plan", plan(*tasks))
+    model.on("uses_results", decided(decision), when=second)
     assert Chatbot(model="tiny-1b").plan("Do it").tasks[1].needs == needs
 
 
-@pytest.mark.parametrize(("decision", "needs"), [("stands alone", []), ("needs earlier", ["a", "b"])])
-def test_a_small_model_is_asked_about_a_last_task_without_needs(model, decision, needs):
-    model.on("plan", plan(task("a", text="x"), task("b", text="y"), task("c", text="Suma los dos")))
+@pytest.mark.parametrize(
+    ("last", "decision", "needs"),
+    [
+        ("Suma los dos", "needs earlier", ["a", "b"]),
+        ("Draw a cat", "stands alone", []),
+        ("Add 2 and 3", "needs earlier", []),
+    ],
+)
+def test_a_need_that_a_small_model_forgets_is_added(model, last, decision, needs):
+    model.on("plan", plan(task("a", text="x"), task("b", text="y"), task("c", text=last)))
     model.on("uses_results", decided(decision))
     assert [t.needs for t in Chatbot(model="tiny-1b").plan("Do it").tasks] == [[], [], needs]
 

@@ -103,3 +103,11 @@ def test_a_text_that_is_read_in_parts_is_read_whole_though_the_model_changes(mod
     assert ask("Summarise", context_tokens=8000, max_calls=5).resumable
     assert Chatbot(context_tokens=128_000, max_calls=99).resume().status == "succeeded"
     assert len({number for asked in model.asked for number in re.findall(r"Section (\d+)", asked.text)}) == 100
+
+
+def test_pages_that_do_not_fit_at_once_are_left_whole_for_the_next_reading(lease, model):
+    model.on("think", in_turn("READ: lease.txt, 1-9", "Seen"))
+    ask(context_tokens=60_000)
+    shown = model.asked[1].text.partition("It showed:")[2]
+    pages = re.findall(r"\[page (\d+)\]", shown)
+    assert "left out" not in shown and f"reply READ: lease.txt, {len(pages) + 1}" in shown and pages[0] == "1"

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chatbot.agent.policies import Policy
+from chatbot.common.source import assumptions_in
 from chatbot.common.text import clip, one_line
 from chatbot.data.workspace import Workspace
 from chatbot.llm import previews, prompts
 from chatbot.llm.base import Message
 from chatbot.models.state import TaskState
 
+_MOST_ASSUMPTIONS = 4
 _PICTURES = (".png", ".jpg", ".svg")
 
 
@@ -22,6 +24,12 @@ class Turn:
     results: dict[str, TaskState]
     outdated: str = ""
     """Why its answer and its results no longer hold, if an attached file has changed since."""
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What its scripts assumed. A follow-up that assumed otherwise would contradict its answer."""
+        stated = (text for task in self.results.values() for text in assumptions_in(task.final_code or ""))
+        return list(dict.fromkeys(stated))[:_MOST_ASSUMPTIONS]
 
     @property
     def last_results(self) -> list[str]:
@@ -78,6 +86,7 @@ class ChatHistory:
             lines.append(
                 prompt.part("turn", question=one_line(turn.question, room), answer=one_line(turn.answer, room))
             )
+            lines += [prompt.part("assumed", text=one_line(text, room)) for text in turn.assumptions]
             for name, task in turn.results.items() if with_results else ():
                 value = one_line(task.output.profile or previews.result_text(task), 120)
                 value = prompt.part("outdated_result", why=turn.outdated) if turn.outdated else value

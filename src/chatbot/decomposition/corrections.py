@@ -1,6 +1,7 @@
 """Corrects a small model's usual mistakes in a plan, as the plan streams."""
 
 from chatbot.agent.replies import Complete, decide
+from chatbot.common import passages
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import RawTask
 from chatbot.decomposition.request import PlanRequest
@@ -48,18 +49,32 @@ class CorrectingReader(PlanReader):
         self._offered += 1
 
     def _correct_needs(self) -> None:
-        """It chains parts that are independent, whose scripts would then use the wrong numbers; or it forgets needs."""
+        """It chains parts that are independent, whose scripts would then use the wrong numbers; or it forgets needs.
+
+        It is often wrong about that when asked, too. So a need changes only where the task's text bears its answer out.
+        """
         *earlier, last = self._tasks
         for before, task, after in zip(self._tasks, self._tasks[1:], self._tasks[2:], strict=False):
-            if _is_chained_and_joined(before, task, after) and not self._uses_results(task, [before]):
+            looks_independent = _has_own_values(task) and not _shares_terms(task, before)
+            if _is_chained_and_joined(before, task, after) and looks_independent and not self._uses_results(task):
                 task["needs"] = []
         has_no_needs = last.get("tool") in ("python", "think") and not last.get("needs")
-        if has_no_needs and self._uses_results(last, earlier):
+        if has_no_needs and not _has_own_values(last) and self._uses_results(last):
             last["needs"] = [task.get("id") for task in earlier]
 
-    def _uses_results(self, task: RawTask, earlier: list[RawTask]) -> bool:
-        steps = "; ".join(str(one.get("input")) for one in earlier)
-        return decide(self._complete, "uses_results", earlier=steps, step=str(task.get("input"))) == "needs earlier"
+    def _uses_results(self, task: RawTask) -> bool:
+        return decide(self._complete, "uses_results", step=str(task.get("input"))) == "needs earlier"
+
+
+def _has_own_values(task: RawTask) -> bool:
+    """Whether its input has a number or a quoted text."""
+    return any(word[0] in "'\"" or any(map(str.isdigit, word)) for word in str(task.get("input")).split())
+
+
+def _shares_terms(task: RawTask, other: RawTask) -> bool:
+    """The first word does not count, since it is mostly a verb such as "find"."""
+    terms, others = (set(passages.terms_of(str(one.get("input")).partition(" ")[2])) for one in (task, other))
+    return bool(terms & others)
 
 
 def _is_chained_and_joined(before: RawTask, task: RawTask, after: RawTask) -> bool:

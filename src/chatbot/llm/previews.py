@@ -100,7 +100,8 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     parts += [note for note in task.notes if note.startswith("Assumed")]
     printed = task.printed.strip()
     if printed and printed != text:
-        parts.append(f"It printed: {printed}")
+        when = "While it explored the data, before it worked this out, it" if task.cells else "It"
+        parts.append(f"{when} printed: {printed}")
     if task.output.files and task.tool != "read_file":
         parts.append(f"It saved {', '.join(task.output.files)}.")
     return "\n".join(filter(None, parts))

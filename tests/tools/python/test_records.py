@@ -50,7 +50,7 @@ def test_a_shape_knows_its_keys_and_whether_it_was_sorted(run_tasks):
         "frame": "load('t.csv')  # No sort.",
         "sorted": "load('t.csv').sort_values('n')",
         "query": "sql('select k, sum(n) from t group by k order by 2')",
-        "by key": "dict(zip('ab', (1, 2)))",
+        "by key": "dict(zip('ab', (1, 2))) | {'a': 0}",
         "record": "dict(low=1, high=2)",
         "names": "sorted({'b', 'c'})",
         "heap": "import heapq\nheapq.nsmallest(2, 'cb')",

@@ -40,7 +40,7 @@ class Report(BaseModel):
     """Whether it gave no value of its own. Any result is then only what it plotted."""
     is_sorted: bool = False
     is_keyed_by_data: bool = False
-    """Whether the result is a mapping, none of whose keys the script itself named."""
+    """Whether the result is a mapping with a key that the script did not name itself."""
     crash: Crash | None = None
     findings: list[tuple[str, str]] = Field(default_factory=list)
     """Signs that a filter, a join or a read went wrong, each a label and a sentence; see `child/evidence.py`."""

@@ -45,19 +45,26 @@ class OpenDocuments:
         results, share = [], room // len(commands)
         for command in commands:
             verb, _, argument = command.partition(": ")
-            found = self.excerpts(argument, share, only_matches=True) if verb == "SEARCH" else self._read(argument)
-            text = clip("\n".join(found), share * 5 // 4) or self._prompt.part("nothing")
+            found = (
+                self.excerpts(argument, share, only_matches=True) if verb == "SEARCH" else self._read(argument, share)
+            )
+            text = "\n".join(clip(one, share * 5 // 4) for one in found) or self._prompt.part("nothing")
             results.append(self._prompt.part("shown", command=command, text=text))
         return results
 
-    def _read(self, argument: str) -> list[str]:
+    def _read(self, argument: str, room: int) -> list[str]:
+        """The sections that fit whole, and at least one. The model is told where to read on."""
         places = _PLACES.fullmatch(argument)
         if not places:
             return []
         names = [name for name in self._sections if name == places[1] or len(self._sections) == 1]
         first, last = max(int(places[2]), 1), int(places[3] or places[2])
-        return [
-            f"[{self._units[name]} {number}]\n{section.strip()}"
-            for name in names
-            for number, section in enumerate(self._sections[name][first - 1 : last], first)
-        ]
+        read: list[str] = []
+        for name in names:
+            for number, section in enumerate(self._sections[name][first - 1 : last], first):
+                text = f"[{self._units[name]} {number}]\n{section.strip()}"
+                room -= len(text)
+                if read and room < 0:
+                    return [*read, self._prompt.part("read_more", name=name, number=number)]
+                read.append(text)
+        return read

@@ -19,5 +19,5 @@ def describe(result: Any, script: ast.Module, observer: Observer) -> dict[str, b
     labels |= {node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg} | observer.query_columns
     return {
         "is_sorted": observer.has_sorted or not called.isdisjoint(_OTHER_SORTS),
-        "is_keyed_by_data": isinstance(result, dict) and labels.isdisjoint(result),
+        "is_keyed_by_data": isinstance(result, dict) and not labels.issuperset(result),
     }
