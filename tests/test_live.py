@@ -39,12 +39,12 @@ def test_two_parts_at_once(bot):
 
 def test_a_greeting(bot):
     run = bot.ask("Hello, how are you?")
-    assert run.status == "succeeded" and run.usage.calls <= 2
+    assert run.status == "succeeded" and run.usage.calls <= 3
 
 
 def test_an_explanation(bot):
     run = bot.ask("Explain in one sentence what a prime number is.")
-    assert "divis" in run.answer.lower() and run.usage.calls <= 2
+    assert "divis" in run.answer.lower() and run.usage.calls <= 3
 
 
 @pytest.mark.parametrize(

@@ -111,3 +111,10 @@ def test_pages_that_do_not_fit_at_once_are_left_whole_for_the_next_reading(lease
     shown = model.asked[1].text.partition("It showed:")[2]
     pages = re.findall(r"\[page (\d+)\]", shown)
     assert "left out" not in shown and f"reply READ: lease.txt, {len(pages) + 1}" in shown and pages[0] == "1"
+
+
+def test_the_question_s_words_find_the_passage_that_the_goal_s_do_not(lease, model):
+    model.on("think", "By 3.5%.")
+    planned = {"question": "How does the rent rise?", "tasks": [task("a", "think", "Describe the increase of rent")]}
+    Chatbot(model="tiny-1b").run(planned, ["lease.txt"])
+    assert ["3.5%" in asked.text for asked in model.calls("think")] == [True]

@@ -73,7 +73,8 @@ class Think(Environment):
     @functools.cached_property
     def _parts(self) -> Parts | None:
         most = self.context.policy.pick(free=_MOST_PARTS, guided=_MOST_PARTS_WHEN_GUIDED)
-        return self._documents.parts(self.task.input, most)
+        # A last task must answer the question, whose own words may point at a passage where the planner's do not.
+        return self._documents.parts(self._query if self.attempt.is_last else self.task.input, most)
 
     @functools.cached_property
     def _opened(self) -> OpenDocuments:
