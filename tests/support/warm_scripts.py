@@ -6,6 +6,7 @@ out. Tests of how processes start and end ask for `cold_scripts`, and get them a
 Run as a program, by the Python of the tasks' packages, this file is that interpreter.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -22,7 +23,7 @@ from pathlib import Path
 
 VARIABLE = "ASK_TESTS_WARM_SCRIPTS"
 """While it is set, it names the folder of the interpreters' sockets."""
-_AHEAD = ("pandas", "matplotlib.pyplot")
+_AHEAD = ("pandas", "duckdb", "pyarrow.parquet", "matplotlib.pyplot")
 _starting = threading.Lock()
 
 
@@ -183,6 +184,18 @@ def _main():
         sys.modules["numpy.random"].seed()
     sys.argv = command[command.index("-c") + 1 :]
     runtime.main()
+    _exit()
+
+
+def _exit():
+    """Does what a script can see of an interpreter's end. Taking the libraries apart would last longer than most do."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    script = vars(sys.modules["__main__"])
+    if script is not globals():
+        script.clear()  # This closes the files that it left open.
+    gc.collect()
+    os._exit(0)
 
 
 if __name__ == "__main__":
