@@ -1,6 +1,7 @@
 """Reads and edits Python source without running it."""
 
 import ast
+import functools
 import itertools
 import re
 import textwrap
@@ -93,14 +94,15 @@ def is_reserved(name: str) -> bool:
     return name.lower() in _RESERVED.split()
 
 
-def helpers_in(code: str) -> set[str]:
+@functools.lru_cache(maxsize=32)  # It is asked several times for each run of a script, and so for each item.
+def helpers_in(code: str) -> frozenset[str]:
     """Those of `load`, `tables` and `sql` that a script refers to, and so may call. A run's evidence says if it did."""
     nodes = list(ast.walk(parse(code) or ast.Pass()))
     used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     called = {node.func.id for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)}
     assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
-    return {"load", "tables", "sql"} & (called | (used - assigned)) - defined
+    return frozenset({"load", "tables", "sql"} & (called | (used - assigned)) - defined)
 
 
 def calls_sql(code: str) -> bool:

@@ -36,7 +36,7 @@ def querier(
                 record.add(use)
             observer.has_sorted |= any(node.get("type") == "ORDER_MODIFIER" for node in nodes_as_run)
             _count_rows(as_run, tables, connection, observer)
-            nodes.extend(nodes_in(tree_of(query, connection)))
+            nodes.extend(nodes_as_run if as_run == query else nodes_in(tree_of(query, connection)))
 
         nodes: list[dict[str, Any]] = []
         observer.has_queried = True
