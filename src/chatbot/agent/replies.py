@@ -50,7 +50,7 @@ def until_accepted(ask: Callable[[Try], T], on_rejected: Callable[[str], None] =
 def decide(complete: Complete, name: str, **texts: str) -> str:
     """Has a model make the closed decision that the prompt `name` sets out, and returns its choice.
 
-    Even a small model is reliable at these, in any language. A reply that is no choice counts as the prompt's first,
+    A small model is mostly right at these, in any language. A reply that is no choice counts as the prompt's first,
     which is the one that does least harm.
     """
     prompt, choices = prompts.load(name), prompts.read(name)["choices"]

@@ -186,9 +186,8 @@ class Composer:
                 *task.output.passages.values(),
             )
         ]
-        facts += [
-            [task.output.profile, task.doubts] for task in every if task.spec.gives_table
-        ]  # Those are counted by code.
+        # Those are counted by code.
+        facts += [[task.output.profile, task.doubts] for task in every if task.spec.gives_table]
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
         facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
         if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):

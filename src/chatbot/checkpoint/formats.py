@@ -51,7 +51,6 @@ class _Task1(BaseModel):
     status: str = "pending"
     result: Any = None
     item: Any = None
-    for_each: str | None = None
     artifacts: list[str] = Field(default_factory=list)
     error_history: list[_Failure1] = Field(default_factory=list)
     steps: list[StepState] = Field(default_factory=list)
