@@ -3,7 +3,6 @@
 import pytest
 
 from chatbot import Chatbot
-from chatbot.verify.agreement import agree
 from tests.support.model_server import error, fenced, plan, script, task
 from tests.support.processes import ask
 
@@ -17,6 +16,7 @@ def asked(model):
     def run(first, *checks, more=(), schema=None, **settings):
         model.on("plan", plan(task("a", text="Count them"), *more))
         model.on("code", fenced(first))
+        checks = checks or [f"{first}\n{again}" for again in ("result = [result][0]", "result = (result,)[-1]")]
         for way, code in zip(["most obvious", "plain loops", "each condition"], checks, strict=False):
             model.on("code", fenced(code) if isinstance(code, str) else code, when=way)
         return Chatbot(**{"effort": "normal"} | settings).ask("How many?", schema=schema)
@@ -43,7 +43,7 @@ def test_a_third_settles_it_for_the_answer_the_export_and_the_next_turn(asked, m
 def test_otherwise_the_user_gets_each_value_and_its_method(asked):
     run = asked("result = 5 * 2", "result = 20", "result = 30")
     assert (run.status, run.checked) == ("succeeded", "disagreed")
-    assert "This answer has `10` by `result = 5 * 2`.\n- Another gave `20` by" in run.answer and "`30`" in run.answer
+    assert "|  | 10 | 20 | 30 |" in run.answer and "- This answer: `result = 5 * 2`" in run.answer
 
 
 @pytest.mark.parametrize(
@@ -105,37 +105,3 @@ def test_the_users_own_code_and_chance_are_not_checked(asked, monkeypatch):
 def test_an_answer_with_a_figure_of_its_own_is_not_called_agreed(asked, model):
     model.on("answer", "There are 99.")
     assert asked("result = 10").checked == "unchecked"
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "is_same"),
-    [
-        (0.1 + 0.2, 0.3, True),
-        (3.14159, 3.14, True),
-        (3.4, 3, False),
-        (0.04, 0.0, False),
-        (1_000_001, 1_000_000, False),
-        (45.0, 0.45, False),
-        (5, [{"count_star()": 5}], True),
-        ({"total": 5}, {"sum": 5}, True),
-        ({"total": 5}, 5.0, True),
-        ("North ", "north", True),
-        ("North", {"region": "North", "sum": 5}, True),
-        ("North", ["North", "South"], False),
-        ("North", {"North": 5, "South": 3}, False),
-        (5, {"North": 5, "South": 3}, False),
-        ({"N": 5, "S": 3}, [{"r": "S", "n": 3}, {"r": "N", "n": 5}], True),
-        ({"N": 5, "S": 3}, [{"r": "S", "n": 5}, {"r": "N", "n": 3}], False),
-        ({"N": 5, "S": 3}, {"n": 3, "s": 5}, False),
-        ([{"jan": 1, "feb": 2}], [{"Jan": 2, "Feb": 1}], False),
-        (["A", "B"], [{"name": "A", "t": 1}, {"name": "B", "t": 2}], True),
-        ([1, 2], [1, 2, 2], False),
-        ({"jan": 1, "feb": 2}, [{"jan": 2, "feb": 1}], False),
-        ({"North": 5}, [{"region": "North", "total": 5}], True),
-        ("2030-01-05T00:00:00", "2030-01-05", True),
-        ({"n": 2, "why": "x" * 100}, {"n": 2, "why": "y" * 100}, True),
-        (0, [], False),
-    ],
-)
-def test_which_results_agree(first, second, is_same):
-    assert agree(first, second) is agree(second, first) is is_same

@@ -16,7 +16,7 @@ from chatbot import Chatbot
 from chatbot.checkpoint.formats import read_tasks
 from chatbot.checkpoint.sqlite import MIGRATIONS
 from chatbot.models.state import FORMAT, RunHead
-from chatbot.verify import agreement
+from chatbot.verify import verdict
 from tests.support.model_server import fenced
 from tests.support.processes import ROOT
 
@@ -107,7 +107,7 @@ def test_a_run_of_format_1_keeps_its_verdict(first, second):
         {"id": "a", "result": first, "final_code": "sorted(t)"},
         {"id": "a.check", "checks": "a", "way": "sql", "result": second, "final_code": "sql('ORDER BY n DESC')"},
     )
-    assert agreement.overall(tasks) == "disagreed"
+    assert verdict.overall(tasks)[0] == "disagreed"
 
 
 def test_a_script_of_format_1_that_works_out_a_page_s_name_still_gets_its_table():

@@ -170,6 +170,7 @@ def test_every_tool_and_items_stay_text(model, site):
     )
     site.pages["/p"] = lambda request: html(f"<p>at {request.path}</p>")
     model.on("think", lambda asked: asked.text.splitlines()[1].upper())
+    model.on("answer", "Done.")
     Path("one.txt").write_text("first")
     tasks = [
         script("c", """['a&b=c', '../"x']"""),

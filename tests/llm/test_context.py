@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from chatbot import Chatbot
-from chatbot.answer.verify_names import unverified_names
 from tests.support.http import Response
 from tests.support.model_server import fenced, in_turn, plan, script, task
 
@@ -123,17 +122,3 @@ def test_a_number_that_a_think_task_made_up_verifies_nothing(bot, model):
     model.on("answer", "It is 77, from 5.")
     run = bot.run({"question": "How many?", "tasks": [script("a", "5"), task("b", "think", "Guess", "a")]})
     assert run.answer.startswith("It is 77 (unverified), from 5.")
-
-
-@pytest.mark.parametrize(
-    ("answer", "names"),
-    [
-        ("The busiest is **New York City**, then Oslo.", ["New York City"]),
-        ("Hawaii has the most.", ["Hawaii"]),
-        ("Sales rose in March. Most were in Oslo, in EUR.", []),
-        ("Der Umsatz ist in Oslo am höchsten, nicht in Hawaii.", ["Hawaii"]),
-        ("## Key Findings\n- **Main Cause:** `Lima` in Oslo", []),
-    ],
-)
-def test_which_names_no_result_holds(answer, names):
-    assert unverified_names(answer, '{"city": "Oslo"}', {"Oslo", "Hawaii"}) == names

@@ -54,6 +54,7 @@ def test_an_unknown_role_is_refused():
 def test_each_request_says_what_it_is_for(model):
     model.on("plan", plan(task("a", text="Count"), task("b", "think", "Comment", ["a"])))
     model.on("code", fenced("result = 7")), model.on("think", "Seven.")
+    model.on("code", fenced("result = 3 + 4"), when="independent check")
     with Chatbot(effort="normal") as bot:
         assert bot.ask("How many?").status == "succeeded"
     roles = [{name.lower(): value for name, value in asked.headers.items()}["x-ask-role"] for asked in model.asked]

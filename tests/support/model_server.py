@@ -18,7 +18,8 @@ from tests.support.http import Response, Server
 KINDS = ("sql", "plan", "code", "think", "resolve_input", "arguments", "structured", "answer")
 KINDS += ("label", "label_design", "pictures")
 DECISIONS = ("follow_up", "each_file", "uses_results", "names")
-KINDS += DECISIONS
+OPINIONS = ("dispute", "review", "parts", "ties", "sketch", "stand_in", "holds")
+KINDS += DECISIONS + OPINIONS
 
 
 @dataclass
@@ -116,7 +117,7 @@ class ModelServer(Server):
         """What it says about its models, by the end of the path."""
         self._lock = threading.Lock()
         self._rules = [("answer", "", lambda asked: f"From: {asked.text.partition('Question:')[0].strip()}")]
-        self._rules += [(kind, "", "I cannot tell.") for kind in DECISIONS]
+        self._rules += [(kind, "", "I cannot tell.") for kind in DECISIONS + OPINIONS]
 
     def on(self, kind, reply, when=""):
         """Later rules win. `kind` None matches every request; `when` must occur in its last message."""

@@ -28,12 +28,11 @@ def test_a_report_has_headings_tables_charts_and_checked_numbers(run_tasks, mode
     model.on("think", TEXT)
     writes = [task(kind, "write_file", f"r.{kind}", ["t"]) for kind in ("docx", "pdf", "html")]
     run = run_tasks(script("a", CHART), task("t", "think", "Write it up", ["a"]), *writes)
-    assert [done.doubts for done in run.tasks[2:]] == [
-        [f"r.{kind} has figures that are in no result, and marks them: 44%"] for kind in ("docx", "pdf", "html")
-    ], run.tasks
+    assert run.tasks[1].doubts == ["44% is in no result or source"]
+    assert all(f"{done.input} has the text of task t without any mark" in done.doubts[0] for done in run.tasks[2:])
     word = docx.Document("r.docx")
     assert (word.paragraphs[0].style.name, len(word.inline_shapes)) == ("Heading 1", 1)
-    assert word.paragraphs[1].text == "The best sold 271,215, up 44% (unverified)."
+    assert word.paragraphs[1].text == "The best sold 271,215, up 44%."
     assert [[cell.text for cell in row.cells] for row in word.tables[0].rows][:2] == [
         ["who", "sales"],
         ["=1+1", "271,215"],

@@ -53,17 +53,13 @@ def test_a_model_that_only_searches_is_made_to_answer(lease, model):
 
 
 @pytest.mark.parametrize(
-    ("citation", "mark"),
-    [
-        ("p. 212", ""),
-        ("pp. 210-213", ""),
-        ("p. 7", " (its figures are on another page)"),
-        ("p. 900", " (no such page)"),
-    ],
+    ("citation", "doubt"),
+    [("p. 212", ""), ("pp. 210-213", ""), ("p. 7", "does not give 3.5%"), ("p. 900", "a page that the document lacks")],
 )
-def test_a_cited_page_is_checked(lease, model, citation, mark):
+def test_a_cited_page_is_checked(lease, model, citation, doubt):
     model.on("think", f"It is 2033 now. It rises by 3.5% [lease.txt, {citation}].")
-    assert ask().answer.startswith(f"It is 2033 now. It rises by 3.5% [lease.txt, {citation}]{mark}.")
+    answer = ask().answer
+    assert doubt in answer and ("3.5% (unverified)" in answer) == ("Doubt" in answer) == bool(doubt)
 
 
 def test_a_small_models_pages_are_named_by_rule(lease, model):

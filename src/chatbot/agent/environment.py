@@ -74,6 +74,8 @@ class Doubt:
     advice: str = ""
     """What the model is told, if that is not the text."""
     is_for_user: bool = True
+    is_of_a_missing_part: bool = False
+    """Whether, if it stands, the task has done only part of what was asked."""
 
 
 class Environment(ABC):

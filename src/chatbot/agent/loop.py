@@ -9,10 +9,11 @@ its last step. A reply that had already come is found under its request's key, a
 
 from dataclasses import replace
 
+from chatbot.agent.checking import doubts_about_check
 from chatbot.agent.environment import Action, Doubt, Environment, shown
 from chatbot.agent.policies import ASKED
 from chatbot.common.errors import NotApproved, TaskError
-from chatbot.common.source import assumptions_in, joined
+from chatbot.common.source import INSTEAD, assumptions_in, joined
 from chatbot.common.text import as_text, clip, one_line
 from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
@@ -104,7 +105,7 @@ def _finish(environment: Environment, action: Action) -> Outcome:
     task = environment.task
     # Items raise no doubts, since an odd result is normal for a single one.
     if outcome.error is None and task.author == "model" and not task.item:
-        _weigh(environment, outcome, environment.doubts(outcome))
+        _weigh(environment, outcome, [*environment.doubts(outcome), *doubts_about_check(environment, outcome)])
     environment.conclude(outcome)
     if outcome.error is None:
         _record(environment, outcome)
@@ -127,6 +128,7 @@ def _weigh(environment: Environment, outcome: Outcome, doubts: list[Doubt]) -> N
     new = [doubt for doubt in doubts if environment.may_send_back(doubt.label)]
     if not new:
         outcome.doubts += [doubt.text for doubt in doubts if doubt.is_for_user]
+        outcome.output.lacks_a_part = any(doubt.is_of_a_missing_part for doubt in doubts)
         return
     label = new[0].label
     message = "; ".join(doubt.advice or doubt.text for doubt in doubts[:_MOST_DOUBTS_SHOWN])
@@ -142,7 +144,7 @@ def _record(environment: Environment, outcome: Outcome) -> None:
         outcome.output.keys = keys_of(outcome.result)
     if task.author != "model":
         return
-    outcome.notes += [f"Assumed: {text}" for text in assumptions_in(code)]
+    outcome.notes += [f"{mark} {text}" for mark in (INSTEAD, "Assumed:") for text in assumptions_in(code, mark)]
     if task.steps or (code and not task.item):
         last_cell = code.removeprefix(joined(*task.cells)).strip("\n") or code
         result = "" if outcome.result is None else clip(as_text(outcome.result), _LONGEST_RESULT_SHOWN)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from chatbot.agent.environment import Action, Brief, Environment
-from chatbot.common.errors import TaskError
+from chatbot.common.errors import NOT_IN_DATA, TaskError
 from chatbot.common.text import clip, one_line
 from chatbot.llm import prompts
 from chatbot.llm.base import LLM, Request
@@ -22,6 +22,8 @@ T = TypeVar("T")
 MOST_TURNS = 6
 ASKED = "# Asked: "
 """How a step begins that was a question for the user."""
+MISSING = "MISSING:"
+"""How a reply begins that says what the model lacks."""
 _QUESTION_MARK = "ASK:"
 _LONGEST_QUESTION = 500
 _MOST_STEPS_OF_A_CHECK = 6
@@ -80,6 +82,8 @@ class Policy(ABC):
         reply = self.llm.complete(request).text.strip()
         if may_look and environment.comment_mark and reply.startswith(_QUESTION_MARK):
             return Action(one_line(reply.removeprefix(_QUESTION_MARK), _LONGEST_QUESTION), "ask")
+        if environment.comment_mark and reply.startswith(MISSING):
+            raise TaskError("permanent", NOT_IN_DATA, one_line(reply.removeprefix(MISSING), _LONGEST_QUESTION))
         text = brief.read(reply)
         if text is None:
             return None

@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from chatbot.common import schemas
-from chatbot.common.errors import ReplyCut
+from chatbot.common.errors import ModelError, ReplyCut
 from chatbot.common.text import clip
 from chatbot.llm import prompts
 from chatbot.llm.base import Reply, Request, Schema
@@ -53,13 +53,42 @@ def decide(complete: Complete, name: str, **texts: str) -> str:
     A small model is mostly right at these, in any language. A reply that is no choice counts as the prompt's first,
     which is the one that does least harm.
     """
-    prompt, choices = prompts.load(name), prompts.read(name)["choices"]
-    messages = prompt.messages(prompt.part("case", **{key: clip(text, _LONGEST_TEXT) for key, text in texts.items()}))
-    key = f"{name}:{hashlib.sha256(repr(messages).encode(errors='replace')).hexdigest()[:16]}"
-    schema = Schema(name, schemas.object_of(kind={"type": "string", "enum": choices}))
+    choices = prompts.read(name)["choices"]
+    case = prompts.load(name).part("case", **{key: clip(text, _LONGEST_TEXT) for key, text in texts.items()})
+    reply = fields_from(complete, name, case, kind={"type": "string", "enum": choices})
+    return str(reply["kind"] if reply else choices[0])
+
+
+def fields_from(complete: Complete, name: str, case: str, **fields: dict[str, Any]) -> dict[str, Any] | None:
+    """Has a model fill in these fields, as the prompt `name` sets out. None if its one reply does not fit them."""
+    schema = schemas.object_of(**fields)
     try:
-        reply = schemas.value_in(complete(prompt.request(key, messages, schema=schema)).text)
+        reply = schemas.value_in(complete(_request_for(name, case, schema=Schema(name, schema))).text)
     except ReplyCut:
-        reply = None
-    choice = reply.get("kind") if isinstance(reply, dict) else None
-    return str(choice if choice in choices else choices[0])
+        return None
+    return reply if isinstance(reply, dict) and not schemas.schema_error(reply, schema) else None
+
+
+def opinion(complete: Complete, name: str, case: str, **fields: dict[str, Any]) -> dict[str, Any] | None:
+    """As `fields_from`, for a call that the run can do without. So a model that cannot be reached gives None too."""
+    try:
+        return fields_from(complete, name, case, **fields)
+    except ModelError:
+        return None
+
+
+def lines_from(complete: Complete, name: str, case: str, grammar: str) -> list[str]:
+    """The lines of a small model's reply under a grammar, for a call that the run can do without. Empty if it fails."""
+    try:
+        reply = complete(_request_for(name, case, grammar=grammar))
+    except (ModelError, ReplyCut):
+        return []
+    return [line.strip() for line in reply.text.splitlines() if line.strip()]
+
+
+def _request_for(name: str, case: str, **options: Any) -> Request:
+    """A request under the prompt `name`. Its key comes from its text, so a resumed run finds the stored reply."""
+    prompt = prompts.load(name)
+    messages = prompt.messages(case)
+    key = f"{name}:{hashlib.sha256(repr(messages).encode(errors='replace')).hexdigest()[:16]}"
+    return prompt.request(key, messages, **options)

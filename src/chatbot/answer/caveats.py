@@ -1,10 +1,11 @@
 """The warnings and notes under an answer. Code writes them, so that a model cannot leave them out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from chatbot.answer.differences import Dispute
 from chatbot.common.prose import as_code, escaped
-from chatbot.common.source import assumptions_in, method_of
-from chatbot.common.text import as_text, count, one_line
+from chatbot.common.source import INSTEAD, method_of
+from chatbot.common.text import count, one_line
 from chatbot.llm import previews
 from chatbot.models.state import TaskState
 from chatbot.verify.agreement import Verdict
@@ -12,15 +13,22 @@ from chatbot.verify.agreement import Verdict
 MOST_LISTED = 10
 _MOST_ITEMS = 5
 _LONGEST_METHOD = 400
-_DISAGREEMENT = "Independent calculations disagree. This answer has"
 _UNCONFIRMED = "A second calculation of task {} failed, so its result is unconfirmed."
 
-Format = Callable[[str], str]
+
+def stand_ins(done: Sequence[TaskState]) -> str:
+    """What stands in for something that the data lacks. It comes before the answer, which it changes the meaning of."""
+    notes = (note.removeprefix(INSTEAD).strip() for note in _notes(done) if note.startswith(INSTEAD))
+    return "\n\n".join(f"**Assumed:** {escaped(note)}" for note in notes)
 
 
-def missing(failed: Sequence[TaskState]) -> str:
-    lines = []
+def missing(failed: Sequence[TaskState], lacks: Sequence[str] = ()) -> str:
+    """`lacks` is what a model says is missing. That adds nothing to a task that has said so itself."""
+    lines = [] if any(task.is_declined for task in failed) else list(map(escaped, lacks))
     for task in failed:
+        if task.is_declined:
+            lines.append(escaped(f"{previews.goal_of(task).rstrip('.')} — {task.error}"))
+            continue
         problem = _how_many(task) or _code(task.error or "")
         items = task.items.problems[:_MOST_ITEMS] if task.items and task.status == "succeeded" else []
         lines.append(f"Task {task.id} ({_code(previews.goal_of(task))}): {problem}")
@@ -29,15 +37,17 @@ def missing(failed: Sequence[TaskState]) -> str:
 
 
 def assumed(done: Sequence[TaskState], more: Sequence[str]) -> str:
-    return _section("Note", [escaped(note) for note in [*_notes(done), *more]])
+    return _section("Note", [escaped(note) for note in [*_notes(done), *more] if not note.startswith(INSTEAD)])
 
 
-def doubted(done: Sequence[TaskState], verdicts: Sequence[Verdict]) -> str:
-    return _section("Doubt", _doubts(done, verdicts, _code, escaped))
+def doubted(done: Sequence[TaskState], verdicts: Sequence[Verdict], faults: Sequence[str]) -> str:
+    disputes = [f"**Doubt:** {Dispute(one).as_markdown()}" for one in verdicts if one.checked == "disagreed"]
+    others = _section("Doubt", list(map(escaped, _doubts(done, verdicts, faults))))
+    return "\n\n".join(filter(None, [*disputes, others]))
 
 
 def outvoted(verdicts: Sequence[Verdict]) -> str:
-    return "\n\n".join(f"*{line}*" for line in _outvoted(verdicts, _code))
+    return "\n\n".join(f"*{escaped(line)}*" for line in _outvoted(verdicts))
 
 
 def blank(tasks: Sequence[TaskState]) -> str:
@@ -56,68 +66,33 @@ def methods(last: Sequence[TaskState]) -> str:
     return f"**Worked out as:** {', '.join(map(as_code, lines))}" if lines else ""
 
 
-def unverified(last: Sequence[TaskState], *, has_figures: bool, names: Sequence[str]) -> str:
-    """The warning about figures and names that no result contains, followed by the scripts' actual results."""
-    scripts = [task for task in last if task.spec.calculates and task.result is not None][:MOST_LISTED]
-    gave = "".join(f" Task {escaped(task.id)} gave {_code(as_text(task.result))}." for task in scripts)
-    figure = "*An unverified figure is in no task's result.*" if has_figures else ""
-    name = f"*No task's result has {escaped(', '.join(names[:MOST_LISTED]))}, so that is unverified.*" if names else ""
-    return " ".join(filter(None, [figure, name])) + gave if figure or name else ""
-
-
 def as_notes(
     failed: Sequence[TaskState], done: Sequence[TaskState], figures: Sequence[str], verdicts: Sequence[Verdict]
 ) -> list[str]:
     """The warnings and notes as plain lines, for an answer in JSON."""
     return [
         *(
-            f"Missing: task {t.id} ({previews.goal_of(t)}): {_how_many(t) or one_line(t.error or '', 300)}"
+            f"Missing: task {t.id} ({previews.goal_of(t)}): {_how_many(t) or one_line(t.error or '', 600)}"
             for t in failed
         ),
-        *([f"Unverified, since no task's result has them: {', '.join(figures[:MOST_LISTED])}"] if figures else []),
-        *(f"Doubt: {doubt}" for doubt in _doubts(done, verdicts, _plain, str)),
-        *_outvoted(verdicts, _plain),
+        *([f"Unverified, since {'; '.join(figures[:MOST_LISTED])}"] if figures else []),
+        *(f"Doubt: {Dispute(one).as_line()}" for one in verdicts if one.checked == "disagreed"),
+        *(f"Doubt: {doubt}" for doubt in _doubts(done, verdicts, ())),
+        *_outvoted(verdicts),
         *_notes(done),
     ]
 
 
-def _doubts(done: Sequence[TaskState], verdicts: Sequence[Verdict], quote: Format, escape: Format) -> list[str]:
-    """One line for each doubt. Where calculations disagree, each value comes with the code that gave it."""
-
-    def account(task: TaskState) -> str:
-        code = task.final_code or ""
-        assumed = "".join(f", assuming {quote(text)}" for text in assumptions_in(code)[:1])
-        return f"{quote(_value(task))} by {quote(method_of(code))}{assumed}"
-
-    differences = [
-        f"{lead} {account(task)}."
-        for one in verdicts
-        if one.checked == "disagreed"
-        for lead, task in [(_DISAGREEMENT, one.leader), *(("Another gave", other) for other in one.others)]
-    ]
-    unconfirmed = [escape(_UNCONFIRMED.format(one.task.id)) for one in verdicts if one.has_failed_check]
+def _doubts(done: Sequence[TaskState], verdicts: Sequence[Verdict], faults: Sequence[str]) -> list[str]:
     return [
-        *differences,
-        *unconfirmed,
-        *(escape(f"In task {t.id}, {one_line(doubt, 400)}.") for t in done for doubt in t.doubts),
+        *(f"In this answer, {one_line(fault, 400)}." for fault in faults),
+        *(_UNCONFIRMED.format(one.task.id) for one in verdicts if one.has_failed_check),
+        *(f"In task {task.id}, {one_line(doubt, 400)}." for task in done for doubt in task.doubts),
     ]
 
 
-def _outvoted(verdicts: Sequence[Verdict], quote: Format) -> list[str]:
-    return [
-        f"One calculation gave {quote(_value(other))}, and was outvoted by others that agree."
-        for one in verdicts
-        if one.checked == "agreed"
-        for other in one.others
-    ]
-
-
-def _value(task: TaskState) -> str:
-    return "no value" if task.is_blank else as_text(previews.without_noise(task.result))
-
-
-def _plain(text: str) -> str:
-    return one_line(text, 300)
+def _outvoted(verdicts: Sequence[Verdict]) -> list[str]:
+    return [line for one in verdicts if one.checked == "agreed" for line in Dispute(one).outvoted()]
 
 
 def _how_many(task: TaskState) -> str:

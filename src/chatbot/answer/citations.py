@@ -3,15 +3,13 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from urllib.parse import quote
 
 from chatbot.common import passages
 from chatbot.common.prose import escaped, in_prose
 from chatbot.common.text import find_urls, one_line
-from chatbot.llm import previews
 from chatbot.models import Source
-from chatbot.models.state import TaskState
+from chatbot.verify.quotations import Document
 
 _OWN_HEADING = re.compile(r"[#*_ ]*(sources?|references?|citations?)[*_:\s]*", re.IGNORECASE)
 _SOURCE_LINE = re.compile(r"\s*$|\W*\[\d+\]|.*://")
@@ -22,31 +20,11 @@ _CITED = re.compile("\ue000(\\d+)\ue001")  # Marks a valid citation until it get
 _MOST_UNCITED = 3
 
 
-@dataclass(frozen=True)
-class Retrieved:
-    url: str
-    title: str
-    text: str
-
-
-def retrieved_by(tasks: Sequence[TaskState]) -> list[Retrieved]:
-    """The sources that these tasks retrieved. A page that was read replaces the search result that led to it."""
-    found: dict[str, Retrieved] = {}
-    for task in (part for whole in tasks if whole.spec.reads_web for part in previews.parts_of(whole)):
-        for hit in task.result if task.result_kind == "search" else []:
-            earlier = found[hit["url"]].text if hit["url"] in found else ""
-            text = f"{earlier} {hit['snippet']} {task.output.passages.get(hit['url'], '')}"
-            found[hit["url"]] = Retrieved(hit["url"], hit["title"], text)
-        if task.result_kind == "scrape":
-            found[task.result["url"]] = Retrieved(task.result["url"], task.result["title"], task.result["text"])
-    return [source for source in found.values() if source.url.startswith(("http://", "https://"))]
-
-
 def cite(
-    text: str, retrieved: list[Retrieved], question: str, data: str, *, was_numbered: bool
+    text: str, retrieved: list[Document], question: str, data: str, *, was_numbered: bool
 ) -> tuple[str, list[Source]]:
     """Checks and numbers an answer's citations. `was_numbered` is true if the model saw the sources' numbers."""
-    places = {_plain(source.url): place for place, source in enumerate(retrieved)}
+    places = {_plain(source.name): place for place, source in enumerate(retrieved)}
 
     def check_link(found: re.Match[str]) -> str:
         url = found[2] or next(iter(find_urls(found[3])), found[3].rstrip(".,;:!?)"))
@@ -73,7 +51,7 @@ def cite(
     text = _CITED.sub(lambda found: f" [{cited.index(int(found[1])) + 1}]", re.sub(" +\ue000", "\ue000", text))
     # An answer that was worked out from pages may share no word with them.
     listed = [retrieved[place] for place in cited] or retrieved[:_MOST_UNCITED]
-    return text.strip(), [Source(number=n, title=one.title, url=one.url) for n, one in enumerate(listed, 1)]
+    return text.strip(), [Source(number=n, title=one.title, url=one.name) for n, one in enumerate(listed, 1)]
 
 
 def listing(sources: Sequence[Source]) -> str:
@@ -94,9 +72,9 @@ def _without_own_list(text: str) -> str:
     return text
 
 
-def _attribute(text: str, retrieved: list[Retrieved], question: str) -> str:
+def _attribute(text: str, retrieved: list[Document], question: str) -> str:
     """For a model that cites nothing: each sentence gets the sources that hold what it adds to the question."""
-    held = [set(passages.terms_of(f"{source.title} {source.text}")) for source in retrieved]
+    held = [set(passages.terms_of(" ".join([source.title, *source.pages]))) for source in retrieved]
     asked = set(passages.terms_of(question))
 
     def add(found: re.Match[str]) -> str:

@@ -2,45 +2,55 @@
 
 import functools
 import hashlib
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from chatbot.agent.history import ChatHistory
-from chatbot.agent.policies import Policy, policy_for
-from chatbot.answer import caveats, citations, gaps, pages, structured, verify_names
+from chatbot.agent import grounding
+from chatbot.agent.context import RunContext
+from chatbot.agent.policies import MISSING, Policy, policy_for
+from chatbot.answer import caveats, citations, formatting, gaps, structured
 from chatbot.answer.free import FreeWording
 from chatbot.answer.gaps import Gap
 from chatbot.answer.guided import GuidedWording
+from chatbot.answer.review import Review
 from chatbot.answer.wording import Wording
 from chatbot.answer.work import Answer, Work, joined
 from chatbot.common.errors import ReplyCut
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
-from chatbot.events import AnswerDraft, Listener
+from chatbot.events import AnswerDraft
 from chatbot.llm import pictures, previews, prompts
 from chatbot.llm.base import LLM, Message, OnText, Reply, Request, Schema
 from chatbot.models import Answered, Source
 from chatbot.models.state import TaskState
-from chatbot.verify.figures import KnownFigures, mark_unverified
+from chatbot.verify.binding import bind
+from chatbot.verify.formulas import as_draft
+from chatbot.verify.grounds import Grounds
 
 _CUT_OFF = "*The answer is cut off here: it ran into the model's length limit.*"
+_OWN_FIGURES = "no task was run, so its figures are the model's own"
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A model's reply, held to the grounds. `lacks` is what it says is missing."""
+
+    reply: str
+    review: Review
+    lacks: str = ""
+    sources: Sequence[Source] = ()
 
 
 @dataclass(frozen=True)
 class Composer:
     llm: LLM
-    files_of: Callable[[Iterable[TaskState]], FileSet]
-    """Gives the run's files, with those that some tasks made."""
-    history: ChatHistory
+    context: RunContext
     retrying: Callable[[Callable[[], Reply]], Reply]
-    emit: Listener
-    definitions: Sequence[str] = ()
 
     @property
     def files(self) -> FileSet:
-        return self.files_of(())
+        return self.context.file_set()
 
     @functools.cached_property
     def _policy(self) -> Policy:
@@ -49,85 +59,131 @@ class Composer:
     @functools.cached_property
     def _wording(self) -> Wording:
         free: Wording = FreeWording()
-        guided: Wording = GuidedWording(self.llm, lambda request: self.retrying(lambda: self.llm.complete(request)))
+        guided: Wording = GuidedWording(self.llm, self._ask)
         return self._policy.pick(free=free, guided=guided)
 
     def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
         work = Work(tasks)
         if work.is_all_lost:
-            return Answer(
-                f"There is no answer, because no task succeeded.\n\n{caveats.missing(work.failed)}", answered="no"
-            )
+            is_declined = all(task.is_declined or task.status == "blocked" for task in work.failed)
+            cause = "the data lacks what was asked for" if is_declined else "no task succeeded"
+            return Answer(f"There is no answer, because {cause}.\n\n{caveats.missing(work.failed)}", answered="no")
         if not work.tasks:
             return self._chat(question, work)
         if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
-            return Answer(joined(caveats.blank(work.last), *work.endings()), answered="no")
+            return Answer(work.whole(caveats.blank(work.last)), answered="no")
         if len(work.tasks) == 1 and work.tasks[0].result_kind == "think":
-            text, answered = self._judged(question, str(work.tasks[0].result))
-            text, unverified = self._checked(text, question, work)
-            caveat = caveats.unverified([], has_figures=bool(unverified), names=[])
-            return Answer(joined(text, caveat, *work.endings()), answered=answered)
-        if listed := self._wording.without_model(question, work, self.files):
-            return listed
-        retrieved = citations.retrieved_by(work.done)
-        numbers = self._wording.source_numbers(retrieved)
-        material = self._material(question, work, numbers)
-        messages = self._wording.messages(material, work, has_sources=bool(numbers), may_find_gap=may_find_gap)
-        text = self._write(messages, work)
-        if may_find_gap and (gap := self._wording.gap_in(text)):
-            return gap
-        text, answered = self._judged(question, text)
-        sources: list[Source] = []
-        if any(task.spec.reads_web for task in work.tasks):
-            data = "\n".join(as_text(task.result) for task in work.done if not task.spec.is_models_words)
-            text, sources = citations.cite(text, retrieved, question, data, was_numbered=bool(numbers))
-        text, unverified = self._checked(text, question, work)
-        unheld = self._unheld_names(text, question, work)
-        if (unverified or unheld) and not sources and (listed := self._wording.in_place_of_unverified(work)):
-            return listed
-        caveat = caveats.unverified(work.last, has_figures=bool(unverified), names=unheld)
-        whole = joined(text, caveat, *work.endings(), citations.listing(sources))
-        return Answer(whole, sources, [], bool(caveat), answered)
+            return self._from_thought(question, work)
+        return self._wording.without_model(question, work, self.files) or self._worded(
+            question, work, may_find_gap=may_find_gap
+        )
 
     def as_json(self, question: str, tasks: Sequence[TaskState], schema: dict[str, Any]) -> Answer:
         work = Work(tasks)
         if work.is_all_lost:
             return Answer(None, notes=caveats.as_notes(work.failed, [], [], []))
-        unverified: list[str] = []
         is_blank = all(task.is_blank for task in work.last)
         if (is_blank or not work.failed) and (ready := structured.from_result(schema, work.last, question)):
-            (value,) = ready
+            value, claims, faults = ready[0], formatting.claims_of(work.last), []
         else:
-            material, known = self._material(question, work, {}), self._known_figures(question, work)
-            complete = functools.partial(self._complete, work)
-            value, unverified = structured.fill(schema, material, known, complete)
-        retrieved = enumerate(citations.retrieved_by(work.done), 1)
-        sources = [Source(number=number, title=one.title, url=one.url) for number, one in retrieved]
+            material, complete = self._material(question, work, {}), functools.partial(self._complete, work)
+            value, bound = structured.fill(schema, material, self._grounds(work), complete)
+            claims, faults = bound.claims, [fault.reason for fault in bound.faults]
+        retrieved = enumerate(grounding.web_pages(work.done), 1)
         return Answer(
             value,
-            sources,
-            [*caveats.as_notes(work.lacking, work.done, unverified, work.verdicts), *work.notes],
-            bool(unverified),
+            [Source(number=number, title=one.title, url=one.name) for number, one in retrieved],
+            [*caveats.as_notes(work.lacking, work.done, faults, work.verdicts), *work.notes],
+            claims,
+            ["the answer has figures that nothing bears out"] if faults else [],
         )
 
     def _chat(self, question: str, work: Work) -> Answer:
+        """With no task behind it, an answer is general knowledge, and carries no marks."""
         system = Message(role="system", content=prompts.load("answer").part(self._wording.chat))
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
-        text = self._write([system, *self.history.as_messages(self._policy), asked], work)
-        text, answered = self._judged(question, text)
-        caveat = "\n\n*No task was run, so the figures are the model's own, and unverified.*"
-        text += caveat if self._checked(text, question, work)[1] else ""
+        reply = self._write([system, *self.context.history.as_messages(self._policy), asked], work, None)
+        text, lacks = gaps.split(reply)
+        bound = bind(text, self._grounds(work))
         work.notes += self.files.doubts(question)
-        return Answer(joined(text, *work.endings()), answered=answered)
+        has_own_figures = any(claim.support == "none" for claim in bound.claims)
+        return Answer(
+            work.whole(text or "There is no answer.", lacks=[lacks] if lacks else []),
+            claims=bound.claims,
+            gaps=[_OWN_FIGURES] if has_own_figures else [],
+            answered=self._answered(question, reply, is_lacking=bool(lacks)),
+        )
 
-    def _judged(self, question: str, reply: str) -> tuple[str, Answered]:
-        """A model's reply as it is shown, and how much of the question it says that it answers."""
-        text, answered = gaps.as_answer(reply)
-        if answered == "yes" and reply.endswith(_CUT_OFF):
-            return text, "partly"
-        if answered == "yes" and self._wording.admits_failure(question, reply):
-            return text, "no"
-        return text, answered
+    def _from_thought(self, question: str, work: Work) -> Answer:
+        """The one task's own words are the answer. It has named its faults among its doubts."""
+        reply = str(work.tasks[0].result)
+        text, lacks = gaps.split(reply)
+        bound = bind(text, self._grounds(work))
+        body = bound.shown(with_marks=bool(work.tasks[0].doubts)) or "There is no answer."
+        return Answer(
+            work.whole(body, lacks=[lacks] if lacks else []),
+            claims=work.tasks[0].output.claims or bound.claims,
+            answered=self._answered(question, reply, is_lacking=bool(lacks)),
+        )
+
+    def _worded(self, question: str, work: Work, *, may_find_gap: bool) -> Answer | Gap:
+        """Has the model word the answer. A capable one is shown its faults once."""
+        grounds = self._grounds(work)
+        numbers = self._wording.source_numbers(grounding.web_pages(work.done))
+        material = self._material(question, work, numbers)
+        messages = self._wording.messages(material, work, has_sources=bool(numbers), may_find_gap=may_find_gap)
+        reply = self._write(messages, work, grounds)
+        if may_find_gap and (gap := self._wording.gap_in(reply)):
+            return gap
+        draft = self._held(reply, question, work, grounds, material)
+        if draft.review.faults and self._wording.can_judge and self.context.has_room(1):
+            faults = "\n".join(f"- {fault}" for fault in draft.review.faults)
+            rejected = prompts.load("binding").part("rejected", reply=reply, faults=faults)
+            again = Message(role="user", content=f"{messages[-1]['content']}\n{rejected}")
+            second = self._held(self._write([*messages[:-1], again], work, grounds), question, work, grounds, material)
+            draft = second if second.review.bound.text else draft
+        has_own_facts = draft.review.faults or draft.review.bound.unknown_names
+        if has_own_facts and not draft.sources and (listed := self._wording.in_place_of_unverified(work)):
+            return listed
+        return self._finished(question, work, draft)
+
+    def _held(self, reply: str, question: str, work: Work, grounds: Grounds, material: list[str]) -> _Draft:
+        text, lacks = gaps.split(reply)
+        sources: list[Source] = []
+        if any(task.spec.reads_web for task in work.tasks):
+            retrieved = grounding.web_pages(work.done)
+            data = "\n".join(as_text(task.result) for task in work.done if not task.spec.is_models_words)
+            was_numbered = bool(self._wording.source_numbers(retrieved))
+            text, sources = citations.cite(text, retrieved, question, data, was_numbered=was_numbered)
+        bound = bind(text, grounding.numbered(grounds, sources) if sources else grounds)
+        # Only a run that is to be called agreed pays for a review.
+        is_agreed = bool(work.verdicts) and all(one.checked == "agreed" for one in work.verdicts)
+        if is_agreed and bound.own_remarks and self._wording.can_judge and self.context.has_room(1):
+            return _Draft(reply, Review.by_model(bound, material, self._ask), lacks, sources)
+        return _Draft(reply, Review.by_code(bound), lacks, sources)
+
+    def _finished(self, question: str, work: Work, draft: _Draft) -> Answer:
+        review = draft.review
+        lacks = [draft.lacks] if draft.lacks else review.unanswered
+        left_out = review.left_out(work.last)
+        text = review.bound.shown(with_marks=True)
+        body = joined(text or "There is no answer.", formatting.listed(left_out if text else []))
+        return Answer(
+            joined(work.whole(body, review.faults, lacks), citations.listing(draft.sources)),
+            list(draft.sources),
+            claims=[*review.claims, *formatting.claims_of(left_out)],
+            gaps=[*review.gaps(left_out), *(["a part is missing"] if lacks and not work.lacking else [])],
+            answered=self._answered(question, draft.reply, is_lacking=bool(lacks)),
+        )
+
+    def _answered(self, question: str, reply: str, *, is_lacking: bool) -> Answered:
+        """How much of the question a model's reply says that it answers."""
+        if is_lacking or reply.endswith(_CUT_OFF):
+            return "partly" if gaps.split(reply)[0] else "no"
+        return "no" if self._wording.admits_failure(question, reply) else "yes"
+
+    def _grounds(self, work: Work) -> Grounds:
+        return grounding.grounds_for(replace(self.context, llm=self.llm), work.done, reads_files=not work.done)
 
     def _material(self, question: str, work: Work, numbers: dict[str, int]) -> list[str]:
         prompt, room = prompts.load("answer"), self._policy.room
@@ -135,7 +191,7 @@ class Composer:
             prompt.part("failed", id=task.id, goal=previews.goal_of(task), error=one_line(task.error or ""))
             for task in work.failed[: caveats.MOST_LISTED]
         ]
-        history = self.history.as_text(self._policy, with_results=False)
+        history = self.context.history.as_text(self._policy, with_results=False)
         results = (
             [previews.results_block(work.done, room, question, numbers)] if work.done else self._profiles(question)
         )
@@ -151,59 +207,18 @@ class Composer:
         profiles = self.files.profiles(question, self.llm.profile.room // 2).items()
         return [prompts.load("answer").part("file", name=name, profile=text) for name, text in profiles]
 
-    def _checked(self, text: str, question: str, work: Work) -> tuple[str, list[str]]:
-        if not re.search(r"\d", text):
-            return text, []
-        text = pages.checked(text, self.files_of(work.done))
-        return mark_unverified(text, self._known_figures(question, work))
+    def _ask(self, request: Request) -> Reply:
+        return self.retrying(lambda: self.llm.complete(request))
 
-    def _unheld_names(self, text: str, question: str, work: Work) -> list[str]:
-        tables = [table for reading in self.files.readings(question).values() for table in reading.tables]
-        columns = [column for table in tables for column in table.columns]
-        values = {str(value) for column in columns if column.kind == "text" for value in column.counts}
-        labels = [*self.files.paths, *(column.name for column in columns), *(task.input for task in work.tasks)]
-        return verify_names.unverified_names(
-            text, " ".join([*map(as_text, self._facts(question, work)), *labels]), values
-        )
-
-    def _known_figures(self, question: str, work: Work) -> KnownFigures:
-        return KnownFigures(self._facts(question, work))
-
-    def _facts(self, question: str, work: Work) -> list[Any]:
-        """Everything that can verify a figure or a name. The files that a `think` task read replace its reply."""
-        said = [question, *self.definitions, *(turn.question for turn in self.history.turns)]
-        every = [*work.done, *self.history.current_results.values()]
-        tasks = [task for task in every if not task.spec.is_models_words]
-        facts = [
-            part
-            for task in tasks
-            for part in (
-                task.result,
-                task.trail,
-                task.stdout,
-                task.printed,
-                task.output.profile,
-                *task.output.passages.values(),
-            )
-        ]
-        # Those are counted by code.
-        facts += [[task.output.profile, task.doubts] for task in every if task.spec.gives_table]
-        facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in every if t.items]
-        facts += [*(task.doubts for task in tasks if task.doubts), *(task.notes for task in tasks if task.notes)]
-        if any(task.tool == "think" and (task.for_each or not task.needs) for task in every):
-            facts += [*self.files.texts(), *pictures.texts_shown(self.files, self.llm)]
-        elif work.done:
-            return [*said, *facts]
-        return [*said, *facts, *self._profiles(question)]
-
-    def _write(self, messages: list[Message], work: Work) -> str:
+    def _write(self, messages: list[Message], work: Work, grounds: Grounds | None) -> str:
+        """The reply as the model wrote it. Meanwhile it is shown with its figures filled in from the grounds."""
         shown = ""
 
         def show(text: str) -> None:
             nonlocal shown
-            if text != shown and not gaps.MARK.startswith(text.lstrip()[: len(gaps.MARK)]):
+            if text != shown and not MISSING.startswith(text.lstrip()[: len(MISSING)]):
                 shown = text
-                self.emit(AnswerDraft(text))
+                self.context.emit(AnswerDraft(as_draft(text, grounds.cells) if grounds and "{{" in text else text))
 
         try:
             return self._complete(work, messages, on_text=show)
@@ -221,7 +236,7 @@ class Composer:
         key = f"answer:{hashlib.sha256(repr([messages, temperature]).encode()).hexdigest()[:16]}"
         # Pictures that no task has looked at. A script's charts are left out, since its results say more.
         sources = [task for task in work.last if task.tool != "python"]
-        files = self.files_of(sources)
+        files = self.context.file_set(sources)
         names = pictures.sources_of(sources, files) if work.tasks else list(files.given)
 
         def ask() -> Reply:

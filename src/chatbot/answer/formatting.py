@@ -3,10 +3,21 @@
 from collections.abc import Callable, Sequence
 
 from chatbot.common.prose import escaped
-from chatbot.common.tabular import LONGEST_CELL, Tabular, readable, tables_in, tables_to_show
-from chatbot.common.text import as_text, one_line
+from chatbot.common.tabular import (
+    LONGEST_CELL,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    Tabular,
+    readable,
+    rounded,
+    tables_in,
+    tables_to_show,
+)
+from chatbot.common.text import one_line
 from chatbot.llm import previews
+from chatbot.models import Claim
 from chatbot.models.state import TaskState
+from chatbot.verify.grounds import Grounds, chose_its_digits
 
 _MOST_ROWS_IN_WORDS = 4
 _LONGEST_GOAL = 200
@@ -31,9 +42,22 @@ def _one(task: TaskState, goal: str) -> str:
     heading = escaped(goal or "Result").rstrip(".:") + ("" if goal.endswith("?") else ":")
     if tables := _tables(task):
         return "\n\n".join([heading, *(table.as_markdown() for table in tables)])
-    is_flat = isinstance(task.result, list) and not any(isinstance(one, list | dict) for one in task.result)
-    value = ", ".join(as_text(one) for one in previews.without_noise(task.result)) if is_flat else readable(task.result)
-    return f"{heading} **{escaped(one_line(value, LONGEST_CELL)) or '(none)'}**"
+    return f"{heading} **{escaped(one_line(_shown(task, task.result), LONGEST_CELL)) or '(none)'}**"
+
+
+def _shown(task: TaskState, value: object) -> str:
+    return readable(value) if chose_its_digits(task) else rounded(value)
+
+
+def claims_of(last: Sequence[TaskState]) -> list[Claim]:
+    """The figures of results that code has written out."""
+    claims = []
+    for task in last:
+        for cell in (cell for cell in Grounds([task]).cells.all if cell.number is not None):
+            figure = _shown(task, cell.value)
+            text = f"{cell.place or one_line(task.input, _LONGEST_GOAL)}: {figure}".removeprefix(": ")
+            claims.append(Claim(text=text, source=task.id, support="computed", figure=figure, basis=cell.place))
+    return claims[: MOST_ROWS * MOST_COLUMNS]
 
 
 def _tables(task: TaskState) -> list[Tabular]:

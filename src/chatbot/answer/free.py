@@ -1,21 +1,23 @@
-"""How a capable model answers: it copies results, cites its sources, and marks what is missing."""
+"""How a capable model answers: it names the cells of results, quotes its sources, and marks what is missing."""
 
 import re
 from collections.abc import Sequence
 
+from chatbot.agent.grounding import how_to_bind
 from chatbot.answer import gaps
-from chatbot.answer.citations import Retrieved
 from chatbot.answer.work import Answer, Work
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.llm.base import Message
 from chatbot.models.results import shown_tables
+from chatbot.verify.quotations import Document
 
 _PAGE_NUMBER = re.compile(r"\[page \d|, pp?\. \d")
 
 
 class FreeWording:
     chat = "chat"
+    can_judge = True
 
     def without_model(self, question: str, work: Work, files: FileSet) -> Answer | None:
         return None
@@ -26,18 +28,21 @@ class FreeWording:
     def shows_history(self, work: Work) -> bool:
         return True
 
-    def source_numbers(self, retrieved: Sequence[Retrieved]) -> dict[str, int]:
-        return {source.url: number for number, source in enumerate(retrieved, 1)}
+    def source_numbers(self, retrieved: Sequence[Document]) -> dict[str, int]:
+        return {source.name: number for number, source in enumerate(retrieved, 1)}
 
     def messages(self, material: list[str], work: Work, *, has_sources: bool, may_find_gap: bool) -> list[Message]:
         prompt = prompts.load("answer")
         instructions = [
             prompt.part("cite") if has_sources else "",
             prompt.part("pages") if any(map(_PAGE_NUMBER.search, material)) else "",
+            *how_to_bind(work.done, has_sources=has_sources or any(task.spec.fetches for task in work.done)),
             prompt.part("gap" if may_find_gap else "lacks"),
             prompt.part("tables_shown") if any(map(shown_tables, work.last)) else "",
         ]
-        return prompt.filled(length=prompt.part("full")).messages(*material, *instructions)
+        return prompt.filled(length=prompt.part("full"), copy=prompt.part("copy_names")).messages(
+            *material, *instructions
+        )
 
     def gap_in(self, reply: str) -> gaps.Gap | None:
         return gaps.gap_in(reply)

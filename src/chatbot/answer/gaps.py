@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-from chatbot.common.prose import escaped
+from chatbot.agent.policies import MISSING
 from chatbot.common.text import one_line
-from chatbot.models import Answered
-
-MARK = "MISSING:"
 
 
 @dataclass(frozen=True)
@@ -17,15 +14,14 @@ class Gap:
 
 
 def gap_in(reply: str) -> Gap | None:
-    return Gap(one_line(reply.removeprefix(MARK)).rstrip(".")) if reply.startswith(MARK) else None
+    """A reply that goes on below its mark has given up on the rest, and is the answer."""
+    is_only_a_gap = reply.startswith(MISSING) and "\n" not in reply.removeprefix(MISSING).strip()
+    return Gap(one_line(reply.removeprefix(MISSING)).rstrip(".")) if is_only_a_gap else None
 
 
-def as_answer(reply: str) -> tuple[str, Answered]:
-    """A reply as it is shown, and how much it answers. A capable model marks what it lacks, in a first line."""
-    if not reply.startswith(MARK):
-        return reply, "yes"
-    first, _, rest = reply.removeprefix(MARK).strip().partition("\n")
-    missing = f"**Missing:**\n\n- {escaped(one_line(first, 1000))}"
-    if rest.strip():
-        return f"{rest.strip()}\n\n{missing}", "partly"
-    return f"There is no answer.\n\n{missing}", "no"
+def split(reply: str) -> tuple[str, str]:
+    """A reply without its mark, and what the mark says is lacking. A capable model gives that in a first line."""
+    if not reply.startswith(MISSING):
+        return reply, ""
+    first, _, rest = reply.removeprefix(MISSING).strip().partition("\n")
+    return rest.strip(), one_line(first, 1000) or "part of what was asked"

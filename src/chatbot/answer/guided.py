@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 from chatbot.agent.replies import Complete
 from chatbot.answer import caveats, formatting
-from chatbot.answer.citations import Retrieved
 from chatbot.answer.gaps import Gap
 from chatbot.answer.work import Answer, Work, joined
 from chatbot.common.text import clip
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.llm.base import LLM, Message, Request
+from chatbot.verify.quotations import Document
 
 _LONGEST_JUDGED = 600
 
@@ -25,6 +25,7 @@ class GuidedWording:
     llm: LLM
     complete: Complete
     chat = "brief_chat"
+    can_judge = False
 
     def without_model(self, question: str, work: Work, files: FileSet) -> Answer | None:
         """For a question about tables, its sentence would only add time and mistakes."""
@@ -38,12 +39,12 @@ class GuidedWording:
         """Beside an earlier answer, it repeats that one instead of giving the new results."""
         return not work.done
 
-    def source_numbers(self, retrieved: Sequence[Retrieved]) -> dict[str, int]:
+    def source_numbers(self, retrieved: Sequence[Document]) -> dict[str, int]:
         return {}
 
     def messages(self, material: list[str], work: Work, *, has_sources: bool, may_find_gap: bool) -> list[Message]:
         prompt = prompts.load("answer")
-        return prompt.filled(length=prompt.part("brief")).messages(*material)
+        return prompt.filled(length=prompt.part("brief"), copy=prompt.part("copy_all")).messages(*material)
 
     def gap_in(self, reply: str) -> Gap | None:
         return None
@@ -62,4 +63,5 @@ class GuidedWording:
 def _listed(work: Work) -> Answer | None:
     if not formatting.can_list(work.last):
         return None
-    return Answer(joined(formatting.listed(work.last), caveats.methods(work.last), *work.endings()))
+    body = joined(formatting.listed(work.last), caveats.methods(work.last))
+    return Answer(work.whole(body), claims=formatting.claims_of(work.last))

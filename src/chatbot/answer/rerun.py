@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chatbot.answer import caveats, formatting, structured
-from chatbot.answer.work import Answer, Work, joined
+from chatbot.answer.work import Answer, Work
 from chatbot.common.errors import AnswerError
 from chatbot.models.state import RunHead, TaskState
 
@@ -27,7 +27,9 @@ def without_model(head: RunHead, tasks: Sequence[TaskState]) -> Answer:
     is_unseen = not listed and not any(task.artifacts for task in work.done)
     lead = "No script gave a result." if is_unseen else listed or "The files were made again."
     is_blank = bool(last) and all(task.is_blank for task in last)
-    return Answer(joined(lead, *work.endings()), answered="no" if is_unseen or is_blank else "yes")
+    return Answer(
+        work.whole(lead), claims=formatting.claims_of(last), answered="no" if is_unseen or is_blank else "yes"
+    )
 
 
 def _dated(note: str) -> str:

@@ -1,7 +1,7 @@
 """An answer as a JSON value that fits the user's schema."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from chatbot.agent.replies import TRIES, Rejected, Try, until_accepted
@@ -11,7 +11,10 @@ from chatbot.common.schemas import blank_fields, fitted
 from chatbot.llm import prompts
 from chatbot.llm.base import Message, Schema
 from chatbot.models.state import TaskState
-from chatbot.verify.figures import KnownFigures, mark_unverified
+from chatbot.verify.binding import bind
+from chatbot.verify.bound import Bound
+from chatbot.verify.figures import figures_in
+from chatbot.verify.grounds import Grounds
 
 Complete = Callable[[list[Message], Schema, float], str]
 
@@ -39,15 +42,15 @@ def from_result(schema: dict[str, Any], last: Sequence[TaskState], question: str
     return [value] if has_the_fields and "type" in schema and not schemas.schema_error(value, schema) else []
 
 
-def fill(schema: dict[str, Any], material: list[str], known: KnownFigures, complete: Complete) -> tuple[Any, list[str]]:
-    """Has the model fill in the schema. Returns the value, and those of its figures that no result supports."""
+def fill(schema: dict[str, Any], material: list[str], grounds: Grounds, complete: Complete) -> tuple[Any, Bound]:
+    """Has the model fill in the schema. Returns the value, and what became of its figures."""
     prompt = prompts.load("structured")
     # Servers take only an object as the top of a schema.
     is_wrapped = schema.get("type") != "object"
     sent = _wrapped(schema) if is_wrapped else schema
-    doubted: list[tuple[Any, list[str]]] = []
+    doubted: list[tuple[Any, Bound]] = []
 
-    def ask(this_try: Try) -> tuple[Any, list[str]]:
+    def ask(this_try: Try) -> tuple[Any, Bound]:
         rejected = prompt.part("rejected", reason=this_try.problem) if this_try.problem else ""
         messages = prompt.messages(*material, prompt.part("schema", schema=json.dumps(sent)), rejected)
         value = schemas.value_in(complete(messages, Schema("answer", sent, is_strict=False), this_try.temperature))
@@ -55,11 +58,11 @@ def fill(schema: dict[str, Any], material: list[str], known: KnownFigures, compl
             value = value["value"]
         if problem := schemas.schema_error(value, schema):
             raise Rejected(problem)
-        unverified = mark_unverified(_as_prose(value), known)[1]
-        if unverified and not doubted:  # As in a task, a doubt goes back once.
-            doubted.append((value, unverified))
-            raise Rejected(f"{', '.join(unverified[:5])} is in no result")
-        return value, unverified
+        bound = bind("\n\n".join(_as_lines(value)), grounds)
+        if bound.faults and not doubted:  # As in a task, a doubt goes back once.
+            doubted.append((value, bound))
+            raise Rejected("; ".join(fault.reason for fault in bound.faults[:5]))
+        return value, bound
 
     try:
         return until_accepted(ask)
@@ -75,7 +78,13 @@ def _wrapped(schema: dict[str, Any]) -> dict[str, Any]:
     return shared | schemas.object_of(value=inner)
 
 
-def _as_prose(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return "; ".join(map(_as_prose, value.values() if isinstance(value, dict) else value))
-    return str(value)
+def _as_lines(value: Any, path: str = "") -> Iterator[str]:
+    """A JSON value as prose in which each number stands beside its field's name, and the texts of its object."""
+    if isinstance(value, list):
+        yield from (line for part in value for line in _as_lines(part, path))
+    elif isinstance(value, dict):
+        labels = " ".join(part for part in value.values() if isinstance(part, str) and not figures_in(part))
+        for name, part in value.items():
+            yield from _as_lines(part, f"{path} {'' if isinstance(part, str) else labels} {name}".strip())
+    else:
+        yield f"{path}: {value}"

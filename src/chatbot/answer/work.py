@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.answer import caveats
-from chatbot.models import Answered, Source
+from chatbot.models import Answered, Claim, Source
 from chatbot.models.state import TaskState
 from chatbot.verify import agreement
 
@@ -15,8 +15,9 @@ class Answer:
     value: Any
     sources: list[Source] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    is_unverified: bool = False
-    """Whether it states a figure or a name that no result holds."""
+    claims: list[Claim] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    """What of its own words is not borne out, for the verdict."""
     answered: Answered = "yes"
     """How much of the question it says that it answers. Tasks that failed are counted apart."""
 
@@ -36,13 +37,16 @@ class Work:
         self.last = [task for task in self.done if task.id not in used]
         self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
 
-    def endings(self) -> list[str]:
-        return [
-            caveats.doubted(self.done, self.verdicts),
+    def whole(self, body: str, faults: Sequence[str] = (), lacks: Sequence[str] = ()) -> str:
+        """An answer with its caveats. `faults` are those of its own words, and `lacks` what it says is missing."""
+        return joined(
+            caveats.stand_ins(self.done),
+            body,
+            caveats.doubted(self.done, self.verdicts, faults),
             caveats.outvoted(self.verdicts),
-            caveats.missing(self.lacking),
+            caveats.missing(self.lacking, lacks),
             caveats.assumed(self.done, self.notes),
-        ]
+        )
 
 
 def joined(*paragraphs: str) -> str:

@@ -11,6 +11,7 @@ from chatbot.agent.context import RunContext
 from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
+from chatbot.api.disputes import Arbiter
 from chatbot.api.earlier_turns import load_history, recall
 from chatbot.api.pipeline import Pipeline
 from chatbot.api.rerun import reusable_tasks
@@ -46,6 +47,7 @@ from chatbot.runtime.sandbox.prefetch import installing_common_packages
 from chatbot.tools.custom.tool import CustomTool
 from chatbot.tools.registry import ToolRegistry
 from chatbot.tools.sql import NO_SERVER
+from chatbot.tools.whole_results import save_winner
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,8 @@ class RunBuilder:
                 ),
                 self._planner(roles.model("plan"), retrying, server),
                 Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
-                Composer(roles.model("answer"), context.file_set, history, retrying, emit, head.definitions),
+                Arbiter(roles.main, lambda request: retrying(lambda: roles.main.complete(request)), has_room),
+                Composer(roles.model("answer"), context, retrying),
                 roles,
                 learner,
                 context.file_set,
@@ -163,6 +166,8 @@ class RunBuilder:
                 cancel,
                 emit,
                 settings.replans,
+                settings.effort == "quick",
+                functools.partial(save_winner, context),
                 user.approve_plan if user and settings.approve else None,
             )
 

@@ -61,7 +61,7 @@ class _Tracer:
         self.lineage.heads[new_id] = head
         self.lineage.runs.setdefault(head.run_id, run)
         for check in (one for one in run[1] if one.checks == task.id and one.status == "succeeded"):
-            if check.final_code != task.final_code and agreement.gave_the_same(task, check):
+            if check.final_code != task.final_code and agreement.confirms(task, check):
                 ids = {"id": new_id + check.id.removeprefix(task.id), "checks": new_id}
                 self.lineage.checks.append(check.model_copy(update=links | ids))
         return new_id

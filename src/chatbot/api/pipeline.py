@@ -14,6 +14,7 @@ from chatbot.answer.gaps import Gap
 from chatbot.answer.rerun import without_model
 from chatbot.answer.work import Answer
 from chatbot.api.checks import Checker
+from chatbot.api.disputes import Arbiter
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import AnswerError, Cancelled, ChatbotError, ModelError, NotApproved, PlanError, StoreError
 from chatbot.data.file_set import FileSet
@@ -26,7 +27,7 @@ from chatbot.llm.roles import Roles
 from chatbot.llm.wrappers import NEEDS_MODEL
 from chatbot.models import Answered, Plan, Run, RunStatus, Task
 from chatbot.models.state import TaskState
-from chatbot.verify import agreement
+from chatbot.verify import agreement, verdict
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Pipeline:
     scheduler: Scheduler
     planner: Planner
     checker: Checker
+    arbiter: Arbiter
     composer: Composer
     roles: Roles
     learner: Learner
@@ -45,6 +47,10 @@ class Pipeline:
     cancel: Cancellation
     emit: Listener
     most_replans: int
+    is_hasty: bool
+    """Whether the user has asked for the least effort."""
+    save_winner: Callable[[TaskState, TaskState], list[str]]
+    """Saves the result of the check that has outvoted a task, where it is too long to show."""
     approve: Callable[[Plan], bool] | None = None
     """If given, the plan is completed first, and runs only if this returns true."""
     _answered: Answered = "yes"
@@ -84,6 +90,7 @@ class Pipeline:
             if may_replan and any(task.is_dead_letter for task in tasks):
                 self._replan(None)
                 continue
+            may_replan &= not any(task.is_declined for task in tasks)  # No plan can add to the data.
             tasks = self._check()
             self.emit(PhaseChanged("answering"))
             if not head.may_use_model:
@@ -96,7 +103,8 @@ class Pipeline:
                 head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
                 self._answered = answer.answered
                 head.notes = [*head.changes, *head.notes] if head.may_use_model else head.notes
-                head.checked = "unchecked" if answer.is_unverified and head.checked == "agreed" else head.checked
+                head.claims = answer.claims
+                head.checked, head.verdict = verdict.overall(tasks, answer.claims, answer.gaps)
                 return
             self._replan(answer.text)
 
@@ -109,26 +117,34 @@ class Pipeline:
     def _check(self) -> list[TaskState]:
         """Runs checks until none is left to run. Returns all the tasks, checks included."""
         self._take_over_disputed()
+        self._explain_differences()
         while checks := self.checker.next_checks(tasks := list(self.run_state.tasks.values())):
             for check in checks:
                 self.run_state.add_check(check)
             self.emit(PhaseChanged("checking"))
             self.scheduler.run()
             self._take_over_disputed()
-        for verdict in agreement.verdicts(tasks):
-            self.run_state.set_leader(verdict.task, verdict.leader)
-        self.run_state.head.checked = agreement.overall(tasks)
+            self._explain_differences()
+        for one in agreement.verdicts(tasks):
+            if one.leader is not one.task:
+                self.run_state.set_artifacts(one.task, self.save_winner(one.task, one.leader))
+            self.run_state.set_leader(one.task, one.leader)
+        self.run_state.head.checked, self.run_state.head.verdict = verdict.overall(tasks)
         return tasks
+
+    def _explain_differences(self) -> None:
+        for check, cause in self.arbiter.new_causes(list(self.run_state.tasks.values())):
+            self.run_state.set_cause(check, cause)
 
     def _take_over_disputed(self) -> None:
         """Has the main model redo each task of the cheap one whose result a check contradicts."""
-        for verdict in agreement.verdicts(list(self.run_state.tasks.values())):
-            task = self.run_state.tasks[verdict.task.id]  # It is pending if it needs a task that was just taken over.
+        for one in agreement.verdicts(list(self.run_state.tasks.values())):
+            task = self.run_state.tasks[one.task.id]  # It is pending if it needs a task that was just taken over.
             is_cheap = (
                 not (task.reused_from or self.run_state.head.rerun_of)
                 and self.roles.model_for(task) is not self.roles.main
             )
-            if verdict.others and task is verdict.task and is_cheap:
+            if one.others and task is one.task and is_cheap:
                 self.emit(Notice(f"A check disagrees with task {task.id}, so {self.roles.main.name} takes it over."))
                 self.run_state.take_over(task)
         if self.run_state.with_status("pending"):
@@ -183,6 +199,7 @@ class Pipeline:
             head.replan_reason,
             lessons,
             self.history,
+            may_split=not self.is_hasty and head.answer_schema is None,  # One script fills in all of a schema.
         )
 
         def plan(admit: Callable[[Task], object]) -> None:
@@ -208,7 +225,8 @@ class Pipeline:
         # An invalid plan or answer is not resumable: the stored replies would give the same error again.
         was_stopped = status is not None or (cause is not None and not isinstance(cause, PlanError | AnswerError))
         head.resumable = was_stopped or any(task.lost_its_model for task in [*tasks, *self.run_state.all_items])
-        is_whole = self._answered == "yes" and all(task.is_whole and not task.output.is_cut for task in tasks)
+        results = agreement.settled(list(self.run_state.tasks.values()))
+        is_whole = self._answered == "yes" and all(task.is_whole and not task.output.is_partial for task in results)
         if status is None and cause is None and is_whole:
             status = "succeeded"
         has_results = any(t.status == "succeeded" and not t.reused_from for t in [*tasks, *self.run_state.all_items])

@@ -4,6 +4,8 @@ import shlex
 import sys
 from typing import Literal
 
+NOT_IN_DATA = "NotInData"
+"""The label of a task's failure when the data lacks what the task asks for."""
 FailureKind = Literal["transient", "repairable", "permanent"]
 
 

@@ -163,6 +163,22 @@ def are_marked_numbers(counts: Mapping[str, int]) -> bool:
     return is_most and has_one_unit and commas_only_group
 
 
+def marks_of_numbers(counts: Mapping[str, int]) -> dict[str, str]:
+    """The units and signs beside the numbers of a text column, each with a cell that has it. "" stands for no unit.
+
+    Empty unless most of its cells are numbers with such marks.
+    """
+    marked = {text: found for text in counts if (found := _MARKED.fullmatch(str(text).strip("() ")))}
+    if sum(counts[text] for text in marked) <= _LEAST_SHARE_OF_NUMBERS * sum(counts.values()):
+        return {}
+    marks: dict[str, str] = {}
+    for text, found in marked.items():
+        unit = "".join(filter(str.isalpha, found["unit"])).casefold()
+        for mark in ["" if unit in _ORDINALS else unit, *(sign for sign in text if sign in ",$€£%(")]:
+            marks.setdefault(mark, text)
+    return marks
+
+
 def marked_number_in_pandas(cells: str) -> str:
     """Code that takes the numbers out of such a column. `cells` is the code for the column."""
     return f"{cells}.str.replace(',', '').str.extract('({_NUMBER_IN_TEXT})')[0].astype(float)"

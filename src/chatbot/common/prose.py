@@ -4,10 +4,16 @@ import re
 from collections.abc import Callable
 
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
+_FIGURE_AS_CODE = re.compile(r"`[-$€£]?[\d.,]+%?`")
 
 
 def in_prose(text: str, change: Callable[[str], str]) -> str:
     return "".join(part if place % 2 else change(part) for place, part in enumerate(_CODE.split(text)))
+
+
+def without_code(text: str) -> str:
+    """The text with its code blanked out, so that places in it stay the same. A bare figure in backticks is no code."""
+    return _CODE.sub(lambda code: code[0] if _FIGURE_AS_CODE.fullmatch(code[0]) else re.sub(".", " ", code[0]), text)
 
 
 def as_code(text: str) -> str:

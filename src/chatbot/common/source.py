@@ -11,6 +11,8 @@ from collections.abc import Iterable
 
 ONE_VALUE = "# Gives: one value"
 """The comment that marks a script as meant to give a single value."""
+INSTEAD = "Instead:"
+"""How a comment or a note begins that says what stands in for something which the data lacks."""
 
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1[ \t]*$|\1[ \t]*\Z|\Z)", re.S | re.M)
 _FENCE_AFTER_PROSE = re.compile(r"\A([^`\n]*\S)[ \t]*(```)")
@@ -119,9 +121,9 @@ def joined(*cells: str) -> str:
     return "\n".join(filter(None, cells))
 
 
-def assumptions_in(code: str) -> list[str]:
-    """The assumptions that a script or a query states, in comments that begin "Assumed:"."""
-    return list(dict.fromkeys(text.strip() for text in re.findall(r"(?m)(?:#|--)[ \t]*Assumed:(.*\S)", code)))
+def assumptions_in(code: str, marks: str = f"Assumed:|{INSTEAD}") -> list[str]:
+    """The assumptions that a script or a query states, in comments that begin with one of the marks."""
+    return list(dict.fromkeys(text.strip() for text in re.findall(rf"(?m)(?:#|--)[ \t]*(?:{marks})(.*\S)", code)))
 
 
 def method_of(code: str) -> str:

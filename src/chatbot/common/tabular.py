@@ -15,6 +15,9 @@ FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.,]+%?$)")
 """How text begins that a spreadsheet would run."""
 MOST_ROWS, MOST_COLUMNS, MOST_TABLES, LONGEST_CELL = 20, 10, 12, 400
 """How much of a result is shown beside an answer."""
+MOST_IN_A_CELL = 25
+MOST_DECIMALS = 6
+"""A number with more decimals than this was not rounded by anyone."""
 _IDENTIFIER = re.compile(
     r"(?i)(?<![a-z])(id|no|nr|code|zip|postcode|year|jahr|key|sku|phone|port)s?(?![a-z])|(?-i:[a-z]Id$)"
 )
@@ -35,7 +38,7 @@ class Tabular:
         """Whether any of it is left out where that many rows are shown."""
         if len(self.rows) > most_rows or len(self.names) > MOST_COLUMNS:
             return True
-        return any(len(readable(cell)) > LONGEST_CELL for row in self.rows for cell in row)
+        return any(is_cut_in_a_cell(cell) for row in self.rows for cell in row)
 
     def column(self, place: int) -> list[Any]:
         return [row[place] for row in self.rows]
@@ -48,7 +51,7 @@ class Tabular:
         """How many decimals a column of amounts is shown with. None for ids, years and mixed values."""
         numbers = [value for value in self.column(place) if is_number(value)]
         are_years = all(isinstance(value, int) and 1800 <= value <= 2200 for value in numbers)
-        if not self.is_numeric(place) or are_years or _IDENTIFIER.search(self.names[place]):
+        if not self.is_numeric(place) or are_years or is_name_of_an_id(self.names[place]):
             return None
         fractions = [abs(value) for value in numbers if float(f"{value % 1:.9f}") % 1]
         if not fractions or not self.names[0]:  # Named values may each be of another kind.
@@ -66,7 +69,7 @@ class Tabular:
         decimals = [self.decimals(place) for place in range(len(self.names))[:most_columns]]
         return [
             [
-                readable(value)
+                rounded(value)
                 if places is None or value is None
                 else f"{value:,.{places}f}"
                 if places or isinstance(value, float)
@@ -103,6 +106,10 @@ class Tabular:
         )
 
 
+def is_name_of_an_id(name: str) -> bool:
+    return bool(_IDENTIFIER.search(name))
+
+
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -110,9 +117,38 @@ def is_number(value: object) -> bool:
 def readable(value: Any) -> str:
     """One value. A float loses its noise and gains separators; an integer may be an id, so it stays as it is."""
     if isinstance(value, float):
-        rounded = float(f"{value:.14g}")
-        return f"{rounded:{',' if abs(value) >= 10_000 else ''}}".removesuffix(".0")
+        exact = float(f"{value:.14g}")
+        return f"{exact:{',' if abs(value) >= 10_000 else ''}}".removesuffix(".0")
+    if isinstance(value, list | dict):
+        return _in_a_cell(value)
     return "" if value is None else _MIDNIGHT.sub(r"\1", as_text(value))
+
+
+def rounded(value: Any) -> str:
+    """As `readable`, but a float with more than a few decimals keeps only those that a person would read."""
+    if not isinstance(value, float) or not abs(value) < 1e15:
+        return readable(value)
+    if math.isclose(value, round(value, MOST_DECIMALS), rel_tol=1e-13):
+        return readable(value)
+    if abs(value) < 1e-4:
+        return f"{value:.3g}"
+    return f"{value:,.{2 if abs(value) >= 10 else max(4, 3 - math.floor(math.log10(abs(value))))}f}"
+
+
+def _in_a_cell(value: list[Any] | dict[str, Any]) -> str:
+    """A list or a mapping in words, with only its first items."""
+    if isinstance(value, dict):
+        items = [f"{key}: {rounded(part)}" for key, part in itertools.islice(value.items(), MOST_IN_A_CELL)]
+    else:
+        items = list(map(rounded, value[:MOST_IN_A_CELL]))
+    items += [f"and {len(value) - len(items):,} more"] if len(value) > len(items) else []
+    return ("; " if any(", " in item for item in items) else ", ").join(items)
+
+
+def is_cut_in_a_cell(value: Any) -> bool:
+    """Whether any of it is left out where it is shown as one value."""
+    parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    return len(parts) > MOST_IN_A_CELL or any(map(is_cut_in_a_cell, parts)) or len(readable(value)) > LONGEST_CELL
 
 
 def as_tabular(value: Any, title: str = "") -> Tabular | None:

@@ -122,16 +122,6 @@ class FileSet:
         documents = {name: reading for name, reading in self.readings(query).items() if not reading.is_table}
         return [doubt for name, one in documents.items() for doubt in one.doubts(name)]
 
-    def texts(self) -> list[str]:
-        """Every document, and every cell of prose in a table."""
-        texts = []
-        for name in self.named_first(""):
-            with suppress(UsageError):
-                reading = self.read(name)
-                prose = [column for table in reading.tables for column in table.columns if column.is_prose]
-                texts += [reading.text or "", *(str(value) for column in prose for value in column.counts)]
-        return texts
-
     def joins(self, query: str) -> list[str]:
         tables = {
             f"{name}:{table.sheet}" if len(reading.tables) > 1 else name: table

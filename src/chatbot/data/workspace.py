@@ -105,9 +105,13 @@ class Workspace:
     def withdraw(self, task: TaskState) -> None:
         """Deletes a task's published files, unless the user changed them, so that newer versions get their names."""
         for path, copy in zip(task.output.files.values(), map(Path, task.artifacts), strict=False):
-            with suppress(OSError):
-                if copy.is_relative_to(self._outputs) and filecmp.cmp(self.folder / path, copy, shallow=False):
-                    copy.unlink()
+            self.take_back(path, copy)
+
+    def take_back(self, path: str, copy: Path) -> None:
+        """Deletes a published copy, if it still has the content of the file at this path in the run's folder."""
+        with suppress(OSError):
+            if copy.is_relative_to(self._outputs) and filecmp.cmp(self.folder / path, copy, shallow=False):
+                copy.unlink()
 
     def remove_leftovers(self) -> None:
         """Removes the working folders of scripts that a loss of power cut off."""

@@ -4,10 +4,12 @@ It plans no better for seeing inside the files. What code must know of the quest
 """
 
 import functools
+import string
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from chatbot.agent.parts import parts_of, stand_alone
 from chatbot.agent.replies import decide
 from chatbot.common.text import find_urls
 from chatbot.data.attachments import file_names_in
@@ -47,8 +49,14 @@ def approach(request: PlanRequest, means: Means) -> Approach:
         schema = schemas.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
         return replace(plain, schema=schema, more_examples=[*plain.more_examples, *prompts.load("plan_each").turns])
     built_on = _results_built_on(request, means)
-    if tools == ["python"]:  # Splitting the question would lose its conditions.
-        return replace(plain, only_plan=Task(id="a", tool="python", input=question, needs=built_on))
+    if tools == ["python"]:  # Steps towards one result would lose the question's conditions.
+        parts = parts_of(question, means.complete) if request.may_split and not built_on else [question]
+        parts = parts if len(parts) == 1 or stand_alone(parts, question, means.complete) else [question]
+        names = string.ascii_lowercase
+        tasks = [
+            Task(id=name, tool="python", input=part, needs=built_on) for name, part in zip(names, parts, strict=False)
+        ]
+        return replace(plain, only_plan=tasks)
     if means.has_server and not files.paths:
         schema = schemas.query_first([tool for tool in tools if tool not in ("search", "think")])
     else:

@@ -55,7 +55,8 @@ class Planner:
         means = Means(policy, self._complete, self._tools, has_server=self._server is not None)
         approach = policy.pick(free=free.approach, guided=guided.approach)(request, means)
         if approach.only_plan:
-            builder.offer(approach.only_plan.model_dump())
+            for task in approach.only_plan:
+                builder.offer(task.model_dump())
             builder.end_reply()
             return
 

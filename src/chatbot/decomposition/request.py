@@ -27,6 +27,8 @@ class PlanRequest:
     reason: str | None = None
     lessons: Sequence[Lesson] = ()
     history: ChatHistory = field(default_factory=ChatHistory)
+    may_split: bool = False
+    """Whether a small model is asked if the question has several parts."""
 
 
 @dataclass(frozen=True)
@@ -53,5 +55,5 @@ class Approach:
     more_instructions: str = ""
     more_examples: Sequence[Message] = ()
     reader: Callable[[PlanBuilder], PlanReader] = PlanReader
-    only_plan: Task | None = None
-    """The one task, if there is nothing to choose. The model is then not asked."""
+    only_plan: Sequence[Task] = ()
+    """The tasks, if there is no tool to choose. The model is then not asked for a plan."""

@@ -18,7 +18,7 @@ from chatbot.models import Items, Run, Task, TaskStatus
 from chatbot.models.attempt import Outcome
 from chatbot.models.graph import TaskGraph
 from chatbot.models.repairs import Repairs
-from chatbot.models.state import GivenCode, RunHead, Shared, TaskState
+from chatbot.models.state import Cause, GivenCode, RunHead, Shared, TaskState
 
 log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
@@ -171,6 +171,10 @@ class RunState:
         self._reset_descendants(new)
         self._settle_blocks()
 
+    def set_cause(self, check: TaskState, cause: Cause) -> None:
+        check.cause = cause
+        self.touch(check)
+
     def set_leader(self, task: TaskState, leader: TaskState) -> None:
         """Records whose result the answer has: the task's own, or that of one of its checks."""
         for one in (one for one in self.tasks.values() if task.id in (one.id, one.checks)):
@@ -210,7 +214,7 @@ class RunState:
         """Prepares a run for work: tasks that were running, or could not reach the model, are pending again."""
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
-        self.head.answered = "no"
+        self.head.answered, self.head.claims, self.head.verdict = "no", [], ""
         # Items that failed as their lead did have died with it.
         for lost in {task.item.of for task in self.all_items if task.item and task.item.leads and task.lost_its_model}:
             for item in self.all_items.of(self.tasks[lost]):
@@ -281,7 +285,7 @@ class RunState:
             self._withdraw(old)
             kept = {name: getattr(old, name) for name in ("error_history", "retry_count", "shared", "wrote")}
             repairs = Repairs(model_changed_it=old.repairs.model_changed_it)
-            self.tasks[old.id] = old.pending_copy(round=old.round + 1, repairs=repairs, **kept)
+            self.tasks[old.id] = old.pending_copy(round=old.round + 1, repairs=repairs, cause=None, **kept)
             self.touch(self.tasks[old.id])
 
     def _set(self, task: TaskState, status: TaskStatus) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chatbot.common import passages
+from chatbot.common.source import INSTEAD
 from chatbot.common.text import as_text, clip, count, one_line
 from chatbot.models.evidence import Output
 from chatbot.models.state import TaskState
@@ -97,7 +98,7 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     is_data = task.result_kind == "python" and isinstance(task.result, list | dict)
     parts = [abridged(without_noise(task.result), most_items) if is_data else text]
     parts += [f"It is in doubt: {doubt}." for doubt in task.doubts]
-    parts += [note for note in task.notes if note.startswith("Assumed")]
+    parts += [note for note in task.notes if note.startswith(("Assumed", INSTEAD))]
     printed = task.printed.strip()
     if printed and printed != text:
         when = "While it explored the data, before it worked this out, it" if task.cells else "It"

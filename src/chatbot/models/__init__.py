@@ -13,6 +13,7 @@ Strategy = Literal["retry", "install", "rule", "lesson", "shared", "model", "afr
 Checked = Literal["agreed", "disagreed", "unchecked"]
 Shape = Literal["value", "record", "list", "table", "text", "file"]
 Answered = Literal["yes", "partly", "no"]
+Support = Literal["computed", "quoted", "none"]
 CorrectionStatus = Literal["success", "partial", "failed"]
 
 
@@ -184,11 +185,31 @@ class Source(BaseModel):
     url: str
 
 
+class Claim(BaseModel):
+    """A figure or a cited statement of the answer, and what bears it out. `text` is the clause that it stands in."""
+
+    text: str
+    source: str | None
+    """The id of a task, the URL of a page, or the name of a document with its page."""
+    support: Support
+    figure: str | None = None
+    basis: str = ""
+    """The cell's row and column, the calculation, or the quotation that was found in the source."""
+
+    @property
+    def is_calculation(self) -> bool:
+        """Whether code worked its figure out for the answer, from other figures."""
+        return self.support == "computed" and self.basis.endswith(f" = {self.figure}")
+
+
 class Run(RunSummary):
     """One question or plan, and everything that was done for it."""
 
     tasks: list[TaskRun] = Field(default_factory=list)
     sources: list[Source] = Field(default_factory=list)
+    claims: list[Claim] = Field(default_factory=list)
+    verdict: str = ""
+    """One line that says what was checked, and what was not."""
     notes: list[str] = Field(default_factory=list)
     """For an answer in JSON, what an answer in Markdown would say at its end."""
     definitions: list[str] = Field(default_factory=list)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from chatbot.models import Evidence
+from chatbot.models import Claim, Evidence
 
 Use = Literal["clock", "chance", "user", "server", "unseen"]
 """Something other than its files that a task depended on. What could not be watched is "unseen"."""
@@ -55,6 +55,8 @@ class EvidenceState(Evidence):
     """Whether its script called `sql`."""
     matches: dict[str, Match] = Field(default_factory=dict)
     """Its script's filters and joins, by their place in the code."""
+    guesses: list[str] = Field(default_factory=list)
+    """The columns that it used by a reading that is in doubt, or by a conversion that it was handed."""
     proof: Proof | None = None
     """What its result depends on, if running it again on the same would give the same."""
 
@@ -86,6 +88,8 @@ class Output(BaseModel):
     """For a table or a list, whether its order is part of the answer."""
     is_cut: bool = False
     """Whether it has only the rows that a limit allowed."""
+    lacks_a_part: bool = False
+    """Whether it has fewer values than its task asks for."""
     value_file: str | None = None
     """Where a result that JSON cannot hold exactly is kept for other scripts."""
     files: dict[str, str] = Field(default_factory=dict)
@@ -94,3 +98,9 @@ class Output(BaseModel):
     """What models are shown in place of a result that is a whole table."""
     passages: dict[str, str] = Field(default_factory=dict)
     """For a search, what was read of its results' pages, by URL."""
+    claims: list[Claim] = Field(default_factory=list)
+    """For a model's own words, its figures and cited statements."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.is_cut or self.lacks_a_part

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from chatbot.common.errors import NOT_IN_DATA
 from chatbot.common.text import as_text, one_line
-from chatbot.models import Run, RunSummary, Source, Step, Task, TaskRun
+from chatbot.models import Claim, Run, RunSummary, Source, Step, Task, TaskRun
 from chatbot.models.evidence import Baseline, EvidenceState, Output
 from chatbot.models.repairs import Conversion, FailureState, Repairs
 from chatbot.models.tools import ToolSpec, spec_of
@@ -18,7 +19,7 @@ from chatbot.models.tools import ToolSpec, spec_of
 FORMAT = 2
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
-    *("given", "edit", "original_code", "final_code", "aliases", "baseline"),
+    *("given", "edit", "original_code", "final_code", "aliases", "baseline", "cause"),
 )
 Author = Literal["model", "planner", "user"]
 """Who wrote a script: the model that does its task, the model that wrote the plan, or the user."""
@@ -47,6 +48,18 @@ class Edit(BaseModel):
 
     text: str
     before: str
+
+
+class Cause(BaseModel):
+    """Why a check's result differs from its task's, as a model judged from both scripts.
+
+    They differ only by a `convention`, they follow another `reading` of the task, or the `first` or `second` is wrong.
+    """
+
+    kind: Literal["convention", "reading", "first", "second", "unknown"]
+    why: str = ""
+    reading: str = ""
+    """How the first script read the task."""
 
 
 class StepState(Step):
@@ -103,6 +116,8 @@ class TaskState(TaskRun):
     """The name by which its script knows a need, where that is not the need's id."""
     way: Way | None = None
     """For a check, the method that it is told to use."""
+    cause: Cause | None = None
+    """For a check whose result differs, why."""
     baseline: Baseline | None = None
     """Set only in a rerun."""
     item: Item | None = None
@@ -190,8 +205,13 @@ class TaskState(TaskRun):
         return self.status == "succeeded" and not (self.items and self.items.missing)
 
     @property
+    def is_declined(self) -> bool:
+        """Whether it ended because the data lacks what it asks for. Trying again would not help."""
+        return self.status == "dead" and any(failure.type == NOT_IN_DATA for failure in self.error_history[-1:])
+
+    @property
     def is_dead_letter(self) -> bool:
-        return self.status == "dead" and not self.dropped and not self.checks
+        return self.status == "dead" and not (self.dropped or self.checks or self.is_declined)
 
     @property
     def lost_its_model(self) -> bool:
@@ -242,6 +262,8 @@ class RunHead(RunSummary):
     named_urls: list[str] = Field(default_factory=list)
     """Pages that the user wrote, which may be fetched whatever robots.txt says."""
     sources: list[Source] = Field(default_factory=list)
+    claims: list[Claim] = Field(default_factory=list)
+    verdict: str = ""
     notes: list[str] = Field(default_factory=list)
     answer_schema: dict[str, Any] | None = None
     definitions: list[str] = Field(default_factory=list)
@@ -281,6 +303,8 @@ class RunHead(RunSummary):
             **dict(self.summary()),
             tasks=planned,
             sources=self.sources,
+            claims=self.claims,
+            verdict=self.verdict,
             notes=self.notes,
             definitions=self.definitions,
             has_dead_letters=any(task.is_dead_letter for task in tasks),

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,6 @@ from chatbot.llm import previews
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
 from chatbot.tools.whole_results import with_whole_result
-from chatbot.verify.figures import KnownFigures, mark_unverified
 
 _PICTURES = (".png", ".jpg", ".jpeg")
 _ONLY_BY_SCRIPT = (*_PICTURES, ".gif", ".xls", ".pptx", ".parquet", ".zip")
@@ -36,12 +35,11 @@ _MOST_ROWS_OF_A_SOURCE, _LONGEST_HEADING = 60, 100
 
 @dataclass
 class FileContent:
-    """Builds one file. `doubts` gains a line if the file holds figures that no result does."""
+    """Builds one file. It is made for others, so it has no marks or warnings: those go into the answer."""
 
     context: RunContext
     attempt: Attempt
     name: str
-    doubts: list[str] = field(default_factory=list)
 
     def build(self) -> bytes:
         needs, suffix = self.attempt.needs, Path(self.name).suffix.lower()
@@ -121,28 +119,12 @@ class FileContent:
         return self.attempt.upstream or self.attempt.needs
 
     def _words(self, need: TaskState) -> str:
-        """A result as Markdown. In a model's text, each figure that no calculation or source holds is marked."""
+        """A result as Markdown."""
         if not isinstance(need.result, str):
             is_plotted = need.shape == "file" and need.spec.calculates
             text = tabular.readable(need.result) if need.spec.calculates else previews.result_text(need)
             return "" if need.result is None or is_plotted else escaped(f"{need.input}: {text}".removeprefix(": "))
-        if not need.spec.is_models_words:
-            return need.result
-        head, checked = self.context.head, [task for task in self._sources if not task.spec.is_models_words]
-        facts: list[Any] = [
-            head.question,
-            head.definitions,
-            *([t.result, t.printed, t.output.profile, t.trail] for t in checked),
-        ]
-        facts += [task.output.profile for task in self._sources if task.spec.gives_table]
-        if any(task.tool == "think" and (task.for_each or not task.needs) for task in self._sources):
-            facts += self.context.file_set().texts()
-        text, figures = mark_unverified(_unfenced(need.result), KnownFigures(facts))
-        if figures:
-            self.doubts.append(
-                f"{self.name} has figures that are in no result, and marks them: {', '.join(figures[:10])}"
-            )
-        return text
+        return _unfenced(need.result) if need.spec.is_models_words else need.result
 
     def _charts(self) -> dict[str, Path]:
         charts: dict[str, Path] = {}

@@ -115,7 +115,12 @@ class WriteFile(_AtPath):
                 raise
             raise TaskError("permanent", "FileError", f"Cannot write {name}: {error.strerror}.") from error
         wrote = hashlib.sha256(content).hexdigest()
-        return Outcome(result=str(path), shape="file", artifacts=[str(path)], wrote=wrote, doubts=maker.doubts)
+        doubts = [
+            f"{path.name} has the text of task {need.id} without any mark, so correct it before you hand it on"
+            for need in self.attempt.needs
+            if need.spec.is_models_words and need.doubts
+        ]
+        return Outcome(result=str(path), shape="file", artifacts=[str(path)], wrote=wrote, doubts=doubts)
 
 
 def _inside(folder: Path, name: str, remedy: str) -> Path:

@@ -1,5 +1,6 @@
 """Saves whatever of a result is cut when it is shown, so that nothing that was computed is lost."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from chatbot.agent.context import RunContext
 from chatbot.common import system
 from chatbot.common.errors import TaskError
-from chatbot.common.tabular import LONGEST_CELL, MOST_ROWS, MOST_TABLES, as_csv, is_truncated, tables_in
+from chatbot.common.tabular import MOST_ROWS, MOST_TABLES, as_csv, is_cut_in_a_cell, is_truncated, tables_in
 from chatbot.common.text import as_text
 from chatbot.models.attempt import Outcome
 from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER
@@ -38,6 +39,15 @@ def save_what_is_cut(context: RunContext, task: TaskState, outcome: Outcome) -> 
         system.write_atomically(path, text.encode(errors="replace"))
         saved[path.name] = workspace.relative(path)
     return saved
+
+
+def save_winner(context: RunContext, task: TaskState, leader: TaskState) -> list[str]:
+    """Replaces what was saved of an outvoted task's result with the winning check's. Returns the new paths."""
+    workspace = context.workspace
+    for path, copy in itertools.product(workspace.task_folder(task).glob("result-*"), task.artifacts):
+        workspace.take_back(workspace.relative(path), Path(copy))
+    winner = Outcome(result=leader.result, output=leader.output)
+    return workspace.publish(save_what_is_cut(context, leader.model_copy(update={"id": task.id}), winner))
 
 
 def with_whole_result(context: RunContext, task: TaskState, need: TaskState) -> TaskState:
@@ -80,7 +90,7 @@ def _files_for(result: Any, most_rows: int, made: list[Path]) -> dict[str, str]:
         texts = [table.as_csv() for table in tables if table.is_cut(most_rows)]
         unsaved = [text for text in texts if not any(_holds(path, text) for path in made)]
         return {f"-{number}.csv" if number > 1 else ".csv": text for number, text in enumerate(unsaved, 1)}
-    if len(as_text(result)) <= LONGEST_CELL:
+    if not is_cut_in_a_cell(result):
         return {}
     return {".csv": as_csv(result)} if isinstance(result, list) else {".txt": as_text(result)}
 

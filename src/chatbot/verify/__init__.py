@@ -1,1 +1,1 @@
-"""Pure functions over results: their shapes, whether two agree, and whether a figure is in one."""
+"""Pure functions over results: whether two agree, and whether an answer says what they and its sources hold."""

@@ -54,6 +54,7 @@ def are_right(rows):
 def test_200_rows_take_a_few_calls_and_are_counted_by_code(model, reviews):
     model.on("plan", plan(LABEL, task("b", text="Count them", needs="a")))
     model.on("code", fenced("result = inputs['a']['mood'].value_counts()"))
+    model.on("code", fenced("result = inputs['a'].groupby('mood').size()"), when="independent check")
     model.on("answer", "50 are good.")
     run = Chatbot(effort="normal").ask("How many are good?", reviews(200, ["bad for the reason number 1"] * 50 + [""]))
     assert (run.tasks[1].result, len(model.calls("label")), run.usage.calls) == ({"bad": 200, "good": 50}, 2, 7)

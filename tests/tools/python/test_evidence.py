@@ -103,12 +103,12 @@ def test_nor_does_one_field_that_does(ask, required, ending):
 
 def test_a_repair_that_drops_a_column_of_the_question_is_a_failure(ask):
     run = ask("result = (df['pay'] + df['bonus']).sum()", "result = df['pay'].sum()", question="Total pay with bonus?")
-    assert run.status == "failed" and "needs a column 'bonus'" in run.answer
+    assert run.status == "failed" and "nothing on “bonus”" in run.answer
 
 
-def test_one_that_takes_another_in_its_place_is_in_doubt(ask):
+def test_one_that_takes_another_in_its_place_says_so_first(ask):
     run = ask("result = df['bonus'].mean()", "result = df['pay'].mean()", question="What is the mean bonus?")
-    assert run.tasks[0].doubts == ["there is no column 'bonus', so it uses 'pay' instead"]
+    assert run.answer.startswith("**Assumed:** There is no column 'bonus', so this uses 'pay'.")
 
 
 def test_a_column_that_is_found_under_another_spelling_is_not_missed(ask):

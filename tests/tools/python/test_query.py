@@ -109,7 +109,7 @@ def test_with_a_schema_a_query_checks_the_script_where_it_can(catalog, model, st
     model.on("code", fenced(f"result = {{'n': orders['id'].{statistic}()}}"), when="Use Python")
     schema = {"type": "object", "properties": {"n": {"type": "number"}}}
     run = Chatbot(model="tiny-1b", effort="normal").ask("How are ids spread?", ["orders.csv"], schema=schema)
-    assert (run.checked, run.usage.calls) == (checked, 1 + (checked == "agreed"))
+    assert (run.checked, len(model.calls("code"))) == (checked, 1 + (checked == "agreed"))
 
 
 def test_dropping_repeated_rows_is_stated(catalog):
@@ -188,10 +188,10 @@ def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
     code = "df = orders.merge(firms, on='firm')\nresult = df[df['land'] == 'IE']['unit price'].sum()"
     model.on("code", fenced(code), when="Use Python")
     run = Chatbot(model="tiny-1b", effort="normal").ask("What did the Irish pay?", ["orders.csv", "firms.csv"])
-    assert (run.checked, run.usage.calls) == ("agreed", 2)
+    assert (run.verdict, len(model.calls("code"))) == ("Checked: a second calculation agreed.", 2)
     assert run.answer.startswith('What did the Irish pay? **6.5**\n\n**Worked out as:** `SELECT SUM("unit price") FROM')
     assert "spellings that differ only by case or spaces mean the same" in run.answer
-    query, script = model.asked
+    query, script = model.calls("code")
     assert script.text.startswith(query.text) and len(query.body["messages"]) == len(prompts.load("tables").turns) + 2
 
 

@@ -72,6 +72,7 @@ def test_a_shape_knows_its_keys_and_whether_it_was_sorted(run_tasks):
 def test_a_script_is_checked_unless_it_really_varies(model):
     model.on("code", fenced("random = 'input()'\nresult = len(random)"), when="steady")
     model.on("code", fenced("from os import urandom as u\nresult = u(1)[0]"), when="varying")
+    model.on("code", fenced("result = 7"), when="independent check")
     tasks = [task("a", text="steady"), task("b", text="varying")]
     assert [one.checks for one in Chatbot(effort="normal").run({"tasks": tasks}).tasks] == [None, None, "a"]
 

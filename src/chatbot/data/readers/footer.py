@@ -29,6 +29,10 @@ def split_footer(data: list[Row], width: int, typed: list[int], *, is_whole: boo
     return end, notes + _warn_of_totals(data[:end], width, typed)
 
 
+def is_label_of_total(text: str) -> bool:
+    return bool(_IS_TOTAL.fullmatch(text))
+
+
 def _end_of_records(data: list[Row], width: int, typed: list[int]) -> int:
     narrow = itertools.takewhile(lambda row: _is_narrow(row, width, typed), reversed(data[1:][-_LONGEST_FOOTER:]))
     end = len(data) - len(list(narrow))

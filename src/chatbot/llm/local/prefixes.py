@@ -15,8 +15,8 @@ from chatbot.llm.local.instance import Address
 log = logging.getLogger(__name__)
 
 FOLDER = "prefixes"
-_SHORTEST = 1000  # Characters. Less is read again in a few seconds.
-_MOST_KEPT = 6
+_SHORTEST = 700  # Characters. Less is read again in a few seconds.
+_MOST_KEPT = 10
 
 
 class Prefixes:

@@ -9,10 +9,11 @@ from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Doubt
 from chatbot.agent.lessons.conversions import converts
 from chatbot.agent.lessons.tables import BY_RULE
-from chatbot.common.errors import TaskError
+from chatbot.agent.parts import parts_of
 from chatbot.common.passages import mentions
 from chatbot.common.schemas import alike, blank_fields, fitted, schema_error, takes_one_value
-from chatbot.common.source import ONE_VALUE, calls_sql, imported_modules, method_of, parse
+from chatbot.common.source import INSTEAD, ONE_VALUE, calls_sql, imported_modules, method_of, parse
+from chatbot.common.tabular import is_truncated
 from chatbot.data import profile
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
@@ -20,7 +21,10 @@ from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
 from chatbot.models.state import TaskState, is_all_none
 from chatbot.runtime.sandbox.script import Execution
+from chatbot.tools.python import pitfalls
+from chatbot.tools.python.loading import tables_read
 from chatbot.tools.python.query.catalog import offered_name
+from chatbot.tools.python.query.ties import not_in_data
 
 _NO_COLUMN = re.compile(r"^There is no column '([^']+)'", re.MULTILINE)
 _FEWEST_ROWS_LISTED = 30
@@ -36,6 +40,8 @@ def about(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
         *(Doubt(label, text) for label, text in findings if label != "EmptyFilter" or text not in seen),
         *_of_the_value(outcome, execution, context.schema_for(task)),
         *_of_the_data(context, task, outcome, execution, tables),
+        *(pitfalls.ignored_by(task.input, outcome, tables_read(outcome.evidence.reads, files).values())),
+        *context.policy.pick(free=iter(()), guided=_of_the_parts(context, task, outcome)),
         # A capable model was shown those lessons, and has judged.
         *context.policy.pick(free=iter(()), guided=_of_earlier_questions(context, outcome.code or "", tables)),
     ]
@@ -46,7 +52,7 @@ def about(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
 
 
 def check_lost_columns(task: TaskState, code: str, outcome: Outcome, files: FileSet) -> None:
-    """Fails the task if a repair dropped a missing column that the goal names. Using another one is a doubt."""
+    """Fails the task if a repair dropped a missing column that the goal names. If it used another, the user is told."""
     for failure in task.error_history:
         for name in _NO_COLUMN.findall(failure.detail):
             if not mentions(task.input, name) or any(alike(name, [text]) for text in _texts(code)):
@@ -55,10 +61,9 @@ def check_lost_columns(task: TaskState, code: str, outcome: Outcome, files: File
             before = failure.code or ""
             new = [one for one in columns if mentions(code, one) and code.count(one) > before.count(one)]
             if not new:
-                message = f"The task needs a column {name!r}, and the table has none."
-                outcome.error = TaskError("permanent", "MissingColumn", message)
+                outcome.error = not_in_data([name], _tables_of(files, task))
                 return
-            outcome.doubts.append(f"there is no column {name!r}, so it uses {', '.join(map(repr, new))} instead")
+            outcome.notes.append(f"{INSTEAD} There is no column {name!r}, so this uses {', '.join(map(repr, new))}.")
 
 
 def _tables_of(files: FileSet, task: TaskState) -> list[Table]:
@@ -107,6 +112,24 @@ def _of_the_data(
     if rows >= _FEWEST_ROWS_LISTED and any(table.rows == rows for table in tables):
         text = f"the result has {rows:,} rows, one for each row of the table, and no total"
         yield Doubt("EveryRow", text, is_for_user=False)
+
+
+def _of_the_parts(context: RunContext, task: TaskState, outcome: Outcome) -> Iterator[Doubt]:
+    """A question in several parts that was left to one script needs a value for each."""
+    is_plain = context.is_whole_question(task) and not (task.needs or context.schema_for(task) or outcome.output.files)
+    if not is_plain or context.settings.effort == "quick" or is_truncated(outcome.result) or not context.has_room(2):
+        return
+    parts, values = parts_of(task.input, context.llm.complete), _number_of_values(outcome.result)
+    values += len(outcome.result) if outcome.shape == "table" and isinstance(outcome.result, dict) else 0  # Its keys.
+    if 0 < values < len(parts):
+        text = f"{len(parts)} things are asked for ({'; '.join(parts)}), and the result has only {values}"
+        yield Doubt("MissingPart", text, is_of_a_missing_part=True)
+
+
+def _number_of_values(value: Any) -> int:
+    if isinstance(value, dict):
+        return sum(map(_number_of_values, value.values()))
+    return sum(map(_number_of_values, value)) if isinstance(value, list) else 1
 
 
 def _may_have_read(execution: Execution, code: str) -> bool:

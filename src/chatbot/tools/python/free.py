@@ -1,10 +1,8 @@
 """What a capable model is told for its next cell."""
 
-from typing import Any
-
+from chatbot.agent.checking import form_of
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief
-from chatbot.common.passages import mentions
 from chatbot.common.source import assumptions_in, extract_code
 from chatbot.common.text import as_text
 from chatbot.data.file_set import FileSet
@@ -24,7 +22,7 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
     schema = head.answer_schema if gives_the_answer else context.schema_for(task)
     sections = [
         *data.facts,
-        *lessons_about(context, data),
+        *lessons_about(context, task, data),
         pictures.text,
         context.history.as_text(context.policy, with_results=False),
         prompt.part("context", question=head.question) if head.question and head.question != task.input else "",
@@ -49,20 +47,9 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
 def _as_a_check(check: TaskState, checked: TaskState) -> list[str]:
     """A check's instructions: the first script's assumptions and the form of its result, but not its code or values."""
     prompt, code = prompts.load("code"), checked.final_code or ""
-    form = _form(checked.result, code) if isinstance(checked.result, dict | list) else ""
+    form = form_of(checked.result, code) if isinstance(checked.result, dict | list) else ""
     return [
         prompt.part("check", way=prompt.part(f"way_{check.way}")),
         *(prompt.part("same_reading", reading=one) for one in assumptions_in(code)),
         prompt.part("same_form", form=form) if form else "",
     ]
-
-
-def _form(value: Any, code: str) -> str:
-    """Describes a result's structure, without its values or any key that the script did not name itself."""
-    if isinstance(value, dict) and value and all(mentions(code, key) or repr(key) in code for key in value):
-        return "{" + ", ".join(f"{key!r}: {_form(part, code)}" for key, part in sorted(value.items())) + "}"
-    if isinstance(value, dict):
-        return "{key: " + _form(next(iter(value.values()), None), code) + ", ...}"
-    if isinstance(value, list):
-        return f"[{_form(value[0] if value else None, code)}, ...]"
-    return "text" if isinstance(value, str) else "bool" if isinstance(value, bool) else "number"

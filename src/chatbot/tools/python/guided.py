@@ -5,11 +5,12 @@ It is shown only its own task: shown the user's whole question, it would solve a
 
 import functools
 from collections.abc import Iterable
+from dataclasses import replace
 
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief
 from chatbot.agent.replies import decide
-from chatbot.common.source import extract_code
+from chatbot.common.source import INSTEAD, extract_code
 from chatbot.common.text import one_line
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
@@ -17,9 +18,13 @@ from chatbot.models.attempt import Attempt
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.material import describe_task_data, lessons_about, pictures_for
 from chatbot.tools.python.query.briefs import catalog_for, fields_asked_for, for_tables
+from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.ties import Ties
 from chatbot.tools.python.repair import Repair, plan_repair
 
+STAND_IN = f"{INSTEAD} It is not certain which columns hold"
 _LONGEST_HEADING = 200
+_CALLS_WITH_TIES = 6
 
 
 def briefs(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair: bool) -> Iterable[Brief]:
@@ -27,8 +32,24 @@ def briefs(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repai
     data = describe_task_data(context, attempt, file_set, is_brief=True, wants_names=wants_names)
     repair = plan_repair(attempt.task, needs_help=True) if is_repair else None
     if catalog := catalog_for(context, attempt, data):
-        return for_tables(context, attempt, catalog, repair)
+        notes = _stand_ins(context, attempt, catalog)
+        return (replace(brief, notes=notes) for brief in for_tables(context, attempt, catalog, repair))
     return [_for_script(context, attempt, file_set, data, repair)]
+
+
+def _stand_ins(context: RunContext, attempt: Attempt, catalog: Catalog) -> list[str]:
+    """A note on the things in the task that have no clear column. Raises TaskError if the data lacks one."""
+    # A follow-up may name things of an earlier result.
+    if (
+        attempt.task.checks
+        or attempt.needs
+        or context.settings.effort == "quick"
+        or not context.has_room(_CALLS_WITH_TIES)
+    ):
+        return []
+    things = Ties(attempt.task.input, catalog.tables, context.llm.complete, context.head.definitions).stand_ins()
+    named = " or ".join(f"“{thing}”" for thing in things)
+    return [f"{STAND_IN} {named}."] if things else []
 
 
 def _wants_names(context: RunContext, goal: str) -> bool:
@@ -42,7 +63,7 @@ def _for_script(
     """Its reply is begun for it, with the lines that load its data or with those that a repair keeps."""
     task, prompt = attempt.task, prompts.load("code")
     pictures = pictures_for(context, attempt, file_set, as_text=True)
-    facts = list(filter(None, [*data.facts, *lessons_about(context, data), pictures.text]))
+    facts = list(filter(None, [*data.facts, *lessons_about(context, task, data), pictures.text]))
     fields = fields_asked_for(context, task)
     opening = data.opening if repair is None or repair.opening is None else repair.opening
     # With nothing else to begin with, it is apt to stop at the first value on the way.

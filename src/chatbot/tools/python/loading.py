@@ -63,19 +63,14 @@ def reading_notes(code: str, reads: Sequence[Read], file_set: FileSet, *, is_use
     A user who reads a file with pandas has chosen how, and needs none.
     """
     readers = ("load", "sql") if is_users_own else ("load", "sql", "pandas")
-    sheets: dict[str, set[str | None]] = {}
-    for read in reads:
-        if read.by in readers and read.file in file_set.paths and read.file not in file_set.made:
-            sheets.setdefault(read.file, set()).add(read.table)
-    found, used = [], {}
-    for name, sheets_read in sheets.items():
+    wanted = [read for read in reads if read.by in readers]
+    used = tables_read(wanted, file_set)
+    found = []
+    for name in dict.fromkeys(name for name in (read.file for read in wanted) if _is_users(name, file_set)):
         with suppress(UsageError):
-            reading = file_set.read(name, in_full=format_by_name(Path(name)) == "image")
-            found += reading.doubts(name)
-            main_table = reading.tables[:1] if reading.is_table else []
-            for table in [one for one in reading.tables if one.sheet in sheets_read] or main_table:
-                used[f"{name}:{table.sheet}" if len(reading.tables) > 1 else name] = table
-                found += [f"{name}: {note}" for note in _notes_on(table, code)]
+            found += _reading_of(name, file_set).doubts(name)
+        own = [table for label, table in used.items() if label == name or label.startswith(f"{name}:")]
+        found += [f"{name}: {note}" for table in own for note in _notes_on(table, code)]
     for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
         if join.loose > join.exact:
             rows = count(join.loose - join.exact, "row")
@@ -83,6 +78,29 @@ def reading_notes(code: str, reads: Sequence[Read], file_set: FileSet, *, is_use
                 f"{join.table}: in {rows}, {join.column!r} matches {join.target} only if case and spaces are ignored."
             )
     return found
+
+
+def tables_read(reads: Sequence[Read], file_set: FileSet) -> dict[str, Table]:
+    """The user's tables that a script read, by their file's name, and their sheet's if the file has several."""
+    sheets: dict[str, set[str | None]] = {}
+    for read in (read for read in reads if _is_users(read.file, file_set)):
+        sheets.setdefault(read.file, set()).add(read.table)
+    used = {}
+    for name, sheets_read in sheets.items():
+        with suppress(UsageError):
+            reading = _reading_of(name, file_set)
+            main_table = reading.tables[:1] if reading.is_table else []
+            for table in [one for one in reading.tables if one.sheet in sheets_read] or main_table:
+                used[f"{name}:{table.sheet}" if len(reading.tables) > 1 else name] = table
+    return used
+
+
+def _is_users(name: str, file_set: FileSet) -> bool:
+    return name in file_set.paths and name not in file_set.made
+
+
+def _reading_of(name: str, file_set: FileSet) -> Reading:
+    return file_set.read(name, in_full=format_by_name(Path(name)) == "image")
 
 
 def _notes_on(table: Table, code: str) -> list[str]:

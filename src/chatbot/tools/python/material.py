@@ -23,10 +23,11 @@ def describe_task_data(
     return describe_data(goal, _needs_shown(attempt), file_set, room, task.item, DataContext(is_brief, wants_names))
 
 
-def lessons_about(context: RunContext, data: DataContext) -> list[str]:
-    """What the columns of these tables needed for earlier questions."""
+def lessons_about(context: RunContext, task: TaskState, data: DataContext) -> list[str]:
+    """What the columns of these tables needed for earlier questions. A check is not told how that was done."""
+    part = "warning" if task.checks else "evidence"
     return [
-        prompts.load("lesson").part("evidence", source=source, column=conversion.column, advice=lesson.advice)
+        prompts.load("lesson").part(part, source=source, column=conversion.column, advice=lesson.advice)
         for source, table in data.described.items()
         for lesson, conversion in context.learner.about(table)
     ]

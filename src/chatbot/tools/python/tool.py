@@ -8,19 +8,21 @@ from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Action, Brief, Doubt, Environment, shown
 from chatbot.agent.lessons.tables import changed_conversions
 from chatbot.common.errors import TaskError
-from chatbot.common.source import joined, uses_item
+from chatbot.common.passages import mentions
+from chatbot.common.source import joined, method_of, uses_item
 from chatbot.common.text import clip
 from chatbot.data.attachments import file_names_in
+from chatbot.data.readers.base import Table
 from chatbot.data.versions import changed_files
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.runtime.sandbox.report import Crash
 from chatbot.runtime.sandbox.script import Execution, Script
-from chatbot.tools.python import cells, charts, doubts, free, guided, reuse, scripts
+from chatbot.tools.python import cells, charts, doubts, free, guided, pitfalls, reuse, scripts
 from chatbot.tools.python.errors import clues_to, diagnose
 from chatbot.tools.python.formulas import keep_data_as_text
 from chatbot.tools.python.hiding import doubt_about_repair
-from chatbot.tools.python.loading import reading_notes
+from chatbot.tools.python.loading import reading_notes, tables_read
 from chatbot.tools.python.outcomes import outcome_of
 from chatbot.tools.python.repair import last_failure, remedy
 from chatbot.tools.python.rules.fault import Fault
@@ -129,6 +131,11 @@ class Python(Environment):
         if outdated := context.history.outdated(task.id):
             outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
         outcome.notes += reading_notes(code, outcome.evidence.reads, self._files, is_users_own=is_users_own)
+        if not task.item:
+            tables = tables_read(outcome.evidence.reads, self._files).values()
+            lessons = [conversion for table in tables for _, conversion in context.learner.about(table)]
+            outcome.notes = [_with_columns_used(note, code, tables) for note in outcome.notes]
+            outcome.evidence.guesses = pitfalls.guesses_in(code, tables, lessons)
         if outcome.doubts or task.checks or task.item:
             return
         found = changed_conversions(task, code, self._files)
@@ -164,3 +171,12 @@ class Python(Environment):
         folder = self.context.workspace.task_folder(self.task)
         tell = functools.partial(self.context.tell, self.attempt)
         return self.context.installer.run(script, folder, self._provided, tell)
+
+
+def _with_columns_used(note: str, code: str, tables: Iterable[Table]) -> str:
+    """A note on a stand-in is written before the script is, so only now can it name the columns."""
+    if not note.startswith(guided.STAND_IN):
+        return note
+    method = method_of(code)
+    used = [column.name for table in tables for column in table.columns if mentions(method, column.name)]
+    return f"{note} This uses {', '.join(dict.fromkeys(used))}." if used else note

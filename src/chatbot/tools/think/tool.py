@@ -9,18 +9,23 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from chatbot.agent import grounding
 from chatbot.agent.context import RunContext
-from chatbot.agent.environment import Brief, Environment, shown
+from chatbot.agent.environment import Brief, Doubt, Environment, shown
 from chatbot.common import passages
 from chatbot.common.errors import TaskError
 from chatbot.llm import previews, prompts
 from chatbot.models.attempt import Attempt, Outcome
+from chatbot.tools.think.arithmetic import for_arithmetic
 from chatbot.tools.think.browsing import OpenDocuments, commands_in
 from chatbot.tools.think.documents import Documents, Parts
 from chatbot.tools.think.material import material_for, named
+from chatbot.verify.binding import bind
 
 _FEWEST_LOOKS = 8
 """The number of searches and readings that must fit in one prompt."""
+_UNSUPPORTED = "Unsupported"
+_LONGEST_SUM = 600
 _MOST_PARTS, _MOST_PARTS_WHEN_GUIDED = 20, 5
 
 
@@ -35,12 +40,18 @@ class Think(Environment):
         self._material = material_for(context, attempt, self._query)
         self._documents = Documents(self._material.documents, self._material.beside, context.policy)
         self._is_searching = False
+        self._faults: list[str] = []
+        self._can_mend = False
 
     def briefs(self) -> Iterator[Brief]:
         return self._briefs(self._free_brief, self._for_searching)
 
     def guided_briefs(self) -> Iterator[Brief]:
-        return self._briefs(self._guided_brief, self._from_passages)
+        is_mending = self.task.repairs.is_due and self.task.own_failures[-1].type == _UNSUPPORTED
+        for brief in self._briefs(self._guided_brief, self._from_passages):
+            if is_mending and (calculating := for_arithmetic(brief, self.task.input)):
+                yield calculating
+            yield brief
 
     def can_look(self) -> bool:
         room = self._documents.room_for_excerpts
@@ -59,7 +70,29 @@ class Think(Environment):
         return shown("\n".join(commands), "\n".join(results))
 
     def finish(self, answer: str) -> Outcome:
-        return Outcome(result=answer, shape="text", notes=self._material.notes, evidence=self._material.evidence)
+        outcome = Outcome(result=answer, shape="text", notes=self._material.notes, evidence=self._material.evidence)
+        if self.task.item:
+            return outcome
+        done = [task for task in self.context.finished() if not task.checks]
+        grounds = grounding.grounds_for(self.context, done, reads_files=not self.attempt.needs)
+        bound = bind(answer, grounds)
+        outcome.result, outcome.output.claims = bound.shown(with_marks=False), bound.claims
+        self._faults = list(dict.fromkeys(fault.reason for fault in bound.faults))
+        # With nothing to go by, it has no way to do better.
+        self._can_mend = not grounds.is_empty and self.context.policy.pick(free=True, guided=self._is_a_sum(answer))
+        return outcome
+
+    def doubts(self, outcome: Outcome) -> list[Doubt]:
+        return [Doubt(_UNSUPPORTED, fault) for fault in self._faults]
+
+    def may_send_back(self, label: str) -> bool:
+        return self._can_mend and super().may_send_back(label)
+
+    def _is_a_sum(self, answer: str) -> bool:
+        """Whether a small model's reply may be one calculation that it got wrong."""
+        return (
+            bool(self._material.documents) and len(answer) <= _LONGEST_SUM and self.context.llm.profile.follows_grammars
+        )
 
     def _briefs(self, brief_of: Callable[..., Brief], for_long_documents: Callable[[], Brief]) -> Iterator[Brief]:
         if not self._material.documents:
@@ -118,7 +151,9 @@ class Think(Environment):
         has_question = bool(self.context.head.question)
         is_the_answer = has_question and self.attempt.is_last and not (self.task.item or self.task.needs or is_part)
         cite = _say("cite") if self._material.documents and has_question else ""
-        return self._brief("full", [*material, cite, _say("lacks") if is_the_answer else ""])
+        is_bound = has_question and not (is_part or self.task.item)
+        how = grounding.how_to_bind(self.attempt.needs, has_sources=bool(self._material.documents)) if is_bound else []
+        return self._brief("full", [*material, cite, *how, _say("lacks") if is_the_answer else ""])
 
     def _guided_brief(self, *material: str, is_part: bool = False) -> Brief:
         """A small model writes slowly, and invents more the longer it goes on."""

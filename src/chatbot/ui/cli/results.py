@@ -9,6 +9,7 @@ from rich.console import Console
 
 from chatbot.api.export.documents import account_as_markdown
 from chatbot.api.progress import progress, remarks
+from chatbot.common.errors import NOT_IN_DATA
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Run, TaskRun
 from chatbot.models.results import MOST_ROWS_WITHOUT_ANSWER, account, beside_answer, last_results, shown_tables
@@ -63,12 +64,17 @@ def print_status(console: Console, run: Run, options: Options, hint: str | None)
         output.say(console, f"ask: {one_line(run.error, 1000)} {resume if run.resumable else ''}".strip(), "red")
     elif run.resumable:
         output.say(console, f"{'Interrupted' if run.status == 'interrupted' else 'Unfinished'}. {resume}", "yellow")
-    elif dead := [t for t in run.tasks if not t.checks and (t.status == "dead" or (t.items and t.items.missing))]:
+    elif dead := [t for t in run.tasks if not t.checks and (_has_failed(t) or (t.items and t.items.missing))]:
         if run.answer is None and not run.notes:
             output.say(console, f"ask: {one_line(_problem(dead[0]), 1000)}", "red")
         output.say(
             console, f"To try the failed tasks again: {hint or f'{program} dlq retry {run.run_id}{flags}'}", "yellow"
         )
+
+
+def _has_failed(task: TaskRun) -> bool:
+    """A task that found the data lacking has said so in the answer, and would only do so again."""
+    return task.status == "dead" and task.error_history[-1].type != NOT_IN_DATA
 
 
 def _problem(task: TaskRun) -> str:

@@ -20,7 +20,7 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".gif")
 
 
 def run_view(run: Run) -> View:
-    used = {need for task in run.tasks for need in task.needs}
+    used = {need for task in run.tasks if not task.checks for need in task.needs}
     answer = run.answer if isinstance(run.answer, str | None) else f"```json\n{as_text(run.answer)}\n```"
     return run.model_dump(mode="json", exclude={"tasks", "answer", "sources"}) | {
         "answer_html": html.markdown(answer or ""),
@@ -28,7 +28,8 @@ def run_view(run: Run) -> View:
         "account": list(map(printable, account(run))),
         "usage_text": " · ".join([*spending(run.usage), run.model]) if run.usage.calls else "",
         "tasks": [
-            task_view(task, run.run_id, place) | {"is_last": not (task.id in used or task.checks or task.is_outvoted)}
+            task_view(task, run.run_id, place)
+            | {"is_last": task.is_leader or not (task.id in used or task.checks or task.is_outvoted)}
             for place, task in enumerate(run.tasks)
         ],
     }

@@ -6,11 +6,10 @@ adds them.
 """
 
 import itertools
-import json
-from collections.abc import Iterable
 
 from chatbot.common.text import folded
 from chatbot.data.readers.base import Column
+from chatbot.llm.grammars import any_of
 from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
 from chatbot.tools.python.query.names import aliases, column_names
 
@@ -77,13 +76,13 @@ def query_rules(catalog: Catalog, goal: str) -> str:
         name for name, (_, one) in columns.items() if one.kind in ("integer", "number") or catalog.holds_numbers(one)
     ]
     rules = {
-        "table": _any_of([*catalog.tables, *catalog.without_repeats]),
-        "column": _any_of(columns),
-        "numeric": _any_of(numeric or [ROW_NUMBER]),
+        "table": any_of([*catalog.tables, *catalog.without_repeats]),
+        "column": any_of(columns),
+        "numeric": any_of(numeric or [ROW_NUMBER]),
     }
     tests = ["general"]
     if dates := [name for name, (_, one) in columns.items() if one.kind == "date"]:
-        rules["date"] = _any_of(dates)
+        rules["date"] = any_of(dates)
         tests.append("period")
     for number, (name, (tables, column)) in enumerate(columns.items()):
         if column.kind in ("text", "boolean") and column.counts:
@@ -92,7 +91,7 @@ def query_rules(catalog: Catalog, goal: str) -> str:
                 rules[value] += " | string"
             listed = f'" NOT"? " IN (" {value} (", " {value}){{0,9}} ")"'
             like = ' | " NOT"? " ILIKE " string' if column.kind == "text" else ""
-            tests.append(f"{_any_of([name])} (comparison {value} | {listed}{like})")
+            tests.append(f"{any_of([name])} (comparison {value} | {listed}{like})")
     rules["condition"] = " | ".join(tests)
     own = "".join(f"{name} ::= {rule}\n" for name, rule in rules.items())
     return _RULES + (_WITH_DATES if dates else _WITHOUT_DATES) + own
@@ -100,20 +99,15 @@ def query_rules(catalog: Catalog, goal: str) -> str:
 
 def _values(column: Column, goal: str) -> str:
     if column.kind == "boolean":
-        return _any_of(["TRUE", "FALSE"])
+        return any_of(["TRUE", "FALSE"])
     if column.distinct > _MOST_ENUMERATED:
         return "string"
     # A name that the table lacks must not be forced into one that it has.
     lacking = [name for name in _capitalised(goal) if folded(name) not in column.folded_values]
-    return _any_of("'" + str(value).replace("'", "''") + "'" for value in [*column.counts, *lacking])
+    return any_of("'" + str(value).replace("'", "''") + "'" for value in [*column.counts, *lacking])
 
 
 def _capitalised(goal: str) -> list[str]:
     """The words after the first that begin with a capital, in any alphabet that has them."""
     words = ("".join(itertools.takewhile(str.isalnum, word)) for word in goal.split()[1:])
     return [word for word in words if len(word) > 1 and word[0].isupper()]
-
-
-def _any_of(texts: Iterable[str]) -> str:
-    choices = [json.dumps(text, ensure_ascii=False) for text in texts]
-    return f"({' | '.join(choices)})"

@@ -1,0 +1,228 @@
+"""Whether a figure stands beside the labels of the cell that holds it, and has that cell's sign."""
+
+import functools
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from chatbot.common.tabular import rounded
+from chatbot.verify import words
+from chatbot.verify.cells import Cell, Sheet
+from chatbot.verify.figures import CURRENCIES, Figure, figures_in
+from chatbot.verify.labels import Label, name_terms
+from chatbot.verify.statements import Nearby, Statement
+
+_MOST_CELLS_TRIED = 200
+_MOST_ROWS_UNNAMED = 12
+_REACH_OF_A_VERB = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Mention:
+    """A figure or a word of the answer, with the cells that hold its value."""
+
+    figure: Figure
+    statement: Statement
+    cells: Sequence[Cell]
+
+    @functools.cached_property
+    def nearby(self) -> Nearby:
+        return self.statement.nearby(self.figure.start)
+
+    @functools.cached_property
+    def table_column(self) -> tuple[int, int] | None:
+        is_in_table = self.statement.kind == "row"
+        return (self.statement.block, self.statement.column_at(self.figure.start)) if is_in_table else None
+
+    @property
+    def words_before(self) -> str:
+        start, _ = self.statement.clause_at(self.figure.start)
+        return self.statement.text[start : self.figure.start - self.statement.start]
+
+    @property
+    def words_after(self) -> str:
+        _, end = self.statement.clause_at(self.figure.start)
+        return self.statement.text[self.figure.end - self.statement.start : end]
+
+    def nearness(self, label: Label, rival: Label) -> tuple[float, ...]:
+        """How near to it the label stands. A greater tuple is nearer."""
+        nearby = self.nearby
+        return tuple(label.share_named(prose, rival) for prose in (nearby.clause, nearby.before, nearby.context))
+
+    def fit(self, cell: Cell) -> tuple[float, ...]:
+        """How near to it all of a cell's labels stand."""
+        nearness = [self.nearness(label, Label("")) for label in cell.at if label.text] or [(0, 0, 0)]
+        return tuple(map(statistics.fmean, zip(*nearness, strict=True)))
+
+
+class Placing:
+    """Holds all the mentions of one answer to their cells together, since a label may belong to the next figure."""
+
+    def __init__(self, mentions: Sequence[Mention], answer: str) -> None:
+        self._answer = answer
+        self._named: dict[tuple[Sheet, int], list[Label]] = {}
+        self._ranked = {mention: sorted(mention.cells, key=mention.fit, reverse=True) for mention in mentions}
+        self._likeliest = {mention: cells[0] for mention, cells in self._ranked.items() if cells}
+
+    def cell_of(self, mention: Mention) -> tuple[Cell | None, str]:
+        """The cell that it states. If it fits none, the reason why it does not fit the likeliest."""
+        faults = []
+        for cell in self._ranked[mention][:_MOST_CELLS_TRIED]:
+            fault = (
+                _fault_of_sign(mention, cell)
+                or _fault_of_unit(mention.figure, cell)
+                or next(self._faults_of_label(mention, cell), "")
+            )
+            if not fault:
+                return cell, ""
+            faults.append(fault)
+        return None, next(iter(faults), "")
+
+    def labels_named(self, sheet: Sheet, axis: int) -> list[Label]:
+        """The labels of an axis that the answer may name anywhere."""
+        if (sheet, axis) not in self._named:
+            labels = sheet.labels(axis)
+            self._named[sheet, axis] = [label for label in labels if label.is_name or label.spans(self._answer)]
+        return self._named[sheet, axis]
+
+    def _faults_of_label(self, mention: Mention, cell: Cell) -> Iterator[str]:
+        for other in (*self._misplaced_at(mention, cell), *self._exchanged_with(mention, cell)):
+            yield (
+                f"{mention.figure.text} is given for {other.place or other.name}, but the result has "
+                f"{rounded(other.value)} there; {mention.figure.text} is that of {cell.place or cell.name}"
+            )
+        if _is_unnamed(mention, cell):
+            yield f"{mention.figure.text} is in no row or column that its sentence names"
+
+    def _misplaced_at(self, mention: Mention, cell: Cell) -> Iterator[Cell]:
+        """The cells of its own row or column in whose place the figure stands."""
+        for axis, own in enumerate(cell.at):
+            for rival in (label for label in self.labels_named(cell.sheet, axis) if label != own):
+                other = cell.beside(axis, rival)
+                if other and self._belongs_to(mention, cell, other, axis):
+                    yield other
+            usual = self._usual_label(mention, cell.sheet, axis)
+            if usual and usual != own and (other := cell.beside(axis, usual)) and other not in mention.cells:
+                yield other
+
+    def _usual_label(self, mention: Mention, sheet: Sheet, axis: int) -> Label | None:
+        """The label that most figures in its column of a table have, whatever words the column's heading has."""
+        if mention.statement.kind != "row":
+            return None
+        column = [cell for one, cell in self._likeliest.items() if one.table_column == mention.table_column]
+        labels = Counter(cell.at[axis] for cell in column if cell.sheet is sheet)
+        usual = [label for label, times in labels.most_common(2) if times > max(len(column) / 2, 1)]
+        return usual[0] if len(usual) == 1 and sheet.rows else None
+
+    def _exchanged_with(self, mention: Mention, cell: Cell) -> Iterator[Cell]:
+        """The cells of other results whose figures stand by this one's labels, while it stands by theirs."""
+        for partner, other in self._likeliest.items():
+            is_elsewhere = other.sheet is not cell.sheet and other not in mention.cells and cell not in partner.cells
+            if is_elsewhere and None not in (cell.number, other.number):
+                own, theirs = mention.fit(cell), partner.fit(other)
+                if not (own[1] or theirs[1]) and mention.fit(other)[1] and partner.fit(cell)[1]:
+                    yield other
+
+    def _belongs_to(self, mention: Mention, cell: Cell, other: Cell, axis: int) -> bool:
+        """Whether the prose gives the figure for the other cell, which differs from its own on one axis."""
+        own, rival = cell.at[axis], other.at[axis]
+        if other in mention.cells or (cell.number is None) != (other.number is None):
+            return False
+        is_nearer = mention.nearness(rival, own) > mention.nearness(own, rival)
+        partners = [one for one, likeliest in self._likeliest.items() if likeliest is other]
+        for partner in partners:
+            is_partner_nearer = partner.nearness(own, rival) > partner.nearness(rival, own)
+            if (
+                partner.statement is mention.statement
+                and (swapped := _is_swapped(mention, own, partner, rival)) is not None
+            ):
+                return swapped
+            if is_nearer and is_partner_nearer:
+                return True
+        if not is_nearer or cell.number is None:
+            return False
+        in_clause = rival.share_named(mention.nearby.clause, own) == 1
+        if own.is_name or rival.is_name:
+            # A share is "of" some other column, and a name in the script's words may be said in others.
+            is_unnamed = not own.share_named(mention.nearby.statement, rival)
+            is_taken = any(one.statement is mention.statement or one.fit(other)[1] for one in partners)
+            return in_clause and is_unnamed and not is_taken and mention.figure.unit != "%"
+        if in_clause:
+            return mention.statement.kind == "row" or not any(
+                partner.statement is mention.statement for partner in partners
+            )
+        is_only_in_context = not rival.share_named(mention.nearby.before, own)
+        return not partners and not (is_only_in_context and own.share_named(mention.nearby.statement, rival))
+
+
+def _is_swapped(mention: Mention, own: Label, partner: Mention, rival: Label) -> bool | None:
+    """Whether two figures of a statement stand in another order than their labels. None unless it names both."""
+    text = mention.statement.text
+    if mention.statement.kind == "row" or min(own.share_named(text, rival), rival.share_named(text, own)) < 1:
+        return None
+    pairs = ((mention, own, rival), (partner, rival, own))
+    if all(one.nearness(label, other)[0] > one.nearness(other, label)[0] for one, label, other in pairs):
+        return False
+    first, second = (own, rival) if mention.figure.start < partner.figure.start else (rival, own)
+    return min(first.places(text, second), default=0) > max(second.places(text, first), default=len(text))
+
+
+def _is_unnamed(mention: Mention, cell: Cell) -> bool:
+    """A long table holds many numbers by chance. Its greatest and least may be stated without their rows."""
+    if len(cell.at) < 2 or not cell.at[0].text:
+        return False
+    prose = f"{mention.nearby.statement} {mention.nearby.context}"
+    if any(label.spans(prose) or (label.is_name and name_terms(label.text) & name_terms(prose)) for label in cell.at):
+        return False
+    column = cell.column()
+    return len(column) > _MOST_ROWS_UNNAMED and cell.number not in (min(column), max(column))
+
+
+def _fault_of_sign(mention: Mention, cell: Cell) -> str:
+    figure, number = mention.figure, cell.number
+    if not number:
+        return ""
+    is_of_a_fall = bool(words.FALLS.search(cell.name))
+    if figure.sign:
+        is_right = (figure.sign < 0) == (number < 0) or (is_of_a_fall and figure.sign < 0)
+    elif number < 0:
+        is_right = _says_negative(mention)
+    else:
+        is_right = is_of_a_fall or not (words.SIGNED.search(cell.name) and _direction(mention) < 0)
+    where = f" for {cell.place}" if cell.place else ""
+    return "" if is_right else f"{figure.text} has the wrong sign: the result has {rounded(cell.value)}{where}"
+
+
+def _fault_of_unit(figure: Figure, cell: Cell) -> str:
+    is_money = figure.unit in CURRENCIES
+    is_wrong = is_money and bool(cell.path) and "pct" in name_terms(cell.path[-1])
+    return f"{figure.text} is given as money, but in the result it is a percentage" if is_wrong else ""
+
+
+def _says_negative(mention: Mention) -> bool:
+    nearby = mention.nearby
+    if mention.words_before.endswith("(") and mention.statement.kind == "row":  # As accounts write it.
+        return True
+    if words.NEGATIVE.search(nearby.clause):
+        return _direction(mention) <= 0
+    # Whoever writes one figure of a statement with its sign would write them all so.
+    has_signs = any(figure.sign for figure in figures_in(nearby.statement))
+    introduction = nearby.context if mention.statement.kind in ("item", "row") else ""
+    is_contradicted = has_signs or words.RISES.search(nearby.clause)
+    return not is_contradicted and bool(words.NEGATIVE.search(f"{introduction} {nearby.before}"))
+
+
+def _direction(mention: Mention) -> int:
+    """-1 if the words beside the figure make it a fall or a loss, and 1 if they make it a rise. Otherwise 0."""
+    before, after = mention.words_before[-_REACH_OF_A_VERB:], " ".join(mention.words_after.split()[:1])
+    if mention.statement.kind == "row":
+        return 0
+    found = [
+        (len(before) if place else one.end(), direction)
+        for place, prose in enumerate((before, after))
+        for pattern, direction in ((words.FALLS, -1), (words.NEGATIVE, 0), (words.RISES, 1))
+        for one in pattern.finditer(prose)
+    ]
+    end, direction = max(found, key=lambda pair: (pair[0], pair[1] != 0), default=(0, 0))
+    return 0 if words.LEVEL.search(before[end:]) else direction

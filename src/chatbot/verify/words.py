@@ -1,0 +1,101 @@
+"""The few words that change what a figure or a name says, in English, German, Spanish and French.
+
+They are looked for in answers and in the names of results, never in a question. In other languages an answer is held
+to the stricter reading: a figure must have its own sign, and no sentence counts as advice by its wording.
+"""
+
+import re
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    """A star stands for any ending, and an underscore for a space."""
+    choices = (word.replace("*", r"\w*").replace("_", " ") for word in words.split())
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(choices)})(?![^\W_])", re.IGNORECASE)
+
+
+def ends_with(text: str, pattern: re.Pattern[str]) -> bool:
+    return any(found.end() == len(text) for found in pattern.finditer(text))
+
+
+_FALLS = """
+loss* lost lose* losing deficit* shortfall* drop* fell fall* declin* decreas* reduc* shr[aui]nk* slip* dip dip[sp]* down
+verlust* verlor* rückg* defizit* sank* sink* gesunken fiel* gefallen abnahme
+pérdida* perdi* déficit* caída* cay* bajó bajaron descen* disminu* perte* perdu baiss* recul* chut* diminu*
+"""
+FALLS = _any_of(_FALLS)
+"""They say that an amount went down, or is a loss."""
+NEGATIVE = _any_of(
+    _FALLS
+    + """
+negativ* négati* minus less fewer lower* below under* behind short* miss* off owe* overdr* debit* outflow* spen[dt]*
+cost* paid withdr* refund* cheaper smaller earlier early faster slower colder cooler worse cut*
+saving* save* red gave weniger unter niedriger geringer fehl* ausgaben menos debajo bajo inferior* moins sous
+dessous inférieur*
+"""
+)
+"""Beside one of these, a figure with no sign may state a negative number."""
+RISES = _any_of(
+    "profit* gain* rose rise* risen grew grow* increas* up surplus gewinn* stieg* anstieg "
+    "ganancia* subi* aument* hausse"
+)
+SIGNED = _any_of("change* growth delta profit* net balance gain* gewinn* änderung* saldo cambio* beneficio* variation*")
+"""They name an amount whose sign says which way it went."""
+LEVEL = _any_of("to from at of_its auf von a à de desde hasta")
+"""Between a word such as "fell" and a figure, they make the figure a level and not the fall."""
+
+GREATEST = _any_of(
+    "highest largest biggest greatest most top leads led maximum höchste* größte* meiste* führt mayor plus_élevé*"
+)
+LEAST = _any_of("lowest smallest least fewest minimum niedrigste* kleinste* wenigste* geringste* menor plus_faible*")
+ORDINAL = _any_of("second third fourth next two three four five among zweit* dritt* segund* tercer* deuxième not")
+ABOVE = _any_of("over above more_than exceed* at_least über mehr_als más_de plus_de")
+BELOW = _any_of("under below less_than fewer_than at_most unter weniger_als menos_de moins_de")
+HEDGE = _any_of(
+    "about around roughly approx* nearly almost some rund etwa knapp fast unos cerca_de casi environ près_de"
+)
+
+JOINS = _any_of(
+    "and but while whereas followed versus vs against compared und aber während gefolgt y pero mientras et mais"
+)
+"""They begin a new clause."""
+COMPARES = _any_of(
+    "more than by ahead gap differ* total together combined sum all altogether overall share of times account* margin "
+    "spread range lead higher larger extra between mehr als um zwischen insgesamt zusammen anteil unterschied abstand "
+    "más que entre diferencia suman del plus écart soit"
+)
+"""Beside one of these, or a word for a rise or a fall, a figure may be worked out from others."""
+CONTRAST = _any_of("but while whereas however lowest smallest least worst aber während pero mientras mais tandis")
+CAUSE = _any_of(
+    "because due_to owing_to thanks_to driven_by caused_by as_a_result_of attributable_to explained_by "
+    "weil wegen aufgrund dank porque debido_a gracias_a a_causa_de parce_qu* à_cause_d* grâce_à en_raison_d*"
+)
+ADVICE = _any_of(
+    "should consider recommend* suggest* advi[cs]* worth_\\w+ing try aim i_would next_steps might typically usually "
+    "generally commonly rule_of_thumb "
+    "sollte* empfehl* empfiehl* üblich* deberí* recomiend* conviene suele* devr* recommand* conseill*"
+)
+
+_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
+COUNTS = dict(enumerate(_COUNTS.split()))
+SCALES = {
+    **dict.fromkeys(("k", "thousand", "thousands", "tsd", "tausend", "mil", "mille"), 3),
+    **dict.fromkeys(("m", "mn", "million", "millions", "mio", "millionen", "millón", "millones"), 6),
+    **dict.fromkeys(("b", "bn", "billion", "billions", "mrd", "milliarde", "milliarden", "milliard", "milliards"), 9),
+    "trillion": 12,
+}
+"""The power of ten that a word after a figure stands for."""
+
+_SYNONYMS = {
+    "avg": "average mean durchschnitt promedio moyenne",
+    "max": "maximum highest largest biggest",
+    "min": "minimum lowest smallest",
+    "pct": "percent percentage",
+    "std": "sd stdev stddev deviation",
+    "corr": "correlation",
+    "median": "med middle",
+    "diff": "difference gap",
+    "qty": "quantity",
+}
+SHORT_FORMS = {word: short for short, words in _SYNONYMS.items() for word in words.split()}
+FILLERS = {"total", "sum", "value", "amount", "count", "number", "num", "n", "per", "overall", "result"}
+"""A result's name may have them though a sentence about it does not."""
