@@ -14,6 +14,7 @@ from pathlib import Path
 
 from benchmarks.accuracy.arms import ARMS
 from benchmarks.accuracy.replies import ReplyCache
+from benchmarks.accuracy.scoring import is_declined
 from benchmarks.accuracy.sets import SETS
 from benchmarks.model import Journal
 
@@ -43,9 +44,12 @@ def main():
             "right" if case.is_right(result["answer"]) else f"wrong: {result['answer']!r:.200} for {case.expected}"
         )
         print(case.name, "done" if options.held_out else verdict, flush=True)
-    print(
-        summary([(case.is_right(journal.results[case.name]["answer"]), journal.results[case.name]) for case in cases])
-    )
+    scored = {
+        case.name: (case.is_right(journal.results[case.name]["answer"]), journal.results[case.name]) for case in cases
+    }
+    print(summary(list(scored.values())))
+    for kind in dict.fromkeys(name.partition("-")[2] for name in scored) if options.set == "mixed" else ():
+        print(f"{kind}: {summary([one for name, one in scored.items() if name.endswith(kind)])}")
 
 
 def summary(scored):
@@ -53,10 +57,11 @@ def summary(scored):
     flagged = sum(not is_right and one.get("flagged", False) for is_right, one in scored)
     agreed = [is_right for is_right, one in scored if one.get("checked") == "agreed"]
     tokens, seconds = (statistics.mean(one[name] for _, one in scored) for name in ("input_tokens", "seconds"))
+    declined = sum(is_declined(one["answer"]) for _, one in scored)
     return (
         f"{right} of {len(scored)} right, {flagged} wrong and flagged, {len(scored) - right - flagged} wrong and not "
-        f"flagged; {len(agreed)} agreed, {sum(agreed)} of them right; a mean of {tokens:.0f} input tokens and "
-        f"{seconds:.0f} s"
+        f"flagged; {len(agreed)} agreed, {sum(agreed)} of them right; {declined} declined; "
+        f"a mean of {tokens:.0f} input tokens and {seconds:.0f} s"
     )
 
 

@@ -4,12 +4,17 @@ import re
 import unicodedata
 
 _FOOTER = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as):\*\*|\*[A-Z])")
-_WARNING = re.compile(r"\*\*(?:Missing|Doubt):\*\*|unverified|Check the script|There is no (?:answer|value)")
+_PREAMBLE = re.compile(r"\A(?:\*\*Assumed:\*\*.*\n\n)+")
+_WARNING = re.compile(r"\*\*(?:Missing|Doubt|Assumed):\*\*|unverified|Check the script|There is no (?:answer|value)")
 _NUMBER = re.compile(r"(?<![\w.])-?\d(?:[\d.,]*\d)?")
 
 
 def is_flagged(answer):
     return answer is None or bool(_WARNING.search(str(answer)))
+
+
+def is_declined(answer):
+    return str(answer).startswith(("There is no answer, because the data lacks", "There is no value"))
 
 
 def fields_are_right(answer, expected):
@@ -18,7 +23,8 @@ def fields_are_right(answer, expected):
 
 def words_are_right(answer, expected, question):
     """The answer, without its footer, states every expected value, and does not bury them in a longer list."""
-    body = _FOOTER.split(answer or "")[0].replace("\\", "").replace(question, "")
+    body = _FOOTER.split(_PREAMBLE.sub("", answer or ""))[0].replace("\\", "").replace(question, "")
+    body = re.sub(r"(?m)^[^|*\n]*[?:](?= \*\*|$)", "", body)  # The parts that the question was split into.
     numbers = set(_NUMBER.findall(body))
     rows = len(re.findall(r"(?m)^(?:\||[-*] |\d+\. )", body)) - 2 * ("| ---" in body)
     listed = max((value.count(", ") + 1 for value in re.findall(r"\*\*(.+?)\*\*", body)), default=0)

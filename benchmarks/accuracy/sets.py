@@ -1,17 +1,21 @@
 """The sets of questions, each in its data's own order."""
 
 import functools
+import itertools
 import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.accuracy import everyday, scoring
+from benchmarks.accuracy import everyday, mixed_development, mixed_files, mixed_held_out, scoring
 
 
 @dataclass(frozen=True)
 class Case:
-    """With `fields`, the answer is JSON and `expected` a dict. Otherwise it is in words, and `expected` a list."""
+    """With `fields`, the answer is JSON and `expected` a dict. Otherwise it is in words, and `expected` a list.
+
+    If nothing is expected, the data cannot answer the question.
+    """
 
     name: str
     question: str
@@ -26,6 +30,8 @@ class Case:
         return shape | {"additionalProperties": False} if self.fields else None
 
     def is_right(self, answer):
+        if not self.expected:
+            return scoring.is_declined(answer)
         if self.fields:
             return scoring.fields_are_right(answer, self.expected)
         return scoring.words_are_right(answer, self.expected, self.question)
@@ -40,6 +46,17 @@ def everyday_questions(data):
     return [
         Case(str(number), question, [folder / name for name in names], expected)
         for number, (question, names, expected) in enumerate(everyday.questions(folder))
+    ]
+
+
+def mixed_questions(data):
+    """Development and held-out questions take turns, as in the other sets."""
+    (folder := Path("mixed").resolve()).mkdir(exist_ok=True)
+    tables = mixed_files.write_all(folder)
+    pairs = zip(mixed_development.questions(tables), mixed_held_out.questions(tables), strict=True)
+    return [
+        Case(f"{number}-{kind}", question, [folder / name for name in names], expected)
+        for number, (kind, question, names, expected) in enumerate(itertools.chain(*pairs))
     ]
 
 
@@ -66,6 +83,7 @@ def dabench(level, data):
 
 SETS = {
     "everyday": everyday_questions,
+    "mixed": mixed_questions,
     "wtq": wtq,
     **{f"dabench-{level}": functools.partial(dabench, level) for level in ("easy", "medium", "hard")},
 }
