@@ -3,7 +3,7 @@
 import pytest
 
 from chatbot import Chatbot
-from tests.support.model_server import error, fenced, plan, script, task
+from tests.support.model_server import error, fenced, in_turn, plan, script, task
 from tests.support.processes import ask
 
 COUNT = {"type": "object", "properties": {"n": {"type": "integer"}}}
@@ -62,6 +62,17 @@ def test_what_is_no_agreement(asked, scripts):
 def test_a_check_is_shown_labels_but_no_names_from_the_data(asked, model):
     asked("result = {'top': {chr(n) * 3: n for n in (81, 90)}, 'rows': 2}")
     assert "{'rows': number, 'top': {key: number, ...}}" in model.calls("code")[1].text
+
+
+def test_a_check_is_shown_the_groups_that_the_script_chose(asked, model):
+    asked("result = [{'band': band, 'n': 41 + len(band)} for band in ('under 5', '5 or more')]")
+    assert "[{'band': one of '5 or more', 'under 5', 'n': number}, ...]" in model.calls("code")[1].text
+
+
+def test_a_check_whose_fields_cannot_be_told_apart_is_asked_for_the_same_names(asked, model):
+    swapped = in_turn(fenced("result = {'y': 2 + 2, 'x': 1 + 2}"), fenced("result = {'slope': 2 + 2, 'base': 1 + 2}"))
+    run = asked("result = {'slope': 3, 'base': 4}", swapped, "result = 1 / 0")
+    assert (run.checked, run.tasks[1].error_history[0].type) == ("disagreed", "OtherForm")
 
 
 def test_a_result_that_later_work_has_used_is_not_replaced(asked):

@@ -54,7 +54,7 @@ def test_a_model_that_only_searches_is_made_to_answer(lease, model):
 
 @pytest.mark.parametrize(
     ("citation", "doubt"),
-    [("p. 212", ""), ("pp. 210-213", ""), ("p. 7", "does not give 3.5%"), ("p. 900", "a page that the document lacks")],
+    [("p. 212", ""), ("pp. 210-213", ""), ("p. 7", "does not give 3.5%"), ("p. 900", "a page that was not read")],
 )
 def test_a_cited_page_is_checked(lease, model, citation, doubt):
     model.on("think", f"It is 2033 now. It rises by 3.5% [lease.txt, {citation}].")

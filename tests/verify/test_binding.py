@@ -68,6 +68,13 @@ def faults(text, *arguments, **options):
         (1229, "1. It is 1{,}229, `1229` or about 1,200\n2. The 42nd, in figure-8.png, with CO2 and `x = 99`."),
         ("2025-03-04T00:00:00", "It was on 2025-03-04, or March 4, 2025."),
         (3**90, f"It is {3**90}."),
+        (REGIONS, "From lowest to highest: East (10), South (120), North (140)."),
+        (REGIONS, "North has 140 (51.9%), South 120 (44.4%) and East 10 (3.7%). South is close behind the top region."),
+        (MONTHS, "In the most recent month (February 2025), revenue was $4,300.25."),
+        (TEST, "The mean is 52.4, which is significant at the 5% level (95% CI)."),
+        (REGIONS, "North has 140 and East 10. South has 120."),
+        (4.21, "It is 4.21 out of 5."),
+        (True, "Yes, there are."),
     ],
 )
 def test_a_right_answer_has_no_fault(result, text):
@@ -91,6 +98,19 @@ def test_a_right_answer_has_no_fault(result, text):
         (-130, "The profit was 130.", "130 has the wrong sign"),
         (130, "It is -130.", "-130 has the wrong sign"),
         ({"p_value": 0.3, "n": 0.0001}, "It is significant (p < 0.05).", "0.05 is in no result"),
+        (REGIONS, "South is ahead of North by 20.", "does not have South ahead of North"),
+        (REGIONS, "North has 140 and South 120. East is the highest.", "“highest” is said of East"),
+        (REGIONS, "North has 140. South has 100.", "100 is in no result"),
+        (REGIONS, "North has 140. South has 999, which suggests a problem.", "999 is in no result"),
+        (REGIONS, "North has 140 and East 10. South has 150 in total.", "150 is in no result"),
+        (REGIONS, "North has 140. South has JPY 999.", "999 is in no result"),
+        (REGIONS, "The total is 140.", "in no row or column that its sentence names"),
+        (True, "No, there are none.", "but the result is true"),
+        (-0.82, "The correlation between cost and rating is 0.82.", "wrong sign"),
+        (0.2, "It is 0.2%.", "wrong unit"),
+        (270, "It is $270 million.", "wrong unit"),
+        ([{"wait_minutes": 5}], "The wait is 5 hours.", "wrong unit"),
+        (10**400, "It has 370 digits, 12 more than that.", "370 is in no result"),
         (1229, "It is 1230.", "1230 is in no result"),
         (1229, "It is `9999`.", "9999 is in no result"),
         (0.37715, "It is 0.37.", "0.37 is in no result"),
@@ -125,6 +145,20 @@ def test_a_figure_that_was_only_printed_is_told_apart_and_excuses_no_swap():
             'North has {{cell("a", "North") / (cell("a", "North") + cell("a", "South")):.1%}}.',
             "North has 53.8%.",
         ),
+        (
+            [{"rank": 1, "class": 2, "sex": "f", "rate": 0.5}, {"rank": 2, "class": 2, "sex": "m", "rate": 0.25}],
+            '{{cell("a", 2, "m", "rate")}}',
+            "0.25",
+        ),
+        ("1.10", 'Version {{cell("a")}}.', "Version 1.10."),
+        (6.505, '{{cell("a"):.2f}}', "6.51"),
+        (-130, 'Sales fell by {{cell("a")}}.', "Sales fell by 130."),
+        (
+            [{"region": "North", "total": 5.5}],
+            '{{cell("a", "region")}} has `{{cell("a", "total"):$,.2f}}`.',
+            "North has `$5.50`.",
+        ),
+        (5, r'Hello {{ "world" }}, $\frac{{5}}{{5}}$', r'Hello {{ "world" }}, $\frac{{5}}{{5}}$'),
         ("<b>*x*", '{{cell("a")}}', r"\<b\>\*x\*"),
         (5, "Dear {{name}}, write `{{1 + 1}}`.", "Dear {{name}}, write `{{1 + 1}}`."),
     ],
@@ -138,6 +172,7 @@ def test_code_fills_in_figures(result, reply, shown):
     ("reply", "reason"),
     [
         ('South has {{cell("a", "North")}}.', "140 is given for South"),
+        ('North has {{cell("a", "South") / (cell("a", "North") + cell("a", "South")):.0%}}.', "worked out for South"),
         ('It is {{cell("a", "West")}}.', "names no cell"),
         ('It is {{cell("a")}}.', "names several cells"),
         ('It is {{cell("a", "North") * 1.19}}.', "uses 1.19"),
@@ -171,6 +206,11 @@ def test_a_draft_shows_no_braces():
         ("The rent is $1,200 [lease.pdf, p. 2].", "none", ""),
         ("The monthly rent is $2,400 [lease.pdf, p. 1].", "none", ""),
         ("You must give 5 days of written notice to leave.", "none", ""),
+        ('The monthly rent is $2,400 [lease.pdf, p. 1] {{"the deposit is $2,400"}}.', "none", ""),
+        ('Cats are welcome [lease.pdf, p. 1] {{"the"}}.', "none", ""),
+        ("The landlord does not pay for repairs to the roof [lease.pdf, p. 2].", "none", ""),
+        ("Give 60 months of notice [lease.pdf, p. 2].", "none", ""),
+        ("Give 60 days of notice [contract.pdf, p. 7].", "none", ""),
         ("The landlord repairs the roof [lease.pdf, p. 1].", "none", ""),
     ],
 )
@@ -205,3 +245,11 @@ def test_the_cited_page_must_say_it(reply, supports):
 def test_which_names_no_result_holds(answer, names):
     known = replace(grounds({"city": "Oslo"}), data_values=frozenset({"Oslo", "Hawaii"}))
     assert bind(answer, known).unknown_names == names
+
+
+def test_a_quotation_takes_no_full_stop_away_and_a_printed_page_number_is_no_fault():
+    note = Document("note.pdf", ("The landlord pays for repairs.",))
+    bound = bind(
+        'He pays for repairs [note.pdf, p. 41] {{"The landlord pays for repairs."}} So ask.', grounds(None, [note])
+    )
+    assert (bound.text, bound.faults) == ("He pays for repairs [note.pdf, p. 41]. So ask.", [])

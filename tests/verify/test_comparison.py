@@ -44,7 +44,7 @@ def rows(names, *cells):
         ({"share": 0.45}, {"share_pct": 45}),
         ({"km": 1.5}, {"m": 1500}),
         ({"mean": 1, "median": 2}, {"median": 2, "avg": 1}),
-        ({"n": 2, "why": "x" * 100}, {"n": 2, "why": "y" * 100}),
+        ({"n": 2, "why": "x" * 400}, {"n": 2, "why": "y" * 400}),
         ({"top": {"region": "North", "total": 5}, "n": 2}, {"top": rows("r sum", ["North", 5]), "n": 2}),
         ({"North": 5}, rows("region total", ["North", 5])),
         ({"North": 5, "South": 3}, rows("n r", [3, "South"], [5, "North"])),
@@ -72,6 +72,16 @@ def test_one_result_in_two_forms(first, second):
         (12, -12),
         (1e-20, 5e-20),
         ("007", 7),
+        ("1.1", "1.10"),
+        (0.5, 0.45997),
+        (
+            rows("r mean_n max_n", ["North", 9, 5], ["South", 8, 4]),
+            rows("r mean max", ["North", 5, 9], ["South", 4, 8]),
+        ),
+        (
+            {"top": "The Long Title of a Book That Goes On", "n": 1},
+            {"top": "Another Long Title of a Book That Goes On", "n": 1},
+        ),
         ("2025-01", "2025-01-15"),
         ("2025-01", "2024-01"),
         ("North", 140),
@@ -99,7 +109,8 @@ def test_results_that_differ(first, second):
         ({"total": 5, "mean": 2, "n": 3}, {"total": 5, "mean": 2}),
         ({"region": "North", "total": 5}, "North"),
         (rows("r n", ["North", 5], ["South", 3]), ["North", "South"]),
-        ({"x": 1, "y": 2}, {"t": 2, "r": 1}),
+        ({"x": "North", "y": "East"}, {"t": "East", "r": "North"}),
+        ("North", {"x": "South", "y": "North", "n": 20}),
         (5, {"North": 5, "South": 3}),
         (0, []),
     ],
@@ -112,6 +123,27 @@ def test_a_check_may_hold_more_about_the_same_rows():
     assert outcome("North", {"region": "North", "sum": 5}) == "same"
     assert outcome(["North", "South"], rows("r n", ["North", 5], ["South", 3])) == "same"
     assert outcome("North", ["North", "South"]) == "differs"  # A tie.
+
+
+def test_a_script_that_rounds_may_be_far_from_the_other_but_only_by_its_rounding():
+    assert compare(Result(0.01, code="x.round(2)"), Result(0.01333)).is_same
+    assert not compare(Result(0.5, code="round(x, 2)"), Result(0.46)).is_same
+
+
+def test_advice_that_a_script_wrote_is_not_compared():
+    first, second = {"n": 2, "why": ["Raise the price in winter"]}, {"n": 2, "why": ["Cut costs", "Sell more of them"]}
+    assert compare(Result(first, code=repr(first)), Result(second, code=repr(second))).is_same
+
+
+def test_a_list_that_was_never_sorted_is_not_the_ranking():
+    assert outcome(["East", "North", "South"], ["North", "South", "East"], (False, True)) == "differs"
+
+
+def test_groups_that_a_script_chose_need_the_same_groups_but_not_the_same_wording():
+    first = Result({"class 1 vs 2": 0.3, "class 1 vs 3": 0.01}, code="f'class {a} vs {b}'")
+    assert compare(first, Result({"1_vs_2": 0.3, "1_vs_3": 0.01}, code="f'{a}_vs_{b}'")).is_same
+    bands = Result(rows("r n", ["Small", 5], ["Large", 3]), code=CODE)
+    assert compare(bands, Result(rows("r n", ["(0, 9]", 4], ["(9, 99]", 4]))).misfit
 
 
 RANKED = {"North": 140, "South": 120, "West": 120, "East": 10}
@@ -159,7 +191,10 @@ def test_only_some_differences_can_be_a_convention(first, second, may_be):
 @pytest.mark.parametrize(
     ("second", "is_same"),
     [
-        ("import pandas as pd\n# Again.\nt = pd.read_csv('s.csv')\nall_ = t.amount.sum()\nresult = float(all_)", True),
+        (
+            "import pandas as pd\nt = pd.read_csv('s.csv')\nx = t.amount.sum()\nprint('n', 1)\nresult = float(x)",
+            True,
+        ),
         ("result = sql('select sum(amount) from s').iloc[0, 0]", False),
         ("result = sum(value for value in load('s.csv')['amount'])", False),
     ],

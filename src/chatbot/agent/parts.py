@@ -34,8 +34,15 @@ def stand_alone(parts: list[str], question: str, complete: Complete) -> bool:
     asked, kept = set(terms_of(question)), set(terms_of(" ".join(parts)))
     if any(term[0].isdigit() for term in asked - kept) or len(asked & kept) < _LEAST_KEPT * len(asked):
         return False
-    decisions = (decide(complete, "follow_up", earlier=one, question=two) for one, two in itertools.pairwise(parts))
-    return "follow-up" not in decisions
+    return not any(_refers_back(one, two, complete) for one, two in itertools.pairwise(parts))
+
+
+def _refers_back(earlier: str, part: str, complete: Complete) -> bool:
+    """The model sees too many links. A part that repeats the names and numbers of the one before has none."""
+    names = {word for word in words_of(earlier)[1:] if word[0].isupper() or word[0].isdigit()}
+    if names and names <= set(words_of(part)):
+        return False
+    return decide(complete, "follow_up", earlier=earlier, question=part) == "follow-up"
 
 
 def _are_several(parts: list[str], question: str) -> bool:

@@ -104,11 +104,14 @@ class Composer:
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
         reply = self._write([system, *self.context.history.as_messages(self._policy), asked], work, None)
         text, lacks = gaps.split(reply)
-        bound = bind(text, self._grounds(work))
+        bound = bind(text, self._grounds(work), has_formulas=False)
+        # What it repeats of an earlier turn's results is no general knowledge.
+        bound.faults = [fault for fault in bound.faults if fault.is_misplaced]
         work.notes += self.files.doubts(question)
+        body = bound.shown(with_marks=True) or "There is no answer."
         has_own_figures = any(claim.support == "none" for claim in bound.claims)
         return Answer(
-            work.whole(text or "There is no answer.", lacks=[lacks] if lacks else []),
+            work.whole(body, [fault.reason for fault in bound.faults], [lacks] if lacks else []),
             claims=bound.claims,
             gaps=[_OWN_FIGURES] if has_own_figures else [],
             answered=self._answered(question, reply, is_lacking=bool(lacks)),
@@ -118,7 +121,7 @@ class Composer:
         """The one task's own words are the answer. It has named its faults among its doubts."""
         reply = str(work.tasks[0].result)
         text, lacks = gaps.split(reply)
-        bound = bind(text, self._grounds(work))
+        bound = bind(text, self._grounds(work), has_formulas=False)
         body = bound.shown(with_marks=bool(work.tasks[0].doubts)) or "There is no answer."
         return Answer(
             work.whole(body, lacks=[lacks] if lacks else []),

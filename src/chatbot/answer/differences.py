@@ -57,7 +57,7 @@ class Dispute:
         return [line.strip() for line in lines]
 
     def _lead(self) -> str:
-        whys = [check.cause.why for check in self.verdict.checks if check.cause and check.cause.kind != "convention"]
+        whys = [check.cause.why for check in self.verdict.checks if check.cause]
         why = next(filter(None, whys), None) or _plain_cause(self._differences(self.verdict.others[0]))
         return f"Independent calculations disagree on “{previews.goal_of(self.verdict.task)}”. {why}".strip()
 
@@ -67,6 +67,8 @@ class Dispute:
 
     def _in_words(self, other: TaskState) -> str:
         differences = self._differences(other)
+        if any(Absent in (one.first, one.second) for one in differences):
+            return "other rows"
         cells = [
             f"{shown(one.second, one.first)}{f' for {one_line(one.place, _LONGEST_CELL)}' if one.place else ''}"
             for one in differences[:_MOST_IN_A_LINE]

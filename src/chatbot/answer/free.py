@@ -33,12 +33,17 @@ class FreeWording:
 
     def messages(self, material: list[str], work: Work, *, has_sources: bool, may_find_gap: bool) -> list[Message]:
         prompt = prompts.load("answer")
+        tables = [
+            f"{table.title} of {task.id}" if table.title else f"the result of {task.id}"
+            for task in work.last
+            for table in shown_tables(task)
+        ]
         instructions = [
             prompt.part("cite") if has_sources else "",
             prompt.part("pages") if any(map(_PAGE_NUMBER.search, material)) else "",
             *how_to_bind(work.done, has_sources=has_sources or any(task.spec.fetches for task in work.done)),
             prompt.part("gap" if may_find_gap else "lacks"),
-            prompt.part("tables_shown") if any(map(shown_tables, work.last)) else "",
+            prompt.part("tables_shown", names=", ".join(tables)) if tables else "",
         ]
         return prompt.filled(length=prompt.part("full"), copy=prompt.part("copy_names")).messages(
             *material, *instructions

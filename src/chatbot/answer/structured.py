@@ -58,7 +58,7 @@ def fill(schema: dict[str, Any], material: list[str], grounds: Grounds, complete
             value = value["value"]
         if problem := schemas.schema_error(value, schema):
             raise Rejected(problem)
-        bound = bind("\n\n".join(_as_lines(value)), grounds)
+        bound = bind("\n".join(f"- {line}" for line in _as_lines(value)), grounds, has_formulas=False)
         if bound.faults and not doubted:  # As in a task, a doubt goes back once.
             doubted.append((value, bound))
             raise Rejected("; ".join(fault.reason for fault in bound.faults[:5]))

@@ -1,5 +1,7 @@
 """Counts the votes of calculations that were made in different ways, and decides which result the answer uses."""
 
+import functools
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -47,7 +49,14 @@ def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
 
 
 def compared(first: TaskState, second: TaskState) -> Comparison:
-    return compare(Result.of(first), Result.of(second))
+    return _compare_once(
+        *(json.dumps([one.result, one.output.is_ordered, one.final_code or ""]) for one in (first, second))
+    )
+
+
+@functools.lru_cache(maxsize=16)  # The votes are counted many times in a run, and a large table takes seconds.
+def _compare_once(first: str, second: str) -> Comparison:
+    return compare(Result(*json.loads(first)), Result(*json.loads(second)))
 
 
 def confirms(task: TaskState, check: TaskState) -> bool:

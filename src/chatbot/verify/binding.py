@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from chatbot.common.tabular import MOST_DECIMALS, rounded
 from chatbot.models import Claim, Support
-from chatbot.verify import derived, remarks, units
+from chatbot.verify import derived, remarks, units, words
 from chatbot.verify.bound import Bound, Fault, as_claim
 from chatbot.verify.cells import Cell
 from chatbot.verify.citing import Citing
 from chatbot.verify.derived import Operand
 from chatbot.verify.figures import Figure, KnownFigures, figures_in
-from chatbot.verify.formulas import Formula, fill
+from chatbot.verify.formulas import Filled, Formula, fill
 from chatbot.verify.grounds import Grounds
 from chatbot.verify.labels import label_of, name_terms
-from chatbot.verify.placing import Mention, Placing
+from chatbot.verify.placing import Mention, Placing, direction
 from chatbot.verify.rankings import faults_of_order
 from chatbot.verify.statements import statement_at, statements_in
 
@@ -23,14 +23,16 @@ _CONVERSIONS = {0, 1, 2, 3, 4, 6, 7, 10, 12, 24, 52, 60, 100, 360, 365, 1000, 36
 _UNROUNDED = re.compile(rf"[\d,]+\.\d{{{MOST_DECIMALS + 1},}}(?![\deE])")
 
 
-def bind(reply: str, grounds: Grounds) -> Bound:
-    return _Binder(reply, grounds).bind()
+def bind(reply: str, grounds: Grounds, *, has_formulas: bool = True) -> Bound:
+    """Double braces are filled in only if the model was told of them. Otherwise they may be a template's."""
+    filled = fill(reply, grounds.cells, has_sources=bool(grounds.documents)) if has_formulas else Filled(reply, [], [])
+    return _Binder(filled, grounds).bind()
 
 
 class _Binder:
-    def __init__(self, reply: str, grounds: Grounds) -> None:
+    def __init__(self, filled: Filled, grounds: Grounds) -> None:
         self._grounds = grounds
-        self._filled = fill(reply, grounds.cells)
+        self._filled = filled
         self._text = self._filled.text
         self._statements = statements_in(self._text)
         self._citing = Citing(self._filled, self._statements, grounds.documents)
@@ -58,9 +60,7 @@ class _Binder:
         return bound
 
     def _formula_of(self, figure: Figure) -> Formula | None:
-        """A number alone between braces counts as typed."""
-        formulas = (one for one in self._filled.formulas if one.cells or one.fault or len(one.numbers) > 1)
-        return next((one for one in formulas if one.start < figure.end and figure.start < one.end), None)
+        return next((one for one in self._filled.formulas if one.start < figure.end and figure.start < one.end), None)
 
     def _figures_mentioned(self) -> Iterator[Mention]:
         failed = [Figure("?", one.start, one.end) for one in self._filled.formulas if one.fault]
@@ -69,7 +69,7 @@ class _Binder:
             if statement and not formula:
                 yield Mention(figure, statement, self._grounds.cells.stated_by(figure))
             elif statement and formula and not isinstance(formula.value, str):
-                yield Mention(figure, statement, formula.cells if formula.is_one_cell else [])
+                yield Mention(figure, statement, formula.cells if formula.is_one_cell else [], is_filled_in=True)
 
     def _names_mentioned(self) -> Iterator[Mention]:
         """Where the answer first has each single value that is a text, such as a name or a date."""
@@ -86,7 +86,7 @@ class _Binder:
             return True
         cell, _ = self._placing.cell_of(mention)
         is_cited = bool(self._citing.cited_for(mention))
-        may_be_quoted = is_cited or not (cell or self._grounds.asked.has(mention.figure))
+        may_be_quoted = not formula and (is_cited or not (cell or self._grounds.asked.has(mention.figure)))
         if may_be_quoted and (found := self._citing.quotation_for(mention)):
             self._claim(mention, "quoted", found.page.name, found.text)
             self._operands.append(Operand(mention.statement, mention.figure.value, found.page.name))
@@ -100,7 +100,9 @@ class _Binder:
         self._bound.stated.append(cell)
         self._operands.append(Operand(mention.statement, cell.number or 0, cell.task, cell))
         digits = _UNROUNDED.search(self._text, mention.figure.start, mention.figure.end)
-        if digits and not self._formula_of(mention.figure) and cell.task not in self._grounds.rounding_tasks:
+        if mention.figure.text.startswith("-") and direction(mention) < 0:  # "Fell by -5" says it twice.
+            self._bound.edits.append((mention.figure.start, mention.figure.start + 1, ""))
+        if digits and not mention.is_filled_in and cell.task not in self._grounds.rounding_tasks:
             self._bound.edits.append((*digits.span(), rounded(float(digits[0].replace(",", "")))))
 
     def _bind_formula(self, mention: Mention, formula: Formula) -> None:
@@ -112,6 +114,11 @@ class _Binder:
         if formula.fault or unheld:
             self._fail(mention, formula.fault or f"{formula.written} uses {unheld[0]}, which no result or source has")
             return
+        row = self._placing.sole_row(mention, grounds.cells.sheets)
+        rows = {cell.at[0].text for cell in formula.subject or formula.cells if cell.sheet.rows}
+        if row and len(rows) == 1 and row.text not in rows and formula.subject:
+            self._fail(mention, f"{mention.figure.text} is given for {row.text}, but is worked out for {rows.pop()}")
+            return
         sources = [cell.task for cell in formula.cells] or [
             p.document.name for p in self._citing.pages_for(mention)[:1]
         ]
@@ -122,34 +129,45 @@ class _Binder:
 
     def _bind_otherwise(self, mention: Mention) -> None:
         """For a figure that is in no fitting cell or quotation."""
-        grounds, figure, cited = self._grounds, mention.figure, self._citing.cited_for(mention)
+        grounds, figure = self._grounds, mention.figure
+        is_no_claim = self._is_asked(mention) or remarks.is_part_of_a_name(figure, mention.statement, grounds)
+        if is_no_claim or self._bind_to_earlier_claim(mention):
+            return
         _, misfit = self._placing.cell_of(mention)
         # With this many digits, it did not equal another row's cell by chance.
-        is_surely_misplaced = bool(misfit) and (
-            len(re.sub(r"\D", "", figure.text).strip("0")) > 2 or "." in figure.text
-        )
-        if self._is_asked(mention) or remarks.is_part_of_a_name(figure, mention.statement, grounds):
-            return
-        if self._bind_to_earlier_claim(mention):
-            return
+        is_telling = len(re.sub(r"\D", "", figure.text).strip("0")) > 2 or "." in figure.text
+        row = self._placing.sole_row(mention, grounds.cells.sheets)
         if cell := derived.cell_within_limit(mention, grounds):
             self._claim(mention, "computed", cell.task, cell.place)
             self._bound.stated.append(cell)
-        elif is_surely_misplaced:
-            self._fail(mention, misfit)
-        elif calculation := derived.derivation(mention, self._statements, self._operands, grounds):
-            self._claim_calculation(mention, *calculation)
-        elif not misfit and self._is_counted(mention):
+        elif remarks.is_customary(figure, mention.statement):
             return
-        elif not misfit and (task := grounds.printer_of(figure)):
+        elif misfit and is_telling:
+            self._fail(mention, misfit)
+        elif calculation := derived.derivation(mention, self._statements, self._operands, grounds, row):
+            self._claim_calculation(mention, *calculation)
+        elif self._is_misplaced(mention) or not self._is_counted(mention):
+            self._leave_unbound(mention, misfit)
+
+    def _leave_unbound(self, mention: Mention, misfit: str) -> None:
+        """A figure that nothing bears out is a fault, unless a script printed it or it is an aside."""
+        figure, cited = mention.figure, self._citing.cited_for(mention)
+        if not misfit and (task := self._grounds.printer_of(figure)):
             self._claim(mention, "computed", task, "printed")
             self._bound.only_printed.append(figure.text)
         elif cited:
-            self._fail(mention, misfit or f"{' '.join(one.name for one in cited)} does not give {figure.text} for that")
+            names, clause = " ".join(one.name for one in cited), as_claim(mention.nearby.clause)
+            self._fail(mention, misfit or f"{names} does not give {figure.text} as in “{clause}”")
         elif self._is_aside(mention):
             self._claim(mention, "none", None, "")
         else:
             self._fail(mention, misfit or f"{figure.text} is in no result or source")
+
+    def _is_misplaced(self, mention: Mention) -> bool:
+        """Whether a figure that fits no cell is about one that has its size, rather than equal to it by chance."""
+        cells = self._grounds.cells
+        is_named = any(mention.fit(cell)[1] for cell in mention.cells) or self._placing.sole_row(mention, cells.sheets)
+        return bool(mention.cells) and (bool(is_named) or len(cells.all) == 1)
 
     def _is_aside(self, mention: Mention) -> bool:
         """Unless it is advice, a figure is no aside in an answer's first sentence, or before any result is stated."""
@@ -158,7 +176,9 @@ class _Binder:
             one.statement.start < statement.start for one in self._operands
         )
         is_first = statement is next((one for one in self._statements if one.kind != "heading"), None)
-        is_advice = remarks.is_advice(statement) and bool(self._operands or self._grounds.is_empty)
+        is_advice = remarks.is_advice(statement, mention.figure.start) and bool(
+            self._operands or self._grounds.is_empty
+        )
         return is_advice or (
             has_answered and not is_first and remarks.is_aside(mention.figure, statement, self._grounds)
         )
@@ -197,6 +217,7 @@ class _Binder:
         for statement, reason in faults_of_order(self._statements, grounds.cells.sheets, self._text):
             bound.faults.append(Fault(reason))
             bound.claims.append(Claim(text=as_claim(statement.text), source=None, support="none"))
+        bound.faults += filter(None, [self._fault_of_yes_or_no()])
         for statement in self._statements:
             names = remarks.unknown_names(statement, grounds, self._text)
             bound.unknown_names += names
@@ -204,6 +225,16 @@ class _Binder:
             if statement.kind != "heading" and (names or remarks.has_own_words(statement, grounds)):
                 bound.own_remarks.append(statement.text)
             bound.causes += filter(None, [remarks.unfound_cause(statement, grounds)])
+
+    def _fault_of_yes_or_no(self) -> Fault | None:
+        cells, opening = self._grounds.cells.all, self._text.lstrip("*_ ")
+        if len(cells) != 1 or not isinstance(cells[0].value, bool):
+            return None
+        said = (words.NO if cells[0].value else words.YES).match(opening)
+        is_a_reply = said and opening[said.end() :].lstrip("*")[:1] in ",.!:"
+        return (
+            Fault(f"it says “{said[0]}”, but the result is {rounded(cells[0].value)}") if said and is_a_reply else None
+        )
 
     def _claim(self, mention: Mention, support: Support, source: str | None, basis: str) -> None:
         text = as_claim(mention.statement.text if mention.statement.kind == "row" else mention.nearby.clause)
@@ -219,4 +250,6 @@ class _Binder:
         cited = (page.name for one in self._citing.cited_for(mention) for page in one.pages)
         self._claim(mention, "none", next(cited, None), "")
         end = mention.figure.end
-        self._bound.faults.append(Fault(reason, end + self._text.startswith("`", end)))
+        self._bound.faults.append(
+            Fault(reason, end + self._text.startswith("`", end), is_misplaced=self._is_misplaced(mention))
+        )

@@ -16,6 +16,8 @@ class Fault:
 
     reason: str
     place: int | None = None
+    is_misplaced: bool = False
+    """Whether it is a figure that a result has, but for something else."""
 
 
 @dataclass

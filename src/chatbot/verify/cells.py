@@ -1,6 +1,7 @@
 """The cells of a run's results, each with the labels of its row and column."""
 
 import bisect
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -14,9 +15,10 @@ from chatbot.verify.figures import Figure, as_decimal
 from chatbot.verify.grids import Grid, grid_of, is_single
 from chatbot.verify.labels import Label, label_of, name_terms
 from chatbot.verify.results import Result
-from chatbot.verify.values import is_prose, number_in, same
+from chatbot.verify.values import number_in, same
 
 _MOST_ROWS = 5000
+_LARGEST_AMOUNT = 1e100
 _MONTH = name_terms("month monat mes mois")
 
 
@@ -43,10 +45,17 @@ class Cell:
     """The keys that lead to it within its task's result."""
     name: str
     """What it measures, which may state its unit."""
+    code: str = ""
+    row: tuple[Any, ...] = ()
 
     @property
     def number(self) -> float | None:
         return number_in(self.value)
+
+    @property
+    def amount(self) -> float | None:
+        """Its number, unless that is too large to calculate with."""
+        return self.number if self.number is not None and abs(self.number) < _LARGEST_AMOUNT else None
 
     @property
     def place(self) -> str:
@@ -59,7 +68,7 @@ class Cell:
     def column(self) -> list[float]:
         """The numbers of its column."""
         cells = (cell for at, cell in self.sheet.cells.items() if at[-1] == self.at[-1])
-        return [cell.number for cell in cells if cell.number is not None]
+        return [cell.amount for cell in cells if cell.amount is not None]
 
 
 class Cells:
@@ -71,6 +80,8 @@ class Cells:
         self.sheets = [self.fields]
         self.all: list[Cell] = []
         self.lengths: set[int] = set()
+        self._keys: list[Cell] = []
+        """The labels of rows, which a formula may name too."""
         for task, goal, result in results:
             self._add(task, goal, result, result.value, ())
         numbered = [(as_decimal(cell.number).copy_abs(), cell) for cell in self.all if cell.number is not None]
@@ -87,9 +98,12 @@ class Cells:
 
     def named(self, task: str, keys: Sequence[Any]) -> list[Cell]:
         """The cells of a task that these keys name, in any order. Keys that tell nothing apart may be left out."""
-        own = [cell for cell in self.all if cell.task == task]
-        found = [cell for cell in own if all(any(_is_key(key, part) for part in _names_of(cell)) for key in keys)]
-        return [cell for cell in found if len(cell.path) == len(keys)] or found
+        for cells, names_of in itertools.product((self.all, self._keys), (_names_of, _names_in_row)):
+            own = (cell for cell in cells if cell.task == task)
+            found = [cell for cell in own if all(any(_is_key(key, name) for name in names_of(cell)) for key in keys)]
+            if found:
+                return [cell for cell in found if len(cell.path) == len(keys)] or found
+        return []
 
     def _between(self, low: Decimal, high: Decimal) -> Iterator[Cell]:
         start = bisect.bisect_left(self._by_size, low, key=lambda pair: pair[0])
@@ -99,9 +113,11 @@ class Cells:
     def _add(self, task: str, goal: str, result: Result, value: Any, path: tuple[str, ...]) -> None:
         value = value.get("head") if is_truncated(value) else value
         if is_single(value):
-            if value is not None and not is_prose(value):
+            if value is not None:
                 name = " ".join(path) or goal
-                self._put(Cell(task, value, self.fields, (Label(name, is_name=True, origin=task),), path, name))
+                self._put(
+                    Cell(task, value, self.fields, (Label(name, is_name=True, origin=task),), path, name, result.code)
+                )
             return
         is_record = isinstance(value, dict) and result.is_record(value) and all(map(is_single, value.values()))
         grid = None if is_record else grid_of(value)
@@ -129,13 +145,27 @@ class Cells:
             labels = [_row_label(row[key], grid.names[key], [row[one] for one in aliases], result) for key in keys]
             sheet.rows += labels if len(keys) == 1 else []
             named = [label.text for label in labels] or [str(number)] * (len(grid.rows) > 1)
+            for key in keys:
+                here = (*path, *[str(number)] * (len(grid.rows) > 1), *filter(None, [grid.names[key]]))
+                self._keys.append(Cell(task, row[key], Sheet(), (Label(""),), here, grid.names[key]))
             for place, column in columns.items():
                 here = (*path, *named, *filter(None, [column.text]))
                 if not is_single(row[place]):
                     self._add(task, goal, result, row[place], here)
-                elif row[place] is not None and not is_prose(row[place]):
+                elif row[place] is not None:
                     at = (*(labels or [Label("", origin=str(number))]), column)
-                    self._put(Cell(task, row[place], sheet, at, here, " ".join([*path, column.text]).strip() or goal))
+                    self._put(
+                        Cell(
+                            task,
+                            row[place],
+                            sheet,
+                            at,
+                            here,
+                            " ".join([*path, column.text]).strip() or goal,
+                            result.code,
+                            tuple(row),
+                        )
+                    )
 
     def _put(self, cell: Cell) -> None:
         cell.sheet.cells[cell.at] = cell
@@ -152,6 +182,10 @@ def _row_label(value: Any, column: str, aliases: list[Any], result: Result) -> L
 
 def _names_of(cell: Cell) -> list[str]:
     return [*cell.path, cell.place, *(alias for label in cell.at[:-1] for alias in label.aliases)]
+
+
+def _names_in_row(cell: Cell) -> list[str]:
+    return [*cell.path, *(readable(one) for one in cell.row if isinstance(one, str | int))]
 
 
 def _is_key(key: Any, part: str) -> bool:

@@ -45,10 +45,11 @@ class Citing:
 
     def quotation_for(self, mention: Mention) -> Quotation | None:
         pages = self.pages_for(mention)
-        for offered in self._offered_for(mention.statement, pages):
-            if KnownFigures([offered.text]).has(mention.figure):
-                return offered
-        return quotations.for_figure(mention.figure, mention.statement, pages, self._documents)
+        found = quotations.for_figure(mention.figure, mention.statement, pages, self._documents)
+        offered = (
+            one for one in self._offered_for(mention.statement, pages) if KnownFigures([one.text]).has(mention.figure)
+        )
+        return found and next(offered, found)
 
     def mark_judged(self, mention: Mention) -> None:
         """Notes that the citations of this figure stand or fall with it."""
@@ -59,7 +60,7 @@ class Citing:
         for citation in self._citations:
             statement = statement_at(self._statements, citation.start)
             if not citation.pages:
-                yield Fault(f"{citation.name} cites a page that the document lacks", citation.end)
+                yield Fault(f"{citation.name} cites a page that was not read", citation.end)
             elif statement and citation.start not in self._judged:
                 yield from self._in_words(citation, statement)
 
@@ -75,6 +76,9 @@ class Citing:
         is_elsewhere = best and all(best.page not in one.pages for one in beside)
         if best and is_elsewhere and (not found or best.fit >= found.fit + _CLEARLY_BETTER):
             yield Fault(f"{citation.name} does not say “{as_claim(claim)}”; {best.page.name} may", citation.end)
+            found = None
+        if found and quotations.is_denied(claim, found):
+            yield Fault(f"{citation.name} says the opposite: “{found.text}”", citation.end)
             found = None
         if found:
             yield Claim(text=as_claim(claim), source=found.page.name, support="quoted", basis=found.text)

@@ -11,7 +11,7 @@ from chatbot.models.state import is_all_none
 from chatbot.verify import units
 from chatbot.verify.grids import is_single, readings_of
 from chatbot.verify.joining import compare_grids
-from chatbot.verify.labels import name_terms
+from chatbot.verify.labels import likeness, uncrossed
 from chatbot.verify.results import Absent, Comparison, Difference, Name, Result
 from chatbot.verify.values import is_prose, number_in, plain, same
 
@@ -29,7 +29,7 @@ def compare(first: Result, second: Result) -> Comparison:
     """The second result must hold all that the first does. Sentences are not compared."""
     if is_all_none(second.value) or second.value in ([], {}) or is_truncated(second.value):
         return Comparison(misfit="it holds no value to compare")
-    if not can_compare(first.value):
+    if not can_compare(first.value) or first.wrote(first.value):
         return Comparison([Difference("", first.value, second.value)])
     return _Comparer(first, second).values(first.value, second.value)
 
@@ -39,10 +39,15 @@ def may_be_convention(comparison: Comparison, first: Result, second: Result) -> 
 
     def is_harmless(one: Difference) -> bool:
         if number_in(one.first) is not None and number_in(one.second) is not None:
-            return any(same(one.first, one.second, factor) for factor in units.usual_factors())
+            return any(
+                same(one.first, one.second, factor, (first.decimals, second.decimals))
+                for factor in units.usual_factors()
+            )
         return Absent not in (one.first, one.second) and (first.made_up(one.first) or second.made_up(one.second))
 
-    return not comparison.misfit and all(one.is_of_order or is_harmless(one) for one in comparison.differences)
+    return not comparison.misfit and all(
+        one.is_of_order or one.is_of_label or is_harmless(one) for one in comparison.differences
+    )
 
 
 class _Comparer:
@@ -61,7 +66,7 @@ class _Comparer:
         return min([*tried, misfit], key=lambda comparison: comparison.distance)
 
     def _ways(self, first: Any, second: Any, names: tuple[str, str]) -> Iterator[Comparison]:
-        if is_prose(first) or (not can_compare(first) and not can_compare(second)):
+        if self._first.wrote(first) or (first == second and not can_compare(first)):
             yield Comparison()
         if is_single(first):
             yield from self._with_single(first, second, names)
@@ -79,8 +84,9 @@ class _Comparer:
             yield self.values(inner[1], second, (inner[0] or names[0], names[1]))
 
     def _with_single(self, first: Any, second: Any, names: tuple[str, str]) -> Iterator[Comparison]:
-        if is_single(second) and not is_prose(second):
-            is_same = any(same(first, second, factor) for factor in units.factors(*names))
+        if is_single(second) and (is_prose(first) or not is_prose(second)):
+            roundings = self._first.decimals, self._second.decimals
+            is_same = any(same(first, second, factor, roundings) for factor in units.factors(*names))
             yield Comparison([] if is_same else [Difference("", first, second)])
         elif isinstance(second, list) and all(map(is_single, second)) and any(same(first, one) for one in second):
             yield Comparison([Difference("", first, second)])  # It may have found a tie.
@@ -92,8 +98,11 @@ class _Comparer:
         if len(row) == 1 and not self._second.names_all(row):
             row = dict(zip(("key", "value"), *row.items(), strict=True))
         is_number = number_in(first) is not None
+        is_row_of_data = not is_number and (
+            all(isinstance(key, Name) for key in row) or not self._second.names_all(row)
+        )
         alike = {key: cell for key, cell in row.items() if (number_in(cell) is not None) == is_number}
-        if all(map(is_single, row.values())) and len(alike) < len(row) and (len(alike) == 1 or not is_number):
+        if all(map(is_single, row.values())) and len(alike) < len(row) and (len(alike) == 1 or is_row_of_data):
             yield from (self.values(first, cell, (name, key)) for key, cell in alike.items())
 
     def _by_fields(self, first: dict[str, Any], second: dict[str, Any]) -> Comparison:
@@ -101,9 +110,9 @@ class _Comparer:
         spelled = {plain(key): key for key in second}
         pairs = {key: spelled[plain(key)] for key in first if plain(key) in spelled}
         taken = set(pairs.values())
-        own = [key for key in first if key not in pairs and not is_prose(first[key])]
-        others = [key for key in second if key not in taken and not is_prose(second[key])]
-        found = []
+        own = [key for key in first if key not in pairs and not self._first.wrote(first[key])]
+        others = [key for key in second if key not in taken and not self._second.wrote(second[key])]
+        found, is_loose = [], False
         are_names = self._first.names_all(own) or self._first.is_record(first)
         if (
             are_names
@@ -113,8 +122,9 @@ class _Comparer:
             if len(own) != len(others):
                 return Comparison(misfit=f"it has {count(len(second), 'field')}, where {len(first)} are wanted")
             renamed = self._renamed({key: first[key] for key in own}, {key: second[key] for key in others})
-            if renamed is None:
+            if _are_out_of_order([key for key in own if isinstance(first[key], str)], renamed, others):
                 return Comparison(misfit="its fields have other names, and another order")
+            is_loose = _are_out_of_order([key for key in own if is_number(first[key])], renamed, others)
             pairs |= renamed
         else:
             pairs |= {key: other for key in own[:_MOST_FIELDS_TRIED] for other in others if same(key, other)}
@@ -125,30 +135,26 @@ class _Comparer:
             if part.misfit:
                 return Comparison(misfit=f"in {other!r}, {part.misfit}")
             found += [replace(one, place=": ".join(filter(None, [key, one.place]))) for one in part.differences]
-        return Comparison(found)
+            is_loose |= part.is_loose
+        return Comparison(found, is_loose=is_loose)
 
-    def _renamed(self, first: dict[str, Any], second: dict[str, Any]) -> dict[str, str] | None:
-        """Pairs fields by value, unless their names show that two values have changed places.
-
-        None if that cannot be told: of some numbers, neither the names nor the order say which is which.
-        """
+    def _renamed(self, first: dict[str, Any], second: dict[str, Any]) -> dict[str, str]:
+        """Pairs fields by value, unless their names show that two values have changed places."""
         choices = [
-            (self.values(first[key], second[other], (key, other)).distance, -_likeness(key, other), key, other)
+            (self.values(first[key], second[other], (key, other)).distance, -likeness(key, other), key, other)
             for key, other in itertools.product(first, second)
         ]
         pairs: dict[str, str] = {}
         for *_, key, other in sorted(choices, key=lambda choice: choice[:2]):
             if key not in pairs and other not in pairs.values():
                 pairs[key] = other
-        for one, two in itertools.permutations(pairs, 2):
-            if _likeness(one, pairs[two]) > max(_likeness(one, pairs[one]), _likeness(two, pairs[two])):
-                pairs[one], pairs[two] = pairs[two], pairs[one]
-        unnamed = [pairs[key] for key in first if is_number(first[key]) and not _likeness(key, pairs[key])]
-        return pairs if unnamed == [key for key in second if key in unnamed] else None
+        return uncrossed(pairs, str, str)
 
 
-def _likeness(name: str, other: str) -> int:
-    return len(name_terms(name) & name_terms(other))
+def _are_out_of_order(keys: list[str], pairs: dict[str, str], other_keys: list[str]) -> bool:
+    """Whether those of these fields whose names say nothing of their partners stand in another order than those."""
+    unnamed = [pairs[key] for key in keys if not likeness(key, pairs[key])]
+    return unnamed != [key for key in other_keys if key in unnamed]
 
 
 def _unwrapped(value: Any, result: Result) -> tuple[str, Any] | None:

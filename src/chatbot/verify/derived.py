@@ -9,7 +9,7 @@ from chatbot.verify import words
 from chatbot.verify.cells import Cell
 from chatbot.verify.figures import Figure, figures_in
 from chatbot.verify.grounds import Grounds
-from chatbot.verify.labels import name_terms
+from chatbot.verify.labels import Label, name_terms
 from chatbot.verify.placing import Mention
 from chatbot.verify.statements import Statement
 
@@ -35,7 +35,7 @@ def cell_within_limit(mention: Mention, grounds: Grounds) -> Cell | None:
     is_below = before.endswith(("<", "≤", "&lt;")) or words.ends_with(before, words.BELOW)
     if not (is_below or before.endswith((">", "≥", "&gt;")) or words.ends_with(before, words.ABOVE)):
         return None
-    cells = [cell for cell in grounds.cells.all if cell.number is not None]
+    cells = [cell for cell in grounds.cells.all if cell.amount is not None]
     last_word = name_terms(" ".join(before.split()[-2:]))
     named = [cell for cell in cells if len(cell.at) == 1 and cell.path and name_terms(cell.path[-1]) & last_word]
     named = named or [
@@ -54,21 +54,23 @@ def cell_within_limit(mention: Mention, grounds: Grounds) -> Cell | None:
 
 
 def derivation(
-    mention: Mention, statements: Sequence[Statement], operands: Sequence[Operand], grounds: Grounds
+    mention: Mention, statements: Sequence[Statement], operands: Sequence[Operand], grounds: Grounds, row: Label | None
 ) -> tuple[str, str | None] | None:
-    """The calculation that gives the figure, and the source of what it starts from."""
+    """The calculation that gives the figure, and the source of what it starts from. It must involve the `row`."""
     near = _near(mention, statements, operands)
     near += _in_named_rows(mention, near, grounds)
     is_from_sources = any(one.cell is None for one in near)
     is_a_comparison = any(cue.search(mention.nearby.before) for cue in (words.COMPARES, words.NEGATIVE, words.RISES))
-    if not near or not (is_from_sources or is_a_comparison):
+    own = {rounded(float(one.value)) for one in near if one.cell and one.cell.at[0].text == (row and row.text)}
+    if not near or not (is_from_sources or is_a_comparison or mention.figure.unit == "%"):
         return None
     asked = [one.value for text in grounds.said[:1] for one in figures_in(text)] if is_from_sources else []
     numbers = list(dict.fromkeys([*(one.value for one in near), *asked]))
     columns = [one.cell.column() for one in near if one.cell and len(one.cell.at) > 1]
     figure = mention.figure
     for value, written in _calculations(figure, numbers, columns, may_multiply=is_from_sources):
-        if value and figure.states(value) and figure.sign * value >= 0:
+        is_about_its_row = row is None or is_from_sources or not own.isdisjoint(written.split())
+        if is_about_its_row and value and figure.states(value) and figure.sign * value >= 0:
             return written, near[0].source
     return None
 
@@ -78,18 +80,19 @@ def _near(mention: Mention, statements: Sequence[Statement], operands: Sequence[
     prose = [one for one in statements if one.kind != "heading" or one is mention.statement]
     place = prose.index(mention.statement)
     around = [prose[place], *prose[max(place - 2, 0) : place][::-1], *prose[place + 1 : place + 3]]
-    return [one for statement in around for one in operands if one.statement is statement][:_MOST_OPERANDS]
+    near = [one for statement in around for one in operands if one.statement is statement and abs(one.value) < 1e100]
+    return near[:_MOST_OPERANDS]
 
 
 def _in_named_rows(mention: Mention, near: list[Operand], grounds: Grounds) -> list[Operand]:
-    """If its statement compares two or three rows, their cells, though it may not state them."""
+    """If its statement names up to three rows, their cells, though it may not state them."""
     found = []
     for sheet in grounds.cells.sheets:
         rows = [row for row in sheet.rows if row.spans(mention.statement.text)]
         columns = {one.cell.at[-1] for one in near if one.cell and one.cell.sheet is sheet}
-        for at, cell in sheet.cells.items() if 2 <= len(rows) <= 3 else ():
-            if at[0] in rows and (at[-1] in columns or not columns) and cell.number is not None:
-                found.append(Operand(mention.statement, cell.number, cell.task, cell))
+        for at, cell in sheet.cells.items() if 0 < len(rows) <= 3 else ():
+            if at[0] in rows and (at[-1] in columns or not columns) and cell.amount is not None:
+                found.append(Operand(mention.statement, cell.amount, cell.task, cell))
     return found
 
 

@@ -4,7 +4,7 @@ import bisect
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, localcontext
 from typing import Any
 
@@ -21,7 +21,7 @@ _SKIPPED = (
 )
 _SCALE_WORDS = "|".join(sorted((word for word in words.SCALES if len(word) > 1), key=len, reverse=True))
 CURRENCIES = tuple("$€£¥₹")
-_CURRENCY = rf"[{''.join(CURRENCIES)}]|USD|EUR|GBP|CHF|Rs\.?"
+_CURRENCY = rf"[{''.join(CURRENCIES)}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|NZD|INR|CNY|SEK|NOK|DKK|PLN|BRL|MXN|Rs\.?"
 _FIGURE = re.compile(
     rf"""(?P<skip>{_SKIPPED})
     |(?P<time>\d\d?:\d\d(?::\d\d)?)
@@ -63,6 +63,13 @@ class Figure:
     parts: tuple[Decimal, ...] = ()
     """The numbers in it, if it may be several, as a time is."""
     day: Period | None = None
+    scale: int = 0
+    """The power of ten that a word after it stands for, or -2 for a percentage."""
+    face: tuple[Range, ...] = ()
+    """The sizes that its digits state without that."""
+
+    def states_on_its_face(self, number: float) -> bool:
+        return replace(self, ranges=self.face).states(number)
 
     def states(self, number: float | Decimal) -> bool:
         size = as_decimal(number).copy_abs()
@@ -139,6 +146,7 @@ def _number(found: re.Match[str], *, has_decimal_commas: bool) -> Figure:
     with localcontext(prec=len(digits) + 10):
         slacks = [(value, _slack(value, is_hedged=is_hedged)) for value in values]
         ranges = [((value - slack).scaleb(n), (value + slack).scaleb(n)) for value, slack in slacks for n in shifts]
+        face = [((value - slack).scaleb(power), (value + slack).scaleb(power)) for value, slack in slacks]
     parts = digits.split(" ")  # "7 120" may be two figures.
     is_list = len(parts) > 1 and all(re.fullmatch(r"[1-9]\d*(\.\d+)?", part) for part in parts)
     sign = found["sign"] or found["inner_sign"]
@@ -150,6 +158,8 @@ def _number(found: re.Match[str], *, has_decimal_commas: bool) -> Figure:
         tuple(ranges),
         sign=0 if not sign else 1 if sign == "+" else -1,
         unit=unit.casefold(),
+        scale=-2 if found["percent"] else scale,
+        face=tuple(face),
         parts=tuple(map(Decimal, parts)) if is_list else (),
     )
 

@@ -9,6 +9,7 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
 from chatbot.common.prose import escaped, without_code
@@ -19,7 +20,11 @@ from chatbot.verify.cells import Cell, Cells
 
 _PLACEHOLDER = re.compile(r"(?P<space>[ \t]*)\{\{(?P<body>.+?)\}\}", re.DOTALL)
 _UNFINISHED = re.compile(r"\{\{(?:(?!\}\}).)*\Z", re.DOTALL)
-_FORMAT = re.compile(r"(?s)(?P<formula>.*):\s*(?P<format>\+?,?(?:\.\d{1,2}[f%eg]|d)?)(?P<comma> comma)?")
+_FORMAT = re.compile(
+    r"(?s)(?P<formula>.*):\s*(?P<currency>[$€£]?)(?P<format>\+?,?(?:\.\d{1,2}[f%eg]|d)?)(?P<comma> comma)?"
+)
+_NEW_SENTENCE = re.compile(r" +[A-Z]| *(?:\n|\Z)")
+_CELL = re.compile(r"\bcell\(")
 _QUOTED = re.compile(r'(?s)["“](.+)["”]')
 _OPERATORS: dict[type, tuple[str, Callable[[float, float], float]]] = {
     ast.Add: ("+", operator.add),
@@ -28,7 +33,13 @@ _OPERATORS: dict[type, tuple[str, Callable[[float, float], float]]] = {
     ast.Div: ("/", operator.truediv),
     ast.Pow: ("^", math.pow),
 }
-_FUNCTIONS: dict[str, Callable[..., float]] = {"abs": abs, "min": min, "max": max}
+_FUNCTIONS: dict[str, Callable[..., float]] = {
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "sum": lambda *numbers: sum(numbers),
+    "round": lambda number, decimals=0: round(number, int(decimals)),
+}
 _AFTER_CURRENCY = re.compile(r"[$€£¥₹]\Z")
 _UNKNOWN = "?"
 
@@ -43,6 +54,8 @@ class Formula:
     """The calculation with each cell's value in place, for people to read."""
     cells: list[Cell] = field(default_factory=list)
     numbers: list[float] = field(default_factory=list)
+    subject: list[Cell] = field(default_factory=list)
+    """The cells that it is about: for a share or a ratio, those above the line."""
     value: Any = None
     fault: str = ""
 
@@ -63,13 +76,18 @@ class _NoFormula(Exception):
     """The braces hold something else, such as a template's field."""
 
 
-def fill(markdown: str, cells: Cells) -> Filled:
+def fill(markdown: str, cells: Cells, *, has_sources: bool = True) -> Filled:
     text, done, formulas, quotations = "", 0, [], []
     prose = without_code(markdown)
-    for found in (one for one in _PLACEHOLDER.finditer(markdown) if prose[one.end("space")] == "{"):
+    for found in _PLACEHOLDER.finditer(markdown):
+        quoted = _QUOTED.fullmatch(found["body"].strip())
+        if (prose[found.end("space")] != "{" and not _CELL.search(found["body"])) or (quoted and not has_sources):
+            continue
         text, done = text + markdown[done : found.start()], found.end()
-        if quoted := _QUOTED.fullmatch(found["body"].strip()):
+        if quoted:
             quotations.append((len(text), quoted[1]))
+            is_last_word = quoted[1].endswith(".") and _NEW_SENTENCE.match(markdown, done) and text[-1:] not in ".!?"
+            text += "." if is_last_word else ""  # The model took the quotation's full stop for its own.
             continue
         text += found["space"]
         try:
@@ -95,15 +113,23 @@ def as_draft(markdown: str, cells: Cells) -> str:
 def _worked_out(body: str, cells: Cells, *, is_money: bool) -> tuple[Formula, str]:
     parts = _FORMAT.fullmatch(body)
     tree = parse(parts["formula"].strip() if parts else body)
-    if not tree or len(tree.body) != 1 or not isinstance(tree.body[0], ast.Expr):
-        raise _NoFormula
     formula = Formula()
     try:
-        formula.value, formula.written = _evaluate(tree.body[0].value, cells, formula)
-        shown = _shown(formula.value, parts["format"] if parts else "", is_money=is_money)
+        match tree.body if tree else []:
+            case [ast.Expr(value=node)] if not isinstance(node, ast.Constant):
+                formula.value, formula.written = _evaluate(node, cells, formula)
+            case _:
+                raise _NoFormula
+        currency, wanted = (parts["currency"], parts["format"]) if parts else ("", "")
+        is_bare_text = isinstance(node, ast.Call) and formula.is_one_cell and isinstance(formula.cells[0].value, str)
+        if is_bare_text and not wanted and _CELL.match(body):  # As a number, "1.10" would lose its 0.
+            formula.value = formula.cells[0].value
+        shown = currency + _shown(formula.value, wanted, is_money=is_money or bool(currency))
     except LookupError as error:
         return Formula(fault=str(error)), _UNKNOWN
-    except (ArithmeticError, TypeError, ValueError):
+    except (ArithmeticError, TypeError, ValueError, _NoFormula) as error:
+        if isinstance(error, _NoFormula) and not _CELL.search(body):
+            raise
         return Formula(fault=f"{one_line(body)} cannot be calculated"), _UNKNOWN
     has_decimal_comma = parts and parts["comma"] and not isinstance(formula.value, str)
     return formula, shown.translate(str.maketrans(",.", ".,")) if has_decimal_comma else shown
@@ -113,7 +139,12 @@ def _shown(value: Any, wanted: str, *, is_money: bool) -> str:
     if isinstance(value, str | bool):
         return escaped(rounded(value))
     if wanted.strip("+,"):
-        return format(value, wanted.replace("d", ".0f"))
+        if wanted[-1] in "eg":
+            return format(value, wanted)
+        with localcontext(rounding=ROUND_HALF_UP):  # As people round 6.505, though as a float it lies just below.
+            return format(
+                Decimal(f"{value:.14g}") if isinstance(value, float) else Decimal(value), wanted.replace("d", ".0f")
+            )
     text = f"{value:,.2f}".removesuffix(".00") if is_money and abs(value) >= 1 else rounded(value)
     text = f"{value:,}" if "," in wanted and isinstance(value, int) else text
     return f"+{text}" if "+" in wanted and value > 0 else text
@@ -131,7 +162,7 @@ def _evaluate(node: ast.expr, cells: Cells, formula: Formula) -> tuple[Any, str]
         ) else written
 
     match node:
-        case ast.Constant(value=int() | float() as value):
+        case ast.Constant(value=int() | float() as value) if abs(value) < 1e100:
             formula.numbers.append(value)
             return value, rounded(float(value))
         case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -139,18 +170,23 @@ def _evaluate(node: ast.expr, cells: Cells, formula: Formula) -> tuple[Any, str]
             return -value, f"-{written}"
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             sign, calculate = _OPERATORS[type(op)]
-            first, second = number(left), number(right)
-            return float(calculate(first[0], second[0])), f"{first[1]} {sign} {second[1]}"
+            first = number(left)
+            if isinstance(op, ast.Div) and not formula.subject:
+                formula.subject = list(formula.cells)
+            second = number(right)
+            value = float(calculate(first[0], second[0]))
+            if not math.isfinite(value):
+                raise OverflowError
+            return value, f"{first[1]} {sign} {second[1]}"
         case ast.Call(func=ast.Name(id="cell"), args=[_, *_] as keys):
             cell = _cell([_key(key) for key in keys], cells)
             formula.cells.append(cell)
             value = cell.value if cell.number is None else cell.number
             return value, rounded(value)
         case ast.Call(func=ast.Name(id=name), args=arguments) if name in _FUNCTIONS:
-            values, written_ones = zip(*map(number, arguments), strict=True)
+            flat = [part for one in arguments for part in (one.elts if isinstance(one, ast.List) else [one])]
+            values, written_ones = zip(*map(number, flat), strict=True)
             return _FUNCTIONS[name](*values), f"{name}({', '.join(written_ones)})"
-    if any(isinstance(part, ast.Name) and part.id == "cell" for part in ast.walk(node)) or formula.cells:
-        raise ValueError
     raise _NoFormula
 
 

@@ -36,6 +36,8 @@ class Grid:
         texts = [place for place in places if place not in self.numeric]
         whole = [place for place in self.numeric if not any(isinstance(cell, float) for cell in self.column(place))]
         whole = [place for place in whole if place < len(places) - 1 or not place]
+        counting = list(range(1, len(self.rows) + 1))
+        whole = [place for place in whole if not texts or self.column(place) != counting]  # A rank names no row.
         leading = [place for place in whole if place < max(texts, default=0)]
         chains = [*([place] for place in texts), texts, sorted([*leading, *texts]), [*texts, *whole]]
         for chain in chains:
@@ -43,6 +45,10 @@ class Grid:
                 if len({tuple(plain(row[key]) for key in keys) for row in self.rows}) == len(self.rows):
                     return sorted(keys)
         return texts
+
+    @functools.cached_property
+    def sorted_numbers(self) -> dict[int, list[float]]:
+        return {place: sorted(n for n in map(number_in, self.column(place)) if n is not None) for place in self.numeric}
 
     @property
     def measures(self) -> list[int]:

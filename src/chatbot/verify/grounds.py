@@ -16,9 +16,10 @@ from chatbot.verify.quotations import Document
 from chatbot.verify.results import Result
 from chatbot.verify.values import is_prose
 
-_INCIDENTAL = re.compile(r"(?i)round\(\d\)|, *\d\)|\[-?\d\]|\b(?:by|axis ?=|ddof ?=) ?\d(?:, ?\d)*")
-"""Digits in code that say nothing of the data: decimals, indexes and places of columns."""
-_PERCENT = 100
+_INCIDENTAL = re.compile(
+    r"(?i)round\(\d\)|, *\d\)|\[-?\d\]|\* ?100\b|\b100(?:\.0)? ?\*|\b(?:by|axis ?=|ddof ?=) ?\d(?:, ?\d)*"
+)
+"""Digits in code that say nothing of the data: decimals, indexes, places of columns, the 100 of a percentage."""
 _MOST_WORDS_OF_A_RESULT = 200_000
 
 
@@ -51,7 +52,7 @@ class Grounds:
     @functools.cached_property
     def counted(self) -> KnownFigures:
         """The numbers around the results: in their labels, in the scripts' conditions, and in what code recorded."""
-        facts: list[Any] = [_PERCENT, *self.profiles, *self.names]
+        facts: list[Any] = [*self.profiles, *self.names]
         for task in (task for task in self._by_code if not task.spec.fetches):
             facts += [
                 task.id,
@@ -63,7 +64,7 @@ class Grounds:
             ]
         facts += [task.output.profile for task in self.tasks]
         facts += [[t.shared.names, t.items.total, t.items.succeeded, t.items.missing] for t in self.tasks if t.items]
-        facts += [cell.value for cell in self.cells.all if cell.number is None]
+        facts += [cell.value for cell in self.cells.all if cell.number is None and not is_prose(cell.value)]
         facts += [*{text for cell in self.cells.all for text in cell.path}, *(one.title for one in self.documents)]
         facts += [row.text for sheet in self.cells.sheets for row in sheet.rows]
         return KnownFigures(facts)

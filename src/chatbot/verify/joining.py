@@ -1,5 +1,6 @@
 """Compares two grids cell by cell, joined on their keys, and in order where their order is part of the answer."""
 
+import bisect
 import itertools
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator
@@ -9,9 +10,10 @@ from chatbot.common.periods import Period
 from chatbot.common.tabular import readable
 from chatbot.common.text import count, folded
 from chatbot.verify import units
-from chatbot.verify.grids import Grid
+from chatbot.verify.grids import Grid, is_single
+from chatbot.verify.labels import uncrossed
 from chatbot.verify.results import Absent, Comparison, Difference, Result
-from chatbot.verify.values import is_prose, number_in, plain, same
+from chatbot.verify.values import number_in, plain, same
 
 _SAMPLE = 20
 _MOST_SEARCHED = 500
@@ -25,12 +27,17 @@ def compare_grids(first: Grid, second: Grid, results: tuple[Result, Result]) -> 
     wanted = [
         place
         for place in range(len(first.names))
-        if place in first.keys or not any(is_prose(cell) for cell in first.column(place))
+        if place in first.keys or not any(map(results[0].wrote, first.column(place)))
     ]
     if len(second.names) < len(wanted):
         return Comparison(misfit=f"it has {count(len(second.names), 'column')}, where {len(wanted)} are wanted")
     columns = _paired_columns(first, second, wanted)
-    return Comparison(list(_Join(first, second, columns, results).differences()))
+    differences = list(_Join(first, second, columns, results).differences())
+    lacks_rows = any(one.second is Absent for one in differences) and any(one.first is Absent for one in differences)
+    labels = [first.column(key) for key in first.keys]
+    if lacks_rows and first.measures and len(first.rows) > 1 and labels and all(map(results[0].names_all, labels)):
+        return Comparison(misfit="its rows have other labels")  # Each script has chosen groups of its own.
+    return Comparison(differences)
 
 
 def _paired_columns(first: Grid, second: Grid, wanted: list[int]) -> dict[int, tuple[int, float]]:
@@ -47,17 +54,30 @@ def _paired_columns(first: Grid, second: Grid, wanted: list[int]) -> dict[int, t
     for *_, place, other, factor in sorted(choices, reverse=True):
         if place not in paired and all(other != taken for taken, _ in paired.values()):
             paired[place] = other, factor
-    return paired
+    by_name = uncrossed(
+        {place: other for place, (other, _) in paired.items()}, first.names.__getitem__, second.names.__getitem__
+    )
+    return {place: paired[place] if paired[place][0] == other else (other, 1.0) for place, other in by_name.items()}
 
 
 def _likeness(first: Grid, place: int, second: Grid, other: int, factor: float) -> tuple[int, bool]:
-    cells = second.column(other)
-    spelled = set(map(plain, cells)) if factor == 1 else set()
+    """How many of a column's first cells the other column has, and whether the two are of one kind."""
+    sample, is_numeric = [row[place] for row in first.rows[:_SAMPLE]], place in first.numeric
+    if is_numeric and other in second.numeric:
+        numbers, held = second.sorted_numbers[other], 0
+        for number in (one for one in map(number_in, sample) if one is not None):
+            at = bisect.bisect(numbers, number if factor == 1 else number / factor)
+            held += any(same(number, near, factor, (1, 1)) for near in numbers[max(at - 1, 0) : at + 1])
+        return held, True
+    cells = list(dict.fromkeys(cell for cell in second.column(other) if is_single(cell)))
+    spelled = set(map(plain, cells))
+    # Only a period has spellings that `plain` leaves apart.
+    may_differ = cells[:_MOST_SEARCHED]
+    has_periods = any(isinstance(plain(cell), Period) for cell in (*sample, *cells[:_SAMPLE]))
     held = sum(
-        plain(cell) in spelled or any(same(cell, theirs, factor) for theirs in cells[:_MOST_SEARCHED])
-        for cell in first.column(place)[:_SAMPLE]
+        plain(cell) in spelled or (has_periods and any(same(cell, one) for one in may_differ)) for cell in sample
     )
-    return held, (place in first.numeric) == (other in second.numeric)
+    return held, is_numeric == (other in second.numeric)
 
 
 class _Join:
@@ -67,6 +87,7 @@ class _Join:
         self._first, self._second = first, second
         self._columns = dict(sorted(columns.items()))
         self._results = results
+        self._roundings = results[0].decimals, results[1].decimals
         self._keys = [place for place in first.keys if place in columns]
         self._others = [place for place in self._columns if place not in self._keys]
 
@@ -79,7 +100,7 @@ class _Join:
 
     def _is_same(self, own: int, other: int, place: int) -> bool:
         theirs, factor = self._columns[place]
-        return same(self._first.rows[own][place], self._second.rows[other][theirs], factor)
+        return same(self._first.rows[own][place], self._second.rows[other][theirs], factor, self._roundings)
 
     def _paired_rows(self) -> list[Pair]:
         """Each row of the first grid with its counterpart, then the rows that only the second has."""
@@ -124,10 +145,13 @@ class _Join:
         for place in (place for place in self._columns if not self._is_same(own, other, place)):
             first, second = self._first.rows[own][place], self._second.rows[other][self._columns[place][0]]
             are_made_up = self._results[0].made_up(first) and self._results[1].made_up(second)
+            is_of_label = bool(self._others) and all(self._is_same(own, other, one) for one in self._others)
             if place not in self._keys:
                 yield Difference(self._place(self._label(own) or f"row {own + 1}", place), first, second)
-            elif not (are_made_up and self._others and all(self._is_same(own, other, one) for one in self._others)):
-                yield Difference(self._first.names[place], first, second)
+            elif not (are_made_up and is_of_label):
+                yield Difference(
+                    self._first.names[place], first, second, is_of_label=is_of_label and len(self._first.rows) > 1
+                )
 
     def _lone_row(self, own: int | None, other: int | None) -> Iterator[Difference]:
         if own is not None:
@@ -172,7 +196,7 @@ class _Join:
         if sorts[0] & sorts[1]:
             return False  # Only tied rows have changed places.
         if not self._first.measures or not self._keys:
-            return is_ranking[0] or (is_chosen[0] and is_ranking[1])
+            return any(is_ranking)
         if is_ranking[0] and not sorts[0]:
             return bool(is_ranking[1] or sorts[1])
         return is_ranking[1] and bool(is_ranking[0] or (is_chosen[0] and sorts[0]))

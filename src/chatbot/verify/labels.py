@@ -1,13 +1,17 @@
 """The labels of a result's rows and columns, and where prose names them."""
 
 import functools
+import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from chatbot.common.passages import terms_of
 from chatbot.common.periods import Period, period_of, periods_in
 from chatbot.verify import words
 
+K = TypeVar("K")
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LONGEST_CODE = 2
@@ -65,6 +69,20 @@ def name_terms(text: str) -> frozenset[str]:
         if word not in words.FILLERS:
             found.update(terms_of(words.SHORT_FORMS.get(word, word)))
     return frozenset(found)
+
+
+def uncrossed(pairs: dict[K, K], name: Callable[[K], str], other_name: Callable[[K], str]) -> dict[K, K]:
+    """Fields or columns that were paired by value, paired anew where their names show that two have changed places."""
+    pairs = dict(pairs)
+    for one, two in itertools.permutations(pairs, 2):
+        as_they_are = (likeness(name(key), other_name(pairs[key])) for key in (one, two))
+        if likeness(name(one), other_name(pairs[two])) > max(as_they_are):
+            pairs[one], pairs[two] = pairs[two], pairs[one]
+    return pairs
+
+
+def likeness(name: str, other: str) -> int:
+    return len(name_terms(name) & name_terms(other))
 
 
 @functools.lru_cache(maxsize=256)

@@ -20,7 +20,8 @@ def ingredients(code: str) -> frozenset[str]:
     if tree is None:
         return frozenset(_words_of(code))
     own, found = bound_names(tree), set()
-    for node in ast.walk(tree):
+    steps = [one for one in tree.body if not isinstance(one, ast.Assert) and not ast.unparse(one).startswith("print(")]
+    for node in ast.walk(ast.Module(steps or tree.body, [])):
         match node:
             case ast.Attribute(attr=name):
                 found.add(name.casefold())

@@ -1,13 +1,14 @@
 """Whether a figure stands beside the labels of the cell that holds it, and has that cell's sign."""
 
 import functools
+import re
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from chatbot.common.tabular import rounded
-from chatbot.verify import words
+from chatbot.verify import units, words
 from chatbot.verify.cells import Cell, Sheet
 from chatbot.verify.figures import CURRENCIES, Figure, figures_in
 from chatbot.verify.labels import Label, name_terms
@@ -16,6 +17,10 @@ from chatbot.verify.statements import Nearby, Statement
 _MOST_CELLS_TRIED = 200
 _MOST_ROWS_UNNAMED = 12
 _REACH_OF_A_VERB = 30
+_PERCENT = re.compile(r"(?i)100|pct|percent|prozent|%")
+_SCALE = re.compile(
+    r"(?i)000|1e[369]|illi[oóa]|thousand|tausend|(?<![a-z])(?:k|m|mn|bn|mio|mrd|tsd|[mk](?:usd|eur))(?![a-z])"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,7 @@ class Mention:
     figure: Figure
     statement: Statement
     cells: Sequence[Cell]
+    is_filled_in: bool = False
 
     @functools.cached_property
     def nearby(self) -> Nearby:
@@ -86,13 +92,19 @@ class Placing:
             self._named[sheet, axis] = [label for label in labels if label.is_name or label.spans(self._answer)]
         return self._named[sheet, axis]
 
+    def sole_row(self, mention: Mention, sheets: Sequence[Sheet]) -> Label | None:
+        """The row that its clause names before it, if that names just one."""
+        rows = {row.text: row for sheet in sheets if sheet.rows for row in self.labels_named(sheet, 0)}
+        named = [row for row in rows.values() if row.spans(mention.nearby.clause)]
+        return named[0] if len(named) == 1 and named[0].spans(mention.words_before) else None
+
     def _faults_of_label(self, mention: Mention, cell: Cell) -> Iterator[str]:
         for other in (*self._misplaced_at(mention, cell), *self._exchanged_with(mention, cell)):
             yield (
                 f"{mention.figure.text} is given for {other.place or other.name}, but the result has "
                 f"{rounded(other.value)} there; {mention.figure.text} is that of {cell.place or cell.name}"
             )
-        if _is_unnamed(mention, cell):
+        if _is_unnamed(mention, cell, are_rows_named=bool(self.labels_named(cell.sheet, 0))):
             yield f"{mention.figure.text} is in no row or column that its sentence names"
 
     def _misplaced_at(self, mention: Mention, cell: Cell) -> Iterator[Cell]:
@@ -168,15 +180,21 @@ def _is_swapped(mention: Mention, own: Label, partner: Mention, rival: Label) ->
     return min(first.places(text, second), default=0) > max(second.places(text, first), default=len(text))
 
 
-def _is_unnamed(mention: Mention, cell: Cell) -> bool:
-    """A long table holds many numbers by chance. Its greatest and least may be stated without their rows."""
-    if len(cell.at) < 2 or not cell.at[0].text:
+def _is_unnamed(mention: Mention, cell: Cell, *, are_rows_named: bool) -> bool:
+    """Whether nothing ties a typed figure to its row or its column. A column's greatest and least need no row."""
+    if len(cell.at) < 2 or not cell.at[0].text or mention.is_filled_in:
         return False
     prose = f"{mention.nearby.statement} {mention.nearby.context}"
     if any(label.spans(prose) or (label.is_name and name_terms(label.text) & name_terms(prose)) for label in cell.at):
         return False
     column = cell.column()
-    return len(column) > _MOST_ROWS_UNNAMED and cell.number not in (min(column), max(column))
+    is_said_to_be_extreme = are_rows_named or any(
+        one.search(prose) for one in (words.GREATEST, words.LEAST, words.LEVEL)
+    )
+    if len(column) < 2 or (cell.number in (min(column), max(column)) and is_said_to_be_extreme):
+        return False
+    # A long table holds many numbers by chance.
+    return len(column) > _MOST_ROWS_UNNAMED or not are_rows_named
 
 
 def _fault_of_sign(mention: Mention, cell: Cell) -> str:
@@ -189,15 +207,32 @@ def _fault_of_sign(mention: Mention, cell: Cell) -> str:
     elif number < 0:
         is_right = _says_negative(mention)
     else:
-        is_right = is_of_a_fall or not (words.SIGNED.search(cell.name) and _direction(mention) < 0)
+        is_right = is_of_a_fall or not (words.SIGNED.search(cell.name) and direction(mention) < 0)
     where = f" for {cell.place}" if cell.place else ""
     return "" if is_right else f"{figure.text} has the wrong sign: the result has {rounded(cell.value)}{where}"
 
 
 def _fault_of_unit(figure: Figure, cell: Cell) -> str:
-    is_money = figure.unit in CURRENCIES
-    is_wrong = is_money and bool(cell.path) and "pct" in name_terms(cell.path[-1])
-    return f"{figure.text} is given as money, but in the result it is a percentage" if is_wrong else ""
+    """A figure may have a cell's digits, and still say a hundred or a million times as much."""
+    if cell.number is None or isinstance(cell.value, str):
+        return ""
+    is_named_percent = bool(cell.path) and "pct" in name_terms(cell.path[-1])
+    has_its_digits = figure.states_on_its_face(cell.number) and cell.number != 0
+    if figure.unit == "%" and has_its_digits:
+        may_be_a_fraction = all(abs(number) <= 1 for number in (cell.column() if len(cell.at) > 1 else [cell.number]))
+        is_wrong = may_be_a_fraction and not is_named_percent and not _PERCENT.search(cell.code)
+    elif figure.unit == "%":
+        is_wrong = is_named_percent and abs(cell.number) > 1
+    elif figure.scale and has_its_digits and not figure.text.endswith("m"):
+        is_wrong = not _SCALE.search(f"{cell.name} {cell.code}")
+    else:
+        is_wrong = (figure.unit in CURRENCIES and is_named_percent) or (
+            has_its_digits and units.clash(cell.name, figure.unit)
+        )
+    return (
+        f"{figure.text} has the wrong unit: the result has {rounded(cell.value)} for {cell.place or cell.name}"
+        * is_wrong
+    )
 
 
 def _says_negative(mention: Mention) -> bool:
@@ -205,7 +240,7 @@ def _says_negative(mention: Mention) -> bool:
     if mention.words_before.endswith("(") and mention.statement.kind == "row":  # As accounts write it.
         return True
     if words.NEGATIVE.search(nearby.clause):
-        return _direction(mention) <= 0
+        return direction(mention) <= 0
     # Whoever writes one figure of a statement with its sign would write them all so.
     has_signs = any(figure.sign for figure in figures_in(nearby.statement))
     introduction = nearby.context if mention.statement.kind in ("item", "row") else ""
@@ -213,16 +248,16 @@ def _says_negative(mention: Mention) -> bool:
     return not is_contradicted and bool(words.NEGATIVE.search(f"{introduction} {nearby.before}"))
 
 
-def _direction(mention: Mention) -> int:
+def direction(mention: Mention) -> int:
     """-1 if the words beside the figure make it a fall or a loss, and 1 if they make it a rise. Otherwise 0."""
     before, after = mention.words_before[-_REACH_OF_A_VERB:], " ".join(mention.words_after.split()[:1])
     if mention.statement.kind == "row":
         return 0
     found = [
-        (len(before) if place else one.end(), direction)
+        (len(before) if place else one.end(), way)
         for place, prose in enumerate((before, after))
-        for pattern, direction in ((words.FALLS, -1), (words.NEGATIVE, 0), (words.RISES, 1))
+        for pattern, way in ((words.FALLS, -1), (words.NEGATIVE, 0), (words.RISES, 1))
         for one in pattern.finditer(prose)
     ]
-    end, direction = max(found, key=lambda pair: (pair[0], pair[1] != 0), default=(0, 0))
-    return 0 if words.LEVEL.search(before[end:]) else direction
+    end, way = max(found, key=lambda pair: (pair[0], pair[1] != 0), default=(0, 0))
+    return 0 if words.LEVEL.search(before[end:]) else way

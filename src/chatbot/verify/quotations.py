@@ -18,7 +18,7 @@ from chatbot.verify.statements import Statement
 
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\b[^\W\d])[.!?](?=\s+[^a-z\d]|\s*\Z)|。|\n(?![a-z])|\Z)", re.DOTALL)
 _CITATION = re.compile(r"\[(?P<name>[^\[\]\n]+?)(?:, pp?\. ?(?P<pages>\d{1,6}(?:(?:, ?| ?[–-] ?)\d{1,6})*))?\](?!\()")
-_LONGEST_QUOTATION = 300
+_SHORTEST_QUOTATION, _LONGEST_QUOTATION = 10, 300
 _LEAST_COVERED = 0.5
 _MARGIN = 0.75
 """By how much another figure's words must fit a statement better than those of the figure that it gives."""
@@ -54,7 +54,7 @@ class Citation:
     end: int
     name: str
     pages: list[Page]
-    """Empty if the document has no such page."""
+    """Empty if no such page was read."""
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,24 @@ def citations_in(text: str, documents: Sequence[Document]) -> list[Citation]:
     by_name = {PurePath(one.name).name: one for one in documents} | {one.name: one for one in documents}
     by_name |= {str(one.number): one for one in documents if one.number}
     citations = []
-    for found in (one for one in _CITATION.finditer(text) if one["name"] in by_name):
+    for found in _CITATION.finditer(text):
+        if found["name"] not in by_name:
+            is_invented = bool(documents and found["pages"] and PurePath(found["name"]).suffix)
+            citations += [Citation(*found.span(), found[0], [])] * is_invented
+            continue
         pages = pages_of([by_name[found["name"]]])
         spans = [(int(a), int(b or a)) for a, b in re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", found["pages"] or "")]
         cited = [page for first, last in spans for page in pages[first - 1 : last]] if spans else pages
         does_exist = all(1 <= first <= last <= len(pages) for first, last in spans)
-        citations.append(Citation(*found.span(), found[0], cited if does_exist else []))
+        # A document of one page may be cited by the number that is printed on it.
+        citations.append(Citation(*found.span(), found[0], cited if does_exist else pages * (len(pages) == 1)))
     return citations
 
 
 def located(offered: str, pages: Sequence[Page]) -> Quotation | None:
     """The model's own quotation, if one of the pages has it. Spacing, case and punctuation do not count."""
     parts = list(filter(None, map(_bare, re.split(r"\[?(?:…|\.\.\.)\]?", offered))))
-    for page in pages if parts else ():
+    for page in pages if len("".join(parts)) >= _SHORTEST_QUOTATION else ():
         if re.search(".*?".join(rf"(?<!\d){re.escape(part)}(?!\d)" for part in parts), _bare(page.text)):
             return Quotation(page, one_line(offered, _LONGEST_QUOTATION))
     return None
@@ -134,6 +139,13 @@ def for_words(claim: str, pages: Sequence[Page]) -> Quotation | None:
     return best
 
 
+def is_denied(claim: str, quotation: Quotation) -> bool:
+    """Whether the two have the same words, and just one of them has a "not"."""
+    own, theirs = (_words(words.DENIES.sub("", _CITATION.sub("", text))) for text in (claim, quotation.text))
+    is_same = len(own & theirs) >= 0.8 * max(len(own), len(theirs))
+    return is_same and bool(words.DENIES.search(claim)) != bool(words.DENIES.search(quotation.text))
+
+
 @dataclass(frozen=True)
 class _Spot:
     """A figure of a page, or a whole sentence. A word weighs more the nearer it stands, and the rarer it is."""
@@ -149,7 +161,8 @@ class _Spot:
     def gives(self, figure: Figure, statement: Statement) -> bool:
         if self.figure is None:  # It may be spelled out, or be part of a name.
             is_as_digits = any(_is_same(one, figure) for one in figures_in(self.sentence))
-            return figure.sign >= 0 and not is_as_digits and _known(self.sentence).has(figure)
+            is_plain = bool(figure.day or figure.parts) or figure.text.isdigit()
+            return is_plain and not is_as_digits and _known(self.sentence).has(figure)
         kinds = {_kind_of(self.figure), _kind_of(figure)} - {""}
         # The percent sign may stand in a table's heading, or at the end of a range.
         lacks_percent = (
@@ -190,10 +203,10 @@ def _wanted(figure: Figure, statement: Statement) -> dict[str, float]:
 
 
 def _kind_of(figure: Figure) -> str:
-    """Whether it is a share, money or a measure. "" if it does not say."""
+    """Its percent sign, its currency or its unit of measure. "" if it does not say."""
     if figure.unit in ("%", *CURRENCIES):
         return figure.unit
-    return "measure" if units.is_measure(figure.unit) else ""
+    return str(units.measure_of(figure.unit) or "")
 
 
 def _is_about_another(figure: Figure, statement: Statement, page: Page, documents: Sequence[Document]) -> bool:

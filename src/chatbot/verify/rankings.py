@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from chatbot.verify import words
 from chatbot.verify.cells import Sheet
-from chatbot.verify.labels import Label
+from chatbot.verify.labels import Label, name_terms
 from chatbot.verify.statements import Statement
 
 _MOST_SHOWN = 5
@@ -18,8 +18,11 @@ def faults_of_order(
     """The statements that contradict every result whose rows they name, each with the reason."""
     tables = [_Table(sheet, answer) for sheet in sheets if len(sheet.rows) > 1]
     lead = next((one for one in statements if one.kind != "heading"), None)
-    if lead:
-        yield from _unanimous(lead, [table.fault_of_lead(lead) for table in tables])
+    # With one column of one table, there is no doubt what any sentence ranks by.
+    is_plain = len(sheets) == 2 and not sheets[0].cells and bool(tables) and tables[0].has_one_column
+    for statement in (one for one in statements if one is lead or (is_plain and one.kind != "heading")):
+        yield from _unanimous(statement, [table.fault_of_extreme(statement) for table in tables])
+        yield from _unanimous(statement, [table.fault_of_pair(statement) for table in tables if is_plain])
     for passage in _lists(statements):
         yield from _unanimous(passage[0], [table.fault_of_list(passage) for table in tables])
 
@@ -50,24 +53,56 @@ class _Table:
             if cell.number is not None:
                 self._columns.setdefault(column, {})[row] = cell.number
 
-    def fault_of_lead(self, lead: Statement) -> str | None:
-        """Whether the row that the first sentence calls the greatest or the least is so, in any column."""
-        found = words.GREATEST.search(lead.text) or words.LEAST.search(lead.text)
-        if not found or not self._columns or words.ORDINAL.search(lead.text[: found.end() + 8]):
+    @property
+    def has_one_column(self) -> bool:
+        return len(self._columns) == 1
+
+    def fault_of_extreme(self, statement: Statement) -> str | None:
+        """Whether the row that a sentence calls the greatest or the least is so, in the column it names or in any."""
+        greatest, least = words.GREATEST.search(statement.text), words.LEAST.search(statement.text)
+        found = greatest or least
+        if (
+            not found
+            or not self._columns
+            or (greatest and least)
+            or words.ORDINAL.search(statement.text[: found.end() + 8])
+        ):
             return None
-        nearby = lead.nearby(lead.start + found.start())
+        nearby = statement.nearby(statement.start + found.start())
         rows = self._rows_in(nearby.clause) or self._rows_in(nearby.before)
-        if not rows:
+        is_of_a_change = words.RISES.search(nearby.clause) or words.FALLS.search(nearby.clause)
+        if not rows or (
+            is_of_a_change and not any(name_terms(one.text) & name_terms(nearby.clause) for one in self._columns)
+        ):
             return None
-        is_greatest = bool(words.GREATEST.fullmatch(found[0]))
-        # The biggest fall is the least number; and a column of places or times has its best at the bottom.
-        picks = (max, min) if words.NEGATIVE.search(nearby.clause) else (max if is_greatest else min,)
-        tops = [(column, pick(column.values())) for column in self._columns.values() for pick in picks]
-        is_first = self._is_ranked and self._sheet.rows[0] in rows
+        named = [column for name, column in self._columns.items() if name_terms(name.text) & name_terms(nearby.clause)]
+        # The biggest fall is the least number; and the best of some things is the least.
+        is_two_way = words.NEGATIVE.search(nearby.clause) or found[0].lower() in ("best", "worst")
+        picks = (max, min) if is_two_way else (max if greatest else min,)
+        tops = [(column, pick(column.values())) for column in named or self._columns.values() for pick in picks]
+        is_first = self._is_ranked and self._sheet.rows[0] in rows and not named
         if is_first or any(column.get(row) == top for column, top in tops for row in rows):
             return ""
         best = next(row for row, number in tops[0][0].items() if number == tops[0][1])
         return f"“{found[0]}” is said of {rows[0].text}, but in the result that is {best.text}"
+
+    def fault_of_pair(self, statement: Statement) -> str | None:
+        """Whether a row that is said to be ahead of another, or behind it, is so."""
+        found = words.BEATS.search(statement.text) or words.TRAILS.search(statement.text)
+        if not found or words.DENIES.search(statement.text):
+            return None
+        start, end = statement.clause_at(statement.start + found.start())
+        before, after = (
+            self._rows_in(statement.text[start : found.start()]),
+            self._rows_in(statement.text[found.end() : end]),
+        )
+        (column,) = self._columns.values()
+        is_ascending = (next(iter(self._columns)), False) in self._sorts(self._sheet.rows)  # The least may lead.
+        if len(before) != 1 or not after or is_ascending or min(column.values()) < 0:
+            return None
+        lead = column.get(before[0], 0) - column.get(after[0], 0)
+        is_right = lead * (1 if words.BEATS.fullmatch(found[0]) else -1) >= 0
+        return "" if is_right else f"the result does not have {before[0].text} {found[0]} {after[0].text}"
 
     def fault_of_list(self, passage: Sequence[Statement]) -> str | None:
         """Whether the first passage that lists the top rows of a ranking has them in order."""
@@ -80,10 +115,18 @@ class _Table:
             return None
         self._has_been_listed = True
         prose = " ".join(one.text for one in passage)
+        if is_prose and self._columns and not words.SEQUENCE.search(prose):
+            return None
         places = [start for row in rows for start, _ in row.spans(prose)[:1]]
         # Prose may set the last against the first before it comes to the rest.
         if is_prose and words.CONTRAST.search(prose, min(places), max(places) + _REACH_OF_A_WORD):
             return None
+        is_by_label = bool(self._columns) and [row.text for row in rows] == sorted(row.text for row in rows)
+        is_said_to_rise = words.LEAST.search(f"{passage[0].context} {prose[: min(places)]}")
+        if is_by_label and not words.GREATEST.search(prose) and passage[0].kind == "row":
+            return None
+        if self._columns and is_said_to_rise and rows == self._sheet.rows[: len(rows)][::-1]:
+            return ""
         if rows == self._sheet.rows[: len(rows)] or self._is_in_order(rows):
             return ""
         right = ", ".join(row.text for row in self._sheet.rows[: min(len(rows), _MOST_SHOWN)])

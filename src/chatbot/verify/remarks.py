@@ -13,10 +13,11 @@ _CAPITALISED = r"[A-ZÀ-ÖØ-Þ][^\W\d_]+"
 _NAME = re.compile(rf"{_CAPITALISED}(?: {_CAPITALISED})*")
 _MID_SENTENCE = re.compile(r"(?:[^\W\d_]|,) [*_\"“]{0,2}\Z")
 _WORD_BEFORE = re.compile(r"(?P<word>[A-ZÀ-ÖØ-Þ][^\W_]*|§)[ \u00a0-]?\Z")
-_PLACE_BEFORE = re.compile(r"(?i)(?:\b(?:top|first|last|bottom|rank|place|no\.|platz|puesto)|#|\A\|)[ *]*\Z")
+_PLACE_BEFORE = re.compile(r"(?i)(?:\b(?:top|first|last|bottom|rank|place|no\.|platz|puesto)|#|\A\|)[ *:]*\Z")
 _GERMAN = re.compile(r"\b(?:der|die|das|und|ist|mit|von|im|beträgt|sind|hat|ein|eine|es|den)\b", re.IGNORECASE)
 _ORDINARY = {name.casefold() for name in (*calendar.month_name, *calendar.month_abbr, *calendar.day_name)} | {"python"}
 _FEWEST_OWN_WORDS = 3
+_LEVELS = ("90%", "95%", "99%", "1%", "5%", "0.05", "0.01", "0.001")
 
 
 def is_part_of_a_name(figure: Figure, statement: Statement, grounds: Grounds) -> bool:
@@ -36,9 +37,24 @@ def is_part_of_a_name(figure: Figure, statement: Statement, grounds: Grounds) ->
     return not is_ordinary_start or statement.kind == "heading" or is_aside(figure, statement, grounds)
 
 
-def is_advice(statement: Statement) -> bool:
+def is_customary(figure: Figure, statement: Statement) -> bool:
+    """Whether it belongs to a way of speaking: the 100 of a percentage, "out of 5", the 95% of an interval."""
+    start, end = statement.clause_at(figure.start)
+    before = statement.text[start : figure.start - statement.start].rstrip()
+    if before.endswith(("/", "×", "*")) or words.ends_with(before, words.OUT_OF):
+        is_a_scale = figure.text in ("5", "10") and before.endswith(("/", "out of"))
+        if is_a_scale or figure.text in ("100", "100%", "100 %", "1,000", "100,000"):
+            return True
+    is_a_level = figure.text.replace(" ", "").replace(",", ".") in _LEVELS and not before.endswith(("<", ">", "≤", "≥"))
+    return is_a_level and bool(words.CONVENTION.search(statement.text[start:end]))
+
+
+def is_advice(statement: Statement, until: int | None = None) -> bool:
+    """Whether it is advice, by its heading or by its words up to a place in the answer."""
     introduction = statement.context if statement.kind == "item" else ""
-    return bool(words.ADVICE.search(f"{statement.heading} {introduction} {statement.text}"))
+    return bool(
+        words.ADVICE.search(f"{statement.heading} {introduction} {statement.text[: until and until - statement.start]}")
+    )
 
 
 def is_aside(figure: Figure, statement: Statement, grounds: Grounds) -> bool:
@@ -46,11 +62,25 @@ def is_aside(figure: Figure, statement: Statement, grounds: Grounds) -> bool:
     terms = _terms(statement.text)
     own = terms - grounds.terms
     is_apart = len(own) >= _FEWEST_OWN_WORDS and len(own) > 3 * len(terms - own)
-    return is_advice(statement) or (is_apart and figure.text.isdigit() and figure.unit.isalpha())
+    return is_advice(statement, figure.start) or (is_apart and figure.text.isdigit() and figure.unit.isalpha())
 
 
 def has_own_words(statement: Statement, grounds: Grounds) -> bool:
-    return len(_terms(statement.text) - grounds.terms) >= _FEWEST_OWN_WORDS or bool(unfound_cause(statement, grounds))
+    """Whether it may say more than its figures do: it compares, says yes or no, or has words that no result has."""
+    judging = (
+        words.GREATEST,
+        words.LEAST,
+        words.BEATS,
+        words.TRAILS,
+        words.RISES,
+        words.FALLS,
+        words.YES,
+        words.DENIES,
+    )
+    is_a_judgement = any(pattern.search(statement.text) for pattern in judging) or bool(
+        unfound_cause(statement, grounds)
+    )
+    return is_a_judgement or len(_terms(statement.text) - grounds.terms) >= _FEWEST_OWN_WORDS
 
 
 def unfound_cause(statement: Statement, grounds: Grounds) -> str:

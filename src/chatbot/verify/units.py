@@ -21,6 +21,7 @@ _KINDS: dict[str, dict[str, float]] = {
         "day days tage días jours": 86_400,
         "week weeks wochen semanas": 604_800,
     },
+    "calendar": {"month months monate meses": 1, "year years jahre años": 12},
     "length": {"mm": 0.001, "cm": 0.01, "m metres meters": 1, "km kilometres kilometers": 1000},
     "mass": {"g grams": 1, "kg kilograms": 1000, "t tonnes": 1e6},
     "energy": {"wh": 1, "kwh": 1000, "mwh": 1e6},
@@ -28,6 +29,8 @@ _KINDS: dict[str, dict[str, float]] = {
 _UNITS = {
     name: (kind, size) for kind, units in _KINDS.items() for names, size in units.items() for name in names.split()
 }
+_WORD = re.compile(r"%|[^\W\d_]+")
+_LEAST = re.compile(r"^min(?![a-z])|'s\b|\bsecond[ -]")  # None of these is a unit.
 _ONE = ("plain", 1.0)
 _USUAL_FACTORS = (1, 100, 1000, 1e6, 1e9, 60, 3600, 24, 1440, 86_400, 7, 12)
 
@@ -52,11 +55,21 @@ def is_measure(word: str) -> bool:
     return _UNITS.get(word, _ONE)[0] != _ONE[0]
 
 
+def measure_of(word: str) -> tuple[str, float] | None:
+    return _UNITS[word] if is_measure(word) else None
+
+
+def clash(name: str, word: str) -> bool:
+    """Whether a name states another unit of the word's kind, as `wait_minutes` does for "hours"."""
+    unit, own = measure_of(word), _units_in(name)
+    return unit is not None and unit not in own and any(kind == unit[0] != "calendar" for kind, _ in own)
+
+
 def usual_factors() -> set[float]:
     """The factors by which a sign convention or a unit can make two results differ."""
     return {sign * factor**power for factor in _USUAL_FACTORS for sign in (1, -1) for power in (1, -1)}
 
 
 def _units_in(name: str) -> set[tuple[str, float]]:
-    found = {_UNITS[word] for word in re.findall(r"%|[^\W\d_]+", name.casefold()) if word in _UNITS}
+    found = {_UNITS[word] for word in _WORD.findall(_LEAST.sub("", name.casefold())) if word in _UNITS}
     return found if any(kind == _ONE[0] for kind, _ in found) else found | {_ONE}

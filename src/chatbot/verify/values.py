@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from decimal import Decimal
 from typing import Any
 
-from chatbot.common.numbers import is_identifier, looks_like_number, number_formats
+from chatbot.common.numbers import is_identifier, looks_like_number, number_formats, plain_number
 from chatbot.common.periods import Period, period_of
 from chatbot.common.text import folded
 from chatbot.verify.shapes import LONGEST_VALUE
@@ -15,6 +15,9 @@ _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _WEEKDAYS = {day[:3]: day for day in ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")}
 _FEWEST_WORDS_OF_PROSE = 8
 _MOST_DECIMALS_OF_A_ROUNDING = 8
+
+Roundings = tuple[int | None, int | None]
+"""For each of two cells, the decimals to which its script rounds, if it does."""
 
 
 def is_prose(cell: Any) -> bool:
@@ -38,13 +41,15 @@ def number_in(cell: Any) -> float | None:
     return value if isinstance(value, int | float) and not is_truth else None
 
 
-def same(first: Any, second: Any, factor: float = 1) -> bool:
+def same(first: Any, second: Any, factor: float = 1, roundings: Roundings = (None, None)) -> bool:
     """Whether two cells hold one value, once a number in the second is multiplied by the factor."""
     one, other = plain(first), plain(second)
+    if one == other and all(isinstance(cell, str) and plain_number(cell) is not None for cell in (first, second)):
+        return bool(first == second)  # Versions 1.1 and 1.10 differ.
     if isinstance(one, int | float) and isinstance(other, int | float):
         percents = [isinstance(cell, str) and cell.endswith("%") for cell in (first, second)]
-        as_share = percents[0] != percents[1] and _same_number(one, other, 100 if percents[0] else 0.01)
-        return as_share or _same_number(one, other, factor)
+        as_share = percents[0] != percents[1] and _same_number(one, other, 100 if percents[0] else 0.01, roundings)
+        return as_share or _same_number(one, other, factor, roundings)
     if isinstance(one, Period) or isinstance(other, Period):
         return _same_period(one, other) or _same_period(other, one)
     if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
@@ -65,7 +70,7 @@ def _from_text(text: str) -> Hashable:
     return _TRUTHS.get(words, _WEEKDAYS.get(words, words))
 
 
-def _same_number(first: float, second: float, factor: float) -> bool:
+def _same_number(first: float, second: float, factor: float, roundings: Roundings) -> bool:
     if factor == 1 and (first == second or (isinstance(first, int) and isinstance(second, int))):
         return first == second
     if not all(abs(number) < 1e300 for number in (first, second)):
@@ -75,15 +80,15 @@ def _same_number(first: float, second: float, factor: float) -> bool:
         return True
     if (_decimals(first), factor) == (_decimals(second), 1):
         return False
-    return _is_rounded(first, converted) or _is_rounded(second, first / factor)
+    return _is_rounded(first, converted, roundings[0]) or _is_rounded(second, first / factor, roundings[1])
 
 
-def _is_rounded(short: float, exact: float) -> bool:
-    """Rounding to a whole number hides more, so it may move a value less."""
-    decimals = _decimals(short)
-    is_near = math.isclose(short, exact, rel_tol=0.1 if decimals else 0.01) or (not short and abs(exact) < 5e-5)
+def _is_rounded(short: float, exact: float, rounding: int | None) -> bool:
+    """A number may be short by chance, as 0.5 is. So unless its script rounds, the other must be very near it."""
+    is_near = math.isclose(short, exact, rel_tol=0.01) or (not short and abs(exact) < 5e-5)
+    decimals = _decimals(short) if is_near else max(_decimals(short), rounding or 0)
     is_within = abs(short - exact) <= 0.500001 * 10**-decimals
-    return is_near and is_within and decimals <= _MOST_DECIMALS_OF_A_ROUNDING
+    return is_within and (is_near or bool(rounding)) and decimals <= _MOST_DECIMALS_OF_A_ROUNDING
 
 
 def _decimals(number: float) -> int:

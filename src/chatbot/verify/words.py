@@ -18,7 +18,8 @@ def ends_with(text: str, pattern: re.Pattern[str]) -> bool:
 
 
 _FALLS = """
-loss* lost lose* losing deficit* shortfall* drop* fell fall* declin* decreas* reduc* shr[aui]nk* slip* dip dip[sp]* down
+loss* lost lose* losing deficit* shortfall* drop* fell fall_of fall_by falls fallen falling
+declin* decreas* reduc* shr[aui]nk* slip* dip dip[sp]* down
 verlust* verlor* rückg* defizit* sank* sink* gesunken fiel* gefallen abnahme
 pérdida* perdi* déficit* caída* cay* bajó bajaron descen* disminu* perte* perdu baiss* recul* chut* diminu*
 """
@@ -28,8 +29,8 @@ NEGATIVE = _any_of(
     _FALLS
     + """
 negativ* négati* minus less fewer lower* below under* behind short* miss* off owe* overdr* debit* outflow* spen[dt]*
-cost* paid withdr* refund* cheaper smaller earlier early faster slower colder cooler worse cut*
-saving* save* red gave weniger unter niedriger geringer fehl* ausgaben menos debajo bajo inferior* moins sous
+paid withdr* cheaper smaller earlier early faster slower colder cooler worse cut*
+red gave weniger unter niedriger geringer fehl* ausgaben menos debajo bajo inferior* moins sous
 dessous inférieur*
 """
 )
@@ -44,10 +45,24 @@ LEVEL = _any_of("to from at of_its auf von a à de desde hasta")
 """Between a word such as "fell" and a figure, they make the figure a level and not the fall."""
 
 GREATEST = _any_of(
-    "highest largest biggest greatest most top leads led maximum höchste* größte* meiste* führt mayor plus_élevé*"
+    "best highest largest biggest greatest most(?!_recent) top leads led maximum höchste* größte* "
+    "meiste* führt mayor plus_élevé*"
 )
-LEAST = _any_of("lowest smallest least fewest minimum niedrigste* kleinste* wenigste* geringste* menor plus_faible*")
-ORDINAL = _any_of("second third fourth next two three four five among zweit* dritt* segund* tercer* deuxième not")
+LEAST = _any_of(
+    "worst lowest smallest (?<!at_)least fewest minimum niedrigste* kleinste* wenigste* geringste* menor plus_faible*"
+)
+ORDINAL = _any_of(
+    "second third fourth next behind after near close two three four five among zweit* dritt* "
+    "segund* tercer* deuxième not"
+)
+BEATS = _any_of("ahead_of leads beats? (?:higher|more|larger|greater)_than mehr_als höher_als más_que")
+TRAILS = _any_of("behind trails (?:lower|less|smaller|fewer)_than weniger_als niedriger_als menos_que")
+YES, NO = _any_of("yes ja sí oui"), _any_of("no nein non")
+DENIES = _any_of(r"not no never none \w+n['’]t cannot nicht kein* nunca pas jamais")
+CONVENTION = _any_of(
+    "ci confidence interval level alpha \u03b1 significan* konfidenz* niveau signifikan* confianza nivel seuil"
+)
+OUT_OF = _any_of("of per in by von pro de por sur")
 ABOVE = _any_of("over above more_than exceed* at_least über mehr_als más_de plus_de")
 BELOW = _any_of("under below less_than fewer_than at_most unter weniger_als menos_de moins_de")
 HEDGE = _any_of(
@@ -64,6 +79,7 @@ COMPARES = _any_of(
     "más que entre diferencia suman del plus écart soit"
 )
 """Beside one of these, or a word for a rise or a fall, a figure may be worked out from others."""
+SEQUENCE = _any_of("followed then next first rank* order ahead gefolgt dann danach seguid* luego suivi* puis")
 CONTRAST = _any_of("but while whereas however lowest smallest least worst aber während pero mientras mais tandis")
 CAUSE = _any_of(
     "because due_to owing_to thanks_to driven_by caused_by as_a_result_of attributable_to explained_by "
@@ -87,8 +103,8 @@ SCALES = {
 
 _SYNONYMS = {
     "avg": "average mean durchschnitt promedio moyenne",
-    "max": "maximum highest largest biggest",
-    "min": "minimum lowest smallest",
+    "max": "maximum highest largest biggest best top",
+    "min": "minimum lowest smallest worst bottom",
     "pct": "percent percentage",
     "std": "sd stdev stddev deviation",
     "corr": "correlation",

@@ -11,6 +11,7 @@ from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
 from chatbot.tools.python.material import describe_task_data, lessons_about, pictures_for
 from chatbot.tools.python.repair import plan_repair
+from chatbot.verify.results import Result
 
 
 def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair: bool) -> Brief:
@@ -47,7 +48,7 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
 def _as_a_check(check: TaskState, checked: TaskState) -> list[str]:
     """A check's instructions: the first script's assumptions and the form of its result, but not its code or values."""
     prompt, code = prompts.load("code"), checked.final_code or ""
-    form = form_of(checked.result, code) if isinstance(checked.result, dict | list) else ""
+    form = form_of(Result.of(checked)) if isinstance(checked.result, dict | list) else ""
     return [
         prompt.part("check", way=prompt.part(f"way_{check.way}")),
         *(prompt.part("same_reading", reading=one) for one in assumptions_in(code)),

@@ -41,7 +41,7 @@ class Think(Environment):
         self._documents = Documents(self._material.documents, self._material.beside, context.policy)
         self._is_searching = False
         self._faults: list[str] = []
-        self._can_mend = False
+        self._can_mend = self._is_told_of_formulas = False
 
     def briefs(self) -> Iterator[Brief]:
         return self._briefs(self._free_brief, self._for_searching)
@@ -50,6 +50,7 @@ class Think(Environment):
         is_mending = self.task.repairs.is_due and self.task.own_failures[-1].type == _UNSUPPORTED
         for brief in self._briefs(self._guided_brief, self._from_passages):
             if is_mending and (calculating := for_arithmetic(brief, self.task.input)):
+                self._is_told_of_formulas = True
                 yield calculating
             yield brief
 
@@ -75,7 +76,7 @@ class Think(Environment):
             return outcome
         done = [task for task in self.context.finished() if not task.checks]
         grounds = grounding.grounds_for(self.context, done, reads_files=not self.attempt.needs)
-        bound = bind(answer, grounds)
+        bound = bind(answer, grounds, has_formulas=self._is_told_of_formulas)
         outcome.result, outcome.output.claims = bound.shown(with_marks=False), bound.claims
         self._faults = list(dict.fromkeys(fault.reason for fault in bound.faults))
         # With nothing to go by, it has no way to do better.
@@ -153,6 +154,7 @@ class Think(Environment):
         cite = _say("cite") if self._material.documents and has_question else ""
         is_bound = has_question and not (is_part or self.task.item)
         how = grounding.how_to_bind(self.attempt.needs, has_sources=bool(self._material.documents)) if is_bound else []
+        self._is_told_of_formulas = bool(how)
         return self._brief("full", [*material, cite, *how, _say("lacks") if is_the_answer else ""])
 
     def _guided_brief(self, *material: str, is_part: bool = False) -> Brief:
