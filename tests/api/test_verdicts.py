@@ -162,6 +162,7 @@ def test_code_does_the_arithmetic_on_a_documents_figures(bot, model):
     model.on("think", in_turn("It is $14,500.", "It is ${{1215 * 12}}."))
     run = bot.ask("What is the rent for a year?", ["lease.txt"])
     assert (run.answer, "Calculated 1215 × 12 = $14,580" in account(run)) == ("It is $14,580.", True)
+    assert run.verdict.startswith("Checked against the sources only")
 
 
 def test_a_page_that_does_not_say_it_is_no_support(bot, model, site):

@@ -5,6 +5,7 @@ from typing import Any
 from chatbot.agent.environment import Doubt, Environment
 from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
+from chatbot.verify.agreement import sets_the_shape
 from chatbot.verify.comparison import compare
 from chatbot.verify.methods import ingredients
 from chatbot.verify.results import Result
@@ -14,7 +15,7 @@ _MOST_LABELS = 30
 
 def doubts_about_check(environment: Environment, outcome: Outcome) -> list[Doubt]:
     first, code = environment.attempt.checked, outcome.code or ""
-    if first is None or first.is_blank:
+    if first is None or not sets_the_shape(first):
         return []
     prompt, first_code = prompts.load("code"), first.final_code or ""
     comparison = compare(Result.of(first), Result(outcome.result, outcome.output.is_ordered, code))

@@ -93,6 +93,8 @@ def _verdict(task: TaskState, checks: list[TaskState], *, is_used: bool) -> Verd
     is_settled &= all(len(best) >= len(group) for group in rest)
     if best is not groups[0] and (is_used or not (is_settled or not _is_sound(task))):
         return Verdict(task, "disagreed", task, [group[0] for group in groups[1:]], checks)
+    # A result with a part missing contradicts nothing.
+    rest = [group for group in rest if best[0].output.lacks_a_part or not group[0].output.lacks_a_part]
     checked: Checked = "agreed" if is_settled else "disagreed" if rest else "unchecked"
     leader = task if is_used else next(filter(_is_sound, best), best[0])
     return Verdict(task, checked, leader, [group[0] for group in rest], checks)
@@ -108,8 +110,14 @@ def _shared_guesses(group: list[TaskState]) -> list[str]:
     return [column for column in group[0].evidence.guesses if all(column in one.evidence.guesses for one in group)]
 
 
+def sets_the_shape(task: TaskState) -> bool:
+    """Whether a check must have the shape of this task's result, which it need not if that is plainly amiss."""
+    return not task.is_blank and not task.output.lacks_a_part
+
+
 def has_a_vote(task: TaskState, check: TaskState) -> bool:
-    return check.status == "succeeded" and not check.is_blank and (task.is_blank or not compared(task, check).misfit)
+    has_result = check.status == "succeeded" and not check.is_blank
+    return has_result and not (sets_the_shape(task) and compared(task, check).misfit)
 
 
 def _script_failed(task: TaskState, check: TaskState) -> bool:

@@ -45,6 +45,8 @@ def _why_unchecked(task: TaskState, verdict: Verdict | None, *, is_only_script: 
     of_task = "" if is_only_script else f" of {_named([task])}"
     if verdict and verdict.has_failed_check:
         return f"the check{of_task} failed"
+    if verdict and verdict.leader is not verdict.task:
+        return f"only one calculation{of_task} gave a whole result"
     if verdict and task.doubts:
         return f"the result{of_task} is in doubt"
     if verdict and any(check.status == "succeeded" for check in verdict.checks):
@@ -81,6 +83,8 @@ def _quoted_share(claims: Sequence[Claim]) -> str:
 def _by_quotations(claims: Sequence[Claim], gaps: Sequence[str]) -> str:
     quoted = sum(claim.support == "quoted" for claim in claims)
     unquoted = sum(claim.support == "none" for claim in claims)
+    if not (quoted or unquoted or gaps) and any(claim.is_calculation for claim in claims):
+        return "Checked against the sources only: code did the arithmetic, with figures that they have."
     if not quoted:
         gaps = gaps or [f"no quotation was found for {count(unquoted, 'claim')}"] * bool(unquoted)
         return f"Not checked: {_listed(gaps)}." if gaps else ""

@@ -108,3 +108,13 @@ def test_parts_that_cannot_stand_alone_stay_one_task_which_needs_a_value_for_eac
 def test_a_condition_or_a_repeat_is_no_part(ask, parts):
     run = ask("The total fee, not counting cats?", parts=f"Asked: a; b\n{parts}")
     assert (run.answered, len(run.tasks)) == ("yes", 2)
+
+
+def test_a_check_that_has_every_part_takes_the_place_of_a_result_that_lacks_one(ask, model):
+    def both(asked):
+        is_script = "Use Python" in asked.text
+        return fenced("result = [visits['fee'].sum(), visits['fee'].mean()]") if is_script else None
+
+    run = ask("The total and the mean fee in 2024?", parts="Asked: a; b\nthe total fee\nthe mean fee", code=both)
+    assert (run.answered, "**90, 30**" in run.answer, "Doubt" in run.answer) == ("yes", True, False)
+    assert run.verdict.endswith("only one calculation gave a whole result.")
