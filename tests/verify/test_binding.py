@@ -151,6 +151,13 @@ def test_a_figure_that_was_only_printed_is_told_apart_and_excuses_no_swap():
             "0.25",
         ),
         ("1.10", 'Version {{cell("a")}}.', "Version 1.10."),
+        (-130, 'Profit fell in March: {{cell("a")}}.', "Profit fell in March: -130."),
+        (
+            [{"rank": n + 1, "class": n // 2 + 1, "sex": "fm"[n % 2], "rate": n + 0.5} for n in range(4)],
+            '{{cell("a", 2, "rate")}}',
+            "1.5",
+        ),
+        (REGIONS, 'South did well. The leader has {{cell("a", "North")}}.', "South did well. The leader has 140."),
         (6.505, '{{cell("a"):.2f}}', "6.51"),
         (-130, 'Sales fell by {{cell("a")}}.', "Sales fell by 130."),
         (

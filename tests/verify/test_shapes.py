@@ -1,6 +1,7 @@
 import pytest
 
-from chatbot.verify.shapes import keys_of, shape_of
+from chatbot.verify.grids import grid_of
+from chatbot.verify.shapes import shape_of
 
 
 @pytest.mark.parametrize(
@@ -25,8 +26,9 @@ def test_shapes(value, shape):
     [
         ([("N", 2023, 1.5), ("S", 2023, 1.5)], ["region"]),
         ([("N", 2023, 1.5), ("N", 2024, 1.5)], ["region", "year"]),
-        ([("N", 2023, 1.5), ("N", 2023, 2.5)], []),
+        ([("N", 2023, 1.5), ("N", 2023, 2.5)], ["region"]),
     ],
 )
-def test_the_keys_are_the_first_columns_that_tell_rows_apart(rows, keys):
-    assert keys_of([dict(zip(("region", "year", "amount"), row, strict=True)) for row in rows]) == keys
+def test_the_keys_are_the_first_columns_that_tell_rows_apart_and_never_amounts(rows, keys):
+    grid = grid_of([dict(zip(("region", "year", "amount"), row, strict=True)) for row in rows])
+    assert [grid.names[key] for key in grid.keys] == keys

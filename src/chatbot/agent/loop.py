@@ -18,7 +18,7 @@ from chatbot.common.text import as_text, clip, one_line
 from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
 from chatbot.models.state import StepState
-from chatbot.verify.shapes import keys_of, shape_of
+from chatbot.verify.shapes import shape_of
 
 _LONGEST_REPLY = _LONGEST_RESULT_SHOWN = 500
 _MOST_DOUBTS_SHOWN = 4
@@ -140,8 +140,6 @@ def _record(environment: Environment, outcome: Outcome) -> None:
     """Gives a result that stands its shape, and a model's result its assumptions and its last step."""
     task, code = environment.task, outcome.code or ""
     outcome.shape = outcome.shape or shape_of(outcome.result, has_files=bool(outcome.output.files))
-    if outcome.shape == "table":
-        outcome.output.keys = keys_of(outcome.result)
     if task.author != "model":
         return
     outcome.notes += [f"{mark} {text}" for mark in (INSTEAD, "Assumed:") for text in assumptions_in(code, mark)]

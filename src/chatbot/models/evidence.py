@@ -82,8 +82,6 @@ class Output(BaseModel):
 
     type: str | None = None
     """The name of the result's type in the script that made it."""
-    keys: list[str] = Field(default_factory=list)
-    """For a table, the columns that tell its rows apart."""
     is_ordered: bool = False
     """For a table or a list, whether its order is part of the answer."""
     is_cut: bool = False

@@ -14,8 +14,10 @@ from chatbot.verify.figures import Figure, KnownFigures, figures_in
 from chatbot.verify.formulas import Filled, Formula, fill
 from chatbot.verify.grounds import Grounds
 from chatbot.verify.labels import label_of, name_terms
-from chatbot.verify.placing import Mention, Placing, direction
+from chatbot.verify.mentions import Mention
+from chatbot.verify.placing import Placing
 from chatbot.verify.rankings import faults_of_order
+from chatbot.verify.signs import says_its_sign_twice
 from chatbot.verify.statements import statement_at, statements_in
 
 _CONVERSIONS = {0, 1, 2, 3, 4, 6, 7, 10, 12, 24, 52, 60, 100, 360, 365, 1000, 3600, 1e6, 1e9}
@@ -100,7 +102,7 @@ class _Binder:
         self._bound.stated.append(cell)
         self._operands.append(Operand(mention.statement, cell.number or 0, cell.task, cell))
         digits = _UNROUNDED.search(self._text, mention.figure.start, mention.figure.end)
-        if mention.figure.text.startswith("-") and direction(mention) < 0:  # "Fell by -5" says it twice.
+        if says_its_sign_twice(mention):
             self._bound.edits.append((mention.figure.start, mention.figure.start + 1, ""))
         if digits and not mention.is_filled_in and cell.task not in self._grounds.rounding_tasks:
             self._bound.edits.append((*digits.span(), rounded(float(digits[0].replace(",", "")))))

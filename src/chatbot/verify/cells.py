@@ -47,6 +47,7 @@ class Cell:
     """What it measures, which may state its unit."""
     code: str = ""
     row: tuple[Any, ...] = ()
+    row_number: int = 0
 
     @property
     def number(self) -> float | None:
@@ -98,12 +99,16 @@ class Cells:
 
     def named(self, task: str, keys: Sequence[Any]) -> list[Cell]:
         """The cells of a task that these keys name, in any order. Keys that tell nothing apart may be left out."""
-        for cells, names_of in itertools.product((self.all, self._keys), (_names_of, _names_in_row)):
+        several: list[Cell] = []
+        for cells, names_of in itertools.product((self.all, self._keys), (_names_of, _names_by_place, _names_in_row)):
             own = (cell for cell in cells if cell.task == task)
             found = [cell for cell in own if all(any(_is_key(key, name) for name in names_of(cell)) for key in keys)]
-            if found:
-                return [cell for cell in found if len(cell.path) == len(keys)] or found
-        return []
+            found = [cell for cell in found if len(cell.path) == len(keys)] or found
+            # A number that is the label of several rows is still the rank of one.
+            if len(found) == 1 and (not several or found[0].row[:1] == (found[0].row_number,)):
+                return found
+            several = several or found
+        return several
 
     def _between(self, low: Decimal, high: Decimal) -> Iterator[Cell]:
         start = bisect.bisect_left(self._by_size, low, key=lambda pair: pair[0])
@@ -164,6 +169,7 @@ class Cells:
                             " ".join([*path, column.text]).strip() or goal,
                             result.code,
                             tuple(row),
+                            number,
                         )
                     )
 
@@ -182,6 +188,11 @@ def _row_label(value: Any, column: str, aliases: list[Any], result: Result) -> L
 
 def _names_of(cell: Cell) -> list[str]:
     return [*cell.path, cell.place, *(alias for label in cell.at[:-1] for alias in label.aliases)]
+
+
+def _names_by_place(cell: Cell) -> list[str]:
+    labels = {label.text for label in cell.at[:-1]}
+    return [*(key for key in cell.path if key not in labels), str(cell.row_number)]
 
 
 def _names_in_row(cell: Cell) -> list[str]:

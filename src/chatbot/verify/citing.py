@@ -10,7 +10,7 @@ from chatbot.verify.bound import Fault, as_claim
 from chatbot.verify.figures import KnownFigures
 from chatbot.verify.formulas import Filled
 from chatbot.verify.labels import name_terms
-from chatbot.verify.placing import Mention
+from chatbot.verify.mentions import Mention
 from chatbot.verify.quotations import Citation, Document, Page, Quotation
 from chatbot.verify.statements import Statement, statement_at
 

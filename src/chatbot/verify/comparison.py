@@ -136,7 +136,7 @@ class _Comparer:
                 return Comparison(misfit=f"in {other!r}, {part.misfit}")
             found += [replace(one, place=": ".join(filter(None, [key, one.place]))) for one in part.differences]
             is_loose |= part.is_loose
-        return Comparison(found, is_loose=is_loose)
+        return Comparison(sorted(found, key=lambda one: one.is_of_order or one.is_of_label), is_loose=is_loose)
 
     def _renamed(self, first: dict[str, Any], second: dict[str, Any]) -> dict[str, str]:
         """Pairs fields by value, unless their names show that two values have changed places."""

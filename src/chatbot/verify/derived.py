@@ -10,7 +10,7 @@ from chatbot.verify.cells import Cell
 from chatbot.verify.figures import Figure, figures_in
 from chatbot.verify.grounds import Grounds
 from chatbot.verify.labels import Label, name_terms
-from chatbot.verify.placing import Mention
+from chatbot.verify.mentions import Mention
 from chatbot.verify.statements import Statement
 
 _TIMES = ("times", "x", "×", "mal", "veces", "fois", "fold")

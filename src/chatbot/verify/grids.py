@@ -7,6 +7,7 @@ from typing import Any
 from chatbot.common.tabular import as_tabular
 from chatbot.verify.values import number_in, plain
 
+_MOST_KEYS = 5
 _KEY_JOINER = ", "  # As the sandbox writes a key of several parts.
 
 
@@ -41,7 +42,7 @@ class Grid:
         leading = [place for place in whole if place < max(texts, default=0)]
         chains = [*([place] for place in texts), texts, sorted([*leading, *texts]), [*texts, *whole]]
         for chain in chains:
-            for keys in (chain[:length] for length in range(1, len(chain) + 1)):
+            for keys in (chain[:length] for length in range(1, min(len(chain), _MOST_KEYS) + 1)):
                 if len({tuple(plain(row[key]) for key in keys) for row in self.rows}) == len(self.rows):
                     return sorted(keys)
         return texts

@@ -1,65 +1,17 @@
-"""Whether a figure stands beside the labels of the cell that holds it, and has that cell's sign."""
+"""Whether a figure stands beside the labels of the cell that holds it."""
 
-import functools
-import re
-import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from chatbot.common.tabular import rounded
-from chatbot.verify import units, words
+from chatbot.verify import words
 from chatbot.verify.cells import Cell, Sheet
-from chatbot.verify.figures import CURRENCIES, Figure, figures_in
 from chatbot.verify.labels import Label, name_terms
-from chatbot.verify.statements import Nearby, Statement
+from chatbot.verify.mentions import Mention
+from chatbot.verify.signs import fault_of_sign, fault_of_unit
 
 _MOST_CELLS_TRIED = 200
 _MOST_ROWS_UNNAMED = 12
-_REACH_OF_A_VERB = 30
-_PERCENT = re.compile(r"(?i)100|pct|percent|prozent|%")
-_SCALE = re.compile(
-    r"(?i)000|1e[369]|illi[oóa]|thousand|tausend|(?<![a-z])(?:k|m|mn|bn|mio|mrd|tsd|[mk](?:usd|eur))(?![a-z])"
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Mention:
-    """A figure or a word of the answer, with the cells that hold its value."""
-
-    figure: Figure
-    statement: Statement
-    cells: Sequence[Cell]
-    is_filled_in: bool = False
-
-    @functools.cached_property
-    def nearby(self) -> Nearby:
-        return self.statement.nearby(self.figure.start)
-
-    @functools.cached_property
-    def table_column(self) -> tuple[int, int] | None:
-        is_in_table = self.statement.kind == "row"
-        return (self.statement.block, self.statement.column_at(self.figure.start)) if is_in_table else None
-
-    @property
-    def words_before(self) -> str:
-        start, _ = self.statement.clause_at(self.figure.start)
-        return self.statement.text[start : self.figure.start - self.statement.start]
-
-    @property
-    def words_after(self) -> str:
-        _, end = self.statement.clause_at(self.figure.start)
-        return self.statement.text[self.figure.end - self.statement.start : end]
-
-    def nearness(self, label: Label, rival: Label) -> tuple[float, ...]:
-        """How near to it the label stands. A greater tuple is nearer."""
-        nearby = self.nearby
-        return tuple(label.share_named(prose, rival) for prose in (nearby.clause, nearby.before, nearby.context))
-
-    def fit(self, cell: Cell) -> tuple[float, ...]:
-        """How near to it all of a cell's labels stand."""
-        nearness = [self.nearness(label, Label("")) for label in cell.at if label.text] or [(0, 0, 0)]
-        return tuple(map(statistics.fmean, zip(*nearness, strict=True)))
 
 
 class Placing:
@@ -76,8 +28,8 @@ class Placing:
         faults = []
         for cell in self._ranked[mention][:_MOST_CELLS_TRIED]:
             fault = (
-                _fault_of_sign(mention, cell)
-                or _fault_of_unit(mention.figure, cell)
+                fault_of_sign(mention, cell)
+                or fault_of_unit(mention.figure, cell)
                 or next(self._faults_of_label(mention, cell), "")
             )
             if not fault:
@@ -155,6 +107,9 @@ class Placing:
         if not is_nearer or cell.number is None:
             return False
         in_clause = rival.share_named(mention.nearby.clause, own) == 1
+        # A model that named the cell meant it, unless it wrote another row's very label beside it.
+        if mention.is_filled_in and (not in_clause or own.is_name or rival.is_name):
+            return False
         if own.is_name or rival.is_name:
             # A share is "of" some other column, and a name in the script's words may be said in others.
             is_unnamed = not own.share_named(mention.nearby.statement, rival)
@@ -195,69 +150,3 @@ def _is_unnamed(mention: Mention, cell: Cell, *, are_rows_named: bool) -> bool:
         return False
     # A long table holds many numbers by chance.
     return len(column) > _MOST_ROWS_UNNAMED or not are_rows_named
-
-
-def _fault_of_sign(mention: Mention, cell: Cell) -> str:
-    figure, number = mention.figure, cell.number
-    if not number:
-        return ""
-    is_of_a_fall = bool(words.FALLS.search(cell.name))
-    if figure.sign:
-        is_right = (figure.sign < 0) == (number < 0) or (is_of_a_fall and figure.sign < 0)
-    elif number < 0:
-        is_right = _says_negative(mention)
-    else:
-        is_right = is_of_a_fall or not (words.SIGNED.search(cell.name) and direction(mention) < 0)
-    where = f" for {cell.place}" if cell.place else ""
-    return "" if is_right else f"{figure.text} has the wrong sign: the result has {rounded(cell.value)}{where}"
-
-
-def _fault_of_unit(figure: Figure, cell: Cell) -> str:
-    """A figure may have a cell's digits, and still say a hundred or a million times as much."""
-    if cell.number is None or isinstance(cell.value, str):
-        return ""
-    is_named_percent = bool(cell.path) and "pct" in name_terms(cell.path[-1])
-    has_its_digits = figure.states_on_its_face(cell.number) and cell.number != 0
-    if figure.unit == "%" and has_its_digits:
-        may_be_a_fraction = all(abs(number) <= 1 for number in (cell.column() if len(cell.at) > 1 else [cell.number]))
-        is_wrong = may_be_a_fraction and not is_named_percent and not _PERCENT.search(cell.code)
-    elif figure.unit == "%":
-        is_wrong = is_named_percent and abs(cell.number) > 1
-    elif figure.scale and has_its_digits and not figure.text.endswith("m"):
-        is_wrong = not _SCALE.search(f"{cell.name} {cell.code}")
-    else:
-        is_wrong = (figure.unit in CURRENCIES and is_named_percent) or (
-            has_its_digits and units.clash(cell.name, figure.unit)
-        )
-    return (
-        f"{figure.text} has the wrong unit: the result has {rounded(cell.value)} for {cell.place or cell.name}"
-        * is_wrong
-    )
-
-
-def _says_negative(mention: Mention) -> bool:
-    nearby = mention.nearby
-    if mention.words_before.endswith("(") and mention.statement.kind == "row":  # As accounts write it.
-        return True
-    if words.NEGATIVE.search(nearby.clause):
-        return direction(mention) <= 0
-    # Whoever writes one figure of a statement with its sign would write them all so.
-    has_signs = any(figure.sign for figure in figures_in(nearby.statement))
-    introduction = nearby.context if mention.statement.kind in ("item", "row") else ""
-    is_contradicted = has_signs or words.RISES.search(nearby.clause)
-    return not is_contradicted and bool(words.NEGATIVE.search(f"{introduction} {nearby.before}"))
-
-
-def direction(mention: Mention) -> int:
-    """-1 if the words beside the figure make it a fall or a loss, and 1 if they make it a rise. Otherwise 0."""
-    before, after = mention.words_before[-_REACH_OF_A_VERB:], " ".join(mention.words_after.split()[:1])
-    if mention.statement.kind == "row":
-        return 0
-    found = [
-        (len(before) if place else one.end(), way)
-        for place, prose in enumerate((before, after))
-        for pattern, way in ((words.FALLS, -1), (words.NEGATIVE, 0), (words.RISES, 1))
-        for one in pattern.finditer(prose)
-    ]
-    end, way = max(found, key=lambda pair: (pair[0], pair[1] != 0), default=(0, 0))
-    return 0 if words.LEVEL.search(before[end:]) else way

@@ -1,4 +1,4 @@
-"""Finds a result's shape, and a table's key columns, from its JSON value."""
+"""Finds a result's shape from its JSON value."""
 
 from typing import Any
 
@@ -21,17 +21,3 @@ def shape_of(value: Any, *, has_files: bool = False) -> Shape:
     if isinstance(value, str) and (len(value) > LONGEST_VALUE or "\n" in value):
         return "text"
     return "file" if value is None and has_files else "value"
-
-
-def keys_of(table: Any) -> list[str]:
-    """The fewest first columns that tell all the rows apart. Empty if there are none: amounts are no keys."""
-    if not isinstance(table, list) or not table or not all(isinstance(row, dict) for row in table):
-        return []
-    keys: list[str] = []
-    for name in table[0]:
-        if not all(isinstance(row.get(name), str | int | None) for row in table):
-            return []
-        keys.append(name)
-        if len({tuple(row.get(key) for key in keys) for row in table}) == len(table):
-            return keys
-    return []

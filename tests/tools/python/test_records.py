@@ -57,15 +57,15 @@ def test_a_shape_knows_its_keys_and_whether_it_was_sorted(run_tasks):
         "file": "open('made.txt', 'w').close()",
     }
     run = run_tasks(*(script(name, code) for name, code in scripts.items()), files=[saved("t.csv", TABLE)])
-    assert {name: (one.shape, one.output.keys, one.output.is_ordered) for name, one in stored(run).items()} == {
-        "frame": ("table", ["k"], False),
-        "sorted": ("table", ["k"], True),
-        "query": ("table", ["k"], True),
-        "by key": ("table", [], False),
-        "record": ("record", [], False),
-        "names": ("list", [], True),
-        "heap": ("list", [], True),
-        "file": ("file", [], False),
+    assert {name: (one.shape, one.output.is_ordered) for name, one in stored(run).items()} == {
+        "frame": ("table", False),
+        "sorted": ("table", True),
+        "query": ("table", True),
+        "by key": ("table", False),
+        "record": ("record", False),
+        "names": ("list", True),
+        "heap": ("list", True),
+        "file": ("file", False),
     }
 
 

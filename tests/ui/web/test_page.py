@@ -174,6 +174,20 @@ def test_steps_and_the_check_are_shown(model, monkeypatch, request):
     expect(page.get_by_label("Task a", exact=True)).to_contain_text(re.compile("Step 1.*n is <b>21.*Code", re.DOTALL))
 
 
+def test_calculations_that_differ_are_shown_side_by_side_above_the_result(model, monkeypatch, request):
+    monkeypatch.setenv("CHATBOT_EFFORT", "normal")
+    page = request.getfixturevalue("page")
+    model.on("plan", plan(task("a", text="The totals")))
+    model.on("code", fenced("result = {'North': 140, 'South': 120}"))
+    model.on(
+        "code", in_turn(fenced("result = {'North': 100, 'South': 120}"), fenced("1 / 0")), when="independent check"
+    )
+    model.on("answer", "North leads with 140.")
+    ask(page, "The totals?")
+    expect(page.locator(".answer tbody td")).to_have_text(["North", "140", "100"])
+    expect(page.locator(".turns table").last.locator("td.number")).to_have_text(["140", "120"])
+
+
 def test_a_result_table_is_sorted_and_downloaded_and_a_definition_is_named(page, model):
     press(page, "Definitions")
     page.get_by_label("New definition").fill("<b>Net</b> of refunds")

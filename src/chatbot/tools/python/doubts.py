@@ -61,7 +61,7 @@ def check_lost_columns(task: TaskState, code: str, outcome: Outcome, files: File
             before = failure.code or ""
             new = [one for one in columns if mentions(code, one) and code.count(one) > before.count(one)]
             if not new:
-                outcome.error = not_in_data([name], _tables_of(files, task))
+                outcome.error = not_in_data(name, _tables_of(files, task))
                 return
             outcome.notes.append(f"{INSTEAD} There is no column {name!r}, so this uses {', '.join(map(repr, new))}.")
 

@@ -32,12 +32,12 @@ def briefs(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repai
     data = describe_task_data(context, attempt, file_set, is_brief=True, wants_names=wants_names)
     repair = plan_repair(attempt.task, needs_help=True) if is_repair else None
     if catalog := catalog_for(context, attempt, data):
-        notes = _stand_ins(context, attempt, catalog)
+        notes = _stand_ins(context, attempt, catalog, file_set)
         return (replace(brief, notes=notes) for brief in for_tables(context, attempt, catalog, repair))
     return [_for_script(context, attempt, file_set, data, repair)]
 
 
-def _stand_ins(context: RunContext, attempt: Attempt, catalog: Catalog) -> list[str]:
+def _stand_ins(context: RunContext, attempt: Attempt, catalog: Catalog, file_set: FileSet) -> list[str]:
     """A note on the things in the task that have no clear column. Raises TaskError if the data lacks one."""
     # A follow-up may name things of an earlier result.
     if (
@@ -47,7 +47,11 @@ def _stand_ins(context: RunContext, attempt: Attempt, catalog: Catalog) -> list[
         or not context.has_room(_CALLS_WITH_TIES)
     ):
         return []
-    things = Ties(attempt.task.input, catalog.tables, context.llm.complete, context.head.definitions).stand_ins()
+    goal = attempt.task.input
+    attached = [table for reading in file_set.readings(goal).values() for table in reading.tables]
+    is_all_shown = len(attached) <= len(catalog.tables) or bool(file_set.stack())
+    others = [] if is_all_shown else [column.name for table in attached for column in table.columns]
+    things = Ties(goal, catalog.tables, context.llm.complete, context.head.definitions, others).stand_ins()
     named = " or ".join(f"“{thing}”" for thing in things)
     return [f"{STAND_IN} {named}."] if things else []
 

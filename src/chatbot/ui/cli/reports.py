@@ -13,6 +13,7 @@ from chatbot.api.progress import looks, progress, remarks
 from chatbot.common.tabular import tables_to_show
 from chatbot.common.text import as_text, clip, count, one_line, size
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
+from chatbot.models.results import beside_answer, shown_tables
 from chatbot.models.tools import spec_of
 from chatbot.ui.cli import widgets
 from chatbot.ui.cli.output import markdown, text
@@ -62,6 +63,8 @@ def run_in_full(run: Run) -> Parts:
     if run.answer is not None:
         answer = markdown(run.answer) if isinstance(run.answer, str) else text(as_text(run.answer))
         yield from ("", Rule("Answer", align="left", style="dim"), answer)
+        for table in (table for task in beside_answer(run) for table in shown_tables(task)):
+            yield from ("", widgets.result_table(table))
     yield from (text(note, "yellow") for note in run.notes)
     yield from widgets.account(run)
     if run.error:

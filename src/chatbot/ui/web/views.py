@@ -10,7 +10,7 @@ from chatbot.api.progress import checked, looks, outcome, progress, remarks, spe
 from chatbot.common.tabular import is_truncated
 from chatbot.common.text import as_text, clip, one_line, printable
 from chatbot.models import Preview, Run, TaskRun
-from chatbot.models.results import account
+from chatbot.models.results import account, beside_answer
 from chatbot.models.state import is_from_earlier_turn
 
 View = dict[str, Any]
@@ -21,15 +21,20 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".gif")
 
 def run_view(run: Run) -> View:
     used = {need for task in run.tasks if not task.checks for need in task.needs}
+    beside = {task.id for task in beside_answer(run)}
     answer = run.answer if isinstance(run.answer, str | None) else f"```json\n{as_text(run.answer)}\n```"
-    return run.model_dump(mode="json", exclude={"tasks", "answer", "sources"}) | {
-        "answer_html": html.markdown(answer or ""),
+    answer_html = html.markdown(answer or "")
+    return run.model_dump(mode="json", exclude={"tasks", "answer", "sources", "claims"}) | {
+        "answer_html": answer_html,
         "checked_text": checked(run),
         "account": list(map(printable, account(run))),
         "usage_text": " · ".join([*spending(run.usage), run.model]) if run.usage.calls else "",
         "tasks": [
             task_view(task, run.run_id, place)
-            | {"is_last": task.is_leader or not (task.id in used or task.checks or task.is_outvoted)}
+            | {
+                "is_last": task.is_leader or not (task.id in used or task.checks or task.is_outvoted),
+                "is_in_answer": "<table" in answer_html and task.id not in beside,
+            }
             for place, task in enumerate(run.tasks)
         ],
     }

@@ -34,13 +34,10 @@ _EQUALS = re.compile(r"(\w+)\"? = '([^']+)'")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
-def not_in_data(things: Sequence[str], tables: Iterable[Table]) -> TaskError:
+def not_in_data(thing: str, tables: Iterable[Table]) -> TaskError:
     columns = list(dict.fromkeys(column.name for table in tables for column in table.columns))
     more = [f"and {len(columns) - _MOST_COLUMNS_NAMED:,} more"] if len(columns) > _MOST_COLUMNS_NAMED else []
-    return _lacking(
-        " or ".join(f"“{thing}”" for thing in things),
-        f"Its columns are {', '.join([*columns[:_MOST_COLUMNS_NAMED], *more])}",
-    )
+    return _lacking(f"“{thing}”", f"Its columns are {', '.join([*columns[:_MOST_COLUMNS_NAMED], *more])}")
 
 
 def _lacking(what: str, has: str) -> TaskError:
@@ -53,6 +50,8 @@ class Ties:
     tables: Mapping[str, Table]
     complete: Complete
     definitions: Sequence[str] = ()
+    other_columns: Sequence[str] = ()
+    """The names of the columns of the attached tables that the model is not shown."""
     _columns: list[Column] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -63,9 +62,9 @@ class Ties:
         if len(self.question) > _LONGEST_QUESTION or len(self._columns) > _MOST_COLUMNS:
             return []
         sketch = " ".join(self._ask("sketch", _SKETCH))
-        if not any(table.is_sampled for table in self.tables.values()):
-            for error in (*self._absent_values(sketch), *self._absent_years(sketch)):
-                raise error
+        absent = [*self._absent_values(sketch), *self._absent_years(sketch)]
+        if absent and not self.other_columns and not any(table.is_sampled for table in self.tables.values()):
+            raise absent[0]
         ties = [line.rpartition(": ")[::2] for line in self._ask("ties", self._grammar())]
         tied = {thing: self._columns_in(source) for thing, source in ties if source != _MISSING}
         # The columns that the sketch uses, though no word of the question points to them.
@@ -87,7 +86,7 @@ class Ties:
         }
         if lacking := [thing for thing, source in sources.items() if source == _MISSING]:
             # An invented name may be in another language than the question.
-            raise not_in_data(([thing for thing in lacking if thing in untied] or lacking)[:1], self.tables.values())
+            raise not_in_data(([thing for thing in lacking if thing in untied] or lacking)[0], self.tables.values())
         return [thing for thing, source in sources.items() if source != _NO_DATA]
 
     def _is_doubted(self, thing: str, columns: list[Column], unnamed: list[Column]) -> bool:
@@ -123,7 +122,9 @@ class Ties:
             for value in one.counts
         ]
         left = name_terms(thing) - name_terms(" ".join([*self.tables, *values, *self.definitions]))
-        return not left or any(left <= name_terms(column.name) for column in self._columns)
+        return not left or any(
+            left <= name_terms(name) for name in [*(one.name for one in self._columns), *self.other_columns]
+        )
 
     def _absent_values(self, sketch: str) -> Iterator[TaskError]:
         """The model saw all of a column's values, and still filters it by another, which is in the question."""

@@ -44,7 +44,7 @@ export function runCard(run, { session, go }, { inFull = false, canEdit = true, 
     {},
     inFull ? run.tasks.map((task) => taskDetails(task, onEdit)) : new Tasks(onEdit).update(run.run_id, run.tasks),
     sortable(rendered(".answer", run.answer_html)),
-    last.map((task) => (task.table_html || !run.answer_html) && resultOf(task, run.answer_html.includes("<table"))),
+    last.map((task) => (task.table_html || !run.answer_html) && resultOf(task, task.is_in_answer)),
     madeFiles(own),
     run.account.length > 0 &&
       h(
