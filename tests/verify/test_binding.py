@@ -107,6 +107,8 @@ def test_a_right_answer_has_no_fault(result, text):
         (REGIONS, "The total is 140.", "in no row or column that its sentence names"),
         (True, "No, there are none.", "but the result is true"),
         (-0.82, "The correlation between cost and rating is 0.82.", "wrong sign"),
+        ([{"n_orders": 7, "mean": 52.5}], "It is $7.", "wrong unit"),
+        (REGIONS, "North has 140 and South 120, so North is -20 ahead.", "-20 is in no result"),
         (0.2, "It is 0.2%.", "wrong unit"),
         (270, "It is $270 million.", "wrong unit"),
         ([{"wait_minutes": 5}], "The wait is 5 hours.", "wrong unit"),

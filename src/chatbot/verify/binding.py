@@ -101,6 +101,8 @@ class _Binder:
         self._claim(mention, "computed", cell.task, cell.place)
         self._bound.stated.append(cell)
         self._operands.append(Operand(mention.statement, cell.number or 0, cell.task, cell))
+        if not mention.is_filled_in and len(self._grounds.cells.all) > 1 and not any(mention.fit(cell)):
+            self._bound.own_remarks.append(mention.statement.text)  # No word of it says which cell it means.
         digits = _UNROUNDED.search(self._text, mention.figure.start, mention.figure.end)
         if says_its_sign_twice(mention):
             self._bound.edits.append((mention.figure.start, mention.figure.start + 1, ""))
@@ -137,7 +139,7 @@ class _Binder:
             return
         _, misfit = self._placing.cell_of(mention)
         # With this many digits, it did not equal another row's cell by chance.
-        is_telling = len(re.sub(r"\D", "", figure.text).strip("0")) > 2 or "." in figure.text
+        is_telling = len(re.sub(r"\D", "", figure.text).strip("0")) > 2 or re.search(r"\d[.,]\d", figure.text)
         row = self._placing.sole_row(mention, grounds.cells.sheets)
         if cell := derived.cell_within_limit(mention, grounds):
             self._claim(mention, "computed", cell.task, cell.place)
@@ -189,12 +191,15 @@ class _Binder:
         """Whether it repeats a figure of the user's. "Six years" does not bear out a source's "6 days"."""
         unit = mention.figure.unit
         is_other_unit = units.is_measure(unit) and not name_terms(unit) <= name_terms(" ".join(self._grounds.said))
-        is_changed = is_other_unit or mention.figure.sign < 0
-        return self._grounds.asked.has(mention.figure) and not (is_changed and self._citing.cited_for(mention))
+        if mention.figure.sign < 0 and not self._grounds.has_as_negative(mention.figure):
+            return False
+        return self._grounds.asked.has(mention.figure) and not (is_other_unit and self._citing.cited_for(mention))
 
     def _is_counted(self, mention: Mention) -> bool:
         """Whether it is a number of rows, is part of a source's title, or stands around the results."""
         figure, grounds = mention.figure, self._grounds
+        if figure.sign < 0 and not grounds.has_as_negative(figure):
+            return False
         if figure.text.isdigit():
             is_a_length = figure.unit.isalpha() and int(figure.text) in grounds.cells.lengths
             if is_a_length or KnownFigures(one.title for one in grounds.documents).has(figure):

@@ -67,7 +67,10 @@ def derivation(
     asked = [one.value for text in grounds.said[:1] for one in figures_in(text)] if is_from_sources else []
     numbers = list(dict.fromkeys([*(one.value for one in near), *asked]))
     columns = [one.cell.column() for one in near if one.cell and len(one.cell.at) > 1]
-    figure = mention.figure
+    figure, clause = mention.figure, mention.nearby.clause
+    # Only a change or a difference has a sign. A share, a sum or a lead has none.
+    if figure.sign < 0 and not any(cue.search(clause) for cue in (words.SIGNED, words.FALLS, words.DIFFERS)):
+        return None
     for value, written in _calculations(figure, numbers, columns, may_multiply=is_from_sources):
         is_about_its_row = row is None or is_from_sources or not own.isdisjoint(written.split())
         if is_about_its_row and value and figure.states(value) and figure.sign * value >= 0:

@@ -72,6 +72,10 @@ class Grounds:
     def printer_of(self, figure: Figure) -> str | None:
         return next((task for task, known in self._printed.items() if known.has(figure)), None)
 
+    def has_as_negative(self, figure: Figure) -> bool:
+        """Whether its digits stand anywhere with a minus sign."""
+        return bool(re.search(rf"(?<![\w)])-{abs(figure.value):g}(?!\d)", self.text))
+
     def has_operand(self, number: float) -> bool:
         return self._operands.has_operand(number) or self.counted.has_operand(number)
 

@@ -81,8 +81,14 @@ def uncrossed(pairs: dict[K, K], name: Callable[[K], str], other_name: Callable[
     return pairs
 
 
-def likeness(name: str, other: str) -> int:
-    return len(name_terms(name) & name_terms(other))
+def likeness(name: str, other: str) -> float:
+    """The words that two names share. The same kind of number counts for less than a word."""
+    return len(name_terms(name) & name_terms(other)) + len(kinds_of(name) & kinds_of(other)) / 2
+
+
+def kinds_of(name: str) -> set[str]:
+    """Whether the name is that of a "count", a "sum" or a "share"."""
+    return {words.KINDS[word] for word in _WORD.findall(_CAMEL.sub(" ", name).casefold()) if word in words.KINDS}
 
 
 @functools.lru_cache(maxsize=256)

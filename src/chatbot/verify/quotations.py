@@ -175,7 +175,7 @@ class _Spot:
         if (self.figure.sign < 0) == (figure.sign < 0):
             return True
         if figure.sign < 0:
-            return bool(words.FALLS.search(self.sentence))
+            return bool(words.FALLS.search(Statement(self.sentence, 0, "sentence", 0).nearby(self.figure.start).clause))
         return bool(words.NEGATIVE.search(statement.nearby(figure.start).before))
 
     def is_rival_of(self, figure: Figure) -> bool:

@@ -6,7 +6,7 @@ from chatbot.common.tabular import rounded
 from chatbot.verify import units, words
 from chatbot.verify.cells import Cell
 from chatbot.verify.figures import CURRENCIES, Figure, figures_in
-from chatbot.verify.labels import name_terms
+from chatbot.verify.labels import kinds_of, name_terms
 from chatbot.verify.mentions import Mention
 
 _REACH_OF_A_VERB = 30
@@ -38,7 +38,10 @@ def fault_of_unit(figure: Figure, cell: Cell) -> str:
         return ""
     is_named_percent = bool(cell.path) and "pct" in name_terms(cell.path[-1])
     has_its_digits = figure.states_on_its_face(cell.number) and cell.number != 0
-    if figure.unit == "%" and has_its_digits:
+    kinds = kinds_of(cell.path[-1]) if cell.path and cell.at[-1].text else set()
+    if kinds == {"count"} and isinstance(cell.value, int) and figure.unit in ("%", *CURRENCIES):
+        is_wrong = True
+    elif figure.unit == "%" and has_its_digits:
         may_be_a_fraction = all(abs(number) <= 1 for number in (cell.column() if len(cell.at) > 1 else [cell.number]))
         is_wrong = may_be_a_fraction and not is_named_percent and not _PERCENT.search(cell.code)
     elif figure.unit == "%":

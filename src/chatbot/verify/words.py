@@ -41,6 +41,7 @@ RISES = _any_of(
 )
 SIGNED = _any_of("change* growth delta profit* net balance gain* gewinn* änderung* saldo cambio* beneficio* variation*")
 """They name an amount whose sign says which way it went."""
+DIFFERS = _any_of("differen* différen* diferencia* abweichung* desviación écart vs versus")
 LEVEL = _any_of("to from at of_its auf von a à de desde hasta")
 """Between a word such as "fell" and a figure, they make the figure a level and not the fall."""
 
@@ -113,5 +114,12 @@ _SYNONYMS = {
     "qty": "quantity",
 }
 SHORT_FORMS = {word: short for short, words in _SYNONYMS.items() for word in words.split()}
+_KINDS = {
+    "count": "n num no number count cnt rows anzahl",
+    "sum": "total sum",
+    "share": "pct percent percentage share rate ratio fraction frac proportion anteil quote",
+}
+KINDS = {word: kind for kind, words in _KINDS.items() for word in words.split()}
+"""What kind of number a word in a result's name makes it."""
 FILLERS = {"total", "sum", "value", "amount", "count", "number", "num", "n", "per", "overall", "result"}
 """A result's name may have them though a sentence about it does not."""
