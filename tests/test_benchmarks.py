@@ -38,6 +38,8 @@ def test_scoring_is_strict_and_a_stopped_run_goes_on(model, monkeypatch):
         ("It is 1,234.57.", [1234.567], True),
         ("Es sind 1.234,57 Euro.", [1234.567], True),
         ("It is 3.", [3.4], False),
+        ("**Assumed:** It uses 7 columns.\n\nFees in 2024: **3.4**\n\nHow many? **7**", [3.4, 7], True),
+        ("Fees in 2024: **3.4**", [2024], False),
         ("Top 3? **Ann, Bo**", ["Ann", "Bo", "Cy"], False),
         ("Who? **Ann, Bo, Cy**", ["Ann"], False),
         ("Top 3? **7**", [3], False),

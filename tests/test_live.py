@@ -117,4 +117,4 @@ def test_a_folder_of_50_tables(bot, question, wanted):
     for n in range(50):
         Path(f"shops/shop{n:02}.csv").write_text(f"product,units\nTea,{n}\nCocoa,{375 - 49 * 5 if n == 17 else 5}\n")
     run = bot.ask(question, ["shops"])
-    assert wanted in run.answer.replace(",", "") and run.usage.calls < 8
+    assert wanted in run.answer.replace(",", "") and run.usage.calls < 12

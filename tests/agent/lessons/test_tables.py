@@ -40,6 +40,15 @@ def test_a_repair_is_shown_for_a_table_with_the_same_columns_and_no_other(learne
     assert not told(bot, model, write(sizes=(1, 2))), "the column is read as numbers now"
 
 
+def test_a_check_is_warned_of_the_column_but_is_not_shown_the_code(learned, model):
+    model.on("code", fenced(FIXED))
+    by_loop = "result = sum(float(x[:-1]) * 1000 if 'k' in x else float(x) for x in load('t.csv')['size'])"
+    model.on("code", fenced(by_loop), when="independent check")
+    assert Chatbot(effort="normal").ask("Total again?", write()).checked == "agreed"
+    check = model.calls("code")[-1].text
+    assert CONVERSION not in check and "'size' could not be used as it is" in check
+
+
 def test_it_is_listed_and_can_be_forgotten(learned, bot, model):
     (lesson,) = [one for one in bot.lessons() if one.error_type == "Column"]
     assert (lesson.signature, lesson.context) == ("the column 'size'", "t.csv") and CONVERSION in lesson.advice

@@ -33,6 +33,7 @@ def ask(model):
             {"ties": "age: MISSING", "sketch": "SELECT AVG(fee)"},
             "nothing on “age”. Its columns are id, day, species, fee.",
         ),
+        ("The mean age?", {"ties": "age: fee", "sketch": "SELECT AVG(fee)", "holds": "no"}, "nothing on “age”"),
         ("How old are they?", {"sketch": "SELECT AVG(missing_age)"}, "nothing on “age”"),
         ("Fees for ferrets?", {"sketch": "SELECT fee WHERE species = 'Ferret'"}, "Its column species has Dog, Cat."),
         ("Fees in 2021?", {"sketch": "SELECT fee WHERE YEAR(day) = 2021"}, "run from 2024-03-01 to 2024-05-01."),

@@ -74,7 +74,7 @@ class Ties:
         # A word that it ties to nothing matters only if the sketch lacks a column too, or has one to spare.
         untied = [thing for thing, source in ties if source == _MISSING and (invented or has_spare_column)]
         doubted = [thing for thing, columns in tied.items() if self._is_doubted(thing, columns, unnamed)]
-        return list(dict.fromkeys([*self._worked_out(invented, untied, sketch), *doubted]))
+        return list(dict.fromkeys([*self._worked_out(invented, [*untied, *doubted], sketch), *doubted]))
 
     def _worked_out(self, invented: list[str], untied: list[str], sketch: str) -> list[str]:
         """Those of the things without a column that other columns give. Raises TaskError if some thing has none."""
