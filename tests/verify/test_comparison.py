@@ -108,6 +108,7 @@ def test_results_that_differ(first, second):
         ({"total": 5, "mean": 2, "n": 3}, 5),
         ({"total": 5, "mean": 2, "n": 3}, {"total": 5, "mean": 2}),
         ({"region": "North", "total": 5}, "North"),
+        ({"region": "North", "total": 5}, {"North": 5, "South": 3, "East": 1}),
         (rows("r n", ["North", 5], ["South", 3]), ["North", "South"]),
         ({"x": "North", "y": "East"}, {"t": "East", "r": "North"}),
         ("North", {"x": "South", "y": "North", "n": 20}),

@@ -31,7 +31,7 @@ def form_of(result: Result) -> str:
     """Describes a result's structure, with the keys and labels that its script chose, and nothing from the data."""
 
     def form(value: Any) -> str:
-        if isinstance(value, dict) and value and result.names_all(value):
+        if isinstance(value, dict) and value and result.is_record(value):
             return "{" + ", ".join(f"{key!r}: {form(part)}" for key, part in sorted(value.items())) + "}"
         if isinstance(value, dict):
             return "{key: " + form(next(iter(value.values()), None)) + ", ...}"

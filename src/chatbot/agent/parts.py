@@ -6,6 +6,7 @@ from chatbot.agent.replies import Complete, decide, lines_from
 from chatbot.common.passages import terms_of
 from chatbot.llm import prompts
 from chatbot.llm.grammars import any_of, words_of
+from chatbot.verify import words
 
 _RULES = r"""
 root ::= "Asked: " thing (("; " thing){1,4} ("\n" line){2,5})?
@@ -22,8 +23,8 @@ def parts_of(question: str, complete: Complete) -> list[str]:
     if len(question) > _LONGEST_SPLIT:
         return [question]
     # With only the question's words, it can neither translate it nor add a condition.
-    words = words_of(question)
-    grammar = f"{_RULES}word ::= {any_of([*words, *map(str.lower, words)])}\n"
+    own = words_of(question)
+    grammar = f"{_RULES}word ::= {any_of([*own, *map(str.lower, own)])}\n"
     lines = lines_from(complete, "parts", prompts.load("parts").part("case", question=question), grammar)[1:]
     parts = list(dict.fromkeys(line[0].upper() + line[1:] for line in lines))
     return parts if len(parts) > 1 and _are_several(parts, question) else [question]
@@ -38,11 +39,19 @@ def stand_alone(parts: list[str], question: str, complete: Complete) -> bool:
 
 
 def _refers_back(earlier: str, part: str, complete: Complete) -> bool:
-    """The model sees too many links. A part that repeats the names and numbers of the one before has none."""
+    """Whether a part needs the one before it, as "how many" does after "which product sold most".
+
+    The model errs both ways, so it is asked only where the words leave it open.
+    """
+    if not set(terms_of(words.QUANTITY.sub("", part))) - set(terms_of(earlier)):
+        return True
     names = {word for word in words_of(earlier)[1:] if word[0].isupper() or word[0].isdigit()}
     if names and names <= set(words_of(part)):
         return False
-    return decide(complete, "follow_up", earlier=earlier, question=part) == "follow-up"
+    return (
+        bool(words.POINTS_BACK.search(part))
+        or decide(complete, "follow_up", earlier=earlier, question=part) == "follow-up"
+    )
 
 
 def _are_several(parts: list[str], question: str) -> bool:

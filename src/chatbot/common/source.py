@@ -11,6 +11,8 @@ from collections.abc import Iterable
 
 ONE_VALUE = "# Gives: one value"
 """The comment that marks a script as meant to give a single value."""
+ONE_NAME = "# Gives: one name, and its amounts"
+"""The comment that marks a script as meant to find one row, such as the top one."""
 INSTEAD = "Instead:"
 """How a comment or a note begins that says what stands in for something which the data lacks."""
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from chatbot.common.source import INSTEAD
 from chatbot.models import Checked
 from chatbot.models.state import TaskState
-from chatbot.verify.comparison import compare, may_be_convention
+from chatbot.verify.comparison import compare, confirms_only_the_name, may_be_convention
 from chatbot.verify.methods import ingredients
 from chatbot.verify.results import Comparison, Result
 
@@ -27,6 +27,13 @@ class Verdict:
     def has_failed_check(self) -> bool:
         """Whether it is unchecked because a check's own script crashed, or gave nothing that could be compared."""
         return self.checked == "unchecked" and any(_script_failed(self.task, check) for check in self.checks)
+
+    @property
+    def is_only_of_a_name(self) -> bool:
+        """Whether its result has amounts beside the name that was asked for, and no check gave those."""
+        voters = [check for check in self.checks if has_a_vote(self.task, check)]
+        is_bare = (confirms_only_the_name(Result.of(self.task), Result.of(check)) for check in voters)
+        return self.leader is self.task and bool(voters) and all(is_bare)
 
     @property
     def shared_guesses(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from chatbot.common.source import ONE_NAME
 from chatbot.common.tabular import is_number, is_truncated
 from chatbot.common.text import count
 from chatbot.models.state import is_all_none
@@ -26,12 +27,19 @@ def can_compare(value: Any) -> bool:
 
 
 def compare(first: Result, second: Result) -> Comparison:
-    """The second result must hold all that the first does. Sentences are not compared."""
+    """The second result must hold all that was asked of the first. Sentences are not compared."""
     if is_all_none(second.value) or second.value in ([], {}) or is_truncated(second.value):
         return Comparison(misfit="it holds no value to compare")
     if not can_compare(first.value) or first.wrote(first.value):
         return Comparison([Difference("", first.value, second.value)])
+    if confirms_only_the_name(first, second):
+        return _Comparer(first, second).values(next(iter(first.value.values())), second.value)
     return _Comparer(first, second).values(first.value, second.value)
+
+
+def confirms_only_the_name(first: Result, second: Result) -> bool:
+    """Where a name was asked for, a check need not give the amounts that a query puts beside it."""
+    return ONE_NAME in first.code and isinstance(first.value, dict) and is_single(second.value)
 
 
 def may_be_convention(comparison: Comparison, first: Result, second: Result) -> bool:
@@ -126,6 +134,8 @@ class _Comparer:
                 return Comparison(misfit="its fields have other names, and another order")
             is_loose = _are_out_of_order([key for key in own if is_number(first[key])], renamed, others)
             pairs |= renamed
+        elif own and are_names and not pairs and len(first) != len(second):
+            return Comparison(misfit="its keys are values from the data, where the names of fields are wanted")
         else:
             pairs |= {key: other for key in own[:_MOST_FIELDS_TRIED] for other in others if same(key, other)}
             found += [Difference(key, first[key], Absent) for key in own if key not in pairs]

@@ -31,8 +31,11 @@ def overall(tasks: Sequence[TaskState], claims: Sequence[Claim] = (), gaps: Sequ
     reasons = [_why_unchecked(task, verdicts.get(task.id), is_only_script=is_only_script) for task in explained]
     weak = [*filter(None, reasons), *(_other_weaknesses(own, claims) if agreed else ()), *gaps]
     if agreed and not weak and not unchecked:
-        has_asides = any(claim.support == "none" for claim in claims)
-        return "agreed", AGREED + " The figures in its advice and general remarks were not checked." * has_asides
+        limits = {
+            "Only the name was compared, not the amount.": any(one.is_only_of_a_name for one in verdicts.values()),
+            "The figures in its advice and general remarks were not checked.": any(c.support == "none" for c in claims),
+        }
+        return "agreed", " ".join([AGREED, *(limit for limit, applies in limits.items() if applies)])
     if agreed:
         which = f" on {_named(agreed)}" if unchecked else ""
         return "unchecked", f"Partly checked: a second calculation agreed{which}, but {_listed(weak)}."

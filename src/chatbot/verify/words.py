@@ -1,7 +1,8 @@
 """The few words that change what a figure or a name says, in English, German, Spanish and French.
 
-They are looked for in answers and in the names of results, never in a question. In other languages an answer is held
-to the stricter reading: a figure must have its own sign, and no sentence counts as advice by its wording.
+They are looked for in answers and in the names of results. In a question, they can only keep it from being split. In
+other languages an answer is held to the stricter reading: a figure must have its own sign, and no sentence counts as
+advice by its wording.
 """
 
 import re
@@ -91,6 +92,10 @@ ADVICE = _any_of(
     "generally commonly rule_of_thumb "
     "sollte* empfehl* empfiehl* üblich* deberí* recomiend* conviene suele* devr* recommand* conseill*"
 )
+
+QUANTITY = _any_of("many much number amount total viel* anzahl cuánt* combien")
+POINTS_BACK = _any_of("it its that those they them their sie davon dort dessen deren ese esa eso esos su sus cela ceux")
+"""A part of a question that has only the first kind, or any of the second, is not split off."""
 
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
 COUNTS = dict(enumerate(_COUNTS.split()))

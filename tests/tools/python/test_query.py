@@ -195,6 +195,22 @@ def test_the_query_is_checked_by_a_script_from_the_same_start(catalog, model):
     assert script.text.startswith(query.text) and len(query.body["messages"]) == len(prompts.load("tables").turns) + 2
 
 
+@pytest.mark.parametrize(
+    ("check", "verdict"),
+    [
+        ("firms['land'].min()", "agreed. Only the name was compared, not the amount."),
+        ("{'land': min(firms['land']), 'n': sum(firms['land'] == min(firms['land']))}", "agreed."),
+        ("firms['land'].max()", "disagreed."),
+    ],
+)
+def test_the_check_of_a_top_row_may_give_only_its_name(catalog, model, check, verdict):
+    query = "SELECT land, COUNT(*) FROM firms GROUP BY land ORDER BY land LIMIT 1"
+    model.on("code", f"```sql\n-- which land\n{query}\n```")
+    model.on("code", fenced(f"result = {check}"), when="Use Python")
+    run = Chatbot(model="tiny-1b", effort="normal").ask("Which land comes first?", ["firms.csv"])
+    assert run.verdict == f"Checked: a second calculation {verdict}"
+
+
 def test_a_follow_up_is_shown_the_query_before_it(catalog, model):
     model.on("code", "```sql\n-- how many\nSELECT COUNT(*) FROM firms WHERE land = 'IE'\n```")
     model.on("code", "```sql\n-- how many\nSELECT COUNT(*) FROM firms WHERE land = 'NO'\n```", when="land = 'IE'")

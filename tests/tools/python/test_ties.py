@@ -119,3 +119,11 @@ def test_a_check_that_has_every_part_takes_the_place_of_a_result_that_lacks_one(
     run = ask("The total and the mean fee in 2024?", parts="Asked: a; b\nthe total fee\nthe mean fee", code=both)
     assert (run.answered, "**90, 30**" in run.answer, "Doubt" in run.answer) == ("yes", True, False)
     assert run.verdict.endswith("only one calculation gave a whole result.")
+
+
+@pytest.mark.parametrize("second", ["how many", "how many visits", "how high is that fee"])
+def test_a_part_that_leans_on_the_first_is_not_split_off_whatever_the_model_says(ask, second):
+    run = ask(
+        f"Which species has most visits, and {second}?", parts=f"Asked: a; b\nwhich species has most visits\n{second}"
+    )
+    assert [task.input for task in run.tasks if not task.checks] == [run.question]

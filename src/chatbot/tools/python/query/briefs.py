@@ -17,6 +17,8 @@ from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script, completed
 from chatbot.tools.python.repair import Repair
+from chatbot.verify.agreement import sets_the_shape
+from chatbot.verify.results import Result
 
 _MOST_TABLES = 4
 _QUERY = re.compile(r"```sql\s+(.+?)[;\s]*(?:```|\Z)", re.DOTALL)
@@ -50,6 +52,7 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
     failure = prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice) if repair else ""
     brief = replace(_brief(context, attempt, catalog), failure=failure, strategy=repair.strategy if repair else "model")
     fields = fields_asked_for(context, task)
+    to_confirm = _fields_to_confirm(attempt.checked)
     # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
     is_labelled = any(need.tool == "label" for need in attempt.needs)
     must_query = task.way == "sql" or catalog.is_streamed
@@ -64,13 +67,25 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
         raise _no_other_way()
     # Left to name the table itself, it may take the one from the examples.
     table = f"df = {next(iter(catalog.tables))}" if len(catalog.tables) == 1 and not catalog.without_repeats else ""
+    # It heeds a comment in its own reply more than the same words in the request.
+    plan = (
+        prompt.part("ends_with", fields=", ".join(f"{name!r}: ..." for name in to_confirm)) + "\n" if to_confirm else ""
+    )
     yield replace(
         brief,
         read=lambda reply: _as_script(reply, catalog, task.way),
         closing=prompt.part("fields", fields=fields) if fields else prompt.part("python"),
-        options={**brief.options, "opening": f"```python\n{table}", "stop": "\n```"},
+        options={**brief.options, "opening": f"```python\n{plan}{table}", "stop": "\n```"},
         name="script",
     )
+
+
+def _fields_to_confirm(checked: TaskState | None) -> list[str]:
+    """The fields of a query's one row. Untold, a check gives only the name that was asked for, and not its amount."""
+    if checked is None or not (checked.evidence.has_queried and sets_the_shape(checked)):
+        return []
+    is_one_row = isinstance(checked.result, dict) and Result.of(checked).is_record(checked.result)
+    return list(checked.result) if is_one_row else []
 
 
 def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect: str) -> Brief:

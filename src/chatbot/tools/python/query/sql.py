@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from chatbot.common.source import ONE_VALUE
+from chatbot.common.source import ONE_NAME, ONE_VALUE
 from chatbot.tools.python.query.catalog import Catalog
 
 if TYPE_CHECKING:
@@ -16,17 +16,21 @@ def completed(query: str, catalog: Catalog) -> str:
 def as_script(query: str, catalog: Catalog) -> str:
     from sqlglot import exp
 
-    asks_for_a_number = query.partition("\n")[0].removeprefix("--").strip() in ("how many", "how much")
+    asked_for = query.partition("\n")[0].removeprefix("--").strip()
     query, tree = _completed(query, catalog)
     names = [*catalog.tables, *catalog.without_repeats]
     if tree:
         used = {table.name.lower() for table in tree.find_all(exp.Table)}
         names = [name for name in names if name.lower() in used]
-    is_one_value = asks_for_a_number and tree is not None and not tree.find(exp.Group)
+    is_one_value = asked_for in ("how many", "how much") and tree is not None and not tree.find(exp.Group)
+    is_one_row = (
+        asked_for.startswith("which ") and query.endswith(" LIMIT 1") and tree is not None and len(tree.expressions) > 1
+    )
+    mark = f"{ONE_VALUE}\n" if is_one_value else f"{ONE_NAME}\n" if is_one_row else ""
     has_quotes = '"' in query and '"""' not in query and "\\" not in query
     arguments = [f'"""{query} """' if has_quotes else repr(query), *(f"{name}={name}" for name in names)]
     code = f"result = sql({', '.join(arguments)}).squeeze()"
-    return catalog.loading(code) + (f"{ONE_VALUE}\n" if is_one_value else "") + code
+    return catalog.loading(code) + mark + code
 
 
 def _completed(query: str, catalog: Catalog) -> "tuple[str, exp.Expr | None]":
