@@ -51,13 +51,13 @@ def _shown(task: TaskState, value: object) -> str:
 
 def claims_of(last: Sequence[TaskState]) -> list[Claim]:
     """The figures of results that code has written out."""
+    numbers = [(task, cell) for task in last for cell in Grounds([task]).cells.all if cell.number is not None]
     claims = []
-    for task in last:
-        for cell in (cell for cell in Grounds([task]).cells.all if cell.number is not None):
-            figure = _shown(task, cell.value)
-            text = f"{cell.place or one_line(task.input, _LONGEST_GOAL)}: {figure}".removeprefix(": ")
-            claims.append(Claim(text=text, source=task.id, support="computed", figure=figure, basis=cell.place))
-    return claims[: MOST_ROWS * MOST_COLUMNS]
+    for task, cell in numbers[: MOST_ROWS * MOST_COLUMNS]:
+        figure = _shown(task, cell.value)
+        text = f"{cell.place or one_line(task.input, _LONGEST_GOAL)}: {figure}".removeprefix(": ")
+        claims.append(Claim(text=text, source=task.id, support="computed", figure=figure, basis=cell.place))
+    return claims
 
 
 def _tables(task: TaskState) -> list[Tabular]:

@@ -119,8 +119,8 @@ class _Binder:
             self._fail(mention, formula.fault or f"{formula.written} uses {unheld[0]}, which no result or source has")
             return
         row = self._placing.sole_row(mention, grounds.cells.sheets)
-        rows = {cell.at[0].text for cell in formula.subject or formula.cells if cell.sheet.rows}
-        if row and len(rows) == 1 and row.text not in rows and formula.subject:
+        rows = {cell.at[0].text for cell in formula.subject if cell.sheet.rows}
+        if row and len(rows) == 1 and row.text not in rows:
             self._fail(mention, f"{mention.figure.text} is given for {row.text}, but is worked out for {rows.pop()}")
             return
         sources = [cell.task for cell in formula.cells] or [

@@ -105,7 +105,8 @@ def unknown_names(statement: Statement, grounds: Grounds, answer: str) -> list[s
         # At the start of a sentence, the first word may be no part of the name.
         values = [name for name in (found[0], found[0].partition(" ")[2]) if name in grounds.data_values]
         names += values[:1] or [found[0]] * bool(is_name)
-    return [name for name in names if not _terms(name) - set(terms_of(" ".join(_ORDINARY))) <= grounds.terms]
+    ordinary = set(terms_of(" ".join(_ORDINARY)))
+    return [name for name in names if not _terms(name) - ordinary <= grounds.terms]
 
 
 def _terms(text: str) -> set[str]:

@@ -28,9 +28,10 @@ _COMPARES = r"(?i)(?:[=<>]|\bin|like|contains|match|with)[ (\[]*"
 def ignored_by(goal: str, outcome: Outcome, tables: Iterable[Table]) -> Iterator[Doubt]:
     code = outcome.code or ""
     filters = " ".join([*(match.step for match in outcome.evidence.matches.values()), *assumptions_in(code)])
+    method = method_of(code)
     for table in tables:
         for column in table.columns:
-            is_used = _names(method_of(code), column)
+            is_used = _names(method, column)
             if is_used and not _names(filters, column):
                 yield from _placeholder(column, code)
             if is_used and not mentions(goal, column.name):
