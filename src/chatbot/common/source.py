@@ -8,6 +8,7 @@ import textwrap
 import threading
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 
 ONE_VALUE = "# Gives: one value"
 """The comment that marks a script as meant to give a single value."""
@@ -34,13 +35,26 @@ _PREPARES = re.compile(
     r"|(.+) = \2\.str\.replace\(',', ''\)\.str\.extract.*"
 )
 
-_parsing = threading.Lock()  # In Python 3.11, two threads that parse at once can raise SystemError.
+_TRIES_TO_PARSE = 10
+_parsing = threading.Lock()  # The filters of warnings are shared by all threads.
+
+
+def tree_of(code: str) -> ast.Module:
+    """As `ast.parse`, but silent, and safe among threads.
+
+    Python 3.11 raises SystemError if anything else parses meanwhile. A lock cannot prevent that, since the standard
+    library parses too, as when it formats a traceback.
+    """
+    with _parsing, warnings.catch_warnings(action="ignore"):
+        for _ in range(_TRIES_TO_PARSE - 1):
+            with suppress(SystemError):
+                return ast.parse(code)
+        return ast.parse(code)
 
 
 def parse(code: str) -> ast.Module | None:
     try:
-        with _parsing, warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
+        return tree_of(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from chatbot.agent.context import RunContext
 from chatbot.common.errors import StoreError, TaskError
+from chatbot.common.source import tree_of
 from chatbot.common.tabular import is_truncated
 from chatbot.common.text import one_line
 from chatbot.models import Shape
@@ -93,7 +94,8 @@ def _with_real_name(head: RunHead, step: str) -> str:
 def _as_value(printed: str) -> Any:
     """Parses printed output as a number, list or dict if it is one, so that later scripts can calculate with it."""
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        value = ast.literal_eval(printed)
+        (statement,) = tree_of(printed.lstrip(" \t")).body
+        value = ast.literal_eval(statement.value) if isinstance(statement, ast.Expr) else None
         if isinstance(value, int | float | list | dict):
             return json.loads(json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace"))
     return printed

@@ -1,11 +1,10 @@
 """Rules for syntax errors. Each fix must get the parser further than before."""
 
-import ast
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator
 
+from chatbot.common.source import tree_of
 from chatbot.tools.python.rules.fault import Fault, Fix
 
 _MOST_SLIPS = 20
@@ -29,8 +28,7 @@ def mend_syntax(fault: Fault) -> Fix | None:
 
 def _error_in(code: str) -> SyntaxError | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(code)
+        tree_of(code)
     except SyntaxError as error:
         return error
     except (ValueError, RecursionError) as error:

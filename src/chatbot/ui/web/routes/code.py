@@ -2,7 +2,6 @@
 
 import ast
 import asyncio
-import warnings
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from pydantic import BaseModel, Field
 from chatbot.api.chatbot import Chatbot
 from chatbot.common import temporary
 from chatbot.common.errors import UsageError
-from chatbot.common.source import imported_modules, text_of
+from chatbot.common.source import imported_modules, text_of, tree_of
 from chatbot.common.text import one_line
 from chatbot.data.readers.plain import read_text
 from chatbot.ui.web.routes import Body, InSession, TheWorker
@@ -71,8 +70,7 @@ async def written(body: Prompt, worker: Worker, *, has_page: bool) -> Written:
 def analyze(body: Source) -> Analysis:
     """Says what input and imports a script needs."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(body.code)
+        tree = tree_of(body.code)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return Analysis(syntax_error=str(error).replace("<unknown>, ", "") or "It is nested too deeply.")
     calls = sorted(_inputs(tree), key=lambda call: (call.end_lineno, call.end_col_offset))
