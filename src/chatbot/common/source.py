@@ -14,6 +14,8 @@ ONE_VALUE = "# Gives: one value"
 """The comment that marks a script as meant to give a single value."""
 ONE_NAME = "# Gives: one name, and its amounts"
 """The comment that marks a script as meant to find one row, such as the top one."""
+PREPARED = "# Prepared by ask."
+"""The comment that ends a line which derives a column or a table, and so is no part of a script's method."""
 INSTEAD = "Instead:"
 """How a comment or a note begins that says what stands in for something which the data lacks."""
 
@@ -145,7 +147,8 @@ def assumptions_in(code: str, marks: str = f"Assumed:|{INSTEAD}") -> list[str]:
 def method_of(code: str) -> str:
     """What a script does, on one line: its calculations, or just its query if it is one."""
     tree = parse(code)
-    statements = tree.body if tree else []
+    prepared = {number for number, line in enumerate(code.split("\n"), 1) if line.endswith(PREPARED)}
+    statements = [node for node in tree.body if node.lineno not in prepared] if tree else []
     idle = (ast.Import, ast.ImportFrom, *([ast.Expr] if "result" in bound_names(tree or ast.Pass()) else []))
     lines = [ast.unparse(node) for node in statements if not isinstance(node, idle) or "inplace" in ast.unparse(node)]
     steps = [line for line in lines if not _PREPARES.fullmatch(line)]

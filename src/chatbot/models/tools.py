@@ -39,6 +39,8 @@ class ToolSpec:
     """Whether its results are sources, which the answer cites."""
     is_models_words: bool = False
     """Whether a model wrote its result, which therefore verifies no figure."""
+    finds: bool = False
+    """Whether its result is one fact from a source. Its claims have the quotations, so code can write the answer."""
     gives_table: bool = False
     """Whether its result is a whole table, of which prompts show only a profile."""
     is_occasional: bool = False

@@ -51,7 +51,7 @@ def _stand_ins(context: RunContext, attempt: Attempt, catalog: Catalog, file_set
     attached = [table for reading in file_set.readings(goal).values() for table in reading.tables]
     is_all_shown = len(attached) <= len(catalog.tables) or bool(file_set.stack())
     others = [] if is_all_shown else [column.name for table in attached for column in table.columns]
-    things = Ties(goal, catalog.tables, context.llm.complete, context.head.definitions, others).stand_ins()
+    things = Ties(goal, catalog.quantities, context.llm.complete, context.head.definitions, others).stand_ins()
     named = " or ".join(f"“{thing}”" for thing in things)
     return [f"{STAND_IN} {named}."] if things else []
 

@@ -1,5 +1,6 @@
 """What a small model is told of a question about tables, and how its reply becomes a script."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,9 +14,10 @@ from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState, Way, is_from_earlier_turn
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.conditions import Conditions
 from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
-from chatbot.tools.python.query.sql import as_script, completed
+from chatbot.tools.python.query.sql import IsAsked, as_script, completed
 from chatbot.tools.python.repair import Repair
 from chatbot.verify.agreement import sets_the_shape
 from chatbot.verify.results import Result
@@ -31,12 +33,14 @@ _SAMPLING = 0.7
 def catalog_for(context: RunContext, attempt: Attempt, data: DataContext) -> Catalog | None:
     """The task's tables, if it is about a few attached ones and needs at most one earlier turn's value; else None."""
     task = attempt.task
-    has_needs = not all(is_from_earlier_turn(need) or need.spec.gives_table for need in attempt.needs)
+    has_needs = not all(
+        is_from_earlier_turn(need) or need.spec.gives_table or need.spec.finds for need in attempt.needs
+    )
     is_plain = task.author == "model" and not (has_needs or task.item or task.for_each or data.values)
     if not is_plain or not 0 < len(data.tables) <= _MOST_TABLES:
         return None
     known = {name: [one for _, one in context.learner.about(table)] for name, table in data.profiles.items()}
-    return Catalog.of(data.profiles, data.tables).offering(known)
+    return Catalog.of(data.profiles, data.tables).offering(known).with_prepared()
 
 
 def fields_asked_for(context: RunContext, task: TaskState) -> str:
@@ -51,6 +55,7 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
         raise TaskError("permanent", "NoOtherWay", "The table is too large for pandas.")
     failure = prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice) if repair else ""
     brief = replace(_brief(context, attempt, catalog), failure=failure, strategy=repair.strategy if repair else "model")
+    read = functools.partial(_as_script, catalog=catalog, way=task.way, is_asked=_conditions(context, attempt).is_asked)
     fields = fields_asked_for(context, task)
     to_confirm = _fields_to_confirm(attempt.checked)
     # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
@@ -60,7 +65,7 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
         grammar = _ROOT.format("query" if must_query else f'query | "{_NO_QUERY}"') + query_rules(catalog, task.input)
         yield replace(
             brief,
-            read=lambda reply: _as_script(reply, catalog, task.way) if reply and _NO_QUERY not in reply else None,
+            read=lambda reply: read(reply) if reply and _NO_QUERY not in reply else None,
             options={**brief.options, "grammar": grammar},
         )
     if task.way == "sql":
@@ -73,7 +78,7 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
     )
     yield replace(
         brief,
-        read=lambda reply: _as_script(reply, catalog, task.way),
+        read=read,
         closing=prompt.part("fields", fields=fields) if fields else prompt.part("python"),
         options={**brief.options, "opening": f"```python\n{plan}{table}", "stop": "\n```"},
         name="script",
@@ -93,7 +98,7 @@ def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect:
     import sqlglot
 
     def read(reply: str) -> str:
-        query = completed(_query_in(reply) or reply, catalog)
+        query = completed(_query_in(reply) or reply, catalog, _conditions(context, attempt).is_asked)
         try:
             return sqlglot.transpile(query, read="duckdb", write=dialect)[0]
         except sqlglot.errors.SqlglotError:  # The server will say what is wrong with it.
@@ -106,10 +111,9 @@ def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect:
 
 def _brief(context: RunContext, attempt: Attempt, catalog: Catalog) -> Brief:
     task, prompt = attempt.task, prompts.load("tables")
-    earlier = [need for need in attempt.needs if not need.spec.gives_table or task.tool == "sql"]
     sections = [
         *catalog.describe(task.input, context.policy.room // 2),
-        *(prompt.part("earlier", goal=need.input, method=method_of(need.final_code or "")) for need in earlier),
+        *_built_on(attempt),
         prompt.part("question", goal=task.input),
     ]
     is_further_check = task.checks and task.id != f"{task.checks}.check"
@@ -117,12 +121,26 @@ def _brief(context: RunContext, attempt: Attempt, catalog: Catalog) -> Brief:
     return Brief(prompt, sections, options={"temperature": temperature})
 
 
-def _as_script(reply: str, catalog: Catalog, way: Way | None) -> str:
+def _built_on(attempt: Attempt) -> Iterator[str]:
+    prompt = prompts.load("tables")
+    for need in attempt.needs:
+        if need.spec.finds:
+            yield from (prompt.part("found", quotation=claim.basis) for claim in need.output.claims)
+        elif not need.spec.gives_table or attempt.task.tool == "sql":
+            yield prompt.part("earlier", goal=need.input, method=method_of(need.final_code or ""))
+
+
+def _conditions(context: RunContext, attempt: Attempt) -> Conditions:
+    said = "\n".join([*context.head.definitions, *_built_on(attempt), attempt.task.input])
+    return Conditions(said, context.llm.complete)
+
+
+def _as_script(reply: str, catalog: Catalog, way: Way | None, is_asked: IsAsked) -> str:
     query = None if _NO_QUERY in reply else _query_in(reply)
     if way and bool(query) != (way == "sql"):
         raise _no_other_way()
     if query:
-        return as_script(query, catalog)
+        return as_script(query, catalog, is_asked)
     code = by_whole_days_in_pandas(extract_code(reply), catalog)
     return catalog.loading(code) + code
 

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from chatbot.common.numbers import are_marked_numbers, marked_number_in_pandas
-from chatbot.common.source import free_names
+from chatbot.common.source import PREPARED, free_names
 from chatbot.data import profile, relations
 from chatbot.data.readers.base import Column, Table
 from chatbot.llm import prompts
 from chatbot.models.repairs import Conversion
+from chatbot.tools.python.query import prepared
+from chatbot.tools.python.query.prepared import LongForm, Prepared
 
 ROW_NUMBER = "row_number"
 _CASES = ("title", "capitalize", "upper", "lower")
@@ -30,6 +32,9 @@ class Catalog:
     joins: list[relations.Join]
     converted: dict[tuple[str, str], Conversion] = field(default_factory=dict)
     """The columns that are offered beside the tables' own, by their table and name."""
+    derived: dict[tuple[str, str], Prepared] = field(default_factory=dict)
+    """The columns that code works out from the tables' own, by their table and name."""
+    long_forms: dict[str, LongForm] = field(default_factory=dict)
 
     @classmethod
     def of(cls, tables: Mapping[str, Table], sources: Mapping[str, str]) -> "Catalog":
@@ -58,6 +63,32 @@ class Catalog:
                     tables[name], converted[name, offered] = replace(tables[name], columns=columns), one
         return replace(self, tables=tables, converted=converted)
 
+    def with_prepared(self) -> "Catalog":
+        """Adds what code derives from each attached table that is loaded whole."""
+        tables, derived, long_forms = dict(self.tables), {}, {}
+        for name, table in self.tables.items():
+            if table.is_large or table.is_sampled or not self.sources[name].startswith("load("):
+                continue
+            columns = prepared.columns_for(name, table)
+            tables[name] = replace(table, columns=[*table.columns, *(one.column for one in columns)])
+            derived |= {(name, one.column.name): one for one in columns}
+            if len(self.tables) == 1 and (long := prepared.long_form(name, tables[name])):
+                long_forms[f"{name}_long"] = long
+        return replace(self, tables=tables, derived=derived, long_forms=long_forms)
+
+    @property
+    def quantities(self) -> dict[str, Table]:
+        """The tables without the parts of their dates, which tell nothing more of what the data holds."""
+        parts = {place for place, one in self.derived.items() if one.is_part_of_a_date}
+        return {
+            name: replace(table, columns=[column for column in table.columns if (name, column.name) not in parts])
+            for name, table in self.tables.items()
+        }
+
+    @property
+    def all_tables(self) -> dict[str, Table]:
+        return self.tables | {name: long.table for name, long in self.long_forms.items()}
+
     def holds_numbers(self, column: Column) -> bool:
         """Whether the numbers in a text column are taken by rule. They are not if it is known to need more."""
         if column.kind != "text" or any(one.column == column.name for one in self.converted.values()):
@@ -85,6 +116,11 @@ class Catalog:
             *(f"{name}: {profile.describe(table, goal, share, is_brief=True)}" for name, table in self.tables.items()),
             *(f"{copy} is {name} with each repeated row once." for copy, name in self.without_repeats.items()),
             *(
+                f"{name} is {long.of} with a row for each of {long.periods[0]} to {long.periods[-1]}, in the columns "
+                f"{long.table.columns[-2].name!r} and 'value'."
+                for name, long in self.long_forms.items()
+            ),
+            *(
                 f"{one.column!r} could not be used as it is; {name!r} has its true values."
                 for (_, name), one in self.converted.items()
             ),
@@ -96,7 +132,9 @@ class Catalog:
         """The lines that import, load and clean whatever `code` uses without defining it."""
         wanted = free_names(code)
         converting = "\n".join(line for name in self.tables for line in self._converting(name, code))
-        wanted |= free_names(converting) - self.tables.keys()
+        deriving = {place: one.code for place, one in self.derived.items() if _names(code, place[1])}
+        wanted |= free_names("\n".join([converting, *deriving.values()])) - self.tables.keys()
+        wanted |= {long.of for name, long in self.long_forms.items() if name in wanted}
         wanted |= {name for copy, name in self.without_repeats.items() if copy in wanted}
         lines = [f"import {library} as {alias}" for library, alias in _LIBRARIES if alias in wanted]
         keys = {column for join in self.joins for column in (join.column, join.key)}
@@ -105,6 +143,7 @@ class Catalog:
             if self.tables[name].is_large and self.tables[name].view:
                 continue
             lines += self._converting(name, code)
+            lines += [f"{name}[{new!r}] = {value}  {PREPARED}" for (of, new), value in deriving.items() if of == name]
             if ROW_NUMBER in code and all(column.name != ROW_NUMBER for column in self.tables[name].columns):
                 lines.append(f"{name}[{ROW_NUMBER!r}] = range(1, len({name}) + 1)")
             for (table, column), case in self.cases.items():
@@ -120,6 +159,7 @@ class Catalog:
         for copy, name in self.without_repeats.items():
             if copy in wanted:
                 lines += [prompts.load("tables").part("unique", table=name), f"{copy} = {name}.drop_duplicates()"]
+        lines += [f"{name} = {long.code}  {PREPARED}" for name, long in self.long_forms.items() if name in wanted]
         return "".join(f"{line}\n" for line in lines)
 
     def _converting(self, name: str, code: str) -> Iterator[str]:
@@ -135,6 +175,10 @@ def offered_name(conversion: Conversion, table: Table) -> str | None:
     name = f"{conversion.column}_{'corrected' if conversion.read_as != 'text' else f'as_{conversion.gives}'}"
     is_taken = any(column.name == name for column in table.columns)
     return None if conversion.gives == "text" or table.is_large or is_taken else name
+
+
+def _names(code: str, column: str) -> bool:
+    return bool(re.search(rf"(?<!\w)(?<!\.dt\.){re.escape(column)}(?![\w(])", code))
 
 
 def _in_python(expression: str, table: str) -> str:

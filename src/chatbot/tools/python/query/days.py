@@ -1,13 +1,11 @@
 """A small model compares a column of times with a day as if it held days. That would drop all after midnight."""
 
 import ast
-import re
 from collections.abc import Collection
 
 from chatbot.common.source import parse, replaced, text_of
 from chatbot.tools.python.query.catalog import Catalog
-
-DAY = re.compile(r"\d{4}-\d\d-\d\d")
+from chatbot.tools.python.query.prepared import DAY, has_time
 
 
 def by_whole_days_in_pandas(code: str, catalog: Catalog) -> str:
@@ -43,12 +41,8 @@ def columns_with_times(catalog: Catalog) -> set[str]:
         for table in catalog.tables.values()
         for column in table.columns
         if column.kind == "date"
-        and (table.is_sampled or column.distinct > len(column.counts) or any(map(_has_time, column.counts)))
+        and (table.is_sampled or column.distinct > len(column.counts) or any(map(has_time, column.counts)))
     }
-
-
-def _has_time(value: object) -> bool:
-    return not DAY.fullmatch(str(value).removesuffix("T00:00:00"))
 
 
 def _is_one_of(node: ast.expr, columns: Collection[str]) -> bool:

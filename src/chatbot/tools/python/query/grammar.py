@@ -2,7 +2,7 @@
 
 Tables, columns and category values are enumerated, and each column takes only the operations of its type. A comment
 first says what is asked for, which keeps a number from being given for a name. The model writes no joins: `sql.py`
-adds them.
+adds them, and writes out GROWTH.
 """
 
 import itertools
@@ -30,13 +30,13 @@ inner ::= "(SELECT " (total | column) source ")"
 where ::= " WHERE " conditions
 group ::= " GROUP BY " key (", " key){0,2} (" HAVING " aggregate comparison (number | inner))?
 order ::= " ORDER BY " (measure | key) direction?
-measure ::= (number operator)? (aggregate | counted) (operator (aggregate | number)){0,3}
-counted ::= "COUNT(*) FILTER (WHERE " conditions ")"
+measure ::= (number operator)? total (operator (total | number)){0,3} | growth
+growth ::= "PERCENT_"? "GROWTH(" aggregate ", " conditions ", " conditions ")"
 direction ::= " DESC" | " ASC"
 limit ::= " LIMIT " [1-9] [0-9]{0,2}
 cell ::= key | amount | "*"
 totals ::= (number operator)? share (operator (share | number)){0,3}
-share ::= total | inner | "ABS(" totals ")" | "ROUND(" totals ", " [0-9] ")" | "(" totals ")"
+share ::= total | growth | inner | "ABS(" totals ")" | "ROUND(" totals ", " [0-9] ")" | "(" totals ")"
 total ::= aggregate (" FILTER (WHERE " conditions ")")?
 aggregate ::= "COUNT(" ("*" | "DISTINCT "? column) ")" | statistic "(" amount ")" | extreme | correlation
 correlation ::= "CORR(" numeric ", " numeric ")"
@@ -76,7 +76,7 @@ def query_rules(catalog: Catalog, goal: str) -> str:
         name for name, (_, one) in columns.items() if one.kind in ("integer", "number") or catalog.holds_numbers(one)
     ]
     rules = {
-        "table": any_of([*catalog.tables, *catalog.without_repeats]),
+        "table": any_of([*catalog.all_tables, *catalog.without_repeats]),
         "column": any_of(columns),
         "numeric": any_of(numeric or [ROW_NUMBER]),
     }
@@ -87,7 +87,7 @@ def query_rules(catalog: Catalog, goal: str) -> str:
     for number, (name, (tables, column)) in enumerate(columns.items()):
         if column.kind in ("text", "boolean") and column.counts:
             rules[value := f"value{number}"] = _values(column, goal)
-            if column.kind == "text" and catalog.tables[tables[0]].is_sampled:  # The sample may lack the value.
+            if column.kind == "text" and catalog.all_tables[tables[0]].is_sampled:  # The sample may lack the value.
                 rules[value] += " | string"
             listed = f'" NOT"? " IN (" {value} (", " {value}){{0,9}} ")"'
             like = ' | " NOT"? " ILIKE " string' if column.kind == "text" else ""

@@ -16,11 +16,11 @@ def column_names(catalog: Catalog) -> dict[str, tuple[list[str], Column]]:
     """Each column as a query writes it, with the tables that have it. A key that two tables share is one column."""
     shared = {join.key for join in catalog.joins if join.key == join.column}
     having: dict[str, list[str]] = {}
-    for name, table in catalog.tables.items():
+    for name, table in catalog.all_tables.items():
         for column in table.columns:
             having.setdefault(column.name, []).append(name)
     names = {}
-    for name, table in catalog.tables.items():
+    for name, table in catalog.all_tables.items():
         for column in table.columns:
             if len(having[column.name]) == 1 or column.name in shared or not catalog.joins:
                 names[quoted(column.name)] = having[column.name], column

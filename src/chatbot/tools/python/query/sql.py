@@ -1,5 +1,6 @@
 """Turns a small model's query into a script, with the joins, casts and quotes that the grammar spares the model."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from chatbot.common.source import ONE_NAME, ONE_VALUE
@@ -9,16 +10,20 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
 
-def completed(query: str, catalog: Catalog) -> str:
-    return _completed(query, catalog)[0]
+IsAsked = Callable[["exp.Expr"], bool]
+"""Says whether the question asks for a condition."""
 
 
-def as_script(query: str, catalog: Catalog) -> str:
+def completed(query: str, catalog: Catalog, is_asked: IsAsked = lambda condition: True) -> str:
+    return _completed(query, catalog, is_asked)[0]
+
+
+def as_script(query: str, catalog: Catalog, is_asked: IsAsked = lambda condition: True) -> str:
     from sqlglot import exp
 
     asked_for = query.partition("\n")[0].removeprefix("--").strip()
-    query, tree = _completed(query, catalog)
-    names = [*catalog.tables, *catalog.without_repeats]
+    query, tree = _completed(query, catalog, is_asked)
+    names = [*catalog.all_tables, *catalog.without_repeats]
     if tree:
         used = {table.name.lower() for table in tree.find_all(exp.Table)}
         names = [name for name in names if name.lower() in used]
@@ -33,9 +38,9 @@ def as_script(query: str, catalog: Catalog) -> str:
     return catalog.loading(code) + mark + code
 
 
-def _completed(query: str, catalog: Catalog) -> "tuple[str, exp.Expr | None]":
+def _completed(query: str, catalog: Catalog, is_asked: IsAsked) -> "tuple[str, exp.Expr | None]":
     """Returns the query and its tree. A query that needs no change, or cannot be parsed, keeps the model's words."""
-    from chatbot.tools.python.query import trees  # sqlglot is slow to load.
+    from chatbot.tools.python.query import composing, trees  # sqlglot is slow to load.
 
     lines = query.splitlines()
     query = trees.with_real_names(" ".join(lines[1:] if query.startswith("--") else lines), catalog)
@@ -43,6 +48,8 @@ def _completed(query: str, catalog: Catalog) -> "tuple[str, exp.Expr | None]":
     if tree is None:  # Running it will say what is wrong.
         return query, None
     as_written = tree.sql("duckdb")
+    composing.drop_unasked(tree, is_asked)
+    composing.compose(tree, catalog)
     trees.complete(tree, catalog)
     as_completed = tree.sql("duckdb")
     return query if as_completed == as_written else as_completed, tree

@@ -9,8 +9,9 @@ from sqlglot.errors import SqlglotError
 from chatbot.common.numbers import marked_number_in_sql
 from chatbot.common.source import is_plain_name
 from chatbot.tools.python.query.catalog import Catalog
-from chatbot.tools.python.query.days import DAY, columns_with_times
+from chatbot.tools.python.query.days import columns_with_times
 from chatbot.tools.python.query.names import aliases, column_names, quoted
+from chatbot.tools.python.query.prepared import DAY
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.In)
 _STATISTICS = (exp.Avg, exp.Median, exp.Min, exp.Max)
@@ -24,7 +25,7 @@ def with_real_names(query: str, catalog: Catalog) -> str:
 
 def parsed(query: str, catalog: Catalog) -> exp.Expr | None:
     """sqlglot reserves more words than DuckDB does, so our names are quoted while it parses."""
-    names = {*catalog.tables, *(column.name for table in catalog.tables.values() for column in table.columns)}
+    names = {*catalog.all_tables, *(column.name for one in catalog.all_tables.values() for column in one.columns)}
     plain = {name for name in names if is_plain_name(name)}
     try:
         tree = sqlglot.parse_one(_with_names(query, lambda name: f'"{name}"' if name in plain else name), read="duckdb")

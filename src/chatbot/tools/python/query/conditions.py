@@ -1,0 +1,47 @@
+"""Finds the conditions that a small model adds to a query though nothing in the question asks for them."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from chatbot.agent.replies import Complete, lines_from
+from chatbot.common.passages import terms_of
+from chatbot.common.periods import period_of, periods_in
+from chatbot.common.text import one_line
+from chatbot.llm import prompts
+from chatbot.verify.figures import KnownFigures
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+_LONGEST_QUESTION = 1000
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """`said` is the question, after all that it builds on: earlier questions, their methods, and findings."""
+
+    said: str
+    complete: Complete
+
+    def is_asked(self, condition: "exp.Expr") -> bool:
+        """Code looks for its values in the question. Other words may mean them, so the model judges the rest."""
+        from sqlglot import exp
+
+        values = [one.name for one in condition.find_all(exp.Literal)]
+        if condition.find(exp.Subquery) or not values or any(map(self._has, values)):
+            return True
+        question = one_line(self.said[-_LONGEST_QUESTION:], _LONGEST_QUESTION)
+        case = prompts.load("condition").part("case", question=question, condition=condition.sql("duckdb"))
+        return lines_from(self.complete, "condition", case, 'root ::= "asked" | "not mentioned"') != ["not mentioned"]
+
+    def _has(self, value: str) -> bool:
+        named = [period for _, period in periods_in(self.said.title())]
+        if re.fullmatch(r"\d+(\.\d+)?", value):
+            is_a_period = any(float(value) in (period.month, period.quarter) for period in named)
+            # 0 and 1 stand for "any" and "yes".
+            return float(value) in (0, 1) or is_a_period or KnownFigures([self.said]).has_operand(float(value))
+        if (period := period_of(value)) and any(one.holds(period) for one in named):
+            return True
+        terms = set(terms_of(value))
+        return not terms or not terms.isdisjoint(terms_of(self.said))

@@ -1,0 +1,133 @@
+"""Columns and tables that code derives for a small model, which gets such steps wrong when it writes them itself.
+
+They follow from the data alone, never from the question. A script is given only those that it names.
+"""
+
+import calendar
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from chatbot.common.periods import period_of
+from chatbot.data.readers.base import Column, Table
+
+_MONTHS, _WEEKDAYS = list(calendar.month_name)[1:], list(calendar.day_name)
+_MOST_DATES = 2
+_SECONDS = {"minutes": 60, "hours": 3600, "days": 86400}
+_LEAST_OF_EACH_SIGN = 0.05
+_FEWEST_PERIODS = 3
+_YEAR = re.compile(r"(?:19|20)\d\d")
+DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A column, and the pandas expression that gives it."""
+
+    column: Column
+    code: str
+    is_part_of_a_date: bool = False
+
+
+@dataclass(frozen=True)
+class LongForm:
+    """A table that has a column for each period, with a row for each instead."""
+
+    of: str
+    table: Table
+    periods: list[str]
+    code: str
+
+
+def columns_for(name: str, table: Table) -> list[Prepared]:
+    dates = [column for column in table.columns if column.kind == "date" and column.distinct > 1][:_MOST_DATES]
+    found = [
+        *(_parts_of(name, dates[0], is_alone=len(dates) == 1) if dates else ()),
+        *(one for pair in itertools.combinations(dates, 2) for one in _durations(name, table, *pair)),
+        *(one for column in table.columns if dates and _is_signed_money(column) for one in _flows(name, column)),
+    ]
+    taken = {column.name.casefold() for column in table.columns}
+    return [one for one in found if one.column.name.casefold() not in taken]
+
+
+def long_form(name: str, table: Table) -> LongForm | None:
+    wide = [one for one in table.columns if one.kind in ("integer", "number") and _is_period(one.name)]
+    periods, others = [one.name for one in wide], [one for one in table.columns if one not in wide]
+    are_years = all(map(_YEAR.fullmatch, periods))
+    key = "year" if are_years else "period"
+    if len(wide) < _FEWEST_PERIODS or any(one.name.casefold() in (key, "value") for one in others):
+        return None
+    counts = Counter({int(period) if are_years else period: table.rows for period in periods})
+    rows = table.rows * len(periods)
+    columns = [
+        *others,
+        Column.counted(key, "integer" if are_years else "text", counts, rows),
+        Column("value", "number"),
+    ]
+    code = f"{name}.melt({[one.name for one in others]!r}, {periods!r}, {key!r}, 'value')"
+    code += ".astype({'year': int})" if are_years else ""
+    return LongForm(name, replace(table, columns=columns, rows=rows, duplicate_rows=0), periods, code)
+
+
+def has_time(value: object) -> bool:
+    return not DAY.fullmatch(str(value).removesuffix("T00:00:00"))
+
+
+def _is_period(name: str) -> bool:
+    return bool(_YEAR.fullmatch(name) or period_of(name))
+
+
+def _plain(column: Column) -> str:
+    return re.sub(r"\W+", "_", column.name).strip("_")
+
+
+def _parts_of(name: str, column: Column, *, is_alone: bool) -> Iterator[Prepared]:
+    """Months go by their names only if no name would stand for two of them."""
+    cells, prefix = f"{name}[{column.name!r}].dt", "" if is_alone else f"{_plain(column)}_"
+    first, last = str(column.min)[:7], str(column.max)[:7]
+    if first[:4] == last[:4]:
+        yield _named(f"{prefix}month", f"{cells}.month_name()", _MONTHS)
+    else:
+        months = Counter(sorted({str(value)[:7] for value in column.counts}))
+        text = Column.counted(f"{prefix}month", "text", months, months.total())
+        yield Prepared(text, f"{cells}.strftime('%Y-%m')", is_part_of_a_date=True)
+    yield _named(f"{prefix}weekday", f"{cells}.day_name()", _WEEKDAYS)
+
+
+def _named(name: str, code: str, names: list[str]) -> Prepared:
+    """As a category, it sorts in the calendar's order."""
+    column = Column.counted(name, "text", Counter(names), len(names))
+    return Prepared(column, f"pd.Categorical({code}, {names!r}, ordered=True)", is_part_of_a_date=True)
+
+
+def _durations(name: str, table: Table, start: Column, end: Column) -> Iterator[Prepared]:
+    """Its first rows show which date is the earlier, and which units suit."""
+    pairs = [(row.get(start.name), row.get(end.name)) for row in table.head]
+    try:
+        spans = [datetime.fromisoformat(two) - datetime.fromisoformat(one) for one, two in pairs if one and two]
+    except (TypeError, ValueError):  # One has a time zone and the other has none.
+        return
+    seconds = sum(span.total_seconds() for span in spans) / (len(spans) or 1)
+    start, end = (start, end) if seconds >= 0 else (end, start)
+    is_timed = any(map(has_time, itertools.chain(start.counts, end.counts)))
+    units = ["days"] if not is_timed else ["minutes", "hours"] if abs(seconds) < 8 * 3600 else ["hours", "days"]
+    for unit in units:
+        code = f"({name}[{end.name!r}] - {name}[{start.name!r}]).dt.total_seconds() / {_SECONDS[unit]}"
+        yield Prepared(Column(f"{unit}_from_{_plain(start)}_to_{_plain(end)}", "number"), code)
+
+
+def _is_signed_money(column: Column) -> bool:
+    """Whether it has cents, and many amounts of each sign."""
+    values = [value for value in column.counts if isinstance(value, int | float)] if column.kind == "number" else []
+    has_cents = any(round(value, 1) != value for value in values) and all(round(value, 2) == value for value in values)
+    negative = sum(value < 0 for value in values) / (len(values) or 1)
+    return has_cents and _LEAST_OF_EACH_SIGN <= negative <= 1 - _LEAST_OF_EACH_SIGN
+
+
+def _flows(name: str, column: Column) -> Iterator[Prepared]:
+    cells = f"{name}[{column.name!r}]"
+    yield Prepared(Column(f"{_plain(column)}_in", "number"), f"{cells}.where({cells} > 0)")
+    yield Prepared(Column(f"{_plain(column)}_out", "number"), f"-{cells}.where({cells} < 0)")
