@@ -12,6 +12,7 @@ import pytest
 from chatbot import Chatbot
 from chatbot.common import addresses
 from chatbot.common.errors import TaskError
+from chatbot.data.readers.page import read_page
 from chatbot.runtime.http import WebPolicy
 from tests.support.files import pdf, workbook
 from tests.support.http import Response, html
@@ -33,6 +34,21 @@ def test_a_page_gives_its_text_tables_and_links(site, run_tasks):
     assert "212 metres" in page["text"] and "région" in page["text"] and "hidden" not in page["text"]
     assert page["links"] == [{"url": f"{site.url}/home", "text": "Home"}]
     assert [row["River"] for row in page["tables"][0]] == ["Ash", "Elm"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "date"),
+    [
+        ('<meta property="article:published_time" content="2020-01-02T10:00:00Z">', "2020-01-02"),
+        ('<script type="application/ld+json">{"dateModified": "2023-04-05"}</script>', "2023-04-05"),
+        ('<p>By Ann, <time datetime="2024-03-03">last Sunday</time></p>', "2024-03-03"),
+        ('<p class="date">3. März 2024</p>', "2024-03-03"),
+        ("<p>The dam was opened on 2001-05-03.</p><footer>© 2019</footer>", None),
+        ('<table><tr><td class="date">2020-01-02</table><aside><time>2022-02-02</time></aside>', None),
+    ],
+)
+def test_a_pages_date_is_one_that_it_gives_for_itself(markup, date):
+    assert read_page(f"<html><body>{markup}<p>Hello</p>".encode(), None, "http://site.invalid/")["date"] == date
 
 
 @pytest.mark.parametrize(

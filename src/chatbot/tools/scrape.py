@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief, Environment
 from chatbot.common.addresses import host_of
 from chatbot.common.errors import FailureKind, TaskError, UsageError
@@ -77,6 +78,14 @@ class Scrape(Environment):
                 yield reading.text or ""
                 columns = [column for table in reading.tables for column in table.columns if column.kind == "text"]
                 yield from (str(value) for column in columns for value in column.counts)
+
+
+def read_web_page(context: RunContext, url: str, seconds: float = http.LONGEST_FETCH) -> dict[str, Any]:
+    """A page's `url`, `title`, `date` (YYYY-MM-DD or None), `text`, `tables` and `links`. Raises TaskError.
+
+    The caller answers for where the address came from.
+    """
+    return read_url(context.browser, url, min(context.settings.timeout, seconds))[0]
 
 
 def read_url(browser: Browser, url: str, seconds: float) -> tuple[dict[str, Any], bool]:

@@ -25,7 +25,7 @@ def read_download(body: bytes, content_type: str, charset: str | None, url: str)
         return read_page(body, charset, url), False
     if kind in (None, "image", "sqlite", "duckdb", "word", "slides"):
         raise UsageError(f"{url} is binary, and neither a page, a document nor a table ({content_type}).")
-    page: dict[str, Any] = {"url": url, "title": name.name, "text": "", "tables": [], "links": []}
+    page: dict[str, Any] = {"url": url, "title": name.name, "date": None, "text": "", "tables": [], "links": []}
     if kind == "pdf":
         from chatbot.data.readers.pdf import read_downloaded
 

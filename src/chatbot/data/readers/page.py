@@ -1,4 +1,4 @@
-"""A web page's main text, tables and links."""
+"""A web page's text, date, tables and links."""
 
 import codecs
 import itertools
@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
+import htmldate
 import trafilatura
 from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
@@ -15,18 +16,23 @@ from chatbot.common.encodings import detect_encoding
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.grid import read_grid, scan
 
-_MOST_LINKS = 500
 _WIDEST_SPAN = 100
+_DATED = (
+    "meta, script[type='application/ld+json'], time, "
+    ".date, .dateline, .published, .updated, .post-date, .entry-date, #footer-info-lastmod"
+)
 
 
 def read_page(body: bytes, charset: str | None, url: str) -> dict[str, Any]:
     html = decode_body(body, charset)
     soup = BeautifulSoup(html, "lxml")
+    date = _date(soup, url)
     for unseen in soup(["script", "style", "template"]):
         unseen.decompose()
     return {
         "url": url,
         "title": _text(soup.title) if soup.title else "",
+        "date": date,
         "text": trafilatura.extract(html, include_comments=False) or _text(soup.body or soup),
         "tables": [rows for table in soup("table") if (rows := _records(table))],
         "links": _links(soup, url),
@@ -46,6 +52,16 @@ def decode_body(body: bytes, charset: str | None) -> str:
 
 def _text(tag: Tag) -> str:
     return " ".join(tag.get_text(" ").split())
+
+
+def _date(soup: BeautifulSoup, url: str) -> str | None:
+    """The day on which a page says that it was last changed, or else published.
+
+    htmldate is shown only the marked dates. Shown the whole page, it would take any date that the text mentions.
+    """
+    marked = [str(tag) for tag in soup.select(_DATED) if not tag.find_parent(["table", "aside", "nav"])]
+    html = f"<html><body>{''.join(marked)}</body></html>"
+    return htmldate.find_date(html, extensive_search=False, url=url, deferred_url_extractor=True)
 
 
 def _records(table: Tag) -> list[dict[str, Any]]:
@@ -84,10 +100,18 @@ def _span(cell: Tag, attribute: str) -> int:
 
 
 def _links(soup: BeautifulSoup, url: str) -> list[dict[str, str]]:
-    links: dict[str, str] = {}
-    for anchor in soup("a", href=True):
+    """Each address once, with its first text. A link has a `rel` only if the page gives it one."""
+    with suppress(ValueError):
+        url = urljoin(url, str(soup.base.get("href", ""))) if soup.base else url
+    links: dict[str, dict[str, str]] = {}
+    for anchor in soup.select("a[href], link[href][rel~=next i], link[href][rel~=prev i]"):
         with suppress(ValueError):
-            target = urldefrag(urljoin(url, str(anchor["href"]))).url
-            if target.startswith(("http://", "https://")):
-                links.setdefault(target, _text(anchor))
-    return [{"url": target, "text": text} for target, text in list(links.items())[:_MOST_LINKS]]
+            target = urldefrag(urljoin(url, str(anchor["href"]).strip())).url
+            if not target.startswith(("http://", "https://")):
+                continue
+            link = links.setdefault(target, {"url": target, "text": ""})
+            link["text"] = link["text"] or _text(anchor)
+            relations = [*link.get("rel", "").split(), *map(str.lower, anchor.get_attribute_list("rel"))]
+            if relations:
+                link["rel"] = " ".join(dict.fromkeys(relations))
+    return list(links.values())
