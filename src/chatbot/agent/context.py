@@ -3,10 +3,10 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
-from chatbot.agent.history import ChatHistory
+from chatbot.agent.history import ChatHistory, Turn
 from chatbot.agent.lessons.learner import Learner
 from chatbot.agent.policies import Policy, policy_for
 from chatbot.common.cancellation import Cancellation
@@ -75,12 +75,18 @@ class RunContext:
     def file_set(self, needs: Iterable[TaskState] = ()) -> FileSet:
         """The attached files, those of earlier turns, and those of these needs."""
         needs = list(needs)
-        given = {name: self.workspace.input(name) for name in self.head.attachments}
-        given |= self.workspace.files_of(need for need in needs if need.tool == "read_file")
+        attached = {name: self.workspace.input(name) for name in self.head.attachments}
+        given = attached | self.workspace.files_of(need for need in needs if need.tool == "read_file")
         makers = [need for need in needs if need.tool != "read_file" and not need.spec.gives_table]
         made = self.history.files(self.workspace) | self.workspace.files_of(makers)
         overrides = Overrides.of(self.settings, lambda text: self.emit(Notice(text)))
-        return FileSet.of(given, overrides, made, self.head.conventions)
+        questions = [self.head.question or "", *(turn.question for turn in self.history.turns[-1:])]
+        return replace(
+            FileSet.of(given, overrides, made, self.head.conventions),
+            topic="\n".join(questions),
+            recent=_files_behind(self.history.latest),
+            shared_index=self.shared("index", lambda: FileSet.of(attached, overrides).index),
+        )
 
     def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:
         item = attempt.task.item
@@ -108,3 +114,11 @@ class RunContext:
 
     def agrees(self, question: str) -> bool:
         return self.user is not None and self.user.confirm(question)
+
+
+def _files_behind(turn: Turn | None) -> list[str]:
+    """The files that a turn's tasks read, starting with those that they cited."""
+    tasks = list(turn.results.values()) if turn else []
+    cited = "\n".join(claim.source or "" for task in tasks for claim in task.output.claims)
+    read = dict.fromkeys(name for task in tasks for name in task.evidence.files)
+    return sorted(read, key=lambda name: name not in cited)

@@ -26,6 +26,11 @@ def terms_of(text: str) -> list[str]:
     return [_stem(word) for word in words if word not in _COMMON_WORDS]
 
 
+def is_common(word: str) -> bool:
+    """Whether a word in lower case is a stop word."""
+    return word in _COMMON_WORDS
+
+
 def mentions(text: str, name: str) -> bool:
     """Whether the text contains a column's name, in any case, and with spaces or underscores."""
     words = r"[\s_]+".join(map(re.escape, re.split(r"[\s_]+", name.strip())))

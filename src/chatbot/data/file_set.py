@@ -1,20 +1,25 @@
 """The files available to a task, by name. Each is read when it is first needed."""
 
+import functools
+import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from chatbot.common.errors import UsageError
+from chatbot.data.file_index import FileIndex
 from chatbot.data.profile import describe_joins, profile, ranked
 from chatbot.data.readers import archives
 from chatbot.data.readers.base import Overrides, Reading
 from chatbot.data.readers.files import read_file
 
 MOST_DESCRIBED = 8
+_MOST_FOUND, _MOST_RECENT = 10, 3
+_WEIGHT_OF_TOPIC = 0.5
 _STACKED = range(3, 201)
 _LARGEST_STACK = 200_000_000
 Conventions = Mapping[str, Mapping[str, str]]
@@ -38,6 +43,12 @@ class FileSet:
     """The user's archives. Their files are among `given`, in their place."""
     conventions: Conventions = field(default_factory=dict)
     """For a rerun: what earlier files proved of their columns, by the name of the file that stands in their place."""
+    topic: str = ""
+    """What the user has asked. It adds to every query, since a task's goal or a follow-up may say little itself."""
+    recent: Sequence[str] = ()
+    """The files that the last turn worked on."""
+    shared_index: FileIndex | None = field(default=None, compare=False)
+    """The run's index, where this is one of many sets that are made of the same attached files."""
 
     @classmethod
     def of(
@@ -60,6 +71,15 @@ class FileSet:
     def paths(self) -> dict[str, Path]:
         return {**self.given, **{name: archive.path for name, archive in self.archives.items()}, **self.made}
 
+    @functools.cached_property
+    def index(self) -> FileIndex:
+        return self.shared_index or FileIndex(self.given, self.overrides)
+
+    @property
+    def has_many(self) -> bool:
+        """Whether the user's files are too many to describe, so that they are ranked."""
+        return len(self.given) > MOST_DESCRIBED
+
     def only(self, names: Collection[str]) -> Self:
         given, made = ({name: files[name] for name in names if name in files} for files in (self.given, self.made))
         whole = {
@@ -67,7 +87,7 @@ class FileSet:
             for name, one in self.archives.items()
             if name in names and given.keys() >= set(one.names.values())
         }
-        return replace(self, given=given, made=made, archives=whole)
+        return replace(self, given=given, made=made, archives=whole, shared_index=self.index)
 
     def path_of(self, name: str) -> Path:
         return self.made.get(name) or self.given.get(name) or self.archives[name].path
@@ -87,10 +107,45 @@ class FileSet:
     def named_first(self, query: str) -> list[str]:
         return sorted({**self.given, **self.made}, key=lambda name: Path(name).name not in query)
 
+    def named_in(self, text: str) -> list[str]:
+        """The files that a text names: those with their folders, and then those without. `11.txt` is not `1.txt`."""
+        names = [name for name in {**self.given, **self.made} if name.rpartition("/")[2] in text]
+        in_full = [name for name in names if _has_name(text, name)]
+        for name in in_full:
+            text = text.replace(name, " ") if "/" in name else text
+        return [*in_full, *(name for name in names if name not in in_full and _has_name(text, Path(name).name))]
+
+    def ranked(self, query: str) -> list[str]:
+        """Every file, starting with those that the query names. If there are many, the rest go by relevance."""
+        if not self.has_many:
+            return self.named_first(query)
+        own, by_topic = self.index.scores(query), self.index.scores(self.topic)
+        scores = {name: own.get(name, 0) + _WEIGHT_OF_TOPIC * by_topic.get(name, 0) for name in self.given}
+        best = sorted(scores, key=lambda name: -scores[name])
+        named = sorted(self.named_in(query), key=lambda name: -scores.get(name, 0))
+        # No words tell whether a question follows up the last one, so the files of both readings get a place.
+        recent = [name for name in [*self.recent, *reversed(list(self.made))] if name in scores or name in self.made]
+        first = best[:1] if scores[best[0]] else []
+        return list(dict.fromkeys([*named, *first, *recent[:_MOST_RECENT], *best, *self.made]))
+
+    def find(self, query: str) -> list[dict[str, Any]]:
+        """The passages and tables of the user's files that best match: each one's `file`, `page` (or None) and `text`.
+
+        A table's text is its columns and some of its rows.
+        """
+        return [passage._asdict() for passage in self.index.passages(query, self.given, _MOST_FOUND)]
+
     def readings(self, query: str) -> dict[str, Reading]:
-        """Reads up to MOST_DESCRIBED files, starting with those that the query names."""
+        """Reads the MOST_DESCRIBED files that bear most on the query."""
+        return self.readings_of(self.ranked(query)[:MOST_DESCRIBED])
+
+    def readings_for_code(self, code: str) -> dict[str, Reading]:
+        """Reads up to MOST_DESCRIBED files, starting with those that the code names. It needs no index."""
+        return self.readings_of(self.named_first(code)[:MOST_DESCRIBED])
+
+    def readings_of(self, names: Sequence[str]) -> dict[str, Reading]:
         found = {}
-        for name in self.named_first(query)[:MOST_DESCRIBED]:
+        for name in names:
             try:
                 found[name] = self.read(name)
             except UsageError:
@@ -108,9 +163,8 @@ class FileSet:
         if len(names) not in _STACKED or sum(self.given[name].stat().st_size for name in names) > _LARGEST_STACK:
             return None
         with suppress(UsageError):
-            readings = [self.read(name) for name in names]
-            layouts = {tuple(frozenset(c.name for c in table.columns) for table in one.tables) for one in readings}
-            return pattern if len(layouts) == 1 and all(len(r.tables) == 1 and r.is_table for r in readings) else None
+            first = _columns_of(self.read(names[0]))
+            return pattern if first and all(_columns_of(self.read(name)) == first for name in names) else None
         return None
 
     def profiles(self, query: str, room: int) -> dict[str, str]:
@@ -130,6 +184,16 @@ class FileSet:
             if reading.is_table
         }
         return describe_joins(tables)
+
+
+def _has_name(text: str, name: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(name)}(?!\w)", text, re.ASCII))
+
+
+def _columns_of(reading: Reading) -> frozenset[str]:
+    """The names of a file's columns, if it is one table."""
+    is_one_table = reading.is_table and len(reading.tables) == 1
+    return frozenset(column.name for column in reading.tables[0].columns) if is_one_table else frozenset()
 
 
 def _names_for(archive: str, members: list[str], taken: Collection[str]) -> dict[str, str]:

@@ -31,7 +31,7 @@ def changed_conversions(task: TaskState, code: str, file_set: FileSet) -> list[C
 
 
 def _conversions(code: str, file_set: FileSet) -> Iterator[Conversion]:
-    readings = file_set.readings(code).items()
+    readings = file_set.readings_for_code(code).items()
     tables = [
         (name, table) for name, one in readings if name in file_set.given and one.is_table for table in one.tables
     ]

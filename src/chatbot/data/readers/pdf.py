@@ -70,13 +70,19 @@ def read_downloaded(content: bytes, url: str) -> str:
     return _whole(texts | read_pages(pages, (), Overrides())[0], fields)
 
 
+def page_texts(path: Path) -> tuple[list[str], bool]:
+    """Each page's text and form fields, with no layout and no OCR; and whether any page is a scan."""
+    texts, fields, _, scans = read_contents(path, path, most_laid_out=0)
+    return ["\n".join([text, *fields[number]]) for number, text in texts.items()], bool(scans)
+
+
 def render(path: Path, page: int) -> "Image":
     with _opened(path, path) as document, _one_at_a_time:
         sheet = document[page - 1]
         return cast("Image", sheet.render(scale=_RENDERED_SIDE / max(sheet.get_size())).to_pil().copy())
 
 
-def read_contents(source: Path | bytes, name: object) -> Contents:
+def read_contents(source: Path | bytes, name: object, most_laid_out: int = _MOST_PAGES_WITH_TABLES) -> Contents:
     texts, fields, pages, scans = {}, {}, {}, []
     with _opened(source, name) as document:
         with _one_at_a_time:
@@ -90,7 +96,7 @@ def read_contents(source: Path | bytes, name: object) -> Contents:
                 text = well_formed(page.get_textpage().get_text_range()).replace("\r\n", "\n").replace("\ufffe", "")
                 texts[number], fields[number] = text.strip(), pdf_page.filled_fields(page)
                 scans += [number] if not fields[number] and pdf_page.is_scan(page, texts[number]) else []
-                if number <= _MOST_PAGES_WITH_TABLES:
+                if number <= most_laid_out:
                     pages[number] = pdf_page.layout_of(page)
                 page.close()
     if not (any(texts.values()) or any(fields.values()) or scans):

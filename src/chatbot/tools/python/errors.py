@@ -94,7 +94,7 @@ def clues_to(error: TaskError, crash: Crash | None, code: str, attempt: Attempt,
     needs = {need.id: [need.output.type, _shape(need.result, _DEEPEST)] for need in attempt.needs}
     needs |= {"item": [None, _shape(attempt.task.item.value, _DEEPEST)]} if attempt.task.item else {}
     schemas = dict.fromkeys(file_set.paths, "") | {
-        name: _schema(found) for name, found in file_set.readings(code).items()
+        name: _schema(found) for name, found in file_set.readings_for_code(code).items()
     }
     circumstances = json.dumps([attempt.task.input, code, signature, needs, schemas], sort_keys=True)
     return Clues(

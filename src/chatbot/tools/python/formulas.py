@@ -91,7 +91,7 @@ _CHANGES = {".csv": _in_csv, ".tsv": _in_csv, ".xlsx": _in_workbook, ".xlsm": _i
 
 
 def _data(code: str, needs: Sequence[TaskState], file_set: FileSet) -> str:
-    readings = file_set.readings(code).values()
+    readings = file_set.readings_for_code(code).values()
     columns = [column for reading in readings for table in reading.tables for column in table.columns]
     cells = [str(value) for column in columns if column.kind == "text" for value in column.counts]
     texts = [*(reading.text or "" for reading in readings), *(as_text(need.result) for need in needs)]

@@ -88,7 +88,7 @@ def _is_misread(crash: Crash, file_set: FileSet, code: str) -> bool:
     """Whether the table could not be read at all, or lacks a column that its file does have."""
     if crash.type != "KeyError":
         return crash.type in ("ParserError", "UnicodeDecodeError") or "Excel file format" in crash.message
-    tables = [table for reading in file_set.readings(code).values() for table in reading.tables]
+    tables = [table for reading in file_set.readings_for_code(code).values() for table in reading.tables]
     return any(column.name in crash.near for table in tables for column in table.columns)
 
 
