@@ -51,6 +51,16 @@ def test_a_pages_date_is_one_that_it_gives_for_itself(markup, date):
     assert read_page(f"<html><body>{markup}<p>Hello</p>".encode(), None, "http://site.invalid/")["date"] == date
 
 
+def test_a_capable_model_is_shown_a_pages_date_and_links(site, model):
+    site.pages["/"] = html('<time datetime="2024-03-03"></time><p>Cups cost 4.</p><a rel=next href="/2">On</a>')
+    model.on("plan", plan(task("a", "scrape", site.url)))
+    model.on("answer", "On 2024-03-03, cups cost 4 [1].")
+    run = Chatbot().ask(f"What do cups cost at {site.url}?")
+    shown = model.calls("answer")[0].text
+    assert "(dated 2024-03-03)" in shown and f"On (next page): {site.url}/2" in shown
+    assert {claim.support for claim in run.claims} == {"quoted"} and "unverified" not in run.answer
+
+
 @pytest.mark.parametrize(
     ("page", "kind", "words"),
     [

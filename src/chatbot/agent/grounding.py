@@ -48,7 +48,7 @@ def web_pages(tasks: Sequence[TaskState]) -> list[Document]:
             text = "\n".join([*earlier, hit["snippet"], task.output.passages.get(hit["url"], "")])
             found[hit["url"]] = Document(hit["url"], (text,), hit["title"])
         if task.result_kind == "scrape":
-            text = "\n".join(filter(None, [task.result["text"], task.output.profile]))
+            text = "\n".join(filter(None, [task.result["text"], task.output.profile, task.result.get("date")]))
             found[task.result["url"]] = Document(task.result["url"], (text,), task.result["title"])
     return [page for page in found.values() if page.name.startswith(("http://", "https://"))]
 

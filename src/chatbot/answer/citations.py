@@ -21,9 +21,12 @@ _MOST_UNCITED = 3
 
 
 def cite(
-    text: str, retrieved: list[Document], question: str, data: str, *, was_numbered: bool
+    text: str, retrieved: list[Document], question: str, data: str, *, was_numbered: bool, fetched: Sequence[str] = ()
 ) -> tuple[str, list[Source]]:
-    """Checks and numbers an answer's citations. `was_numbered` is true if the model saw the sources' numbers."""
+    """Checks and numbers an answer's citations. `was_numbered` is true if the model saw the sources' numbers.
+
+    The pages that scripts `fetched` may be linked to, though they cannot be cited.
+    """
     places = {_plain(source.name): place for place, source in enumerate(retrieved)}
 
     def check_link(found: re.Match[str]) -> str:
@@ -33,6 +36,8 @@ def cite(
         place = places.get(_plain(url))
         if place is not None:
             return f"{label if not label.isdigit() else ''}{'' if found[2] else url}\ue000{place}\ue001{rest}"
+        if url in fetched:
+            return found[0]
         return (
             f"{label} {url} (not read){rest}".lstrip() if url in data else (label or "(link removed: not read)") + rest
         )

@@ -14,6 +14,7 @@ from chatbot.answer.free import FreeWording
 from chatbot.answer.gaps import Gap
 from chatbot.answer.guided import GuidedWording
 from chatbot.answer.review import Review
+from chatbot.answer.script_sources import fetched_by_scripts
 from chatbot.answer.wording import Wording
 from chatbot.answer.work import Answer, Work, joined
 from chatbot.common.errors import ReplyCut
@@ -157,7 +158,8 @@ class Composer:
             retrieved = grounding.web_pages(work.done)
             data = "\n".join(as_text(task.result) for task in work.done if not task.spec.is_models_words)
             was_numbered = bool(self._wording.source_numbers(retrieved))
-            text, sources = citations.cite(text, retrieved, question, data, was_numbered=was_numbered)
+            fetched = fetched_by_scripts(work.done)
+            text, sources = citations.cite(text, retrieved, question, data, was_numbered=was_numbered, fetched=fetched)
         bound = bind(text, grounding.numbered(grounds, sources) if sources else grounds)
         # Only a run that is to be called agreed pays for a review.
         is_agreed = bool(work.verdicts) and all(one.checked == "agreed" for one in work.verdicts)
@@ -201,6 +203,7 @@ class Composer:
         return [
             history if self._wording.shows_history(work) else "",
             *results,
+            self._policy.pick(free=previews.links_block(work.last, room // 10, question), guided=""),
             *failures,
             *(prompt.part("disputed", id=one.task.id) for one in work.verdicts if one.checked == "disagreed"),
             prompt.part("question", question=question),

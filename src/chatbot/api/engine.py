@@ -91,6 +91,7 @@ class Engine(RunBuilder):
         head.origin, head.plan_complete, head.rerun_of, head.may_use_model = "file", True, old.run_id, with_model
         head.folders, head.changes, head.title = found.folders, found.notes, None if old.question else old.title
         head.named_urls, head.named_hosts = old.named_urls, [*old.named_hosts, *head.named_hosts]
+        head.had_users_data = _had_users_data(source)
         head.definitions = old.definitions if with_model else []
         head.conventions = {name: known for name, known in found.conventions.items() if known}
         latest = archive.latest_rerun(old.run_id)
@@ -107,9 +108,10 @@ class Engine(RunBuilder):
         # A printed run has no files of its own, so it gets those of this folder that its scripts name.
         scripts = [task.code or "" for task in plan.tasks] if isinstance(plan, PlanOfRun) else []
         attached = self._collect(files, "\n".join([written, *scripts]), for_model=False)
-        # URLs in a list that the user wrote count as named by the user.
+        # URLs in the user's code count as named by the user. A printed run's code is a model's, except for its lists.
         sources = {task.for_each for task in plan.tasks if task.tool == "scrape"}
-        written += "".join(f"\n{task.code or ''}" for task in plan.tasks if task.id in sources)
+        own = [task for task in plan.tasks if task.id in sources or not isinstance(plan, PlanOfRun)]
+        written += "".join(f"\n{task.code or ''}" for task in own)
         head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
         head.origin, head.plan_complete = "file", True
         head.title = None if plan.question else _title_of(plan, source)
@@ -240,7 +242,8 @@ class Engine(RunBuilder):
     def _head(
         self, question: str | None, files: Mapping[str, Path], written: str, schema: object, follows: str | None
     ) -> RunHead:
-        earlier = stored[0] if follows and (stored := self.store.load(follows)) else None
+        stored = self.store.load(follows) if follows else None
+        earlier = stored[0] if stored else None
         urls = list(dict.fromkeys([*(earlier.named_urls if earlier else []), *find_urls(written)]))
         return RunHead(
             run_id=secrets.token_hex(4),
@@ -254,6 +257,7 @@ class Engine(RunBuilder):
             originals={name: str(path) for name, path in files.items()},
             named_hosts=hosts_of([*urls, self.settings.searxng_url or ""]),
             named_urls=urls,
+            had_users_data=stored is not None and _had_users_data(stored),
             folders=list(earlier.folders) if earlier else [],
             conventions=_conventions_kept(earlier, files) if earlier else {},
             name=self.settings.name,
@@ -330,6 +334,10 @@ class Engine(RunBuilder):
 
 def _unfinished_tools(tasks: list[TaskState]) -> set[str]:
     return {task.tool for task in tasks if task.status != "succeeded"}
+
+
+def _had_users_data(run: Stored) -> bool:
+    return run[0].has_users_data or any(task.tool == "read_file" for task in run[1])
 
 
 def _conventions_kept(earlier: RunHead, files: Mapping[str, Path]) -> dict[str, dict[str, str]]:

@@ -12,6 +12,7 @@ from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.answer.gaps import Gap
 from chatbot.answer.rerun import without_model
+from chatbot.answer.script_sources import with_script_sources
 from chatbot.answer.work import Answer
 from chatbot.api.checks import Checker
 from chatbot.api.disputes import Arbiter
@@ -100,6 +101,7 @@ class Pipeline:
             else:
                 answer = self.composer.in_words(head.question, tasks, may_find_gap=may_replan)
             if isinstance(answer, Answer):
+                answer = with_script_sources(answer, tasks, is_prose=head.answer_schema is None)
                 head.answer, head.sources, head.notes = answer.value, answer.sources, answer.notes
                 self._answered = answer.answered
                 head.notes = [*head.changes, *head.notes] if head.may_use_model else head.notes

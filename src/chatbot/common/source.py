@@ -125,6 +125,13 @@ def helpers_in(code: str) -> frozenset[str]:
     return frozenset({"load", "tables", "sql"} & (called | (used - assigned)) - defined)
 
 
+def host_calls_in(code: str) -> set[str]:
+    """Those of `fetch`, `search` and `find` that a script refers to, and does not define itself."""
+    tree = parse(code) or ast.Module([], [])
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return {"fetch", "search", "find"} & used - bound_names(tree)
+
+
 def calls_sql(code: str) -> bool:
     return "sql" in helpers_in(code)
 

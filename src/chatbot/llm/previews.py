@@ -13,6 +13,7 @@ from chatbot.models.evidence import Output
 from chatbot.models.state import TaskState
 from chatbot.models.tools import spec_of
 
+_NEXT = "(next page)"
 _LEAST_ROOM = 80
 _ROOM_PER_HIT = 350
 _MOST_INNER_ITEMS = 10
@@ -85,9 +86,9 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
     if task.result_kind == "search":
         return _hits(task, "", sys.maxsize, numbers)
     if task.result_kind == "scrape":
-        return (
-            f"{_mark(task.result['url'], numbers)}{task.result['title']}\n{task.output.profile or task.result['text']}"
-        )
+        page = task.result
+        dated = f" (dated {page['date']})" if page.get("date") else ""
+        return f"{_mark(page['url'], numbers)}{page['title']}{dated}\n{task.output.profile or page['text']}"
     if task.is_blank:
         return "no value. Do not guess one."
     if task.for_each and task.items and isinstance(task.result, list):
@@ -111,16 +112,21 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
 def links_block(tasks: Sequence[TaskState], room: int, query: str) -> str:
     """Lists the links of the scraped pages. If they do not all fit, those relevant to the query are kept."""
     pages = [part.result for task in tasks for part in parts_of(task) if part.result_kind == "scrape" and part.result]
-    links = [f"{one_line(link['text'], 100)}: {link['url']}" for page in pages for link in page["links"]]
+    links = [_link(link) for page in pages for link in page["links"]]
     wanted = set(passages.terms_of(query))
     shown: list[str] = []
-    for link in sorted(links, key=lambda link: -len(wanted.intersection(passages.terms_of(link)))):
+    for link in sorted(links, key=lambda link: (_NEXT not in link, -len(wanted.intersection(passages.terms_of(link))))):
         room = room - len(link)
         if room < 0 and shown:
             shown.append(f"… and {len(links) - len(shown):,} more")
             break
         shown.append(link)
     return "\n".join(["Links:", *shown]) if links else ""
+
+
+def _link(link: Mapping[str, str]) -> str:
+    mark = _NEXT if "next" in link.get("rel", "").split() else ""
+    return f"{one_line(link['text'], 100)} {mark}".strip() + f": {link['url']}"
 
 
 def parts_of(task: TaskState) -> list[TaskState]:

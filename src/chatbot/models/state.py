@@ -261,6 +261,8 @@ class RunHead(RunSummary):
     """Hosts that the user wrote, which may be fetched even if they are private."""
     named_urls: list[str] = Field(default_factory=list)
     """Pages that the user wrote, which may be fetched whatever robots.txt says."""
+    had_users_data: bool = False
+    """Whether an earlier turn, or the run that it repeats, had the user's files or a database."""
     sources: list[Source] = Field(default_factory=list)
     claims: list[Claim] = Field(default_factory=list)
     verdict: str = ""
@@ -291,6 +293,10 @@ class RunHead(RunSummary):
     working_folder: str
     options: dict[str, Any] = Field(default_factory=dict)
     """Options given when the run was started, which hold again when it is resumed."""
+
+    @property
+    def has_users_data(self) -> bool:
+        return bool(self.attachments or self.database or self.had_users_data)
 
     def summary(self) -> RunSummary:
         return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})

@@ -4,7 +4,8 @@ import socket
 import threading
 import urllib.request
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from chatbot.common import addresses, tls
@@ -16,13 +17,14 @@ from chatbot.runtime.deadline import within
 if TYPE_CHECKING:
     import httpx2
 from collections import defaultdict
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import urljoin
 
 from protego import Protego
 
 from chatbot.common.addresses import host_of
 
 LONGEST_FETCH = 30.0
+LONGEST_PAUSE = 120.0
 USER_AGENT = "ask/0.1 (fault-tolerant-chatbot)"
 _LARGEST_BODY = 20_000_000
 _MOST_REDIRECTS = 10
@@ -58,19 +60,48 @@ class Fetched:
     content_type: str
     charset: str | None
     body: bytes
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+    links: list[dict[str, str]] = field(default_factory=list)
+    """Those of its Link header."""
 
 
-def fetch(url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None] = lambda url: None) -> Fetched:
-    """Fetches a URL, following redirects. `vet` is called with each URL on the way, and may raise to refuse it."""
+def as_sent(url: str) -> str:
+    """An address as its server gets it: with a path, with no fragment, and with odd characters escaped."""
+    import httpx2
+
+    with suppress(httpx2.InvalidURL, UnicodeError):
+        parsed = httpx2.URL(url.strip().partition("#")[0])
+        return str(parsed.copy_with(raw_path=parsed.raw_path) if parsed.host else parsed)
+    return url
+
+
+def is_passing(status: int) -> bool:
+    """Whether a status is an error that may be gone at the next try."""
+    return status in (408, 425, 429) or status >= 500
+
+
+def fetch(
+    url: str,
+    policy: WebPolicy,
+    seconds: float,
+    vet: Callable[[str], None] = lambda url: None,
+    *,
+    any_status: bool = False,
+) -> Fetched:
+    """Fetches a URL, following redirects. `vet` is called with each URL on the way, and may raise to refuse it.
+
+    An error status raises TaskError, unless `any_status` is set.
+    """
     given_up = threading.Event()
     try:
-        return within(seconds, f"Fetching {url}", lambda: _follow(url, policy, seconds, vet, given_up))
+        return within(seconds, f"Fetching {url}", lambda: _follow(url, policy, seconds, vet, given_up, any_status))
     finally:
         given_up.set()
 
 
 def _follow(
-    url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None], given_up: threading.Event
+    url: str, policy: WebPolicy, seconds: float, vet: Callable[[str], None], given_up: threading.Event, any_status: bool
 ) -> Fetched:
     import httpx2
 
@@ -85,6 +116,8 @@ def _follow(
             headers = {"User-Agent": USER_AGENT}
             with client, client.stream("GET", url, headers=headers, extensions=extensions) as response:
                 if response.next_request is None:
+                    if not any_status:
+                        _check_status(response)
                     return _read(response, given_up)
                 url = str(response.next_request.url)
     except (httpx2.InvalidURL, UnicodeError) as error:
@@ -122,20 +155,34 @@ def _route(url: "httpx2.URL", policy: WebPolicy) -> tuple[str | None, dict[str, 
     return proxy, {} if proxy else {"trace": check_peer}
 
 
-def _read(response: "httpx2.Response", given_up: threading.Event) -> Fetched:
+def _check_status(response: "httpx2.Response") -> None:
     url, status = str(response.url), response.status_code
     if not response.is_success:
-        is_passing = status in (408, 425, 429) or status >= 500
         wait = retry_after(response.headers)
-        kind: Any = "transient" if is_passing and (wait or 0) <= 4 * LONGEST_FETCH else "permanent"
+        kind: Any = "transient" if is_passing(status) and (wait or 0) <= LONGEST_PAUSE else "permanent"
         raise TaskError(kind, "HttpError", f"{url} answered {status} {response.reason_phrase}.", retry_after=wait)
-    body = bytearray()
+
+
+def _read(response: "httpx2.Response", given_up: threading.Event) -> Fetched:
+    url, body = str(response.url), bytearray()
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > _LARGEST_BODY or given_up.is_set():
             raise TaskError("permanent", "TooLarge", f"{url} is larger than the limit of {size(_LARGEST_BODY)}.")
     content_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Fetched(url, content_type, response.charset_encoding, bytes(body))
+    headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
+    return Fetched(
+        url, content_type, response.charset_encoding, bytes(body), response.status_code, headers, _links_of(response)
+    )
+
+
+def _links_of(response: "httpx2.Response") -> list[dict[str, str]]:
+    links = []
+    for link in response.links.values():
+        with suppress(ValueError):
+            target = urljoin(str(response.url), link["url"])
+            links.append({"url": target, "text": link.get("title", ""), "rel": link.get("rel", "").lower()})
+    return links
 
 
 class Browser:
@@ -147,13 +194,13 @@ class Browser:
         self._robots: dict[str, Protego] = {}
         self._fetching: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def get(self, url: str, seconds: float) -> Fetched:
+    def get(self, url: str, seconds: float, *, any_status: bool = False) -> Fetched:
         with _guard:
             slot = _slots[host_of(url)]
         with slot:
             if _plain(url) in self._named:
-                return fetch(url, self._policy, seconds)
-            return fetch(url, self._policy, seconds, self._check_robots)
+                return fetch(url, self._policy, seconds, any_status=any_status)
+            return fetch(url, self._policy, seconds, self._check_robots, any_status=any_status)
 
     def _check_robots(self, url: str) -> None:
         address = urljoin(url, "/robots.txt")
@@ -178,4 +225,4 @@ class Browser:
 
 
 def _plain(url: str) -> str:
-    return urldefrag(url).url.partition("://")[2].rstrip("/")
+    return as_sent(url).partition("://")[2].rstrip("/")

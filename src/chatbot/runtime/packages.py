@@ -11,6 +11,7 @@ from chatbot.common.config import Settings
 from chatbot.common.source import imported_modules
 from chatbot.events import Listener, Notice
 from chatbot.runtime.sandbox import allowlist
+from chatbot.runtime.sandbox.channel import Serve, refuse
 from chatbot.runtime.sandbox.host import ScriptRequest, ScriptResult, ScriptRunner, Tell
 from chatbot.runtime.sandbox.script import Execution, Script
 
@@ -39,11 +40,13 @@ class Installer:
         self._answers: dict[str, bool] = {}
         self._asking = threading.Lock()
 
-    def run(self, script: Script, keep_in: Path, provided: dict[str, str], tell: Tell) -> Execution:
+    def run(
+        self, script: Script, keep_in: Path, provided: dict[str, str], tell: Tell, serve: Serve = refuse
+    ) -> Execution:
         """Runs a script, again after each install. Adds to `provided` the package installed for each missing import."""
         allowed = self._for_imports(script)
         for _ in range(_MOST_RUNS):
-            script_result = self._scripts.run(ScriptRequest(script, allowed), keep_in, tell)
+            script_result = self._scripts.run(ScriptRequest(script, allowed), keep_in, tell, serve)
             provided |= script_result.installed
             if script_result.was_rebuilt:
                 self._emit(Notice("The tasks' packages were damaged, and have been installed again."))

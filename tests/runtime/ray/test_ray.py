@@ -36,6 +36,11 @@ def connected(bot):
         return wait_until(lambda: (found := bot.cluster()).connected and found)
 
 
+def test_a_script_is_told_why_it_cannot_fetch(on_ray, run_code):
+    (failure,) = run_code("fetch('https://site.invalid/')", retries=2).error_history
+    assert failure.kind == "permanent" and "without --runner ray" in failure.message
+
+
 def test_a_job_of_many_files_outlives_the_death_of_a_node(on_ray, hosts, tmp_path_factory):
     Path("data").mkdir()
     for n in range(10, 40):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from chatbot.api.export.readers import helpers_for, readers_of
 from chatbot.api.lineage import Lineage
-from chatbot.common.source import imported_modules, load_patterns, parse, replaced
+from chatbot.common.source import host_calls_in, imported_modules, load_patterns, parse, replaced
 from chatbot.common.text import one_line
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
@@ -121,11 +121,13 @@ def _pattern(task: TaskState) -> str | None:
 def _step(task: TaskState, lineage: Lineage, file_set: FileSet, *, is_needed: bool) -> Step:
     head, code = lineage.heads[task.id], _code_of(task, lineage, file_set)
     if code is None:
-        what = f"task {task.id} ({task.tool})"
+        calls = " and ".join(sorted(_host_calls_of(task)))
+        what = f"task {task.id} ({f'it calls {calls}, which only ask can do; see ask rerun' if calls else task.tool})"
         value = (
             f"__import__('pandas').DataFrame({task.result!r})" if task.output.type == "DataFrame" else repr(task.result)
         )
         code, has_result = f"result = earlier_result({what!r}, {value})", True
+        code = _commented_out(task.final_code or "") + code if calls else code
     else:
         code, has_result = _giving_result(_with_paths(code, file_set), wants_printed=is_needed or bool(task.for_each))
         code = _for_each(task, code, has_result=has_result) if task.for_each else code
@@ -146,9 +148,17 @@ def _code_of(task: TaskState, lineage: Lineage, file_set: FileSet) -> str | None
             if task.input in file_set.paths and not task.output.profile
             else f"result = Path(path_of({task.input!r})).read_text(errors='replace')"
         )
-    if task.final_code is None or lineage.is_lost(task):
+    if task.final_code is None or lineage.is_lost(task) or _host_calls_of(task):
         return None
     return _QUERY.format(query=task.final_code) if task.tool == "sql" else task.final_code
+
+
+def _host_calls_of(task: TaskState) -> set[str]:
+    return host_calls_in(task.final_code or "") if task.tool == "python" else set()
+
+
+def _commented_out(code: str) -> str:
+    return "".join(f"# {line}\n" for line in code.splitlines())
 
 
 def _giving_result(code: str, *, wants_printed: bool) -> tuple[str, bool]:

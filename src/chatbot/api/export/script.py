@@ -1,6 +1,7 @@
 """A task's script as a file that runs by itself, without ask."""
 
 from chatbot.api.export.program import Program, Step, comment
+from chatbot.common.source import functions_called
 
 
 def as_script(program: Program) -> str:
@@ -29,7 +30,7 @@ def _saving_figures(step: Step) -> str:
 def _printing(step: Step) -> str:
     if step.task.for_each and "all_items" in step.code:
         return "\nfor item, value in zip(all_items, result):\n    print(item, value)"
-    if not step.has_result or "print(" in step.code:
+    if not step.has_result or "print" in functions_called(step.code):
         return ""
     is_table = step.task.output.type in ("DataFrame", "Series")
     return "\nprint(result.to_string())" if is_table else "\nprint(result)"

@@ -10,18 +10,15 @@ from chatbot.common import temporary
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import delimited, records
 from chatbot.data.readers.formats import format_by_content, format_by_name
-from chatbot.data.readers.page import decode_body, read_page
+from chatbot.data.readers.page import decode_body, links_in, read_page, tables_in, whole_text
 
 _CLAIMS = {"tab-separated": "csv", "ndjson": "jsonl", "sheet": "workbook"} | {n: n for n in ("csv", "jsonl", "json")}
 
 
 def read_download(body: bytes, content_type: str, charset: str | None, url: str) -> tuple[dict[str, Any], bool]:
     """Returns the content as a page, and whether it has only tables. Raises UsageError if it cannot be read."""
-    name = Path(unquote(urlsplit(url).path))
-    by_type = next((kind for word, kind in _CLAIMS.items() if word in content_type), "")
-    by_name = format_by_name(name)
-    kind = format_by_content(body[: 2**16], by_type or (by_name if by_name != "text" else ""))
-    if kind == "html" or (kind in ("text", "csv") and "html" in content_type and re.search(rb"<[a-zA-Z]", body)):
+    name, kind = _name_in(url), _kind_of(body, content_type, url)
+    if kind == "html":
         return read_page(body, charset, url), False
     if kind in (None, "image", "sqlite", "duckdb", "word", "slides"):
         raise UsageError(f"{url} is binary, and neither a page, a document nor a table ({content_type}).")
@@ -38,6 +35,32 @@ def read_download(body: bytes, content_type: str, charset: str | None, url: str)
     if kind in ("json", "jsonl"):
         page["tables"] = list(records.lists_of_objects(_parse_json(text)).values())
     return page, bool(page["tables"]) and (kind == "jsonl" or text.lstrip().startswith("["))
+
+
+def read_part(part: str, body: bytes, content_type: str, charset: str | None, url: str) -> Any:
+    """One part of the content, for a script: its `html`, all its `text`, its `links`, `tables` or `date`."""
+    kind = _kind_of(body, content_type, url)
+    if part == "links":
+        return links_in(decode_body(body, charset), url) if kind == "html" else []
+    if part == "text" and kind == "html":
+        return whole_text(decode_body(body, charset))
+    if part == "tables" and kind == "html":
+        return tables_in(decode_body(body, charset))
+    if part == "html" or (part == "text" and kind in ("text", "csv", "json", "jsonl")):
+        return decode_body(body, charset)
+    return read_download(body, content_type, charset, url)[0][part]
+
+
+def _name_in(url: str) -> Path:
+    return Path(unquote(urlsplit(url).path))
+
+
+def _kind_of(body: bytes, content_type: str, url: str) -> str | None:
+    by_type = next((kind for word, kind in _CLAIMS.items() if word in content_type), "")
+    by_name = format_by_name(_name_in(url))
+    kind = format_by_content(body[: 2**16], by_type or (by_name if by_name != "text" else ""))
+    has_tags = kind in ("text", "csv") and "html" in content_type and re.search(rb"<[a-zA-Z]", body)
+    return "html" if has_tags else kind
 
 
 def _parse_json(text: str) -> Any:

@@ -17,6 +17,10 @@ from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.grid import read_grid, scan
 
 _WIDEST_SPAN = 100
+_BLOCKS = (
+    *("p", "div", "br", "hr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6", "li", "dt", "dd", "option"),
+    *("tr", "caption", "figcaption", "section", "article", "header", "footer", "nav", "aside", "main", "address"),
+)
 _DATED = (
     "meta, script[type='application/ld+json'], time, "
     ".date, .dateline, .published, .updated, .post-date, .entry-date, #footer-info-lastmod"
@@ -27,16 +31,37 @@ def read_page(body: bytes, charset: str | None, url: str) -> dict[str, Any]:
     html = decode_body(body, charset)
     soup = BeautifulSoup(html, "lxml")
     date = _date(soup, url)
-    for unseen in soup(["script", "style", "template"]):
-        unseen.decompose()
+    _remove_unseen(soup)
     return {
         "url": url,
         "title": _text(soup.title) if soup.title else "",
         "date": date,
         "text": trafilatura.extract(html, include_comments=False) or _text(soup.body or soup),
-        "tables": [rows for table in soup("table") if (rows := _records(table))],
+        "tables": _tables(soup),
         "links": _links(soup, url),
     }
+
+
+def whole_text(html: str) -> str:
+    """All the text of a page, with a line for each block. Its main text may lack the items of a list or a menu."""
+    soup = BeautifulSoup(html, "lxml")
+    _remove_unseen(soup)
+    for tag in soup([*_BLOCKS, "td", "th"]):
+        gap = "\0" if tag.name in _BLOCKS else " "
+        tag.insert(0, gap)
+        tag.append(gap)
+    lines = (" ".join(line.split()) for line in (soup.body or soup).get_text().split("\0"))
+    return "\n".join(filter(None, lines))
+
+
+def tables_in(html: str) -> list[list[dict[str, Any]]]:
+    soup = BeautifulSoup(html, "lxml")
+    _remove_unseen(soup)
+    return _tables(soup)
+
+
+def links_in(html: str, url: str) -> list[dict[str, str]]:
+    return _links(BeautifulSoup(html, "lxml"), url)
 
 
 def decode_body(body: bytes, charset: str | None) -> str:
@@ -48,6 +73,11 @@ def decode_body(body: bytes, charset: str | None) -> str:
             if not name.startswith("utf") and b"a".decode(name, "replace"):
                 legacy = "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers read them.
     return body.decode(detect_encoding(body, legacy) or legacy or "utf-8", errors="replace")
+
+
+def _remove_unseen(soup: BeautifulSoup) -> None:
+    for unseen in soup(["script", "style", "template"]):
+        unseen.decompose()
 
 
 def _text(tag: Tag) -> str:
@@ -62,6 +92,10 @@ def _date(soup: BeautifulSoup, url: str) -> str | None:
     marked = [str(tag) for tag in soup.select(_DATED) if not tag.find_parent(["table", "aside", "nav"])]
     html = f"<html><body>{''.join(marked)}</body></html>"
     return htmldate.find_date(html, extensive_search=False, url=url, deferred_url_extractor=True)
+
+
+def _tables(soup: BeautifulSoup) -> list[list[dict[str, Any]]]:
+    return [rows for table in soup("table") if (rows := _records(table))]
 
 
 def _records(table: Tag) -> list[dict[str, Any]]:

@@ -26,6 +26,7 @@ from chatbot.runtime.ray.messages import (
 from chatbot.runtime.ray.transfer import FilePieces, pack, unpack
 from chatbot.runtime.sandbox.backends import NoSandbox
 from chatbot.runtime.sandbox.base import Sandbox
+from chatbot.runtime.sandbox.channel import refuse
 from chatbot.runtime.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.runtime.sandbox.host import ScriptHost
 from chatbot.runtime.sandbox.script import Confinement
@@ -74,7 +75,7 @@ class NodeTask:
             made[str(path.relative_to(keep_in))] = pack(path)
             return path.relative_to(keep_in)
 
-        script_result = result_with_paths(host.run(ours, confinement, keep_in, lambda activity: None), send)
+        script_result = result_with_paths(host.run(ours, confinement, keep_in, lambda activity: None, refuse), send)
         return {"result": SCRIPT_RESULT.dump_json(script_result), "made": made}
 
 

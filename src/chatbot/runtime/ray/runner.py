@@ -6,6 +6,7 @@ from chatbot.common.config import Settings
 from chatbot.common.errors import ClusterLost, UsageError
 from chatbot.runtime.ray.connection import ClusterConnection
 from chatbot.runtime.ray.messages import NODE_SETTINGS, SCRIPT_REQUEST, SCRIPT_RESULT, NodeSettings
+from chatbot.runtime.sandbox.channel import Serve
 from chatbot.runtime.sandbox.host import ScriptRequest, ScriptResult, Tell
 from chatbot.runtime.sandbox.local import limits_of
 from chatbot.runtime.sandbox.script import Script
@@ -42,7 +43,8 @@ class RayScriptRunner:
     def expect(self, script: Script, keep_in: Path, number: int) -> None:
         """Nothing is prepared, since any node may get the script."""
 
-    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
+    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell, serve: Serve) -> ScriptResult:
+        """A node has no way back to `serve`, and refuses the script's calls."""
         tell("running on Ray")
         sent = SCRIPT_REQUEST.dump_json(request).decode()
         return SCRIPT_RESULT.validate_json(

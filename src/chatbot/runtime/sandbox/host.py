@@ -13,6 +13,7 @@ from typing import Protocol
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.source import imported_modules
 from chatbot.runtime.sandbox import allowlist
+from chatbot.runtime.sandbox.channel import Serve
 from chatbot.runtime.sandbox.environment import Generation, PackageEnvironment
 from chatbot.runtime.sandbox.script import Confinement, Execution, Script, ScriptProcess
 
@@ -57,7 +58,7 @@ class ScriptRunner(Protocol):
     def expect(self, script: Script, keep_in: Path, number: int) -> None:
         """Prepares for that many scripts with these files and inputs, whose code is still to be written."""
 
-    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
+    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell, serve: Serve) -> ScriptResult:
         """Runs a script. If it succeeds, the files that it made are moved to `keep_in`."""
 
 
@@ -89,7 +90,9 @@ class ScriptHost:
             while len(self._waiting) > _MOST_WAITING:
                 self._waiting.pop(0).close()
 
-    def run(self, request: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell) -> ScriptResult:
+    def run(
+        self, request: ScriptRequest, confinement: Confinement, keep_in: Path, tell: Tell, serve: Serve
+    ) -> ScriptResult:
         if request.script.value_files or _MAY_USE_TABLES.search(request.script.code):
             self._environment.add_table_packages(tell)
         with self._environment.lease() as generation:
@@ -102,7 +105,7 @@ class ScriptHost:
                 self._bytes_left -= self._environment.install(names, self._bytes_left, tell)
         tell("running")
         with self._environment.lease() as generation:
-            execution = self._execute(request.script, generation, confinement, keep_in)
+            execution = self._execute(request.script, generation, confinement, keep_in, serve)
             lacking, present = _lacking(execution, generation), generation.requested
             return ScriptResult(execution, wanted, lacking, present, self._mend(execution, generation))
 
@@ -113,10 +116,12 @@ class ScriptHost:
             while processes:
                 processes.pop().close()
 
-    def _execute(self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path) -> Execution:
+    def _execute(
+        self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path, serve: Serve
+    ) -> Execution:
         """Runs a script or a cell. A failed cell ends its process, so that its partial changes reach no later cell."""
         if script.item and _CAN_FORK:
-            return self._execute_item(script, generation, confinement, keep_in)
+            return self._execute_item(script, generation, confinement, keep_in, serve)
         process = self._live.pop(keep_in, None)
         if process and not process.serves(script, generation):
             process.close()
@@ -125,7 +130,7 @@ class ScriptHost:
         process = process or ScriptProcess(script, generation, confinement, keep_in, _to_import_ahead(script))
         with ExitStack() as stack:
             stack.callback(process.close)
-            execution = process.run(script, keep_in)
+            execution = process.run(script, keep_in, serve)
             if execution.succeeded and script.cell_line:
                 self._live[keep_in] = process
                 stack.pop_all()
@@ -138,7 +143,7 @@ class ScriptHost:
             return process
 
     def _execute_item(
-        self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path
+        self, script: Script, generation: Generation, confinement: Confinement, keep_in: Path, serve: Serve
     ) -> Execution:
         process = None
         with suppress(IndexError):
@@ -150,7 +155,7 @@ class ScriptHost:
                 stack.close()
                 process = ScriptProcess(script, generation, confinement, keep_in, _to_import_ahead(script), forks=True)
                 stack.callback(process.close)
-            execution = process.run(script, keep_in)
+            execution = process.run(script, keep_in, serve)
             if execution.report and not execution.exit.exceeded:
                 self._idle.append(process)
                 stack.pop_all()

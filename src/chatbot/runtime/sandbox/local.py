@@ -10,6 +10,7 @@ from chatbot.common.system import usable_cores
 from chatbot.models.user import User
 from chatbot.runtime.sandbox.backends import NoSandbox
 from chatbot.runtime.sandbox.base import Sandbox
+from chatbot.runtime.sandbox.channel import Serve
 from chatbot.runtime.sandbox.detect import NoWorkingSandbox, find_sandbox
 from chatbot.runtime.sandbox.host import ScriptHost, ScriptRequest, ScriptResult, Tell
 from chatbot.runtime.sandbox.process import Limits
@@ -36,8 +37,8 @@ class LocalScriptRunner:
     def expect(self, script: Script, keep_in: Path, number: int) -> None:
         self._host.expect(script, self._confinement(), keep_in, number)
 
-    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell) -> ScriptResult:
-        return self._host.run(request, self._confinement(), keep_in, tell)
+    def run(self, request: ScriptRequest, keep_in: Path, tell: Tell, serve: Serve) -> ScriptResult:
+        return self._host.run(request, self._confinement(), keep_in, tell, serve)
 
     def close(self) -> None:
         self._host.close()

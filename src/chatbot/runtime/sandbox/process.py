@@ -7,7 +7,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal, cast
@@ -16,6 +16,7 @@ import psutil
 
 from chatbot.common.cancellation import Cancellation
 from chatbot.runtime.sandbox.base import CHILD
+from chatbot.runtime.sandbox.channel import Calls, Channel, Serve
 
 _KEPT_BYTES = 50_000
 _KEPT_FOR_A_PROMPT = 4000
@@ -124,6 +125,8 @@ class LimitedProcess:
         self._dialogue = dialogue = _Dialogue(reply, self._printed) if reply else None
         with ExitStack() as stack:
             ends = [stack.enter_context(end).fileno() for end in (dialogue.ours, dialogue.theirs)] if dialogue else []
+            self._channel = stack.enter_context(closing(Channel()))
+            env = {**env, "ASK_CHANNEL": str(self._channel.theirs.fileno())}
             env = {**env, "ASK_DIALOGUE": str(ends[1])} if ends else env
             self._process = stack.enter_context(
                 subprocess.Popen(
@@ -133,7 +136,7 @@ class LimitedProcess:
                     stdin=pipe,
                     stdout=pipe,
                     stderr=pipe,
-                    pass_fds=[gate, *ends[1:]],
+                    pass_fds=[gate, self._channel.theirs.fileno(), *ends[1:]],
                     start_new_session=True,
                 )
             )
@@ -144,14 +147,14 @@ class LimitedProcess:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def wait(self, cancel: Cancellation, pause: socket.socket | None = None) -> Exit:
+    def wait(self, cancel: Cancellation, serve: Serve, pause: socket.socket | None = None) -> Exit:
         """Waits until the command ends, or until it sends a byte through `pause`, after which it keeps running."""
         process, complaints = self._process, HeadAndTail()
         self._printed.clear()
         lifeline, stdout, stderr = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
         outputs = {stdout.fileno(): self._printed, stderr.fileno(): complaints}
-        with cancel.calling(lifeline.close):
-            exceeded = _watch(process.pid, outputs, self._dialogue, self._limits, lifeline, pause)
+        with cancel.calling(lifeline.close), self._channel.serving(serve) as calls:
+            exceeded = _watch(process.pid, outputs, self._dialogue, calls, self._limits, lifeline, pause)
         if lifeline.closed or not outputs:
             self.close()
         cancel.check()
@@ -169,6 +172,7 @@ def _watch(
     pid: int,
     outputs: dict[int, HeadAndTail],
     dialogue: _Dialogue | None,
+    calls: Calls,
     limits: Limits,
     lifeline: IO[bytes],
     pause: socket.socket | None,
@@ -177,13 +181,17 @@ def _watch(
     next_look = min(time.monotonic() + _WATCH_EVERY, deadline)
     exceeded: Exceeded | None = None
     with selectors.DefaultSelector() as selector:
-        for descriptor in [*outputs, *(end.fileno() for end in (dialogue and dialogue.ours, pause) if end)]:
+        for descriptor in [
+            *outputs,
+            *(end.fileno() for end in (dialogue and dialogue.ours, calls.channel, pause) if end),
+        ]:
             selector.register(descriptor, selectors.EVENT_READ)
         while outputs:
             ready = [key.fd for key, _ in selector.select(max(0, next_look - time.monotonic()))]
             for descriptor in _read_from(ready, outputs):
                 selector.unregister(descriptor)
                 del outputs[descriptor]
+            calls.accept_from(ready, selector)
             if pause and ready == [pause.fileno()] and pause.recv(1):
                 break
             if dialogue and ready == [dialogue.ours.fileno()]:  # Not before all that it has printed is in.
@@ -195,9 +203,10 @@ def _watch(
             if now >= next_look and outputs:
                 if exceeded:
                     break
-                if exceeded := "time" if now >= deadline else _overuse(pid, limits):
+                seconds_left = deadline + calls.seconds_waited - now
+                if exceeded := "time" if seconds_left <= 0 else _overuse(pid, limits):
                     lifeline.close()
-                next_look = now + _GRACE if exceeded else min(now + _WATCH_EVERY, deadline)
+                next_look = now + (_GRACE if exceeded else min(_WATCH_EVERY, seconds_left))
     return exceeded
 
 

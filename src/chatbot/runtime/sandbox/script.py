@@ -13,6 +13,7 @@ from chatbot.common import temporary
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.system import usable_cores
 from chatbot.runtime.sandbox.base import CHILD, Access, Sandbox, base_folders
+from chatbot.runtime.sandbox.channel import Serve
 from chatbot.runtime.sandbox.environment import Generation
 from chatbot.runtime.sandbox.folder import WorkingFolder, empty, is_regular, linked_files, marks_of, mount_points
 from chatbot.runtime.sandbox.process import AskUser, Exit, LimitedProcess, Limits
@@ -162,7 +163,7 @@ class ScriptProcess:
         self._work, self._lines_run = WorkingFolder(self._folders[0], script.files), []
         return True
 
-    def run(self, script: Script, keep_in: Path) -> Execution:
+    def run(self, script: Script, keep_in: Path, serve: Serve) -> Execution:
         """Runs a script, and moves its files to `keep_in`; or runs a cell, which leaves the process alive."""
         scratch = self._scratch
         for name in ("job.json", "report.json", "stuck.json"):  # An earlier cell may have left links in their place.
@@ -171,7 +172,8 @@ class ScriptProcess:
         with (scratch / "job.json").open("x") as file:
             file.write(json.dumps(job))
         self._gate.send(b"!")
-        ended = self._process.wait(self._confinement.cancel, self._gate if script.cell_line or self._forks else None)
+        pause = self._gate if script.cell_line or self._forks else None
+        ended = self._process.wait(self._confinement.cancel, serve, pause)
         report = read_report(scratch / ("stuck.json" if ended.exceeded == "time" else "report.json"))
         self._lines_run = script.code.split("\n")
         execution = Execution(ended, report)

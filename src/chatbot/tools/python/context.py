@@ -266,6 +266,9 @@ def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:
     tables = [table_of(rows) for rows in page["tables"]]
     text = passages.relevant(page["text"], goal, room // 3 if tables else room)
     data.facts.append(_say("page", source=source, tables=len(tables), text="…" if need.output.profile else text))
+    if not data.is_brief:
+        links = previews.links_block([need], room // 10, goal)
+        data.facts.append(_say("page_address", url=page["url"], date=page.get("date"), links=links).strip())
     if not tables:
         data.values[_variable(need.id)] = f"{source}['text']"
         return

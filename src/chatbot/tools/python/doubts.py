@@ -104,7 +104,8 @@ def _of_the_data(
     # Later in a conversation, the files may be those of another question.
     is_about_them = context.head.turn == 1 or any(profile.relevance(table, task.input) for table in tables)
     if tables and is_about_them and not task.needs and execution.report and not outcome.output.files:
-        if not _may_have_read(execution, outcome.code or ""):
+        has_other_source = bool(outcome.evidence.pages or outcome.evidence.files)
+        if not has_other_source and not _may_have_read(execution, outcome.code or ""):
             yield Doubt("DataUnused", "it never read the attached data")
         elif not task.steps and _is_hard_coded(outcome.code or ""):
             yield Doubt("DataUnused", "the result is written in, not worked out from the data")

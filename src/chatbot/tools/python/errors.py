@@ -20,6 +20,10 @@ from chatbot.runtime.sandbox.report import Crash
 from chatbot.runtime.sandbox.script import Execution
 
 _DEEPEST = 3
+NETWORK_CLOSED = "NetworkClosed"
+NEEDS_NETWORK = (
+    "The code needs the network, which the sandbox closes. Read an address with fetch(url), or pass --allow-network."
+)
 
 
 def diagnose(execution: Execution, code: str, settings: Settings) -> TaskError | StoreError:
@@ -50,9 +54,10 @@ def _explain(crash: Crash, code: str, settings: Settings) -> TaskError | StoreEr
     if crash.cause == "disk_full":
         return _disk_full()
     if crash.cause == "network" and not settings.allow_network:
-        # Not for repair: code that must do without its data tends to make some up.
-        message = "The code needs the network, which the sandbox closes. Pass --allow-network to open it."
-        return TaskError("permanent", "NetworkClosed", message, detail=detail)
+        return TaskError("permanent", NETWORK_CLOSED, NEEDS_NETWORK, detail=detail)
+    if crash.type == "RequestError" and settings.runner == "ray":
+        message = "fetch, search and find do not work on a Ray cluster. Run this without --runner ray."
+        return TaskError("permanent", "NotOnRay", message, detail=detail)
     if crash.cause == "network":
         return TaskError("transient", crash.type, message, detail=detail)
     if crash.cause == "input":

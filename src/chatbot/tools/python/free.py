@@ -9,6 +9,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
+from chatbot.tools.python.calls import has_users_data
 from chatbot.tools.python.material import describe_task_data, lessons_about, pictures_for
 from chatbot.tools.python.repair import plan_repair
 from chatbot.verify.results import Result
@@ -29,6 +30,7 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
         prompt.part("context", question=head.question) if head.question and head.question != task.input else "",
         prompt.part("today", date=f"{head.started_at.astimezone():%A, %Y-%m-%d}"),
         prompt.part("online" if context.settings.allow_network else "offline"),
+        *map(prompt.part, _limits_on_calls(context)),
         prompt.part("task", goal=task.input) if task.input else "",
         prompt.part("schema", schema=as_text(schema)) if schema else "",
         *(_as_a_check(task, attempt.checked) if attempt.checked else []),
@@ -43,6 +45,13 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
         options={"pictures": pictures.urls},
         notes=pictures.notes,
     )
+
+
+def _limits_on_calls(context: RunContext) -> list[str]:
+    if context.settings.runner == "ray":
+        return ["on_ray"]
+    limits = {"beside_data": has_users_data(context), "web_off": context.settings.web == "off"}
+    return [part for part, applies in limits.items() if applies]
 
 
 def _as_a_check(check: TaskState, checked: TaskState) -> list[str]:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Action, Brief, Doubt, Environment, shown
 from chatbot.agent.lessons.tables import changed_conversions
-from chatbot.common.errors import TaskError
+from chatbot.common.errors import StoreError, TaskError
 from chatbot.common.passages import mentions
-from chatbot.common.source import joined, method_of, uses_item
+from chatbot.common.source import host_calls_in, joined, method_of, uses_item
 from chatbot.common.text import clip
 from chatbot.data.attachments import file_names_in
 from chatbot.data.readers.base import Table
@@ -19,7 +19,8 @@ from chatbot.models.attempt import Attempt, Outcome
 from chatbot.runtime.sandbox.report import Crash
 from chatbot.runtime.sandbox.script import Execution, Script
 from chatbot.tools.python import cells, charts, doubts, free, guided, pitfalls, reuse, scripts
-from chatbot.tools.python.errors import clues_to, diagnose
+from chatbot.tools.python.calls import HostCalls
+from chatbot.tools.python.errors import NEEDS_NETWORK, NETWORK_CLOSED, clues_to, diagnose
 from chatbot.tools.python.formulas import keep_data_as_text
 from chatbot.tools.python.hiding import doubt_about_repair
 from chatbot.tools.python.loading import reading_notes, tables_read
@@ -43,6 +44,7 @@ class Python(Environment):
         self._is_repair = self.task.repairs.is_due and bool(self.task.final_code or not self.task.for_each)
         self._execution: Execution | None = None
         self._provided: dict[str, str] = {}
+        self._calls = HostCalls(context, attempt, self._files)
 
     def briefs(self) -> Iterable[Brief]:
         self._prepare()
@@ -68,8 +70,10 @@ class Python(Environment):
         report, kept = execution.report, cell
         output = [clip(execution.exit.stdout.rstrip(), _LONGEST_OUTPUT)]
         if not execution.succeeded:
-            error = diagnose(execution, code, self.context.settings)
-            if not isinstance(error, TaskError) or error.kind != "repairable":
+            error = self._explained(diagnose(execution, code, self.context.settings), execution)
+            # After a refusal, the model may try another address.
+            was_refused = self._calls.error_behind(execution.crash) is not None
+            if not isinstance(error, TaskError) or not (error.kind == "repairable" or was_refused):
                 return Outcome(error=error, provided=self._provided)
             kept = "\n".join(lines[start - 1 : report.lines_done if report else 0])
             output += [str(error), error.detail, prompt.part("stopped" if kept else "no_effect")]
@@ -94,7 +98,11 @@ class Python(Environment):
         context, task = self.context, self.task
         is_users_own = task.author_of(code) == "user"
         if task.item:
-            self._files = context.file_set_for(self.attempt, code)
+            needs_all = "find" in host_calls_in(code)
+            self._files = (
+                context.file_set(self.attempt.needs) if needs_all else context.file_set_for(self.attempt, code)
+            )
+            self._calls = HostCalls(context, self.attempt, self._files)
         if task.item and not is_users_own and not uses_item(code):
             message = "ItemUnused: the script runs once for each item, so it must work on `item`, which is already set."
             raise TaskError("repairable", "ItemUnused", message)
@@ -103,7 +111,13 @@ class Python(Environment):
             return earlier
         execution = self._execution = self._run(self._prepared(script))
         outcome = outcome_of(context, script, execution)
-        outcome.evidence.proof = reuse.proof_of(context, script, execution, self._files)
+        self._calls.add_to(outcome.evidence)
+        if isinstance(outcome.error, TaskError):
+            outcome.error = self._explained(outcome.error, execution)
+        elif outcome.error is None and self._does_without_its_download(code):
+            outcome.error = TaskError("permanent", NETWORK_CLOSED, NEEDS_NETWORK)
+        if not self._calls.was_called:
+            outcome.evidence.proof = reuse.proof_of(context, script, execution, self._files)
         if not is_users_own:
             outcome.notes += keep_data_as_text(execution.files, code, self.attempt.needs, self._files)
         return outcome
@@ -111,6 +125,8 @@ class Python(Environment):
     def doubts(self, outcome: Outcome) -> list[Doubt]:
         assert self._execution
         found = doubts.about(self.context, self.task, outcome, self._execution, self._files)
+        if failures := self._calls.failures():
+            found.append(Doubt("RequestFailed", failures))
         if self.may_send_back(charts.LABEL) and not any(self.may_send_back(doubt.label) for doubt in found):
             return [*charts.review(self.context, self.attempt, outcome), *found]
         return found
@@ -123,11 +139,33 @@ class Python(Environment):
             self._add_notes(outcome, outcome.code or "")
         elif isinstance(outcome.error, TaskError):
             self._add_clues(outcome, outcome.code or "", outcome.error)
+            if outcome.error.kind == "permanent" or self.task.repairs.retries_used >= self.context.settings.retries:
+                self._calls.forget_error_responses()  # The user may mend the cause, and retry.
+
+    def _explained(self, error: TaskError | StoreError, execution: Execution) -> TaskError | StoreError:
+        """The error of the call that ended the script, if any. A model's script that used the network is repaired."""
+        if not isinstance(error, TaskError):
+            return error
+        if cause := self._calls.error_behind(execution.crash):
+            return TaskError(cause.kind, cause.label, str(cause), detail=error.detail, retry_after=cause.retry_after)
+        if error.label == NETWORK_CLOSED and self.task.author != "user" and self.context.settings.runner != "ray":
+            return TaskError("repairable", error.label, str(error), detail=error.detail)
+        return error
+
+    def _does_without_its_download(self, code: str) -> bool:
+        """Whether a repair has dropped the download that failed. Code that lacks its data tends to make some up."""
+        failures = (failure for failure in self.task.error_history if failure.code != code)
+        needed_it = any(failure.type == NETWORK_CLOSED for failure in failures)
+        is_offline = self.task.author != "user" and not self.context.settings.allow_network
+        return needed_it and is_offline and not self._calls.has_used_web
 
     def _add_notes(self, outcome: Outcome, code: str) -> None:
         context, task = self.context, self.task
         is_users_own = task.author_of(code) == "user"
         outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(context.head)]
+        # Only a model's own task has had its doubts weighed.
+        if (task.author != "model" or task.item) and (failures := self._calls.failures()):
+            outcome.notes.append(f"{failures}.")
         if outdated := context.history.outdated(task.id):
             outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
         outcome.notes += reading_notes(code, outcome.evidence.reads, self._files, is_users_own=is_users_own)
@@ -170,7 +208,7 @@ class Python(Environment):
     def _run(self, script: Script) -> Execution:
         folder = self.context.workspace.task_folder(self.task)
         tell = functools.partial(self.context.tell, self.attempt)
-        return self.context.installer.run(script, folder, self._provided, tell)
+        return self.context.installer.run(script, folder, self._provided, tell, self._calls.serve)
 
 
 def _with_columns_used(note: str, code: str, tables: Iterable[Table]) -> str:

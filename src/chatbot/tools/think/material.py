@@ -30,7 +30,8 @@ def material_for(context: RunContext, attempt: Attempt, query: str) -> Material:
     room = context.policy.room // 3 if documents else context.policy.room
     notes, read = [], list(documents)
     if attempt.needs:
-        beside = [previews.results_block(other_needs, room, query)]
+        links = context.policy.pick(free=previews.links_block(attempt.needs, room // 10, query), guided="")
+        beside = [previews.results_block(other_needs, room - len(links), query), links]
         picture_names = pictures.sources_of(attempt.needs, file_set)
     else:
         profiles = file_set.profiles(query, room)

@@ -21,7 +21,7 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from . import crash, csv_quoting, dependence, evidence, hooks, plots, prompting, queries, shapes, tables, values
+from . import calls, crash, csv_quoting, dependence, evidence, hooks, plots, prompting, queries, shapes, tables, values
 
 
 def main() -> None:
@@ -76,6 +76,7 @@ class _Interpreter:
         sys.argv = [crash.SCRIPT]
         sys.path.append(str(Path.cwd()))
         prompting.connect()
+        calls.connect()
         self._scratch = scratch
         self._plots = plots.watch(Path.cwd(), lambda: self._observer.code)
         self._known: dict[str, Any] = {}
@@ -112,6 +113,7 @@ class _Interpreter:
         load = self._observer.counting(tables.loader(self._known, on_read))
         every_table = self._observer.counting(tables.lister(self._known, on_read))
         self._scope.update(inputs=inputs, load=load, tables=every_table, sql=sql, __file__=crash.SCRIPT)
+        self._scope.update(fetch=calls.fetch, search=calls.search, find=calls.find)
         self._scope.update({"item": values.restore(**job["item"])} if job["item"] else {})
 
     def _run_script(self, job: dict[str, Any]) -> dict[str, Any]:

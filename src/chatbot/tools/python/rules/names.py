@@ -98,7 +98,7 @@ def reach_into_datetime(fault: Fault) -> Fix | None:
 
 
 def _undefined(fault: Fault) -> list[str]:
-    known = bound_names(fault.tree) | {*dir(builtins), "inputs", "load", "tables", "sql"}
+    known = bound_names(fault.tree) | {*dir(builtins), "inputs", "load", "tables", "sql", "fetch", "search", "find"}
     used = [node.id for node in ast.walk(fault.tree) if isinstance(node, ast.Name) and node.id not in known]
     return list(dict.fromkeys(used)) if fault.crash.type == "NameError" else []
 
