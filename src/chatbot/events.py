@@ -21,6 +21,8 @@ class RunStarted:
 @dataclass(frozen=True)
 class PhaseChanged:
     phase: Literal["planning", "replanning", "running", "checking", "answering"]
+    plan_round: int = 1
+    """For "planning", which round of the plan it is."""
 
 
 @dataclass(frozen=True)

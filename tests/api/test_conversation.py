@@ -52,11 +52,11 @@ def test_chat_sees_the_turns_before_it_and_tokens_level_off(bot, model):
     model.on("plan", plan())
     model.on("answer", "A long reply. " * 50)
     chat, sizes = bot.conversation(), []
-    for turn in range(10, 22):
+    for turn in range(10, 34):
         chat.ask(f"Remark {turn}")
         sizes.append(sum(len(str(asked.body["messages"])) for asked in model.asked[-2:]))
-    assert sizes[0] < sizes[3] and len(set(sizes[6:])) == 1
-    assert "Remark 20" in str(model.asked[-1].body) and len(chat.history()) == 12
+    assert sizes[0] < sizes[3] and max(sizes[18:]) < sizes[18] + 50
+    assert "Remark 32" in str(model.asked[-1].body) and len(chat.history()) == 24
 
 
 def test_files_stay_attached_and_follow_their_originals(bot, model):

@@ -9,6 +9,7 @@ from typing import Any
 from chatbot.agent import grounding
 from chatbot.agent.context import RunContext
 from chatbot.agent.policies import MISSING, Policy, policy_for
+from chatbot.agent.turns import is_answer
 from chatbot.answer import caveats, citations, formatting, gaps, structured
 from chatbot.answer.free import FreeWording
 from chatbot.answer.gaps import Gap
@@ -48,6 +49,8 @@ class Composer:
     llm: LLM
     context: RunContext
     retrying: Callable[[Callable[[], Reply]], Reply]
+    affordable: Callable[[LLM], int]
+    """How many characters of a prompt to this model the run's budgets still allow."""
 
     @property
     def files(self) -> FileSet:
@@ -63,8 +66,7 @@ class Composer:
         guided: Wording = GuidedWording(self.llm, self._ask)
         return self._policy.pick(free=free, guided=guided)
 
-    def in_words(self, question: str, tasks: Sequence[TaskState], *, may_find_gap: bool) -> Answer | Gap:
-        work = Work(tasks)
+    def in_words(self, question: str, work: Work, *, may_find_gap: bool) -> Answer | Gap:
         if work.is_all_lost:
             is_declined = all(task.is_declined or task.status == "blocked" for task in work.failed)
             cause = "the data lacks what was asked for" if is_declined else "no task succeeded"
@@ -73,18 +75,20 @@ class Composer:
             return self._chat(question, work)
         if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
             return Answer(work.whole(caveats.blank(work.last)), answered="no")
-        if len(work.tasks) == 1 and work.tasks[0].result_kind == "think":
-            return self._from_thought(question, work)
+        # A small model would cut short what it has just made of an earlier answer.
+        own = self._policy.pick(free=work.tasks, guided=[task for task in work.tasks if not is_answer(task.id)])
+        if len(own) == 1 and own[0].result_kind == "think" and work.final == own:
+            return self._from_thought(question, work, own[0])
         return self._wording.without_model(question, work, self.files) or self._worded(
             question, work, may_find_gap=may_find_gap
         )
 
-    def as_json(self, question: str, tasks: Sequence[TaskState], schema: dict[str, Any]) -> Answer:
-        work = Work(tasks)
+    def as_json(self, question: str, work: Work, schema: dict[str, Any]) -> Answer:
         if work.is_all_lost:
             return Answer(None, notes=caveats.as_notes(work.failed, [], [], []))
         is_blank = all(task.is_blank for task in work.last)
-        if (is_blank or not work.failed) and (ready := structured.from_result(schema, work.last, question)):
+        is_direct = is_blank or (not work.failed and work.final == work.last)
+        if is_direct and (ready := structured.from_result(schema, work.last, question)):
             value, claims, faults = ready[0], formatting.claims_of(work.last), []
         else:
             material, complete = self._material(question, work, {}), functools.partial(self._complete, work)
@@ -115,18 +119,20 @@ class Composer:
             work.whole(body, [fault.reason for fault in bound.faults], [lacks] if lacks else []),
             claims=bound.claims,
             gaps=[_OWN_FIGURES] if has_own_figures else [],
+            text=bound.shown(with_marks=False).removesuffix(_CUT_OFF).strip(),
             answered=self._answered(question, reply, is_lacking=bool(lacks)),
         )
 
-    def _from_thought(self, question: str, work: Work) -> Answer:
+    def _from_thought(self, question: str, work: Work, thought: TaskState) -> Answer:
         """The one task's own words are the answer. It has named its faults among its doubts."""
-        reply = str(work.tasks[0].result)
+        reply = str(thought.result)
         text, lacks = gaps.split(reply)
         bound = bind(text, self._grounds(work), has_formulas=False)
-        body = bound.shown(with_marks=bool(work.tasks[0].doubts)) or "There is no answer."
+        body = bound.shown(with_marks=bool(thought.doubts)) or "There is no answer."
         return Answer(
             work.whole(body, lacks=[lacks] if lacks else []),
-            claims=work.tasks[0].output.claims or bound.claims,
+            claims=thought.output.claims or bound.claims,
+            text=bound.shown(with_marks=False),
             answered=self._answered(question, reply, is_lacking=bool(lacks)),
         )
 
@@ -170,12 +176,14 @@ class Composer:
     def _finished(self, question: str, work: Work, draft: _Draft) -> Answer:
         review = draft.review
         lacks = [draft.lacks] if draft.lacks else review.unanswered
-        left_out = review.left_out(work.last)
+        left_out = review.left_out(work.final)
         text = review.bound.shown(with_marks=True)
         body = joined(text or "There is no answer.", formatting.listed(left_out if text else []))
+        words = review.bound.shown(with_marks=False).removesuffix(_CUT_OFF).strip()
         return Answer(
             joined(work.whole(body, review.faults, lacks), citations.listing(draft.sources)),
             list(draft.sources),
+            text=joined(words, formatting.listed(left_out if text else []), citations.listing(draft.sources)),
             claims=[*review.claims, *formatting.claims_of(left_out)],
             gaps=[*review.gaps(left_out), *(["a part is missing"] if lacks and not work.lacking else [])],
             answered=self._answered(question, draft.reply, is_lacking=bool(lacks)),
@@ -192,6 +200,8 @@ class Composer:
 
     def _material(self, question: str, work: Work, numbers: dict[str, int]) -> list[str]:
         prompt, room = prompts.load("answer"), self._policy.room
+        if self.context.head.has_rounds:  # Those may have gathered more than there is budget left to read.
+            room = min(room, self.affordable(self.llm) // 2)
         failures = [
             prompt.part("failed", id=task.id, goal=previews.goal_of(task), error=one_line(task.error or ""))
             for task in work.failed[: caveats.MOST_LISTED]
@@ -206,6 +216,7 @@ class Composer:
             self._policy.pick(free=previews.links_block(work.last, room // 10, question), guided=""),
             *failures,
             *(prompt.part("disputed", id=one.task.id) for one in work.verdicts if one.checked == "disagreed"),
+            *(prompt.part("shortfall", why=why) for why in work.shortfalls),
             prompt.part("question", question=question),
         ]
 

@@ -40,6 +40,7 @@ class FreeWording:
         ]
         instructions = [
             prompt.part("cite") if has_sources else "",
+            prompt.part("research") if any(task.spec.reads_web or task.evidence.pages for task in work.tasks) else "",
             prompt.part("pages") if any(map(_PAGE_NUMBER.search, material)) else "",
             *how_to_bind(work.done, has_sources=has_sources or any(task.spec.fetches for task in work.done)),
             prompt.part("gap" if may_find_gap else "lacks"),

@@ -1,7 +1,7 @@
 """A run's tasks as an answer sees them, and the answer itself."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatbot.answer import caveats
@@ -20,12 +20,20 @@ class Answer:
     """What of its own words is not borne out, for the verdict."""
     answered: Answered = "yes"
     """How much of the question it says that it answers. Tasks that failed are counted apart."""
+    text: str | None = None
+    """A model's words and their sources, without our marks and notes."""
 
 
 class Work:
-    """A run's tasks, by what became of them."""
+    """A run's tasks, by what became of them. `shortfalls` say why they fall short, even if none has failed."""
 
-    def __init__(self, tasks: Sequence[TaskState]) -> None:
+    def __init__(
+        self,
+        tasks: Sequence[TaskState],
+        is_on_the_way: Callable[[TaskState], bool] = lambda task: False,
+        shortfalls: Sequence[str] = (),
+    ) -> None:
+        self.shortfalls = shortfalls
         self.verdicts = agreement.verdicts(tasks)
         self.tasks = tasks = agreement.settled(tasks)
         self.done = [task for task in tasks if task.status == "succeeded"]
@@ -35,6 +43,8 @@ class Work:
         """Notes on the answer itself, rather than on a task."""
         used = {need for task in self.done for need in task.needs}
         self.last = [task for task in self.done if task.id not in used]
+        self.final = [task for task in self.last if not is_on_the_way(task)]
+        """The last tasks, without those that were planned only to see what to do next."""
         self.is_all_lost = bool(self.failed) and all(task.reused_from for task in self.done)
 
     def whole(self, body: str, faults: Sequence[str] = (), lacks: Sequence[str] = ()) -> str:
@@ -47,6 +57,16 @@ class Work:
             caveats.missing(self.lacking, lacks),
             caveats.assumed(self.done, self.notes),
         )
+
+    def qualified(self, answer: Answer, *, is_json: bool) -> Answer:
+        """The answer with the shortfalls."""
+        if not self.shortfalls:
+            return answer
+        answer = replace(answer, gaps=[*answer.gaps, "a part is missing"])
+        answer = replace(answer, answered="no" if answer.answered == "no" else "partly")
+        if is_json:
+            return replace(answer, notes=[*(f"Missing: {line}" for line in self.shortfalls), *answer.notes])
+        return replace(answer, value=joined(answer.value, caveats.missing([], self.shortfalls)))
 
 
 def joined(*paragraphs: str) -> str:

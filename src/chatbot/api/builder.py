@@ -12,9 +12,10 @@ from chatbot.agent.lessons.learner import Learner
 from chatbot.answer.composer import Composer
 from chatbot.api.checks import Checker, effort_for
 from chatbot.api.disputes import Arbiter
-from chatbot.api.earlier_turns import load_history, recall
+from chatbot.api.earlier_turns import EarlierTurns
 from chatbot.api.pipeline import Pipeline
 from chatbot.api.rerun import reusable_tasks
+from chatbot.api.rounds import RoundBudget
 from chatbot.checkpoint.archive import run_folder
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.cancellation import Cancellation
@@ -25,6 +26,7 @@ from chatbot.data.own_files import OUTPUTS
 from chatbot.data.server import DatabaseServer
 from chatbot.data.workspace import Workspace, paths_of
 from chatbot.decomposition.planner import Planner, Retrying, passes_trial
+from chatbot.decomposition.request import Reach
 from chatbot.events import Listener, Notice
 from chatbot.executor.pool import ThreadPool
 from chatbot.executor.retry import RetryPolicy
@@ -77,7 +79,8 @@ class RunBuilder:
         workspace, learner = self._workspace(head), self._learner(head.run_id, may_learn=not head.rerun_of)
         keep_files = functools.partial(store.keep_files, head.run_id, workspace.folder)
 
-        server = self._server(tools) if head.origin == "model" or "sql" in tools else None
+        may_plan = head.origin == "model" or (head.has_rounds and not head.rerun_of)
+        server = self._server(tools) if may_plan or "sql" in tools else None
         head.database = server.address if server else head.database
         joiner = " and " if settings.cheap_model else ", then "
 
@@ -87,6 +90,10 @@ class RunBuilder:
         def check_time() -> float | None:
             cancel.check()
             return self._seconds_left(run_state.seconds)
+
+        def check_time_for_tasks() -> float | None:
+            cancel.check()
+            return self._seconds_left(run_state.seconds + rounds.seconds_for_the_answer)
 
         def sleep(seconds: float) -> None:
             cancel.sleep(min(seconds, check_time() or seconds))
@@ -101,7 +108,7 @@ class RunBuilder:
             return [task for task in run_state.tasks.copy().values() if task.status == "succeeded"]
 
         def earlier_result(task_id: str) -> list[TaskState]:
-            if tasks := recall(history, store, task_id):
+            if tasks := earlier.recall(task_id):
                 keep_files(paths_of(tasks))
             return tasks
 
@@ -109,14 +116,16 @@ class RunBuilder:
             stack.callback(lambda: learner.close(in_a_hurry=head.status == "interrupted"))
             budget = ModelBudget(settings.max_calls, settings.max_tokens, settings.max_cost)
             add_call = functools.partial(store.add_call, head.run_id)
-            meter = Meter(budget, store.calls(head.run_id), add_call, check_time)
+            rounds = RoundBudget(head, settings, has_room)
+            meter = Meter(budget, store.calls(head.run_id), add_call, check_time, rounds.spares_the_answer)
             roles = self._open_roles(head.definitions, meter) if head.may_use_model else Roles(NoModel())
             if head.origin == "model" and will_download(settings):
                 stack.enter_context(installing_common_packages(settings))
             cluster = stack.enter_context(closing(ClusterConnection(settings.ray_address, cancel)))
             local = stack.enter_context(closing(LocalScriptRunner(settings, cancel, user)))
             scripts = self._connect(cluster, tools) or local
-            history = load_history(head, store, workspace, functools.partial(run_folder, settings.home))
+            earlier = EarlierTurns(head, store, workspace, functools.partial(run_folder, settings.home))
+            history = earlier.history
             listener = emit if self.has_listener else None
             run_state = RunState(
                 head, stored, store, listener, update_usage, learner.task_ended, earlier_result, workspace.withdraw
@@ -153,12 +162,17 @@ class RunBuilder:
             yield Pipeline(
                 run_state,
                 Scheduler(
-                    run_state, pool, self._retry_policy, emit, max_tasks=settings.max_tasks, check_time=check_time
+                    run_state,
+                    pool,
+                    self._retry_policy,
+                    emit,
+                    max_tasks=settings.max_tasks,
+                    check_time=check_time_for_tasks,
                 ),
                 self._planner(roles.model("plan"), retrying, server),
                 Checker(effort_for(head, settings), roles.model("check"), has_schema, settings.max_tasks, has_room),
                 Arbiter(roles.main, lambda request: retrying(lambda: roles.main.complete(request)), has_room),
-                Composer(roles.model("answer"), context, retrying),
+                Composer(roles.model("answer"), context, retrying, meter.characters_left),
                 roles,
                 learner,
                 context.file_set,
@@ -166,6 +180,7 @@ class RunBuilder:
                 cancel,
                 emit,
                 settings.replans,
+                rounds,
                 settings.effort == "quick",
                 functools.partial(save_winner, context),
                 user.approve_plan if user and settings.approve else None,
@@ -219,7 +234,8 @@ class RunBuilder:
 
     def _planner(self, llm: LLM, retrying: Retrying, server: DatabaseServer | None) -> Planner:
         summaries = {name: tool.summary for name, tool in self.custom_tools.items()}
-        return Planner(llm, summaries, retrying, self.emit, server)
+        reach = Reach(has_web=self.settings.web == "on", scripts_have_network=self.settings.allow_network)
+        return Planner(llm, summaries, retrying, self.emit, server, reach)
 
     def _learner(self, run_id: str, *, may_learn: bool = True) -> Learner:
         return Learner(self.settings.home if may_learn and self.settings.learn == "on" else None, run_id, self.emit)

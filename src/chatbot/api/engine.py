@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from chatbot.agent.policies import policy_for
-from chatbot.api import editing
+from chatbot.api import editing, rounds
 from chatbot.api.builder import RunBuilder
 from chatbot.api.editing import script_of
 from chatbot.api.lineage import trace
@@ -92,6 +92,7 @@ class Engine(RunBuilder):
         head.folders, head.changes, head.title = found.folders, found.notes, None if old.question else old.title
         head.named_urls, head.named_hosts = old.named_urls, [*old.named_hosts, *head.named_hosts]
         head.had_users_data = _had_users_data(source)
+        head.plan_round, head.continues = old.plan_round, old.continues or (old.has_rounds and not old.plan_complete)
         head.definitions = old.definitions if with_model else []
         head.conventions = {name: known for name, known in found.conventions.items() if known}
         latest = archive.latest_rerun(old.run_id)
@@ -113,7 +114,7 @@ class Engine(RunBuilder):
         own = [task for task in plan.tasks if task.id in sources or not isinstance(plan, PlanOfRun)]
         written += "".join(f"\n{task.code or ''}" for task in own)
         head = self._head(plan.question and checked_question(plan.question), attached, written, schema, None)
-        head.origin, head.plan_complete = "file", True
+        head.origin, head.plan_complete, head.continues = "file", True, plan.continues
         head.title = None if plan.question else _title_of(plan, source)
         head.folders += absolute(filter(is_folder_or_glob, files))
         if plan.question or any(task.code is None and task.tool in _GIVEN_DEFINITIONS for task in plan.tasks):
@@ -127,10 +128,9 @@ class Engine(RunBuilder):
             request = PlanRequest(question, file_set, lessons=learner.for_planning(question))
         tasks: list[Task] = []
         self.emit(PhaseChanged("planning"))
-        self._planner(self._open_roles(self._definitions()).model("plan"), self._retrying, self._server(())).plan(
-            request, tasks.append
-        )
-        return Plan(question=question, tasks=tasks)
+        planner = self._planner(self._open_roles(self._definitions()).model("plan"), self._retrying, self._server(()))
+        continues = planner.plan(request, tasks.append)
+        return Plan(question=question, tasks=tasks, continues=continues and bool(tasks))
 
     def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
         goal = checked_question(goal)
@@ -179,8 +179,9 @@ class Engine(RunBuilder):
         with self._claimed(run_id) as (head, tasks):
             edit = editing.edited(script_of(head, tasks, task_id), code)
             changed = self._differing(head, files)
-        # The plan is now the user's, and so is never changed.
-        head.replans, head.plan_complete = self.settings.replans, True
+        # The plan is now the user's, so no task of it is replaced. Rounds that are still to come are planned as usual.
+        head.replans = max(head.replans, self.settings.replans)
+        head.plan_complete |= not head.has_rounds
         return self._redo((head, tasks), files, changed, edit=edit)
 
     def _differing(self, head: RunHead, files: Mapping[str, Path] | None) -> list[str]:
@@ -208,9 +209,11 @@ class Engine(RunBuilder):
         if edit and all(task.id != edit.id for task in tasks):
             raise UsageError(f"Task {edit.id} is from an earlier turn, whose files have changed. Ask again.")
         out_of_date = [*editing.resting_on(changed, old, tasks), *([edit.id] if edit else [])]
-        copies = editing.tasks_to_redo(tasks, out_of_date, old.run_id)
         fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0, "reuses": reuses}
         head = old.model_copy(update=fresh | {"title": editing.title_of(old, edit)}, deep=True)
+        tasks = tasks if head.rerun_of else rounds.rewind(head, tasks, out_of_date)
+        kept_ids = {task.id for task in tasks}
+        copies = editing.tasks_to_redo(tasks, [name for name in out_of_date if name in kept_ids], old.run_id)
         head.changes = editing.notes_on(changed, old, files or {}) or head.changes * bool(head.rerun_of)
         if changed and files is not None:
             head.attachments, head.originals = list(files), {name: str(path) for name, path in files.items()}
@@ -294,7 +297,8 @@ class Engine(RunBuilder):
             raise UsageError(
                 f"Run {head.run_id} needs the tool {min(lacking)}. Add it, or its MCP server, and try again."
             )
-        if head.database and not self.settings.db and (not head.plan_complete or "sql" in _unfinished_tools(tasks)):
+        is_still_planning = head.continues or not head.plan_complete
+        if head.database and not self.settings.db and (is_still_planning or "sql" in _unfinished_tools(tasks)):
             raise UsageError(f"Run {head.run_id} queries {head.database}. No password is stored, so pass --db again.")
         head.options |= self._kept_options()
         if not Path(head.working_folder).is_dir():

@@ -1,10 +1,10 @@
 """Follows a run's results back through the turns that they came from, to the files."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chatbot.agent.policies import MOST_TURNS
+from chatbot.agent.turns import is_text_of_turns, task_id_in
 from chatbot.checkpoint.archive import Stored
 from chatbot.checkpoint.base import CheckpointStore
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
@@ -49,7 +49,9 @@ class _Tracer:
         """Adds a task after all that it came from, and returns its id in the lineage."""
         head, task = run[0], self._tasks_of(run)[task_id]
         if is_from_earlier_turn(task) and (earlier := self._load(task.reused_from)):
-            return self.add(earlier, re.sub(r"^turn\d+_", "", task.id, count=1))
+            if is_text_of_turns(task.id):
+                return self._add_text(earlier, task)
+            return self.add(earlier, task_id_in(task.id))
         new_id = task.id if head.run_id == self._latest else f"turn{head.turn}.{task.id}"
         if new_id in self.lineage.tasks:
             return new_id
@@ -57,13 +59,28 @@ class _Tracer:
         makers = [self.add(*maker) for maker in self._makers(head, task)]
         source = next((new for new, old in zip(names, task.needs, strict=False) if old == task.source), None)
         links = {"needs": list(dict.fromkeys([*names, *makers])), "aliases": {a: b for a, b in names.items() if a != b}}
-        self.lineage.tasks[new_id] = task.model_copy(update=links | {"id": new_id, "for_each": source or task.for_each})
+        prefix = new_id.removesuffix(task.id)
+        planned_from = {prefix + name: digest for name, digest in task.planned_from.items()}
+        own = {"id": new_id, "for_each": source or task.for_each, "planned_from": planned_from}
+        self.lineage.tasks[new_id] = task.model_copy(update=links | own | ({"plan_round": 1} if prefix else {}))
         self.lineage.heads[new_id] = head
         self.lineage.runs.setdefault(head.run_id, run)
         for check in (one for one in run[1] if one.checks == task.id and one.status == "succeeded"):
             if check.final_code != task.final_code and agreement.confirms(task, check):
                 ids = {"id": new_id + check.id.removeprefix(task.id), "checks": new_id}
                 self.lineage.checks.append(check.model_copy(update=links | ids))
+        return new_id
+
+    def _add_text(self, run: Stored, text: TaskState) -> str:
+        """Adds an earlier answer as what it is: a model's words about the results of its turn."""
+        new_id = text.id.replace("_", ".text.", 1)
+        if new_id not in self.lineage.tasks:
+            done = [task for task in self._tasks_of(run).values() if task.status == "succeeded" and not task.checks]
+            needs = list(dict.fromkeys(self.add(run, task.id) for task in done if task.tool != "write_file"))
+            changes = {"id": new_id, "tool": "think", "needs": needs, "reused_from": None, "plan_round": 1}
+            self.lineage.tasks[new_id] = text.model_copy(update=changes)
+            self.lineage.heads[new_id] = run[0]
+            self.lineage.runs.setdefault(run[0].run_id, run)
         return new_id
 
     def _makers(self, head: RunHead, task: TaskState) -> Iterator[tuple[Stored, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from chatbot import events
 from chatbot.common.text import as_text, count, one_line
-from chatbot.models import Items, RunSummary, Step, TaskRun, Usage
+from chatbot.models import Items, Plan, RunSummary, Step, TaskRun, Usage
 from chatbot.models.tools import spec_of
 
 _URGENCY = ("running", "dead", "pending", "blocked", "succeeded")
@@ -25,6 +25,8 @@ class RunProgress:
         match event:
             case events.RunStarted(run):
                 self.tasks, self.model = {task.id: task for task in run.tasks}, run.model
+            case events.PhaseChanged("planning", plan_round) if plan_round > 1:
+                self.phase, self.draft = f"Planning round {plan_round}", ""
             case events.PhaseChanged(phase):
                 self.phase, self.draft = phase.capitalize(), ""
             case events.TaskChanged(task):
@@ -81,6 +83,11 @@ def progress(items: Items) -> str:
 
 
 def most_urgent(tasks: Sequence[TaskRun], most: int) -> list[TaskRun]:
-    """At most `most` tasks, in their original order. Running and failed ones are chosen first."""
-    chosen = {task.id for task in sorted(tasks, key=lambda task: _URGENCY.index(task.status))[:most]}
-    return [task for task in tasks if task.id in chosen]
+    """At most `most` tasks, round by round. Running and failed ones are chosen first, and then the latest rounds'."""
+    by_urgency = sorted(tasks, key=lambda task: (_URGENCY.index(task.status), -task.plan_round))
+    chosen = {task.id for task in by_urgency[:most]}
+    return sorted((task for task in tasks if task.id in chosen), key=lambda task: task.plan_round)
+
+
+def approval_question(plan: Plan) -> str:
+    return "Run this plan? More will be planned from its results." if plan.continues else "Run this plan?"

@@ -1,7 +1,7 @@
 """How a capable model plans: with every tool, the files' profiles, and the results of earlier turns."""
 
 from chatbot.decomposition import schemas
-from chatbot.decomposition.request import Approach, Means, PlanRequest
+from chatbot.decomposition.request import Approach, Means, PlanRequest, Reach
 from chatbot.llm import prompts
 
 _ROOM_FOR_FILES = 24_000
@@ -21,5 +21,14 @@ def approach(request: PlanRequest, means: Means) -> Approach:
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
             *request.files.joins(request.question),
         ],
-        more_instructions=prompt.part("for_large"),
+        more_instructions="\n".join(map(prompt.part, ["for_large", "rounds", *_about_reach(means.reach)])),
+        may_continue=True,
     )
+
+
+def _about_reach(reach: Reach) -> list[str]:
+    return [
+        "reach",
+        "scripts_online" if reach.scripts_have_network else "scripts_offline",
+        *([] if reach.has_web else ["web_off"]),
+    ]

@@ -16,7 +16,7 @@ from chatbot.models.tools import TOOLS, ToolSpec
 
 RawTask = dict[str, Any]
 _LIST_OF_TASKS = re.compile(r"""\s*(?:```\w*\s*)?(?:\{[^\[\]]*?["']tasks["']\s*:\s*)?\[""")
-_PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question)["']?\s*:|\[\s*\{""")
+_PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question|continue)["']?\s*:|\[\s*\{""")
 _TOOL_OF = {alias: tool.name for tool in TOOLS.values() for alias in tool.aliases.split()}
 _INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task", "arguments", "args")
 _NEEDS_KEYS = ("needs", "depends_on", "dependencies")
@@ -66,7 +66,22 @@ class TaskScanner:
         return dict(task)
 
 
+def says_continue(text: str) -> bool:
+    """Whether a whole reply asks to plan again once its tasks have ended."""
+    plan = _plan_in(text)
+    return isinstance(plan, dict) and str(plan.get("continue")).lower() == "true"
+
+
 def parse_whole(text: str) -> list[RawTask]:
+    value = _plan_in(text)
+    if isinstance(value, dict):
+        value = [value] if "tool" in value else value.get("tasks", value.get("steps", value.get("plan")))
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise PlanError('the reply was not JSON of the form {"tasks": [...]}')
+    return value
+
+
+def _plan_in(text: str) -> Any:
     start = _PLAN_START.search(text)
     text = text[start.start() :] if start else text
     try:
@@ -76,11 +91,7 @@ def parse_whole(text: str) -> list[RawTask]:
         if not start and not value:
             value = None  # Brackets in prose are no empty plan.
     if isinstance(value, list) and (plans := [item for item in value if isinstance(item, dict) and "tasks" in item]):
-        value = plans[0]
-    if isinstance(value, dict):
-        value = [value] if "tool" in value else value.get("tasks", value.get("steps", value.get("plan")))
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise PlanError('the reply was not JSON of the form {"tasks": [...]}')
+        return plans[0]
     return value
 
 

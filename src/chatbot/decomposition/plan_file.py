@@ -26,11 +26,13 @@ def load_plan(source: Plan | Mapping[str, Any] | str | Path, tools: Mapping[str,
         plan = _plan_of_run(data) if _is_run(data) else Plan.model_validate(data)
         if not plan.tasks and not (plan.question or "").strip():
             raise PlanError("it has no tasks and no question")
+        if plan.continues and not (plan.question or "").strip():
+            raise PlanError('it has "continue", but no question to plan on for')
         ids = {task.id for task in plan.tasks}
         tasks = [with_source(task, ids) for task in plan.tasks]
         for task in tasks:
             check_task(task, tools)
-        return type(plan)(question=(plan.question or "").strip() or None, tasks=in_order(tasks))
+        return plan.model_copy(update={"question": (plan.question or "").strip() or None, "tasks": in_order(tasks)})
     except ValidationError as error:
         raise UsageError(f"{where} is not valid: {_explain(error, data)}.") from None
     except PlanError as error:

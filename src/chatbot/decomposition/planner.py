@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from chatbot.agent.policies import policy_for
 from chatbot.agent.replies import TRIES, Rejected, Try, until_accepted
@@ -10,9 +10,10 @@ from chatbot.common import passages
 from chatbot.common.errors import ChatbotError, PlanError
 from chatbot.common.text import one_line
 from chatbot.data.server import DatabaseServer
-from chatbot.decomposition import free, guided
+from chatbot.decomposition import free, guided, results
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.request import Approach, Means, PlanRequest
+from chatbot.decomposition.parsing import says_continue
+from chatbot.decomposition.request import Approach, Means, PlanRequest, Reach
 from chatbot.events import Listener, Notice
 from chatbot.llm import previews, prompts
 from chatbot.llm.base import LLM, Reply, Request, Schema
@@ -33,7 +34,9 @@ class Planner:
         retrying: Retrying,
         emit: Listener,
         server: DatabaseServer | None = None,
+        reach: Reach | None = None,
     ) -> None:
+        self._reach = reach or Reach()
         self._llm = llm
         self._custom_tools = custom_tools
         self._server = server
@@ -47,48 +50,65 @@ class Planner:
 
     def plan(
         self, request: PlanRequest, admit: Callable[[Task], object], rejected: Callable[[str], None] = lambda why: None
-    ) -> None:
-        """Calls `admit` with each new task, after its needs. Raises PlanError if no try gives a valid plan."""
-        earlier = [Task(id=name, tool=task.tool, input=task.input) for name, task in request.history.results.items()]
-        builder = PlanBuilder(self._tools, request.kept, request.replaceable, admit, earlier)
+    ) -> bool:
+        """Calls `admit` with each new task, after its needs, and returns whether the plan is to continue.
+
+        Raises PlanError if no try gives a valid plan.
+        """
+        builder = PlanBuilder(self._tools, request.kept, request.replaceable, admit, request.history, request.finished)
         policy = policy_for(self._llm)
-        means = Means(policy, self._complete, self._tools, has_server=self._server is not None)
+        means = Means(policy, self._complete, self._tools, has_server=self._server is not None, reach=self._reach)
         approach = policy.pick(free=free.approach, guided=guided.approach)(request, means)
         if approach.only_plan:
             for task in approach.only_plan:
                 builder.offer(task.model_dump())
             builder.end_reply()
-            return
+            return False
 
         def on_rejected(problem: str) -> None:
             rejected(problem)
             self._emit(Notice(f"The model's plan was rejected: {problem}."))
 
         try:
-            until_accepted(functools.partial(self._try, request, builder, approach), on_rejected)
+            return until_accepted(functools.partial(self._try, request, builder, approach), on_rejected)
         except Rejected as problem:
             message = f"The model wrote no valid plan in {TRIES} tries ({problem}). Reword it, or change --model."
             raise PlanError(message) from None
 
     def replan_reason(self, tasks: Sequence[TaskState], gap: str | None) -> str:
         """The prompt text for a replan: each task's status and result, and what is missing or has failed."""
-        prompt, room = prompts.load("plan"), self._llm.profile.room
-        lines = []
+        prompt = prompts.load("plan")
+        return self._so_far(tasks, gap or "", prompt.part("missing", gap=gap) if gap else prompt.part("failed"))
+
+    def round_reason(
+        self, question: str, tasks: Sequence[TaskState], disputed: Sequence[str], begun: Sequence[Task]
+    ) -> str:
+        """The prompt text for a further round.
+
+        `disputed` are the tasks whose checks disagree. `begun` are those of this round, from a reply that broke off.
+        """
+        prompt = prompts.load("plan")
+        wanted = [*(prompt.part("disputed", id=name) for name in disputed), prompt.part("next_round")]
+        if any(task.status == "dead" for task in tasks):
+            wanted.append(prompt.part("replace"))
+        wanted += [_kept(begun)] if begun else []
+        return self._so_far(tasks, question, "\n".join(wanted))
+
+    def _so_far(self, tasks: Sequence[TaskState], sought: str, wanted: str) -> str:
+        room, lines = self._llm.profile.room, []
         for task in tasks:
             state = f"failed: {one_line(task.error or '')}" if task.status == "dead" else task.status
             lines.append(f"{task.id}: {task.tool} {json.dumps(one_line(task.input), ensure_ascii=False)} {state}")
         done = [task for task in tasks if task.status == "succeeded"]
-        query = " ".join([gap or "", *(task.input for task in tasks)])
-        lines += filter(
-            None, [previews.results_block(done, room // 3, query), previews.links_block(done, room // 10, query)]
-        )
-        wanted = prompt.part("missing", gap=gap) if gap else prompt.part("failed")
-        return prompt.part("replan", tasks="\n".join(lines), reason=wanted)
+        query = " ".join([sought, *(task.input for task in tasks)])
+        lines += policy_for(self._llm).pick(free=results.whole, guided=results.short)(done, room, query)
+        lines.append(previews.links_block(done, room // 10, query))
+        return prompts.load("plan").part("replan", tasks="\n".join(filter(None, lines)), reason=wanted)
 
     def _complete(self, request: Request) -> Reply:
         return self._retrying(lambda: self._llm.complete(request))
 
-    def _try(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> None:
+    def _try(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> bool:
         def ask() -> Reply:
             builder.begin_reply()
             reader = approach.reader(builder)
@@ -97,17 +117,17 @@ class Planner:
             return reply
 
         try:
-            self._retrying(ask)
+            reply = self._retrying(ask)
             builder.end_reply()
         except PlanError as problem:
             raise Rejected(str(problem)) from None
+        return approach.may_continue and says_continue(reply.text)
 
     def _model_request(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> Request:
         question, room = request.question, self._llm.profile.room
         tools = "\n".join(f"{tool.name}: {tool.purpose}. Input: {tool.input}." for tool in approach.tools)
         prompt = prompts.load("plan").filled(tools=tools)
         names = _listed(list(request.files.paths), approach.most_file_names)
-        kept = [task.model_dump(exclude_none=True) for task in builder.tasks.values()]
         messages = prompt.messages(
             prompt.part("tools", tools=self._describe_tools(question)) if self._custom_tools else "",
             prompt.part("files", names=names) if names else "",
@@ -116,7 +136,7 @@ class Planner:
             *map(_warning, approach.lessons),
             approach.history,
             question,
-            request.reason or (prompt.part("kept", tasks=json.dumps(kept, ensure_ascii=False)) if kept else ""),
+            request.reason or (_kept(builder.tasks.values()) if builder.tasks else ""),
             prompt.part("rejected", reason=this_try.problem) if this_try.problem else "",
         )
         if approach.more_instructions:
@@ -129,6 +149,11 @@ class Planner:
         """Describes the custom tools. If they do not all fit, those relevant to the question are kept."""
         lines = "\n".join(f"{name}: {description}" for name, description in self._custom_tools.items())
         return passages.relevant(lines, question, self._llm.profile.room // 2)
+
+
+def _kept(tasks: Iterable[Task]) -> str:
+    written = [task.model_dump(exclude_none=True) for task in tasks]
+    return prompts.load("plan").part("kept", tasks=json.dumps(written, ensure_ascii=False))
 
 
 def _listed(names: list[str], most: int) -> str:

@@ -17,7 +17,7 @@ from chatbot.models.tools import ToolSpec
 
 @dataclass(frozen=True)
 class PlanRequest:
-    """What to plan. `round` counts replans; `reason` says why this one is wanted."""
+    """What to plan. `round` counts the plans before this one; `reason` says why this one is wanted."""
 
     question: str
     files: FileSet = field(default_factory=FileSet)
@@ -29,6 +29,16 @@ class PlanRequest:
     history: ChatHistory = field(default_factory=ChatHistory)
     may_split: bool = False
     """Whether a small model is asked if the question has several parts."""
+    finished: Sequence[str] = ()
+    """The tasks of earlier rounds that have a result."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What the settings let tools reach."""
+
+    has_web: bool = True
+    scripts_have_network: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Means:
     complete: Complete
     tools: dict[str, ToolSpec]
     has_server: bool
+    reach: Reach = Reach()
 
 
 @dataclass(frozen=True)
@@ -55,5 +66,6 @@ class Approach:
     more_instructions: str = ""
     more_examples: Sequence[Message] = ()
     reader: Callable[[PlanBuilder], PlanReader] = PlanReader
+    may_continue: bool = False
     only_plan: Sequence[Task] = ()
     """The tasks, if there is no tool to choose. The model is then not asked for a plan."""

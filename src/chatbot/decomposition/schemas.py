@@ -10,7 +10,8 @@ _TEXT = {"type": "string"}
 
 
 def any_plan(tools: Sequence[str]) -> PlanSchema:
-    return object_of(tasks={"type": "array", "items": _task(tools, for_each={"anyOf": [_TEXT, {"type": "null"}]})})
+    tasks = {"type": "array", "items": _task(tools, for_each={"anyOf": [_TEXT, {"type": "null"}]})}
+    return object_of(tasks=tasks, **{"continue": {"type": "boolean"}})
 
 
 def short_plan(tools: Sequence[str], fewest: int, most: int) -> PlanSchema:

@@ -12,6 +12,7 @@ from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.errors import TaskError
 from chatbot.common.text import as_text, one_line
 from chatbot.events import Listener, RunStarted, TaskChanged
+from chatbot.executor.findings import planned_from
 from chatbot.executor.items import ItemIndex
 from chatbot.executor.outcomes import note_failure, note_retry, note_step, note_success, note_work
 from chatbot.models import Items, Run, Task, TaskStatus
@@ -22,6 +23,8 @@ from chatbot.models.state import Cause, GivenCode, RunHead, Shared, TaskState
 
 log = logging.getLogger(__name__)
 _HEAD_EVERY = 2.0
+_PLACE = ("id", "input", "position", "checks", "artifacts", "cause", "planned_from")
+"""The fields that belong to a task's place in the plan, rather than to the work that was done for it."""
 
 
 class RunState:
@@ -103,17 +106,24 @@ class RunState:
         """Adds a task, or replaces a dead or blocked one, whose history it keeps."""
         if task.id not in self.tasks and (earlier := self._recall(task.id)):
             for one in earlier:
-                self.adopt(one.model_copy(update={"position": self._next_position()}))
+                place = {"position": self._next_position(), "plan_round": self.head.plan_round, "planned_from": {}}
+                self.adopt(one.model_copy(update=place))
             return self.tasks[task.id]
         self.graph.put(task.id, task.needs)
         old = self.tasks.get(task.id)
         fields = task.model_dump(exclude={"code"})
         fields["needs"] = list(dict.fromkeys(task.needs))
         new = self.tasks[task.id] = TaskState(**fields, position=old.position if old else self._next_position())
+        new.plan_round = self.head.plan_round
         if task.code is not None:
-            new.given = GivenCode(text=task.code, author="user" if self.head.origin == "file" else "planner")
+            is_users_own = self.head.origin == "file" and new.plan_round == 1
+            new.given = GivenCode(text=task.code, author="user" if is_users_own else "planner")
             new.original_code = new.final_code = task.code
+        if new.plan_round > 1:
+            new.planned_from = planned_from(new, self.tasks.values(), self.head.question or "")
         if old:
+            for waiting in map(self.tasks.__getitem__, self.graph.descendants(task.id)):
+                waiting.plan_round = new.plan_round
             new.round, new.error_history = old.round, list(old.error_history)
             new.retry_count = old.retry_count + (old.status == "dead")
         if old and old.status == "dead":
@@ -155,7 +165,15 @@ class RunState:
         self._set(task, "pending")
 
     def add_check(self, check: TaskState) -> None:
-        self.adopt(check.model_copy(update={"position": self._next_position()}))
+        plan_round = self.tasks[check.checks or ""].plan_round
+        self.adopt(check.model_copy(update={"position": self._next_position(), "plan_round": plan_round}))
+
+    def promote(self, task: TaskState, leader: TaskState, settled: TaskState) -> None:
+        """Gives an outvoted task its `settled` result, for later tasks. Its own takes the winning check's place."""
+        for place, work in ((task, settled), (leader, task)):
+            kept = {name: getattr(place, name) for name in _PLACE}
+            self.tasks[place.id] = work.model_copy(update=kept | {"is_outvoted": False, "is_leader": False})
+            self.touch(self.tasks[place.id])
 
     def take_over(self, old: TaskState) -> None:
         """Starts a task again, for the main model to write. Its earlier script and result stay in its history."""
@@ -215,6 +233,7 @@ class RunState:
         self.head.status, self.head.error, self.head.answer, self.head.resumable = "running", None, None, True
         self.head.sources, self.head.notes, self.head.checked = [], [], "unchecked"
         self.head.answered, self.head.claims, self.head.verdict = "no", [], ""
+        self.head.answer_text = None
         # Items that failed as their lead did have died with it.
         for lost in {task.item.of for task in self.all_items if task.item and task.item.leads and task.lost_its_model}:
             for item in self.all_items.of(self.tasks[lost]):

@@ -2,10 +2,11 @@
 
 The calling thread owns the run. Workers and the planner send it messages. Each turn of its loop reads all waiting
 messages, marks the tasks that can start, commits, and only then starts them. So a task is stored before it starts, and
-its outcome is stored before its dependants start. No task waits for unrelated tasks, or for the plan to end.
+its outcome is stored before its dependants start. No task waits for unrelated tasks. Only one that may be
+told to give the answer waits for the plan to end, since until then nobody knows whether it is the last.
 
-A pending task is in exactly one of `_unmet` (waiting for needs), `_delayed` (waiting for a backoff) and `_ready`
-(waiting for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their results; in
+A pending task is in exactly one of `_unmet` (waiting for needs), `_held` (for the plan), `_delayed` (for a backoff) and
+`_ready` (for a worker). A `for_each` task makes two attempts, one to list its items and one to gather their results; in
 between, its items wait in `_item_queues`. A task makes one attempt for each of its steps.
 """
 
@@ -32,8 +33,8 @@ from chatbot.models.tools import Lane
 
 _RETRIES_OF_A_CHECK = 1
 
-Planning = Callable[[Callable[[Task], object]], None]
-"""A function that passes tasks one by one to a callback, each after its needs, until the plan is complete."""
+Planning = Callable[[Callable[[Task], object]], bool]
+"""Passes tasks one by one to a callback, each after its needs, and returns whether the plan continues."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class _Finished:
 
 @dataclass(frozen=True)
 class _PlanEnded:
-    error: Exception | None
+    error: Exception | None = None
+    continues: bool = False
 
 
 _Message = Task | _Finished | _PlanEnded | None
@@ -72,6 +74,7 @@ class Scheduler:
         self._check_time = check_time
         self._inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         self._unmet: dict[str, set[str]] = {}
+        self._held: set[str] = set()
         self._delayed: list[tuple[float, int, TaskState]] = []
         self._ready: deque[TaskState] = deque()
         self._item_queues: dict[str, ItemQueue] = {}
@@ -84,9 +87,9 @@ class Scheduler:
 
     def run(self, planning: Planning | None = None) -> None:
         """Runs tasks until none can start. After a halt or a failed plan, it lets running tasks finish, then raises."""
+        self._planning = planning is not None
         self._queue_pending()
         if planning is not None:
-            self._planning = True
             threading.Thread(target=self._plan, args=(planning,), name="planner", daemon=True).start()
         while True:
             attempts = list(self._next_attempts())
@@ -116,11 +119,11 @@ class Scheduler:
 
     def _plan(self, planning: Planning) -> None:
         try:
-            planning(self._inbox.put)
+            continues = planning(self._inbox.put)
         except Exception as error:
             self._inbox.put(_PlanEnded(error))
         else:
-            self._inbox.put(_PlanEnded(None))
+            self._inbox.put(_PlanEnded(continues=bool(continues)))
 
     def _wait_limit(self) -> float | None:
         """How long the loop may sleep if no message comes."""
@@ -145,7 +148,9 @@ class Scheduler:
         elif isinstance(message, _PlanEnded):
             self._planning = False
             self._run_state.head.plan_complete = message.error is None
+            self._run_state.head.continues = message.continues
             self._stop = self._stop or message.error
+            self._release(self._held)
             self._emit(PhaseChanged("running"))
         else:
             before = len(self._run_state.tasks)
@@ -154,9 +159,15 @@ class Scheduler:
                 self._queue_pending()
             elif task.status == "pending":
                 self._queue(task)
+                self._release(self._held.intersection(task.needs))
+
+    def _release(self, held: set[str]) -> None:
+        self._ready += sorted((self._run_state.tasks[name] for name in held), key=lambda task: task.position)
+        self._held = self._held - held
 
     def _queue_pending(self) -> None:
         self._unmet.clear()
+        self._held.clear()
         placed = {*(task.position for task in self._ready), *(position for _, position, _ in self._delayed)}
         for task in self._run_state.with_status("pending"):
             if task.position not in placed:
@@ -165,8 +176,21 @@ class Scheduler:
     def _queue(self, task: TaskState) -> None:
         if unmet := {need for need in task.needs if self._run_state.tasks[need].status != "succeeded"}:
             self._unmet[task.id] = unmet
+        elif self._planning and self._may_give_the_answer(task):
+            self._held.add(task.id)
         else:
             self._ready.append(task)
+
+    def _may_give_the_answer(self, task: TaskState) -> bool:
+        """A last think task words the answer, and a last script fills in the user's schema."""
+        has_schema = self._run_state.head.answer_schema is not None
+        is_told = not task.needs if task.tool == "think" else task.tool == "python" and has_schema
+        return is_told and not task.for_each and self._is_last(task)
+
+    def _is_last(self, task: TaskState) -> bool:
+        if task.item or self._run_state.head.is_on_the_way(task):
+            return False
+        return not any(self._run_state.graph.dependants(task.id))
 
     def _next_attempts(self) -> Iterator[Attempt]:
         while self._delayed and self._delayed[0][0] <= time.monotonic():
@@ -202,12 +226,11 @@ class Scheduler:
         attempt_id = next(self._attempt_ids)
         self._running[attempt_id] = lane
         self._busy[lane] += 1
-        is_last = not task.item and not any(self._run_state.graph.dependants(task.id))
         needs = [self._run_state.tasks[need] for need in task.needs]
         checked = self._run_state.tasks.get(task.checks or "")
         sources = self._run_state.graph.ancestors(task.id) if task.tool == "write_file" and not task.item else ()
         upstream = [one for one in self._run_state.tasks.values() if one.id in sources] if sources else []
-        return Attempt(attempt_id, task, needs, items, is_last, checked, upstream, self._give_up)
+        return Attempt(attempt_id, task, needs, items, self._is_last(task), checked, upstream, self._give_up)
 
     def _deliver(self, attempt: Attempt, outcome: Outcome) -> None:
         self._inbox.put(_Finished(attempt, outcome))
@@ -263,7 +286,7 @@ class Scheduler:
                 unmet.discard(task.id)
                 if not unmet:
                     del self._unmet[dependant]
-                    self._ready.append(self._run_state.tasks[dependant])
+                    self._queue(self._run_state.tasks[dependant])
 
     def _delay(self, task: TaskState, seconds: float) -> None:
         heapq.heappush(self._delayed, (time.monotonic() + seconds, task.position, task))

@@ -1,5 +1,6 @@
 """Counts, limits and stores a run's model calls. A stored reply is reused instead of being requested again."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from chatbot.models import Usage
 from chatbot.models.state import ModelCall
 
 NO_PRICE = "--max-cost needs the price of {}, which is not known. Set CHATBOT_INPUT_PRICE and CHATBOT_OUTPUT_PRICE."
+_TOKENS_OF_AN_ANSWER = 2_000
+"""The least that the prompt of an answer needs, with its instructions and some results."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,10 @@ class ModelBudget:
 
 
 class Meter:
-    """The calls of all a run's models. `record` stores one; `check` raises if the run has stopped or its time is up."""
+    """The calls of all a run's models. `record` stores one; `check` raises if the run has stopped or its time is up.
+
+    While `spares_the_answer` is true, a call is refused unless it leaves room for one more.
+    """
 
     def __init__(
         self,
@@ -30,11 +36,13 @@ class Meter:
         earlier: Iterable[ModelCall],
         record: Callable[[ModelCall], None],
         check: Callable[[], object],
+        spares_the_answer: Callable[[], bool] = lambda: False,
     ) -> None:
         self._budget = budget
         self._record = record
         self._check = check
-        self._lock = threading.Lock()
+        self._spares_the_answer = spares_the_answer
+        self._lock = threading.RLock()
         self._in_flight = 0
         self._tokens_in_flight = 0
         self._costs_in_flight: list[float] = []
@@ -52,7 +60,7 @@ class Meter:
         self._check()
         prices, received = llm.profile.prices, ""
         least_cost = prices.cost(request.estimated_tokens, 0) if prices else 0
-        self._reserve(request, least_cost)
+        self._reserve(llm, request, least_cost)
 
         def watch(text: str) -> None:
             nonlocal received
@@ -88,7 +96,17 @@ class Meter:
         ]
         return all(limit is None or amount <= limit for amount, limit in wanted)
 
-    def _reserve(self, request: Request, least_cost: float) -> None:
+    def characters_left(self, llm: LLM) -> int:
+        """The length of the longest prompt to this model that the budget still allows."""
+        usage, budget, prices = self.usage, self._budget, llm.profile.prices
+        tokens: list[float] = []
+        if budget.tokens is not None:
+            tokens.append(budget.tokens - usage.input_tokens - usage.output_tokens)
+        if budget.cost is not None and prices and prices.input:
+            tokens.append((budget.cost - (usage.cost or 0)) / prices.cost(1, 0))
+        return max(int(min(tokens) * CHARACTERS_PER_TOKEN), 0) if tokens else sys.maxsize
+
+    def _reserve(self, llm: LLM, request: Request, least_cost: float) -> None:
         with self._lock:
             usage, budget = self.usage, self._budget
             tokens = usage.input_tokens + usage.output_tokens + self._tokens_in_flight + request.estimated_tokens
@@ -101,6 +119,9 @@ class Meter:
                 raise BudgetReached(NO_PRICE.format(self._unpriced))
             if budget.cost is not None and spent + least_cost > budget.cost:
                 raise _reached(f"${budget.cost:g}", "--max-cost")
+            left = self.characters_left(llm) // CHARACTERS_PER_TOKEN - self._tokens_in_flight - request.estimated_tokens
+            if self._spares_the_answer() and not (self.has_room(2) and left >= _TOKENS_OF_AN_ANSWER):
+                raise BudgetReached("The run's budget has room only for an answer. Resume with a higher limit.")
             self._in_flight += 1
             self._tokens_in_flight += request.estimated_tokens
             self._costs_in_flight.append(least_cost)

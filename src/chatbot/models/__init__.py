@@ -40,10 +40,12 @@ class Task(BaseModel):
 class Plan(BaseModel):
     """Tasks, and the question that their results should answer."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", validate_by_name=True, serialize_by_alias=True)
 
     question: str | None = None
     tasks: list[Task]
+    continues: bool = Field(default=False, validation_alias="continue", serialization_alias="continue")
+    """Whether the model plans again once these tasks end, with their results. In JSON it is `continue`."""
 
 
 class Failure(BaseModel):
@@ -136,6 +138,8 @@ class TaskRun(BaseModel):
     """Whether its result came from an earlier run."""
     trail: list[str] = Field(default_factory=list)
     """What it read, and how many rows each filter and join left."""
+    plan_round: int = 1
+    """The round of planning that added it. Each later round was planned from the results of those before."""
 
 
 class Usage(BaseModel):

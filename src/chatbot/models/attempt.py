@@ -20,7 +20,7 @@ class Attempt:
     needs: list[TaskState]
     items: Sequence[TaskState] = ()
     is_last: bool = False
-    """Whether no task needs it."""
+    """Whether no task needs it, and no further round is to be planned from it."""
     checked: TaskState | None = None
     """For a check, the task that it checks."""
     upstream: Sequence[TaskState] = ()

@@ -19,7 +19,7 @@ from chatbot.models.tools import ToolSpec, spec_of
 FORMAT = 2
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
-    *("given", "edit", "original_code", "final_code", "aliases", "baseline", "cause"),
+    *("given", "edit", "original_code", "final_code", "aliases", "baseline", "cause", "plan_round", "planned_from"),
 )
 Author = Literal["model", "planner", "user"]
 """Who wrote a script: the model that does its task, the model that wrote the plan, or the user."""
@@ -120,6 +120,8 @@ class TaskState(TaskRun):
     """For a check whose result differs, why."""
     baseline: Baseline | None = None
     """Set only in a rerun."""
+    planned_from: dict[str, str] = Field(default_factory=dict)
+    """The tasks of earlier rounds whose findings may be written into its input, each with a hash of those."""
     item: Item | None = None
     shared: Shared = Field(default_factory=Shared)
 
@@ -253,6 +255,9 @@ class RunHead(RunSummary):
 
     origin: Literal["model", "file"]
     plan_complete: bool = False
+    plan_round: int = 1
+    continues: bool = False
+    """Whether the plan asks for another round after this one."""
     replans: int = 0
     replan_reason: str | None = None
     attachments: list[str] = Field(default_factory=list)
@@ -266,6 +271,8 @@ class RunHead(RunSummary):
     sources: list[Source] = Field(default_factory=list)
     claims: list[Claim] = Field(default_factory=list)
     verdict: str = ""
+    answer_text: str | None = None
+    """The answer as a model worded it, without our marks and notes."""
     notes: list[str] = Field(default_factory=list)
     answer_schema: dict[str, Any] | None = None
     definitions: list[str] = Field(default_factory=list)
@@ -297,6 +304,14 @@ class RunHead(RunSummary):
     @property
     def has_users_data(self) -> bool:
         return bool(self.attachments or self.database or self.had_users_data)
+
+    @property
+    def has_rounds(self) -> bool:
+        return self.continues or self.plan_round > 1
+
+    def is_on_the_way(self, task: TaskState) -> bool:
+        """Whether the task was planned so that more could be planned from its result."""
+        return self.continues or task.plan_round < self.plan_round
 
     def summary(self) -> RunSummary:
         return RunSummary(**{name: getattr(self, name) for name in RunSummary.model_fields})

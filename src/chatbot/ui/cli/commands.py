@@ -115,7 +115,7 @@ def plan(
         session.showing(),
     ):
         planned = session.bot.plan(text, files)
-    output.print_json(planned.model_dump(exclude_none=True))
+    output.print_json(planned.model_dump(exclude_none=True, exclude=None if planned.continues else {"continues"}))
     return 0
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from rich.console import RenderableType
 
+from chatbot.api.progress import approval_question
 from chatbot.common.errors import Cancelled
 from chatbot.common.text import one_line, printable
 from chatbot.models import Plan, TaskRun
@@ -43,7 +44,7 @@ class TerminalUser:
 
     def approve_plan(self, plan: Plan) -> bool:
         tasks = [TaskRun(**task.model_dump(exclude={"code"}), original_code=task.code) for task in plan.tasks]
-        return self.confirm("Run this plan?", *widgets.plan(tasks))
+        return self.confirm(approval_question(plan), *widgets.plan(tasks))
 
     def approve_script(self, task_id: str, code: str) -> bool:
         return self.confirm(f"Run this script, for task {task_id}?", widgets.code(code))

@@ -60,6 +60,8 @@ class PlainView:
 
     def _show(self, event: events.Event) -> None:
         match event:
+            case events.PhaseChanged("planning", plan_round) if plan_round > 1:
+                output.say(self.console, f"Planning round {plan_round}, from the results so far.")
             case events.TaskChanged(task) if task.status == "running" and (items := task.items):
                 tenths = (items.succeeded + items.missing) * 10 // (items.total or 1)
                 if self._item_tenths.get(task.id) != tenths < 10:
@@ -135,7 +137,8 @@ class LiveView(PlainView):
         height = self.console.height - 3
         parts: list[RenderableType] = []
         if tasks := list(self._progress.tasks.values()):
-            most = max(1, height // (6 if self._progress.draft else 2) - 1)
+            lines_each = 3 if any(task.plan_round > 1 for task in tasks) else 2  # A round has a heading.
+            most = max(1, height // (lines_each * (3 if self._progress.draft else 1)) - 1)
             parts += [
                 widgets.graph(tasks, dict(self._progress.activities), most, plain=self.console.options.ascii_only),
                 "",

@@ -86,7 +86,11 @@ def graph(tasks: Sequence[TaskRun], notes: Mapping[str, str], most: int, *, plai
     table.add_column(no_wrap=True, max_width=14)
     table.add_column(no_wrap=True, ratio=1, overflow="crop" if plain else "ellipsis")
     table.add_column(no_wrap=True, justify="right", style="dim")
+    has_rounds, plan_round = any(task.plan_round > 1 for task in tasks), 0
     for task in most_urgent(tasks, most):
+        if has_rounds and task.plan_round != plan_round:
+            plan_round = task.plan_round
+            table.add_row(text(f"Round {plan_round}", "dim"), "", "")
         mark = text((_PLAIN_MARKS if plain else _MARKS)[task.status], COLOURS[task.status])
         needs = one_line(f"{'<-' if plain else '←'} {', '.join(task.needs)}", 20) + " " if task.needs else ""
         title = Text.assemble(text(f"{tool(task)} ", "cyan"), text(needs, "magenta"), text(goal(task)))

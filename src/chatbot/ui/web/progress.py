@@ -8,7 +8,7 @@ from typing import Any
 
 from chatbot import events
 from chatbot.api.export import html
-from chatbot.api.progress import RunProgress
+from chatbot.api.progress import RunProgress, approval_question
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.errors import UsageError
 from chatbot.common.text import printable, size
@@ -82,7 +82,7 @@ class WorkProgress:
 
     def approve_plan(self, plan: Plan) -> bool:
         steps = "\n".join(f"{task.id}: {task.tool} {task.input}" for task in plan.tasks)
-        return self._ask(kind="confirm", text="Run this plan?", printed=steps) == "yes"
+        return self._ask(kind="confirm", text=approval_question(plan), printed=steps) == "yes"
 
     def approve_script(self, task_id: str, code: str) -> bool:
         return self.confirm(f"Run this script, for task {task_id}?", code)

@@ -48,6 +48,7 @@ def preview_view(preview: Preview, name: str) -> Preview:
 
 def task_view(task: TaskRun, run_id: str, place: int) -> View:
     plain = {"id", "tool", "input", "needs", "status", "retry_count", "installed", "checks", "for_each", "items"}
+    plain.add("plan_round")
     ended = task.ended_at or (datetime.now(UTC) if task.status == "running" else None)
     files = [
         {

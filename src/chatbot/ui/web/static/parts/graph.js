@@ -1,4 +1,4 @@
-// Tasks in rows, each below its needs. Nodes are kept between updates, so that a click or the focus is never lost.
+// Tasks in rows, round by round, each below its needs. Nodes are kept between updates, so that a click or the focus is never lost.
 import { fill, h, svg, toneOf } from "../dom.js";
 import { duration } from "../format.js";
 
@@ -25,20 +25,25 @@ export class Graph {
     this.#tasks = tasks;
     this.element.hidden = !tasks.length;
     for (const task of tasks) this.#drawNode(task, task.id === picked);
-    const shape = JSON.stringify(tasks.map((task) => [task.id, task.needs]));
-    if (shape !== this.#shape)
-      fill(
-        this.#rows,
-        rowsOf(tasks).map((row) =>
-          h(
-            ".level",
-            {},
-            row.map((id) => this.#nodes.get(id)),
-          ),
-        ),
-      );
+    const shape = JSON.stringify(tasks.map((task) => [task.id, task.needs, task.plan_round]));
+    if (shape !== this.#shape) this.#drawRows();
     this.#shape = shape;
     this.#drawEdges();
+  }
+
+  #drawRows() {
+    const rounds = [...new Set(this.#tasks.map((task) => task.plan_round))].sort((a, b) => a - b);
+    const level = (row) =>
+      h(
+        ".level",
+        {},
+        row.map((id) => this.#nodes.get(id)),
+      );
+    const round = (number) => [
+      rounds.length > 1 && h(".round", {}, `Round ${number}`),
+      rowsOf(this.#tasks.filter((task) => task.plan_round === number)).map(level),
+    ];
+    fill(this.#rows, rounds.map(round));
   }
 
   #drawNode(task, isPicked) {
@@ -85,7 +90,10 @@ export class Graph {
 function rowsOf(tasks) {
   const needs = new Map(tasks.map((task) => [task.id, task.needs]));
   const depths = new Map();
-  const depth = (id) => depths.get(id) ?? depths.set(id, Math.max(-1, ...(needs.get(id) ?? []).map(depth)) + 1).get(id);
+  const depth = (id) => {
+    if (!needs.has(id)) return -1; // It is in an earlier round.
+    return depths.get(id) ?? depths.set(id, Math.max(-1, ...needs.get(id).map(depth)) + 1).get(id);
+  };
   const rows = [];
   for (const { id } of tasks) (rows[depth(id)] ??= []).push(id);
   return rows;
