@@ -15,6 +15,7 @@ from chatbot.llm import previews, prompts
 from chatbot.llm.base import Message
 from chatbot.models.state import TaskState
 
+_Lines = Callable[[Sequence[Turn], int], list[str]]
 _PICTURES = (".png", ".jpg", ".svg")
 _SHORTEST_TEXT = 600
 _FEWEST_RESULTS_LISTED = 4
@@ -89,9 +90,9 @@ class ChatHistory:
     def as_text(self, policy: Policy, *, with_results: bool) -> str:
         """`with_results` is for a planner, which is told the ids of what its tasks can need."""
         turns = self.turns[-policy.most_turns :]
-        whole_lines: Callable[[Sequence[Turn], int], list[str]]
-        whole_lines = functools.partial(self._whole_lines, with_ids=with_results)
-        lines = policy.pick(free=whole_lines, guided=_short_lines)(turns, policy.room)
+        whole_lines: _Lines = functools.partial(self._whole_lines, with_ids=with_results)
+        short_lines: _Lines = _short_lines
+        lines = policy.pick(free=whole_lines, guided=short_lines)(turns, policy.room)
         return _say("reuse" if with_results else "earlier", turns="\n".join(lines)) if lines else ""
 
     def _turn_of(self, name: str) -> Turn | None:
