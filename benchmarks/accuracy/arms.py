@@ -14,16 +14,25 @@ from chatbot.llm.base import Request
 def ask(case, **settings):
     """With no settings, it also runs on releases that have no `effort`."""
     with Chatbot(**settings) as bot:
-        run = bot.ask(case.question, case.files, schema=case.schema)
+        conversation, runs = bot.conversation(), []
+        for question in [*case.earlier, case.question]:
+            runs.append(conversation.ask(question, () if runs else case.files, schema=case.schema))
+    run = runs[-1]
     checked = getattr(run, "checked", "unchecked")
     has_warning = scoring.is_flagged(run.answer) or any(note.startswith(("Doubt", "Unverified")) for note in run.notes)
     return {
         "answer": run.answer,
         "checked": checked,
         "flagged": has_warning or checked == "disagreed" or run.status != "succeeded",
-        "input_tokens": run.usage.input_tokens,
+        "input_tokens": sum(one.usage.input_tokens for one in runs),
+        "files": [path for task in run.tasks for path in task.artifacts],
+        "drawn": [task.result for task in run.tasks if task.tool == "python" and _has_a_picture(task)],
         "run_id": run.run_id,
     }
+
+
+def _has_a_picture(task):
+    return any(path.endswith(".png") for path in task.artifacts)
 
 
 def smolagents(case):
@@ -44,7 +53,7 @@ def smolagents(case):
             spent.append(reply.input_tokens)
             return ChatMessage(role="assistant", content=reply.text)
 
-    libraries = ["pandas", "pandas.*", "numpy", "numpy.*", "scipy", "scipy.*", "csv"]
+    libraries = ["pandas", "pandas.*", "numpy", "numpy.*", "scipy", "scipy.*", "csv", "sqlite3", "openpyxl"]
     agent = CodeAgent(
         [],
         Same(flatten_messages_as_text=True),
@@ -53,7 +62,8 @@ def smolagents(case):
         verbosity_level=-1,
     )
     names = ", ".join(shutil.copy(file, file.name) for file in case.files)
-    said = agent.run(f"{case.question}\nThe data is in: {names}")
+    for number, question in enumerate([*case.earlier, case.question]):
+        said = agent.run(question if number else f"{question}\nThe data is in: {names}", reset=not number)
     if not case.fields:
         return {"answer": str(said), "input_tokens": sum(spent)}
     # It is given the benefit of the doubt: a dict, or a bare value for a single field, counts too.

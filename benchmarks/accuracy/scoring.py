@@ -3,9 +3,11 @@
 import re
 import unicodedata
 
-_FOOTER = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as):\*\*|\*[A-Z])")
+_FOOTER = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as|Found in):\*\*|\*[A-Z])")
 _PREAMBLE = re.compile(r"\A(?:\*\*Assumed:\*\*.*\n\n)+")
 _WARNING = re.compile(r"\*\*(?:Missing|Doubt|Assumed):\*\*|unverified|Check the script|There is no (?:answer|value)")
+_LONGEST_STATEMENT = 400
+_SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 _NUMBER = re.compile(r"(?<![\w.])-?\d(?:[\d.,]*\d)?")
 
 
@@ -21,9 +23,41 @@ def fields_are_right(answer, expected):
     return isinstance(answer, dict) and all(_same(answer.get(name), value) for name, value in expected.items())
 
 
+def first_lines(answer):
+    """The answer itself, without what is assumed before it and noted after it."""
+    return _FOOTER.split(_PREAMBLE.sub("", answer or ""))[0].replace("\\", "")
+
+
+def states(case, result):
+    """For a name, a date, or yes or no. Where the question offers a choice, the first one named counts."""
+    body, wanted = first_lines(result["answer"]).replace(case["question"], ""), _plain(case["answer"])
+    if is_declined(result["answer"]) or len(body) > _LONGEST_STATEMENT:
+        return False
+    body = " ".join(re.findall(r"\*\*(.+?)\*\*", body)[:1]) or body
+    if wanted in ("yes", "no"):
+        return _plain(body).split()[:1] == [wanted]
+    choices = re.search(r", ([^,]+) or ([^,]+)\?$", case["question"])
+    others = [_plain(one) for one in choices.groups() if wanted not in _plain(one)] if choices else []
+    before, found, _ = f" {_plain(body)} ".partition(f" {wanted} ")
+    is_reordered = any(map(str.isdigit, wanted)) and set(wanted.split()) <= set(_plain(body).split())
+    return (bool(found) or is_reordered) and not any(other in before for other in others)
+
+
+def states_in_scale(case, result):
+    """A figure may be given in the report's own unit, or in full; and a ratio as a percentage."""
+    figure = re.fullmatch(r"\W*?(\(?-?)\$?(\d[\d,]*(?:\.\d+)?)\)?\s*(%|million|billion|thousand)?", case["answer"])
+    if not figure:
+        return states(case, result)
+    value, answer = float(figure[2].replace(",", "")), re.sub(r"-[$€£]", "-", result["answer"] or "")
+    values = [value, value * _SCALES.get(figure[3] or case["scale"], 100 if value < 1 else 1)]
+    signs = {"": [1], "-": [-1]}.get(figure[1], [1, -1])
+    answer = re.sub(r"\*\*\W*\((\W*\d[^)]*)\)", r"**-\1" if figure[1] else r"**\1", answer)
+    return any(words_are_right(answer, [sign * one], case["question"]) for one in values for sign in signs)
+
+
 def words_are_right(answer, expected, question):
     """The answer, without its footer, states every expected value, and does not bury them in a longer list."""
-    body = _FOOTER.split(_PREAMBLE.sub("", answer or ""))[0].replace("\\", "").replace(question, "")
+    body = first_lines(answer).replace(question, "")
     body = re.sub(r"(?m)^[^|*\n]*[?:](?= \*\*|$)", "", body)  # The parts that the question was split into.
     numbers = set(_NUMBER.findall(body))
     rows = len(re.findall(r"(?m)^(?:\||[-*] |\d+\. )", body)) - 2 * ("| ---" in body)

@@ -3,11 +3,16 @@
 import functools
 import itertools
 import json
+import os
 import re
+from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.accuracy import everyday, mixed_development, mixed_files, mixed_held_out, scoring
+from benchmarks.accuracy import deliveries, everyday, mixed_development, mixed_files, mixed_held_out, scoring, site
+from benchmarks.accuracy.jobs import development, files, held_out
+from benchmarks.accuracy.jobs.pages import PAGES, Page
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,10 @@ class Case:
     files: list
     expected: dict | list
     fields: tuple = ()
+    earlier: tuple = ()
+    """The questions before it in its conversation."""
+    judge: Callable | None = None
+    """Scores a result that has more to it than the expected values."""
 
     @property
     def schema(self):
@@ -29,7 +38,10 @@ class Case:
         shape = {"type": "object", "properties": properties, "required": list(properties)}
         return shape | {"additionalProperties": False} if self.fields else None
 
-    def is_right(self, answer):
+    def is_right(self, result):
+        answer = result["answer"]
+        if self.judge:
+            return self.judge(result)
         if not self.expected:
             return scoring.is_declined(answer)
         if self.fields:
@@ -37,8 +49,8 @@ class Case:
         return scoring.words_are_right(answer, self.expected, self.question)
 
 
-def _lines(path):
-    return [json.loads(line) for line in (path / "questions.jsonl").read_text().splitlines()]
+def _lines(path, name="questions"):
+    return [json.loads(line) for line in (path / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()]
 
 
 def everyday_questions(data):
@@ -57,6 +69,42 @@ def mixed_questions(data):
     return [
         Case(f"{number}-{kind}", question, [folder / name for name in names], expected)
         for number, (kind, question, names, expected) in enumerate(itertools.chain(*pairs))
+    ]
+
+
+def jobs(data):
+    tables = files.write_all(folder := Path("jobs").resolve())
+    pairs = zip(development.jobs(tables), held_out.jobs(tables), strict=True)
+    return [
+        Case(
+            f"{number}-{job.kind}",
+            job.questions[-1],
+            [folder / name for name in job.files],
+            job.expected,
+            earlier=tuple(job.questions[:-1]),
+            judge=functools.partial(deliveries.are_right, job) if job.saved or job.charted else None,
+        )
+        for number, job in enumerate(itertools.chain(*pairs))
+    ]
+
+
+def multihop(data):
+    return [
+        Case(str(number), one["question"], [], [one["answer"]], judge=functools.partial(scoring.states, one))
+        for number, one in enumerate(_lines(data / "multihop"))
+    ]
+
+
+def tatqa(data):
+    return [
+        Case(
+            f"{number}-{one['kind']}",
+            one["question"],
+            [data / "tatqa" / one["file"]],
+            [one["answer"]],
+            judge=functools.partial(scoring.states_in_scale, one),
+        )
+        for number, one in enumerate(_lines(data / "tatqa"))
     ]
 
 
@@ -84,6 +132,25 @@ def dabench(level, data):
 SETS = {
     "everyday": everyday_questions,
     "mixed": mixed_questions,
+    "jobs": jobs,
+    "multihop": multihop,
+    "tatqa": tatqa,
     "wtq": wtq,
     **{f"dabench-{level}": functools.partial(dabench, level) for level in ("easy", "medium", "hard")},
 }
+
+
+@contextmanager
+def web_for(name, data):
+    """Serves the pages that a set's questions are about on loopback, and has searches go there."""
+    if name not in ("jobs", "multihop"):
+        yield
+        return
+    pages = (
+        PAGES
+        if name == "jobs"
+        else {one["title"]: Page(one["text"].splitlines()) for one in _lines(data / name, "pages")}
+    )
+    with site.serving(pages) as url:
+        os.environ["CHATBOT_SEARXNG_URL"] = url
+        yield

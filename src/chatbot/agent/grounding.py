@@ -45,8 +45,11 @@ def web_pages(tasks: Sequence[TaskState]) -> list[Document]:
     for task in (part for whole in tasks if whole.spec.reads_web for part in previews.parts_of(whole)):
         for hit in task.result if task.result_kind == "search" else []:
             earlier = found[hit["url"]].pages if hit["url"] in found else ()
-            text = "\n".join([*earlier, hit["snippet"], task.output.passages.get(hit["url"], "")])
+            text = "\n".join([*earlier, hit["snippet"], *_read_of(hit["url"], task)])
             found[hit["url"]] = Document(hit["url"], (text,), hit["title"])
+        for url, title in task.output.titles.items():
+            earlier = found[url].pages if url in found else ()
+            found[url] = Document(url, ("\n".join([*earlier, *_read_of(url, task)]),), title)
         if task.result_kind == "scrape":
             text = "\n".join(filter(None, [task.result["text"], task.output.profile, task.result.get("date")]))
             found[task.result["url"]] = Document(task.result["url"], (text,), task.result["title"])
@@ -59,6 +62,10 @@ def how_to_bind(tasks: Sequence[TaskState], *, has_sources: bool) -> list[str]:
     has_cells = any(not (task.spec.is_models_words or task.spec.fetches) for task in tasks)
     wanted = {"cells": has_cells, "calculate": has_cells or has_sources, "quote": has_sources}
     return [parts[name].strip() for name, is_wanted in wanted.items() if is_wanted]
+
+
+def _read_of(url: str, task: TaskState) -> list[str]:
+    return list(filter(None, [task.output.passages.get(url), task.output.dates.get(url)]))
 
 
 def _earlier_results(context: RunContext) -> Iterator[TaskState]:

@@ -8,13 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from chatbot.agent.replies import Complete
-from chatbot.answer import caveats, formatting
+from chatbot.answer import caveats, findings, formatting
 from chatbot.answer.gaps import Gap
 from chatbot.answer.work import Answer, Work, joined
-from chatbot.common.text import clip
+from chatbot.common.prose import as_code
+from chatbot.common.tabular import tables_in
+from chatbot.common.text import clip, count, listed
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.llm.base import LLM, Message, Request
+from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.verify.quotations import Document
 
 _LONGEST_JUDGED = 600
@@ -29,6 +32,8 @@ class GuidedWording:
 
     def without_model(self, question: str, work: Work, files: FileSet) -> Answer | None:
         """For a question about tables, its sentence would only add time and mistakes."""
+        if answer := findings.answer_from(question, work) or _delivered(work):
+            return answer
         is_about_tables = any(reading.is_for_counting for reading in files.readings(question).values())
         return _listed(work) if is_about_tables or formatting.is_better_listed(work.done, work.last) else None
 
@@ -64,4 +69,31 @@ def _listed(work: Work) -> Answer | None:
     if not formatting.can_list(work.last):
         return None
     body = joined(formatting.listed(work.last), caveats.methods(work.last))
-    return Answer(work.whole(body), claims=formatting.claims_of(work.last))
+    return findings.with_grounds(body, work, formatting.claims_of(work.last))
+
+
+def _delivered(work: Work) -> Answer | None:
+    """Asked to word a chart or a file, it explains how to make one, or copies the file out."""
+    makers = [task for task in work.last if task.tool == "write_file" or (task.tool == "python" and task.output.files)]
+    if not makers or len(makers) < len(work.last):
+        return None
+    shown = [task for maker in makers for task in _behind(maker, work) if formatting.can_list([task])]
+    shown = list({task.id: task for task in shown if not is_from_earlier_turn(task)}.values())
+    lines = [_saved(maker, work) for maker in makers]
+    body = joined(" ".join(lines), formatting.listed(shown), caveats.methods(shown))
+    return findings.with_grounds(body, work, formatting.claims_of(shown))
+
+
+def _behind(task: TaskState, work: Work) -> list[TaskState]:
+    """The tasks whose results it delivers; or itself, if it calculates too."""
+    if not task.only_delivers:
+        return [task]
+    return [one for need in work.done if need.id in task.needs for one in _behind(need, work)]
+
+
+def _saved(task: TaskState, work: Work) -> str:
+    names = [task.input] if task.tool == "write_file" else list(task.output.files)
+    tables = [table for one in _behind(task, work) for table in tables_in(one.result)]
+    is_data = task.tool == "write_file" and len(tables) == 1 and not task.input.lower().endswith(".png")
+    rows = f" ({count(len(tables[0].rows) + tables[0].rows_not_held, 'row')})" if is_data else ""
+    return f"Saved {as_code(listed(names, caveats.MOST_LISTED))}{rows}."

@@ -191,10 +191,9 @@ class Pipeline:
         self._is_out_of_budget = not self.budget.allows_a_round
         if self._is_out_of_budget:
             return False
-        settled = {task.id: task for task in agreement.settled(self._tasks())}
         for one in agreement.verdicts(self._tasks()):
             if one.leader is not one.task:
-                self.run_state.promote(one.task, one.leader, settled[one.task.id])
+                self.run_state.promote(one.task, one.leader, agreement.as_won(one))
         head = self.run_state.head
         head.plan_round += 1
         head.continues, head.plan_complete, head.replan_reason = False, False, None
@@ -222,18 +221,25 @@ class Pipeline:
         """Runs checks until none is left to run."""
         self._take_over_disputed()
         self._explain_differences()
-        while checks := self.checker.next_checks(tasks := list(self.run_state.tasks.values())):
+        while checks := self.checker.next_checks(self._tasks()):
             for check in checks:
                 self.run_state.add_check(check)
             self.emit(PhaseChanged("checking"))
             self.scheduler.run()
             self._take_over_disputed()
             self._explain_differences()
-        for one in agreement.verdicts(tasks):
+        for one in agreement.verdicts(tasks := self._with_winners_delivered()):
             if one.leader is not one.task:
                 self.run_state.set_artifacts(one.task, self.save_winner(one.task, one.leader))
             self.run_state.set_leader(one.task, one.leader)
         self.run_state.head.checked, self.run_state.head.verdict = verdict.overall(tasks)
+
+    def _with_winners_delivered(self) -> list[TaskState]:
+        """Makes each chart and file again whose result the checks have outvoted. Returns all the tasks."""
+        for one in agreement.winners_over_delivered(self._tasks()):
+            self.run_state.promote(one.task, one.leader, agreement.as_won(one))
+            self.scheduler.run()
+        return self._tasks()
 
     def _explain_differences(self) -> None:
         for check, cause in self.arbiter.new_causes(list(self.run_state.tasks.values())):

@@ -13,9 +13,9 @@ from chatbot.agent.parts import parts_of, stand_alone
 from chatbot.agent.replies import decide
 from chatbot.common.text import find_urls
 from chatbot.data.attachments import file_names_in
-from chatbot.data.file_set import MOST_DESCRIBED, FileSet
+from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
-from chatbot.decomposition import schemas
+from chatbot.decomposition import deliveries, facts, schemas
 from chatbot.decomposition.corrections import CorrectingReader
 from chatbot.decomposition.request import Approach, Means, PlanRequest
 from chatbot.llm import prompts
@@ -49,13 +49,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
         schema = schemas.for_each_file([tool for tool in tools if tool in ("python", "think")], pattern)
         return replace(plain, schema=schema, more_examples=[*plain.more_examples, *prompts.load("plan_each").turns])
     built_on = _results_built_on(request, means)
-    if tools == ["python"]:  # Steps towards one result would lose the question's conditions.
-        parts = parts_of(question, means.complete) if request.may_split and not built_on else [question]
-        parts = parts if len(parts) == 1 or stand_alone(parts, question, means.complete) else [question]
-        names = string.ascii_lowercase
-        tasks = [
-            Task(id=name, tool="python", input=part, needs=built_on) for name, part in zip(names, parts, strict=False)
-        ]
+    if tasks := _planned_by_code(request, means, tools, built_on):
         return replace(plain, only_plan=tasks)
     if means.has_server and not files.paths:
         schema = schemas.query_first([tool for tool in tools if tool not in ("search", "think")])
@@ -66,6 +60,29 @@ def approach(request: PlanRequest, means: Means) -> Approach:
         schema = schemas.short_plan(tools, fewest, 1 if built_on or tools == ["python", "think"] else _MOST_TASKS)
     reader = functools.partial(CorrectingReader, request=request, built_on=built_on, complete=means.complete)
     return replace(plain, schema=schema, reader=reader)
+
+
+def _planned_by_code(request: PlanRequest, means: Means, tools: list[str], built_on: list[str]) -> list[Task]:
+    """The plan, where a few closed decisions settle it. Empty if the model has to write it."""
+    question, complete = request.question, means.complete
+    if tools == ["python"] or tools == ["python", "write_file"]:
+        earlier = list(filter(None, map(request.history.find, built_on)))
+        names = _files_to_write(question, request.files)
+        delivered = deliveries.tasks_for(question, names, earlier, complete) if request.may_split else []
+        if delivered or "write_file" in tools:
+            return delivered
+    elif set(tools) - {"python", "search", "read_file", "think"} or _other_files_in(question, request.files):
+        return []
+    if not request.files.paths:
+        return [] if built_on else facts.from_the_web(question, complete)
+    tasks = facts.from_documents(question, request.files.readings(question), built_on, complete)
+    if tasks or tools != ["python"]:
+        return tasks
+    # Steps towards one result would lose the question's conditions.
+    parts = parts_of(question, complete) if request.may_split and not built_on else [question]
+    parts = parts if len(parts) == 1 or stand_alone(parts, question, complete) else [question]
+    ids = string.ascii_lowercase
+    return [Task(id=name, tool="python", input=part, needs=built_on) for name, part in zip(ids, parts, strict=False)]
 
 
 def _results_built_on(request: PlanRequest, means: Means) -> list[str]:
@@ -85,10 +102,7 @@ def _files_to_go_through(request: PlanRequest, means: Means) -> str | None:
     suffix, number = next(iter(kinds.most_common(1)), ("", 0))
     if number < _FEWEST_FILES_TO_GO_THROUGH or suffix in named:
         return None
-    are_too_many = number > MOST_DESCRIBED and not files.stack()
-    if are_too_many or decide(means.complete, "each_file", question=question) == "each file":
-        return f"*{suffix}"
-    return None
+    return f"*{suffix}" if decide(means.complete, "each_file", question=question) == "each file" else None
 
 
 def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
@@ -100,7 +114,7 @@ def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
     tables = [table for reading in readings for table in reading.tables]
     has_only_tables = bool(readings) and all(reading.is_for_counting for reading in readings)
     has_prose = any(map(_is_for_reading, tables))
-    other_files = _other_files_in(question, request.files, tables)
+    other_files = _other_files_in(question, request.files)
     applies = {
         "python": True,
         "sql": True,
@@ -109,13 +123,20 @@ def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
         "read_file": bool(readings or other_files) and not has_only_tables,
         "think": not has_only_tables or bool(urls) or has_prose,
         "label": has_prose,
-        "write_file": any(name.lower().endswith(_WRITABLE + _WRITABLE_BINARY) for name in other_files),
+        "write_file": bool(_files_to_write(question, request.files)),
     }
     return [tool for tool in known if applies.get(tool, tool not in TOOLS)]  # A user's own tools always do.
 
 
-def _other_files_in(question: str, files: FileSet, tables: list[Table]) -> list[str]:
+def _files_to_write(question: str, files: FileSet) -> list[str]:
+    """With their folders, as the question has them."""
+    names = [name for name in _other_files_in(question, files) if name.lower().endswith(_WRITABLE + _WRITABLE_BINARY)]
+    return [path for path in dict.fromkeys(file_names_in(question)) if Path(path).name in names]
+
+
+def _other_files_in(question: str, files: FileSet) -> list[str]:
     """The files that the question names, and that are not attached. A column such as `Sepal.Width` is no file."""
+    tables = [table for reading in files.readings(question).values() for table in reading.tables]
     known = {Path(name).name for name in files.paths} | {column.name for table in tables for column in table.columns}
     names = [Path(name).name for name in file_names_in(question) if len(Path(name).suffix) > 2]
     names += [name for name in _NAMES_WITHOUT_SUFFIX if name in question]

@@ -174,6 +174,7 @@ class RunState:
             kept = {name: getattr(place, name) for name in _PLACE}
             self.tasks[place.id] = work.model_copy(update=kept | {"is_outvoted": False, "is_leader": False})
             self.touch(self.tasks[place.id])
+        self._reset_descendants(task)
 
     def take_over(self, old: TaskState) -> None:
         """Starts a task again, for the main model to write. Its earlier script and result stay in its history."""

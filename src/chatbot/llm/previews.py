@@ -89,6 +89,8 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
         page = task.result
         dated = f" (dated {page['date']})" if page.get("date") else ""
         return f"{_mark(page['url'], numbers)}{page['title']}{dated}\n{task.output.profile or page['text']}"
+    if task.spec.finds and task.output.claims:
+        return task.output.claims[0].text
     if task.is_blank:
         return "no value. Do not guess one."
     if task.for_each and task.items and isinstance(task.result, list):
@@ -134,7 +136,7 @@ def parts_of(task: TaskState) -> list[TaskState]:
     if not task.for_each or not isinstance(task.result, list):
         return [task]
     names = task.shared.names or range(len(task.result))
-    output = Output(passages=task.output.passages)
+    output = Output(passages=task.output.passages, dates=task.output.dates)
     return [
         TaskState(id=task.id, tool=task.tool, position=0, input=as_text(name), result=result, output=output)
         for name, result in zip(names, task.result, strict=True)
@@ -155,12 +157,18 @@ def _hits(task: TaskState, query: str, room: int, numbers: Mapping[str, int]) ->
     """Formats search results. If room is short, later results are dropped so that the first stay useful."""
     hits = task.result[: max(1, room // _ROOM_PER_HIT)]
     texts = [" ".join(filter(None, [hit["snippet"], task.output.passages.get(hit["url"])])) for hit in hits]
-    labels = [f"- {_mark(hit['url'], numbers)}{hit['title']} ({hit['url']}): " for hit in hits]
+    labels = [f"- {_mark(hit['url'], numbers)}{hit['title']} ({_about(hit['url'], task.output)}): " for hit in hits]
     allowed = shares(list(map(len, texts)), room - sum(map(len, labels)))
     return "".join(
         f"\n{label}{passages.relevant(text, query, most)}"
         for label, text, most in zip(labels, texts, allowed, strict=True)
     )
+
+
+def _about(url: str, output: Output) -> str:
+    if url not in output.passages:
+        return f"{url}; only a snippet"
+    return f"{url}; dated {output.dates[url]}" if url in output.dates else url
 
 
 def _mark(url: str, numbers: Mapping[str, int]) -> str:

@@ -96,6 +96,10 @@ class Output(BaseModel):
     """What models are shown in place of a result that is a whole table."""
     passages: dict[str, str] = Field(default_factory=dict)
     """For a search, what was read of its results' pages, by URL."""
+    dates: dict[str, str] = Field(default_factory=dict)
+    """The dates of those pages that have one."""
+    titles: dict[str, str] = Field(default_factory=dict)
+    """For a look-up, whose result is no list of pages, their titles."""
     claims: list[Claim] = Field(default_factory=list)
     """For a model's own words, its figures and cited statements."""
 

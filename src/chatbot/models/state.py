@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from chatbot.common.errors import NOT_IN_DATA
+from chatbot.common.source import ONLY_DRAWS
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Claim, Run, RunSummary, Source, Step, Task, TaskRun
 from chatbot.models.evidence import Baseline, EvidenceState, Output
@@ -171,6 +172,12 @@ class TaskState(TaskRun):
         """Whether its script gave nothing but NaN or None."""
         is_value = self.tool == "python" and not self.for_each and self.output.type is not None
         return is_value and not self.output.files and is_all_none(self.result)
+
+    @property
+    def only_delivers(self) -> bool:
+        """Whether it only saves or draws what its needs gave."""
+        is_ours = self.author_of(self.final_code or "") == "planner"
+        return self.tool == "write_file" or (is_ours and (self.final_code or "").startswith(ONLY_DRAWS))
 
     @property
     def source(self) -> str | None:

@@ -150,6 +150,22 @@ TOOLS = {
             lane="tasks",
             summarize=_rows,
         ),
+        ToolSpec(
+            "look_up",
+            "chatbot.tools.facts.look_up:LookUp",
+            reads_web=True,
+            is_models_words=True,
+            finds=True,
+            lane="tasks",
+        ),
+        ToolSpec(
+            "extract",
+            "chatbot.tools.facts.extract:Extract",
+            reads_files=True,
+            is_models_words=True,
+            finds=True,
+            lane="tasks",
+        ),
         ToolSpec(RAY_JOB, "chatbot.tools.ray_job:RayJob", takes_code=True, reads_files=True),
     )
 }

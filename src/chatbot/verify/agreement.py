@@ -55,6 +55,21 @@ def verdicts(tasks: Sequence[TaskState]) -> list[Verdict]:
     ]
 
 
+def winners_over_delivered(tasks: Sequence[TaskState]) -> list[Verdict]:
+    """Where checks have outvoted a result that was only saved or drawn, the verdict that it would have without that."""
+    found = []
+    for one in verdicts(tasks):
+        users = [task for task in tasks if one.task.id in task.needs]
+        if one.checked == "disagreed" and users and all(task.only_delivers for task in users):
+            found.append(_verdict(one.task, list(one.checks), is_used=bool(one.task.output.files)))
+    return [one for one in found if one.checked == "agreed" and one.leader is not one.task]
+
+
+def as_won(verdict: Verdict) -> TaskState:
+    """The task, with the script and result of its winning check."""
+    return _in_place_of(verdict.task, verdict.leader)
+
+
 def compared(first: TaskState, second: TaskState) -> Comparison:
     return _compare_once(
         *(json.dumps([one.result, one.output.is_ordered, one.final_code or ""]) for one in (first, second))

@@ -18,6 +18,7 @@ def overall(tasks: Sequence[TaskState], claims: Sequence[Claim] = (), gaps: Sequ
     """`gaps` say what of the answer's own words is not borne out. The line is empty for plain talk."""
     verdicts = {one.task.id: one for one in agreement.verdicts(tasks)}
     own = [task for task in agreement.settled(tasks) if not is_from_earlier_turn(task)]
+    own = [task for task in own if not (task.only_delivers and task.is_whole and not task.doubts)]
     scripts = [task for task in own if task.spec.calculates and task.status == "succeeded"]
     by_verdict: dict[Checked, list[TaskState]] = {"agreed": [], "disagreed": [], "unchecked": []}
     for task in scripts:

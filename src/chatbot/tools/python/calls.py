@@ -20,8 +20,7 @@ from chatbot.runtime.http import Fetched, as_sent
 from chatbot.runtime.sandbox.channel import Reply
 from chatbot.runtime.sandbox.report import Crash
 from chatbot.tools.given_addresses import responses_of, was_given
-from chatbot.tools.search.engines import look_up
-from chatbot.tools.search.tool import _limiter_of
+from chatbot.tools.search.pages import search_now
 
 _PARTS_OF_A_PAGE = ("text", "html", "date", "tables", "links")
 _MOST_PAUSES = 3
@@ -119,23 +118,17 @@ class HostCalls:
         return hits
 
     def _ask_engine(self, query: str) -> Fetched:
-        settings = self._context.settings
-        limiter = _limiter_of(settings.searxng_url or "ddgs")
         self._context.tell(self._attempt, f"searching for {one_line(query)}")
-        while True:
+        hits = None
+        while hits is None:
             try:
-                limiter.take_turn()
-                break
+                hits = search_now(self._context, query)
             except Deferred as pause:
                 self._context.cancel.sleep(pause.seconds)
-        try:
-            hits = look_up(query, settings, self._seconds)
-        except TaskError as error:
-            if error.kind == "transient":
-                limiter.hold(error.retry_after or settings.backoff)
-            if error.label != "NoResults":
-                raise
-            hits = []
+            except TaskError as error:
+                if error.label != "NoResults":
+                    raise
+                hits = []
         return Fetched("", "application/json", None, json.dumps(hits).encode())
 
     def _fetch(self, url: str) -> Fetched:

@@ -80,6 +80,9 @@ def describe_data(
             _add_page(data, need, goal, allowed)
         elif need.result_kind == "search":  # Search results are prose, from which only the model can extract numbers.
             data.facts.append(_say("findings", id=need.id, text=previews.results_block([need], allowed, goal)))
+        elif need.spec.finds:  # Only the model can take the number out of its words.
+            found = " ".join(dict.fromkeys(f"{claim.text} (“{claim.basis}”)" for claim in need.output.claims))
+            data.facts.append(_say("findings", id=need.id, text=found))
         elif need.for_each:
             _add_list(data, need, goal, room // len(needs))
         else:
@@ -99,7 +102,7 @@ def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: F
         for name in named:
             _add_file(data, name, readings[name], goal, room // len(named), is_wanted=True)
         return
-    has_values = any(need.result is not None and not need.reused_from for need in needs)
+    has_values = any(need.result is not None and not (need.reused_from or need.spec.finds) for need in needs)
     described = set(readings)
     pattern = file_set.stack()
     if pattern and not set(named) & set(stacked := file_set.matching(pattern)):

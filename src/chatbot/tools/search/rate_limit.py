@@ -1,5 +1,6 @@
 """Spaces searches out and caches their results, because engines block frequent callers."""
 
+import functools
 import hashlib
 import json
 import math
@@ -15,6 +16,7 @@ from chatbot.tools.search.engines import Hit
 
 _FRESH_SECONDS = 600
 _LONGEST_SLEEP = 0.2
+_GAP_FOR_DDGS, _GAP_FOR_SEARXNG = 0.7, 0.02
 
 
 class RateLimiter:
@@ -38,6 +40,11 @@ class RateLimiter:
         """Delays all searches, after the engine has refused one."""
         with self._lock:
             self._next = max(self._next, time.monotonic() + seconds)
+
+
+@functools.cache
+def limiter_of(engine: str) -> RateLimiter:
+    return RateLimiter(_GAP_FOR_DDGS if engine == "ddgs" else _GAP_FOR_SEARXNG)
 
 
 class RecentSearches:

@@ -1,0 +1,103 @@
+"""Plans a chart or a file for a small model: one task gives the table and is checked, and code delivers it."""
+
+import re
+from collections.abc import Sequence
+
+from chatbot.agent.replies import Complete, lines_from
+from chatbot.common.passages import terms_of
+from chatbot.common.source import ONLY_DRAWS
+from chatbot.common.tabular import tables_in
+from chatbot.common.text import one_line
+from chatbot.llm import prompts
+from chatbot.llm.grammars import any_of, words_of
+from chatbot.models import Task
+from chatbot.models.state import TaskState
+
+_LAST = "the last result"
+_KINDS = {"bar chart": "bar", "line chart": "line", "pie chart": "pie"}
+_LONGEST_QUESTION = 400
+_MOST_WORDS_LOST = 6
+_BARS = range(2, 61)
+_LONGEST_TITLE = 70
+_TABLE_FILES = (".csv", ".tsv", ".xlsx", ".json")
+_VALUES = """{mark}
+import pandas as pd
+
+result = inputs[{source!r}]
+table = pd.DataFrame(pd.Series(result) if isinstance(result, dict) else result)
+if table.shape[1] == 1 or any(table.index.names):
+    table = table.reset_index()
+table.columns = [str(name).replace('_', ' ') for name in table.columns]
+label, measure = table.columns[0], table.columns[-1]
+if table[label].duplicated().any():
+    values = table.pivot(index=label, columns=table.columns[1], values=measure)
+else:
+    values = table.set_index(label).select_dtypes('number')
+    measure = ', '.join(values.columns)
+"""
+_WITH_AXES = "values.plot.{kind}(title={title!r}, ylabel=measure, legend=values.shape[1] > 1{more})\n"
+_PIE = "values.iloc[:, 0].plot.pie(title={title!r}, ylabel='', autopct='%.1f%%')\n"
+
+
+def tasks_for(question: str, file_names: Sequence[str], earlier: Sequence[TaskState], complete: Complete) -> list[Task]:
+    """Empty if the request wants an answer, or anything that code cannot make.
+
+    `file_names` are the files to write that it names, and `earlier` the results that it follows up.
+    """
+    if len(question) > _LONGEST_QUESTION or len(file_names) > 1:
+        return []
+    wanted, subject = _wanted(question, complete)
+    name = file_names[0] if file_names else ""
+    is_file = wanted == "file" and name.lower().endswith((*_TABLE_FILES, *([".png"] if subject == _LAST else [])))
+    if not is_file and (wanted not in _KINDS or (name and not name.lower().endswith(".png"))):
+        return []
+    if subject == _LAST:
+        if len(earlier) != 1 or not _can_deliver(earlier[0], wanted):
+            return []
+        tasks, source, title = [], earlier[0].id, earlier[0].input
+    elif _keeps_the_conditions(subject, question.replace(name, "")):
+        source, title = "a", subject[0].upper() + subject[1:]
+        tasks = [Task(id=source, tool="python", input=title, needs=[task.id for task in earlier])]
+    else:
+        return []
+    if not is_file:
+        tasks.append(Task(id="chart", tool="python", input=title, needs=[source], code=_chart(wanted, source, title)))
+        source = "chart"
+    return [*tasks, *([Task(id="file", tool="write_file", input=name, needs=[source])] if name else [])]
+
+
+def _wanted(question: str, complete: Complete) -> tuple[str, str]:
+    """With only the request's words, it can add no condition."""
+    grammar = f"""root ::= "answer" | "special chart" | {any_of(["file", *_KINDS])} "\\nOf: " ("{_LAST}" | words)
+words ::= word (" " word){{0,40}}
+word ::= {any_of(words_of(question))}
+"""
+    lines = lines_from(complete, "delivery", prompts.load("delivery").part("case", question=question), grammar)
+    return (lines[0], lines[1].removeprefix("Of:").strip()) if len(lines) == 2 else ("answer", "")
+
+
+def _keeps_the_conditions(subject: str, question: str) -> bool:
+    lost = set(terms_of(question)) - set(terms_of(subject))
+    names = set(terms_of(" ".join(re.findall(r"(?<=\w )[A-Z]\w*", question))))
+    return (
+        bool(subject)
+        and len(lost) <= _MOST_WORDS_LOST
+        and not any(t[0].isdigit() for t in lost)
+        and len(lost & names) < 2
+    )
+
+
+def _can_deliver(task: TaskState, wanted: str) -> bool:
+    """After a count, "save these" means the rows that were counted, which have yet to be listed."""
+    if wanted == "file":
+        return task.shape in ("table", "list")
+    rows = sum(len(table.rows) for table in tables_in(task.result)) if task.shape == "table" else 0
+    return rows in _BARS or (wanted == "line chart" and rows > 1)
+
+
+def _chart(wanted: str, source: str, title: str) -> str:
+    kind = _KINDS[wanted]
+    title = one_line(title, _LONGEST_TITLE).rstrip("?.").replace("$", r"\$")  # Or matplotlib would take it for maths.
+    drawing = _PIE if kind == "pie" else _WITH_AXES
+    more = ", marker='o' if len(values) <= 40 else None" if kind == "line" else ""
+    return _VALUES.format(mark=ONLY_DRAWS, source=source) + drawing.format(kind=kind, title=title, more=more)

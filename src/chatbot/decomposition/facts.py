@@ -1,0 +1,90 @@
+"""Plans a small model's research: one fact at a time, each a task, from the web or from attached documents."""
+
+import re
+import string
+from collections.abc import Mapping
+from pathlib import Path
+
+from chatbot.agent.parts import parts_of
+from chatbot.agent.replies import Complete, lines_from
+from chatbot.common.text import listed
+from chatbot.data.readers.base import Reading
+from chatbot.llm import prompts
+from chatbot.llm.grammars import any_of
+from chatbot.models import Task
+
+_IDS = string.ascii_lowercase
+_LONGEST_QUESTION = 400
+_LOOK_UPS = r"""
+root ::= "none" | "1. " line ("\n2. " line ("\n3. " line ("\n4. " line)?)? ("\nThen " ("compare." | "calculate."))?)?
+line ::= [^\n?]{5,300} "?"
+"""
+_NUMBERED = re.compile(r"(\d)\. (.+)")
+_EARLIER = re.compile(r"#(\d)\b")
+_MOST_ROWS_READ = 40
+"""A longer table in a document is for a query to go through."""
+_MOST_NAMED, _MOST_COLUMNS = 3, 15
+
+
+def from_the_web(question: str, complete: Complete) -> list[Task]:
+    """Empty if the request is not for facts that can be looked up."""
+    if len(question) > _LONGEST_QUESTION:
+        return []
+    lines = lines_from(complete, "facts", prompts.load("facts").part("case", question=question), _LOOK_UPS)
+    tasks: list[Task] = []
+    for found in filter(None, map(_NUMBERED.fullmatch, lines)):
+        # A number that the request has itself, as in "the #1 song", stands for no answer.
+        ids = {f"#{number}": task.id for number, task in enumerate(tasks, 1) if f"#{number}" not in question}
+        needs = [ids[mark[0]] for mark in _EARLIER.finditer(found[2]) if mark[0] in ids]
+        text = found[2]
+        for mark, name in ids.items():
+            text = re.sub(rf"{mark}\b", f"{{{name}}}", text)
+        if any(mark[0] not in question for mark in _EARLIER.finditer(text)):
+            return []
+        tasks.append(Task(id=_IDS[len(tasks)], tool="look_up", input=text, needs=needs))
+    if tasks and lines[-1] == "Then calculate.":
+        tasks.append(Task(id=_IDS[len(tasks)], tool="python", input=question, needs=[task.id for task in tasks]))
+    return tasks
+
+
+def from_documents(
+    question: str, readings: Mapping[str, Reading], earlier: list[str], complete: Complete
+) -> list[Task]:
+    """Empty if there is no document, or the request is for more than facts. `earlier` are the results it follows up."""
+    documents = [name for name, one in readings.items() if one.text and not (one.is_table or one.summary)]
+    if not documents or len(question) > _LONGEST_QUESTION or any(one.format == "image" for one in readings.values()):
+        return []
+    tables = [
+        (table.sheet if one.is_table and len(one.tables) > 1 else Path(name).stem, table)
+        for name, one in readings.items()
+        for table in one.tables
+        if one.is_table or table.rows > _MOST_ROWS_READ
+    ]
+    prompt = prompts.load("sources")
+    outlines = [
+        prompt.part("table", name=name, columns=listed([column.name for column in table.columns], _MOST_COLUMNS))
+        for name, table in tables[:_MOST_NAMED]
+    ]
+    outline = "".join(f"{line}\n" for line in outlines)
+    case = prompt.part("case", documents=listed(documents, _MOST_NAMED), tables=outline, question=question)
+    grammar = f"root ::= {any_of(['fact', 'text'])}" + r' | "table" | "both" ("\n" [^\n?]{5,200} "?"){1,2}' * bool(
+        tables
+    )
+    match lines_from(complete, "sources", case, grammar):
+        case ["fact"]:
+            return _for_each_part(question, earlier, complete)
+        case ["table"]:
+            return [Task(id="a", tool="python", input=question, needs=earlier)]
+        case ["both", *wanted] if wanted:
+            rules = [Task(id=name, tool="extract", input=text) for name, text in zip(_IDS, wanted[:2], strict=False)]
+            needs = [*earlier, *(task.id for task in rules)]
+            return [*rules, Task(id=_IDS[len(rules)], tool="python", input=question, needs=needs)]
+    return []
+
+
+def _for_each_part(question: str, earlier: list[str], complete: Complete) -> list[Task]:
+    """A part may refer to the one before it, so it is shown that one's answer."""
+    tasks: list[Task] = []
+    for name, part in zip(_IDS, [question] if earlier else parts_of(question, complete), strict=False):
+        tasks.append(Task(id=name, tool="extract", input=part, needs=[task.id for task in tasks[-1:]] or earlier))
+    return tasks
