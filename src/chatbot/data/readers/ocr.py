@@ -9,12 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uv import find_uv_bin
-
-from chatbot.common import system
 from chatbot.common.cache import Cache
-from chatbot.common.redaction import redact
-from chatbot.common.text import count, one_line
+from chatbot.common.text import count
+from chatbot.data import tool_packages
 from chatbot.data.pages.layout import Page, Text
 from chatbot.data.readers.plain import fingerprint
 
@@ -23,7 +20,7 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("rapidocr>=3.10,<4", "onnxruntime", "opencv-python-headless")
 _WITHOUT_DISPLAY = "opencv-python; sys_platform == 'none'"  # That build needs the libraries of a desktop.
-_SECONDS_TO_INSTALL, _SECONDS_FOR_A_PAGE = 1800, 120
+_SECONDS_FOR_A_PAGE = 120
 _PAGE_HEIGHT = 842  # Of A4 in points, the unit in which tables are looked for.
 _READ = """
 import json, pathlib, sys
@@ -51,9 +48,11 @@ def read(path: Path, pictures: Iterable["Image"], cache: Cache) -> list[Page]:
         for total, picture in enumerate(pictures, 1):
             picture.save(folder / f"{total:05}.png", compress_level=1)
         cache.tell(f"Reading {count(total, 'page')} of {path.name} by OCR.")
-        _run(
-            [sys.executable, "-I", "-S", "-c", _READ, str(packages)], folder, total * _SECONDS_FOR_A_PAGE, "OCR failed"
-        )
+        command = [sys.executable, "-I", "-S", "-c", _READ, str(packages)]
+        try:
+            tool_packages.run(command, folder, total * _SECONDS_FOR_A_PAGE)
+        except subprocess.SubprocessError as error:
+            raise NoOcr(f"OCR failed ({tool_packages.reason_for(error)})") from error
 
     folder = cache.folder("ocr", fingerprint(path), recognise)
     return [_page(json.loads(result.read_text())) for result in sorted(folder.glob("*.json"))]
@@ -64,25 +63,10 @@ def _install(target: Path, cache: Cache) -> None:
         raise NoOcr("OCR is not installed, and CHATBOT_INSTALL is off")
     cache.tell("Installing OCR (about 130 MB). This happens once.")
     (target / "overrides.txt").write_text(_WITHOUT_DISPLAY)
-    options = ["--python", sys.executable, "--target", ".", "--only-binary", ":all:", "--override", "overrides.txt"]
-    command = [find_uv_bin(), "--no-cache", "--quiet", "pip", "install", "--compile-bytecode", *options, *_PACKAGES]
-    _run(command, target, _SECONDS_TO_INSTALL, "OCR could not be installed")
-
-
-def _run(command: list[str], folder: Path, seconds: float, failure: str) -> None:
     try:
-        subprocess.run(
-            command,
-            cwd=folder,
-            env=system.variables_for_uv(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=seconds,
-            check=True,
-        )
+        tool_packages.install(target, "--override", "overrides.txt", *_PACKAGES)
     except subprocess.SubprocessError as error:
-        said = (getattr(error, "stderr", None) or b"it was stopped").decode(errors="replace").strip()
-        raise NoOcr(f"{failure} ({one_line(redact(said.splitlines()[-1]), 200)})") from error
+        raise NoOcr(f"OCR could not be installed ({tool_packages.reason_for(error)})") from error
 
 
 def _page(boxes: list[Any]) -> Page:
