@@ -1,9 +1,9 @@
-"""Measures how often the right file of a large folder is among those that a model is shown. It needs no model.
+"""Measures how often the right file of a large folder is among those that a model is shown. It needs no chat model.
 
-    python -m benchmarks.folder [--failures]
+    python -m benchmarks.folder [--words] [--failures]
 
 It makes 1,000 files from folder_questions.toml and a seed. The questions are halved by the file or series that they
-ask about. Tune on the first half only: --failures lists no others.
+ask about. Tune on the first half only: --failures lists no others. --words ranks without embeddings.
 """
 
 import csv
@@ -24,6 +24,7 @@ import xlsxwriter
 from reportlab.pdfgen.canvas import Canvas
 
 from chatbot.common.cache import Cache
+from chatbot.data.embeddings import embed
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import Overrides
 
@@ -115,18 +116,22 @@ def save(folder, stem, text, chance):
             document.add_paragraph(line)
         document.save(path)
     elif suffix == ".pdf":
-        canvas = Canvas(str(path))
-        for page in text.split("\f"):
-            for number, line in enumerate(page.replace(". ", ".\n").splitlines()):
-                canvas.drawString(40, 800 - 16 * number, line)
-            canvas.showPage()
-        canvas.save()
+        save_pdf(path, text)
     elif suffix == ".html":
         body = "".join(f"<p>{line}</p>" for line in text.splitlines())
         path.write_text(f"<!doctype html><html><body>{body}</body></html>")
     else:
         path.write_text(text)
     return f"{stem}{suffix}"
+
+
+def save_pdf(path, text):
+    canvas = Canvas(str(path))
+    for page in text.split("\f"):
+        for number, line in enumerate(page.replace(". ", ".\n").splitlines()):
+            canvas.drawString(40, 800 - 16 * number, line)
+        canvas.showPage()
+    canvas.save()
 
 
 def make_series(folder, series, total, chance):
@@ -169,7 +174,9 @@ def make(folder):
 def report(questions, rankings):
     for half, kind in itertools.product((0, 1), (None, *dict.fromkeys(one.kind for one in questions))):
         asked = [one for one in questions if one.half == half and kind in (None, one.kind)]
-        found = [sum(bool(one.right & set(rankings[one.text][:most])) for one in asked) for most in (MOST_DESCRIBED, 3, 1)]
+        found = [
+            sum(bool(one.right & set(rankings[one.text][:most])) for one in asked) for most in (MOST_DESCRIBED, 3, 1)
+        ]
         shares = "{:.0%} among those shown, {:.0%} in the first three, {:.0%} first"
         print(f"Half {half + 1}, {kind or 'all'} ({len(asked)}): {shares.format(*(n / len(asked) for n in found))}")
 
@@ -184,15 +191,19 @@ def main():
         folder = Path(temporary, "files")
         questions = make(folder)
         paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.*"))}
-        overrides = Overrides(cache=Cache(Path(temporary, "cache")))
-        _, first = timed(FileSet.of(paths, overrides).ranked, "index")
+        overrides = Overrides(cache=Cache(Path(temporary, "cache")), has_embeddings="--words" not in sys.argv)
+        _, first = timed(FileSet.of(paths, overrides).ranked, "invoice")
+        if overrides.has_embeddings:
+            print(f"Installed the model in {timed(embed, [], overrides.cache)[1]:.1f} s")
+            print(f"Indexed by meaning in {timed(FileSet.of(paths, overrides).ranked, 'zebra')[1]:.1f} s")
         files = FileSet.of(paths, overrides)
-        _, again = timed(files.ranked, "index")
+        _, again = timed(files.ranked, "invoice")
         results = {one.text: timed(files.ranked, one.text) for one in questions}
     rankings = {text: names for text, (names, _) in results.items()}
     report(questions, rankings)
     each = statistics.median(seconds for _, seconds in results.values())
-    print(f"{len(paths):,} files: indexed in {first:.1f} s, opened again in {again:.2f} s; {each * 1000:.0f} ms a question")
+    print(f"{len(paths):,} files: indexed in {first:.1f} s, opened again in {again:.2f} s")
+    print(f"{each * 1000:.0f} ms for the median question")
     for one in questions if "--failures" in sys.argv else ():
         if one.half == 0 and not one.right & set(rankings[one.text][:MOST_DESCRIBED]):
             print(f"{one.text}  wanted {min(one.right)}, got {rankings[one.text][:3]}")

@@ -85,6 +85,7 @@ def isolated(tmp_path, monkeypatch, model):
         monkeypatch.setenv(name, f"{model.url}/absent/v1")
     settings = {"WEB": "off", "HOME": tmp_path / "home", "CACHE": SHARED_CACHE, "MODEL": "scripted", "BACKOFF": 0.01}
     settings["EFFORT"] = "quick"  # Tests of the checks ask for them.
+    settings["EMBEDDINGS"] = "off"  # Or any test of many files would download the model.
     settings["SANDBOX"] = usual_sandbox()
     settings["LOCAL_BUILD"] = "wheel"  # Or an idle server might start compiling llama.cpp.
     for name, value in settings.items():

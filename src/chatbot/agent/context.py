@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
-from chatbot.agent.history import ChatHistory, Turn
+from chatbot.agent.history import ChatHistory
 from chatbot.agent.lessons.learner import Learner
 from chatbot.agent.policies import Policy, policy_for
 from chatbot.common.cancellation import Cancellation
@@ -84,18 +84,20 @@ class RunContext:
         return replace(
             FileSet.of(given, overrides, made, self.head.conventions),
             topic="\n".join(questions),
-            recent=_files_behind(self.history.latest),
+            may_embed=bool(self.head.question) and not self.history.latest,  # A follow-up should not wait for it.
+            recent=_files_last_read(self.history),
             shared_index=self.shared("index", lambda: FileSet.of(attached, overrides).index),
         )
 
     def file_set_for(self, attempt: Attempt, code: str = "") -> FileSet:
         item = attempt.task.item
         if item is None:
-            return self.file_set(attempt.needs)
+            is_new_work = not attempt.needs and attempt.task.final_code is None
+            return replace(self.file_set(attempt.needs), may_embed=is_new_work)
         with self._indexing:  # Or each of the first items would index all the files for itself.
             known = self._item_files.get(item.of)
             if known is None or known[0] is not attempt.items:
-                indexed = ItemFiles(self.file_set(attempt.needs), attempt.items)
+                indexed = ItemFiles(replace(self.file_set(attempt.needs), may_embed=False), attempt.items)
                 known = self._item_files[item.of] = attempt.items, indexed
         return known[1].file_set(item.value, f"{attempt.task.input}\n{code}")
 
@@ -116,9 +118,11 @@ class RunContext:
         return self.user is not None and self.user.confirm(question)
 
 
-def _files_behind(turn: Turn | None) -> list[str]:
-    """The files that a turn's tasks read, starting with those that they cited."""
-    tasks = list(turn.results.values()) if turn else []
-    cited = "\n".join(claim.source or "" for task in tasks for claim in task.output.claims)
-    read = dict.fromkeys(name for task in tasks for name in task.evidence.files)
-    return sorted(read, key=lambda name: name not in cited)
+def _files_last_read(history: ChatHistory) -> list[str]:
+    """The files of the last turn that read any, starting with those that it cited."""
+    for turn in reversed(history.turns):
+        tasks = turn.results.values()
+        cited = "\n".join(claim.source or "" for task in tasks for claim in task.output.claims)
+        if read := dict.fromkeys(name for task in tasks for name in task.evidence.files):
+            return sorted(read, key=lambda name: name not in cited)
+    return []

@@ -15,14 +15,23 @@ from chatbot.verify.grounds import Grounds
 from chatbot.verify.quotations import Document
 
 
-def grounds_for(context: RunContext, tasks: Sequence[TaskState], *, reads_files: bool = False) -> Grounds:
-    """From these tasks and the earlier turns. The attached documents count if the model, or a think task, read them."""
-    question, history, files = context.head.question or "", context.history, context.file_set(tasks)
+def grounds_for(
+    context: RunContext, tasks: Sequence[TaskState], *, reads_files: bool = False, read: Sequence[str] = ()
+) -> Grounds:
+    """From these tasks and the earlier turns. The attached documents count if the model, or a think task, read them.
+
+    Of many files, those count that bear most on the question, that a think task was shown, or that are among `read`.
+    """
+    question, history = context.head.question or "", context.history
+    files = replace(context.file_set(tasks), may_embed=False)
     every = list({task.id: task for task in [*_earlier_results(context), *tasks]}.values())
     reads_files |= any(task.tool == "think" and (task.for_each or not task.needs) for task in every)
-    columns = [column for one in files.readings(question).values() for table in one.tables for column in table.columns]
+    readings = files.readings(question)
+    columns = [column for one in readings.values() for table in one.tables for column in table.columns]
     profiles = list(files.profiles(question, context.llm.profile.room // 2).values()) if reads_files else []
-    documents = [*web_pages(every), *_files_read(every), *(_attached(context, files) if reads_files else ())]
+    shown = [*readings, *read, *(name for task in every if task.tool == "think" for name in task.evidence.files)]
+    attached = _attached(context, files.only(dict.fromkeys(shown)) if files.has_many else files) if reads_files else ()
+    documents = [*web_pages(every), *_files_read(every), *attached]
     return Grounds(
         every,
         said=[question, *context.head.definitions, *(turn.question for turn in history.turns)],

@@ -221,8 +221,10 @@ class Composer:
         ]
 
     def _profiles(self, question: str) -> list[str]:
-        profiles = self.files.profiles(question, self.llm.profile.room // 2).items()
-        return [prompts.load("answer").part("file", name=name, profile=text) for name, text in profiles]
+        files, prompt = self.files, prompts.load("answer")
+        profiles = files.profiles(question, self.llm.profile.room // 2)
+        described = [prompt.part("file", name=name, profile=text) for name, text in profiles.items()]
+        return [*described, *filter(None, [files.describe_unread(profiles, question)])]
 
     def _ask(self, request: Request) -> Reply:
         return self.retrying(lambda: self.llm.complete(request))
@@ -254,7 +256,9 @@ class Composer:
         # Pictures that no task has looked at. A script's charts are left out, since its results say more.
         sources = [task for task in work.last if task.tool != "python"]
         files = self.context.file_set(sources)
-        names = pictures.sources_of(sources, files) if work.tasks else list(files.given)
+        names = (
+            pictures.sources_of(sources, files) if work.tasks else files.for_pictures(self.context.head.question or "")
+        )
 
         def ask() -> Reply:
             shown = pictures.for_model(files, names, self.llm)

@@ -167,6 +167,7 @@ class Settings(_ProviderSettings):
     max_processes: _Count = 64
     max_file_mb: _Count = 1024
     install: Literal["on", "off"] = "on"
+    embeddings: Literal["on", "off"] = "on"
     learn: Literal["on", "off"] = "on"
     log: Literal["events", "full"] = "events"
 

@@ -29,7 +29,7 @@ _HARMLESS = {
     *("date_order", "decimal", "encoding", "db_rows", "max_upload_mb"),
 }
 _SANDBOX_LIMITS = ("memory_mb", "max_processes", "max_file_mb")
-_SWITCHES = ("web", "install")
+_SWITCHES = ("web", "install", "embeddings")
 _CHOOSE_THE_MODEL = ("model", "api_key", "base_url")
 
 

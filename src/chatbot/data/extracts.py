@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from chatbot.common.encodings import decode
 from chatbot.common.errors import UsageError
@@ -19,7 +20,7 @@ from chatbot.data.readers.files import read_file
 from chatbot.data.readers.formats import format_of
 from chatbot.data.readers.office import check_package
 
-IN_PART, SCANNED, NO_TEXT, UNREADABLE = "only the start", "scanned pages", "a picture or binary", "cannot be read"
+IN_PART, SCANNED, NO_TEXT, UNREADABLE = "only in part", "scanned pages", "a picture or binary", "cannot be read"
 _MOST_OF_DATA = 1_000_000
 """How many characters of a table or a log are taken."""
 _MOST_ROWS = 20_000
@@ -108,26 +109,22 @@ def _pages(texts: list[str]) -> list[Section]:
 
 
 def _html_text(html: str) -> str:
-    import lxml.html
+    from bs4 import BeautifulSoup
 
-    page = lxml.html.document_fromstring(html.encode(), lxml.html.HTMLParser(encoding="utf-8"))
-    for unseen in list(page.iter("script", "style", "template")):
-        unseen.drop_tree()
-    for element in page.iter("td", "th", *_BLOCKS):
-        element.tail = ("\n" if element.tag in _BLOCKS else " ") + (element.tail or "")
-    return re.sub(r"\s*\n\s*", "\n", page.text_content())
+    page = BeautifulSoup(html, "lxml")
+    for element in page(["td", "th", *_BLOCKS]):
+        element.append("\n" if element.name in _BLOCKS else " ")
+    return re.sub(r"\s*\n\s*", "\n", page.get_text())
 
 
 def _paragraphs(path: Path) -> Iterator[str]:
     """Word and PowerPoint both keep their text in `t` elements inside `p` elements."""
-    from lxml import etree
-
     check_package(path, _LARGEST_XML)
     with zipfile.ZipFile(path) as package:
         for part in sorted(filter(_OFFICE_TEXT.fullmatch, package.namelist()), key=lambda name: (len(name), name)):
-            root = etree.fromstring(package.read(part), etree.XMLParser(resolve_entities=False))
-            for paragraph in root.iter("{*}p"):
-                yield "".join(run.text or " " for run in paragraph.iter("{*}t", "{*}tab", "{*}br"))
+            for paragraph in ElementTree.fromstring(package.read(part)).iterfind(".//{*}p"):
+                runs = (one for one in paragraph.iter() if one.tag.endswith(("}t", "}tab", "}br")))
+                yield "".join(run.text or " " for run in runs)
 
 
 def _delimited(text: str) -> Section:

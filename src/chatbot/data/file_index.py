@@ -1,6 +1,6 @@
-"""A full-text index of the attached files, which says what bears on a query.
+"""An index of the attached files, which says what bears on a query: by its words, and if need be by its meaning.
 
-It is an SQLite file in the user's cache, under a key made of the files' names and contents. So it is built once, and
+It is kept in the user's cache, under a key made of the files' names and contents. So it is built once, and
 every task, thread and later question about the same files opens it. Nothing is read until it is first asked.
 """
 
@@ -10,10 +10,11 @@ import itertools
 import math
 import re
 import sqlite3
+import statistics
 import threading
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from typing import NamedTuple
 from chatbot.common import passages
 from chatbot.common.errors import StoreError
 from chatbot.common.text import count, one_line, well_formed
+from chatbot.data.embeddings import NoEmbeddings, embed
 from chatbot.data.extracts import Extract, extract
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, fingerprint
@@ -43,7 +45,10 @@ _MOST_TERMS, _MOST_PASSAGES = 150, 10_000
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
 """The scripts in which spaces do not tell words apart. Each character is indexed, and pairs of them are looked for."""
 _STEM = 5
-_WEIGHT_OF_A_STEM, _WEIGHT_OF_A_PAIR = 0.4, 0.5
+_WEIGHT_OF_A_WORD, _WEIGHT_OF_A_STEM, _WEIGHT_OF_A_PAIR = 1.0, 0.4, 0.5
+_WEIGHT_OF_TOPIC, _WEIGHT_OF_MEANING = 0.5, 20
+_ENOUGH_COVERAGE, _LEAST_NEARNESS = 0.4, 0.15
+_FEWEST_FILES_EMBEDDED, _MOST_EMBEDDED = 50, 3000
 
 
 class Entry(NamedTuple):
@@ -62,6 +67,12 @@ class Passage(NamedTuple):
     text: str
 
 
+class _Matches(NamedTuple):
+    scores: dict[str, float]
+    coverage: float
+    """The largest share of the query's words that one passage has. Rare words count for more."""
+
+
 class FileIndex:
     def __init__(self, files: Mapping[str, Path], overrides: Overrides) -> None:
         self._files = files
@@ -69,7 +80,9 @@ class FileIndex:
         self._overrides = overrides
         self._opening = threading.Lock()
         self._key = ""
-        self.scores = functools.lru_cache(maxsize=64)(self._scores)
+        self._can_embed = overrides.has_embeddings and len(files) >= _FEWEST_FILES_EMBEDDED
+        self._by_words = functools.lru_cache(maxsize=64)(self._by_words)  # type: ignore[method-assign]
+        self._by_meaning = functools.lru_cache(maxsize=64)(self._by_meaning)  # type: ignore[method-assign]
 
     @functools.cached_property
     def entries(self) -> dict[str, Entry]:
@@ -77,20 +90,39 @@ class FileIndex:
             rows = database.execute("SELECT length, is_table, gap FROM files ORDER BY rowid")
             return {name: Entry(*row) for name, row in zip(self._names, rows, strict=True)}
 
-    def passages(self, query: str, names: Collection[str], most: int) -> list[Passage]:
-        """The passages of these files that best match, starting with the best. Files take turns."""
-        scores = self.scores(query)
-        best = sorted((name for name in names if name in scores), key=lambda name: -scores[name])[:most]
+    def matches(self, query: str, topic: str = "", *, may_embed: bool) -> list[str]:
+        """The files that match, starting with the best. The topic counts for less than the query.
+
+        Where no passage has enough of the query's words, meaning counts too, and the nearest in meaning get every
+        other place. Without `may_embed`, that is done only if the slow work for it has been done before.
+        """
+        own = self._by_words(query)
+        scores = _weighed(own.scores, self._by_words(topic).scores, _WEIGHT_OF_TOPIC)
+        nearness: dict[str, float] = {}
+        if own.coverage < _ENOUGH_COVERAGE and self._can_embed and (may_embed or self._has_vectors()):
+            nearness = _weighed(self._by_meaning(query), self._by_meaning(topic), _WEIGHT_OF_TOPIC)
+        in_turn = itertools.zip_longest(
+            _best_first(_weighed(scores, nearness, _WEIGHT_OF_MEANING)), _best_first(nearness)
+        )
+        return list(dict.fromkeys(name for pair in in_turn for name in pair if name))
+
+    def passages(self, query: str, names: Sequence[str], most: int) -> list[Passage]:
+        """The passages of these files that best match. Earlier files give more of them."""
         with self._connected() as database:
-            by_file = [self._passages_of(database, name, query, most) for name in best]
-        worth = {passage: scores[passage.file] / place for found in by_file for place, passage in enumerate(found, 1)}
-        return sorted(worth, key=lambda passage: -worth[passage])[:most]
+            by_file = [self._passages_of(database, name, query, most) for name in names[:most]]
+        turns = {
+            passage: (rank * place, place)
+            for rank, found in enumerate(by_file, 1)
+            for place, passage in enumerate(found, 1)
+        }
+        return sorted(turns, key=turns.__getitem__)[:most]
 
     def _passages_of(self, database: sqlite3.Connection, name: str, query: str, most: int) -> list[Passage]:
-        """If only the file's name or columns match, its start stands for it."""
+        """If none has any of the words, the file's start stands for it."""
         first = self._names.index(name) * _IDS_OF_A_FILE
         matching = "SELECT rowid FROM words WHERE words MATCH ? AND rowid > ? AND rowid < ? ORDER BY rank LIMIT ?"
-        ids = database.execute(matching, [" OR ".join(_terms(query)), first, first + _IDS_OF_A_FILE, most]).fetchall()
+        any_term = " OR ".join(_terms(query)) or '""'
+        ids = database.execute(matching, [any_term, first, first + _IDS_OF_A_FILE, most]).fetchall()
         found = []
         for id_ in ids or [(first + 1,)]:
             row = database.execute("SELECT page, heading, text FROM passages WHERE id = ?", id_).fetchone()
@@ -98,28 +130,73 @@ class FileIndex:
             found.append(Passage(name, page, f"{heading}\n{text.strip()}".strip()))
         return found
 
-    def _scores(self, query: str) -> dict[str, float]:
-        """A score for each file that matches. A term counts for more the fewer files have it, as in BM25.
+    def _by_words(self, query: str) -> _Matches:
+        """A term counts for more the fewer files have it, as in BM25, and double in a name or a column.
 
-        It counts double in a name or a column, and again by half in the passage that has most of the terms.
+        A file gains by having several terms in one passage.
         """
-        terms, scores, by_passage = _terms(query), defaultdict[int, float](float), defaultdict[int, float](float)
-        if not terms:
-            return {}
+        terms = _terms(query)
+        if not terms or not self._names:
+            return _Matches({}, 1)
         lengths = [entry.length for entry in self.entries.values()]
-        usual = sorted(lengths)[len(lengths) // 2] + _PASSAGE if lengths else 0
+        usual = statistics.median(lengths) + _PASSAGE
+        by_file, by_passage, words_held = (defaultdict[int, float](float) for _ in range(3))
+        words_wanted = 0.0
         with self._connected() as database:
             for term, weight in terms.items():
                 places = _places(database, term)
-                rarity = weight * math.log(1 + (len(lengths) - len(places) + 0.5) / (len(places) + 0.5))
+                worth = weight * math.log(1 + (len(lengths) - len(places) + 0.5) / (len(places) + 0.5))
                 for number, times, is_in_heading in places:
                     # A long file has many words by chance, unless it has them often.
                     by_chance = 0.3 * math.log2(2 + lengths[number] / usual)
-                    scores[number] += rarity * (2 if is_in_heading else times / (times + by_chance))
+                    by_file[number] += worth * (2 if is_in_heading else times / (times + by_chance))
+                as_word = worth if weight == _WEIGHT_OF_A_WORD else 0
+                words_wanted += as_word
                 for (id_,) in database.execute("SELECT rowid FROM words(?) LIMIT ?", [term, _MOST_PASSAGES]):
-                    by_passage[id_] += rarity
-        best = {id_ // _IDS_OF_A_FILE: score for id_, score in sorted(by_passage.items(), key=lambda pair: pair[1])}
-        return {self._names[number]: score + best.get(number, 0) / 2 for number, score in scores.items()}
+                    by_passage[id_] += worth
+                    words_held[id_] += as_word
+        best = {id_ // _IDS_OF_A_FILE: by_passage[id_] for id_ in sorted(by_passage, key=by_passage.__getitem__)}
+        scores = {self._names[number]: score + best.get(number, 0) / 2 for number, score in by_file.items()}
+        return _Matches(scores, max(words_held.values(), default=0) / words_wanted if words_wanted else 1)
+
+    def _by_meaning(self, query: str) -> dict[str, float]:
+        """For each file that is near the query in meaning, how near its nearest passage is."""
+        import numpy as np
+
+        if not (query.strip() and self._can_embed):
+            return {}
+        cache = self._overrides.cache
+        try:
+            (wanted,) = embed([query], cache)
+            folder = cache.folder("vectors", self._key, self._embed_passages, _LARGEST_CACHE)
+        except (NoEmbeddings, OSError) as error:
+            self._can_embed = False
+            cache.tell(f"Files are found by their words alone, and not by meaning, because {error}.")
+            return {}
+        nearness = np.load(folder / "vectors.npy") @ np.array(wanted)
+        pairs = sorted(zip(nearness.tolist(), np.load(folder / "files.npy").tolist(), strict=True))
+        return {self._names[number]: near for near, number in pairs if near >= _LEAST_NEARNESS}
+
+    def _has_vectors(self) -> bool:
+        return (self._overrides.cache.root / "vectors" / self._key).is_dir()
+
+    def _embed_passages(self, folder: Path) -> None:
+        """A table is known by its columns and first rows; a long document, by passages from all over it."""
+        import numpy as np
+
+        self._overrides.cache.tell(f"Indexing {count(len(self._names), 'file')} by meaning.")
+        most, texts, numbers = max(_MOST_EMBEDDED // len(self._names), 1), list[str](), list[int]()
+        with self._connected() as database:
+            for number, name in enumerate(self._names):
+                bounds = [number * _IDS_OF_A_FILE, (number + 1) * _IDS_OF_A_FILE]
+                rows = database.execute("SELECT heading, text FROM passages WHERE id > ? AND id < ?", bounds).fetchall()
+                tables = {heading: f"{_in_words(heading)}\n{text[:100]}" for heading, text in reversed(rows) if heading}
+                own = list(tables.values()) or [text for _, text in rows] or [_in_words(name)]
+                chosen = own[:: math.ceil(len(own) / most)]
+                texts += chosen
+                numbers += [number] * len(chosen)
+        np.save(folder / "vectors.npy", np.array(embed(texts, self._overrides.cache), dtype="float32"))
+        np.save(folder / "files.npy", np.array(numbers))
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
@@ -180,9 +257,17 @@ def _places(database: sqlite3.Connection, term: str) -> list[tuple[int, int, boo
     return database.execute(query, {"ids": _IDS_OF_A_FILE, "term": term}).fetchall()
 
 
+def _weighed(first: Mapping[str, float], second: Mapping[str, float], weight: float) -> dict[str, float]:
+    return {name: first.get(name, 0) + weight * second.get(name, 0) for name in {**first, **second}}
+
+
+def _best_first(scores: Mapping[str, float]) -> list[str]:
+    return sorted(scores, key=lambda name: (-scores[name], name))
+
+
 def _in_words(names: str) -> str:
-    """Splits names such as `unitPrice` and `report2024`."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])", " ", names)
+    """Splits names such as `unit_price`, `unitPrice` and `report2024`."""
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?<=\d)(?=[^\W\d])", " ", names)
 
 
 def _spaced(text: str) -> str:
@@ -197,7 +282,7 @@ def _terms(query: str) -> dict[str, float]:
     wanted = [word for word in words if not passages.is_common(word)] or words
     terms = {}
     for word in wanted:
-        terms[f'"{word}"'] = _WEIGHT_OF_A_STEM if re.match(f"[{_UNSPACED}]", word) else 1.0
+        terms[f'"{word}"'] = _WEIGHT_OF_A_STEM if re.match(f"[{_UNSPACED}]", word) else _WEIGHT_OF_A_WORD
         if len(word) >= _STEM and not any(map(str.isdigit, word)):
             terms[f'"{word[:_STEM]}"*'] = _WEIGHT_OF_A_STEM
     pairs = [pair for pair in itertools.pairwise(words) if not any(map(passages.is_common, pair))]

@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from chatbot.common.errors import UsageError
+from chatbot.common.text import listed
 from chatbot.data.file_index import FileIndex
 from chatbot.data.profile import describe_joins, profile, ranked
 from chatbot.data.readers import archives
 from chatbot.data.readers.base import Overrides, Reading
 from chatbot.data.readers.files import read_file
+from chatbot.data.readers.formats import format_by_name
 
 MOST_DESCRIBED = 8
 _MOST_FOUND, _MOST_RECENT = 10, 3
-_WEIGHT_OF_TOPIC = 0.5
+_MOST_NAMED_IN_A_NOTE = 3
 _STACKED = range(3, 201)
 _LARGEST_STACK = 200_000_000
 Conventions = Mapping[str, Mapping[str, str]]
@@ -47,6 +49,8 @@ class FileSet:
     """What the user has asked. It adds to every query, since a task's goal or a follow-up may say little itself."""
     recent: Sequence[str] = ()
     """The files that the last turn worked on."""
+    may_embed: bool = True
+    """Whether ranking may take the time to index the files by meaning."""
     shared_index: FileIndex | None = field(default=None, compare=False)
     """The run's index, where this is one of many sets that are made of the same attached files."""
 
@@ -119,21 +123,26 @@ class FileSet:
         """Every file, starting with those that the query names. If there are many, the rest go by relevance."""
         if not self.has_many:
             return self.named_first(query)
-        own, by_topic = self.index.scores(query), self.index.scores(self.topic)
-        scores = {name: own.get(name, 0) + _WEIGHT_OF_TOPIC * by_topic.get(name, 0) for name in self.given}
-        best = sorted(scores, key=lambda name: -scores[name])
-        named = sorted(self.named_in(query), key=lambda name: -scores.get(name, 0))
+        named = self.named_in(query)
+        best = self.matches(query, self.topic, may_embed=self.may_embed and not named)
+        places = {name: place for place, name in enumerate(best)}
+        named.sort(key=lambda name: (name not in query, places.get(name, len(places))))
         # No words tell whether a question follows up the last one, so the files of both readings get a place.
-        recent = [name for name in [*self.recent, *reversed(list(self.made))] if name in scores or name in self.made]
-        first = best[:1] if scores[best[0]] else []
-        return list(dict.fromkeys([*named, *first, *recent[:_MOST_RECENT], *best, *self.made]))
+        recent = [
+            name for name in [*self.recent, *reversed(list(self.made))] if name in self.given or name in self.made
+        ]
+        return list(dict.fromkeys([*named, *best[:1], *recent[:_MOST_RECENT], *best, *self.given, *self.made]))
+
+    def matches(self, query: str, topic: str = "", *, may_embed: bool = True) -> list[str]:
+        """The user's files that bear on the query, starting with the best."""
+        return [name for name in self.index.matches(query, topic, may_embed=may_embed) if name in self.given]
 
     def find(self, query: str) -> list[dict[str, Any]]:
         """The passages and tables of the user's files that best match: each one's `file`, `page` (or None) and `text`.
 
         A table's text is its columns and some of its rows.
         """
-        return [passage._asdict() for passage in self.index.passages(query, self.given, _MOST_FOUND)]
+        return [passage._asdict() for passage in self.index.passages(query, self.matches(query), _MOST_FOUND)]
 
     def readings(self, query: str) -> dict[str, Reading]:
         """Reads the MOST_DESCRIBED files that bear most on the query."""
@@ -172,9 +181,42 @@ class FileSet:
         return {name: profile(reading, query, room // len(readings)) for name, reading in readings.items()}
 
     def doubts(self, query: str) -> list[str]:
-        """What may be wrong or missing in the documents' text, such as pages that OCR read."""
-        documents = {name: reading for name, reading in self.readings(query).items() if not reading.is_table}
-        return [doubt for name, one in documents.items() for doubt in one.doubts(name)]
+        """What may be wrong or missing in the profiles, such as pages that OCR read, or files that have none."""
+        readings = self.readings(query)
+        return [*doubts_about(readings), *self.notes_on_unread(list(readings))]
+
+    def notes_on_unread(self, read: Sequence[str]) -> list[str]:
+        """Tells the user which of many files were read, and which were not."""
+        read = [name for name in dict.fromkeys(read) if name in self.given]
+        unread = sorted(self.given.keys() - read)
+        if not (self.has_many and unread):
+            return []
+        which = f" ({listed(read, _MOST_NAMED_IN_A_NOTE)})" if read else ""
+        share = f"This drew on {len(read):,} of the {len(self.given):,} attached files{which}."
+        notes = [f"{share} Not read: {listed(unread, _MOST_NAMED_IN_A_NOTE)}."]
+        return [*notes, *self._not_indexed(unread, _MOST_NAMED_IN_A_NOTE)]
+
+    def describe_unread(self, shown: Collection[str], query: str, most: int = MOST_DESCRIBED) -> str:
+        """Tells a model which of many files it is not shown. It names the `most` that bear most on the query."""
+        unread = [name for name in self.ranked(query) if name not in shown] if self.has_many else []
+        if not unread:
+            return ""
+        others = f"Not shown: {len(unread):,} more files. The likeliest to matter come first: {listed(unread, most)}."
+        return " ".join([others, *self._not_indexed(unread, most)])
+
+    def _not_indexed(self, names: Sequence[str], most: int) -> list[str]:
+        entries = self.index.entries
+        gaps = [f"{name} ({entries[name].gap})" for name in names if name in entries and entries[name].gap]
+        return [f"Not searched in full: {listed(gaps, most)}."] if gaps else []
+
+    def for_pictures(self, query: str) -> list[str]:
+        """The user's files whose pictures a model is shown. Finding the scans among many PDF files would be slow."""
+        return self.with_pictures(self.ranked(query)[:MOST_DESCRIBED]) if self.has_many else list(self.given)
+
+    def with_pictures(self, names: Sequence[str]) -> list[str]:
+        """These files and, if one is a picture, the user's other pictures, since no words tell those apart."""
+        pictures = [name for name in self.given if format_by_name(Path(name)) == "image"]
+        return list(dict.fromkeys([*names, *pictures])) if set(pictures) & set(names) else list(names)
 
     def joins(self, query: str) -> list[str]:
         tables = {
@@ -184,6 +226,11 @@ class FileSet:
             if reading.is_table
         }
         return describe_joins(tables)
+
+
+def doubts_about(readings: Mapping[str, Reading]) -> list[str]:
+    """What may be wrong or missing in the documents' text."""
+    return [doubt for name, one in readings.items() if not one.is_table for doubt in one.doubts(name)]
 
 
 def _has_name(text: str, name: str) -> bool:

@@ -11,6 +11,7 @@ _MOST_FILE_NAMES = 30
 def approach(request: PlanRequest, means: Means) -> Approach:
     prompt = prompts.load("plan")
     profiles = request.files.profiles(request.question, min(means.policy.room // 2, _ROOM_FOR_FILES))
+    unread = request.files.describe_unread(profiles, request.question, _MOST_FILE_NAMES)
     return Approach(
         tools=[tool for tool in means.tools.values() if tool.purpose],
         schema=schemas.any_plan(list(means.tools)),
@@ -20,6 +21,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
         about_files=[
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
             *request.files.joins(request.question),
+            *([prompt.part("unread", unread=unread)] if unread else []),
         ],
         more_instructions="\n".join(map(prompt.part, ["for_large", "rounds", *_about_reach(means.reach)])),
         may_continue=True,

@@ -128,7 +128,8 @@ class Planner:
         question, room = request.question, self._llm.profile.room
         tools = "\n".join(f"{tool.name}: {tool.purpose}. Input: {tool.input}." for tool in approach.tools)
         prompt = prompts.load("plan").filled(tools=tools)
-        names = _listed(list(request.files.paths), approach.most_file_names)
+        files = request.files
+        names = _listed(files.ranked(question) if files.has_many else list(files.paths), approach.most_file_names)
         messages = prompt.messages(
             prompt.part("tools", tools=self._describe_tools(question)) if self._custom_tools else "",
             prompt.part("files", names=names) if names else "",

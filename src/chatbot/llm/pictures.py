@@ -13,7 +13,7 @@ from chatbot.llm import prompts
 from chatbot.llm.base import LLM
 from chatbot.models.state import TaskState
 
-_MOST_PICTURES = 20
+MOST_PICTURES = 20
 
 
 @dataclass
@@ -38,33 +38,33 @@ def for_model(files: FileSet, names: Sequence[str], llm: LLM, *, as_text: bool =
         return Shown()
     if llm.profile.sees_images is False or as_text:
         return _by_ocr(files, [name for name, page in places if page is None and name in files.given], llm)
-    labels = [f"{name}, page {page}" if page else name for name, page in places[:_MOST_PICTURES]]
+    labels = [f"{name}, page {page}" if page else name for name, page in places[:MOST_PICTURES]]
     notes = [f"The model saw {'; '.join(labels)} as a picture, so check what it read there."]
-    if len(places) > _MOST_PICTURES:
-        notes.append(f"The model was shown only the first {count(_MOST_PICTURES, 'picture')} of {len(places):,}.")
-    urls = [data_url(files.paths[name], page) for name, page in places[:_MOST_PICTURES]]
+    if len(places) > MOST_PICTURES:
+        notes.append(f"The model was shown only the first {count(MOST_PICTURES, 'picture')} of {len(places):,}.")
+    urls = [data_url(files.paths[name], page) for name, page in places[:MOST_PICTURES]]
     return Shown(urls, prompts.load("pictures").part("shown", names="; ".join(labels)), notes)
 
 
 def texts_shown(files: FileSet, llm: LLM) -> list[str]:
     """The text of the attached pictures, if the model was given that in their place."""
     places = _places(files, list(files.given)) if llm.profile.sees_images is False else []
-    return [files.read(name, in_full=True).text or "" for name, page in places[:_MOST_PICTURES] if page is None]
+    return [files.read(name, in_full=True).text or "" for name, page in places[:MOST_PICTURES] if page is None]
 
 
 def _by_ocr(files: FileSet, names: list[str], llm: LLM) -> Shown:
     """The text of pictures. Raises TaskError if one has none that can be read."""
     shown, parts = Shown(), []
-    for name in names[:_MOST_PICTURES]:
+    for name in names[:MOST_PICTURES]:
         reading = files.read(name, in_full=True)
         if not (reading.text or "").strip():
             problem = f"{name} is a picture, and {llm.name} cannot see. {reading.notes[-1].text}"
             raise TaskError("permanent", "CannotSee", f"{problem} Choose a model that can see; see `ask models`.")
-        text = clip(reading.text or "", llm.profile.room // 2 // len(names[:_MOST_PICTURES]))
+        text = clip(reading.text or "", llm.profile.room // 2 // len(names[:MOST_PICTURES]))
         parts.append(prompts.load("pictures").part("by_ocr", name=name, text=text))
         shown.notes.append(f"{name}: {reading.notes[-1].text}")
-    if len(names) > _MOST_PICTURES:
-        shown.notes.append(f"Only the first {count(_MOST_PICTURES, 'picture')} of {len(names):,} were read.")
+    if len(names) > MOST_PICTURES:
+        shown.notes.append(f"Only the first {count(MOST_PICTURES, 'picture')} of {len(names):,} were read.")
     return replace(shown, text="\n".join(parts))
 
 
@@ -81,7 +81,7 @@ def _places(files: FileSet, names: Sequence[str]) -> list[tuple[str, int | None]
     """Each picture's file, and its page if it has one. A file that cannot be read is left out."""
     places: list[tuple[str, int | None]] = []
     for name in (name for name in names if format_by_name(Path(name)) in ("image", "pdf", "")):
-        if len(places) > _MOST_PICTURES:  # The rest are only counted.
+        if len(places) > MOST_PICTURES:  # The rest are only counted.
             places += [(name, None)] * (format_by_name(Path(name)) == "image")
             continue
         with suppress(UsageError):

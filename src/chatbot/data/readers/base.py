@@ -35,11 +35,14 @@ class Overrides:
     """What an earlier file proved of its columns, as in `Table.conventions`. It settles what this one leaves open."""
     cache: Cache = field(default_factory=Cache, repr=False)
     """Where archives are unpacked, and where OCR keeps its packages and its results."""
+    has_embeddings: bool = field(default=False, repr=False, compare=False)
+    """Whether a large folder's files may be ranked by meaning too."""
 
     @classmethod
     def of(cls, settings: Settings, tell: Callable[[str], None] = lambda text: None) -> Self:
         cache = Cache(settings.cache, settings.install == "on", tell)
-        return cls(settings.date_order, settings.decimal, settings.encoding, settings.header_row, cache=cache)
+        how_to_read = settings.date_order, settings.decimal, settings.encoding, settings.header_row
+        return cls(*how_to_read, cache=cache, has_embeddings=settings.embeddings == "on")
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,14 @@ from chatbot.common import passages
 from chatbot.common.source import is_plain_name
 from chatbot.common.text import clip, one_line, size
 from chatbot.data import profile
-from chatbot.data.file_set import FileSet
+from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import DATABASES, DOCUMENTS, Column, Reading, Table
 from chatbot.data.readers.records import table_of
 from chatbot.llm import previews, prompts
 from chatbot.models.state import Item, TaskState
 
 _MOST_ITEMS = 5
+_MOST_FILES_WHEN_BRIEF = 3
 _LONGEST_EARLIER_SCRIPT, _LONGEST_FOR_LARGE_MODEL = 700, 8000
 _MOST_OPENING_LINES = 8
 _LONGEST_NOTES = 500
@@ -95,8 +96,12 @@ def describe_data(
 
 
 def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: FileSet, room: int) -> None:
-    readings = file_set.readings(goal)
-    named = [name for name in readings if Path(name).name in goal]
+    ranked = file_set.ranked(goal)
+    named = [name for name in ranked[:MOST_DESCRIBED] if Path(name).name in goal]
+    if file_set.has_many and any(need.reused_from for need in needs):  # A follow-up is about the last turn's files.
+        ranked = list(dict.fromkeys([*named, *(name for name in file_set.recent if name in ranked), *ranked]))
+    most = max(_MOST_FILES_WHEN_BRIEF, len(named)) if data.is_brief and file_set.has_many else MOST_DESCRIBED
+    readings = file_set.readings_of(ranked[:most])
     if any(need.for_each and not need.source and not need.reused_from for need in needs):
         # An earlier task has processed the files, so this one works on its results.
         for name in named:
@@ -112,11 +117,26 @@ def _add_files(data: DataContext, goal: str, needs: list[TaskState], file_set: F
     implied = [
         n for n, r in readings.items() if not has_values or any(profile.relevance(t, goal) >= 2 for t in r.tables)
     ]
+    stands_out = file_set.has_many and not pattern and _stands_out(list(readings.values()), goal)
+    if stands_out:
+        implied = [name for name in implied if name == ranked[0] or _fit(readings[name], goal) >= 1]
     for name, reading in readings.items():
         _add_file(data, name, reading, goal, room // len(readings), is_wanted=name in (named or implied))
-    if others := [name for name in file_set.named_first("") if name not in described]:
+    if others := [
+        name for name in (ranked if file_set.has_many else file_set.named_first("")) if name not in described
+    ]:
         data.facts.append(_say("more", count=len(others), names=one_line(", ".join(others), room // 3)))
-        data.tables = data.tables if named else {}
+        data.tables = data.tables if named or stands_out else {}  # The goal may be about the others too.
+
+
+def _stands_out(readings: list[Reading], goal: str) -> bool:
+    """Whether the first file has a column for the goal, and the last fits less well. Else unshown ones may fit too."""
+    first, last = _fit(readings[0], goal), _fit(readings[-1], goal)
+    return first >= 1 and first > last
+
+
+def _fit(reading: Reading, goal: str) -> float:
+    return max(profile.relevance(table, goal) for table in reading.tables) if reading.is_table else 0
 
 
 def _stacked(file_set: FileSet, names: list[str]) -> Reading:
@@ -141,7 +161,11 @@ def _stacked(file_set: FileSet, names: list[str]) -> Reading:
 
 
 def _add_item(data: DataContext, item: Item, goal: str, file_set: FileSet, room: int) -> None:
-    readings = file_set.readings(f"{item.label} {goal}")
+    query = f"{item.label} {goal}"
+    if file_set.has_many and isinstance(item.value, str) and item.value in file_set.given:
+        readings = file_set.readings_of([item.value, *file_set.named_in(goal)][:MOST_DESCRIBED])
+    else:
+        readings = file_set.readings(query)
     is_file = isinstance(item.value, str) and item.value in readings
     shown = repr(item.value) if isinstance(item.value, str) else previews.abridged(item.value, _MOST_ITEMS)
     data.facts.append(_say("item_file" if is_file else "item", value=clip(shown, room // 2)))

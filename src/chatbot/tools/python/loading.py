@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -128,9 +129,8 @@ def files_used(code: str, file_set: FileSet) -> list[str]:
     if calls_sql(code):
         stems = {name: Path(name).stem for name in names if name not in file_set.archives}
         matched |= {name for name, stem in stems.items() if mentions(code, re.sub(r"\W", " ", stem)) or stem in code}
-        sheets = [
-            (name, table.sheet) for name, one in file_set.readings(code).items() for table in one.tables if one.is_table
-        ]
+        readings = replace(file_set, may_embed=False).readings(code)
+        sheets = [(name, table.sheet) for name, one in readings.items() for table in one.tables if one.is_table]
         matched |= {
             name for name, sheet in sheets if sheet and (sheet in code or mentions(code, re.sub(r"\W", " ", sheet)))
         }

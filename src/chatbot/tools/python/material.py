@@ -37,8 +37,14 @@ def pictures_for(context: RunContext, attempt: Attempt, file_set: FileSet, *, as
     if attempt.task.item:
         return pictures.Shown()
     needs = _needs_shown(attempt)
-    names = pictures.sources_of(needs, file_set) if needs else list(file_set.given)
+    names = pictures.sources_of(needs, file_set) if needs else file_set.for_pictures(attempt.task.input)
     return pictures.for_model(file_set, names, context.llm, as_text=as_text)
+
+
+def notes_on_unread(task: TaskState, read: list[str], file_set: FileSet) -> list[str]:
+    """Which of many files a model's script left unread. One that works only on other tasks' results needs no note."""
+    chose_files = task.author == "model" and not (task.item or task.checks) and bool(read or not task.needs)
+    return file_set.notes_on_unread(read)[:1] if chose_files else []
 
 
 def _needs_shown(attempt: Attempt) -> list[TaskState]:

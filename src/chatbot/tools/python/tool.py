@@ -24,6 +24,7 @@ from chatbot.tools.python.errors import NEEDS_NETWORK, NETWORK_CLOSED, clues_to,
 from chatbot.tools.python.formulas import keep_data_as_text
 from chatbot.tools.python.hiding import doubt_about_repair
 from chatbot.tools.python.loading import reading_notes, tables_read
+from chatbot.tools.python.material import notes_on_unread
 from chatbot.tools.python.outcomes import outcome_of
 from chatbot.tools.python.repair import last_failure, remedy
 from chatbot.tools.python.rules.fault import Fault
@@ -169,6 +170,7 @@ class Python(Environment):
         if outdated := context.history.outdated(task.id):
             outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
         outcome.notes += reading_notes(code, outcome.evidence.reads, self._files, is_users_own=is_users_own)
+        outcome.notes += notes_on_unread(task, outcome.evidence.files, self._files)
         if not task.item:
             tables = tables_read(outcome.evidence.reads, self._files).values()
             lessons = [conversion for table in tables for _, conversion in context.learner.about(table)]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from dataclasses import dataclass
 
 from chatbot.agent.policies import Policy
@@ -30,6 +31,11 @@ class Parts:
 
     def name(self, number: int) -> str:
         return f"READ: part {number} of {self.total}"
+
+    @staticmethod
+    def is_step(code: str) -> bool:
+        """Whether a step was the reading of a part."""
+        return bool(re.fullmatch(r"READ: part \d+ of \d+", code))
 
     def part(self, number: int) -> list[str]:
         stretches = [passages.stretch(text, number, self.total) for text in self.texts.values()]
