@@ -20,7 +20,10 @@ from chatbot.models.evidence import EvidenceState, Output
 from chatbot.models.state import RunHead, TaskState, is_from_earlier_turn
 from chatbot.verify import agreement
 
-_ENDING = re.compile(r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as|Found in):\*\*|\*An unverified figure|\*No task)")
+_ENDING = re.compile(
+    r"\n\n(?:\*\*(?:Missing|Note|Doubt|Sources|Worked out as|Found in):\*\*|"
+    r"\*An unverified figure|\*No task)"
+)
 _RECALLED = {"tool", "input", "status", "shape", "stdout", "final_code", "for_each", "items", "shared"}
 _LONGEST_GIST = 300
 

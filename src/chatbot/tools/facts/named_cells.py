@@ -59,7 +59,8 @@ def fitted(text: str, query: str, room: int) -> str:
     text = passages.with_page_numbers(text)
     if len(text) <= room:
         return text
-    wanted, kept = set(passages.terms_of(query)), []
+    wanted = set(passages.terms_of(query))
+    kept: list[str] = []
     tables = {table: len(wanted.intersection(passages.terms_of(table))) for table in _TABLE.findall(text)}
     for table in sorted(tables, key=lambda table: -tables[table]):
         if tables[table] and sum(map(len, [*kept, table])) <= room * 3 // 4:
@@ -97,9 +98,13 @@ def _column_names(head: list[list[str]], width: int) -> list[str]:
         if all(row) and len(set(row)) == len(row):
             return _told_apart(row)
     rows = [row for row in rows if sum(map(bool, row)) > 1] or rows
-    upper = [list(itertools.accumulate(row, lambda left, cell: cell or left)) for row in rows[:-1]]
+    upper = list(map(_carried_right, rows[:-1]))
     names = [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*upper, *rows[-1:], strict=True)]
     return _told_apart([name or f"column {number}" for number, name in enumerate(names or [""] * (width - 1), 1)])
+
+
+def _carried_right(row: list[str]) -> list[str]:
+    return list(itertools.accumulate(row, lambda left, cell: cell or left))
 
 
 def _row_names(body: list[list[str]]) -> list[str]:

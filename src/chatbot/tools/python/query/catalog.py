@@ -65,7 +65,8 @@ class Catalog:
 
     def with_prepared(self) -> "Catalog":
         """Adds what code derives from each attached table that is loaded whole."""
-        tables, derived, long_forms = dict(self.tables), {}, {}
+        tables, long_forms = dict(self.tables), {}
+        derived: dict[tuple[str, str], Prepared] = {}
         for name, table in self.tables.items():
             if table.is_large or table.is_sampled or not self.sources[name].startswith("load("):
                 continue

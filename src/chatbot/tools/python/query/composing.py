@@ -1,4 +1,4 @@
-"""Writes the parts of a query that a small model only names, or leaves out: growth, headings and the order of groups."""
+"""Writes what a small model only names in a query, or leaves out: growth, headings and the order of groups."""
 
 from collections.abc import Callable
 
@@ -45,7 +45,7 @@ def _growth(measure: exp.Expr, before: exp.Expr, after: exp.Expr, *, is_percent:
 
     def during(period: exp.Expr) -> exp.Expr:
         value = exp.Filter(this=measure.copy(), expression=exp.Where(this=period.copy()))
-        is_grouped = isinstance(measure, exp.Sum) and measure.find_ancestor(exp.Select).args.get("group")
+        is_grouped = isinstance(measure, exp.Sum) and measure.root().args.get("group")
         return exp.Coalesce(this=value, expressions=[exp.Literal.number(0)]) if is_grouped else value
 
     change = exp.paren(exp.Sub(this=during(after), expression=during(before)))
