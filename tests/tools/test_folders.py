@@ -122,7 +122,7 @@ def test_a_small_model_is_not_given_three_tables_for_a_question_about_many(model
         Path(f"t{number}.csv").write_text(f"amount,extra{number}\n1,2\n")
     model.on("code", "```python\nresult = sum(int(load(f't{n}.csv')['amount'].sum()) for n in range(12))\n```")
     run = Chatbot(model="tiny-1b").run({"tasks": [task("a", "python", "What is the total amount?")]}, ["*.csv"])
-    assert run.tasks[0].result == 12 and "9 more files" in model.asked[0].text and "Not read" not in run.answer
+    assert run.tasks[0].result == 12 and "9 more files" in model.asked[0].text and not run.tasks[0].notes
 
 
 def test_going_through_each_file_needs_no_index(model, tmp_path):
