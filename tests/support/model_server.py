@@ -16,9 +16,10 @@ from chatbot.llm.choose import open_model
 from tests.support.http import Response, Server
 
 KINDS = ("sql", "plan", "code", "think", "resolve_input", "arguments", "structured", "answer")
-KINDS += ("label", "label_design", "pictures")
+KINDS += ("label", "label_design", "pictures", "look_up", "extract")
 DECISIONS = ("follow_up", "each_file", "uses_results", "names")
 OPINIONS = ("dispute", "review", "parts", "ties", "sketch", "stand_in", "holds")
+OPINIONS += ("delivery", "facts", "sources", "condition", "fits", "compare")
 KINDS += DECISIONS + OPINIONS
 
 

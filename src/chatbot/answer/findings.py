@@ -1,9 +1,11 @@
 """Writes out facts that were each found in a source: the answer first, and under it the words that it rests on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from chatbot.agent import grounding
-from chatbot.answer import citations, formatting
+from chatbot.agent.replies import Complete
+from chatbot.answer import citations, comparing, formatting
 from chatbot.answer.work import Answer, Work, joined
 from chatbot.common.prose import escaped
 from chatbot.common.text import one_line
@@ -17,19 +19,25 @@ def found_by(work: Work) -> list[TaskState]:
     return [task for task in work.done if task.spec.finds and not is_from_earlier_turn(task)]
 
 
-def answer_from(question: str, work: Work) -> Answer | None:
-    """None if the findings have yet to be compared, or the run has other results."""
+def answer_from(question: str, work: Work, complete: Complete) -> Answer | None:
+    """None if the run has other results than findings."""
     found = found_by(work)
     if not found or not all(task.spec.finds or is_from_earlier_turn(task) for task in work.done):
         return None
-    are_parts = all(task.tool == "extract" for task in work.tasks if not is_from_earlier_turn(task))
-    if work.failed and not are_parts:  # The facts on the way answer nothing by themselves.
-        return with_grounds(_NO_ANSWER, work, answered="no")
-    if are_parts and len(work.tasks) > 1:
+    # Where the tasks are the question's parts, each finding is a part of the answer. `parts_of` writes no "?".
+    own = [task for task in work.tasks if not is_from_earlier_turn(task)]
+    are_parts = len(own) > 1 and all(task.tool == "extract" or not task.input.endswith("?") for task in own)
+    if are_parts:
         return with_grounds(formatting.listed(found), work)
-    if len(work.last) > 1:
+    if work.failed:  # The facts on the way answer nothing by themselves.
+        return with_grounds(_NO_ANSWER, work, answered="no")
+    if len(work.last) == 1:
+        return with_grounds(formatting.listed(work.last, lambda task: question), work)
+    words = comparing.compared(question, found, work.last, complete)
+    if words is None:
         return None
-    return with_grounds(formatting.listed(work.last, lambda task: question), work)
+    body = formatting.listed([work.last[0].model_copy(update={"result": words})], lambda task: question)
+    return replace(with_grounds(body, work), gaps=["the comparison is the model's own"])
 
 
 def with_grounds(body: str, work: Work, own_claims: Sequence[Claim] = (), answered: Answered = "yes") -> Answer:

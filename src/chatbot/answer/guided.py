@@ -32,7 +32,7 @@ class GuidedWording:
 
     def without_model(self, question: str, work: Work, files: FileSet) -> Answer | None:
         """For a question about tables, its sentence would only add time and mistakes."""
-        if answer := findings.answer_from(question, work) or _delivered(work):
+        if answer := findings.answer_from(question, work, self.complete) or _delivered(work):
             return answer
         is_about_tables = any(reading.is_for_counting for reading in files.readings(question).values())
         return _listed(work) if is_about_tables or formatting.is_better_listed(work.done, work.last) else None

@@ -4,7 +4,7 @@ import re
 
 from chatbot.common.passages import terms_of
 
-_END = re.compile(r"(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<=[.!?])\s+(?=[^a-z\d])|(?<=。)|\n+")
+_END = re.compile(r"(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<=[.!?])\s+(?=[^a-z\d])|(?<=。)|\n+")
 
 
 def sentences_of(text: str) -> list[str]:

@@ -8,6 +8,8 @@ from chatbot.common.passages import terms_of
 from chatbot.common.source import ONLY_DRAWS
 from chatbot.common.tabular import tables_in
 from chatbot.common.text import one_line
+from chatbot.data.readers.base import Table
+from chatbot.data.relations import matching_values
 from chatbot.llm import prompts
 from chatbot.llm.grammars import any_of, words_of
 from chatbot.models import Task
@@ -39,7 +41,9 @@ _WITH_AXES = "values.plot.{kind}(title={title!r}, ylabel=measure, legend=values.
 _PIE = "values.iloc[:, 0].plot.pie(title={title!r}, ylabel='', autopct='%.1f%%')\n"
 
 
-def tasks_for(question: str, file_names: Sequence[str], earlier: Sequence[TaskState], complete: Complete) -> list[Task]:
+def tasks_for(
+    question: str, tables: Sequence[Table], file_names: Sequence[str], earlier: Sequence[TaskState], complete: Complete
+) -> list[Task]:
     """Empty if the request wants an answer, or anything that code cannot make.
 
     `file_names` are the files to write that it names, and `earlier` the results that it follows up.
@@ -52,7 +56,8 @@ def tasks_for(question: str, file_names: Sequence[str], earlier: Sequence[TaskSt
     if not is_file and (wanted not in _KINDS or (name and not name.lower().endswith(".png"))):
         return []
     if subject == _LAST:
-        if len(earlier) != 1 or not _can_deliver(earlier[0], wanted):
+        has_a_condition = any(map(str.isdigit, question.replace(name, ""))) or _names_a_value(question, tables)
+        if has_a_condition or len(earlier) != 1 or not _can_deliver(earlier[0], wanted):
             return []
         tasks, source, title = [], earlier[0].id, earlier[0].input
     elif _keeps_the_conditions(subject, question.replace(name, "")):
@@ -85,6 +90,10 @@ def _keeps_the_conditions(subject: str, question: str) -> bool:
         and not any(t[0].isdigit() for t in lost)
         and len(lost & names) < 2
     )
+
+
+def _names_a_value(question: str, tables: Sequence[Table]) -> bool:
+    return any(matching_values(column, question) for table in tables for column in table.columns if not column.is_prose)
 
 
 def _can_deliver(task: TaskState, wanted: str) -> bool:

@@ -5,7 +5,7 @@ import string
 from collections.abc import Mapping
 from pathlib import Path
 
-from chatbot.agent.parts import parts_of
+from chatbot.agent.parts import parts_of, stand_alone
 from chatbot.agent.replies import Complete, lines_from
 from chatbot.common.text import listed
 from chatbot.data.readers.base import Reading
@@ -43,8 +43,13 @@ def from_the_web(question: str, complete: Complete) -> list[Task]:
             return []
         tasks.append(Task(id=_IDS[len(tasks)], tool="look_up", input=text, needs=needs))
     if tasks and lines[-1] == "Then calculate.":
-        tasks.append(Task(id=_IDS[len(tasks)], tool="python", input=question, needs=[task.id for task in tasks]))
-    return tasks
+        return [*tasks, Task(id=_IDS[len(tasks)], tool="python", input=question, needs=[task.id for task in tasks])]
+    if not tasks or lines[-1] == "Then compare." or any(task.needs for task in tasks):
+        return tasks
+    # Where no fact leads to another, its questions only drop the request's details.
+    parts = parts_of(question, complete) if len(tasks) > 1 else [question]
+    parts = parts if len(parts) > 1 and stand_alone(parts, question, complete) else [question]
+    return [Task(id=name, tool="look_up", input=part) for name, part in zip(_IDS, parts, strict=False)]
 
 
 def from_documents(

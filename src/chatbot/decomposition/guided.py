@@ -68,7 +68,11 @@ def _planned_by_code(request: PlanRequest, means: Means, tools: list[str], built
     if tools == ["python"] or tools == ["python", "write_file"]:
         earlier = list(filter(None, map(request.history.find, built_on)))
         names = _files_to_write(question, request.files)
-        delivered = deliveries.tasks_for(question, names, earlier, complete) if request.may_split else []
+        delivered = (
+            deliveries.tasks_for(question, _tables_in(request.files, question), names, earlier, complete)
+            if request.may_split
+            else []
+        )
         if delivered or "write_file" in tools:
             return delivered
     elif set(tools) - {"python", "search", "read_file", "think"} or _other_files_in(question, request.files):
@@ -128,6 +132,10 @@ def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
     return [tool for tool in known if applies.get(tool, tool not in TOOLS)]  # A user's own tools always do.
 
 
+def _tables_in(files: FileSet, question: str) -> list[Table]:
+    return [table for reading in files.readings(question).values() for table in reading.tables]
+
+
 def _files_to_write(question: str, files: FileSet) -> list[str]:
     """With their folders, as the question has them."""
     names = [name for name in _other_files_in(question, files) if name.lower().endswith(_WRITABLE + _WRITABLE_BINARY)]
@@ -136,7 +144,7 @@ def _files_to_write(question: str, files: FileSet) -> list[str]:
 
 def _other_files_in(question: str, files: FileSet) -> list[str]:
     """The files that the question names, and that are not attached. A column such as `Sepal.Width` is no file."""
-    tables = [table for reading in files.readings(question).values() for table in reading.tables]
+    tables = _tables_in(files, question)
     known = {Path(name).name for name in files.paths} | {column.name for table in tables for column in table.columns}
     names = [Path(name).name for name in file_names_in(question) if len(Path(name).suffix) > 2]
     names += [name for name in _NAMES_WITHOUT_SUFFIX if name in question]

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 FOLDER = "prefixes"
 _SHORTEST = 700  # Characters. Less is read again in a few seconds.
-_MOST_KEPT = 10
+_MOST_KEPT = 20
 
 
 class Prefixes:

@@ -1,9 +1,9 @@
 """The look_up tool: one fact from the web. Its result is words that code has found in a page."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief, Environment
 from chatbot.agent.replies import lines_from
 from chatbot.common import passages
@@ -12,14 +12,15 @@ from chatbot.common.sentences import sentence_with
 from chatbot.common.text import count, folded, one_line
 from chatbot.llm import prompts
 from chatbot.llm.grammars import span_rules
-from chatbot.models.attempt import Outcome
+from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.evidence import EvidenceState
 from chatbot.tools.facts.findings import outcome_of, question_of
 from chatbot.tools.facts.pointing import NOT_STATED
 from chatbot.tools.search.pages import hits_for, pages_of
 
-_READINGS = (slice(0, 2), slice(2, 5))
-"""The pages that are read together. The best go first and alone, since the others mostly mislead."""
+_BEST, _MOST_PAGES = 2, 5
+"""The best pages are read first and alone, since the others mostly mislead."""
+_FITS = 'root ::= [a-zA-Z ]{2,30} "; " [a-zA-Z ]{2,30} "; " ("fits" | "does not fit")'
 _ROOM_PER_PAGE = 750
 
 
@@ -38,25 +39,33 @@ class Excerpt:
 class LookUp(Environment):
     role = "think"
 
+    def __init__(self, context: RunContext, attempt: Attempt) -> None:
+        super().__init__(context, attempt)
+        self._question = one_line(question_of(attempt), 1000)
+        self._found: list[Excerpt] = []
+        self._shown: list[Excerpt] = []
+        self._read: set[str] = set()
+        self._lead = ""
+        """Words of another kind than was asked for, such as a maker for a country. They may lead to the answer."""
+
     def briefs(self) -> Iterator[Brief]:
-        prompt = prompts.load("look_up")
-        readings = [self._excerpts[part] for part in _READINGS if self._excerpts[part]]
-        for number, excerpts in enumerate(readings, 1):
-            may_go_on = number < len(readings)
-            yield Brief(
-                prompt,
-                [self._case(excerpts)],
-                read=self._if_found if may_go_on else str.strip,
-                failure="",
-                options={"grammar": _grammar(excerpts)},
-                name=f"pages{number}",
+        self._found = self._search(self._question)
+        if not self._found:
+            raise TaskError(
+                "permanent", "NoPage", f"No page that the search for “{self._question}” found could be read."
             )
+        yield self._brief("best", self._found[:_BEST])
+        if self._lead and (source := self._source_of(self._lead)):
+            further = [one for one in self._search(self._lead) if one.url != source.url][:1]
+            yield from [self._brief("further", [source, *further])] if further else []
+        if others := self._found[_BEST:]:
+            yield self._brief("others", others)
+        message = f"The model found no answer to “{self._question}” in {count(len(self._read), 'page')}."
+        raise TaskError("permanent", NOT_IN_DATA, message)
 
     def finish(self, words: str) -> Outcome:
         source = self._source_of(words)
-        if source is None:
-            read = count(len(self._excerpts), "page")
-            raise TaskError("permanent", NOT_IN_DATA, f"The model found no answer to “{self._question}” in {read}.")
+        assert source
         found = [(source, words), *self._of_another_date(source, words)]
         found.sort(key=lambda pair: pair[0].date or "", reverse=True)
         (source, words), *older = found
@@ -65,47 +74,49 @@ class LookUp(Environment):
             f"Sources differ: {other.url} ({other.date}) says {theirs}. This follows the newer one ({source.date})."
             for other, theirs in older
         ]
-        outcome.evidence = EvidenceState.from_server([one.url for one in self._excerpts])
+        outcome.evidence = EvidenceState.from_server(sorted(self._read))
         for page, _ in found:
             outcome.output.passages[page.url], outcome.output.titles[page.url] = page.text, page.title
             outcome.output.dates |= {page.url: page.date} if page.date else {}
         return outcome
 
-    @functools.cached_property
-    def _question(self) -> str:
-        return one_line(question_of(self.attempt), 1000)
-
-    @functools.cached_property
-    def _excerpts(self) -> list[Excerpt]:
-        """In the engine's order, except that pages whose titles the question names come first."""
-        self.context.tell(self.attempt, f"searching for {self._question}")
-        hits, asked = hits_for(self.context, self._question), set(passages.terms_of(self._question))
+    def _search(self, query: str) -> list[Excerpt]:
+        """In the engine's order, except that pages whose titles the query names come first."""
+        self.context.tell(self.attempt, f"searching for {query}")
+        hits, asked = hits_for(self.context, query), set(passages.terms_of(query))
         hits = sorted(hits, key=lambda hit: not set(passages.terms_of(hit["title"].partition(" (")[0])) <= asked)
-        hits = hits[: _READINGS[-1].stop]
-        pages, excerpts = pages_of(self.context, hits), []
+        pages, excerpts = pages_of(self.context, hits[:_MOST_PAGES]), []
         for hit in (hit for hit in hits if hit["url"] in pages):
             page = pages[hit["url"]]
             text = passages.relevant(page.text.removeprefix(f"{hit['title']}\n"), self._question, _ROOM_PER_PAGE)
             excerpts.append(Excerpt(hit["url"], hit["title"], text, page.date))
-        if not excerpts:
-            raise TaskError(
-                "permanent", "NoPage", f"No page that the search for “{self._question}” found could be read."
-            )
         return excerpts
+
+    def _brief(self, name: str, excerpts: list[Excerpt]) -> Brief:
+        self._shown = excerpts
+        self._read |= {one.url for one in excerpts}
+        options = {"grammar": _grammar(excerpts)}
+        return Brief(
+            prompts.load("look_up"), [self._case(excerpts)], self._if_found, failure="", options=options, name=name
+        )
 
     def _case(self, excerpts: list[Excerpt]) -> str:
         pages = "\n".join(one.shown for one in excerpts)
         return prompts.load("look_up").part("case", pages=pages, question=self._question)
 
-    def _if_found(self, reply: str) -> str | None:
-        return reply if self._source_of(reply) else None
+    def _if_found(self, words: str) -> str | None:
+        if not self._source_of(words):
+            return None
+        case = prompts.load("fits").part("case", question=self._question, answer=one_line(words, 200))
+        if any(line.endswith("does not fit") for line in lines_from(self.context.llm.complete, "fits", case, _FITS)):
+            self._lead = self._lead or words
+            return None
+        return words
 
     def _source_of(self, words: str) -> Excerpt | None:
-        """Of the first pages that have these words, the one whose sentence bears most on the question."""
-        for part in _READINGS if words and words != NOT_STATED else ():
-            if having := [one for one in self._excerpts[part] if words in one.shown]:
-                return max(having, key=lambda one: self._shared(sentence_with(one.text, words, self._question)))
-        return None
+        """Of the pages just shown that have these words, the one whose sentence bears most on the question."""
+        having = [one for one in self._shown if words in one.shown] if words and words != NOT_STATED else []
+        return max(having, key=lambda one: self._shared(sentence_with(one.text, words, self._question)), default=None)
 
     def _shared(self, text: str) -> int:
         return len(set(passages.terms_of(self._question)) & set(passages.terms_of(text)))
@@ -116,7 +127,7 @@ class LookUp(Environment):
         names = {term for word in self._question.split()[1:] if not word.islower() for term in passages.terms_of(word)}
         rivals = [
             one
-            for one in self._excerpts
+            for one in self._found
             if source.date and one.date and one.date != source.date
             if asked & names <= set(passages.terms_of(one.shown)) and self._shared(one.shown) >= len(asked) - 1
         ]

@@ -264,6 +264,8 @@ def _add_tables(
         data.facts.append(_say("sheets", name=argument, count=len(others), names=listed))
     named = [t for t in shown if t.sheet and reading.is_table and t.sheet.lower() in goal.lower()]
     chosen = profile.linked(shown, goal) if is_database else named or shown[:1]
+    # The question may name a table in other words, or in another language.
+    chosen = shown if is_database and len(reading.tables) <= _MOST_LINKED else chosen
     for table in shown:
         has_several = len(reading.tables) > 1 or reading.format in DOCUMENTS
         source = f"load({argument}, sheet={table.sheet!r})" if has_several else f"load({argument})"

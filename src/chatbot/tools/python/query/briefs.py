@@ -13,11 +13,11 @@ from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState, Way, is_from_earlier_turn
 from chatbot.tools.python.context import DataContext
+from chatbot.tools.python.query.asked import Asked
 from chatbot.tools.python.query.catalog import Catalog
-from chatbot.tools.python.query.conditions import Conditions
 from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
-from chatbot.tools.python.query.sql import IsAsked, as_script, completed
+from chatbot.tools.python.query.sql import as_script, completed
 from chatbot.tools.python.repair import Repair
 from chatbot.verify.agreement import sets_the_shape
 from chatbot.verify.results import Result
@@ -55,7 +55,7 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
         raise TaskError("permanent", "NoOtherWay", "The table is too large for pandas.")
     failure = prompt.part("failed", code=method_of(repair.failure.code or ""), error=repair.advice) if repair else ""
     brief = replace(_brief(context, attempt, catalog), failure=failure, strategy=repair.strategy if repair else "model")
-    read = functools.partial(_as_script, catalog=catalog, way=task.way, is_asked=_conditions(context, attempt).is_asked)
+    read = functools.partial(_as_script, catalog=catalog, way=task.way, asked=_asked(context, attempt))
     fields = fields_asked_for(context, task)
     to_confirm = _fields_to_confirm(attempt.checked)
     # Labels are mostly counted by group, which it gets right in pandas and wrong in SQL.
@@ -98,7 +98,7 @@ def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect:
     import sqlglot
 
     def read(reply: str) -> str:
-        query = completed(_query_in(reply) or reply, catalog, _conditions(context, attempt).is_asked)
+        query = completed(_query_in(reply) or reply, catalog, _asked(context, attempt))
         try:
             return sqlglot.transpile(query, read="duckdb", write=dialect)[0]
         except sqlglot.errors.SqlglotError:  # The server will say what is wrong with it.
@@ -130,17 +130,17 @@ def _built_on(attempt: Attempt) -> Iterator[str]:
             yield prompt.part("earlier", goal=need.input, method=method_of(need.final_code or ""))
 
 
-def _conditions(context: RunContext, attempt: Attempt) -> Conditions:
+def _asked(context: RunContext, attempt: Attempt) -> Asked:
     said = "\n".join([*context.head.definitions, *_built_on(attempt), attempt.task.input])
-    return Conditions(said, context.llm.complete)
+    return Asked(said, context.llm.complete)
 
 
-def _as_script(reply: str, catalog: Catalog, way: Way | None, is_asked: IsAsked) -> str:
+def _as_script(reply: str, catalog: Catalog, way: Way | None, asked: Asked | None) -> str:
     query = None if _NO_QUERY in reply else _query_in(reply)
     if way and bool(query) != (way == "sql"):
         raise _no_other_way()
     if query:
-        return as_script(query, catalog, is_asked)
+        return as_script(query, catalog, asked)
     code = by_whole_days_in_pandas(extract_code(reply), catalog)
     return catalog.loading(code) + code
 

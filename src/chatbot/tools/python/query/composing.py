@@ -1,11 +1,15 @@
 """Writes what a small model only names in a query, or leaves out: growth, headings and the order of groups."""
 
+import itertools
 from collections.abc import Callable
 
 from sqlglot import exp
 
+from chatbot.common.passages import mentions
 from chatbot.common.source import is_plain_name
+from chatbot.data.readers.base import Column, Table
 from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.names import column_names
 
 _STATISTICS: dict[type[exp.Expr], str] = {
     exp.Sum: "total",
@@ -26,6 +30,32 @@ def drop_unasked(tree: exp.Expr, is_asked: Callable[[exp.Expr], bool]) -> None:
     kept = list(filter(is_asked, conditions))
     if len(kept) < len(conditions):
         tree.set("where", exp.Where(this=exp.and_(*kept)) if kept else None)
+
+
+def name_keys(tree: exp.Expr, catalog: Catalog, question: str) -> None:
+    """Shows what a number refers to by its name, unless the question is for that number."""
+    known = column_names(catalog)
+    for shown in [one for one in tree.expressions if isinstance(one, exp.Column) and not mentions(question, one.name)]:
+        targets = [
+            join.target
+            for join in catalog.joins
+            if (shown.name == join.column and shown.table in ("", join.table, join.target))
+            or (shown.name == join.key and shown.table == join.target)
+        ]
+        label = _label_of(catalog.tables[targets[0]], shown.name) if targets else None
+        name = next((name for name, (tables, one) in known.items() if one is label and targets[0] in tables), None)
+        if name and not tree.args.get("distinct"):
+            column = exp.to_column(name, dialect="duckdb")
+            shown.replace(column)
+            if group := tree.args.get("group"):
+                group.append("expressions", column.copy())
+
+
+def _label_of(table: Table, key: str) -> Column | None:
+    """The first text that tells its rows apart, if its key is only a number."""
+    if any(column.name == key and column.kind != "integer" for column in table.columns):
+        return None
+    return next((one for one in table.columns if one.kind == "text" and one.distinct >= 0.9 * table.rows), None)
 
 
 def compose(tree: exp.Expr, catalog: Catalog) -> None:
@@ -62,17 +92,21 @@ def _name_measures(select: exp.Select) -> None:
     taken = {column.name.casefold() for column in select.find_all(exp.Column)}
     for measure in select.expressions:
         name = "" if isinstance(measure, exp.Column | exp.Star | exp.Alias) else _name_of(measure)
-        if name and name.casefold() not in taken:
+        if name:
+            numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+            name = next(one for one in numbered if one.casefold() not in taken)
             taken.add(name.casefold())
             measure.replace(exp.alias_(measure.copy(), name, quoted=not is_plain_name(name)))
 
 
 def _name_of(measure: exp.Expr) -> str:
+    measure = measure.this if isinstance(measure, exp.Filter) else measure
     inner = measure.args.get("this")
     if isinstance(measure, exp.Count) and not isinstance(inner, exp.Distinct):
         return "count"
     if type(measure) in _STATISTICS:
-        return _STATISTICS[type(measure)] + (f"_{inner.name}" if isinstance(inner, exp.Column) else "")
+        of = inner.name if isinstance(inner, exp.Column) else ""
+        return ("_" if is_plain_name(of) else " ").join([_STATISTICS[type(measure)], of]).strip()
     if isinstance(measure, exp.Anonymous):
         return _GROWTHS.get(measure.name.upper(), "")
     if isinstance(measure, exp.Year | exp.Quarter | exp.Month | exp.Day | exp.Hour):

@@ -16,11 +16,13 @@ from chatbot.tools.python.query.names import aliases, column_names
 _MOST_ENUMERATED = 60
 
 _RULES = r"""
-query ::= "-- " (for-number | for-names | for-anything)
+query ::= "-- " (for-number | for-names | for-several | for-anything)
 for-number ::= ("how many" | "how much") "\nSELECT " (whole | looked-up | grouped)
-for-names ::= "which " column "\nSELECT " (grouped | rows)
-for-anything ::= ("what " [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
-whole ::= totals (", " totals){0,4} source
+for-names ::= "which " (column | [a-z] [a-z ]{0,30}) "\nSELECT " (grouped | rows)
+for-several ::= (("how many" | "how much") " and " [a-z ]{3,30}) "\nSELECT " named ", " whole
+for-anything ::= (("what " | "top " [0-9]{1,3} " ") [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
+whole ::= named (", " named){0,4} source
+named ::= totals (" AS " [a-z] [a-z_]{0,25})?
 looked-up ::= amount source row-order? limit?
 grouped ::= key (", " key){0,2} (", " measure){0,3} source group order? limit?
 rows ::= "DISTINCT "? cell (", " cell){0,4} source row-order? limit?

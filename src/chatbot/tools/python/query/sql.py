@@ -1,28 +1,24 @@
 """Turns a small model's query into a script, with the joins, casts and quotes that the grammar spares the model."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from chatbot.common.source import ONE_NAME, ONE_VALUE
+from chatbot.tools.python.query.asked import Asked
 from chatbot.tools.python.query.catalog import Catalog
 
 if TYPE_CHECKING:
     from sqlglot import exp
 
 
-IsAsked = Callable[["exp.Expr"], bool]
-"""Says whether the question asks for a condition."""
+def completed(query: str, catalog: Catalog, asked: Asked | None = None) -> str:
+    return _completed(query, catalog, asked)[0]
 
 
-def completed(query: str, catalog: Catalog, is_asked: IsAsked = lambda condition: True) -> str:
-    return _completed(query, catalog, is_asked)[0]
-
-
-def as_script(query: str, catalog: Catalog, is_asked: IsAsked = lambda condition: True) -> str:
+def as_script(query: str, catalog: Catalog, asked: Asked | None = None) -> str:
     from sqlglot import exp
 
     asked_for = query.partition("\n")[0].removeprefix("--").strip()
-    query, tree = _completed(query, catalog, is_asked)
+    query, tree = _completed(query, catalog, asked)
     names = [*catalog.all_tables, *catalog.without_repeats]
     if tree:
         used = {table.name.lower() for table in tree.find_all(exp.Table)}
@@ -38,7 +34,7 @@ def as_script(query: str, catalog: Catalog, is_asked: IsAsked = lambda condition
     return catalog.loading(code) + mark + code
 
 
-def _completed(query: str, catalog: Catalog, is_asked: IsAsked) -> "tuple[str, exp.Expr | None]":
+def _completed(query: str, catalog: Catalog, asked: Asked | None) -> "tuple[str, exp.Expr | None]":
     """Returns the query and its tree. A query that needs no change, or cannot be parsed, keeps the model's words."""
     from chatbot.tools.python.query import composing, trees  # sqlglot is slow to load.
 
@@ -48,7 +44,9 @@ def _completed(query: str, catalog: Catalog, is_asked: IsAsked) -> "tuple[str, e
     if tree is None:  # Running it will say what is wrong.
         return query, None
     as_written = tree.sql("duckdb")
-    composing.drop_unasked(tree, is_asked)
+    if asked:
+        composing.drop_unasked(tree, asked.has_condition)
+        composing.name_keys(tree, catalog, asked.said)
     composing.compose(tree, catalog)
     trees.complete(tree, catalog)
     as_completed = tree.sql("duckdb")

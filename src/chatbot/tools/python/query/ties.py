@@ -18,6 +18,7 @@ from chatbot.data import relations
 from chatbot.data.readers.base import Column, Table
 from chatbot.llm import prompts
 from chatbot.llm.grammars import any_of, words_of
+from chatbot.verify import words
 from chatbot.verify.labels import name_terms
 
 _MISSING, _NO_DATA = "MISSING", "no data"
@@ -92,18 +93,18 @@ class Ties:
     def _is_doubted(self, thing: str, columns: list[Column], unnamed: list[Column]) -> bool:
         """Whether a tie rests only on the model's word, and the model does not stand by it when asked."""
         is_a_date = len(columns) == 1 and columns[0].kind == "date"
-        if is_a_date or not any(column in unnamed for column in columns):
+        if is_a_date or self._is_held(thing) or not any(column in unnamed for column in columns):
             return False
         offered = ", ".join(map(_outlined, columns))
         return self._ask("holds", 'root ::= "yes" | "no"', thing=thing, columns=offered) != ["yes"]
 
     def _columns_in(self, text: str) -> list[Column]:
         """A sketch may write a name with underscores, or without its unit."""
-        words = f" {_WORDS.sub(' ', text).casefold()} "
+        spaced = f" {_WORDS.sub(' ', text).casefold()} "
         return [
             one
             for one in self._columns
-            if f" {_WORDS.sub(' ', one.name.partition(' (')[0]).casefold().strip()} " in words
+            if f" {_WORDS.sub(' ', one.name.partition(' (')[0]).casefold().strip()} " in spaced
         ]
 
     def _is_named(self, column: Column) -> bool:
@@ -121,7 +122,9 @@ class Ties:
             if one.kind == "text" and one.distinct <= _ALL_VALUES
             for value in one.counts
         ]
-        left = name_terms(thing) - name_terms(" ".join([*self.tables, *values, *self.definitions]))
+        left = name_terms(words.QUANTITY.sub("", thing)) - name_terms(
+            " ".join([*self.tables, *values, *self.definitions])
+        )
         return not left or any(
             left <= name_terms(name) for name in [*(one.name for one in self._columns), *self.other_columns]
         )
@@ -163,8 +166,8 @@ column ::= {any_of(column.name for column in self._columns)}
 
     def _grammar(self) -> str:
         """Each thing is up to three words of the question."""
-        words = words_of(self.question)
-        things = (" ".join(words[start : start + length]) for length in (1, 2, 3) for start in range(len(words)))
+        own = words_of(self.question)
+        things = (" ".join(own[start : start + length]) for length in (1, 2, 3) for start in range(len(own)))
         return f"""root ::= tie ("\\n" tie){{0,4}}
 tie ::= thing ": " ("{_MISSING}" | "rows" | column (", " column){{0,2}})
 thing ::= {any_of(things)}

@@ -18,13 +18,13 @@ _LONGEST_QUESTION = 1000
 
 
 @dataclass(frozen=True)
-class Conditions:
+class Asked:
     """`said` is the question, after all that it builds on: earlier questions, their methods, and findings."""
 
     said: str
     complete: Complete
 
-    def is_asked(self, condition: "exp.Expr") -> bool:
+    def has_condition(self, condition: "exp.Expr") -> bool:
         """Code looks for its values in the question. Other words may mean them, so the model judges the rest."""
         from sqlglot import exp
 
