@@ -102,7 +102,7 @@ def test_both_versions_of_a_clause_meet_in_one_prompt(run_tasks, model, context_
 def test_a_clause_is_found_in_a_long_document_whatever_the_questions_words(model, tasks):
     filler = [f"Paragraph {n} speaks of the garden, and of nothing else at all." for n in range(5000)]
     Path("lease.txt").write_text("\n".join([*filler[:3217], "The rent shall rise by 3.5% a year.", *filler[3217:]]))
-    model.on("think", "Seen")
+    model.on(None, "Seen")
     Chatbot().run({"question": "How much does the rent rise every year?", "tasks": tasks}, ["lease.txt"])
     assert ["3.5%" in asked.text for asked in model.asked] == [True]
 

@@ -10,7 +10,7 @@ from ddgs.engines import ENGINES
 
 from chatbot import Chatbot
 from chatbot.common.errors import Deferred
-from chatbot.tools.search import tool
+from chatbot.tools.search import rate_limit
 from tests.support.http import Response, html, unused_port
 from tests.support.model_server import fenced, in_turn, script, task
 
@@ -22,7 +22,7 @@ def ddgs(site, monkeypatch):
     engine = ENGINES["text"]["duckduckgo"]
     monkeypatch.setattr(engine, "search_url", f"{site.url}/html")
     monkeypatch.setitem(ENGINES, "text", {"duckduckgo": engine})
-    monkeypatch.setattr(tool, "_GAP_FOR_DDGS", 0)
+    monkeypatch.setattr(rate_limit, "_GAP_FOR_DDGS", 0)
     site.pages["/html"] = html(HIT)
     return site
 
@@ -83,7 +83,7 @@ def test_a_search_is_made_once_while_it_is_fresh(ddgs, run_tasks, home):
 
 
 def test_searches_take_turns_without_holding_a_worker():
-    pace = tool.RateLimiter(60)
+    pace = rate_limit.RateLimiter(60)
     pace.take_turn()
     with pytest.raises(Deferred):
         pace.take_turn()
@@ -97,10 +97,13 @@ def test_where_snippets_are_not_enough_the_best_pages_are_read_at_once(site):
     assert run.answer.count("212 metres") == 2 and run.sources
 
 
-def test_where_a_snippet_is_enough_no_page_is_read(site, run_tasks):
-    site.pages["/search"] = searxng(f"{site.url}/a", snippet="The lake has a depth of 212 metres.")
-    run_tasks(task("a", "search", "lake depth"), searxng_url=site.url)
-    assert len(site.requests) == 1
+def test_pages_are_read_whatever_their_snippets_say_and_the_model_sees_their_dates(site, model):
+    dated = '<meta property="article:published_time" content="2021-03-01">'
+    site.pages["/a"] = html(f"<html><head>{dated}</head><body><p>A new survey found 230 metres.</p></body></html>")
+    site.pages["/search"] = searxng(f"{site.url}/a", f"{site.url}/b", snippet="The lake has a depth of 212 metres.")
+    Chatbot(searxng_url=site.url).run({"question": "How deep?", "tasks": [task("a", "search", "lake depth")]})
+    shown = model.calls("answer")[0].text
+    assert "230 metres" in shown and "/a; dated 2021-03-01" in shown and "/b; only a snippet" in shown
 
 
 def test_a_script_is_written_with_what_the_pages_said_in_view(site, model):

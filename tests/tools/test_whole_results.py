@@ -48,7 +48,8 @@ def test_it_can_be_written_to_a_file_and_a_larger_one_is_saved_as_parquet(run_ta
         ("for n in range(30_000): print(n, 'is a number')", "printed.txt", "\n29999 is a number\n"),
     ],
 )
-def test_whatever_else_is_shown_cut_is_saved_too(bot, code, name, ending):
+def test_whatever_else_is_shown_cut_is_saved_too(bot, model, code, name, ending):
+    model.on("answer", "Here it is.")
     done = bot.run({"question": "What is it?", "tasks": [script("a", code)]}).tasks[0]
     text = next(Path(path) for path in done.artifacts if path.endswith(name)).read_text()
     assert text.endswith(ending) and (name != "printed.txt" or len(text.splitlines()) == 30_000)

@@ -26,7 +26,7 @@ def answer_from(question: str, work: Work, complete: Complete) -> Answer | None:
         return None
     # Where the tasks are the question's parts, each finding is a part of the answer. `parts_of` writes no "?".
     own = [task for task in work.tasks if not is_from_earlier_turn(task)]
-    are_parts = len(own) > 1 and all(task.tool == "extract" or not task.input.endswith("?") for task in own)
+    are_parts = len(own) > 1 and all(task.tool == "fact.files" or not task.input.endswith("?") for task in own)
     if are_parts:
         return with_grounds(formatting.listed(found), work)
     if work.failed:  # The facts on the way answer nothing by themselves.

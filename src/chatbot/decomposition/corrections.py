@@ -2,10 +2,12 @@
 
 from chatbot.agent.replies import Complete, decide
 from chatbot.common import passages
+from chatbot.decomposition import facts
 from chatbot.decomposition.builder import PlanBuilder
 from chatbot.decomposition.parsing import RawTask
 from chatbot.decomposition.request import PlanRequest
 from chatbot.decomposition.streaming import PlanReader
+from chatbot.models import Task
 
 
 class CorrectingReader(PlanReader):
@@ -21,19 +23,22 @@ class CorrectingReader(PlanReader):
         self._complete = complete
         self._tasks: list[RawTask] = []
         self._offered = 0
+        self._may_be_facts = not (request.files.paths or built_on)
 
     def feed(self, text: str) -> None:
         self._tasks += self._scanner.feed(text)
         not_last = self._tasks if self._scanner.more_follow(text) else self._tasks[:-1]
         for task in not_last[self._offered :]:
-            if task.get("needs"):
+            if task.get("needs") or (self._may_be_facts and task.get("tool") == "search"):
                 break
             self._offer(task)
 
     def finish(self, text: str) -> None:
         self._tasks += self._scanner.finish(text)
         tasks, question = self._tasks, self._request.question
-        if len(tasks) == 1 and tasks[0].get("tool") in ("python", "sql", "think"):
+        if in_its_place := self._as_facts():
+            tasks = [task.model_dump() for task in in_its_place]
+        elif len(tasks) == 1 and tasks[0].get("tool") in ("python", "sql", "think"):
             tasks[0]["input"] = question  # It drops details when it restates a question.
             if tasks[0]["tool"] == "think" and not self._request.files.paths and not self._built_on:
                 return  # With nothing to think about, it is plain chat.
@@ -43,6 +48,14 @@ class CorrectingReader(PlanReader):
             self._correct_needs()
         for task in tasks[self._offered :]:
             self._offer(task)
+
+    def _as_facts(self) -> list[Task]:
+        """A plan of searches is made again as one fact for each task, unless the request is for more than facts."""
+        tools = [task.get("tool") for task in self._tasks]
+        is_research = "search" in tools and all(tool in ("search", "think", "python") for tool in tools)
+        if self._offered or not (self._may_be_facts and is_research):
+            return []
+        return facts.from_the_web(self._request.question, self._complete)
 
     def _offer(self, task: RawTask) -> None:
         self._builder.offer(task, self._built_on)

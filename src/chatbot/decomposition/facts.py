@@ -17,7 +17,7 @@ _IDS = string.ascii_lowercase
 _LONGEST_QUESTION = 400
 _LOOK_UPS = r"""
 root ::= "none" | "1. " line ("\n2. " line ("\n3. " line ("\n4. " line)?)? ("\nThen " ("compare." | "calculate."))?)?
-line ::= [^\n?]{5,300} "?"
+line ::= [^\n]{5,300}
 """
 _NUMBERED = re.compile(r"(\d)\. (.+)")
 _EARLIER = re.compile(r"#(\d)\b")
@@ -39,9 +39,9 @@ def from_the_web(question: str, complete: Complete) -> list[Task]:
         text = found[2]
         for mark, name in ids.items():
             text = re.sub(rf"{mark}\b", f"{{{name}}}", text)
-        if any(mark[0] not in question for mark in _EARLIER.finditer(text)):
+        if not text.endswith("?") or any(mark[0] not in question for mark in _EARLIER.finditer(text)):
             return []
-        tasks.append(Task(id=_IDS[len(tasks)], tool="look_up", input=text, needs=needs))
+        tasks.append(Task(id=_IDS[len(tasks)], tool="fact.web", input=text, needs=needs))
     if tasks and lines[-1] == "Then calculate.":
         return [*tasks, Task(id=_IDS[len(tasks)], tool="python", input=question, needs=[task.id for task in tasks])]
     if not tasks or lines[-1] == "Then compare." or any(task.needs for task in tasks):
@@ -49,7 +49,7 @@ def from_the_web(question: str, complete: Complete) -> list[Task]:
     # Where no fact leads to another, its questions only drop the request's details.
     parts = parts_of(question, complete) if len(tasks) > 1 else [question]
     parts = parts if len(parts) > 1 and stand_alone(parts, question, complete) else [question]
-    return [Task(id=name, tool="look_up", input=part) for name, part in zip(_IDS, parts, strict=False)]
+    return [Task(id=name, tool="fact.web", input=part) for name, part in zip(_IDS, parts, strict=False)]
 
 
 def from_documents(
@@ -81,7 +81,7 @@ def from_documents(
         case ["table"]:
             return [Task(id="a", tool="python", input=question, needs=earlier)]
         case ["both", *wanted] if wanted:
-            rules = [Task(id=name, tool="extract", input=text) for name, text in zip(_IDS, wanted[:2], strict=False)]
+            rules = [Task(id=name, tool="fact.files", input=text) for name, text in zip(_IDS, wanted[:2], strict=False)]
             needs = [*earlier, *(task.id for task in rules)]
             return [*rules, Task(id=_IDS[len(rules)], tool="python", input=question, needs=needs)]
     return []
@@ -91,5 +91,5 @@ def _for_each_part(question: str, earlier: list[str], complete: Complete) -> lis
     """A part may refer to the one before it, so it is shown that one's answer."""
     tasks: list[Task] = []
     for name, part in zip(_IDS, [question] if earlier else parts_of(question, complete), strict=False):
-        tasks.append(Task(id=name, tool="extract", input=part, needs=[task.id for task in tasks[-1:]] or earlier))
+        tasks.append(Task(id=name, tool="fact.files", input=part, needs=[task.id for task in tasks[-1:]] or earlier))
     return tasks

@@ -42,6 +42,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
         history=request.history.as_text(means.policy, with_results=False),
         lessons=[lesson for lesson in request.lessons if lesson.context in question.lower()],
         more_examples=[turn for name in examples for turn in prompts.load(name).turns],
+        own_tools=[tool for tool in TOOLS.values() if tool.finds],
     )
     if request.round:
         return plain
@@ -77,8 +78,6 @@ def _planned_by_code(request: PlanRequest, means: Means, tools: list[str], built
             return delivered
     elif set(tools) - {"python", "search", "read_file", "think"} or _other_files_in(question, request.files):
         return []
-    if not request.files.paths:
-        return [] if built_on else facts.from_the_web(question, complete)
     tasks = facts.from_documents(question, request.files.readings(question), built_on, complete)
     if tasks or tools != ["python"]:
         return tasks

@@ -19,7 +19,7 @@ from chatbot.llm import previews, prompts
 from chatbot.llm.base import LLM, Reply, Request, Schema
 from chatbot.models import Lesson, Task
 from chatbot.models.state import TaskState
-from chatbot.models.tools import TOOLS, tools_with
+from chatbot.models.tools import tools_with
 
 Retrying = Callable[[Callable[[], Reply]], Reply]
 
@@ -58,7 +58,7 @@ class Planner:
         policy = policy_for(self._llm)
         means = Means(policy, self._complete, self._tools, has_server=self._server is not None, reach=self._reach)
         approach = policy.pick(free=free.approach, guided=guided.approach)(request, means)
-        tools = TOOLS if approach.only_plan else self._tools  # Code may plan with tools that no model is offered.
+        tools = self._tools | {tool.name: tool for tool in approach.own_tools}
         builder = PlanBuilder(tools, request.kept, request.replaceable, admit, request.history, request.finished)
         if approach.only_plan:
             for task in approach.only_plan:

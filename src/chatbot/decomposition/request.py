@@ -66,6 +66,8 @@ class Approach:
     more_instructions: str = ""
     more_examples: Sequence[Message] = ()
     reader: Callable[[PlanBuilder], PlanReader] = PlanReader
+    own_tools: Sequence[ToolSpec] = ()
+    """The tools that code may plan with, though the model is not offered them."""
     may_continue: bool = False
     only_plan: Sequence[Task] = ()
     """The tasks, if there is no tool to choose. The model is then not asked for a plan."""

@@ -150,8 +150,9 @@ TOOLS = {
             lane="tasks",
             summarize=_rows,
         ),
+        # The dots keep these two apart from any function that a user has made a tool.
         ToolSpec(
-            "look_up",
+            "fact.web",
             "chatbot.tools.facts.look_up:LookUp",
             reads_web=True,
             is_models_words=True,
@@ -159,7 +160,7 @@ TOOLS = {
             lane="tasks",
         ),
         ToolSpec(
-            "extract",
+            "fact.files",
             "chatbot.tools.facts.extract:Extract",
             reads_files=True,
             is_models_words=True,

@@ -62,7 +62,7 @@ def winners_over_delivered(tasks: Sequence[TaskState]) -> list[Verdict]:
         users = [task for task in tasks if one.task.id in task.needs]
         if one.checked == "disagreed" and users and all(task.only_delivers for task in users):
             found.append(_verdict(one.task, list(one.checks), is_used=bool(one.task.output.files)))
-    return [one for one in found if one.checked == "agreed" and one.leader is not one.task]
+    return [one for one in found if one.leader is not one.task]
 
 
 def as_won(verdict: Verdict) -> TaskState:

@@ -156,7 +156,7 @@ def sentence(rules, part, chance, depth=0):
             for _ in range(n)
         )
     if part[0] in '"[':
-        return eval(part) if part[0] == '"' else "1"
+        return eval(part) if part[0] == '"' else "x" if part.startswith("[a-z") else "1"
     return sentence(rules, as_tree(rules, part), chance, depth)
 
 

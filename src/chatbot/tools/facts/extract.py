@@ -1,4 +1,4 @@
-"""The extract tool: one fact from the attached documents, or one calculation on their figures."""
+"""The fact.files tool: one fact from the attached documents, or one calculation on their figures."""
 
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief, Environment

@@ -1,4 +1,4 @@
-"""The look_up tool: one fact from the web. Its result is words that code has found in a page."""
+"""The fact.web tool: one fact from the web. Its result is words that code has found in a page."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -33,6 +33,7 @@ formula ::= "formula" fact{{1,5}} "\n= " term (operator term){{1,6}}
 term ::= number | "(" number (operator number){{1,5}} ")"
 operator ::= " + " | " - " | " * " | " / "
 """
+_NUMBER = re.compile(r"[\d.]+")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
@@ -82,10 +83,15 @@ class Pointing:
         kinds += [f'"Text: " [^=\\n]{{2,100}} " = " {any_of(self._in_prose)}'] if self._in_prose else []
         if not kinds:
             return f'root ::= "words\\n" span | "{NOT_STATED}"\n{spans}'
-        figures = [one for one in figures_in(f"{self._layout.text}\n{self._question}") if one.ranges]
-        sizes = [abs(one.value) for one in figures] + [one.value / 100 for one in figures if one.unit == "%"]
-        numbers = any_of([*(readable(size).replace(",", "") for size in sizes), *_CONVERSIONS])
+        numbers = any_of(self._numbers)
         return f'{_RULES}fact ::= "\\n" ({" | ".join(kinds)})\nnumber ::= {numbers}\n{spans}'
+
+    @property
+    def _numbers(self) -> list[str]:
+        """What a formula may have."""
+        figures = [one for one in figures_in(f"{self._layout.text}\n{self._question}") if one.ranges]
+        sizes = [abs(one.value) for one in figures] + [abs(one.value) / 100 for one in figures if one.unit == "%"]
+        return [*(readable(size).replace(",", "") for size in sizes), *_CONVERSIONS]
 
     def finding(self, reply: str) -> Finding | None:
         """None if the reply points at nothing in the text."""
@@ -93,7 +99,9 @@ class Pointing:
         if operation == "words" and lines and lines[0] and lines[0] in self._layout.text:
             return Finding(lines[0], [self._quotation(lines[0])])
         facts = list(dict.fromkeys(filter(None, map(self._fact, lines))))
-        value = _value(operation, facts, lines[-1].removeprefix("= ")) if facts else None
+        formula = lines[-1].removeprefix("= ") if operation == "formula" and lines else ""
+        is_sound = len(facts) == len(set(lines)) - bool(formula) and set(_NUMBER.findall(formula)) <= set(self._numbers)
+        value = _value(operation, facts, formula) if facts and is_sound else None
         if value is None:
             return None
         quotations = [_cell(one.cell) if one.cell else self._quotation(one.text, one.label) for one in facts]

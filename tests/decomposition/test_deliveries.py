@@ -1,0 +1,70 @@
+"""A small model's charts and files: a checked table, which code draws or saves."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from chatbot import Chatbot
+from tests.support.model_server import decided, fenced, in_turn, plan, task
+
+SALES = "region,year,amount\nNorth,2030,10\nSouth,2030,4\nNorth,2031,7\nSouth,2031,1\n"
+BY_REGION = "```sql\nSELECT region, SUM(amount) FROM sales GROUP BY region\n```"
+
+
+@pytest.fixture
+def chat(model):
+    Path("sales.csv").write_text(SALES)
+    model.on("code", BY_REGION)
+    model.on("code", fenced("result = sales.groupby('region')['amount'].sum()"), when="Use Python")
+    model.on("follow_up", decided("follow-up"))
+    with Chatbot(model="tiny-1b", effort="normal") as bot:
+        conversation = bot.conversation()
+        conversation.attach(["sales.csv"])
+        yield conversation
+
+
+def test_a_chart_is_drawn_from_a_checked_table_and_can_be_redrawn_and_saved(chat, model):
+    model.on("delivery", "bar chart\nOf: amount by region")
+    run = chat.ask("Plot amount by region")
+    assert [(task.id, task.input) for task in run.tasks[:2]] == [
+        ("a", "Amount by region"),
+        ("chart", "Amount by region"),
+    ]
+    assert run.checked == "agreed" and run.answer.startswith("Saved `figure-1.png`.") and "| North | 17 |" in run.answer
+
+    asked = len(model.calls("code"))
+    model.on("delivery", "pie chart\nOf: the last result")
+    assert chat.ask("As a pie").tasks[-1].artifacts[0].endswith(".png")
+    model.on("delivery", "file\nOf: the last result")
+    assert chat.ask("Save that as out.csv").answer == "Saved `out.csv` (2 rows)."
+    assert pd.read_csv("out.csv").to_dict("list") == {"region": ["North", "South"], "total_amount": [17, 5]}
+    assert (len(model.calls("code")), model.calls("answer"), model.calls("plan")) == (asked, [], [])
+
+
+def test_a_file_is_made_again_if_the_checks_outvote_its_table(model):
+    Path("sales.csv").write_text(SALES)
+    model.on("plan", plan(task("a", text="Amount by region"), task("b", "write_file", "out.csv", "a")))
+    ways = (
+        "load('sales.csv').groupby('region', as_index=False)['amount'].max()",
+        "sql('SELECT region, SUM(amount) AS amount FROM sales GROUP BY region')",
+        "load('sales.csv').groupby('region', as_index=False)['amount'].sum()",
+    )
+    model.on("code", in_turn(*(fenced(f"result = {one}") for one in ways)))
+    model.on("answer", "It is saved.")
+    run = Chatbot(effort="normal").ask("Save amount by region in out.csv", ["sales.csv"])
+    assert run.checked == "agreed" and list(pd.read_csv("out.csv")["amount"]) == [17, 5]
+
+
+@pytest.mark.parametrize("question", ["And for South?", "And in 2031?"])
+def test_a_follow_up_with_a_new_condition_is_never_just_the_last_result(chat, model, question):
+    chat.ask("Amount by region?")
+    model.on("delivery", "bar chart\nOf: the last result")
+    assert [task.input for task in chat.ask(question).tasks if task.id == "a"] == [question]
+
+
+def test_a_subject_that_has_lost_a_condition_is_not_used(chat, model):
+    model.on("delivery", "file\nOf: amount by region")
+    model.on("plan", plan(task("a", text="Amount by region in 2031"), task("b", "write_file", "out.csv", "a")))
+    run = chat.ask("Save amount by region for 2031 in out.csv")
+    assert run.tasks[0].input == "Amount by region in 2031" and run.answer.startswith("Saved `out.csv` (2 rows).")

@@ -1,0 +1,196 @@
+"""A small model finds one fact at a time, on the web or in documents, and code writes the answer."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from chatbot import Chatbot
+from chatbot.tools.facts.named_cells import fitted, laid_out
+from chatbot.tools.facts.pointing import Pointing
+from tests.support.http import Response, html
+from tests.support.model_server import fenced, in_turn, plan, task
+
+PAGES = {
+    "Salt Roads": ("Salt Roads is a long poem about the coast. It was written by Ivo Tarn.", None),
+    "Ivo Tarn": ("Ivo Tarn (born 3 May 1918) was a poet. He lived all his life in Wales.", None),
+    "Orla Venn": ("Orla Venn (born 9 June 1921) was a painter of harbours and of boats.", None),
+    "Fares, old": ("The ferry runs daily. A ferry ticket costs £6.40 for an adult.", "2019-01-05"),
+    "Fares, new": ("The ferry runs daily. A ferry ticket now costs £7.85 for an adult.", "2021-03-01"),
+}
+REPORT = """The library is run by the town council. A room costs $40 an hour. Fines rose by 4%.
+|  | Year ended 31 May |  |
+|  | 2032 | 2031 |
+|  | (in thousands) |  |
+| North |  |  |
+| Fees | $410 | $380 |
+| Fines | (5) | 20 |
+| South |  |  |
+| Fees | 90 | — |
+"""
+
+
+@pytest.fixture
+def research(site, model):
+    def search(request):
+        query = parse_qs(urlsplit(request.path).query)["q"][0]
+        titles = [title for title in PAGES if title in query or ("ferry" in query and "Fares" in title)]
+        hits = [{"title": one, "url": f"{site.url}/{list(PAGES).index(one)}", "content": "…"} for one in titles]
+        return Response(200, json.dumps({"results": hits}))
+
+    site.pages["/search"] = search
+    for number, (title, (text, date)) in enumerate(PAGES.items()):
+        meta = f'<meta property="article:published_time" content="{date}">' if date else ""
+        site.pages[f"/{number}"] = html(
+            f"<html><head><title>{title}</title>{meta}</head><body><p>{text}</p></body></html>"
+        )
+
+    def research(question, steps, found):
+        model.on("plan", plan(task("a", "search", "this"), task("b", "search", "that")))
+        model.on("facts", steps)
+        model.on("look_up", "not stated")
+        for asked, words in found.items():
+            model.on("look_up", words, when=asked)
+        with Chatbot(model="tiny-1b", searxng_url=site.url) as bot:
+            return bot.ask(question)
+
+    return research
+
+
+TWO_HOPS = "1. Who wrote Salt Roads?\n2. When was #1 born?"
+
+
+def test_each_fact_is_a_task_and_the_answer_quotes_each_page(research, model, site):
+    found = {"Who wrote": "Ivo Tarn", "When was Ivo Tarn born?": "3 May 1918"}
+    run = research("When was the author of Salt Roads born?", TWO_HOPS, found)
+    assert [(task.tool, task.needs) for task in run.tasks] == [("fact.web", []), ("fact.web", ["a"])]
+    assert run.answer.startswith("When was the author of Salt Roads born? **3 May 1918**")
+    assert [(claim.source, claim.basis) for claim in run.claims] == [
+        (f"{site.url}/0", "It was written by Ivo Tarn."),
+        (f"{site.url}/1", "Ivo Tarn (born 3 May 1918) was a poet."),
+    ]
+    assert (run.answered, len(run.sources), model.calls("answer")) == ("yes", 2, [])
+
+
+@pytest.mark.parametrize("second", ["not stated", "1 January 1900"])
+def test_a_hop_that_no_page_bears_out_is_never_filled_in(research, second):
+    run = research("When was the author of Salt Roads born?", TWO_HOPS, {"Who wrote": "Ivo Tarn", "When was": second})
+    assert run.answered == "no" and run.answer.startswith("There is no answer") and "1900" not in run.answer
+    assert "found no answer to “When was Ivo Tarn born?”" in run.answer
+
+
+def test_words_of_the_wrong_kind_lead_to_one_more_page(research, model):
+    model.on("fits", "country; person; does not fit", when="Answer: Ivo Tarn")
+    question = "Which country is Salt Roads from?"
+    run = research(question, f"1. {question}", {"Salt Roads": "Ivo Tarn", "all his life": "Wales"})
+    assert run.tasks[0].result == "Wales"
+
+
+def test_of_two_pages_that_differ_the_newer_wins_and_the_answer_says_so(research):
+    question = "What does a ferry ticket cost?"
+    run = research(question, f"1. {question}", {"£7.85": "£7.85", "£6.40": "£6.40"})
+    assert run.tasks[0].result == "£7.85"
+    assert re.search(r"Sources differ: .*\(2019-01-05\) says £6.40.*newer one \(2021-03-01\)", run.answer)
+
+
+def test_code_puts_dates_in_order_for_a_comparison_and_the_verdict_says_whose_it_is(research, model):
+    model.on("compare", "Tarn was born first.\nAnswer: Ivo Tarn")
+    steps = "1. When was Orla Venn born?\n2. When was Ivo Tarn born?\nThen compare."
+    run = research(
+        "Who is older, Orla Venn or Ivo Tarn?", steps, {"Venn born": "9 June 1921", "Tarn born": "3 May 1918"}
+    )
+    assert "earliest: 3 May 1918, 9 June 1921" in model.calls("compare")[0].text
+    assert "**Ivo Tarn**" in run.answer and "the comparison is the model's own" in run.verdict
+
+
+def test_questions_that_lead_nowhere_give_way_to_the_users_own(research):
+    question = "Which poet wrote Salt Roads and lived in Wales?"
+    run = research(question, "1. Who is a poet?\n2. Who lived in Wales?", {"Salt Roads": "Ivo Tarn"})
+    assert [(task.input, task.result) for task in run.tasks] == [(question, "Ivo Tarn")]
+
+
+def test_a_cell_is_named_by_its_row_its_section_and_its_column():
+    cells = [(one.row, one.column, one.text, one.scale_note) for one in laid_out(REPORT).cells]
+    assert cells[0] == ("Fees (North)", "2032", "$410", "in thousands")
+    assert [cell[:3] for cell in cells[-2:]] == [("Fees (South)", "2032", "90"), ("Fees (South)", "2031", "—")]
+
+
+def test_a_table_stays_whole_in_a_text_that_is_cut():
+    text = fitted("Nothing of note happened. " * 300 + REPORT, "What were the fees?", 900)
+    assert len(text) < 1000 and len(laid_out(text).cells) == 6
+
+
+NEW, OLD = "\nTable: Fees (North) | 2032 = $410", "\nTable: Fees (North) | 2031 = $380"
+FINES = "\nTable: Fines | 2031 = 20\nTable: Fines | 2032 = (5)"
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        (f"figure{OLD}", "$380"),
+        (f"change{OLD}{NEW}", "$30"),
+        (f"change{NEW}{OLD}", "$30"),
+        (f"change{FINES}", "-25"),
+        (f"percent change{FINES}", "-125%"),
+        (f"average{NEW}{OLD}{NEW}", "$395"),
+        (f"total{OLD}\nTable: Fees (South) | 2031 = —", "$380"),
+        (f"lowest{NEW}{OLD}", "2031"),
+        (f"percent of\nTable: Fines | 2031 = 20{OLD}", "5.2632%"),
+        ("formula\nText: room = $40\n= 40 * 3", "120"),
+        ("words\nthe town council", "the town council"),
+        ("words\nthe county council", None),
+        ("figure\nTable: Fees (North) | 2031 = $999", None),
+        ("formula\nText: room = $40\n= 40 * 17", None),
+        (f"change{OLD}\nTable: Fees (North) | 2032 = $999", None),
+        ("ratio\nTable: Fines | 2031 = 20\nTable: Fees (South) | 2031 = —", None),
+        ("", None),
+    ],
+)
+def test_the_model_points_and_code_calculates(reply, answer):
+    finding = Pointing(laid_out(REPORT), "And for 3 hours?").finding(reply)
+    assert (finding and finding.answer) == answer
+
+
+@pytest.fixture
+def ask(model):
+    def ask(question, files, **replies):
+        Path("report.md").write_text(REPORT)
+        Path("rooms.csv").write_text("room,hours\nA,2\nB,3\n")
+        for kind, reply in replies.items():
+            model.on(kind, reply)
+        with Chatbot(model="tiny-1b", effort="normal") as bot:
+            return bot.ask(question, files)
+
+    return ask
+
+
+def test_a_calculation_on_a_document_shows_its_cells_and_their_scale(ask):
+    run = ask("How did fees change?", ["report.md"], sources="fact", extract=f"change{OLD}{NEW}")
+    assert run.answer.replace("\\", "").startswith("How did fees change? **$30**")
+    assert "(in thousands)" in run.answer and "410 - 380" in run.answer and "report.md" in run.answer
+    assert [claim.support for claim in run.claims] == ["quoted", "quoted", "computed"]
+
+
+def test_what_a_document_does_not_say_is_declined(ask):
+    run = ask("Who is the mayor?", ["report.md"], sources="fact", extract="not stated")
+    assert run.answered == "no" and "found nothing on this in report.md" in run.answer
+
+
+def test_each_part_of_a_question_gets_its_own_finding(ask):
+    replies = {"sources": "fact", "parts": "Asked: who; cost\nwho runs it\nwhat does a room cost"}
+    found = in_turn("words\nthe town council", "figure\nText: room = $40")
+    run = ask("Who runs it, and what does a room cost?", ["report.md"], extract=found, **replies)
+    assert [task.result for task in run.tasks] == ["the town council", "$40"]
+    assert "**the town council**" in run.answer and "40**" in run.answer
+
+
+def test_a_rate_from_a_document_is_an_input_to_the_query_and_to_its_check(ask, model):
+    model.on("code", "```sql\nSELECT SUM(hours) * 40 FROM rooms\n```")
+    model.on("code", fenced("result = rooms['hours'].sum() * 40"), when="Use Python")
+    replies = {"sources": "both\nWhat does a room cost?", "extract": "figure\nText: room = $40"}
+    run = ask("What do the rooms come to?", ["report.md", "rooms.csv"], **replies)
+    assert [(task.tool, task.result) for task in run.tasks] == [("fact.files", "$40"), ("python", 200), ("python", 200)]
+    assert all("A room costs $40 an hour." in asked.text for asked in model.calls("code"))
+    assert "A room costs" in run.answer and "a second calculation agreed, but" in run.verdict
