@@ -2,9 +2,9 @@
 
 Usage: python -m benchmarks.accuracy DATA FOLDER SET [ARM] [--held-out] [--first N] [--kinds KIND ...]
 
-DATA holds dabench/, multihop/, tatqa/ and wtq/. FOLDER gathers the results, so the same command continues a stopped run.
-Each set is split in two: even positions are for development, and odd ones are held out. Failures in the held-out half
-are never printed.
+DATA holds dabench/, multihop/, tatqa/ and wtq/. FOLDER gathers the results, so the same command continues a stopped
+run. Each set is split in two: even positions are for development, and odd ones are held out. Failures in the held-out
+half are never printed.
 """
 
 import argparse

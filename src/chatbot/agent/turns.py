@@ -45,10 +45,20 @@ class Turn:
         """
         used = {need for task in self.results.values() for need in task.needs}
         last = [task for task in self.results.values() if task.id not in used]
-        names = [name for task in last for name in (task.needs if task.tool == "write_file" else [task.id])]
+        names = [name for task in last for name in (self._behind(task))]
         if self.written and all(task.spec.fetches for task in last):
             names.append(self.written.id)
         return list(dict.fromkeys([*self.carried, *names]))
+
+    def _behind(self, task: TaskState) -> list[str]:
+        """Its id; or those of the results that it only saved or drew."""
+        if not task.only_delivers:
+            return [task.id]
+        return [
+            name
+            for need in task.needs
+            for name in (self._behind(self.results[need]) if need in self.results else [need])
+        ]
 
 
 def answer_id(turn: int) -> str:

@@ -234,7 +234,7 @@ class RunBuilder:
 
     def _planner(self, llm: LLM, retrying: Retrying, server: DatabaseServer | None) -> Planner:
         summaries = {name: tool.summary for name, tool in self.custom_tools.items()}
-        reach = Reach(has_web=self.settings.web == "on", scripts_have_network=self.settings.allow_network)
+        reach = Reach(self.settings.web == "on", bool(self.settings.searxng_url), self.settings.allow_network)
         return Planner(llm, summaries, retrying, self.emit, server, reach)
 
     def _learner(self, run_id: str, *, may_learn: bool = True) -> Learner:

@@ -1,10 +1,10 @@
 """Plans a chart or a file for a small model: one task gives the table and is checked, and code delivers it."""
 
-import re
 from collections.abc import Sequence
 
 from chatbot.agent.replies import Complete, lines_from
-from chatbot.common.passages import terms_of
+from chatbot.common.passages import mentions, terms_of
+from chatbot.common.periods import period_of
 from chatbot.common.source import ONLY_DRAWS
 from chatbot.common.tabular import tables_in
 from chatbot.common.text import one_line
@@ -14,11 +14,14 @@ from chatbot.llm import prompts
 from chatbot.llm.grammars import any_of, words_of
 from chatbot.models import Task
 from chatbot.models.state import TaskState
+from chatbot.verify.words import COUNTS, DENIES
 
 _LAST = "the last result"
-_KINDS = {"bar chart": "bar", "line chart": "line", "pie chart": "pie"}
+_BY_ITS_LABELS = "'line' if values.index.astype(str).str.match(r'\\d{4}(-|$)').all() else 'bar'"
+_KINDS = {"chart": _BY_ITS_LABELS, "bar chart": "'bar'", "line chart": "'line'", "pie chart": "'pie'"}
 _LONGEST_QUESTION = 400
 _MOST_WORDS_LOST = 6
+_NUMBERS = set(COUNTS.values()) - {"one"}
 _BARS = range(2, 61)
 _LONGEST_TITLE = 70
 _TABLE_FILES = (".csv", ".tsv", ".xlsx", ".json")
@@ -31,14 +34,17 @@ if table.shape[1] == 1 or any(table.index.names):
     table = table.reset_index()
 table.columns = [str(name).replace('_', ' ') for name in table.columns]
 label, measure = table.columns[0], table.columns[-1]
-if table[label].duplicated().any():
+if table.shape[1] == 3 and table[label].duplicated().any():
     values = table.pivot(index=label, columns=table.columns[1], values=measure)
 else:
     values = table.set_index(label).select_dtypes('number')
+    values = values[[name for name in values if name == measure or not values[name].between(1900, 2100).all()]]
     measure = ', '.join(values.columns)
 """
-_WITH_AXES = "values.plot.{kind}(title={title!r}, ylabel=measure, legend=values.shape[1] > 1{more})\n"
-_PIE = "values.iloc[:, 0].plot.pie(title={title!r}, ylabel='', autopct='%.1f%%')\n"
+_WITH_AXES = """kind = {kind}
+values.plot(kind=kind, title={title!r}, ylabel=measure, legend=values.shape[1] > 1)
+"""
+_PIE = "values.plot.pie(subplots=True, title={title!r}, legend=False, autopct='%.1f%%')\n"
 
 
 def tasks_for(
@@ -52,15 +58,15 @@ def tasks_for(
         return []
     wanted, subject = _wanted(question, complete)
     name = file_names[0] if file_names else ""
-    is_file = wanted == "file" and name.lower().endswith((*_TABLE_FILES, *([".png"] if subject == _LAST else [])))
+    is_file = wanted == "file" and name.lower().endswith(_TABLE_FILES)
     if not is_file and (wanted not in _KINDS or (name and not name.lower().endswith(".png"))):
         return []
     if subject == _LAST:
-        has_a_condition = any(map(str.isdigit, question.replace(name, ""))) or _names_a_value(question, tables)
+        has_a_condition = _has_a_condition(words_of(question.replace(name, "")), tables)
         if has_a_condition or len(earlier) != 1 or not _can_deliver(earlier[0], wanted):
             return []
         tasks, source, title = [], earlier[0].id, earlier[0].input
-    elif _keeps_the_conditions(subject, question.replace(name, "")):
+    elif _keeps_the_conditions(subject, question.replace(name, ""), tables):
         source, title = "a", subject[0].upper() + subject[1:]
         tasks = [Task(id=source, tool="python", input=title, needs=[task.id for task in earlier])]
     else:
@@ -81,19 +87,26 @@ word ::= {any_of(words_of(question))}
     return (lines[0], lines[1].removeprefix("Of:").strip()) if len(lines) == 2 else ("answer", "")
 
 
-def _keeps_the_conditions(subject: str, question: str) -> bool:
-    lost = set(terms_of(question)) - set(terms_of(subject))
-    names = set(terms_of(" ".join(re.findall(r"(?<=\w )[A-Z]\w*", question))))
+def _keeps_the_conditions(subject: str, question: str, tables: Sequence[Table]) -> bool:
+    """Whether the request has other words, and they can all be about the chart or the file."""
+    kept = set(subject.split())
+    lost = [word for word in words_of(question) if word not in kept]
+    return bool(subject and lost) and not _has_a_condition(lost, tables)
+
+
+def _has_a_condition(said: list[str], tables: Sequence[Table]) -> bool:
+    """Whether these words are many, or name a number, a period, a column or a value, or deny something."""
+    text, columns = " ".join(said), [column for table in tables for column in table.columns if not column.is_prose]
+    has_a_number = any(word[0].isdigit() or word.lower() in _NUMBERS for word in said)
+    has_a_period = any(period_of(word) for word in said if word.lower() != "may")
+    names_data = any(mentions(text, column.name) or matching_values(column, text) for column in columns)
     return (
-        bool(subject)
-        and len(lost) <= _MOST_WORDS_LOST
-        and not any(t[0].isdigit() for t in lost)
-        and len(lost & names) < 2
+        len(terms_of(text)) > _MOST_WORDS_LOST
+        or has_a_number
+        or has_a_period
+        or names_data
+        or bool(DENIES.search(text))
     )
-
-
-def _names_a_value(question: str, tables: Sequence[Table]) -> bool:
-    return any(matching_values(column, question) for table in tables for column in table.columns if not column.is_prose)
 
 
 def _can_deliver(task: TaskState, wanted: str) -> bool:
@@ -101,12 +114,11 @@ def _can_deliver(task: TaskState, wanted: str) -> bool:
     if wanted == "file":
         return task.shape in ("table", "list")
     rows = sum(len(table.rows) for table in tables_in(task.result)) if task.shape == "table" else 0
-    return rows in _BARS or (wanted == "line chart" and rows > 1)
+    return rows in _BARS or (wanted in ("chart", "line chart") and rows > 1)
 
 
 def _chart(wanted: str, source: str, title: str) -> str:
     kind = _KINDS[wanted]
     title = one_line(title, _LONGEST_TITLE).rstrip("?.").replace("$", r"\$")  # Or matplotlib would take it for maths.
-    drawing = _PIE if kind == "pie" else _WITH_AXES
-    more = ", marker='o' if len(values) <= 40 else None" if kind == "line" else ""
-    return _VALUES.format(mark=ONLY_DRAWS, source=source) + drawing.format(kind=kind, title=title, more=more)
+    drawing = _PIE if wanted == "pie chart" else _WITH_AXES
+    return _VALUES.format(mark=ONLY_DRAWS, source=source) + drawing.format(kind=kind, title=title)

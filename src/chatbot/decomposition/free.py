@@ -32,5 +32,5 @@ def _about_reach(reach: Reach) -> list[str]:
     return [
         "reach",
         "scripts_online" if reach.scripts_have_network else "scripts_offline",
-        *([] if reach.has_web else ["web_off"]),
+        *([] if reach.has_web else ["own_search" if reach.has_search_server else "web_off"]),
     ]

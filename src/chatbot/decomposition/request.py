@@ -38,6 +38,7 @@ class Reach:
     """What the settings let tools reach."""
 
     has_web: bool = True
+    has_search_server: bool = False
     scripts_have_network: bool = False
 
 

@@ -19,6 +19,10 @@ _NUMBER = re.compile(r"(?<![\w.])\d+(?:,\d{3})*(?:\.\d+)?")
 def planned_from(task: TaskState, others: Iterable[TaskState], question: str) -> dict[str, str]:
     """The earlier results that the task may hold a part of, each with a hash of that part."""
     earlier = (one for one in others if one.plan_round < task.plan_round and one.status == "succeeded")
+    return taken_from(task, earlier, question)
+
+
+def taken_from(task: TaskState, earlier: Iterable[TaskState], question: str) -> dict[str, str]:
     taken = {one.id: _taken(task, one, question) for one in earlier if not one.checks}
     return {name: _hash(part) for name, part in taken.items() if part}
 
@@ -40,6 +44,8 @@ def _hash(part: list[Any]) -> str:
 
 def _taken(task: TaskState, source: TaskState, question: str) -> list[Any]:
     """The part of a result that the task rests on. Empty if it has nothing of it."""
+    if source.spec.finds:
+        return [source.result]
     if source.spec.reads_web or (source.tool == "read_file" and source.output.profile):
         return []  # Pages differ each time that they are read, and a table's profile holds no finding.
     if not source.spec.calculates:

@@ -12,7 +12,7 @@ from chatbot.checkpoint.base import CheckpointStore
 from chatbot.common.errors import TaskError
 from chatbot.common.text import as_text, one_line
 from chatbot.events import Listener, RunStarted, TaskChanged
-from chatbot.executor.findings import planned_from
+from chatbot.executor.findings import planned_from, taken_from
 from chatbot.executor.items import ItemIndex
 from chatbot.executor.outcomes import note_failure, note_retry, note_step, note_success, note_work
 from chatbot.models import Items, Run, Task, TaskStatus
@@ -204,6 +204,9 @@ class RunState:
 
     def succeed(self, task: TaskState, outcome: Outcome) -> None:
         note_success(task, outcome)
+        if task.spec.calculates:  # A model has typed these facts into its script.
+            facts = [need for need in map(self.tasks.get, task.needs) if need and need.spec.finds]
+            task.planned_from = taken_from(task, facts, self.head.question or "") | task.planned_from
         self._set(task, "succeeded")
 
     def fail(self, task: TaskState, outcome: Outcome, error: TaskError, *, retry: bool, is_free: bool = False) -> None:

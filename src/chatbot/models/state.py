@@ -176,8 +176,8 @@ class TaskState(TaskRun):
     @property
     def only_delivers(self) -> bool:
         """Whether it only saves or draws what its needs gave."""
-        is_ours = self.author_of(self.final_code or "") == "planner"
-        return self.tool == "write_file" or (is_ours and (self.final_code or "").startswith(ONLY_DRAWS))
+        is_as_written = not (self.edit or self.error_history)
+        return self.tool == "write_file" or (is_as_written and (self.final_code or "").startswith(ONLY_DRAWS))
 
     @property
     def source(self) -> str | None:

@@ -91,3 +91,7 @@ def _texts_in(value: Any) -> Iterator[str]:
     elif isinstance(value, list | dict):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _texts_in(part)
+
+
+def has_users_data(context: RunContext) -> bool:
+    return context.head.has_users_data or any(task.tool == "read_file" for task in context.finished())

@@ -17,7 +17,7 @@ from chatbot.models.attempt import Outcome
 from chatbot.models.evidence import EvidenceState
 from chatbot.runtime import http
 from chatbot.runtime.http import Browser
-from chatbot.tools.given_addresses import was_given
+from chatbot.tools.given_addresses import has_users_data, was_given
 from chatbot.tools.resolve_input import resolving
 
 _BARE_ADDRESS = re.compile(r"[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(/\S*)?", re.IGNORECASE)
@@ -58,7 +58,7 @@ class Scrape(Environment):
         A page or a file can talk a model into that.
         """
         context, head = self.context, self.context.head
-        if not head.has_users_data or host_of(url) in head.named_hosts or was_given(context, url):
+        if not has_users_data(context) or host_of(url) in head.named_hosts or was_given(context, url):
             return
         site = re.escape(host_of(url).removeprefix("www."))
         is_in_question = re.search(rf"(?i)(?<![\w.-])(www\.)?{site}(?!\.?[\w-])", head.question or "")

@@ -17,7 +17,7 @@ PAGES = {
     "Salt Roads": ("Salt Roads is a long poem about the coast. It was written by Ivo Tarn.", None),
     "Ivo Tarn": ("Ivo Tarn (born 3 May 1918) was a poet. He lived all his life in Wales.", None),
     "Orla Venn": ("Orla Venn (born 9 June 1921) was a painter of harbours and of boats.", None),
-    "Fares, old": ("The ferry runs daily. A ferry ticket costs £6.40 for an adult.", "2019-01-05"),
+    "Fares, old": ("The ferry runs daily. At first, a ferry ticket costs £6.40 for an adult.", "2019-01-05"),
     "Fares, new": ("The ferry runs daily. A ferry ticket now costs £7.85 for an adult.", "2021-03-01"),
 }
 REPORT = """The library is run by the town council. A room costs $40 an hour. Fines rose by 4%.
@@ -145,12 +145,31 @@ FINES = "\nTable: Fines | 2031 = 20\nTable: Fines | 2032 = (5)"
         ("formula\nText: room = $40\n= 40 * 17", None),
         (f"change{OLD}\nTable: Fees (North) | 2032 = $999", None),
         ("ratio\nTable: Fines | 2031 = 20\nTable: Fees (South) | 2031 = —", None),
+        (f"percent change{OLD}{OLD}", None),
+        ("total\nText: room = $40\nText: room = $40", "$80"),
         ("", None),
     ],
 )
 def test_the_model_points_and_code_calculates(reply, answer):
     finding = Pointing(laid_out(REPORT), "And for 3 hours?").finding(reply)
     assert (finding and finding.answer) == answer
+
+
+@pytest.mark.parametrize(
+    ("amounts", "total"),
+    [
+        (["2000", "450"], "2450"),
+        (["20 m", "30 m"], "50 m"),
+        (["1.200 €", "85,50 €"], "€1,285.50"),
+        (["$100", "€200"], None),
+        (["500 g", "2 kg"], None),
+    ],
+)
+def test_a_tables_amounts_are_read_together_and_units_are_never_mixed(amounts, total):
+    rows = list(zip("AB", amounts, strict=True))
+    layout = laid_out("| Item | Cost |\n" + "".join(f"| {row} | {cell} |\n" for row, cell in rows))
+    finding = Pointing(layout, "").finding("total" + "".join(f"\nTable: {row} | Cost = {cell}" for row, cell in rows))
+    assert (finding and finding.answer) == total
 
 
 @pytest.fixture
@@ -194,3 +213,23 @@ def test_a_rate_from_a_document_is_an_input_to_the_query_and_to_its_check(ask, m
     assert [(task.tool, task.result) for task in run.tasks] == [("fact.files", "$40"), ("python", 200), ("python", 200)]
     assert all("A room costs $40 an hour." in asked.text for asked in model.calls("code"))
     assert "A room costs" in run.answer and "a second calculation agreed, but" in run.verdict
+
+
+def test_a_rerun_keeps_a_fact_while_its_document_is_the_same_and_says_so_once_it_is_not(ask, model):
+    model.on("code", "```sql\nSELECT SUM(hours) * 40 FROM rooms\n```")
+    replies = {"sources": "both\nWhat does a room cost?", "extract": "figure\nText: room = $40"}
+    run = ask("What do the rooms come to?", ["report.md", "rooms.csv"], **replies)
+    Path("rooms.csv").write_text("room,hours\nA,7\nB,3\n")
+    with Chatbot(model="tiny-1b") as bot:
+        again = bot.rerun(run.run_id)
+        assert (again.answered, again.tasks[1].result) == ("yes", 400)
+        Path("report.md").write_text(REPORT.replace("$40", "$55"))
+        model.on("extract", "figure\nText: room = $55")
+        again = bot.rerun(run.run_id, with_model=True)
+    assert again.answered == "partly" and "which has since changed" in again.answer
+
+
+def test_a_newer_page_that_lacks_a_word_of_the_question_does_not_win(research):
+    question = "What did a ferry ticket cost at first?"
+    run = research(question, f"1. {question}", {"£7.85": "£7.85", "£6.40": "£6.40"})
+    assert run.tasks[0].result == "£6.40" and "says £7.85" in run.answer

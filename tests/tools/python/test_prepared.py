@@ -17,6 +17,7 @@ FILES = {
     "rides": "shop_id,start,end,paid\n1,2030-01-05 10:00,2030-01-05 10:30,10.25\n"
     "1,2030-02-04 23:50,2030-02-05 00:50,30.75\n2,2030-04-06 08:00,2030-04-06 08:15,-4.15\n",
     "shops": "shop_id,name\n1,Dock\n2,Mill\n",
+    "months": "town,Jan,Feb,Mar,Q1\nAsh,1,1,1,3\nElm,0,1,2,3\n",
     "visits": "town,2029,2030,2031\nAsh,10,20,15\nElm,5,4,25\n",
 }
 
@@ -53,6 +54,9 @@ def asked(question, verdict="not mentioned"):
             "SELECT start_month, COUNT(*) FROM rides GROUP BY start_month",
             {"start_month": ["January", "February", "April"], "count": [1, 1, 1]},
         ),
+        ("SELECT COUNT(*) FROM rides WHERE start_month >= 'February'", 2),
+        ("SELECT COUNT(*) AS figure FROM rides GROUP BY shop_id ORDER BY figure", {"shop_id": [2, 1], "count": [1, 2]}),
+        ("SELECT SUM(value) FROM months_long", 6),
         ("SELECT PERCENT_GROWTH(SUM(paid), MONTH(start) = 1, MONTH(start) = 2) FROM rides", 200),
         ('SELECT "2030" - "2029" FROM visits_long WHERE town = \'Ash\'', 10),
         ("SELECT year FROM visits GROUP BY year ORDER BY SUM(value) DESC LIMIT 1", 2031),
@@ -63,7 +67,7 @@ def asked(question, verdict="not mentioned"):
     ],
 )
 def test_a_query_may_use_what_code_derives(query, right):
-    script = as_script(query, catalog_of("visits" if "visits" in query else "rides"))
+    script = as_script(query, catalog_of(next(name for name in FILES if f"FROM {name}" in query)))
     assert result_of(script) == right and method_of(script).startswith("SELECT")
 
 
@@ -95,4 +99,13 @@ def test_what_a_key_refers_to_is_shown_by_its_name(shown, question, right):
 )
 def test_a_filter_stays_only_if_something_asks_for_it(question, condition, verdict, rows):
     query = f"SELECT COUNT(*) FROM rides WHERE {condition}"
-    assert result_of(as_script(query, catalog_of("rides", "shops"), asked(question, verdict))) == rows
+    script = as_script(query, catalog_of("rides", "shops"), asked(question, verdict))
+    assert result_of(script) == rows and ("does not ask for" in script) == question.startswith(
+        ("How many rides?", "How many rides at")
+    )
+
+
+def test_months_of_two_years_stay_apart_when_a_script_is_run_on_a_newer_file():
+    script = as_script("SELECT start_month FROM rides GROUP BY start_month", catalog_of("rides"))
+    Path("rides.csv").write_text(FILES["rides"] + "1,2031-01-05 10:00,2031-01-05 10:30,1.25\n")
+    assert list(result_of(script).values()) == ["2030-01", "2030-02", "2030-04", "2031-01"]

@@ -1,5 +1,8 @@
 """The fact.files tool: one fact from the attached documents, or one calculation on their figures."""
 
+import functools
+import hashlib
+
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief, Environment
 from chatbot.common import passages
@@ -10,6 +13,8 @@ from chatbot.data.readers.base import Reading
 from chatbot.llm import previews, prompts
 from chatbot.models import Claim
 from chatbot.models.attempt import Attempt, Outcome
+from chatbot.models.evidence import Proof
+from chatbot.models.state import TaskState
 from chatbot.tools.facts.findings import outcome_of, question_of
 from chatbot.tools.facts.named_cells import fitted, laid_out
 from chatbot.tools.facts.pointing import NOT_STATED, Pointing
@@ -37,6 +42,10 @@ class Extract(Environment):
         self._layout = laid_out("\n\n".join(headings[name] + text for name, text in self._excerpts.items()))
         self._pointing = Pointing(self._layout, self._question)
 
+    def given(self) -> str | None:
+        """A rerun needs no model for a fact whose question and documents are as they were."""
+        return "" if self._earlier else None
+
     def briefs(self) -> list[Brief]:
         prompt = prompts.load("extract")
         earlier = [
@@ -47,6 +56,9 @@ class Extract(Environment):
         return [Brief(prompt, sections, failure="", options={"grammar": self._pointing.grammar})]
 
     def finish(self, reply: str) -> Outcome:
+        if old := self._earlier:
+            kept = {name: getattr(old, name) for name in ("result", "shape", "output", "evidence", "notes")}
+            return Outcome(**kept, reused=True)
         finding, names = self._pointing.finding(reply), list(self._excerpts)
         cut = [name for name, text in self._excerpts.items() if len(text) < len(self._documents[name].text or "")]
         if reply == NOT_STATED:
@@ -64,13 +76,26 @@ class Extract(Environment):
             text, basis = outcome.output.claims[0].text, f"{finding.calculation} = {finding.answer}"
             claim = Claim(text=text, source=self.task.id, support="computed", figure=finding.answer, basis=basis)
             outcome.output.claims.append(claim)
-        outcome.evidence.files = names
+        outcome.evidence.files, outcome.evidence.proof = names, self._proof
         outcome.notes = [
             *(f"Of {name}, the model read only the passages that bear most on the question." for name in cut),
             *doubts_about(self._documents),
             *self._files.notes_on_unread(names),
         ]
         return outcome
+
+    @functools.cached_property
+    def _proof(self) -> Proof:
+        given = [
+            self._question,
+            [need.result for need in self.attempt.needs],
+            [one.text for one in self._documents.values()],
+        ]
+        return Proof(given=hashlib.sha256(repr(given).encode(errors="replace")).hexdigest()[:32], files={})
+
+    @property
+    def _earlier(self) -> TaskState | None:
+        return next((task for _, task in self.context.reusable.get(self._proof.given, ())), None)
 
     def _source_of(self, quotation: str) -> str:
         """The document, and its page, that has most of a quotation's words."""

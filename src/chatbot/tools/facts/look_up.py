@@ -36,6 +36,10 @@ class Excerpt:
         return prompts.load("look_up").part("page", title=self.title, text=self.text)
 
 
+Found = tuple[Excerpt, str]
+"""A page, and the words in it that answer the question."""
+
+
 class LookUp(Environment):
     role = "think"
 
@@ -66,14 +70,13 @@ class LookUp(Environment):
     def finish(self, words: str) -> Outcome:
         source = self._source_of(words)
         assert source
-        found = [(source, words), *self._of_another_date(source, words)]
-        found.sort(key=lambda pair: pair[0].date or "", reverse=True)
-        (source, words), *older = found
+        found = [(source, words)]
+        notes: list[str] = []
+        if other := self._of_another_date(source, words):
+            found, notes = self._weighed(found[0], other)
+        source, words = found[0]
         outcome = outcome_of(self._question, words, [(source.url, sentence_with(source.text, words, self._question))])
-        outcome.notes = [
-            f"Sources differ: {other.url} ({other.date}) says {theirs}. This follows the newer one ({source.date})."
-            for other, theirs in older
-        ]
+        outcome.notes = notes
         outcome.evidence = EvidenceState.from_server(sorted(self._read))
         for page, _ in found:
             outcome.output.passages[page.url], outcome.output.titles[page.url] = page.text, page.title
@@ -107,11 +110,15 @@ class LookUp(Environment):
     def _if_found(self, words: str) -> str | None:
         if not self._source_of(words):
             return None
-        case = prompts.load("fits").part("case", question=self._question, answer=one_line(words, 200))
-        if any(line.endswith("does not fit") for line in lines_from(self.context.llm.complete, "fits", case, _FITS)):
+        if not self._fits(words):
             self._lead = self._lead or words
             return None
         return words
+
+    def _fits(self, words: str) -> bool:
+        case = prompts.load("fits").part("case", question=self._question, answer=one_line(words, 200))
+        reply = lines_from(self.context.llm.complete, "fits", case, _FITS)
+        return not any(line.endswith("does not fit") for line in reply)
 
     def _source_of(self, words: str) -> Excerpt | None:
         """Of the pages just shown that have these words, the one whose sentence bears most on the question."""
@@ -119,11 +126,25 @@ class LookUp(Environment):
         return max(having, key=lambda one: self._shared(sentence_with(one.text, words, self._question)), default=None)
 
     def _shared(self, text: str) -> int:
-        return len(set(passages.terms_of(self._question)) & set(passages.terms_of(text)))
+        return len(self._terms_in(text))
 
-    def _of_another_date(self, source: Excerpt, words: str) -> list[tuple[Excerpt, str]]:
+    def _terms_in(self, text: str) -> set[str]:
+        return set(passages.terms_of(self._question)) & set(passages.terms_of(text))
+
+    def _weighed(self, first: Found, other: Found) -> tuple[list[Found], list[str]]:
+        """The newer goes first, unless it lacks a word of the question, such as "first", that the older one has."""
+        is_as_good = self._terms_in(other[0].shown) >= self._terms_in(first[0].shown)
+        is_newer = (other[0].date or "") > (first[0].date or "")
+        kept, passed = (other, first) if is_newer and is_as_good else (first, other)
+        why = "the one that fits the question better" if is_newer and not is_as_good else "the newer one"
+        note = (
+            f"Sources differ: {passed[0].url} ({passed[0].date}) says {passed[1]}. This follows {why} ({kept[0].date})."
+        )
+        return [kept, passed], [note]
+
+    def _of_another_date(self, source: Excerpt, words: str) -> Found | None:
         """What the newest other page that is as much to the point says, if that differs."""
-        asked = set(passages.terms_of(self._question)) & set(passages.terms_of(source.shown))
+        asked = self._terms_in(source.shown)
         names = {term for word in self._question.split()[1:] if not word.islower() for term in passages.terms_of(word)}
         rivals = [
             one
@@ -132,11 +153,11 @@ class LookUp(Environment):
             if asked & names <= set(passages.terms_of(one.shown)) and self._shared(one.shown) >= len(asked) - 1
         ]
         if not rivals:
-            return []
+            return None
         rival = max(rivals, key=lambda one: one.date or "")
         reply = " ".join(lines_from(self.context.llm.complete, "look_up", self._case([rival]), _grammar([rival])))
         is_same = folded(reply) in folded(words) or folded(words) in folded(reply)
-        return [(rival, reply)] if reply in rival.text and not is_same else []
+        return (rival, reply) if reply in rival.text and not is_same and self._fits(reply) else None
 
 
 def _grammar(excerpts: list[Excerpt]) -> str:

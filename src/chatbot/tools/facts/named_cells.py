@@ -45,7 +45,7 @@ def laid_out(text: str) -> Layout:
     for is_table, group in itertools.groupby(text.splitlines(), key=lambda line: line.startswith("| ")):
         lines = list(group)
         rows = [[cell.strip() for cell in line.strip().strip("|").split("|")] for line in lines] if is_table else []
-        first = next((number for number, row in enumerate(rows) if any(map(_is_amount, row[1:]))), None)
+        first = next((number for number, row in enumerate(rows) if _is_data(row, number)), None)
         if first is None:
             layout.prose += "".join(f"{line}\n" for line in lines)
         else:
@@ -88,7 +88,17 @@ def _add_table(layout: Layout, head: list[list[str]], body: list[list[str]]) -> 
 
 
 def _is_amount(cell: str) -> bool:
-    return bool(_AMOUNT.fullmatch(cell)) and not _YEAR.fullmatch(cell) and period_of(cell) is None
+    return bool(_AMOUNT.fullmatch(cell)) and period_of(cell) is None
+
+
+def _is_data(row: list[str], number: int) -> bool:
+    """Whether a row has amounts. 2019 is a heading in the first row, without a label, or in a series of years."""
+    amounts = list(filter(_is_amount, row[1:]))
+    if not all(map(_YEAR.fullmatch, amounts)):
+        return True
+    years = {int(amount[:4]) for amount in amounts}
+    is_series = len(years) > 1 and max(years) - min(years) <= len(years) + 1
+    return bool(amounts and number and row[0]) and not is_series
 
 
 def _column_names(head: list[list[str]], width: int) -> list[str]:
@@ -104,7 +114,7 @@ def _column_names(head: list[list[str]], width: int) -> list[str]:
 
 
 def _carried_right(row: list[str]) -> list[str]:
-    return list(itertools.accumulate(row, lambda left, cell: cell or left))
+    return [next(filter(None, row[place::-1]), "") for place in range(len(row))]
 
 
 def _row_names(body: list[list[str]]) -> list[str]:

@@ -4,15 +4,19 @@ It misreads tables, turns subtractions round and cannot add. So a grammar holds 
 writes the calculation.
 """
 
+import functools
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from chatbot.common.numbers import readings
+from chatbot.common.passages import is_common
 from chatbot.common.sentences import sentence_with
 from chatbot.common.tabular import readable
 from chatbot.llm.grammars import any_of, span_rules
 from chatbot.tools.facts.named_cells import Layout, NamedCell
-from chatbot.verify.figures import CURRENCIES, Figure, figures_in
+from chatbot.verify.figures import CURRENCIES, figures_in
 from chatbot.verify.formulas import fill
 from chatbot.verify.grounds import Grounds
 
@@ -33,6 +37,7 @@ formula ::= "formula" fact{{1,5}} "\n= " term (operator term){{1,6}}
 term ::= number | "(" number (operator number){{1,5}} ")"
 operator ::= " + " | " - " | " * " | " / "
 """
+_DIGITS = re.compile(r"\d(?:[\d.,' ]*\d)?")
 _NUMBER = re.compile(r"[\d.]+")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
@@ -98,9 +103,11 @@ class Pointing:
         operation, *lines = reply.splitlines() or [""]
         if operation == "words" and lines and lines[0] and lines[0] in self._layout.text:
             return Finding(lines[0], [self._quotation(lines[0])])
-        facts = list(dict.fromkeys(filter(None, map(self._fact, lines))))
+        # A cell counts once, but prose may well have one amount twice.
+        lines = [line for place, line in enumerate(lines) if line not in self._in_tables or line not in lines[:place]]
+        facts = [fact for fact in map(self._fact, lines) if fact and not math.isnan(fact.value)]
         formula = lines[-1].removeprefix("= ") if operation == "formula" and lines else ""
-        is_sound = len(facts) == len(set(lines)) - bool(formula) and set(_NUMBER.findall(formula)) <= set(self._numbers)
+        is_sound = len(facts) == len(lines) - bool(formula) and set(_NUMBER.findall(formula)) <= set(self._numbers)
         value = _value(operation, facts, formula) if facts and is_sound else None
         if value is None:
             return None
@@ -117,29 +124,49 @@ class Pointing:
 
     def _fact(self, line: str) -> Fact | None:
         if cell := self._in_tables.get(line):
-            figure = next((one for one in figures_in(re.sub(r"[() ]", "", cell.text)) if one.ranges), None)
-            is_negative = bool(re.search(r"\(\W*\d", cell.text))  # As accountants write it.
-            value = 0 if figure is None else -abs(figure.value) if is_negative else figure.value
-            return Fact(f"{cell.row}, {cell.column}", cell.text, value, _unit_of(figure), cell)
+            value, unit = _amount_in(cell.text, self._decimal_mark)
+            return Fact(f"{cell.row}, {cell.column}", cell.text, value, unit, cell)
         label, _, text = line.removeprefix("Text: ").rpartition(" = ")
         figure = self._in_prose.get(text)
-        return Fact(label, text, figure.value, _unit_of(figure)) if figure and line.startswith("Text: ") else None
+        if not figure or not line.startswith("Text: "):
+            return None
+        is_a_unit = figure.unit in ("%", *CURRENCIES) or (len(figure.unit) <= 3 and not is_common(figure.unit))
+        return Fact(label, text, figure.value, figure.unit if is_a_unit else "")
+
+    @functools.cached_property
+    def _decimal_mark(self) -> str:
+        """A comma only if some cell can be read in no other way."""
+        digits = (found[0] for cell in self._layout.cells if (found := _DIGITS.search(cell.text)))
+        return "," if any(list(readings(one)) == [","] for one in digits) else "."
+
+
+def _amount_in(cell: str, decimal_mark: str) -> tuple[float, str]:
+    """A cell's number, and its unit. Brackets mean a minus, as accountants write it, and a dash alone means 0."""
+    found = _DIGITS.search(cell)
+    values = readings(found[0]) if found else {}
+    if not found or not values:
+        return 0 if not found else math.nan, ""
+    before, after = cell[: found.start()], cell[found.end() :]
+    sign = -1 if re.search("[-–\u2212(]", before) else 1
+    return sign * float(values.get(decimal_mark, next(iter(values.values())))), re.sub(
+        r"[-–\u2212+()*\s]", "", before + after
+    )
 
 
 def _cell(cell: NamedCell) -> str:
     return f"{cell.row} | {cell.column} | {cell.text}" + (f" ({cell.scale_note})" if cell.scale_note else "")
 
 
-def _unit_of(figure: Figure | None) -> str:
-    return figure.unit if figure and figure.unit in ("%", *CURRENCIES) else ""
-
-
 def _value(operation: str, facts: list[Fact], formula: str) -> str | None:
     """The answer. A calculation stands between double braces, where `verify.formulas` works it out."""
     if operation == "formula":
         return f"{{{{{formula}}}}}"
-    if len(facts) == 1:  # The document may give the very total or change that is asked for.
-        return None if facts[0].cell and operation in ("highest", "lowest") else facts[0].text
+    units = {one.unit for one in facts} - {""}
+    if len(units) > 1 and operation != "ratio":
+        return None
+    if len(set(facts)) == 1 and (len(facts) == 1 or operation in _OF_TWO):
+        # The document may give the very total or change that is asked for; but one cell is no change by itself.
+        return facts[0].text if not facts[0].cell or operation in ("figure", "total", "average") else None
     if operation in ("highest", "lowest"):
         return _name_among(facts, (max if operation == "highest" else min)(facts, key=lambda one: one.value))
     if operation in ("change", "percent change", "difference") and len({one.year for one in facts} - {""}) == 2:
@@ -151,9 +178,8 @@ def _value(operation: str, facts: list[Fact], formula: str) -> str | None:
         formula = " + ".join(numbers) if operation == "total" else f"({' + '.join(numbers)}) / {len(numbers)}"
     else:
         return None
-    units = {one.unit for one in facts} - {""}
     unit = "%" if "percent" in operation else units.pop() if len(units) == 1 and operation != "ratio" else ""
-    return f"{{{{{formula}}}}}%" if unit == "%" else f"{unit}{{{{{formula}}}}}"
+    return f"{unit}{{{{{formula}}}}}" if unit in CURRENCIES else f"{{{{{formula}}}}}{' ' * unit.isalpha()}{unit}"
 
 
 def _name_among(facts: list[Fact], chosen: Fact) -> str:

@@ -19,16 +19,12 @@ from chatbot.runtime import http
 from chatbot.runtime.http import Fetched, as_sent
 from chatbot.runtime.sandbox.channel import Reply
 from chatbot.runtime.sandbox.report import Crash
-from chatbot.tools.given_addresses import responses_of, was_given
+from chatbot.tools.given_addresses import has_users_data, responses_of, was_given
 from chatbot.tools.search.pages import search_now
 
 _PARTS_OF_A_PAGE = ("text", "html", "date", "tables", "links")
 _MOST_PAUSES = 3
 _BESIDE_DATA = "This conversation has the user's files or a database, so a script"
-
-
-def has_users_data(context: RunContext) -> bool:
-    return context.head.has_users_data or any(task.tool == "read_file" for task in context.finished())
 
 
 class HostCalls:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from chatbot.common import passages
-from chatbot.common.source import is_plain_name
+from chatbot.common.source import calls_sql, is_plain_name
 from chatbot.common.text import clip, one_line, size
 from chatbot.data import profile
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
@@ -184,7 +184,9 @@ def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
         data.facts.append(_say("earlier", code=need.final_code))
     # Beside a table, an earlier turn's one value or row is seldom what is wanted, and a small model uses all it gets.
     is_row = isinstance(need.result, dict) and any(isinstance(cell, str) for cell in need.result.values())
-    is_aside = bool(need.reused_from and data.tables) and (is_row or not isinstance(need.result, list | dict))
+    is_short = is_row or not isinstance(need.result, list | dict)
+    # It does better to change an earlier query than to work on from that query's table.
+    is_aside = bool(need.reused_from and data.tables) and (is_short or calls_sql(need.final_code or ""))
     data.values |= {} if need.result is None or is_aside else {_variable(need.id): f"inputs[{need.id!r}]"}
 
 

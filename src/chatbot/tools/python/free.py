@@ -9,7 +9,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
-from chatbot.tools.python.calls import has_users_data
+from chatbot.tools.given_addresses import has_users_data
 from chatbot.tools.python.material import describe_task_data, lessons_about, pictures_for
 from chatbot.tools.python.repair import plan_repair
 from chatbot.verify.results import Result

@@ -1,7 +1,7 @@
 """Finds the conditions that a small model adds to a query though nothing in the question asks for them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from chatbot.agent.replies import Complete, lines_from
@@ -23,6 +23,7 @@ class Asked:
 
     said: str
     complete: Complete
+    dropped: list[str] = field(default_factory=list)
 
     def has_condition(self, condition: "exp.Expr") -> bool:
         """Code looks for its values in the question. Other words may mean them, so the model judges the rest."""
@@ -33,7 +34,16 @@ class Asked:
             return True
         question = one_line(self.said[-_LONGEST_QUESTION:], _LONGEST_QUESTION)
         case = prompts.load("condition").part("case", question=question, condition=condition.sql("duckdb"))
-        return lines_from(self.complete, "condition", case, 'root ::= "asked" | "not mentioned"') != ["not mentioned"]
+        if lines_from(self.complete, "condition", case, 'root ::= "asked" | "not mentioned"') != ["not mentioned"]:
+            return True
+        self.dropped.append(one_line(condition.sql("duckdb"), 200))
+        return False
+
+    def comments(self, mark: str) -> str:
+        """Lines of code that say what was dropped, which the answer then says too."""
+        return "".join(
+            f"{mark} Assumed: the question does not ask for {one}, so it is left out.\n" for one in self.dropped
+        )
 
     def _has(self, value: str) -> bool:
         named = [period for _, period in periods_in(self.said.title())]

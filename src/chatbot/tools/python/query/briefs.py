@@ -98,9 +98,10 @@ def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect:
     import sqlglot
 
     def read(reply: str) -> str:
-        query = completed(_query_in(reply) or reply, catalog, _asked(context, attempt))
+        asked = _asked(context, attempt)
+        query = completed(_query_in(reply) or reply, catalog, asked)
         try:
-            return sqlglot.transpile(query, read="duckdb", write=dialect)[0]
+            return asked.comments("--") + sqlglot.transpile(query, read="duckdb", write=dialect)[0]
         except sqlglot.errors.SqlglotError:  # The server will say what is wrong with it.
             return query
 

@@ -1,6 +1,7 @@
 """Writes what a small model only names in a query, or leaves out: growth, headings and the order of groups."""
 
 import itertools
+import operator
 from collections.abc import Callable
 
 from sqlglot import exp
@@ -9,6 +10,7 @@ from chatbot.common.passages import mentions
 from chatbot.common.source import is_plain_name
 from chatbot.data.readers.base import Column, Table
 from chatbot.tools.python.query.catalog import Catalog
+from chatbot.tools.python.query.grammar import STAND_IN_NAME
 from chatbot.tools.python.query.names import column_names
 
 _STATISTICS: dict[type[exp.Expr], str] = {
@@ -17,6 +19,12 @@ _STATISTICS: dict[type[exp.Expr], str] = {
     exp.Median: "median",
     exp.Min: "lowest",
     exp.Max: "highest",
+}
+_ORDERED: dict[type[exp.Expr], Callable[[int, int], bool]] = {
+    exp.LT: operator.lt,
+    exp.LTE: operator.le,
+    exp.GT: operator.gt,
+    exp.GTE: operator.ge,
 }
 _GROWTHS = {"GROWTH": "change", "PERCENT_GROWTH": "percent_change"}
 
@@ -46,9 +54,10 @@ def name_keys(tree: exp.Expr, catalog: Catalog, question: str) -> None:
         name = next((name for name, (tables, one) in known.items() if one is label and targets[0] in tables), None)
         if name and not tree.args.get("distinct"):
             column = exp.to_column(name, dialect="duckdb")
-            shown.replace(column)
+            key = exp.cast(shown.copy(), "text")  # A row that refers to nothing keeps its number.
+            shown.replace(exp.alias_(exp.Coalesce(this=column.copy(), expressions=[key]), column.this))
             if group := tree.args.get("group"):
-                group.append("expressions", column.copy())
+                group.append("expressions", column)
 
 
 def _label_of(table: Table, key: str) -> Column | None:
@@ -60,14 +69,51 @@ def _label_of(table: Table, key: str) -> Column | None:
 
 def compose(tree: exp.Expr, catalog: Catalog) -> None:
     if isinstance(tree, exp.Select):
+        _resolve_stand_in_names(tree)
+        _show_groups(tree)
         _name_measures(tree)
         _order_groups(tree)
         _leave_out_prepared(tree, catalog)
     for select in tree.find_all(exp.Select):
         _choose_form(select, catalog)
+    _compare_by_calendar(tree, catalog)
     for call in list(tree.find_all(exp.Anonymous)):
         if call.name.upper() in _GROWTHS and len(call.expressions) == 3:
             call.replace(_growth(*call.expressions, is_percent=call.name.upper() != "GROWTH"))
+
+
+def _resolve_stand_in_names(select: exp.Select) -> None:
+    """The grammar lets it name a measure, as it is used to doing, but only by a name that means nothing."""
+    named = [one for one in select.expressions if isinstance(one, exp.Alias) and one.alias == STAND_IN_NAME]
+    measures = [one.this for one in named] or [one for one in select.expressions if one.find(exp.AggFunc)]
+    for one in named:
+        one.replace(one.this)
+    order = select.args.get("order") if select.args.get("group") else None
+    for key in [one for one in order.find_all(exp.Column) if one.name == STAND_IN_NAME] if order else ():
+        key.replace(measures[0].copy() if measures else exp.Count(this=exp.Star()))
+
+
+def _show_groups(select: exp.Select) -> None:
+    """A figure for each group means nothing without the group."""
+    group = select.args.get("group")
+    if group and all(one.find(exp.AggFunc) for one in select.expressions) and not select.args.get("limit"):
+        select.set("expressions", [*(key.copy() for key in group.expressions), *select.expressions])
+
+
+def _compare_by_calendar(tree: exp.Expr, catalog: Catalog) -> None:
+    """As text, April would come before March."""
+    orders = {name: list(one.order) for (_, name), one in catalog.derived.items()}
+    for test in list(tree.find_all(exp.Between, *_ORDERED)):
+        names = orders.get(test.this.name, []) if isinstance(test.this, exp.Column) else []
+        bounds = [part.name for part in test.iter_expressions() if part is not test.this]
+        if not names or not set(bounds) <= set(names):
+            continue
+        places = list(map(names.index, bounds))
+        if isinstance(test, exp.Between):
+            wanted = names[places[0] : places[1] + 1]
+        else:
+            wanted = [name for place, name in enumerate(names) if _ORDERED[type(test)](place, places[0])]
+        test.replace(test.this.isin(*wanted) if wanted else exp.false())
 
 
 def _growth(measure: exp.Expr, before: exp.Expr, after: exp.Expr, *, is_percent: bool) -> exp.Expr:
@@ -125,7 +171,8 @@ def _leave_out_prepared(select: exp.Select, catalog: Catalog) -> None:
     """Whole rows are the user's rows, without the columns that were added to find them."""
     used = {column.name for column in select.find_all(exp.Column)}
     added = [exp.column(name) for name in dict.fromkeys(name for _, name in catalog.derived) if name in used]
-    for star in select.expressions if added else ():
+    source = select.args["from_"].this if select.args.get("from_") else None
+    for star in select.expressions if added and isinstance(source, exp.Table) else ():
         if isinstance(star, exp.Star):
             star.set("except_", added)
 

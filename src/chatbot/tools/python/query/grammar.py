@@ -13,25 +13,30 @@ from chatbot.llm.grammars import any_of
 from chatbot.tools.python.query.catalog import ROW_NUMBER, Catalog
 from chatbot.tools.python.query.names import aliases, column_names
 
+STAND_IN_NAME = "figure"
 _MOST_ENUMERATED = 60
 
 _RULES = r"""
 query ::= "-- " (for-number | for-names | for-several | for-anything)
 for-number ::= ("how many" | "how much") "\nSELECT " (whole | looked-up | grouped)
-for-names ::= "which " column "\nSELECT " (grouped | rows)
+for-names ::= "which " column "\nSELECT " (ranked | rows)
 for-several ::= (("how many" | "how much") " and " [a-z ]{3,30}) "\nSELECT " named ", " whole
-for-anything ::= (("what " | "top " [0-9]{1,3} " ") [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
-whole ::= named (", " named){0,4} source
-named ::= totals (" AS " [a-z] [a-z_]{0,25})?
+for-anything ::= ("what " [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
+whole ::= named (", " named){0,4} source (group order? limit?)?
+named ::= totals name?
+name ::= " AS figure"
 looked-up ::= amount source row-order? limit?
-grouped ::= key (", " key){0,2} (", " measure){0,3} source group order? limit?
+grouped ::= by-group having? order? limit?
+ranked ::= by-group (having order? | order) limit?
+by-group ::= key (", " key){0,2} (", " measure name?){0,3} source group
 rows ::= "DISTINCT "? cell (", " cell){0,4} source row-order? limit?
 row-order ::= " ORDER BY " (cell | "row_number") direction?
 source ::= " FROM " table where?
 inner ::= "(SELECT " (total | column) source ")"
 where ::= " WHERE " conditions
-group ::= " GROUP BY " key (", " key){0,2} (" HAVING " aggregate comparison (number | inner))?
-order ::= " ORDER BY " (measure | key) direction?
+group ::= " GROUP BY " key (", " key){0,2}
+having ::= " HAVING " aggregate comparison (number | inner)
+order ::= " ORDER BY " (measure | key | "figure") direction?
 measure ::= (number operator)? total (operator (total | number)){0,3} | growth
 growth ::= "PERCENT_"? "GROWTH(" aggregate ", " conditions ", " conditions ")"
 direction ::= " DESC" | " ASC"

@@ -7,7 +7,7 @@ import calendar
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -30,6 +30,8 @@ class Prepared:
     column: Column
     code: str
     is_part_of_a_date: bool = False
+    order: Sequence[str] = ()
+    """Its values, where their order is not the alphabet's."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,10 @@ def columns_for(name: str, table: Table) -> list[Prepared]:
 
 
 def long_form(name: str, table: Table) -> LongForm | None:
-    wide = [one for one in table.columns if one.kind in ("integer", "number") and _is_period(one.name)]
+    """Periods of another length than most, such as a quarter among its months, would be counted twice."""
+    lengths = {one.name: _length_of(one.name) for one in table.columns if one.kind in ("integer", "number")}
+    usual = [length for length, _ in Counter(filter(None, lengths.values())).most_common(1)]
+    wide = [one for one in table.columns if lengths.get(one.name) in usual]
     periods, others = [one.name for one in wide], [one for one in table.columns if one not in wide]
     are_years = all(map(_YEAR.fullmatch, periods))
     key = "year" if are_years else "period"
@@ -67,7 +72,7 @@ def long_form(name: str, table: Table) -> LongForm | None:
         Column.counted(key, "integer" if are_years else "text", counts, rows),
         Column("value", "number"),
     ]
-    code = f"{name}.melt({[one.name for one in others]!r}, {periods!r}, {key!r}, 'value')"
+    code = f"{name}.melt({[one.name for one in others]!r}, var_name={key!r})"
     code += ".astype({'year': int})" if are_years else ""
     return LongForm(name, replace(table, columns=columns, rows=rows, duplicate_rows=0), periods, code)
 
@@ -76,8 +81,12 @@ def has_time(value: object) -> bool:
     return not DAY.fullmatch(str(value).removesuffix("T00:00:00"))
 
 
-def _is_period(name: str) -> bool:
-    return bool(_YEAR.fullmatch(name) or period_of(name))
+def _length_of(name: str) -> str:
+    """Empty if the name is no period."""
+    period = period_of(name)
+    if period is None:
+        return "year" if _YEAR.fullmatch(name) else ""
+    return "day" if period.day else "month" if period.month else "quarter"
 
 
 def _plain(column: Column) -> str:
@@ -89,7 +98,9 @@ def _parts_of(name: str, column: Column, *, is_alone: bool) -> Iterator[Prepared
     cells, prefix = f"{name}[{column.name!r}].dt", "" if is_alone else f"{_plain(column)}_"
     first, last = str(column.min)[:7], str(column.max)[:7]
     if first[:4] == last[:4]:
-        yield _named(f"{prefix}month", f"{cells}.month_name()", _MONTHS)
+        named = _named(f"{prefix}month", f"{cells}.month_name()", _MONTHS)
+        # A rerun's file may run into another year.
+        yield replace(named, code=f"{named.code} if {cells}.year.nunique() <= 1 else {cells}.strftime('%Y-%m')")
     else:
         months = Counter(sorted({str(value)[:7] for value in column.counts}))
         text = Column.counted(f"{prefix}month", "text", months, months.total())
@@ -100,7 +111,7 @@ def _parts_of(name: str, column: Column, *, is_alone: bool) -> Iterator[Prepared
 def _named(name: str, code: str, names: list[str]) -> Prepared:
     """As a category, it sorts in the calendar's order."""
     column = Column.counted(name, "text", Counter(names), len(names))
-    return Prepared(column, f"pd.Categorical({code}, {names!r}, ordered=True)", is_part_of_a_date=True)
+    return Prepared(column, f"pd.Categorical({code}, {names!r}, ordered=True)", is_part_of_a_date=True, order=names)
 
 
 def _durations(name: str, table: Table, start: Column, end: Column) -> Iterator[Prepared]:

@@ -31,7 +31,7 @@ def as_script(query: str, catalog: Catalog, asked: Asked | None = None) -> str:
     has_quotes = '"' in query and '"""' not in query and "\\" not in query
     arguments = [f'"""{query} """' if has_quotes else repr(query), *(f"{name}={name}" for name in names)]
     code = f"result = sql({', '.join(arguments)}).squeeze()"
-    return catalog.loading(code) + mark + code
+    return catalog.loading(code) + (asked.comments("#") if asked else "") + mark + code
 
 
 def _completed(query: str, catalog: Catalog, asked: Asked | None) -> "tuple[str, exp.Expr | None]":
