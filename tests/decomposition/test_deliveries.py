@@ -28,7 +28,7 @@ def test_a_chart_is_drawn_from_a_checked_table_and_can_be_redrawn_and_saved(chat
     model.on("delivery", "bar chart\nOf: amount by region")
     run = chat.ask("Plot amount by region")
     assert [(task.id, task.input) for task in run.tasks[:2]] == [
-        ("a", "Amount by region"),
+        ("table", "Amount by region"),
         ("chart", "Amount by region"),
     ]
     assert run.checked == "agreed" and run.answer.startswith("Saved `figure-1.png`.") and "| North | 17 |" in run.answer

@@ -15,13 +15,14 @@ from chatbot.models.tools import spec_of
 
 _NEXT = "(next page)"
 _LEAST_ROOM = 80
+_LONGEST_GOAL = 160
 _ROOM_PER_HIT = 350
 _MOST_INNER_ITEMS = 10
 _ROOM_PER_ITEM = 100  # Generous, because each digit is a token of its own, and answers tend to copy lists out.
 
 
-def goal_of(task: TaskState) -> str:
-    return one_line(task.input or (task.given.text if task.given else ""), 160)
+def goal_of(task: TaskState, longest: int = _LONGEST_GOAL) -> str:
+    return one_line(task.input or (task.given.text if task.given else ""), longest)
 
 
 def result_text(task: TaskState) -> str:
@@ -78,7 +79,8 @@ def results_block(tasks: Sequence[TaskState], room: int, query: str, numbers: Ma
             text = f"{heading}\n{passages.relevant(body or text, query, allowed - len(heading))}".strip()
         else:
             text = clip(text, allowed)
-        lines.append(f"Result of {task.id} ({goal_of(task)}): {text}")
+        goal = goal_of(task, max(room // (20 * len(tasks)), _LONGEST_GOAL))  # It may hold a rate or a formula.
+        lines.append(f"Result of {task.id} ({goal}): {text}")
     return "\n".join(lines)
 
 

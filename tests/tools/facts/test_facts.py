@@ -233,3 +233,10 @@ def test_a_newer_page_that_lacks_a_word_of_the_question_does_not_win(research):
     question = "What did a ferry ticket cost at first?"
     run = research(question, f"1. {question}", {"£7.85": "£7.85", "£6.40": "£6.40"})
     assert run.tasks[0].result == "£6.40" and "says £7.85" in run.answer
+
+
+def test_a_query_is_shown_the_documents_rule_even_if_it_was_not_looked_up(ask, model):
+    model.on("code", "```sql\nSELECT SUM(hours) * 40 FROM rooms\n```")
+    Path("terms.md").write_text("A room costs $40 an hour.")
+    ask("What do the rooms cost?", ["terms.md", "rooms.csv"], sources="table")
+    assert "A room costs $40 an hour." in model.calls("code")[0].text

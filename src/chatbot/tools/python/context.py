@@ -83,7 +83,7 @@ def describe_data(
             data.facts.append(_say("findings", id=need.id, text=previews.results_block([need], allowed, goal)))
         elif need.spec.finds:  # Only the model can take the number out of its words.
             found = " ".join(dict.fromkeys(f"{claim.text} (“{claim.basis}”)" for claim in need.output.claims))
-            data.facts.append(_say("findings", id=need.id, text=found))
+            data.facts.append(found)
         elif need.for_each:
             _add_list(data, need, goal, room // len(needs))
         else:

@@ -17,7 +17,7 @@ from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.material import describe_task_data, lessons_about, pictures_for
-from chatbot.tools.python.query.briefs import catalog_for, fields_asked_for, for_tables
+from chatbot.tools.python.query.briefs import catalog_for, fields_asked_for, for_tables, passages_beside
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.ties import Ties
 from chatbot.tools.python.repair import Repair, plan_repair
@@ -39,10 +39,11 @@ def briefs(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repai
 
 def _stand_ins(context: RunContext, attempt: Attempt, catalog: Catalog, file_set: FileSet) -> list[str]:
     """A note on the things in the task that have no clear column. Raises TaskError if the data lacks one."""
-    # A follow-up may name things of an earlier result.
+    # A question may name things of an earlier result, or of a document.
     if (
         attempt.task.checks
         or attempt.needs
+        or passages_beside(context, attempt)
         or context.settings.effort == "quick"
         or not context.has_room(_CALLS_WITH_TIES)
     ):

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Brief
+from chatbot.common import passages
 from chatbot.common.errors import TaskError
 from chatbot.common.source import calls_sql, extract_code, method_of
+from chatbot.common.text import one_line
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
-from chatbot.models.state import TaskState, Way, is_from_earlier_turn
+from chatbot.models.state import TABLE_TO_DELIVER, TaskState, Way, is_from_earlier_turn
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.asked import Asked
 from chatbot.tools.python.query.catalog import Catalog
@@ -23,6 +25,7 @@ from chatbot.verify.agreement import sets_the_shape
 from chatbot.verify.results import Result
 
 _MOST_TABLES = 4
+_ROOM_FOR_DOCUMENTS = 900
 _QUERY = re.compile(r"```sql\s+(.+?)[;\s]*(?:```|\Z)", re.DOTALL)
 # Offered a script outright, it picks one by the nearest example's wording, and gets it wrong more often.
 _NO_QUERY = "-- needs Python"
@@ -62,7 +65,8 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
     is_labelled = any(need.tool == "label" for need in attempt.needs)
     must_query = task.way == "sql" or catalog.is_streamed
     if must_query or not (task.way or fields or is_labelled or _turns_to_script(repair)):
-        grammar = _ROOT.format("query" if must_query else f'query | "{_NO_QUERY}"') + query_rules(catalog, task.input)
+        query = "for-a-table" if task.id == TABLE_TO_DELIVER else "query"
+        grammar = _ROOT.format(query if must_query else f'{query} | "{_NO_QUERY}"') + query_rules(catalog, task.input)
         yield replace(
             brief,
             read=lambda reply: read(reply) if reply and _NO_QUERY not in reply else None,
@@ -114,7 +118,7 @@ def _brief(context: RunContext, attempt: Attempt, catalog: Catalog) -> Brief:
     task, prompt = attempt.task, prompts.load("tables")
     sections = [
         *catalog.describe(task.input, context.policy.room // 2),
-        *_built_on(attempt),
+        *_built_on(context, attempt),
         prompt.part("question", goal=task.input),
     ]
     is_further_check = task.checks and task.id != f"{task.checks}.check"
@@ -122,8 +126,20 @@ def _brief(context: RunContext, attempt: Attempt, catalog: Catalog) -> Brief:
     return Brief(prompt, sections, options={"temperature": temperature})
 
 
-def _built_on(attempt: Attempt) -> Iterator[str]:
+def passages_beside(context: RunContext, attempt: Attempt) -> list[str]:
+    """What the attached documents say of the task, unless that was looked up. Unseen, a rate would be made up."""
+    if any(need.spec.finds for need in attempt.needs):
+        return []
+    goal = attempt.task.input
+    texts = [one.text for one in context.file_set_for(attempt).readings(goal).values() if one.text and not one.tables]
+    wanted = set(passages.terms_of(goal))
+    found = passages.relevant("\n".join(texts), goal, _ROOM_FOR_DOCUMENTS, only_matches=True)
+    return [one_line(found, _ROOM_FOR_DOCUMENTS)] if len(wanted.intersection(passages.terms_of(found))) > 1 else []
+
+
+def _built_on(context: RunContext, attempt: Attempt) -> Iterator[str]:
     prompt = prompts.load("tables")
+    yield from (prompt.part("found", quotation=text) for text in passages_beside(context, attempt))
     for need in attempt.needs:
         if need.spec.finds:
             yield from (prompt.part("found", quotation=claim.basis) for claim in need.output.claims)
@@ -132,7 +148,7 @@ def _built_on(attempt: Attempt) -> Iterator[str]:
 
 
 def _asked(context: RunContext, attempt: Attempt) -> Asked:
-    said = "\n".join([*context.head.definitions, *_built_on(attempt), attempt.task.input])
+    said = "\n".join([*context.head.definitions, *_built_on(context, attempt), attempt.task.input])
     return Asked(said, context.llm.complete)
 
 

@@ -22,6 +22,7 @@ for-number ::= ("how many" | "how much") "\nSELECT " (whole | looked-up | groupe
 for-names ::= "which " column "\nSELECT " (ranked | rows)
 for-several ::= (("how many" | "how much") " and " [a-z ]{3,30}) "\nSELECT " named ", " whole
 for-anything ::= ("what " [a-z] [a-z_ ]{0,20} | "a table") "\nSELECT " (whole | grouped | rows)
+for-a-table ::= "-- a table\nSELECT " (grouped | rows)
 whole ::= named (", " named){0,4} source (group order? limit?)?
 named ::= totals name?
 name ::= " AS figure"
