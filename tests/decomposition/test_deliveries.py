@@ -80,3 +80,19 @@ def test_a_subject_that_has_lost_a_condition_is_not_used(model, condition):
 def test_no_chart_is_drawn_for_a_request_that_has_no_word_for_one(chat, model):
     model.on("delivery", "bar chart\nOf: Amount by region")
     assert [task.id for task in chat.ask("Amount by region?").tasks] == ["a", "a.check"]
+
+
+def test_a_single_value_is_sent_back_for_a_table_before_it_is_drawn(chat, model):
+    model.on("delivery", "bar chart\nOf: amount by region")
+    model.on("code", in_turn(fenced("result = sales['amount'].sum()"), BY_REGION), when="Question: Amount by region")
+    model.on("code", fenced("result = sales.groupby('region')['amount'].sum()"), when="Use Python")
+    run = chat.ask("Plot amount by region")
+    assert run.tasks[0].retry_count == 1 and "| North | 17 |" in run.answer and run.tasks[1].artifacts
+
+
+def test_no_model_repairs_a_chart_that_has_nothing_to_draw(chat, model):
+    model.on("delivery", "bar chart\nOf: amount by region")
+    model.on("code", fenced("result = sales['amount'].sum()"), when="Question: Amount by region")
+    model.on("plan", plan())
+    run = chat.ask("Plot amount by region")
+    assert (run.tasks[1].status, run.tasks[1].retry_count) == ("dead", 0) and run.answered != "yes"

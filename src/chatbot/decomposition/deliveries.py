@@ -13,7 +13,7 @@ from chatbot.data.relations import matching_values
 from chatbot.llm import prompts
 from chatbot.llm.grammars import any_of, words_of
 from chatbot.models import Task
-from chatbot.models.state import TABLE_TO_DELIVER, TaskState
+from chatbot.models.state import TABLE_TO_DRAW, TABLE_TO_SAVE, TaskState
 from chatbot.verify.words import COUNTS, DENIES
 
 _LAST = "the last result"
@@ -67,7 +67,7 @@ def tasks_for(
             return []
         tasks, source, title = [], earlier[0].id, earlier[0].input
     elif _keeps_the_conditions(subject, question.replace(name, ""), tables):
-        source, title = TABLE_TO_DELIVER, subject[0].upper() + subject[1:]
+        source, title = TABLE_TO_SAVE if is_file else TABLE_TO_DRAW, subject[0].upper() + subject[1:]
         tasks = [Task(id=source, tool="python", input=title, needs=[task.id for task in earlier])]
     else:
         return []

@@ -32,7 +32,7 @@ _WRITABLE_BINARY = (".xlsx", ".png", ".pdf", ".docx")
 
 def approach(request: PlanRequest, means: Means) -> Approach:
     question, files = request.question, request.files
-    tools = _tools_that_apply(request, list(means.tools))
+    tools = _tools_that_apply(request, means)
     examples = [*(["plan_sql"] if means.has_server else []), *(["plan_label"] if "label" in tools else [])]
     plain = Approach(
         # The other tools come with examples of their own, when they apply. So the usual instructions stay short.
@@ -108,27 +108,28 @@ def _files_to_go_through(request: PlanRequest, means: Means) -> str | None:
     return f"*{suffix}" if decide(means.complete, "each_file", question=question) == "each file" else None
 
 
-def _tools_that_apply(request: PlanRequest, known: list[str]) -> list[str]:
+def _tools_that_apply(request: PlanRequest, means: Means) -> list[str]:
     """Goes by what is attached, and by the addresses and file names in the question. It reads none of its words."""
     urls, question = find_urls(request.question), request.question
     for url in urls:
         question = question.replace(url, "")
-    readings = request.files.readings(question).values()
-    tables = [table for reading in readings for table in reading.tables]
-    has_only_tables = bool(readings) and all(reading.is_for_counting for reading in readings)
-    has_prose = any(map(_is_for_reading, tables))
+    readings = request.files.readings(question)
+    has_only_tables = bool(readings) and all(reading.is_for_counting for reading in readings.values())
+    has_prose = any(_is_for_reading(table) for _, table in facts.tables_of_data(readings))
+    # With no file to turn to, a search that fails tells the user why there is no answer.
+    may_search = means.reach.has_web or means.reach.has_search_server or not readings
     other_files = _other_files_in(question, request.files)
     applies = {
         "python": True,
         "sql": True,
-        "search": bool(request.round) or not (urls or has_only_tables),
+        "search": may_search and (bool(request.round) or not (urls or has_only_tables)),
         "scrape": bool(urls) or "www." in question,
         "read_file": bool(readings or other_files) and not has_only_tables,
         "think": not has_only_tables or bool(urls) or has_prose,
         "label": has_prose,
         "write_file": bool(_files_to_write(question, request.files)),
     }
-    return [tool for tool in known if applies.get(tool, tool not in TOOLS)]  # A user's own tools always do.
+    return [tool for tool in means.tools if applies.get(tool, tool not in TOOLS)]  # A user's own tools always do.
 
 
 def _tables_in(files: FileSet, question: str) -> list[Table]:

@@ -18,8 +18,8 @@ from chatbot.models.repairs import Conversion, FailureState, Repairs
 from chatbot.models.tools import ToolSpec, spec_of
 
 FORMAT = 2
-TABLE_TO_DELIVER = "table"
-"""The id of a task whose table is to be drawn or saved. A small model's query for it cannot give a single figure."""
+TABLE_TO_DRAW, TABLE_TO_SAVE = "table", "rows"
+"""The ids of a small model's tasks whose results code then draws or saves."""
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
     *("given", "edit", "original_code", "final_code", "aliases", "baseline", "cause", "plan_round", "planned_from"),

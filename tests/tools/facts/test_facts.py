@@ -240,3 +240,45 @@ def test_a_query_is_shown_the_documents_rule_even_if_it_was_not_looked_up(ask, m
     Path("terms.md").write_text("A room costs $40 an hour.")
     ask("What do the rooms cost?", ["terms.md", "rooms.csv"], sources="table")
     assert "A room costs $40 an hour." in model.calls("code")[0].text
+
+
+def test_a_name_that_the_document_has_whole_is_not_split_into_parts(ask):
+    Path("costs.md").write_text("Heat and light cost $12.")
+    replies = {"sources": "fact", "parts": "Asked: heat; light\ncost of heat\ncost of light"}
+    run = ask("What is the cost of heat and light?", ["costs.md"], extract="figure\nText: both = $12", **replies)
+    assert [task.input for task in run.tasks] == ["What is the cost of heat and light?"]
+
+
+def test_a_short_table_with_long_labels_is_read_as_a_part_of_its_document(ask):
+    label = "Assets that are held under deferred arrangements for the staff of branch {} (see the notes)"
+    rows = "".join(f"<tr><td>{label.format(name)}</td><td>1{ord(name)}</td></tr>" for name in "ABCD")
+    text = "The assets are listed below, and each is carried at what it cost. " * 8
+    Path("assets.html").write_text(f"<p>{text}</p><table><tr><td></td><td>2031</td></tr>{rows}</table>")
+    found = f"figure\nTable: {label.format('A')} | 2031 = 165"
+    run = ask("What are the assets of A?", ["assets.html"], sources="fact", extract=found)
+    assert [(task.tool, task.result) for task in run.tasks] == [("fact.files", "165")]
+
+
+def test_writing_about_a_document_needs_no_plan_and_so_no_search(ask, model):
+    model.on("think", "It is about a library.")
+    run = ask("Summarise it", ["report.md"], sources="text")
+    assert [(task.tool, task.input) for task in run.tasks] == [("think", "Summarise it")]
+    assert not model.calls("plan")
+
+
+def test_one_mistyped_cell_does_not_change_how_the_others_are_read():
+    layout = laid_out("| Item | Cost |\n| A | $1,200 |\n| B | $2,300 |\n| C | $11,54 |\n| D | $0.35 |\n")
+    finding = Pointing(layout, "").finding("total\nTable: A | Cost = $1,200\nTable: B | Cost = $2,300")
+    assert finding.answer.replace(",", "") == "$3500"
+
+
+def test_a_total_is_the_whole_of_a_share_in_either_order():
+    layout = laid_out("| Item | Cost |\n| Rent | 30 |\n| Total costs | 120 |\n")
+    finding = Pointing(layout, "").finding("percent of\nTable: Total costs | Cost = 120\nTable: Rent | Cost = 30")
+    assert finding.answer == "25%"
+
+
+def test_a_row_that_the_question_names_and_the_calculation_lacks_is_a_doubt(ask):
+    replies = {"sources": "fact", "extract": f"difference{NEW}{OLD}"}
+    assert "names Fines, and no figure" in ask("How far apart are fees and fines?", ["report.md"], **replies).answer
+    assert "Doubt" not in ask("How far apart are the fees?", ["report.md"], **replies).answer

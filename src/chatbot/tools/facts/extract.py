@@ -57,7 +57,7 @@ class Extract(Environment):
 
     def finish(self, reply: str) -> Outcome:
         if old := self._earlier:
-            kept = {name: getattr(old, name) for name in ("result", "shape", "output", "evidence", "notes")}
+            kept = {name: getattr(old, name) for name in ("result", "shape", "output", "evidence", "notes", "doubts")}
             return Outcome(**kept, reused=True)
         finding, names = self._pointing.finding(reply), list(self._excerpts)
         cut = [name for name, text in self._excerpts.items() if len(text) < len(self._documents[name].text or "")]
@@ -76,6 +76,8 @@ class Extract(Environment):
             text, basis = outcome.output.claims[0].text, f"{finding.calculation} = {finding.answer}"
             claim = Claim(text=text, source=self.task.id, support="computed", figure=finding.answer, basis=basis)
             outcome.output.claims.append(claim)
+        if rows := self._pointing.rows_passed_over(finding):
+            outcome.doubts.append(f"the question names {listed(rows, 3)}, and no figure was taken from there")
         outcome.evidence.files, outcome.evidence.proof = names, self._proof
         outcome.notes = [
             *(f"Of {name}, the model read only the passages that bear most on the question." for name in cut),

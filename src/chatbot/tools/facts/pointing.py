@@ -11,9 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from chatbot.common.numbers import readings
-from chatbot.common.passages import is_common
+from chatbot.common.passages import is_common, terms_of
 from chatbot.common.sentences import sentence_with
 from chatbot.common.tabular import readable
+from chatbot.data.readers.footer import is_label_of_total
 from chatbot.llm.grammars import any_of, span_rules
 from chatbot.tools.facts.named_cells import Layout, NamedCell
 from chatbot.verify.figures import CURRENCIES, figures_in
@@ -108,6 +109,7 @@ class Pointing:
         facts = [fact for fact in map(self._fact, lines) if fact and not math.isnan(fact.value)]
         formula = lines[-1].removeprefix("= ") if operation == "formula" and lines else ""
         is_sound = len(facts) == len(lines) - bool(formula) and set(_NUMBER.findall(formula)) <= set(self._numbers)
+        facts = facts[::-1] if operation == "percent of" and self._is_total_then_part(facts) else facts
         value = _value(operation, facts, formula) if facts and is_sound else None
         if value is None:
             return None
@@ -118,6 +120,22 @@ class Pointing:
         if not filled.formulas or filled.formulas[0].fault:
             return None
         return Finding(filled.text, list(dict.fromkeys(quotations)), filled.formulas[0].written)
+
+    def rows_passed_over(self, finding: Finding) -> list[str]:
+        """The rows that the question names in full, and that a finding from a table has no part of."""
+        if not any(_cell(cell) in finding.quotations for cell in self._layout.cells):
+            return []
+        asked, used = set(terms_of(self._question)), set(terms_of(" ".join([finding.answer, *finding.quotations])))
+        rows = {cell.row: set(terms_of(cell.row)) for cell in self._layout.cells}
+        return [row for row, terms in rows.items() if terms and terms <= asked and not terms & used]
+
+    def _is_total_then_part(self, facts: list[Fact]) -> bool:
+        """Whether the first is labelled as a total, and the second is a smaller figure in a row above it."""
+        cells = [one.cell for one in facts if one.cell]
+        if len(cells) != 2 or not is_label_of_total(cells[0].row.partition(" ")[0]):
+            return False
+        total, part = map(self._layout.cells.index, cells)
+        return part < total and facts[1].value < facts[0].value
 
     def _quotation(self, words: str, about: str = "") -> str:
         return sentence_with(self._layout.text, words, f"{about} {self._question}")
@@ -135,9 +153,10 @@ class Pointing:
 
     @functools.cached_property
     def _decimal_mark(self) -> str:
-        """A comma only if some cell can be read in no other way."""
+        """A comma only if more cells need that than need a point, so that one mistyped cell changes no other."""
         digits = (found[0] for cell in self._layout.cells if (found := _DIGITS.search(cell.text)))
-        return "," if any(list(readings(one)) == [","] for one in digits) else "."
+        marks = [list(readings(one)) for one in digits]
+        return "," if marks.count([","]) > marks.count(["."]) else "."
 
 
 def _amount_in(cell: str, decimal_mark: str) -> tuple[float, str]:

@@ -19,7 +19,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
 from chatbot.llm import prompts
 from chatbot.models.attempt import Outcome
-from chatbot.models.state import TaskState, is_all_none
+from chatbot.models.state import TABLE_TO_DRAW, TaskState, is_all_none
 from chatbot.runtime.sandbox.script import Execution
 from chatbot.tools.python import pitfalls
 from chatbot.tools.python.loading import tables_read
@@ -42,6 +42,7 @@ def about(context: RunContext, task: TaskState, outcome: Outcome, execution: Exe
         *_of_the_data(context, task, outcome, execution, tables),
         *(pitfalls.ignored_by(task.input, outcome, tables_read(outcome.evidence.reads, files).values())),
         *context.policy.pick(free=iter(()), guided=_of_the_parts(context, task, outcome)),
+        *context.policy.pick(free=iter(()), guided=_of_a_table_to_draw(task, outcome)),
         # A capable model was shown those lessons, and has judged.
         *context.policy.pick(free=iter(()), guided=_of_earlier_questions(context, outcome.code or "", tables)),
     ]
@@ -125,6 +126,11 @@ def _of_the_parts(context: RunContext, task: TaskState, outcome: Outcome) -> Ite
     if 0 < values < len(parts):
         text = f"{len(parts)} things are asked for ({'; '.join(parts)}), and the result has only {values}"
         yield Doubt("MissingPart", text, is_of_a_missing_part=True)
+
+
+def _of_a_table_to_draw(task: TaskState, outcome: Outcome) -> Iterator[Doubt]:
+    if task.id == TABLE_TO_DRAW and _number_of_values(outcome.result) == 1:
+        yield Doubt("WrongShape", "a chart needs a row for each label, and the result is a single value")
 
 
 def _number_of_values(value: Any) -> int:
