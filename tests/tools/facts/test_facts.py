@@ -282,3 +282,16 @@ def test_a_row_that_the_question_names_and_the_calculation_lacks_is_a_doubt(ask)
     replies = {"sources": "fact", "extract": f"difference{NEW}{OLD}"}
     assert "names Fines, and no figure" in ask("How far apart are fees and fines?", ["report.md"], **replies).answer
     assert "Doubt" not in ask("How far apart are the fees?", ["report.md"], **replies).answer
+
+
+def test_words_of_the_kind_that_was_asked_for_stand_whatever_the_model_concludes(research, model):
+    model.on("fits", "person; person; does not fit")
+    run = research("Who wrote Salt Roads?", "1. Who wrote Salt Roads?", {"Who wrote": "Ivo Tarn"})
+    assert run.tasks[0].result == "Ivo Tarn"
+
+
+def test_a_page_that_lacks_the_questions_names_is_not_shown(research, model):
+    question = "Which ferry is in Salt Roads?"
+    research(question, f"1. {question}", {})
+    shown = "".join(call.text for call in model.calls("look_up"))
+    assert "long poem" in shown and "ferry ticket" not in shown

@@ -1,5 +1,6 @@
 """The fact.web tool: one fact from the web. Its result is words that code has found in a page."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from chatbot.common.errors import NOT_IN_DATA, TaskError
 from chatbot.common.sentences import sentence_with
 from chatbot.common.text import count, folded, one_line
 from chatbot.llm import prompts
-from chatbot.llm.grammars import span_rules
+from chatbot.llm.grammars import span_rules, words_of
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.evidence import EvidenceState
 from chatbot.tools.facts.findings import outcome_of, question_of
@@ -53,7 +54,7 @@ class LookUp(Environment):
         """Words of another kind than was asked for, such as a maker for a country. They may lead to the answer."""
 
     def briefs(self) -> Iterator[Brief]:
-        self._found = self._search(self._question)
+        self._found = _about_its_names(self._search(self._question), self._question)
         if not self._found:
             raise TaskError(
                 "permanent", "NoPage", f"No page that the search for “{self._question}” found could be read."
@@ -117,8 +118,10 @@ class LookUp(Environment):
 
     def _fits(self, words: str) -> bool:
         case = prompts.load("fits").part("case", question=self._question, answer=one_line(words, 200))
-        reply = lines_from(self.context.llm.complete, "fits", case, _FITS)
-        return not any(line.endswith("does not fit") for line in reply)
+        reply = " ".join(lines_from(self.context.llm.complete, "fits", case, _FITS)).casefold()
+        asked, _, rest = reply.partition("; ")
+        # It is apt to call two things the same kind, and then say that they do not fit.
+        return rest.startswith(f"{asked}; ") or "does not fit" not in reply
 
     def _source_of(self, words: str) -> Excerpt | None:
         """Of the pages just shown that have these words, the one whose sentence bears most on the question."""
@@ -158,6 +161,14 @@ class LookUp(Environment):
         reply = " ".join(lines_from(self.context.llm.complete, "look_up", self._case([rival]), _grammar([rival])))
         is_same = folded(reply) in folded(words) or folded(words) in folded(reply)
         return (rival, reply) if reply in rival.text and not is_same and self._fits(reply) else None
+
+
+def _about_its_names(excerpts: list[Excerpt], question: str) -> list[Excerpt]:
+    """Leaves out the pages that have none of the question's names in full, unless no page has one."""
+    runs = itertools.groupby(words_of(question)[1:], key=lambda word: word[0].isupper())
+    names = [set(passages.terms_of(" ".join(run))) for is_name, run in runs if is_name]
+    kept = [one for one in excerpts if any(name and name <= set(passages.terms_of(one.shown)) for name in names)]
+    return kept or excerpts
 
 
 def _grammar(excerpts: list[Excerpt]) -> str:
