@@ -107,12 +107,13 @@ def matching_values(column: Column, question: str) -> list[str]:
     """The column's values that the question contains, followed by those that share a rare word with it."""
     asked = _words(question)
     phrase, whole = f" {' '.join(asked)} ", []
+    singulars = {*asked, *(word.removesuffix("s") for word in asked)}
     having: dict[str, list[str]] = defaultdict(list)
     for value in map(str, column.counts) if column.kind == "text" else ():
         words = _words(value) if len(value) <= _LONGEST_NAME else []
         if words and len(value) > 1 and f" {' '.join(words)} " in phrase:
             whole.append(value)
-        for word in set(words).intersection(asked):
+        for word in set(words) & singulars:
             having[word].append(value)
     rare = [
         values for word, values in sorted(having.items()) if len(word) > 3 and len(values) <= _MOST_MATCHES_OF_A_WORD

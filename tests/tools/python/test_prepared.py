@@ -91,6 +91,7 @@ def test_what_a_key_refers_to_is_shown_by_its_name(shown, question, right):
         ("How many rides?", "MONTH(start) = 2", "not mentioned", 3),
         ("How many rides at the dock?", "MONTH(start) = 4 AND name = 'Dock'", "not mentioned", 2),
         ("How many rides in february?", "MONTH(start) = 2", "not mentioned", 1),
+        ("How many in the year before 2030?", "YEAR(start) = 2029", "not mentioned", 0),
         ("Wie viele im Februar?", "start_month = 'February'", "not mentioned", 1),
         ("How many paid over ten?", "paid > 10", "not mentioned", 2),
         ("How many at weekends?", "start_weekday = 'Saturday'", "asked", 2),
@@ -109,3 +110,9 @@ def test_months_of_two_years_stay_apart_when_a_script_is_run_on_a_newer_file():
     script = as_script("SELECT start_month FROM rides GROUP BY start_month", catalog_of("rides"))
     Path("rides.csv").write_text(FILES["rides"] + "1,2031-01-05 10:00,2031-01-05 10:30,1.25\n")
     assert list(result_of(script).values()) == ["2030-01", "2030-02", "2030-04", "2031-01"]
+
+
+@pytest.mark.parametrize(("text", "right"), [("Docks", 41), ("mill", -4.15), ("Quay", None)])
+def test_a_text_is_compared_with_the_column_that_has_it(text, right):
+    script = as_script(f"SELECT SUM(paid) FROM rides WHERE start_weekday = '{text}'", catalog_of("rides", "shops"))
+    assert (None if pd.isna(result := result_of(script)) else result) == right

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sqlglot import exp
 
 _LONGEST_QUESTION = 1000
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Asked:
     def _has(self, value: str) -> bool:
         named = [period for _, period in periods_in(self.said.title())]
         if re.fullmatch(r"\d+(\.\d+)?", value):
-            is_a_period = any(float(value) in (period.month, period.quarter) for period in named)
+            # The period next to one that is named may be "the year before" or "the month after".
+            numbers = [one for period in named for one in (period.year, period.quarter, period.month) if one]
+            numbers += map(int, _YEAR.findall(self.said))
+            is_a_period = any(abs(float(value) - one) <= 1 for one in numbers)
             # 0 and 1 stand for "any" and "yes".
             return float(value) in (0, 1) or is_a_period or KnownFigures([self.said]).has_operand(float(value))
         if (period := period_of(value)) and any(one.holds(period) for one in named):

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from chatbot.common.passages import mentions
 from chatbot.common.source import is_plain_name
+from chatbot.common.text import folded
 from chatbot.data.readers.base import Column, Table
 from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.grammar import STAND_IN_NAME
@@ -38,6 +39,23 @@ def drop_unasked(tree: exp.Expr, is_asked: Callable[[exp.Expr], bool]) -> None:
     kept = list(filter(is_asked, conditions))
     if len(kept) < len(conditions):
         tree.set("where", exp.Where(this=exp.and_(*kept)) if kept else None)
+
+
+def place_values(tree: exp.Expr, catalog: Catalog) -> None:
+    """Compares a text with the one column that has it, if the model chose a column of quite other values."""
+    texts = {name: one for name, (_, one) in column_names(catalog).items() if one.kind == "text"}
+    if any(table.is_sampled for table in catalog.tables.values()):
+        return
+    for test in tree.find_all(exp.EQ):
+        chosen = texts.get(test.this.sql("duckdb"))
+        if chosen is None or not test.expression.is_string or folded(test.expression.name) in chosen.folded_values:
+            continue
+        spellings = {folded(test.expression.name), folded(test.expression.name).removesuffix("s")}
+        found = [(name, text) for name, one in texts.items() for text in one.counts if folded(str(text)) in spellings]
+        name, value = found[0] if len(found) == 1 else ("", "")
+        if name and (texts[name] is chosen or not set(texts[name].counts) & set(chosen.counts)):
+            test.set("this", exp.to_column(name, dialect="duckdb"))
+            test.set("expression", exp.Literal.string(value))
 
 
 def name_keys(tree: exp.Expr, catalog: Catalog, question: str) -> None:

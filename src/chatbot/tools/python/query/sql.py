@@ -47,6 +47,7 @@ def _completed(query: str, catalog: Catalog, asked: Asked | None) -> "tuple[str,
     if asked:
         composing.drop_unasked(tree, asked.has_condition)
         composing.name_keys(tree, catalog, asked.said)
+    composing.place_values(tree, catalog)
     composing.compose(tree, catalog)
     trees.complete(tree, catalog)
     as_completed = tree.sql("duckdb")
