@@ -90,7 +90,7 @@ def from_documents(
 def tables_of_data(readings: Mapping[str, Reading]) -> list[tuple[str, Table]]:
     """The tables, with their names, except those that are short enough to be read as a part of their document."""
     return [
-        (table.sheet if one.is_table and len(one.tables) > 1 else Path(name).stem, table)
+        (table.sheet if table.sheet and one.is_table and len(one.tables) > 1 else Path(name).stem, table)
         for name, one in readings.items()
         for table in one.tables
         if one.is_table or table.rows > _MOST_ROWS_READ

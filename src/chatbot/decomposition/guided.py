@@ -15,7 +15,7 @@ from chatbot.common.text import find_urls
 from chatbot.data.attachments import file_names_in
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
-from chatbot.decomposition import deliveries, facts, schemas
+from chatbot.decomposition import deliveries, facts, follow_ups, schemas
 from chatbot.decomposition.corrections import CorrectingReader
 from chatbot.decomposition.request import Approach, Means, PlanRequest
 from chatbot.llm import prompts
@@ -81,6 +81,9 @@ def _planned_by_code(request: PlanRequest, means: Means, tools: list[str], built
     tasks = facts.from_documents(question, request.files.readings(question), built_on, complete)
     if tasks or tools != ["python"]:
         return tasks
+    turn = request.history.latest
+    if turn and request.may_split and (whole := follow_ups.in_full(question, turn, complete)):
+        return [Task(id="a", tool="python", input=whole, needs=turn.last_results)]
     # Steps towards one result would lose the question's conditions.
     parts = parts_of(question, complete) if request.may_split and not built_on else [question]
     parts = parts if len(parts) == 1 or stand_alone(parts, question, complete) else [question]
