@@ -151,8 +151,8 @@ def test_a_long_document_gives_its_passages_or_is_worked_through_in_parts(model)
 
 
 def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
-    def offered(question, files=()):
-        Chatbot(model="tiny-1b").plan(question, files)
+    def offered(question, files=(), **settings):
+        Chatbot(model="tiny-1b", **settings).plan(question, files)
         tasks = model.asked[-1].body["response_format"]["json_schema"]["schema"]["properties"]["tasks"]
         return tasks["minItems"], tasks["items"]["properties"]["tool"]["enum"]
 
@@ -163,7 +163,8 @@ def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
     assert offered("Save the sum to s.txt", messy) == (1, ["python", "write_file"])
     assert offered("What does https://example.org/ say?") == (1, ["python", "scrape", "think"])
     Path("d.md").write_text("Some words.")
-    assert offered("How many ERROR entries are there?", ["d.md"]) == (1, ["python", "search", "read_file", "think"])
+    assert offered("How many ERROR entries are there?", ["d.md"]) == (1, ["python", "read_file", "think"])
+    assert "search" in offered("How many ERROR entries are there?", ["d.md"], searxng_url="http://127.0.0.1:9")[1]
     Path("r.csv").write_text("stars,review\n1,The lid broke on the very first day\n2,It came two weeks too late\n")
     assert offered("What do they complain about?", ["r.csv"]) == (1, ["python", "think", "label"])
     assert offered("Who wrote Emma?") == (0, ["python", "search", "think"])
