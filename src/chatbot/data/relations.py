@@ -15,6 +15,7 @@ _LEAST_UNIQUE = 0.9
 _MOST_PAIRS = 20_000
 _LONGEST_NAME = 80
 _MOST_MATCHES_OF_A_WORD = 5
+_NAMES_OF_ROW_NUMBERS = {"id", "no", "nr", "num", "number", "index", "key", "pk", "row", "rowid"}
 
 
 def spellings(column: Column) -> list[list[str]]:
@@ -55,12 +56,45 @@ class Join:
 
 def joins(tables: Mapping[str, Table]) -> list[Join]:
     """The best join for each pair of tables. Text keys match by value; numeric keys also need similar names."""
+    by_pair = [_candidates(tables, *pair) for pair in itertools.combinations(tables, 2)]
+    references = [
+        {join.table, join.target}
+        for join in itertools.chain(*by_pair)
+        if _own_numbers(tables[join.target], join.key) and not _own_numbers(tables[join.table], join.column)
+    ]
     found = []
-    for pair in itertools.combinations(tables, 2):
-        declared = [*_declared_joins(tables, *pair), *_declared_joins(tables, *reversed(pair))]
-        candidates = declared[:1] or [*_joins(tables, *pair), *_joins(tables, *reversed(pair))]
-        found += sorted(candidates, key=lambda join: _rank(join, tables))[-1:]
+    for candidates in by_pair:
+        meant = [join for join in candidates if not _is_by_chance(join, tables, references)]
+        found += sorted(meant, key=lambda join: _rank(join, tables))[-1:]
     return found
+
+
+def _candidates(tables: Mapping[str, Table], first: str, second: str) -> list[Join]:
+    declared = [*_declared_joins(tables, first, second), *_declared_joins(tables, second, first)]
+    return declared[:1] or [*_joins(tables, first, second), *_joins(tables, second, first)]
+
+
+def _own_numbers(table: Table, name: str) -> Column | None:
+    """The column of this name if, like a bare "id", it numbers the table's rows and does not say what they are."""
+    column = next(column for column in table.columns if column.name == name)
+    is_unique = column.distinct >= _LEAST_UNIQUE * (table.rows - table.duplicate_rows)
+    return column if column.kind == "integer" and is_unique and set(_words(name)) <= _NAMES_OF_ROW_NUMBERS else None
+
+
+def _is_by_chance(join: Join, tables: Mapping[str, Table], references: list[set[str]]) -> bool:
+    """Whether two tables match only because each numbers its rows.
+
+    `references` are the pairs of tables in which some other column refers to such numbers.
+    """
+    column, key = _own_numbers(tables[join.table], join.column), _own_numbers(tables[join.target], join.key)
+    if not (join.rows and column and key):
+        return False
+    pair = {join.table, join.target}
+    if column.distinct == key.distinct:
+        return pair in references
+    fewer = min(column, key, key=lambda one: one.distinct)
+    has_gaps = int(str(fewer.max)) - int(str(fewer.min)) >= fewer.distinct
+    return not has_gaps or any(pair & other for other in references)
 
 
 def _rank(join: Join, tables: Mapping[str, Table]) -> tuple[bool, int, float]:
