@@ -60,3 +60,9 @@ def test_shell_completion(typed, offered):
     tab = f"COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; _ask_completion ./ask"
     output = subprocess.check_output(["bash", "-c", f'{script_text}\n{tab}; echo "${{COMPREPLY[*]}}"'], text=True)
     assert output == f"{offered}\n"
+
+
+def test_reading_a_page_prints_no_warning_of_a_library():
+    Path("p.html").write_text("<title>Lake</title><p>Lake Verity is deep.</p>")
+    done = ask("preview", "p.html")
+    assert "Lake Verity" in done.stdout and done.stderr == ""

@@ -2,19 +2,22 @@
 
 import codecs
 import itertools
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
 import htmldate
-import trafilatura
 from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 
 from chatbot.common.encodings import detect_encoding
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.grid import read_grid, scan
+
+with warnings.catch_warnings(action="ignore"):  # Its downloader, which is not used, misses a package for SOCKS proxies.
+    import trafilatura
 
 _WIDEST_SPAN = 100
 _BLOCKS = (
