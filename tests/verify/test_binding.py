@@ -169,6 +169,9 @@ def test_a_figure_that_was_only_printed_is_told_apart_and_excuses_no_swap():
         ),
         (5, r'Hello {{ "world" }}, $\frac{{5}}{{5}}$', r'Hello {{ "world" }}, $\frac{{5}}{{5}}$'),
         ("<b>*x*", '{{cell("a")}}', r"\<b\>\*x\*"),
+        (5, 'It is {{cell("a"):.1f} }, or {cell("a")}, or { {cell("a")}}.', "It is 5.0, or 5, or 5."),
+        (5, 'It is {{cell("a")} or {{cell("a")}}.', "It is 5 or 5."),
+        (5, "Write `f\"{cell('A1')}\"`.", "Write `f\"{cell('A1')}\"`."),
         (5, "Dear {{name}}, write `{{1 + 1}}`.", "Dear {{name}}, write `{{1 + 1}}`."),
     ],
 )
@@ -185,6 +188,7 @@ def test_code_fills_in_figures(result, reply, shown):
         ('It is {{cell("a", "West")}}.', "names no cell"),
         ('It is {{cell("a")}}.', "names several cells"),
         ('It is {{cell("a", "North") * 1.19}}.', "uses 1.19"),
+        ('It is {{cell("a", "North") in all.', "cannot be calculated"),
         ('It is {{cell("a", "North") / 0}}.', "cannot be calculated"),
         ('It is {{cell("a", "North") ** 9 ** 9 ** 9}}.', "cannot be calculated"),
         ('It is {{cell("a", "North").real}}.', "cannot be calculated"),

@@ -18,7 +18,13 @@ from chatbot.common.tabular import rounded
 from chatbot.common.text import one_line
 from chatbot.verify.cells import Cell, Cells
 
-_PLACEHOLDER = re.compile(r"(?P<space>[ \t]*)\{\{(?P<body>.+?)\}\}", re.DOTALL)
+# A cell whose braces were mistyped is filled in too, or the reader would see its formula.
+_PLACEHOLDER = re.compile(
+    r"""(?P<space>[ \t]*)
+    (?:\{\{(?P<body>(?:(?!\{\s*cell\().)+?)\}\}
+    |(?P<misshapen>\{(?:\ ?\{)?[^{}\n]*?\bcell\(["'][^{}\n]*(?:\}(?:\ ?\})?)?))""",
+    re.DOTALL | re.VERBOSE,
+)
 _UNFINISHED = re.compile(r"\{\{(?:(?!\}\}).)*\Z", re.DOTALL)
 _FORMAT = re.compile(
     r"(?s)(?P<formula>.*):\s*(?P<currency>[$€£]?)(?P<format>\+?,?(?:\.\d{1,2}[f%eg]|d)?)(?P<comma> comma)?"
@@ -80,8 +86,9 @@ def fill(markdown: str, cells: Cells, *, has_sources: bool = True) -> Filled:
     text, done, formulas, quotations = "", 0, [], []
     prose = without_code(markdown)
     for found in _PLACEHOLDER.finditer(markdown):
-        quoted = _QUOTED.fullmatch(found["body"].strip())
-        if (prose[found.end("space")] != "{" and not _CELL.search(found["body"])) or (quoted and not has_sources):
+        body = (found["body"] or found["misshapen"].strip("{ }")).strip()
+        quoted, is_in_code = _QUOTED.fullmatch(body), prose[found.end("space")] != "{"
+        if (is_in_code and (found["misshapen"] or not _CELL.search(body))) or (quoted and not has_sources):
             continue
         text, done = text + markdown[done : found.start()], found.end()
         if quoted:
@@ -91,7 +98,7 @@ def fill(markdown: str, cells: Cells, *, has_sources: bool = True) -> Filled:
             continue
         text += found["space"]
         try:
-            formula, shown = _worked_out(found["body"].strip(), cells, is_money=bool(_AFTER_CURRENCY.search(text)))
+            formula, shown = _worked_out(body, cells, is_money=bool(_AFTER_CURRENCY.search(text)))
         except _NoFormula:
             text += found[0].lstrip(" \t")
             continue
