@@ -50,7 +50,7 @@ def cite(
 
     text = re.sub("[\ue000\ue001]", "", _without_own_list(text))
     text = in_prose(text, lambda prose: _CITATION.sub(check_numbers, _LINK.sub(check_link, prose)))
-    if retrieved and not _CITED.search(text):
+    if retrieved and not fetched and not _CITED.search(text):  # Or a script's facts would be credited to another page.
         text = _attribute(text, retrieved, question)
     cited = list(dict.fromkeys(map(int, _CITED.findall(text))))
     text = _CITED.sub(lambda found: f" [{cited.index(int(found[1])) + 1}]", re.sub(" +\ue000", "\ue000", text))

@@ -354,3 +354,10 @@ def test_an_exported_script_runs_and_says_what_it_cannot_do_again(shop, bot):
 )
 def test_addresses_are_compared_as_they_are_sent(url, sent):
     assert as_sent(url) == as_sent(sent) == sent
+
+
+def test_what_a_script_fetched_is_not_credited_to_a_page_that_a_task_read(shop, model):
+    model.on("answer", "The dearest Cup costs 3,301.")
+    tasks = [task("a", "scrape", f"{shop.url}/1"), script("b", f"fetch('{shop.url}/3').tables[0][0]['Price']")]
+    run = Chatbot().run({"question": "What does the dearest one cost?", "tasks": tasks})
+    assert run.answer.startswith("The dearest Cup costs 3,301.\n") and f"{shop.url}/3" in run.answer
