@@ -235,3 +235,18 @@ def test_general_knowledge_carries_no_mark(bot, model):
         "It is 36.",
         ["Not checked: no task was run, so its figures are the model's own."],
     )
+
+
+def test_the_reviewer_sees_each_page_under_the_number_that_the_answer_cites(model, site):
+    site.pages["/lake"] = html("<title>Lake</title><p>Lake Verity is deep.</p>")
+    site.pages["/town"] = html("<title>Town</title><p>Its mayor is Ada Quill.</p>")
+    pages = [task(name, "scrape", f"{site.url}/{name}") for name in ("lake", "town")]
+    model.on("plan", plan(task("a", text="The amounts"), *pages))
+    model.on("code", fenced(SUM))
+    model.on("code", fenced(SUM_IN_SQL), when="independent check")
+    model.on("answer", "It is 270. Its mayor is Ada Quill [2]. Loyal customers come back.")
+    model.on("review", json.dumps({"unsupported": [], "unanswered": []}))
+    Path("s.csv").write_text(SALES)
+    Chatbot(effort="normal").ask(f"Add up the amounts, and read {site.url}/lake and {site.url}/town", ["s.csv"])
+    shown = model.calls("review")[0].text
+    assert "Ada Quill [1]" in shown and "[1] Town" in shown and "[1] Lake" not in shown

@@ -122,3 +122,20 @@ def test_a_number_that_a_think_task_made_up_verifies_nothing(bot, model):
     model.on("answer", "It is 77, from 5.")
     run = bot.run({"question": "How many?", "tasks": [script("a", "5"), task("b", "think", "Guess", "a")]})
     assert run.answer.startswith("It is 77 (unverified), from 5.")
+
+
+def test_a_large_model_knows_the_date_in_every_role_and_may_state_it(bot, model):
+    model.on("plan", plan(task("a", "think", "What is due?"), script("b", "result = 417")))
+    model.on("think", "The rent.")
+    model.on("answer", lambda asked: f"On {asked.text.split('Today is ')[1].split()[1][:10]} you owe 417.")
+    run = bot.ask("What do I owe now?")
+    today = f"{run.started_at.astimezone():%Y-%m-%d}"
+    assert all(today in model.calls(role)[0].text for role in ("plan", "think", "answer"))
+    assert run.answer == f"On {today} you owe 417."
+
+
+def test_a_table_within_an_earlier_result_is_said_to_be_one(bot, model):
+    first = script("a", "import pandas as pd\nresult = {'n': 1, 'rows': pd.DataFrame({'x': [4, 5]})}")
+    model.on("code", fenced("result = inputs['a']['rows']['x'].sum()"))
+    run = bot.run({"tasks": [first, task("b", text="Add them up", needs="a")]})
+    assert "inputs['a']['rows'] is a DataFrame" in model.calls("code")[0].text and run.tasks[1].result == 9

@@ -39,6 +39,7 @@ def grounds_for(
         profiles=profiles,
         names=[*files.paths, *(column.name for column in columns)],
         data_values=frozenset(str(value) for column in columns if column.kind == "text" for value in column.counts),
+        today=context.policy.pick(free=context.head.started_at.astimezone().date(), guided=None),
     )
 
 

@@ -105,7 +105,7 @@ class Composer:
 
     def _chat(self, question: str, work: Work) -> Answer:
         """With no task behind it, an answer is general knowledge, and carries no marks."""
-        system = Message(role="system", content=prompts.load("answer").part(self._wording.chat))
+        system = Message(role="system", content=joined(prompts.load("answer").part(self._wording.chat), self._today))
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
         reply = self._write([system, *self.context.history.as_messages(self._policy), asked], work, None)
         text, lacks = gaps.split(reply)
@@ -145,19 +145,19 @@ class Composer:
         reply = self._write(messages, work, grounds)
         if may_find_gap and (gap := self._wording.gap_in(reply)):
             return gap
-        draft = self._held(reply, question, work, grounds, material)
+        draft = self._held(reply, question, work, grounds)
         if draft.review.faults and self._wording.can_judge and self.context.has_room(1):
             faults = "\n".join(f"- {fault}" for fault in draft.review.faults)
             rejected = prompts.load("binding").part("rejected", reply=reply, faults=faults)
             again = Message(role="user", content=f"{messages[-1]['content']}\n{rejected}")
-            second = self._held(self._write([*messages[:-1], again], work, grounds), question, work, grounds, material)
+            second = self._held(self._write([*messages[:-1], again], work, grounds), question, work, grounds)
             draft = second if second.review.bound.text else draft
         has_own_facts = draft.review.faults or draft.review.bound.unknown_names
         if has_own_facts and not draft.sources and (listed := self._wording.in_place_of_unverified(work)):
             return listed
         return self._finished(question, work, draft)
 
-    def _held(self, reply: str, question: str, work: Work, grounds: Grounds, material: list[str]) -> _Draft:
+    def _held(self, reply: str, question: str, work: Work, grounds: Grounds) -> _Draft:
         text, lacks = gaps.split(reply)
         sources: list[Source] = []
         if any(task.spec.reads_web for task in work.tasks):
@@ -170,6 +170,8 @@ class Composer:
         # Only a run that is to be called agreed pays for a review.
         is_agreed = bool(work.verdicts) and all(one.checked == "agreed" for one in work.verdicts)
         if is_agreed and bound.own_remarks and self._wording.can_judge and self.context.has_room(1):
+            # The citations have been numbered anew, and the reviewer must see each page under its new number.
+            material = self._material(question, work, {source.url: source.number for source in sources})
             return _Draft(reply, Review.by_model(bound, material, self._ask), lacks, sources)
         return _Draft(reply, Review.by_code(bound), lacks, sources)
 
@@ -217,8 +219,13 @@ class Composer:
             *failures,
             *(prompt.part("disputed", id=one.task.id) for one in work.verdicts if one.checked == "disagreed"),
             *(prompt.part("shortfall", why=why) for why in work.shortfalls),
+            self._today,
             prompt.part("question", question=question),
         ]
+
+    @property
+    def _today(self) -> str:
+        return self._policy.pick(free=prompts.today(self.context.head.started_at), guided="")
 
     def _profiles(self, question: str) -> list[str]:
         files, prompt = self.files, prompts.load("answer")

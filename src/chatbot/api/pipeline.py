@@ -344,6 +344,7 @@ class Pipeline:
             self.history,
             may_split=not self.is_hasty and head.answer_schema is None,  # One script fills in all of a schema.
             finished=[task.id for task in tasks if task.status == "succeeded" and task.plan_round < head.plan_round],
+            asked_at=head.started_at,
         )
 
     def _planned(self) -> list[Task]:

@@ -23,6 +23,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
             *request.files.joins(request.question),
             *([prompt.part("unread", unread=unread)] if unread else []),
         ],
+        today=prompts.today(request.asked_at),
         more_instructions="\n".join(map(prompt.part, ["for_large", "rounds", *_about_reach(means.reach)])),
         may_continue=True,
     )

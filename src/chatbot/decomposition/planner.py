@@ -136,6 +136,7 @@ class Planner:
             *approach.about_files,
             prompt.part("database", tables=self._server.outline(question, room // 8)) if self._server else "",
             *map(_warning, approach.lessons),
+            approach.today,
             approach.history,
             question,
             request.reason or (_kept(builder.tasks.values()) if builder.tasks else ""),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from chatbot.agent.history import ChatHistory
 from chatbot.agent.policies import Policy
@@ -31,6 +32,7 @@ class PlanRequest:
     """Whether a small model is asked if the question has several parts."""
     finished: Sequence[str] = ()
     """The tasks of earlier rounds that have a result."""
+    asked_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Approach:
     history: str
     lessons: Sequence[Lesson]
     about_files: Sequence[str] = ()
+    today: str = ""
     more_instructions: str = ""
     more_examples: Sequence[Message] = ()
     reader: Callable[[PlanBuilder], PlanReader] = PlanReader

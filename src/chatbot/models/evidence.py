@@ -82,6 +82,8 @@ class Output(BaseModel):
 
     type: str | None = None
     """The name of the result's type in the script that made it."""
+    part_types: dict[str, str] = Field(default_factory=dict)
+    """For a dict, the types of those values that their JSON disguises, such as a DataFrame."""
     is_ordered: bool = False
     """For a table or a list, whether its order is part of the answer."""
     is_cut: bool = False

@@ -118,7 +118,7 @@ class Sql(Environment):
             *self._tables(f"{task.input} {task.final_code or ''}", most_tables, room // 3),
             previews.results_block(needs, room // 6, task.input),
             *(prompt.part("earlier", goal=need.input, query=need.final_code) for need in earlier),
-            prompt.part("today", date=f"{self.context.head.started_at.astimezone():%Y-%m-%d}"),
+            prompts.today(self.context.head.started_at),
             prompt.part("context", question=question) if question and question != task.input else "",
             prompt.part("check") if task.checks else "",
             prompt.part("task", goal=task.input) if task.input else "",

@@ -196,7 +196,7 @@ class _Binder:
         return self._grounds.asked.has(mention.figure) and not (is_other_unit and self._citing.cited_for(mention))
 
     def _is_counted(self, mention: Mention) -> bool:
-        """Whether it is a number of rows, is part of a source's title, or stands around the results."""
+        """Whether it is a number of rows, part of a source's title or today's date, or stands around the results."""
         figure, grounds = mention.figure, self._grounds
         if figure.sign < 0 and not grounds.has_as_negative(figure):
             return False
@@ -204,7 +204,7 @@ class _Binder:
             is_a_length = figure.unit.isalpha() and int(figure.text) in grounds.cells.lengths
             if is_a_length or KnownFigures(one.title for one in grounds.documents).has(figure):
                 return True
-        return not self._citing.cited_for(mention) and grounds.counted.has(figure)
+        return not self._citing.cited_for(mention) and (grounds.counted.has(figure) or grounds.is_today(figure))
 
     def _bind_to_earlier_claim(self, mention: Mention) -> bool:
         """Takes over a calculation that code did for a task's own text, or a quotation that it found for it."""

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from chatbot.common.passages import terms_of
@@ -36,6 +37,7 @@ class Grounds:
     profiles: Sequence[str] = ()
     names: Sequence[str] = ()
     data_values: frozenset[str] = frozenset()
+    today: date | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -68,6 +70,12 @@ class Grounds:
         facts += [*{text for cell in self.cells.all for text in cell.path}, *(one.title for one in self.documents)]
         facts += [row.text for sheet in self.cells.sheets for row in sheet.rows]
         return KnownFigures(facts)
+
+    def is_today(self, figure: Figure) -> bool:
+        """Whether it is the day or the year in which the question was asked."""
+        if self.today is None:
+            return False
+        return KnownFigures([str(self.today)]).has(figure) if figure.day else figure.text == str(self.today.year)
 
     def printer_of(self, figure: Figure) -> str | None:
         return next((task for task, known in self._printed.items() if known.has(figure)), None)

@@ -3,6 +3,7 @@
 import functools
 import tomllib
 from dataclasses import dataclass, replace
+from datetime import datetime
 from importlib import resources
 from typing import Any, Final
 
@@ -46,3 +47,8 @@ def read(name: str) -> dict[str, Any]:
 def load(name: str) -> Prompt:
     data = read(name)
     return Prompt(data.get("system", ""), data.get("examples", []), data.get("parts", {}))
+
+
+def today(moment: datetime) -> str:
+    """Tells a model the local date of this moment."""
+    return load("answer").part("today", date=f"{moment.astimezone():%A, %Y-%m-%d}")

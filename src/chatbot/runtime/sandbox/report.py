@@ -34,6 +34,7 @@ class Report(BaseModel):
     result: Any = None
     result_type: str | None = None
     """None if the script gave no value."""
+    part_types: dict[str, str] = Field(default_factory=dict)
     has_nan: bool = False
     """Whether any None in the result stands for NaN."""
     is_drawing: bool = False

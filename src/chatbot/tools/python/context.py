@@ -179,6 +179,7 @@ def _add_item(data: DataContext, item: Item, goal: str, file_set: FileSet, room:
 def _add_value(data: DataContext, need: TaskState, shown: str) -> None:
     kind = need.output.type or type(need.result).__name__
     data.facts.append(_say("need", id=need.id, type=kind, value=shown, goal=previews.goal_of(need)))
+    data.facts += [_say("part", id=need.id, key=key, type=one) for key, one in need.output.part_types.items()]
     longest = _LONGEST_EARLIER_SCRIPT if data.is_brief else _LONGEST_FOR_LARGE_MODEL
     if need.reused_from and need.final_code and len(need.final_code) <= longest:
         data.facts.append(_say("earlier", code=need.final_code))

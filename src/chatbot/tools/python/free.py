@@ -28,7 +28,7 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
         pictures.text,
         context.history.as_text(context.policy, with_results=False),
         prompt.part("context", question=head.question) if head.question and head.question != task.input else "",
-        prompt.part("today", date=f"{head.started_at.astimezone():%A, %Y-%m-%d}"),
+        prompts.today(head.started_at),
         prompt.part("online" if context.settings.allow_network else "offline"),
         *map(prompt.part, _limits_on_calls(context)),
         prompt.part("task", goal=task.input) if task.input else "",

@@ -47,6 +47,7 @@ def output_of(context: RunContext, execution: Execution) -> Output:
     report, relative = execution.report or Report(), context.workspace.relative
     return Output(
         type=report.result_type,
+        part_types=report.part_types,
         is_ordered=report.is_sorted or "unseen" in report.uses,  # What was not watched may have been a sort.
         value_file=relative(execution.value_file) if execution.value_file else None,
         files={name: relative(path) for name, path in execution.files.items()},

@@ -204,7 +204,8 @@ class Think(Environment):
         is_bound = has_question and not (is_part or self.task.item)
         how = grounding.how_to_bind(self.attempt.needs, has_sources=has_sources) if is_bound else []
         self._is_told_of_formulas = bool(how)
-        return self._brief("full", [*material, cite, *how, _say("lacks") if is_the_answer else ""])
+        today = prompts.today(self.context.head.started_at)
+        return self._brief("full", [*material, cite, *how, _say("lacks") if is_the_answer else "", today])
 
     def _guided_brief(self, *material: str, is_part: bool = False) -> Brief:
         """A small model writes slowly, and invents more the longer it goes on."""

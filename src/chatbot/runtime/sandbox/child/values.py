@@ -24,6 +24,7 @@ _MOST_CELLS_AS_JSON = 5_000_000
 _DEEPEST = 50
 _LONGEST_INTEGER_BITS = 14_000  # Python's JSON reader refuses more than 4,300 digits.
 _PLAIN = (type(None), bool, int, float, str, list, dict)
+_UNLIKE_THEIR_JSON, _MOST_PART_TYPES = ("DataFrame", "Series", "ndarray", "set"), 20
 
 
 class Inputs(dict[str, Any]):
@@ -107,7 +108,18 @@ def describe(value: Any, value_file: Path) -> dict[str, Any]:
         converter.exact = False
     if not converter.exact:
         _pickle(value, value_file)
-    return {"result": result, "result_type": type(value).__name__, "has_nan": converter.has_nan}
+    return {
+        "result": result,
+        "result_type": type(value).__name__,
+        "part_types": _part_types(value),
+        "has_nan": converter.has_nan,
+    }
+
+
+def _part_types(value: Any) -> dict[str, str]:
+    parts = value.items() if isinstance(value, dict) else ()
+    kinds = ((str(key), type(part).__name__) for key, part in parts)
+    return dict(itertools.islice((pair for pair in kinds if pair[1] in _UNLIKE_THEIR_JSON), _MOST_PART_TYPES))
 
 
 def save_whole(value: Any, stem: str) -> None:
