@@ -152,6 +152,7 @@ def test_a_figure_that_was_only_printed_is_told_apart_and_excuses_no_swap():
             '{{cell("a", 2, "m", "rate")}}',
             "0.25",
         ),
+        ({"n": 1, "odd": [{"payer": "Ormsby", "sum": 75}]}, 'From {{cell("a", "odd", 1, "payer")}}.', "From Ormsby."),
         ("1.10", 'Version {{cell("a")}}.', "Version 1.10."),
         (-130, 'Profit fell in March: {{cell("a")}}.', "Profit fell in March: -130."),
         (

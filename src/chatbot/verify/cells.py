@@ -152,7 +152,7 @@ class Cells:
             named = [label.text for label in labels] or [str(number)] * (len(grid.rows) > 1)
             for key in keys:
                 here = (*path, *[str(number)] * (len(grid.rows) > 1), *filter(None, [grid.names[key]]))
-                self._keys.append(Cell(task, row[key], Sheet(), (Label(""),), here, grid.names[key]))
+                self._keys.append(Cell(task, row[key], Sheet(), (Label(""),), here, grid.names[key], row_number=number))
             for place, column in columns.items():
                 here = (*path, *named, *filter(None, [column.text]))
                 if not is_single(row[place]):
