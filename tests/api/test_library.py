@@ -39,7 +39,7 @@ def test_leaving_the_stream_stops_the_run_for_later(bot, model, home):
 
 def test_runs_can_be_awaited_side_by_side_and_cancelled(bot, model, home):
     both = threading.Barrier(2)
-    model.on("plan", lambda asked: (both.wait(60), plan(script("a", asked.text)))[1])
+    model.on("plan", lambda asked: (both.wait(60), plan(script("a", asked.text.splitlines()[-1])))[1])
     model.on("plan", SLEEPS, when="Sleep")
 
     async def main():

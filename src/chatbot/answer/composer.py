@@ -219,8 +219,8 @@ class Composer:
             *failures,
             *(prompt.part("disputed", id=one.task.id) for one in work.verdicts if one.checked == "disagreed"),
             *(prompt.part("shortfall", why=why) for why in work.shortfalls),
-            self._today,
             prompt.part("question", question=question),
+            self._today,
         ]
 
     @property
