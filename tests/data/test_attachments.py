@@ -164,7 +164,8 @@ def test_a_small_model_is_offered_only_the_tools_that_apply(messy, model):
     assert offered("What does https://example.org/ say?") == (1, ["python", "scrape", "think"])
     Path("d.md").write_text("Some words.")
     assert offered("How many ERROR entries are there?", ["d.md"]) == (1, ["python", "read_file", "think"])
-    assert "search" in offered("How many ERROR entries are there?", ["d.md"], searxng_url="http://127.0.0.1:9")[1]
+    with_search = offered("How many ERROR entries are there?", ["d.md"], searxng_url="http://127.0.0.1:9")
+    assert with_search == (1, ["python", "search", "read_file", "think"])
     Path("r.csv").write_text("stars,review\n1,The lid broke on the very first day\n2,It came two weeks too late\n")
     assert offered("What do they complain about?", ["r.csv"]) == (1, ["python", "think", "label"])
     assert offered("Who wrote Emma?") == (0, ["python", "search", "think"])

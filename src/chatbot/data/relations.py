@@ -76,9 +76,15 @@ def _candidates(tables: Mapping[str, Table], first: str, second: str) -> list[Jo
 
 def _own_numbers(table: Table, name: str) -> Column | None:
     """The column of this name if, like a bare "id", it numbers the table's rows and does not say what they are."""
-    column = next(column for column in table.columns if column.name == name)
-    is_unique = column.distinct >= _LEAST_UNIQUE * (table.rows - table.duplicate_rows)
-    return column if column.kind == "integer" and is_unique and set(_words(name)) <= _NAMES_OF_ROW_NUMBERS else None
+    column = table.column(name)
+    is_named_so = set(_words(name)) <= _NAMES_OF_ROW_NUMBERS
+    return (
+        column if column.kind == "integer" and column.distinct and is_named_so and _is_unique(column, table) else None
+    )
+
+
+def _is_unique(column: Column, table: Table) -> bool:
+    return column.distinct >= _LEAST_UNIQUE * (table.rows - table.duplicate_rows)
 
 
 def _is_by_chance(join: Join, tables: Mapping[str, Table], references: list[set[str]]) -> bool:
@@ -98,7 +104,7 @@ def _is_by_chance(join: Join, tables: Mapping[str, Table], references: list[set[
 
 
 def _rank(join: Join, tables: Mapping[str, Table]) -> tuple[bool, int, float]:
-    keys = next(column.distinct for column in tables[join.target].columns if column.name == join.key)
+    keys = tables[join.target].column(join.key).distinct
     return _words(join.column) == _words(join.key), join.rows - keys, join.loose / (join.rows or 1)
 
 
@@ -112,7 +118,7 @@ def _declared_joins(tables: Mapping[str, Table], name: str, target: str) -> Iter
 def _joins(tables: Mapping[str, Table], name: str, target: str) -> Iterator[Join]:
     different = tables[target].rows - tables[target].duplicate_rows
     for key in (key for key in tables[target].columns if key.distinct > max(different / 2, 1)):
-        is_unique, keys = key.distinct >= _LEAST_UNIQUE * different, key.folded_values
+        is_unique, keys = _is_unique(key, tables[target]), key.folded_values
         for column in tables[name].columns[: _MOST_PAIRS // len(tables[target].columns)]:
             is_namesake = _words(column.name) == _words(key.name) and column.kind == key.kind == "text"
             if not (is_namesake or (is_unique and _could_refer(column, key, target))) or keys.isdisjoint(

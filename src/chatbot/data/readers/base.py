@@ -123,6 +123,9 @@ class Table:
     conventions: Mapping[str, str] = field(default_factory=dict)
     """By column, its decimal mark ("point" or "comma") or its order of dates ("dmy" or "mdy"), where that is proved."""
 
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
+
     def call(self, name: str) -> str | None:
         """The pandas call that reads it, if one call can."""
         if not self.reader.startswith("read_") or self.cells is not None:
