@@ -8,7 +8,7 @@ import pytest
 
 from chatbot import Chatbot, UsageError
 from chatbot.data import workspace
-from chatbot.data.readers import views
+from chatbot.data.readers import delimited, views
 from chatbot.runtime.sandbox import folder
 from chatbot.runtime.sandbox.child.queries import run_query
 from chatbot.tools.python.loading import loadable
@@ -21,6 +21,8 @@ from tests.support.model_server import fenced, plan, script, task
 def everything_is_large(monkeypatch):
     for module, limit in ((workspace, "LARGEST_COPIED"), (views, "LARGEST_LOADED"), (folder, "_LARGEST_COPY")):
         monkeypatch.setattr(module, limit, 0)
+    for limit in ("SMALLEST_IN_BULK", "_LARGEST_HELD"):
+        monkeypatch.setattr(delimited, limit, 0)
 
 
 def streamed(name):

@@ -12,7 +12,7 @@ _DATE = re.compile(
     rf"(?:(?P<year_first>\d{{4}}(?P<y>[-/.])\d\d?(?P=y)\d\d?)"
     rf"|(?P<digits>\d\d?(?P<n>[-/.])\d\d?(?P=n)\d{{4}}|\d\d?(?P<s>[-/])\d\d?(?P=s)\d\d|\d\d\.\d\d\.\d\d)"
     rf"|(?P<day_first>\d\d?\.?[- /]{_MONTH}[- /,]+(?:\d{{4}}|\d\d))|(?P<month_first>{_MONTH}\.? \d\d?,? \d{{4}}))"
-    r"(?P<time>,? \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?)?",
+    r"(?:(?P<time>,? \d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?)(?P<offset>[+-]\d{4})?)?",
     re.IGNORECASE,
 )
 _MOST_PARSED = 1000
@@ -27,8 +27,8 @@ def date_formats(values: Collection[str]) -> list[str]:
     if not all(map(looks_like_date, values)):
         return []
     if all(map(_ISO.fullmatch, values)):
-        zones = {found[1] for value in values if (found := _ISO.fullmatch(value))}
-        return [ISO] if len(zones) == 1 and _all_fit(values, ISO) else []
+        have_offsets = {bool(found[1]) for value in values if (found := _ISO.fullmatch(value))}
+        return [ISO] if len(have_offsets) == 1 and _all_fit(values, ISO) else []
     # The values with the largest fields are the ones that tell days from months.
     fields = [(value, [*map(int, re.findall(r"\d+", value)), 0]) for value in values]
     telling = [max(fields, key=lambda pair: pair[1][place])[0] for place in (0, 1)]
@@ -58,8 +58,8 @@ def _candidates(value: str) -> Iterator[str]:
     found = _DATE.fullmatch(value)
     if not found:
         return
-    time = found["time"] or ""
-    date = value.removesuffix(time)
+    time, offset = found["time"] or "", found["offset"] or ""
+    date = value.removesuffix(time + offset)
     year = "%Y" if re.search(r"\d{4}", date) else "%y"
     orders = {
         "year_first": [["%Y", "%m", "%d"]],
@@ -69,7 +69,8 @@ def _candidates(value: str) -> Iterator[str]:
     }
     clock = ["%I" if time.upper().endswith("M") else "%H", "%M", "%S", "%f"]
     for order in next(listed for name, listed in orders.items() if found[name]):
-        yield _filled(date, order) + _filled(re.sub(r"(?i)[AP]M", "\0", time), clock).replace("\0", "%p")
+        hours = _filled(re.sub(r"(?i)[AP]M", "\0", time), clock).replace("\0", "%p")
+        yield _filled(date, order) + hours + "%z" * bool(offset)
 
 
 def _filled(text: str, directives: list[str]) -> str:

@@ -19,6 +19,7 @@ _PLAIN = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 # Leading zeros, a phone number, or more digits than a float can hold.
 _IDENTIFIER = re.compile(r"0\d+|\+\d{8,}|\d{16,}")
+_CODE_WITH_E = re.compile(r"\d+E\d+")  # A program would write the power with a sign, and a person with a small e.
 _AS_A_PROGRAM_WRITES = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _MOST_EXACT_DIGITS = 15
 DIGITS_WITH_MARKS = re.compile(r"\d+(?:[.,]\d+)+")
@@ -46,6 +47,8 @@ class NumberFormat:
     has_trailing_minus: bool = False
     is_integer: bool = False
     unit: str = ""
+    is_exact: bool = False
+    """Whether a float would lose some of their digits, so that a script gets them as Decimal."""
 
     @functools.cached_property
     def replacements(self) -> list[tuple[str, str]]:
@@ -57,19 +60,31 @@ class NumberFormat:
         """Whether any number parser reads its cells as they are."""
         return not self.replacements and not self.has_trailing_minus
 
-    def value_of(self, text: str) -> int | float:
+    def digits_of(self, text: str) -> str:
+        """The number as a program writes it."""
         for old, new in self.replacements:
             text = text.replace(old, new)
         text = text.strip()
-        text = f"-{text[:-1]}" if text.endswith("-") else text
-        return int(text) if self.is_integer else float(text)
+        return f"-{text[:-1]}" if text.endswith("-") else text
+
+    def value_of(self, text: str) -> int | float:
+        return int(self.digits_of(text)) if self.is_integer else float(self.digits_of(text))
 
     def source(self, text: str) -> str:
         """The same as `value_of`, as Python source. `text` is the expression for the cell."""
         text += "".join(f".replace({old!r}, {new!r})" for old, new in self.replacements)
         if self.has_trailing_minus:
             text = f"__import__('re').sub('(.*)-$', r'-\\1', {text}.strip())"
-        return f"{'int' if self.is_integer else 'float'}({text})"
+        kind = "__import__('decimal').Decimal" if self.is_exact else "int" if self.is_integer else "float"
+        return f"{kind}({text})"
+
+
+def fits_a_float(digits: str) -> bool:
+    """Whether a float keeps every digit of a number that is written as a program writes it."""
+    if len(digits) <= _MOST_EXACT_DIGITS or "e" in digits.lower():
+        return True
+    decimals = len(digits.partition(".")[2])
+    return Decimal(digits) in (Decimal(repr(float(digits))), Decimal(f"{float(digits):.{decimals}f}"))
 
 
 def looks_like_number(text: str) -> bool:
@@ -94,7 +109,8 @@ def readings(digits: str) -> dict[str, Decimal]:
 
 def is_identifier(values: Collection[str]) -> bool:
     is_long_or_padded = any(map(_IDENTIFIER.fullmatch, values)) and all(map(_INTEGER.fullmatch, values))
-    return is_long_or_padded or (bool(values) and all(map(_ADDRESS.fullmatch, values)))
+    has_codes = any(map(_CODE_WITH_E.fullmatch, values)) and all(value.isalnum() for value in values)
+    return is_long_or_padded or has_codes or (bool(values) and all(map(_ADDRESS.fullmatch, values)))
 
 
 def number_formats(values: Collection[str]) -> list[NumberFormat]:

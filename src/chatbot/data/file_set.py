@@ -101,10 +101,10 @@ class FileSet:
             return Overrides(cache=self.overrides.cache)
         return replace(self.overrides, conventions=tuple(sorted(self.conventions.get(name, {}).items())))
 
-    def read(self, name: str, *, in_full: bool = False) -> Reading:
+    def read(self, name: str, *, in_full: bool = False, is_streamed: bool = False) -> Reading:
         path = self.path_of(name)
         try:
-            return read_file(path, self.overrides_for(name), in_full=in_full)
+            return read_file(path, self.overrides_for(name), in_full=in_full, is_streamed=is_streamed)
         except UsageError as error:
             raise UsageError(str(error).replace(str(path), name)) from error
 

@@ -30,7 +30,7 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         shown.notes = [note.text for note in table.notes] + [table.remark] * (bool(table.remark) and reading.is_table)
         shown.notes += ["The profile is counted in a sample of the rows."] if table.is_sampled else []
         shown.profile = {column.name: _profile(column) for column in table.columns}
-        shown.duplicate_rows = table.duplicate_rows
+        shown.duplicate_rows, shown.ledger = table.duplicate_rows, table.ledger
         shown.code = None if table.member else table.call(path.name)
     elif reading.text is None and reading.format != "image":
         raise UsageError(f"{path} is binary, and neither a table nor a document. Only code can open it.")
@@ -38,7 +38,7 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         text = reading.text or ""
         lines = text.splitlines()
         shown.rows = round(len(lines) * reading.size / len(text)) if reading.is_cut else len(lines)
-        shown.rows_estimated = reading.is_cut
+        shown.rows_estimated, shown.ledger = reading.is_cut, reading.ledger
         shown.head = [one_line(line, 300) for line in lines[:1000] if line.strip()][:HEAD_ROWS]
         shown.notes = ["It is too large to be read as a document; code gets all of it."] if reading.is_cut else []
     shown.notes += [note.text for note in reading.notes] + reading.summary.splitlines()

@@ -77,10 +77,8 @@ def _candidates(tables: Mapping[str, Table], first: str, second: str) -> list[Jo
 def _own_numbers(table: Table, name: str) -> Column | None:
     """The column of this name if, like a bare "id", it numbers the table's rows and does not say what they are."""
     column = table.column(name)
-    is_named_so = set(_words(name)) <= _NAMES_OF_ROW_NUMBERS
-    return (
-        column if column.kind == "integer" and column.distinct and is_named_so and _is_unique(column, table) else None
-    )
+    are_numbers = column.kind == "integer" and column.distinct > 0 and _is_unique(column, table)
+    return column if are_numbers and set(_words(name)) <= _NAMES_OF_ROW_NUMBERS else None
 
 
 def _is_unique(column: Column, table: Table) -> bool:

@@ -250,6 +250,26 @@ class ColumnProfile(BaseModel):
     spellings: list[list[str]] = Field(default_factory=list)
 
 
+Place = Literal["header", "data", "total", "title", "footnote", "left out"]
+
+
+class LedgerRow(BaseModel):
+    """A row that is not data, or a part of a cell that is not its value. `row` counts from 1."""
+
+    row: int | None
+    place: Place
+    text: str
+    reason: str
+
+
+class Ledger(BaseModel):
+    """Where a file's filled cells went. `more_rows` is how many more there are than `rows` lists."""
+
+    cells: dict[Place, int] = Field(default_factory=dict)
+    rows: list[LedgerRow] = Field(default_factory=list)
+    more_rows: int = 0
+
+
 class Preview(BaseModel):
     """How a file is read. For a document, `rows` and `head` are of its lines. `code` does the same in pandas."""
 
@@ -269,6 +289,7 @@ class Preview(BaseModel):
     duplicate_rows: int = 0
     tables: list[str] = Field(default_factory=list)
     """The names of all the tables in the file."""
+    ledger: Ledger | None = None
 
 
 class Lesson(BaseModel):

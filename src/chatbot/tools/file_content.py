@@ -161,10 +161,8 @@ def _other_tables(result: Any) -> list[Tabular]:
         texts = [tabular.rows_as_csv(rows) for rows in found] or [_unfenced(result)] * delimited.looks_delimited(
             _unfenced(result)
         )
-        grids = filter(None, map(delimited.records_in, texts))
-        return [table for grid in grids for table in tables_in(list(grid.records()))] or _other_tables(
-            result.splitlines() or [""]
-        )
+        tables = [table for text in texts for records in delimited.records_in(text) for table in tables_in(records)]
+        return tables or _other_tables(result.splitlines() or [""])
     rows = [
         row if isinstance(row, list) else [row] for row in (result if isinstance(result, list) and result else [result])
     ]

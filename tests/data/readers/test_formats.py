@@ -92,7 +92,10 @@ def test_the_preview_command():
         1,
         [{"when": "2025-04-03", "[red]n": 1}],
     )
-    assert all(words in ask("preview", "t.csv").stdout for words in ("[red]n", "2025-03-04", "--date-order dmy"))
+    assert all(
+        words in " ".join(ask("preview", "t.csv").stdout.split())
+        for words in ("[red]n", "2025-03-04", "--date-order dmy")
+    )
     assert ask("preview", "absent.csv").returncode == 2
 
 

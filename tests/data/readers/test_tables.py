@@ -200,7 +200,7 @@ def test_one_column_settles_another():
     [
         ("a,b\n1,2\nSmith,Ann,4\n5,6\n7,8\n", "more cells than the header"),
         ("n,m\n1,1\n2,1\nabout 3,1\n4,1\n", "'about 3'"),
-        ("r,i,n\nN,a,1\nN,Total,1\nS,a,4\nS,b,5\nS,Total,9\n", "2 rows (first, row 3"),
+        ("r,i,n\nN,a,1\nN,Total,1\nS,a,4\nS,b,5\nS,Total,9\n", "Set aside 2 rows of totals"),
         ("born,n\n03/15/55,1\n04/20/85,2\n", "1955"),
         ("day,n\n24-01-15,1\n24-02-16,2\n", "two digits"),
         ("Ann,2000\nBo,1500\nCy,3200\n", "--header-row 0"),
@@ -248,12 +248,12 @@ def test_counting_in_bulk_gives_what_counting_each_row_does(monkeypatch, odd):
     rows = [f'{day},{n},{rng.randrange(10**5) / 100},{rng.choice(towns)},"a\n{n}"' for n, day in enumerate(days)]
     rows[4001] = odd if "," in odd else f"1/1/2024,{odd},{odd},Oslo,"
     Path("t.csv").write_text("\n".join(["day,id,amount,town,note", *rows, rows[0]]))
-    each_row = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
-    for limit in ("SMALLEST_IN_BULK", "MOST_CELLS"):
-        monkeypatch.setattr(delimited, limit, 0)
-    monkeypatch.setattr(delimited, "scan", None)
-    in_bulk = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
-    for part in ("columns", "rows", "head", "options", "duplicate_rows"):
+    (each_row,) = delimited.read_delimited(Path("t.csv"), Overrides(), "sample")
+    monkeypatch.setattr(delimited, "SMALLEST_IN_BULK", 0)
+    for slow_way in ("scan", "tabulate"):
+        monkeypatch.setattr(delimited, slow_way, None)
+    (in_bulk,) = delimited.read_delimited(Path("t.csv"), Overrides(), "sample")
+    for part in ("columns", "rows", "head", "options", "duplicate_rows", "ledger"):
         assert getattr(in_bulk, part) == getattr(each_row, part), part
 
 
@@ -266,11 +266,11 @@ def test_an_export_with_odd_rows_is_counted_in_bulk_too(monkeypatch, around, mid
     rows[1201] = middle
     text = around.format("\n".join(["id;amount;note", *rows, rows[0]]))
     Path("t.csv").write_text(text, encoding="cp1252", newline=newline)
-    each_row = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
-    for limit in ("SMALLEST_IN_BULK", "MOST_CELLS"):
-        monkeypatch.setattr(delimited, limit, 0)
-    monkeypatch.setattr(delimited, "scan", None)
-    in_bulk = delimited.read_delimited(Path("t.csv"), Overrides(), in_full=False)
-    parts = ("columns", "rows", "head", "notes", "duplicate_rows")
+    (each_row,) = delimited.read_delimited(Path("t.csv"), Overrides(), "sample")
+    monkeypatch.setattr(delimited, "SMALLEST_IN_BULK", 0)
+    for slow_way in ("scan", "tabulate"):
+        monkeypatch.setattr(delimited, slow_way, None)
+    (in_bulk,) = delimited.read_delimited(Path("t.csv"), Overrides(), "sample")
+    parts = ("columns", "rows", "head", "notes", "duplicate_rows", "ledger")
     assert [part for part in parts if getattr(in_bulk, part) != getattr(each_row, part)] == []
     assert eval(in_bulk.call("t.csv")).equals(eval(each_row.call("t.csv")))

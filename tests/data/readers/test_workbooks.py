@@ -35,7 +35,7 @@ def test_a_merged_amount_counts_once_and_a_merged_key_in_each_row(bot):
     rows = [["year", "item", "freight"], [2024, "ink", 9], [None, "paper", None], [2025, "ink", 1]]
     found = read(rows, lambda sheet: [sheet.merge_cells(cells) for cells in ("A2:A3", "C2:C3")])
     assert found["S"][1:] == [[2024, "ink", 9], [2024, "paper", None], [2025, "ink", 1]]
-    assert "in the first of them only" in notes(bot)
+    assert "in the first cell only" in notes(bot)
 
 
 def test_a_header_of_two_merged_rows():

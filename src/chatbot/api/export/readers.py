@@ -27,7 +27,7 @@ _LOAD = """def load(name, sheet=None, **options):
     return read_now(name, (found or [table for table in how["tables"] if table["position"] == sheet])[0], options)"""
 _FIND = """def how_to_read(name):
     like = [known for known in READERS if fnmatchcase(name, known) or Path(known).name == name]
-    plain = {"sheet": None, "reader": "read_csv", "options": {}, "cells": None, "kinds": {}}
+    plain = {"sheet": None, "reader": "read_csv", "options": {}, "cells": None, "raw": None, "kinds": {}}
     return READERS.get(name) or (READERS[like[0]] if like else {"tables": [plain]})"""
 _TEXT = """def read_text(name, how):
     if how["text"] is None:
@@ -85,15 +85,18 @@ def readers_of(names: dict[str, str], code: str, file_set: FileSet) -> str:
 
 def _how_to_read(name: str, code: str, file_set: FileSet, *, is_pattern: bool) -> dict[str, Any]:
     path, found = file_set.paths[name], file_set.read(name)
-    found = found if any(table.view for table in found.tables) else file_set.read(name, in_full=True)
+    found = file_set.read(name, in_full=True, is_streamed=any(table.view for table in found.tables))
     how: dict[str, Any] = {"tables": []}
     for table in found.tables:
-        entry = {key: getattr(table, key) for key in ("sheet", "position", "reader", "options", "cells", "view")}
+        entry = table.instructions
         entry["sql_names"] = found.sql_names(name, table) if calls_sql(code) and not is_pattern else []
         entry["kinds"] = {c.name: _DTYPE_KINDS.get(c.kind, "") for c in table.columns if c.name in code}
         if table.reader not in ("read_csv", "read_excel"):
             entry["kinds"] = dict.fromkeys(entry["kinds"], "")
-        layout = None if table.cells is not None or table.reader == "DataFrame" else _layout(table, entry, str(path))
+        wants_totals = "totals" in code and bool(table.totals)
+        entry["totals"] = entry["totals"] if wants_totals else []
+        is_fixed = table.cells is not None or table.reader == "DataFrame" or len(table.totals) > 1 or wants_totals
+        layout = None if is_fixed else _layout(table, entry, str(path))
         how["tables"].append(entry | (layout if layout is not None else {"digest": _digest(path)}))
     if found.format in DOCUMENTS:
         return how | {"text": found.text, "digest": _digest(path)}

@@ -12,15 +12,47 @@ from chatbot.common.cache import Cache
 from chatbot.common.config import Settings
 from chatbot.common.text import folded
 from chatbot.data.readers.cells import Row
+from chatbot.models import Ledger
 
 HEAD_ROWS = 5
 FILE = "\0"
-DOCUMENTS = ("html", "pdf", "word", "slides", "image")
+DOCUMENTS = ("html", "pdf", "word", "slides", "image", "mail")
 """The formats that are text first, though they may hold tables."""
 DATABASES = ("sqlite", "duckdb")
 MOST_VALUES_KEPT = 20_000
 _FEWEST_WORDS_OF_PROSE = 5
-Kind = Literal["text", "integer", "number", "date", "boolean", "empty", "nested"]
+Kind = Literal["text", "integer", "number", "date", "duration", "boolean", "empty", "nested"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Two readings of a file, between which nothing in it decides. Choices with one `key` are made together.
+
+    `usual` and `other` can each begin a sentence, as "with the day first" does.
+    """
+
+    key: str
+    doubt: str
+    usual: str
+    other: str
+    remedy: str = ""
+    settled_by: str = ""
+    """A text of the file. A script that names it has made the choice itself."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark on how a table was read. One that `is_doubt` is shown with any answer that uses its `column`.
+
+    With a `choice`, it is shown only if the two readings give different results.
+    """
+
+    text: str
+    is_doubt: bool = False
+    column: str | None = None
+    choice: Choice | None = None
+    is_certain: bool = False
+    """Whether the reading is beyond doubt, though the user should know of it."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +65,8 @@ class Overrides:
     header_row: int | None = None
     conventions: tuple[tuple[str, str], ...] = ()
     """What an earlier file proved of its columns, as in `Table.conventions`. It settles what this one leaves open."""
+    answers: tuple[tuple[str, bool], ...] = ()
+    """The choices that have been made: each one's key, and whether its other reading is taken."""
     cache: Cache = field(default_factory=Cache, repr=False)
     """Where archives are unpacked, and where OCR keeps its packages and its results."""
     has_embeddings: bool = field(default=False, repr=False, compare=False)
@@ -44,14 +78,13 @@ class Overrides:
         how_to_read = settings.date_order, settings.decimal, settings.encoding, settings.header_row
         return cls(*how_to_read, cache=cache, has_embeddings=settings.embeddings == "on")
 
-
-@dataclass(frozen=True)
-class Note:
-    """A remark on how a table was read. One that `is_doubt` is shown with any answer that uses its `column`."""
-
-    text: str
-    is_doubt: bool = False
-    column: str | None = None
+    def decide(self, choice: Choice, notes: list[Note], column: str | None = None) -> bool:
+        """Whether the choice's other reading is to be taken. Adds a note that says which is."""
+        is_other = dict(self.answers).get(choice.key)
+        text = f"{choice.doubt} It is read {choice.other if is_other else choice.usual}."
+        is_open = is_other is None
+        notes.append(Note(f"{text} {choice.remedy}".strip(), True, column, choice) if is_open else Note(text))
+        return bool(is_other)
 
 
 @dataclass(frozen=True)
@@ -65,6 +98,8 @@ class Column:
     distinct: int = 0
     min: Any = None
     max: Any = None
+    odd: Mapping[str, int] = field(default_factory=dict)
+    """The words and placeholders among its numbers or dates, which count as missing, and how often each occurs."""
 
     @classmethod
     def counted(cls, name: str, kind: Kind, counts: Counter[Any], rows: int) -> Self:
@@ -105,6 +140,11 @@ class Table:
     """Whether `duplicate_rows` and the columns' counts are of only some of its rows."""
     cells: str | None = None
     """Its cells as CSV text, if pandas cannot get them from the file. `reader` then reads this."""
+    raw: str | None = None
+    """With `cells`, which has only its names and data: all its cells as the file has them, in the same form."""
+    totals: Sequence[Mapping[str, Any]] = ()
+    """The file's own rows of totals, which are not among its `rows`."""
+    ledger: Ledger | None = None
     view: str | None = None
     """The DuckDB query that reads it without holding it in memory. FILE stands for the file's path."""
     is_large: bool = False
@@ -125,6 +165,12 @@ class Table:
 
     def column(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
+
+    @property
+    def instructions(self) -> dict[str, Any]:
+        """What a script's `load` needs to read it."""
+        keys = ("sheet", "position", "reader", "options", "cells", "raw", "totals", "view")
+        return {key: getattr(self, key) for key in keys}
 
     def call(self, name: str) -> str | None:
         """The pandas call that reads it, if one call can."""
@@ -151,6 +197,8 @@ class Reading:
     """Whether OCR was needed, and could not be used."""
     summary: str = ""
     """What code counted in the whole of a log."""
+    ledger: Ledger | None = None
+    """For a document, where its text went. Each of its tables has a ledger of its own too."""
 
     def doubts(self, name: str) -> list[str]:
         """The doubts about the file as a whole, each with its name in front."""

@@ -3,57 +3,121 @@
 import csv
 import io
 import itertools
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Literal
 
 from chatbot.common.encodings import detect_encoding, is_guess
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import views
-from chatbot.data.readers.arguments import pandas_options
 from chatbot.data.readers.base import Note, Overrides, Table
-from chatbot.data.readers.cutouts import table_of_grid
 from chatbot.data.readers.dialect import Dialect, detect_dialect
-from chatbot.data.readers.grid import MOST_CELLS, Grid, Scan, read_grid, scan
+from chatbot.data.readers.grids.grid import Grid
+from chatbot.data.readers.grids.sampled import is_laid_out, parse_sample, table_of_sample
+from chatbot.data.readers.grids.scan import Scan, scan
+from chatbot.data.readers.grids.tabulate import InFile, records_of, tabulate, with_notes_on_one_another
+from chatbot.data.readers.grids.tally import Tally
 
-SMALLEST_IN_BULK, LARGEST_COUNTED = 1_000_000, 20_000_000
+Depth = Literal["sample", "types", "rows"]
+"""What is found out about a huge file: only what a sample shows; every row's types; or also which rows to skip."""
+SMALLEST_IN_BULK, LARGEST_COUNTED, _LARGEST_HELD = 1_000_000, 20_000_000, 50_000_000
 _PIECE = 2**17
 _PIECES = 8
 _ROWS_FOR_WIDTH = 100
 _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
-def read_delimited(path: Path, overrides: Overrides, *, in_full: bool) -> Table:
-    """Reads a delimited file. A huge one is only sampled, unless code needs to know which rows to skip."""
+def read_delimited(path: Path, overrides: Overrides, depth: Depth) -> list[Table]:
+    """The tables of a delimited file, starting with the main one."""
     is_huge = path.stat().st_size > LARGEST_COUNTED
     pieces = _pieces(path) if is_huge else [path.read_bytes()]
-    encoding = _encoding(path, pieces, overrides, whole=is_huge and in_full)
+    encoding = _encoding(path, pieces, overrides, whole=is_huge and depth != "sample")
     start = pieces[0][:_PIECE].decode(encoding, errors="replace")
     if not start.strip(" ,;|\t\r\n"):
         raise UsageError(f"{path} is empty: it holds no values.")
     dialect = detect_dialect(start if len(pieces[0]) < _PIECE else start[: max(map(start.rfind, "\r\n"))] or start)
+    options, notes = _how_it_is_saved(pieces, encoding, overrides.encoding, dialect)
+    file = _File(path, encoding, dialect, InFile("read_csv", dialect.options | options), overrides)
     try:
-        found = _sample(path, pieces, encoding, dialect) if is_huge else _scan(path, encoding, dialect)
-        grid = _grid(path, found, overrides, dialect)
-        if is_huge and in_full and (found.blank or grid.frame.footer):
-            found, is_huge = _scan(path, encoding, dialect), False
-            grid = _grid(path, found, overrides, dialect)
+        tables = file.whole() if path.stat().st_size <= SMALLEST_IN_BULK else file.large(pieces, depth)
     except csv.Error as error:
         raise UsageError(f"{path} cannot be read as a table: {error}.") from error
-    options, notes = _how_it_is_saved(pieces, encoding, overrides.encoding, dialect)
-    if is_huge:
-        notes.append(Note("The number of rows is an estimate, from a sample of the file."))
-    table = table_of_grid(grid, "read_csv", dialect.options | options | pandas_options(grid, found))
-    table = replace(table, notes=notes + table.notes, is_estimate=is_huge, is_sampled=is_huge or table.is_sampled)
-    if path.stat().st_size > views.LARGEST_LOADED:
-        return replace(table, is_large=True, view=views.of_csv(grid, dialect, encoding, has_blanks=bool(found.blank)))
-    return table
+    if not tables:
+        raise UsageError(f"{path} is empty: none of its cells holds anything.")
+    return [replace(table, notes=[*notes, *table.notes]) for table in tables]
 
 
-def records_in(text: str) -> Grid | None:
-    """Every row of a table that is already in memory."""
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    encoding: str
+    dialect: Dialect
+    in_file: InFile
+    overrides: Overrides
+
+    def whole(self) -> list[Table]:
+        tables = tabulate(Grid(list(self._rows())), self.overrides, self.dialect.origin, self.in_file)
+        if len(tables) < 2:
+            return tables
+        named = [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
+        largest = max(table.rows * len(table.columns) for table in named)
+        # The main table is the first that is not far smaller than another.
+        return with_notes_on_one_another(sorted(named, key=lambda one: one.rows * len(one.columns) < largest / 4))
+
+    def large(self, pieces: list[bytes], depth: Depth) -> list[Table]:
+        """A plain table is read without holding its rows. One with totals or headings needs them all."""
+        size, origin = self.path.stat().st_size, self.dialect.origin
+        is_estimate = size > LARGEST_COUNTED
+        found = self._sample(pieces, depth) if is_estimate else self._scan()
+        if not found.rows:
+            return []
+        parsed = parse_sample(found, self.overrides, origin)
+        if size <= _LARGEST_HELD and is_laid_out(found, parsed, self.overrides):
+            return self.whole()
+        has_footer = any(row.number > parsed.frame.data[0].number for row in parsed.frame.left_out if parsed.frame.data)
+        if is_estimate and depth == "rows" and (found.blank or has_footer):
+            found, is_estimate = self._scan(), False
+            parsed = parse_sample(found, self.overrides, origin)
+        table = table_of_sample(found, parsed, self.in_file, is_estimate=is_estimate)
+        if size <= views.LARGEST_LOADED:
+            return [table]
+        view = views.of_csv(parsed, self.dialect, self.encoding, has_blanks=bool(found.blank))
+        return [replace(table, is_large=True, view=view)]
+
+    def _rows(self) -> Iterator[list[str]]:
+        with self.path.open(encoding=self.encoding, errors="replace", newline="") as file:
+            yield from self.dialect.rows(file)
+
+    def _scan(self) -> Scan:
+        if self.path.stat().st_size <= LARGEST_COUNTED and not self.dialect.skips_spaces:
+            from chatbot.data.readers.bulk import scan_in_bulk
+
+            width = max(map(len, itertools.islice(self._rows(), _ROWS_FOR_WIDTH)), default=0)
+            if width > 1 and (found := scan_in_bulk(self.path, self.encoding, self.dialect, width)):
+                return found
+        return scan(self._rows(), Tally())
+
+    def _sample(self, pieces: list[bytes], depth: Depth) -> Scan:
+        texts = (piece.decode(self.encoding, errors="replace") for piece in pieces)
+        first, *middle, last = [list(self.dialect.rows(io.StringIO(text, newline=""))) for text in texts]
+        width, tally = len(first[len(first) // 2]), Tally()
+        # A piece may begin inside a quoted cell, and is then split wrongly.
+        inner = [row for rows in middle for row in rows[1:-1] if len(row) == width]
+        found = scan([*(first[:-1] or first), *inner, *last[1:]], tally)
+        share = sum(map(len, pieces)) / self.path.stat().st_size
+        found.count, found.cells = round(sum(map(len, [first, *middle, last])) / share), round(found.cells / share)
+        if depth != "sample":
+            from chatbot.data.readers.survey import survey
+
+            tally.further.update(survey(self.path, self.encoding, self.dialect, inner, self.overrides.cache))
+        return found
+
+
+def records_in(text: str) -> list[list[dict[str, Any]]]:
+    """Every row of the tables in a text that is already in memory."""
     dialect = detect_dialect(text[:_PIECE])
-    found = scan(dialect.rows(io.StringIO(text, newline="")), float("inf"))
-    return read_grid(found, Overrides(), leans_european=dialect.is_european) if found.rows else None
+    return records_of(Grid(list(dialect.rows(io.StringIO(text, newline="")))), dialect.origin)
 
 
 def looks_delimited(text: str) -> bool:
@@ -85,41 +149,6 @@ def _encoding(path: Path, pieces: list[bytes], overrides: Overrides, *, whole: b
         rest = iter(lambda: file.read(2**22) + file.readline(), b"") if whole else pieces
         telling = next((piece for piece in rest if not piece.isascii()), b"")
     return detect_encoding(telling if whole else telling.partition(b"\n")[2], overrides.encoding) or encoding
-
-
-def _scan(path: Path, encoding: str, dialect: Dialect) -> Scan:
-    with path.open(encoding=encoding, errors="replace", newline="") as file:
-        if SMALLEST_IN_BULK < path.stat().st_size <= LARGEST_COUNTED and not dialect.skips_spaces:
-            from chatbot.data.readers.bulk import scan_in_bulk
-
-            width = max(map(len, itertools.islice(dialect.rows(file), _ROWS_FOR_WIDTH)), default=0)
-            # A smaller table is kept whole, so that a last row can be checked for being its totals.
-            if (
-                width > 1
-                and (found := scan_in_bulk(path, encoding, dialect, width))
-                and found.count * width > MOST_CELLS
-            ):
-                return found
-            file.seek(0)
-        return scan(dialect.rows(file))
-
-
-def _sample(path: Path, pieces: list[bytes], encoding: str, dialect: Dialect) -> Scan:
-    first, *middle, last = [
-        list(dialect.rows(io.StringIO(piece.decode(encoding, errors="replace"), newline=""))) for piece in pieces
-    ]
-    width = len(first[len(first) // 2])
-    # A piece may begin inside a quoted cell, and is then split wrongly.
-    inner = [row for rows in middle for row in rows[1:-1] if len(row) == width]
-    found = scan([*(first[:-1] or first), *inner, *last[1:]])
-    found.count = round(sum(map(len, [first, *middle, last])) * path.stat().st_size / sum(map(len, pieces)))
-    return found
-
-
-def _grid(path: Path, found: Scan, overrides: Overrides, dialect: Dialect) -> Grid:
-    if not found.rows:
-        raise UsageError(f"{path} is empty: none of its cells holds anything.")
-    return read_grid(found, overrides, leans_european=dialect.is_european)
 
 
 def _how_it_is_saved(

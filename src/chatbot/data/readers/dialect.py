@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 _DELIMITERS = "\t;|,"  # Where two fit alike, the earlier is less likely to be a part of the values.
 _ROWS = 300
@@ -42,9 +43,9 @@ class Dialect:
         )
 
     @property
-    def is_european(self) -> bool:
-        """Whether it uses semicolons, as spreadsheets do where the comma is the decimal mark."""
-        return self.delimiter == ";" and self.share > 0
+    def origin(self) -> Literal["csv", "european csv"]:
+        """A European file has semicolons, as spreadsheets write where the comma is the decimal mark."""
+        return "european csv" if self.delimiter == ";" and self.share > 0 else "csv"
 
     @property
     def options(self) -> dict[str, str]:

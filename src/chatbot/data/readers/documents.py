@@ -14,7 +14,9 @@ from pptx.exc import PythonPptxError
 from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
 from chatbot.data.readers.base import Note, Overrides, Reading, Table
-from chatbot.data.readers.cutouts import Rows, Span, as_markdown, cut_out, fill_merged, number_as_text
+from chatbot.data.readers.grids.grid import Grid, Rows, Span, as_markdown, number_as_text
+from chatbot.data.readers.grids.spans import fill_merged
+from chatbot.data.readers.grids.tabulate import tabulate
 from chatbot.data.readers.office import BROKEN_PACKAGE, check_package, locked_or_damaged
 
 LARGEST_DOCUMENT = 200_000_000
@@ -38,10 +40,11 @@ class _Document:
     def add_table(self, rows: Rows, spans: Iterable[Span] = ()) -> None:
         width = max(map(len, rows), default=0)
         rows = [[*row, *[""] * (width - len(row))] for row in rows]
-        notes = fill_merged(rows, spans)
-        self.parts.append(as_markdown(rows))
-        if sum(any(row) for row in rows) > 1:
-            table, number = cut_out(rows, self.overrides, notes), len(self.tables)
+        grid, shown = Grid(rows, list(spans)), [list(row) for row in rows]
+        fill_merged(shown, grid, self.overrides)
+        self.parts.append(as_markdown(shown))
+        for table in tabulate(grid, self.overrides) if sum(any(row) for row in rows) > 1 else ():
+            number = len(self.tables)
             remark = self.heading and f"Under the heading {one_line(self.heading, 100)!r}."
             self.tables.append(replace(table, sheet=str(number + 1), position=number, remark=remark))
 

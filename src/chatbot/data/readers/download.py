@@ -30,8 +30,8 @@ def read_download(body: bytes, content_type: str, charset: str | None, url: str)
     if kind in ("workbook", "parquet"):
         return page | {"tables": _binary_tables(body, kind, url)}, True
     page["text"] = text = decode_body(body, charset)
-    if kind == "csv" and (grid := delimited.records_in(text)):
-        return page | {"tables": [list(grid.records())]}, True
+    if kind == "csv" and (tables := delimited.records_in(text)):
+        return page | {"tables": tables}, True
     if kind in ("json", "jsonl"):
         page["tables"] = list(records.lists_of_objects(_parse_json(text)).values())
     return page, bool(page["tables"]) and (kind == "jsonl" or text.lstrip().startswith("["))

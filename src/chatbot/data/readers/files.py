@@ -30,32 +30,34 @@ _slots: OrderedDict[object, _Slot] = OrderedDict()
 _finding_slot = threading.Lock()
 
 
-def read_file(path: Path, overrides: Overrides, *, in_full: bool = False) -> Reading:
+def read_file(path: Path, overrides: Overrides, *, in_full: bool = False, is_streamed: bool = False) -> Reading:
     """Reads a file, with caching. Raises UsageError if it is empty, damaged, locked or too large.
 
     `in_full` adds the slow work that only some uses need: all the rows of a large CSV file, and OCR of a picture.
+    A query that streams the file leaves out rows by their text, so with `is_streamed` they are not numbered.
     """
     check_readable(path)
     is_sampled = path.stat().st_size > delimited.LARGEST_COUNTED and format_by_name(path) != "workbook"
     in_full = in_full and (is_sampled or format_by_name(path) in ("image", ""))
+    depth: delimited.Depth = "sample" if not in_full else "types" if is_streamed and is_sampled else "rows"
     journals = [(one.stat().st_size, one.stat().st_mtime_ns) for one in databases.journals_of(path) if one.is_file()]
-    key = (fingerprint(path), path.name.partition(".")[2], *journals, overrides, in_full)
+    key = (fingerprint(path), path.name.partition(".")[2], *journals, overrides, depth)
     with _finding_slot:
         slot = _slots.setdefault(key, _Slot())
         _slots.move_to_end(key)
         if len(_slots) > _MOST_KEPT:
             _slots.popitem(last=False)
     with slot.lock:
-        reading = slot.reading or _read(path, overrides, in_full=in_full)
+        reading = slot.reading or _read(path, overrides, depth)
         slot.reading = None if reading.format == "archive" or reading.lacks_ocr else reading
     return reading
 
 
-def _read(path: Path, overrides: Overrides, *, in_full: bool) -> Reading:
+def _read(path: Path, overrides: Overrides, depth: delimited.Depth) -> Reading:
     reading = Reading(format_of(path), path.stat().st_size)
     match reading.format:
         case "csv":
-            return replace(reading, tables=[delimited.read_delimited(path, overrides, in_full=in_full)])
+            return replace(reading, tables=delimited.read_delimited(path, overrides, depth))
         case "parquet":
             return replace(reading, tables=[records.read_parquet(path)])
         case "jsonl":
@@ -75,7 +77,7 @@ def _read(path: Path, overrides: Overrides, *, in_full: bool) -> Reading:
         case "image":
             from chatbot.data.readers.picture import read_picture
 
-            return read_picture(path, reading, overrides, with_ocr=in_full)
+            return read_picture(path, reading, overrides, with_ocr=depth != "sample")
         case "sqlite" | "duckdb":
             tables, notes = databases.read_database(path, reading.format)
             return replace(reading, tables=tables, notes=notes)

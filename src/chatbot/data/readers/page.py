@@ -13,8 +13,8 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 
 from chatbot.common.encodings import detect_encoding
-from chatbot.data.readers.base import Overrides
-from chatbot.data.readers.grid import read_grid, scan
+from chatbot.data.readers.grids.grid import Grid
+from chatbot.data.readers.grids.tabulate import records_of
 
 with warnings.catch_warnings(action="ignore"):  # Its downloader, which is not used, misses a package for SOCKS proxies.
     import trafilatura
@@ -98,18 +98,17 @@ def _date(soup: BeautifulSoup, url: str) -> str | None:
 
 
 def _tables(soup: BeautifulSoup) -> list[list[dict[str, Any]]]:
-    return [rows for table in soup("table") if (rows := _records(table))]
+    return [rows for table in soup("table") for rows in _records(table) if rows]
 
 
-def _records(table: Tag) -> list[dict[str, Any]]:
+def _records(table: Tag) -> list[list[dict[str, Any]]]:
     """An HTML table's rows, with typed values. A table that contains tables is layout, and has none."""
-    found = scan([] if table.table else _cells(table), float("inf"))
     headed = [number for number, row in enumerate(table("tr"), 1) if row.th and not row.td]
     starts_with_headings = bool(headed) and headed[0] == 1
     last_heading = (
         max(number for place, number in enumerate(headed, 1) if place == number) if starts_with_headings else None
     )
-    return list(read_grid(found, Overrides(header_row=last_heading), is_sheet=True).records()) if found.rows else []
+    return records_of(Grid([] if table.table else list(_cells(table)), heading_rows=last_heading or 0))
 
 
 def _cells(table: Tag) -> Iterator[list[str]]:

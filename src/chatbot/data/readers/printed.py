@@ -7,7 +7,8 @@ from chatbot.common.text import one_line
 from chatbot.data.pages.layout import Page, Text, lines_of
 from chatbot.data.pages.tables import PageTable, find_tables
 from chatbot.data.readers.base import Note, Overrides, Table
-from chatbot.data.readers.cutouts import as_markdown, cut_out, fill_merged
+from chatbot.data.readers.grids.grid import Grid, as_markdown
+from chatbot.data.readers.grids.tabulate import tabulate
 
 
 def read_pages(
@@ -20,18 +21,19 @@ def read_pages(
         for number, page in pages.items()
         if number in by_ocr or any(number in table.parts for table in found)
     }
-    return texts, [_table(table, place, by_ocr, overrides) for place, table in enumerate(found)]
+    tables = [table for one in found for table in _tables(one, by_ocr, overrides)]
+    return texts, [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
 
 
-def _table(found: PageTable, place: int, by_ocr: Collection[int], overrides: Overrides) -> Table:
+def _tables(found: PageTable, by_ocr: Collection[int], overrides: Overrides) -> list[Table]:
     first, *others = found.parts
     where = f"On pages {first} to {others[-1]}" if others else f"On page {first}"
-    rows = [list(row) for row in found.rows]
-    notes = [Note(f"{where}."), *fill_merged(rows, found.spans)]
+    notes = [Note(f"{where}.")]
     if any(number in by_ocr for number in found.parts):
         notes.append(Note("The table was read by OCR, which can mistake a digit.", True))
     remark = f"{where}, below {one_line(found.title, 100)!r}." if found.title else f"{where}."
-    return replace(cut_out(rows, overrides, notes), sheet=str(place + 1), position=place, remark=remark)
+    tables = tabulate(Grid([list(row) for row in found.rows], list(found.spans)), overrides)
+    return [replace(table, notes=[*notes, *table.notes], remark=remark) for table in tables]
 
 
 def _text(page: Page, tables: list[PageTable], number: int, *, is_ocr: bool) -> str:

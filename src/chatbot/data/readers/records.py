@@ -15,8 +15,8 @@ from chatbot.common.text import as_text, one_line
 from chatbot.data.readers import views
 from chatbot.data.readers.base import FILE, HEAD_ROWS, Column, Kind, Note, Table
 from chatbot.data.readers.delimited import LARGEST_COUNTED
+from chatbot.data.readers.grids.tally import Tally
 from chatbot.data.readers.plain import parse_json
-from chatbot.data.readers.tally import Tally
 
 _SAMPLE = 2000
 _PARQUET_CELLS = 400_000

@@ -1,23 +1,25 @@
 """Workbooks: xlsx, xls, ods and SpreadsheetML."""
 
 import datetime
-from collections.abc import Iterator
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
+from chatbot.common.durations import duration_as_text
 from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
-from chatbot.data.readers import sheet_xml
-from chatbot.data.readers.arguments import pandas_options
-from chatbot.data.readers.base import Note, Overrides, Table
-from chatbot.data.readers.blocks import split_tables
-from chatbot.data.readers.cutouts import cut_out, fill_merged, number_as_text, table_of_grid
-from chatbot.data.readers.grid import read_grid, scan
-from chatbot.data.readers.office import check_package, locked_or_damaged
-from chatbot.data.readers.sheet_formats import Sheet, apply_formats
+from chatbot.data.readers.base import Overrides, Table
+from chatbot.data.readers.books.ods import sheets_of_ods
+from chatbot.data.readers.books.sheet import Sheet
+from chatbot.data.readers.books.spreadsheet_ml import read_spreadsheet_ml
+from chatbot.data.readers.books.xlsx import sheets_of_xlsx
+from chatbot.data.readers.cells import is_blank
+from chatbot.data.readers.grids.grid import number_as_text
+from chatbot.data.readers.grids.tabulate import InFile, records_of, tabulate, with_notes_on_one_another
+from chatbot.data.readers.office import BROKEN_PACKAGE, check_package, locked_or_damaged
 
 LARGEST_WORKBOOK = 100_000_000
 
@@ -29,47 +31,26 @@ def read_sheets(path: Path, overrides: Overrides) -> list[Table]:
 
 
 def records_of_sheets(path: Path) -> list[list[dict[str, Any]]]:
-    found = []
-    for sheet in _sheets(path):
-        fill_merged(sheet.rows, sheet.merged)
-        found += [scan(block.rows, float("inf")) for block in split_tables(sheet.rows)]
-    return [list(read_grid(cells, Overrides(), is_sheet=True).records()) for cells in found]
+    return [records for sheet in _sheets(path) for records in records_of(sheet.grid)]
 
 
-def _tables_of(sheet: Sheet, overrides: Overrides) -> Iterator[Table]:
-    as_saved = [list(row) for row in sheet.rows]
-    remarks = apply_formats(sheet)
-    notes = fill_merged(sheet.rows, sheet.merged)
-    blocks = split_tables(sheet.rows, may_split=overrides.header_row is None)
-    names = [sheet.name, *(f"{sheet.name} ({number})" for number in range(2, len(blocks) + 1))]
-    if len(blocks) > 1:
-        notes.append(Note(f"The sheet holds {len(blocks)} tables, which are read apart: {', '.join(names)}.", True))
-    for name, block in zip(names, blocks, strict=True):
-        if len(blocks) == 1 and sheet.rows == as_saved and sheet.is_read_by_pandas:
-            found = scan(block.rows)
-            grid = read_grid(found, overrides, is_sheet=True)
-            options = {"sheet_name": repr(name), "engine": "'calamine'"} | pandas_options(grid, found, is_sheet=True)
-            table = table_of_grid(grid, "read_excel", options)
-        else:
-            table = cut_out(block.rows, overrides)
-        own = [
-            Note(remark.text.format(repr(column)), remark.is_doubt, column)
-            for remark in remarks
-            if any(row in block.down for row in remark.rows) and (column := table.places.get(remark.place - block.left))
-        ]
-        all_notes = [*notes, *own, *table.notes]
-        yield replace(
-            table,
-            notes=all_notes,
-            sheet=name,
-            position=sheet.position,
-            remark=block.title and f"Its title is {one_line(block.title, 100)!r}.",
-        )
+def _tables_of(sheet: Sheet, overrides: Overrides) -> list[Table]:
+    in_file = InFile("read_excel", {"sheet_name": repr(sheet.name), "engine": "'calamine'"})
+    tables = tabulate(sheet.grid, overrides, in_file=in_file if sheet.is_read_by_pandas else None)
+    named = [
+        replace(table, sheet=f"{sheet.name} ({number})" if number > 1 else sheet.name, position=sheet.position)
+        for number, table in enumerate(tables, 1)
+    ]
+    return with_notes_on_one_another(named)
 
 
 def _sheets(path: Path) -> list[Sheet]:
-    sheets = sheet_xml.read_spreadsheet_ml(path) if sheet_xml.is_spreadsheet_ml(path) else _binary_sheets(path)
-    filled = [sheet for sheet in sheets if any(cell.strip() for row in sheet.rows for cell in row)]
+    with path.open("rb") as file:
+        is_binary = file.read(4).startswith((b"PK", b"\xd0\xcf"))
+    sheets = _binary_sheets(path) if is_binary else read_spreadsheet_ml(path)
+    for sheet in sheets:
+        sheet.apply_styles()
+    filled = [sheet for sheet in sheets if not all(map(is_blank, sheet.grid.rows))]
     if not filled:
         raise UsageError(f"{path} is empty: none of its sheets holds anything.")
     return filled
@@ -77,18 +58,17 @@ def _sheets(path: Path) -> list[Sheet]:
 
 def _binary_sheets(path: Path) -> list[Sheet]:
     check_package(path)
-    details, is_ods, sheets = sheet_xml.read_details(path), sheet_xml.is_ods(path), []
+    details, sheets = _without_values(path), []
+    is_ods = zipfile.is_zipfile(path) and zipfile.Path(path, "content.xml").exists()
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-            for position, one in sorted(
-                enumerate(listed), key=lambda pair: pair[1].visible != SheetVisibleEnum.Visible
-            ):
+            listed = enumerate(sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
+            for position, one in sorted(listed, key=lambda pair: pair[1].visible != SheetVisibleEnum.Visible):
                 saved = book.get_sheet_by_name(one.name, load_merged_cells=not is_ods)
-                sheet = replace(details.get(one.name, Sheet("")), name=one.name, position=position)
-                sheet.rows = [list(map(_as_text, row)) for row in saved.to_python(skip_empty_area=False)]
+                sheet = replace(details.get(one.name, Sheet()), name=one.name, position=position)
+                sheet.grid.rows = [list(map(_as_text, row)) for row in saved.to_python(skip_empty_area=False)]
                 if not is_ods:  # Calamine gives none for that format, so they came with the details.
-                    sheet.merged += [(*first, *last) for first, last in saved.merged_cell_ranges]
+                    sheet.grid.spans += [(*first, *last) for first, last in saved.merged_cell_ranges]
                 sheets.append(sheet)
     except CalamineError as error:
         is_locked = isinstance(error, PasswordError)
@@ -96,7 +76,27 @@ def _binary_sheets(path: Path) -> list[Sheet]:
     return sheets
 
 
+def _without_values(path: Path) -> dict[str, Sheet]:
+    """The sheets' formats, formulas and styles. Raises UsageError if a sheet is too large to read."""
+    if not zipfile.is_zipfile(path):
+        from chatbot.data.readers.books.xls import sheets_of_xls
+
+        return sheets_of_xls(path)
+    try:
+        with zipfile.ZipFile(path) as package:
+            if "xl/workbook.xml" in package.namelist():
+                return sheets_of_xlsx(package, path)
+            return sheets_of_ods(package.read("content.xml")) if "content.xml" in package.namelist() else {}
+    except BROKEN_PACKAGE as error:
+        raise locked_or_damaged(path, "workbook", str(error)) from error
+
+
 def _as_text(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, float):
         return number_as_text(cell)
+    if isinstance(cell, datetime.timedelta):  # With its days, it is not taken for a time of day.
+        days = f"{cell.days} days, " if cell.days >= 0 else ""
+        return days + duration_as_text(cell - datetime.timedelta(max(cell.days, 0)))
     return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)

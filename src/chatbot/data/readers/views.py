@@ -1,13 +1,14 @@
 """Expresses how a large CSV or Parquet file is read as a DuckDB query, so that `sql` can stream it."""
 
 import re
+from datetime import timezone
 
 from chatbot.common import dates
 from chatbot.data.readers.base import FILE
 from chatbot.data.readers.cells import PANDAS_MISSING
+from chatbot.data.readers.columns.field import Field
 from chatbot.data.readers.dialect import Dialect
-from chatbot.data.readers.fields import Field
-from chatbot.data.readers.grid import Grid
+from chatbot.data.readers.grids.parsed import Parsed
 
 LARGEST_LOADED = 200_000_000
 MOST_CELLS_LOADED = 30_000_000
@@ -22,23 +23,23 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> str | None:
+def of_csv(parsed: Parsed, dialect: Dialect, encoding: str, *, has_blanks: bool) -> str | None:
     """The query that gives the table that pandas would, or None if DuckDB cannot. A cell that does not fit its
     column's type stops the query.
     """
-    if encoding not in _ENCODINGS or dialect.delimiter == " " or any(one.rewrites.steps for one in grid.fields):
+    if encoding not in _ENCODINGS or dialect.delimiter == " " or any(map(_needs_python, parsed.fields)):
         return None
-    if encoding == "cp1252" and any(max(cell, default="") > "\xff" for row in grid.frame.data for cell in row.cells):
+    if encoding == "cp1252" and any(max(cell, default="") > "\xff" for row in parsed.frame.data for cell in row.cells):
         return None  # It has letters that Latin-1 lacks.
-    if not grid.frame.data:
+    if not parsed.frame.data:
         return None
-    start = grid.frame.data[0].number
-    unwanted = [row for row in grid.frame.left_out if row.number > start]
-    rows = [*unwanted, *grid.frame.data]
+    start = parsed.frame.data[0].number
+    unwanted = [row for row in parsed.frame.left_out if row.number > start]
+    rows = [*unwanted, *parsed.frame.data]
     # DuckDB parses plain values fastest while it reads them.
-    types = {one.place: _plain_type(one) for one in grid.fields if not unwanted}
-    columns = ", ".join(f"'c{place}': '{types.get(place, 'VARCHAR')}'" for place in range(grid.width))
-    missing = PANDAS_MISSING if not any(one.keeps_na for one in grid.fields) else {""}
+    types = {one.place: _plain_type(one) for one in parsed.fields if not unwanted}
+    columns = ", ".join(f"'c{place}': '{types.get(place, 'VARCHAR')}'" for place in range(parsed.width))
+    missing = PANDAS_MISSING if not any(one.keeps_na for one in parsed.fields) else {""}
     options = {
         "auto_detect": "false",
         "header": "false",
@@ -49,9 +50,9 @@ def of_csv(grid: Grid, dialect: Dialect, encoding: str, *, has_blanks: bool) -> 
         "escape": literal((dialect.escape or dialect.quote) * dialect.is_quoted),
         "encoding": literal(_ENCODINGS[encoding]),
         "nullstr": f"[{', '.join(map(literal, sorted(missing)))}]",
-    } | ({"null_padding": "true"} if has_blanks or any(len(row.cells) < grid.width for row in rows) else {})
-    values = [f"{_value(one, types.get(one.place, 'VARCHAR'))} AS {quoted(one.name)}" for one in grid.fields]
-    cells = ", ".join(f"nullif(trim(c{place}::VARCHAR), '')" for place in range(grid.width))
+    } | ({"null_padding": "true"} if has_blanks or any(len(row.cells) < parsed.width for row in rows) else {})
+    values = [f"{_value(one, types.get(one.place, 'VARCHAR'))} AS {quoted(one.name)}" for one in parsed.fields]
+    cells = ", ".join(f"nullif(trim(c{place}::VARCHAR), '')" for place in range(parsed.width))
     texts = {"|".join(cell.strip() for cell in row.cells if cell.strip() not in missing) for row in unwanted}
     listed = ", ".join(map(literal, sorted(texts | {""})))
     where = f" WHERE concat_ws('|', {cells}) NOT IN ({listed})" if unwanted or has_blanks else ""
@@ -73,6 +74,11 @@ def of_parquet(columns: list[tuple[str, str | None]], wanted: list[str]) -> str:
             value = f"timezone({literal(zone)}, {value})"
         values += [f"{value} AS {quoted(name)}"] if name in wanted else []
     return f"SELECT {', '.join(values)} FROM read_parquet({FILE})"
+
+
+def _needs_python(one: Field) -> bool:
+    moves_clocks = isinstance(one.zone, timezone)  # In a real zone, each time keeps the clock that it shows.
+    return bool(one.rewrites.steps or one.durations or moves_clocks) or any(form.is_exact for form in one.numbers)
 
 
 def _plain_type(one: Field) -> str:

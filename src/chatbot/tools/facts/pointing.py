@@ -14,7 +14,7 @@ from chatbot.common.numbers import readings
 from chatbot.common.passages import is_common, terms_of
 from chatbot.common.sentences import sentence_with
 from chatbot.common.tabular import readable
-from chatbot.data.readers.footer import is_label_of_total
+from chatbot.data.readers.grids.total_words import is_label_of_total
 from chatbot.llm.grammars import any_of, span_rules
 from chatbot.tools.facts.named_cells import Layout, NamedCell
 from chatbot.verify.figures import CURRENCIES, figures_in

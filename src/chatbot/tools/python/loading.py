@@ -15,7 +15,6 @@ from chatbot.common.text import count
 from chatbot.data import relations
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import DATABASES, DOCUMENTS, Reading, Table
-from chatbot.data.readers.formats import format_by_name
 from chatbot.models.evidence import Read
 
 _PANDAS_READERS = {"read_csv", "read_table", "read_excel"}
@@ -29,7 +28,7 @@ def loadable(code: str, file_set: FileSet) -> dict[str, Any]:
     for name in files_used(code, file_set) if loads_whole or helpers else []:
         try:
             is_streamed = not loads_whole and any(table.view for table in file_set.read(name).tables)
-            known[name] = _instructions(name, file_set.read(name, in_full=not is_streamed), file_set)
+            known[name] = _instructions(name, file_set.read(name, in_full=True, is_streamed=is_streamed), file_set)
         except UsageError as error:
             known[name] = {"error": str(error)}
     return known
@@ -49,7 +48,8 @@ def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, A
         {
             "file": file_set.archives[name].names[table.member] if table.member else name,
             "sql_names": [] if table.member else reading.sql_names(name, table),
-            **{key: getattr(table, key) for key in ("sheet", "position", "rows", "reader", "options", "cells", "view")},
+            "rows": table.rows,
+            **table.instructions,
         }
         for table in reading.tables
     ]
@@ -101,7 +101,7 @@ def _is_users(name: str, file_set: FileSet) -> bool:
 
 
 def _reading_of(name: str, file_set: FileSet) -> Reading:
-    return file_set.read(name, in_full=format_by_name(Path(name)) == "image")
+    return file_set.read(name, in_full=True, is_streamed=True)
 
 
 def _notes_on(table: Table, code: str) -> list[str]:

@@ -10,7 +10,7 @@ from chatbot.common.source import assumptions_in, method_of
 from chatbot.common.tabular import is_name_of_an_id, readable
 from chatbot.common.text import count
 from chatbot.data.readers.base import Column, Table
-from chatbot.data.readers.footer import is_label_of_total
+from chatbot.data.readers.grids.total_words import is_label_of_total
 from chatbot.models.attempt import Outcome
 from chatbot.models.repairs import Conversion
 

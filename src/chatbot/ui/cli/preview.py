@@ -3,11 +3,12 @@
 from rich.table import Table
 
 from chatbot.common.text import as_text, count, one_line, size
-from chatbot.models import Preview
+from chatbot.models import Ledger, Preview
 from chatbot.ui.cli import output, reports
 from chatbot.ui.cli.output import text
 
 _LONGEST_CELL = 30
+_MOST_ROWS_LISTED = 12
 
 
 def preview(shown: Preview) -> reports.Parts:
@@ -19,6 +20,8 @@ def preview(shown: Preview) -> reports.Parts:
     yield from [_grid(shown)] if shown.columns else map(text, shown.head)
     if shown.profile:
         yield from ("", _profile(shown))
+    if shown.ledger:
+        yield from _ledger(shown.ledger)
     if shown.duplicate_rows:
         yield from ("", text(f"Exact repeats of an earlier row: {shown.duplicate_rows:,}", "yellow"))
     if shown.notes:
@@ -54,7 +57,7 @@ def _profile(shown: Preview) -> Table:
     grid = reports.table("Column", "Missing", "Distinct", "Values")
     grid.columns[1].justify = grid.columns[2].justify = "right"
     for name, column in shown.profile.items():
-        if column.type in ("integer", "number", "date"):
+        if column.type in ("integer", "number", "date", "duration"):
             values = f"{_cell(column.min)} to {_cell(column.max)}"
         else:
             values = ", ".join(_cell(value) + (f" ({times:,})" if times > 1 else "") for value, times in column.top)
@@ -62,6 +65,21 @@ def _profile(shown: Preview) -> Table:
         cells = [text(f"{column.missing:,}"), text(f"{column.distinct:,}"), text(values) + text(spellings, "yellow")]
         grid.add_row(text(one_line(name, _LONGEST_CELL), "bold"), *cells)
     return grid
+
+
+def _ledger(ledger: Ledger) -> reports.Parts:
+    counts = ", ".join(f"{place} {cells:,}" for place, cells in ledger.cells.items())
+    yield from ("", text(f"Filled cells: {counts}."))
+    if ledger.rows:
+        grid = reports.table("Row", "Read as", "Text", "Why")
+        grid.columns[0].justify = "right"
+        for one in ledger.rows[:_MOST_ROWS_LISTED]:
+            grid.add_row(
+                text(str(one.row or "")), text(one.place), text(one_line(one.text, 40)), text(one.reason, "dim")
+            )
+        yield grid
+    if more := len(ledger.rows[_MOST_ROWS_LISTED:]) + ledger.more_rows:
+        yield text(f"And {more:,} more. Pass --json for a longer list.", "dim")
 
 
 def _cell(value: object) -> str:

@@ -19,6 +19,8 @@ def read_table(table: dict[str, Any], overrides: dict[str, Any]) -> Any:
     import pandas as pd
 
     path, options = table["file"], {option: eval(source) for option, source in table["options"].items()}
+    if "part" in overrides:
+        return read_part(table, overrides["part"])
     if "cached" in table and not overrides:
         with suppress(ImportError, OSError):  # The cache may have been cleared meanwhile.
             return pd.read_parquet(table["cached"])
@@ -34,15 +36,31 @@ def read_table(table: dict[str, Any], overrides: dict[str, Any]) -> Any:
     wanted = overrides.get("usecols")
     if isinstance(wanted, list) and "parse_dates" in options:
         options["parse_dates"] = [column for column in options["parse_dates"] if column in wanted]
+    if table["raw"] and overrides.keys() & {"skiprows", "header"}:  # The script has its own idea of the layout.
+        return pd.read_csv(io.StringIO(table["raw"]), **overrides)
     source = path if table["cells"] is None else io.StringIO(table["cells"])
     return getattr(pd, table["reader"])(source, **options | overrides)
+
+
+def read_part(table: dict[str, Any], part: str) -> Any:
+    """The file's own "totals", which are not among a table's rows; or those rows as "text", with nothing converted."""
+    import pandas as pd
+
+    if part == "totals":
+        return pd.DataFrame(table["totals"])
+    if part != "text":
+        raise ValueError(f"part is 'totals' or 'text', and not {part!r}")
+    if table["reader"] not in ("read_csv", "read_excel"):
+        return read_table(table, {}).astype(str)
+    plain = {"converters": None, "parse_dates": False, "na_values": None, "keep_default_na": False, "dtype": str}
+    return read_table(table, plain)
 
 
 def read_cells(table: dict[str, Any]) -> list[list[str]]:
     """A table's rows as text. Those of a sheet or a CSV file include any title and footer."""
     options = {option: eval(source) for option, source in table["options"].items()}
-    if table["cells"] is not None:
-        return list(csv.reader(io.StringIO(table["cells"])))
+    if table["raw"] is not None:
+        return list(csv.reader(io.StringIO(table["raw"])))
     if table["reader"] == "read_csv":
         with Path(table["file"]).open(encoding=options.get("encoding", "utf-8"), errors="replace", newline="") as file:
             quoting = {

@@ -14,8 +14,11 @@ _LANGUAGES = "en de de_AT fr es it pt nl sv da nb fi pl cs sk ro el ru uk tr ca"
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 _OTHER_MONTH_NAMES = {"en": {"sept": "Sep"}, "de": {"mrz": "Mar", "maerz": "Mar"}, "es": {"sep": "Sep"}}
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_ZONE_NAME = r"(?:UTC|GMT|[ECMP][SD]T|[CEW]ES?T|[BIJ]ST|AE[SD]T|MSK)"
-_ZONE = rf"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?(Z|{_ZONE_NAME}|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)(?: UTC| \(.*\))?$"
+_HOURS_EAST = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_HOURS_EAST |= {"MSK": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_ZONE_NAME = rf"(?:{'|'.join(_HOURS_EAST)}|IST)"  # IST is the time of three countries.
+_ZONE = rf"(:\d\d(?:\.\d+)?(?: ?[AP]M)?) ?({_ZONE_NAME}|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)(?: UTC| \(.*\))?$"
 _DATE_STEPS: list[Step] = [
     (r"\s{2,}|[\u00a0\u202f]", " "),
     (r"^\[(.*)\]$", r"\1"),
@@ -32,6 +35,12 @@ _DATE_STEPS: list[Step] = [
     (r"^([A-Z][a-z]{2})[-/](\d\d?)[-/](\d{4})", r"\1 \2 \3"),
     (r"^(\d{4})(\d\d)(\d\d)[T _]?(\d\d):?(\d\d):?(\d\d)(?=\D|$)", r"\1-\2-\3 \4:\5:\6"),
 ]
+_OFFSET_STEPS: list[Step] = [
+    (_ZONE, r"\1 \2"),
+    *((rf" {name}$", f" {hours:+03}00") for name, hours in _HOURS_EAST.items()),
+    (r" (?:UTC|GMT)?([+-]\d\d)$", r" \g<1>00"),
+    (r" (?:UTC|GMT)?([+-]\d\d):?(\d\d)$", r"\1\2"),
+]
 _DIGITS: Step = (r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
 _MAY_BE_DATE = re.compile(r"(?![\da-f-]{16,}$)(?=.{,80}$)(?=.*\d\d).*\d\D+\d")  # A hash is none.
 _DATE_NAME = re.compile(r"(?i)date|datum|fecha|(?<![a-z])(?:day|dt|tag|data|dob)(?![a-z])")
@@ -39,6 +48,7 @@ _BIRTH_NAME = re.compile(r"(?i)birth|born|geb|naiss|nacim|nascita|hire|(?<![a-z]
 _FEWEST_DAYS_WITHOUT_A_NAME = 8
 _YEARS_AHEAD = 20
 _AMOUNT_STEPS: list[Step] = [
+    (r"[\u200b\u200e\u200f\u202a-\u202e\ufeff]", ""),  # Unseen marks, which come with copied text.
     (r"[\u2010-\u2014](?=\s?\W?\d)|(?<=\d)[–\u2212]$", "-"),
     (r"(?<=\d)[.,][-–—]{1,2}(?=\s?[^\d\s]*$)", ""),  # 12,- is twelve.
     (r"\uff0e", "."),  # As East Asian keyboards type a point.
@@ -48,6 +58,11 @@ _AMOUNT_STEPS: list[Step] = [
     (r"(?<=\d)\s?\+$", ""),
     (r"(?<=\d) -$", "-"),
 ]
+# Statistical offices mark a figure as provisional, estimated and so on with these letters. None is a k or an m.
+FLAG = (
+    r"(?<=[\d%)])(?:\s+(?!bn$|cr$|dr$|db$)[bcdefnprsuz]{1,3}|\s+[EPRF]|\s?[*†‡§]+|\s?(?:\[[\w ,]{1,8}\])+"
+    r"|\s?\((?:[a-zA-Z]|\*+)\)|\s?[⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵃᵇᶜᵈᵉᵖʳ]+)$"
+)
 _DEBIT_AND_CREDIT = (("DR|DB", "CR"), ("D", "C"), ("S", "H"))
 
 
@@ -82,7 +97,7 @@ class Rewrites:
 
 
 def for_amounts(values: Collection[str]) -> Rewrites:
-    found = Rewrites().then(_AMOUNT_STEPS, values)
+    found = Rewrites().then([*([(FLAG, "")] if _have_flags(values) else []), *_AMOUNT_STEPS], values)
     for debit, credit in _DEBIT_AND_CREDIT:
         debits, credits = (rf"(?i)^(.*\d\W?) ?(?:{mark})\.?$" for mark in (debit, credit))
         has_debits, has_credits = (any(re.match(mark, value) for value in values) for mark in (debits, credits))
@@ -93,6 +108,12 @@ def for_amounts(values: Collection[str]) -> Rewrites:
         if has_credits and credit == "CR" and not are_all_credits:  # As on a card's statement.
             return found.then([(credits, r"-\1")], values, "amounts marked CR are read as negative.")
     return found
+
+
+def _have_flags(values: Collection[str]) -> bool:
+    """The same letters after every number are a unit."""
+    flags = {found[0].strip() if found else "" for found in (re.search(FLAG, value) for value in values)}
+    return len(flags) > 1 or not "".join(flags).isalpha()
 
 
 def for_dates(name: str, values: Collection[str]) -> Iterator[Rewrites]:
@@ -107,16 +128,23 @@ def for_dates(name: str, values: Collection[str]) -> Iterator[Rewrites]:
     words -= {"uhr", *(word for word in words if re.fullmatch(_ZONE_NAME, word.upper()))}
     for names in _name_steps(words):
         found = Rewrites(tuple(names)).then(_DATE_STEPS, values)
-        zones = {zone[2] for value in values if (zone := re.search(_ZONE, found(value)))}
-        doubt = f"times are in several zones ({', '.join(sorted(zones)[:3])}); each is read as its clock showed it."
-        found = found.then([(_ZONE, r"\1")], values, doubt if len(zones) > 1 else "")
+        found = _with_offsets(found, values)
         if any(":" in value for value in values):
-            is_12_hours = any(found(value).upper().endswith("M") for value in values)
+            is_12_hours = any(re.search(r"(?i):\d\d ?[AP]M", found(value)) for value in values)
             midnight = " 12:00:00 AM" if is_12_hours else " 00:00:00"
             padding = [("^([^:]+)$", rf"\1{midnight}"), (r"(?<![:\d])(\d\d?:\d\d)(?![:\d])", r"\1:00")]
             has_fractions = any(re.search(r":\d\d[.,]\d", value) for value in values)
             found = found.then([*padding, *[(r"(:\d\d:\d\d)(?![.\d])", r"\1.0")] * has_fractions], values)
         yield found
+
+
+def _with_offsets(found: Rewrites, values: Collection[str]) -> Rewrites:
+    """Writes each zone as an offset. If some times have no known zone, all are read as their clocks showed them."""
+    zones = {zone[2] if zone else "none" for zone in (re.search(_ZONE, found(value)) for value in values)}
+    if not zones & {"none", "IST"}:
+        return found.then(_OFFSET_STEPS, values)
+    doubt = f"times are in several zones ({', '.join(sorted(zones)[:3])}); each is read as its clock showed it."
+    return found.then([(_ZONE, r"\1")], values, doubt if len(zones) > 1 else "")
 
 
 def for_centuries(name: str, years: Collection[int]) -> list[Step]:

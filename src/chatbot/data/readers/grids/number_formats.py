@@ -2,38 +2,26 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
-from chatbot.data.readers.cutouts import Rows, Span
+from chatbot.data.readers.base import Note
+from chatbot.data.readers.grids.grid import Grid, Rows
 
-Cell = tuple[int, int]
-"""A row and a column, counted from 0."""
+COLUMN = "\0"
 _CURRENCY = re.compile(r"[$€£¥₹₩₽₺]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč)\b")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 
 
-@dataclass
-class Sheet:
-    """A sheet's cells as text. `formats` has the meaning of each cell's format, as `meaning_of` gives it."""
-
-    name: str
-    position: int = 0
-    rows: Rows = field(default_factory=list)
-    merged: list[Span] = field(default_factory=list)
-    formats: dict[Cell, str] = field(default_factory=dict)
-    unsaved: list[Cell] = field(default_factory=list)
-    """The formulas whose results are not in the file."""
-    is_read_by_pandas: bool = True
-
-
 @dataclass(frozen=True)
 class Remark:
-    """A note on some cells of a column. In `text`, {} stands for the column's name."""
+    """A note on some cells of a column, made before the column has a name. COLUMN in its text stands for that."""
 
     place: int
     rows: list[int]
-    text: str
-    is_doubt: bool = False
+    note: Note
+
+    def about(self, column: str) -> Note:
+        return replace(self.note, text=self.note.text.replace(COLUMN, repr(column)), column=column)
 
 
 def meaning_of(code: str) -> str:
@@ -44,23 +32,22 @@ def meaning_of(code: str) -> str:
     return "%" if "%" in re.sub(r'"[^"]*"|\\.', "", code) else code if re.fullmatch("0{3,}", code) else ""
 
 
-def apply_formats(sheet: Sheet) -> list[Remark]:
+def apply_formats(rows: Rows, grid: Grid) -> list[Remark]:
     """Changes the cells whose stored values would mislead, and remarks on each column that has formats."""
     remarks, by_column = [], defaultdict[int, dict[int, str]](dict)
-    for (row, place), meaning in sheet.formats.items():
-        if row < len(sheet.rows) and place < len(sheet.rows[row]) and _NUMBER.fullmatch(sheet.rows[row][place]):
+    for (row, place), meaning in grid.formats.items():
+        if row < len(rows) and place < len(rows[row]) and _NUMBER.fullmatch(rows[row][place]):
             by_column[place][row] = meaning
     for place, meanings in by_column.items():
-        remarks += _apply_to_column(sheet.rows, place, meanings)
+        remarks += _apply_to_column(rows, place, meanings)
     unsaved = defaultdict(list)
-    for row, place in sheet.unsaved:
+    for row, place in grid.unsaved:
         unsaved[place].append(row)
-        if row < len(sheet.rows) and place < len(sheet.rows[row]):
-            sheet.rows[row][place] = ""
-    text = (
-        "{} has formulas whose results were never saved, so those cells are empty. Open the file in Excel and save it."
-    )
-    return remarks + [Remark(place, rows, text, True) for place, rows in unsaved.items()]
+        if row < len(rows) and place < len(rows[row]):
+            rows[row][place] = ""
+    text = f"{COLUMN} has formulas whose results were never saved, so those cells are empty."
+    note = Note(f"{text} Open the file in Excel and save it.", True)
+    return remarks + [Remark(place, numbers, note) for place, numbers in unsaved.items()]
 
 
 def _apply_to_column(rows: Rows, place: int, meanings: dict[int, str]) -> list[Remark]:
@@ -75,14 +62,13 @@ def _apply_to_column(rows: Rows, place: int, meanings: dict[int, str]) -> list[R
             for row in run:
                 value = rows[row][place]
                 rows[row][place] = f"{float(value) * 100:.12g}%" if units[row] == "%" else f"{value} {units[row]}"
-            text = f"{{}} mixes {' and '.join(kinds)} in its cell formats, so it is read as text, with each unit."
-            remarks.append(Remark(place, run, text, True))
+            text = f"{COLUMN} mixes {' and '.join(kinds)} in its cell formats, so it is read as text, with each unit."
+            note = Note(text, True)
         elif kinds == ["%"]:
-            remarks.append(
-                Remark(place, run, "{} is shown as percentages, and is read as fractions: 0.25 is 25%.", True)
-            )
+            note = Note(f"{COLUMN} is shown as percentages, and is read as fractions: 0.25 is 25%.", True)
         else:
-            remarks.append(Remark(place, run, f"{{}} is shown in {kinds[0]}."))
+            note = Note(f"{COLUMN} is shown in {kinds[0]}.")
+        remarks.append(Remark(place, run, note))
     return remarks
 
 

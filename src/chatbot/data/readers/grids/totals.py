@@ -1,0 +1,196 @@
+"""Finds the rows that are sums of the rows beside them, by arithmetic.
+
+Evidence is counted in bits: each halves the chance that a record would look so. Rows that share a sign are weighed
+together, since one coincidence is common, and several in step are not.
+"""
+
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from chatbot.common.text import count
+from chatbot.data.readers.base import Choice, Note, Overrides
+from chatbot.data.readers.cells import Row
+from chatbot.data.readers.grids.signs import CLEAR_SIGN, PLAIN_SIGN, Signs
+from chatbot.data.readers.grids.sums import Amounts, RunningSums, improbability, partition
+
+SURE, LIKELY, POSSIBLE = 10, 7.5, 4.5
+"""From LIKELY on, a row is a total. From POSSIBLE to SURE, the other reading is tried too."""
+_LEAST_SHARE_THAT_ADDS_UP = 0.6
+_MOST_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Total:
+    """A row, and the records that it is the total of. All are given by their places in the data."""
+
+    row: int
+    block: Sequence[int]
+    arithmetic: float = 0
+    signs: float = 0
+
+
+@dataclass
+class Search:
+    """The search for one table's totals. `breaks` are rows without values at which a block may end, as headings."""
+
+    data: list[Row]
+    amounts: Sequence[Amounts]
+    signs: Signs
+    breaks: Collection[int]
+    overrides: Overrides
+    notes: list[Note]
+
+    def totals(self) -> list[Total]:
+        """Takes the best supported totals first, since those of a higher level add up only without them."""
+        found: dict[int, Total] = {}
+        kept: set[int] = set()
+        for _ in range(_MOST_ROUNDS):
+            evidence, best = max(self._candidates(found, kept), key=lambda pair: pair[0], default=(0, []))
+            if evidence < POSSIBLE:
+                break
+            if self._accepts(evidence, best, "may be the sum of the rows beside it"):
+                found |= {one.row: one for one in best}
+            else:
+                kept |= {one.row for one in best}
+        found |= {one.row: one for one in self._that_do_not_add_up(found, kept)}
+        return [replace(one, block=sorted(set(one.block) - found.keys())) for _, one in sorted(found.items())]
+
+    def _accepts(self, evidence: float, totals: list[Total], what: str) -> bool:
+        if evidence >= SURE:
+            return True
+        first = self.data[min(one.row for one in totals)]
+        others = f", and so may {count(len(totals) - 1, 'other')}" * (len(totals) > 1)
+        readings = ["with that as data", "with that as a total, and not as data"]
+        usual, other = reversed(readings) if evidence >= LIKELY else readings
+        doubt = f"Row {first.number + 1} ({first.text!r}) {what}{others}."
+        choice = Choice(f"total in row {first.number + 1}", doubt, usual, other)
+        return self.overrides.decide(choice, self.notes) != (evidence >= LIKELY)
+
+    def _candidates(self, found: Collection[int], kept: set[int]) -> Iterator[tuple[float, list[Total]]]:
+        """Sets of totals, each with its evidence. Totals above their blocks are found by going upward."""
+        for order in (range(len(self.data)), range(len(self.data))[::-1]):
+            rows = [row for row in order if row not in found and row not in self.breaks]
+            if len(rows) < 2:
+                return
+            sets = [*self.signs.alike(rows), *(set(partition(column, rows)) for column in self.amounts[:3])]
+            for members in dict.fromkeys(frozenset(one.intersection(rows) - kept) for one in sets):
+                totals = list(self._adding_up(members, order, found)) if members else []
+                if totals and len(totals) >= _LEAST_SHARE_THAT_ADDS_UP * len(members):
+                    yield self._evidence(totals) - 3 * (len(members) - len(totals)), totals
+                if clear := [one for one in totals if self.signs.is_marked(one.row) and self._evidence([one]) >= SURE]:
+                    yield self._evidence(clear), clear
+
+    def _evidence(self, totals: list[Total]) -> float:
+        signs = sum(one.signs for one in totals) / len(totals)
+        evidence = signs + sum(one.arithmetic for one in totals)
+        if len(totals) > 1:
+            are_all_copies = all(len(one.block) == 1 for one in totals)
+            has_records = sum(one.signs < 0 for one in totals) > len(totals) / 2
+            return signs - 4 if are_all_copies or has_records else evidence + 2 * (signs > 0)
+        (only,) = totals
+        is_plain = self.signs.is_clear(only.row) or not self.signs.has_label(only.row)
+        return evidence - 4 * (len(only.block) < (2 if is_plain else 3))
+
+    def _adding_up(self, members: Collection[int], order: range, found: Collection[int]) -> Iterator[Total]:
+        """Those members that are the sum of records which come just before them in this order."""
+        records = [row for row in order if row not in members and row not in found and row not in self.breaks]
+        sums, breaks, end = RunningSums(self.amounts, records), [0], 0
+        for before, row in itertools.pairwise([order[0], *order]):
+            if self._is_break(before, row) and breaks[-1] != end and row not in members:
+                breaks.append(end)
+            if row in members and (total := self._best_block(row, records, end, breaks, sums)):
+                yield total
+            if end < len(records) and records[end] == row:
+                end += 1
+            elif breaks[-1] != end:
+                breaks.append(end)
+
+    def _is_break(self, before: int, row: int) -> bool:
+        has_gap = abs(self.data[row].number - self.data[before].number) > 1
+        return has_gap or self.signs.indents[row] != self.signs.indents[before]
+
+    def _best_block(self, row: int, records: list[int], end: int, breaks: list[int], sums: RunningSums) -> Total | None:
+        is_marked, found = self.signs.is_marked(row), []
+        starts = [*sums.starts_among(breaks, row, end, may_be_rounded=is_marked)]
+        starts += sums.starts_anywhere(row, end) if is_marked else []
+        for start in dict.fromkeys(starts):
+            block = records[start:end]
+            bits = improbability(self.amounts, row, block, may_be_rounded=is_marked)
+            if bits is not None:
+                is_arbitrary = start not in breaks
+                bits = max(bits, 0) if self.signs.is_clear(row) else bits
+                found.append(Total(row, block, bits - 4 * is_arbitrary, self.signs.weight(row, block)))
+        best = max(found, key=lambda one: one.arithmetic + one.signs, default=None)
+        return best if best and (best.arithmetic >= 0 or best.signs >= PLAIN_SIGN) else None
+
+    def _that_do_not_add_up(self, found: dict[int, Total], kept: set[int]) -> Iterator[Total]:
+        """The rows that say that they are totals, though no block has their sum."""
+        named = sorted((self.signs.formulas | self.signs.worded) - found.keys() - kept - set(self.breaks))
+        not_records = {*found, *named, *self.breaks}
+        records = [row for row in range(len(self.data)) if row not in not_records]
+        has_fellows = any(row in self.signs.worded for row in found)
+        by_evidence: dict[float, list[Total]] = {}
+        for row in named if records else ():
+            total = self._nearest(row, records, not_records)
+            evidence = self._evidence_without_sum(total, has_fellows=has_fellows)
+            if level := next((level for level in (SURE, LIKELY, POSSIBLE) if evidence >= level), None):
+                by_evidence.setdefault(level, []).append(total)
+        for level, totals in by_evidence.items():
+            if self._accepts(level, totals, "may be a total, though the rows beside it do not add up to it"):
+                yield from totals
+
+    def _nearest(self, row: int, records: list[int], not_records: set[int]) -> Total:
+        """The row with the block whose sum comes closest: the run before it, or after it, or all the records."""
+        runs = (range(row - 1, -1, -1), range(row + 1, len(self.data)))
+        blocks = [list(itertools.takewhile(lambda other: other not in not_records, run)) for run in runs]
+        blocks += [] if records[0] < row < records[-1] else [records]
+        column = next((one for one in self.amounts if one.values[row]), self.amounts[0])
+        block = min(
+            filter(None, blocks), key=lambda rows: abs(sum(column.parts(rows)) - column.values[row]), default=[]
+        )
+        return Total(row, block)
+
+    def _evidence_without_sum(self, total: Total, *, has_fellows: bool) -> float:
+        row, block = total.row, total.block
+        if row in self.signs.formulas:
+            return SURE
+        if not block or not any(column.values[row] for column in self.amounts):
+            return 0
+        is_near = any(is_near_the_sum(column, row, block) for column in self.amounts)
+        other_signs = self.signs.weight(row, block) - (CLEAR_SIGN if row in self.signs.only_worded else PLAIN_SIGN)
+        if other_signs < 0 or not (is_near or other_signs or row in self.signs.only_worded):
+            return 0
+        support = [is_near, other_signs > 0, has_fellows, row in self.signs.only_worded]
+        return 2 + 3 * sum(support)
+
+
+def is_near_the_sum(column: Amounts, row: int, block: Sequence[int]) -> bool:
+    """Whether a value looks meant as the block's sum, and not as its mean or as one more record."""
+    total, parts = column.values[row], column.parts(block)
+    if not total or len(parts) < 2 or not sum(parts) or min(parts) <= total <= max(parts):
+        return False
+    return 0.5 <= total / sum(parts) <= 2
+
+
+def notes_on_differences(totals: Sequence[Total], data: list[Row], amounts: Sequence[Amounts]) -> Iterator[Note]:
+    """Says where the file's own totals differ from the sums of its rows. That may show that it was misread."""
+    for column in amounts:
+        wrong = [one for one in totals if _differs(one, column, amounts)]
+        if wrong:
+            first, name = wrong[0], column.field.name
+            stated, summed = column.values[first.row], sum(column.parts(first.block))
+            text = f"The file's own total of {name!r} in row {data[first.row].number + 1} is {column.text_of(stated)}"
+            text += f", but its rows add up to {column.text_of(summed)}."
+            text += f" {count(len(wrong), 'total')} differ in all." * (len(wrong) > 1)
+            is_rounding = len(wrong) == 1 and abs(stated - summed) <= column.slack(
+                len(first.block), may_be_rounded=True
+            )
+            yield Note(text, True, name, is_certain=is_rounding)
+
+
+def _differs(total: Total, column: Amounts, amounts: Sequence[Amounts]) -> bool:
+    stated, parts = column.values[total.row], column.parts(total.block)
+    if not stated or abs(stated - sum(parts)) <= column.slack(len(parts), may_be_rounded=column.decimals > 0):
+        return False
+    return len(amounts) == 1 or is_near_the_sum(column, total.row, total.block)
