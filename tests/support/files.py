@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -13,7 +14,7 @@ from reportlab.pdfgen.canvas import Canvas
 from chatbot.common.config import load_settings
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
-from chatbot.runtime.sandbox.child.tables import lister
+from chatbot.runtime.sandbox.child.tables import lister, loader
 from chatbot.tools.python.loading import loadable
 
 
@@ -29,6 +30,12 @@ def files_of(*names):
 def tables_in(name, raw=False):
     """What a script's `tables` gives, without the time that a sandbox takes."""
     return lister(loadable(f"tables({name!r})", files_of(name)), lambda file, table: None)(name, raw)
+
+
+def load(name, **options):
+    """What a script's `load` gives."""
+    os.utime(name, (0, 0))  # As the files in a script's folder have it.
+    return loader(loadable(f"load({name!r})", files_of(name)))(name, **options)
 
 
 def rows_of(frame):

@@ -15,6 +15,7 @@ from chatbot.data.file_set import FileSet
 from chatbot.data.item_files import ItemFiles
 from chatbot.data.readers.base import Overrides
 from chatbot.data.server import DatabaseServer
+from chatbot.data.versions import answers_given
 from chatbot.data.workspace import Workspace
 from chatbot.events import Listener, Notice, TaskActivity
 from chatbot.llm.base import LLM
@@ -81,11 +82,13 @@ class RunContext:
         made = self.history.files(self.workspace) | self.workspace.files_of(makers)
         overrides = Overrides.of(self.settings, lambda text: self.emit(Notice(text)))
         questions = [self.head.question or "", *(turn.question for turn in self.history.turns[-1:])]
+        earlier = (task for turn in self.history.turns for task in turn.results.values())
         return replace(
             FileSet.of(given, overrides, made, self.head.conventions),
             topic="\n".join(questions),
             may_embed=bool(self.head.question) and not self.history.latest,  # A follow-up should not wait for it.
             recent=_files_last_read(self.history),
+            answers=answers_given(self.head, [*earlier, *self.finished()]),
             shared_index=self.shared("index", lambda: FileSet.of(attached, overrides).index),
         )
 

@@ -12,7 +12,7 @@ from chatbot.verify.agreement import Verdict
 
 MOST_LISTED = 10
 _MOST_ITEMS = 5
-_LONGEST_METHOD = 400
+_LONGEST_METHOD, _LONGEST_NOTE = 400, 600
 _UNCONFIRMED = "A second calculation of task {} failed, so its result is unconfirmed."
 
 
@@ -103,7 +103,7 @@ def _how_many(task: TaskState) -> str:
 
 
 def _notes(done: Sequence[TaskState]) -> list[str]:
-    return list(dict.fromkeys(one_line(note, 400) for task in done for note in task.notes))
+    return list(dict.fromkeys(one_line(note, _LONGEST_NOTE) for task in done for note in task.notes))
 
 
 def _section(title: str, items: list[str]) -> str:

@@ -13,7 +13,13 @@ from chatbot.data.readers.files import read_file
 from chatbot.data.readers.formats import format_of
 from chatbot.models.state import Outline
 
-_KINDS = {"integer": "numbers", "number": "numbers", "date": "dates", "boolean": "true or false"}
+_KINDS = {
+    "integer": "numbers",
+    "number": "numbers",
+    "date": "dates",
+    "duration": "durations",
+    "boolean": "true or false",
+}
 _MOST_CATEGORIES = 30
 _IN_WORDS = {"point": "a decimal point", "comma": "a decimal comma", "dmy": "the day first", "mdy": "the month first"}
 _OPPOSITES = {"point": "comma", "comma": "point", "dmy": "mdy", "mdy": "dmy"}

@@ -25,6 +25,8 @@ _MOST_NAMED_IN_A_NOTE = 3
 _STACKED = range(3, 201)
 _LARGEST_STACK = 200_000_000
 Conventions = Mapping[str, Mapping[str, str]]
+Answers = Mapping[str, Mapping[str, bool]]
+"""For each file, the choices that have been made between two readings of it. See `Overrides.answers`."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class FileSet:
     """Whether ranking may take the time to index the files by meaning."""
     shared_index: FileIndex | None = field(default=None, compare=False)
     """The run's index, where this is one of many sets that are made of the same attached files."""
+    answers: Answers = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -99,7 +102,13 @@ class FileSet:
     def overrides_for(self, name: str) -> Overrides:
         if name in self.made:
             return Overrides(cache=self.overrides.cache)
-        return replace(self.overrides, conventions=tuple(sorted(self.conventions.get(name, {}).items())))
+        conventions = tuple(sorted(self.conventions.get(name, {}).items()))
+        answers = tuple(sorted(self.answers.get(name, {}).items()))
+        return replace(self.overrides, conventions=conventions, answers=answers)
+
+    def answering(self, more: Answers) -> Self:
+        merged = {name: {**self.answers.get(name, {}), **more.get(name, {})} for name in {*self.answers, *more}}
+        return replace(self, answers=merged, shared_index=self.index)
 
     def read(self, name: str, *, in_full: bool = False, is_streamed: bool = False) -> Reading:
         path = self.path_of(name)

@@ -4,17 +4,19 @@ import csv
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from chatbot.common import passages
 from chatbot.common.text import as_text, count, one_line
 from chatbot.data import relations
 from chatbot.data.readers.base import DATABASES, Column, Reading, Table
+from chatbot.data.readers.columns import remarks
 
 _LONGEST_CELL = 40
 _MOST_SHEETS = 30
 _ALL_VALUES, _SOME_VALUES = 8, 2
 _ALL_VALUES_IN_FULL, _SOME_VALUES_IN_FULL = 25, 6
-_MOST_MATCHES = 12
+_MOST_MATCHES, _MOST_TOTALS = 12, 8
 
 
 def profile(reading: Reading, query: str, room: int) -> str:
@@ -75,7 +77,7 @@ def _forms(table: Table, *, is_brief: bool) -> Iterator[list[str]]:
     """The lines that describe its columns, from the longest form to the shortest. Each is built only if needed."""
     if not is_brief:
         full = [_line(column, in_full=True) for column in table.columns]
-        yield [*full, _first_rows(table)]
+        yield [*full, _first_rows(table), *_totals(table)]
         yield full
         yield [_line(column, in_full=False, with_range=True) for column in table.columns]
     yield [_line(column, in_full=False) for column in table.columns]
@@ -156,10 +158,11 @@ def _name(column: Column) -> str:
 
 def _line(column: Column, *, in_full: bool, with_range: bool = False) -> str:
     """Describes one column. The brief form has only what a query needs, because a local model reads slowly."""
-    facts: list[str] = ["datetime" if column.kind == "date" else column.kind]
+    facts: list[str] = [{"date": "datetime", "duration": "timedelta"}.get(column.kind, column.kind)]
     if column.min is not None and (column.kind == "date" or ((in_full or with_range) and column.kind != "text")):
         facts[0] += f", {_bound(column.min)} to {_bound(column.max)}"
     facts += [f"{column.missing:,} missing"] if column.missing else []
+    facts[-1] += f", written as {remarks.named(column.odd)}" if in_full and column.missing and column.odd else ""
     every, some = (_ALL_VALUES_IN_FULL, _SOME_VALUES_IN_FULL) if in_full else (_ALL_VALUES, _SOME_VALUES)
     values = list(column.counts.items())[: every if column.distinct <= every else some]
     listed = ", ".join(f"{_value(one)} ({times:,})" if in_full and times > 1 else _value(one) for one, times in values)
@@ -195,9 +198,17 @@ def _value(value: object) -> str:
 
 
 def _first_rows(table: Table) -> str:
+    return f"First rows:\n{_as_csv(table, table.head)}".strip()
+
+
+def _totals(table: Table) -> list[str]:
+    """The last of the file's own totals are the likeliest to be of the whole."""
+    heading = f"The file's own totals ({count(len(table.totals), 'row')}), which are not among those rows:"
+    return [f"{heading}\n{_as_csv(table, table.totals[-_MOST_TOTALS:])}".strip()] if table.totals else []
+
+
+def _as_csv(table: Table, records: Sequence[Mapping[str, Any]]) -> str:
     names, rows = [column.name for column in table.columns], io.StringIO()
-    cells = [
-        ["" if row.get(n) is None else one_line(as_text(row[n]), _LONGEST_CELL) for n in names] for row in table.head
-    ]
+    cells = [["" if row.get(n) is None else one_line(as_text(row[n]), _LONGEST_CELL) for n in names] for row in records]
     csv.writer(rows, lineterminator="\n").writerows([names, *cells])
-    return f"First rows:\n{rows.getvalue()}".strip()
+    return rows.getvalue()

@@ -114,6 +114,7 @@ class DatabaseServer:
         with self._read_only(seconds) as connection:
             # On PostgreSQL this declares a cursor, for which the server itself takes only one query.
             result = connection.execution_options(stream_results=True).exec_driver_sql(query.rstrip("; \t\r\n"))
+            exact = [place for place, (*_, scale, _) in enumerate(result.cursor.description or ()) if scale]
 
             def batches() -> Iterator[list[Any]]:
                 left = most_rows
@@ -124,7 +125,7 @@ class DatabaseServer:
                     left -= len(batch)
                     yield list(batch)
 
-            rows = write_parquet(list(result.keys()), batches(), path)
+            rows = write_parquet(list(result.keys()), batches(), path, exact)
             return Fetched(rows, rows == most_rows and result.fetchone() is not None)
 
     def _relations(self) -> dict[str, tuple[Relation, int]]:

@@ -1,17 +1,30 @@
 """Tells which of a run's files are no longer the ones that it read. It goes by their content."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from chatbot.data.readers import databases
 from chatbot.data.readers.plain import fingerprint
-from chatbot.models.state import RunHead
+from chatbot.models.state import RunHead, TaskState
 
 
 def version_of(path: Path) -> str:
     """A key for what a file holds, with whatever of a database is in a journal beside it."""
     journals = [one for one in databases.journals_of(path) if one.is_file() and one.stat().st_size]
     return "-".join(map(fingerprint, [path, *journals]))
+
+
+def answers_by_version(head: RunHead, answers: Mapping[str, Mapping[str, bool]]) -> dict[str, dict[str, bool]]:
+    return {head.versions[name]: dict(own) for name, own in answers.items() if name in head.versions}
+
+
+def answers_given(head: RunHead, tasks: Iterable[TaskState]) -> dict[str, dict[str, bool]]:
+    """By the name of each attached file, how the user told these tasks to read it. A changed file has no answers."""
+    by_version: dict[str, dict[str, bool]] = {}
+    for task in tasks:
+        for version, answers in task.evidence.answers.items():
+            by_version.setdefault(version, {}).update(answers)
+    return {name: by_version[version] for name, version in head.versions.items() if version in by_version}
 
 
 def differing_files(head: RunHead, inputs: Path, files: Mapping[str, Path]) -> list[str]:

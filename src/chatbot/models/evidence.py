@@ -57,6 +57,8 @@ class EvidenceState(Evidence):
     """Its script's filters and joins, by their place in the code."""
     guesses: list[str] = Field(default_factory=list)
     """The columns that it used by a reading that is in doubt, or by a conversion that it was handed."""
+    answers: dict[str, dict[str, bool]] = Field(default_factory=dict)
+    """The user's choices between two readings: by a file's version and a choice's key, whether it is the other."""
     proof: Proof | None = None
     """What its result depends on, if running it again on the same would give the same."""
 

@@ -16,6 +16,7 @@ from chatbot.common.source import host_calls_in, imported_modules, load_patterns
 from chatbot.common.text import one_line
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Overrides
+from chatbot.data.versions import answers_given
 from chatbot.models.graph import ALL_FILES
 from chatbot.models.state import RunHead, TaskState
 from chatbot.runtime.sandbox.allowlist import WELL_KNOWN
@@ -99,6 +100,7 @@ class Program:
 
 def program_of(head: RunHead, lineage: Lineage, files: Mapping[str, Path], overrides: Overrides) -> Program:
     file_set, tasks = FileSet.of(files, overrides, conventions=head.conventions), list(lineage.tasks.values())
+    file_set = file_set.answering(answers_given(head, tasks))
     needed = {need for task in tasks if task.tool != "write_file" for need in task.needs}
     steps = [_step(task, lineage, file_set, is_needed=task.id in needed) for task in tasks if task.tool != "write_file"]
     code = "\n".join(step.code for step in steps)

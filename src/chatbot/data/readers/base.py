@@ -28,7 +28,7 @@ Kind = Literal["text", "integer", "number", "date", "duration", "boolean", "empt
 class Choice:
     """Two readings of a file, between which nothing in it decides. Choices with one `key` are made together.
 
-    `usual` and `other` can each begin a sentence, as "with the day first" does.
+    `usual` and `other` each say how it is read, as "with the day first" does.
     """
 
     key: str
@@ -36,8 +36,6 @@ class Choice:
     usual: str
     other: str
     remedy: str = ""
-    settled_by: str = ""
-    """A text of the file. A script that names it has made the choice itself."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _ROWS = 300
 _LONGEST_CELL = 2**26
 _NUMBER = re.compile(r"[^\w,;|]*\d[\d.,\s']*[^\w,;|]*")
 _FOREIGN = re.compile(r'[\t;|]|,(?! )|^"|^[^"]*"$')
+_COMMENT = re.compile(r"(?m)^#(?: [^,;|\t\r\n]*)?\r?\n")
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*[\r\n]', re.IGNORECASE)
 
 
@@ -59,6 +60,8 @@ class Dialect:
 
 def detect_dialect(text: str) -> Dialect:
     told = _SEP_LINE.match(text)
+    uncommented = _COMMENT.sub("", text)
+    text = uncommented if uncommented.count("\n") > 2 else text
     scored = [_scored(dialect, text) for dialect in _candidates(text, told[1] if told else _DELIMITERS)]
     best = max(scored, key=lambda pair: pair[0], default=(0, Dialect(",")))[1]
     if told or (best.share >= 0.3 and not _is_one_column(best, text)):

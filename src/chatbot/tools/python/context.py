@@ -284,6 +284,7 @@ def _add_tables(
         if table.notes and not data.is_brief:
             notes = one_line(" ".join(note.text for note in table.notes), _LONGEST_NOTES)
             data.facts.append(_say("how_read", notes=notes))
+        data.facts += [] if data.is_brief else map(_say, _hints_for(table))
         data.described[source or in_sql] = table
         if is_wanted and table in chosen:
             label = f"{table.sheet}" if has_several and reading.is_table else stem
@@ -291,6 +292,16 @@ def _add_tables(
             variable = variable if is_plain_name(variable) else f"{variable}_table"
             # A large table is never loaded: its variable holds its name in `sql`.
             data.tables[variable], data.profiles[variable] = source or repr(in_sql), table
+
+
+def _hints_for(table: Table) -> list[str]:
+    """The parts of the prompt that say how to reach what the reader set aside."""
+    applies = {
+        "has_totals": bool(table.totals),
+        "has_words": any(column.odd for column in table.columns),
+        "has_durations": any(column.kind == "duration" for column in table.columns),
+    }
+    return [part for part, is_needed in applies.items() if is_needed]
 
 
 def _add_page(data: DataContext, need: TaskState, goal: str, room: int) -> None:

@@ -1,4 +1,4 @@
-"""Tells a script's `load`, `tables` and `sql` how to read its files, and notes what in them could mislead it."""
+"""Tells a script's `load`, `tables` and `sql` how to read its files."""
 
 import re
 from collections.abc import Sequence
@@ -11,8 +11,6 @@ from typing import Any
 from chatbot.common.errors import UsageError
 from chatbot.common.passages import mentions
 from chatbot.common.source import calls_sql, functions_called, helpers_in, load_patterns
-from chatbot.common.text import count
-from chatbot.data import relations
 from chatbot.data.file_set import MOST_DESCRIBED, FileSet
 from chatbot.data.readers.base import DATABASES, DOCUMENTS, Reading, Table
 from chatbot.models.evidence import Read
@@ -58,61 +56,27 @@ def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, A
     return {"tables": tables, "text": reading.text if is_text else None, "has_main_table": has_main_table}
 
 
-def reading_notes(code: str, reads: Sequence[Read], file_set: FileSet, *, is_users_own: bool) -> list[str]:
-    """Notes on how the tables that a script read were read, and on what in them could mislead it.
-
-    A user who reads a file with pandas has chosen how, and needs none.
-    """
-    readers = ("load", "sql") if is_users_own else ("load", "sql", "pandas")
-    wanted = [read for read in reads if read.by in readers]
-    used = tables_read(wanted, file_set)
-    found = []
-    for name in dict.fromkeys(name for name in (read.file for read in wanted) if _is_users(name, file_set)):
-        with suppress(UsageError):
-            found += _reading_of(name, file_set).doubts(name)
-        own = [table for label, table in used.items() if label == name or label.startswith(f"{name}:")]
-        found += [f"{name}: {note}" for table in own for note in _notes_on(table, code)]
-    for join in relations.joins(used) if len(used) <= MOST_DESCRIBED else ():
-        if join.loose > join.exact:
-            rows = count(join.loose - join.exact, "row")
-            found.append(
-                f"{join.table}: in {rows}, {join.column!r} matches {join.target} only if case and spaces are ignored."
-            )
-    return found
-
-
 def tables_read(reads: Sequence[Read], file_set: FileSet) -> dict[str, Table]:
     """The user's tables that a script read, by their file's name, and their sheet's if the file has several."""
     sheets: dict[str, set[str | None]] = {}
-    for read in (read for read in reads if _is_users(read.file, file_set)):
+    for read in (read for read in reads if is_users(read.file, file_set)):
         sheets.setdefault(read.file, set()).add(read.table)
     used = {}
     for name, sheets_read in sheets.items():
         with suppress(UsageError):
-            reading = _reading_of(name, file_set)
+            reading = reading_of(name, file_set)
             main_table = reading.tables[:1] if reading.is_table else []
             for table in [one for one in reading.tables if one.sheet in sheets_read] or main_table:
                 used[f"{name}:{table.sheet}" if len(reading.tables) > 1 else name] = table
     return used
 
 
-def _is_users(name: str, file_set: FileSet) -> bool:
+def is_users(name: str, file_set: FileSet) -> bool:
     return name in file_set.paths and name not in file_set.made
 
 
-def _reading_of(name: str, file_set: FileSet) -> Reading:
+def reading_of(name: str, file_set: FileSet) -> Reading:
     return file_set.read(name, in_full=True, is_streamed=True)
-
-
-def _notes_on(table: Table, code: str) -> list[str]:
-    used = {column.name for column in table.columns if column.name in code}
-    notes = [note.text for note in table.notes if note.is_doubt and (not used or note.column in (None, *used))]
-    # A script that changes the case of its text has already handled variant spellings.
-    is_unified = re.search(r"\b(lower|upper|title|capitalize|casefold)\(", code, re.IGNORECASE)
-    notes = [note for note in notes if not (is_unified and note.endswith("count as different."))]
-    if relations.has_suspect_duplicates(table):
-        notes.append(f"{table.duplicate_rows:,} of its {table.rows:,} rows are exact repeats of another.")
-    return notes
 
 
 def files_used(code: str, file_set: FileSet) -> list[str]:

@@ -7,16 +7,14 @@ from chatbot.agent.environment import Doubt
 from chatbot.common.numbers import marks_of_numbers
 from chatbot.common.passages import mentions
 from chatbot.common.source import assumptions_in, method_of
-from chatbot.common.tabular import is_name_of_an_id, readable
+from chatbot.common.tabular import is_name_of_an_id, is_number, readable
 from chatbot.common.text import count
 from chatbot.data.readers.base import Column, Table
+from chatbot.data.readers.columns.placeholders import placeholders_among
 from chatbot.data.readers.grids.total_words import is_label_of_total
 from chatbot.models.attempt import Outcome
 from chatbot.models.repairs import Conversion
 
-_NINES = re.compile(r"-99+(\.9+)?|9999*(\.9+)?")
-_LEAST_GAP = 3
-"""A placeholder lies this many times as far from the other values as those lie from each other."""
 _CONVERTS = re.compile(
     r"(?i)to_numeric|astype\(\W*(float|int)|\b(float|int)\(|cast\(|::(double|float|int|decimal|numeric)"
 )
@@ -32,28 +30,19 @@ def ignored_by(goal: str, outcome: Outcome, tables: Iterable[Table]) -> Iterator
     for table in tables:
         for column in table.columns:
             is_used = _names(method, column)
-            if is_used and not _names(filters, column):
+            if is_used and not _names(filters, column) and not table.ledger:
                 yield from _placeholder(column, code)
             if is_used and not mentions(goal, column.name):
                 yield from _id_as_amount(column, table, code)
             if is_used and column.kind == "text":
                 yield from _lossy_numbers(column, code)
-            if column.kind == "text" and not _names(filters, column):
+            if column.kind == "text" and not _names(filters, column) and not table.totals:
                 yield from _totals(column, table, code)
 
 
-def guesses_in(code: str, tables: Iterable[Table], conversions: Iterable[Conversion]) -> list[str]:
-    """The columns that the script takes as the reader guessed them, or as a lesson converts them."""
-    guessed = [
-        column.name
-        for table in tables
-        for column in table.columns
-        if column.kind != "text" and any(note.is_doubt and note.column == column.name for note in table.notes)
-    ]
-    method = method_of(code)
-    used = [name for name in guessed if name in method or mentions(method, name)]
-    handed = [one.column for one in conversions if one.gives != "text" and one.code.removeprefix("df") in code]
-    return list(dict.fromkeys([*used, *handed]))
+def converted_by_lessons(code: str, conversions: Iterable[Conversion]) -> list[str]:
+    """The columns that the script takes as a lesson converts them."""
+    return [one.column for one in conversions if one.gives != "text" and one.code.removeprefix("df") in code]
 
 
 def _names(code: str, column: Column) -> bool:
@@ -61,19 +50,14 @@ def _names(code: str, column: Column) -> bool:
 
 
 def _placeholder(column: Column, code: str) -> Iterator[Doubt]:
-    for value in (column.min, column.max) if column.kind in ("integer", "number") else ():
-        text, times = readable(value).replace(",", ""), column.counts.get(value, 0)
-        others = [other for other in column.counts if other != value] if _NINES.fullmatch(text) else []
-        if len(others) < 2 or (times < 2 and value > 0) or text.lstrip("-") in code:
-            continue
-        is_far = min(abs(value - other) for other in others) > _LEAST_GAP * (max(others) - min(others))
-        is_limited = re.search(rf"(?i){re.escape(column.name)}\W*(?:[<>]|between)", code)
-        if is_far and not is_limited:
-            rows = count(times, "row")
-            yield Doubt(
-                "Placeholder",
-                f"{column.name!r} has {text} in {rows}, which looks like a code for no value, and it is counted",
-            )
+    """For a format whose values have types already. The reader of any other has dealt with its placeholders."""
+    counts = {value: times for value, times in column.counts.items() if is_number(value)}
+    is_limited = re.search(rf"(?i){re.escape(column.name)}\W*(?:[<>]|between)", code)
+    for value in placeholders_among(counts) if not is_limited else ():
+        text, rows = readable(value).replace(",", ""), count(counts[value], "row")
+        if text.lstrip("-") not in code:
+            said = f"{column.name!r} has {text} in {rows}, which looks like a code for no value, and it is counted"
+            yield Doubt("Placeholder", said)
 
 
 def _id_as_amount(column: Column, table: Table, code: str) -> Iterator[Doubt]:

@@ -23,7 +23,7 @@ _KEPT = ("result", "shape", "evidence", "stdout", "notes", "doubts", "trail", "p
 
 
 def proof_of(context: RunContext, script: Script, execution: Execution, file_set: FileSet) -> Proof | None:
-    if not _is_confined(context) or execution.report is None or execution.report.uses:
+    if not is_confined(context) or execution.report is None or execution.report.uses:
         return None
     files = {name: _content_of(name, file_set) for name in execution.may_have_read}
     return Proof(given=_digest_of(script), files=files)
@@ -31,7 +31,7 @@ def proof_of(context: RunContext, script: Script, execution: Execution, file_set
 
 def reused(context: RunContext, attempt: Attempt, script: Script, file_set: FileSet) -> Outcome | None:
     """The outcome of an earlier run whose proof still holds, with its files linked into this run."""
-    candidates = context.reusable.get(_digest_of(script), []) if context.reusable and _is_confined(context) else []
+    candidates = context.reusable.get(_digest_of(script), []) if context.reusable and is_confined(context) else []
     for run_id, old in candidates:
         proof = old.evidence.proof
         if proof and all(_content_of(name, file_set) == content for name, content in proof.files.items()):
@@ -39,7 +39,7 @@ def reused(context: RunContext, attempt: Attempt, script: Script, file_set: File
     return None
 
 
-def _is_confined(context: RunContext) -> bool:
+def is_confined(context: RunContext) -> bool:
     """Otherwise compiled code could reach a server or any file, unseen."""
     return not (context.settings.allow_network or context.settings.no_sandbox)
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from chatbot.agent.context import RunContext
 from chatbot.agent.environment import Action, Brief, Doubt, Environment, shown
@@ -12,20 +13,23 @@ from chatbot.common.passages import mentions
 from chatbot.common.source import host_calls_in, joined, method_of, uses_item
 from chatbot.common.text import clip
 from chatbot.data.attachments import file_names_in
+from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import Table
-from chatbot.data.versions import changed_files
+from chatbot.data.versions import answers_by_version, changed_files
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.runtime.sandbox.report import Crash
 from chatbot.runtime.sandbox.script import Execution, Script
 from chatbot.tools.python import cells, charts, doubts, free, guided, pitfalls, reuse, scripts
+from chatbot.tools.python.both_readings import Trial, try_others, users_answer
 from chatbot.tools.python.calls import HostCalls
 from chatbot.tools.python.errors import NEEDS_NETWORK, NETWORK_CLOSED, clues_to, diagnose
 from chatbot.tools.python.formulas import keep_data_as_text
 from chatbot.tools.python.hiding import doubt_about_repair
-from chatbot.tools.python.loading import reading_notes, tables_read
+from chatbot.tools.python.loading import loadable, tables_read
 from chatbot.tools.python.material import notes_on_unread
 from chatbot.tools.python.outcomes import outcome_of
+from chatbot.tools.python.reading_notes import add_reading_notes, doubts_of, reads_by_our_rules
 from chatbot.tools.python.repair import last_failure, remedy
 from chatbot.tools.python.rules.fault import Fault
 
@@ -44,6 +48,7 @@ class Python(Environment):
         # A `for_each` task whose items could not be listed has no script to repair.
         self._is_repair = self.task.repairs.is_due and bool(self.task.final_code or not self.task.for_each)
         self._execution: Execution | None = None
+        self._trials: dict[str, Trial] = {}
         self._provided: dict[str, str] = {}
         self._calls = HostCalls(context, attempt, self._files)
 
@@ -110,8 +115,9 @@ class Python(Environment):
         script = self._script(code)
         if earlier := reuse.reused(context, self.attempt, script, self._files):
             return earlier
-        execution = self._execution = self._run(self._prepared(script))
+        execution = self._execution = self._run_as_meant(script, is_users_own=is_users_own)
         outcome = outcome_of(context, script, execution)
+        outcome.evidence.answers = answers_by_version(context.head, self._files.answers)
         self._calls.add_to(outcome.evidence)
         if isinstance(outcome.error, TaskError):
             outcome.error = self._explained(outcome.error, execution)
@@ -169,13 +175,14 @@ class Python(Environment):
             outcome.notes.append(f"{failures}.")
         if outdated := context.history.outdated(task.id):
             outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
-        outcome.notes += reading_notes(code, outcome.evidence.reads, self._files, is_users_own=is_users_own)
+        reads = reads_by_our_rules(outcome.evidence.reads, is_users_own=is_users_own)
+        add_reading_notes(outcome, reads, self._files, self._trials)
         outcome.notes += notes_on_unread(task, outcome.evidence.files, self._files)
         if not task.item:
             tables = tables_read(outcome.evidence.reads, self._files).values()
             lessons = [conversion for table in tables for _, conversion in context.learner.about(table)]
             outcome.notes = [_with_columns_used(note, code, tables) for note in outcome.notes]
-            outcome.evidence.guesses = pitfalls.guesses_in(code, tables, lessons)
+            outcome.evidence.guesses += pitfalls.converted_by_lessons(code, lessons)
         if outcome.doubts or task.checks or task.item:
             return
         found = changed_conversions(task, code, self._files)
@@ -206,6 +213,34 @@ class Python(Environment):
 
     def _prepared(self, script: Script) -> Script:
         return scripts.with_tables(self.context, self.task, script, self._files)
+
+    def _run_as_meant(self, script: Script, *, is_users_own: bool) -> Execution:
+        """Runs a script, and again if the user chooses the other reading of a file."""
+        execution = self._run(self._prepared(script))
+        self._trials = {trial.choice.key: trial for trial in self._other_readings(script, execution)}
+        for trial in self._trials.values() if not (is_users_own or self.task.item) else ():
+            answer = users_answer(self.context, trial)
+            if answer is not None:
+                self._files = self._files.answering({name: {trial.choice.key: answer} for name in trial.files})
+            if answer:
+                return self._run_as_meant(script, is_users_own=is_users_own)
+        return execution
+
+    def _other_readings(self, script: Script, execution: Execution) -> Iterable[Trial]:
+        """Only a script that has no effect and gives the same each time can be run again to compare."""
+        report = execution.report
+        is_repeatable = report and not set(report.uses) - {"unseen"} and not self._calls.was_called
+        if not (report and execution.succeeded and is_repeatable and reuse.is_confined(self.context)):
+            return []
+
+        def run(files: FileSet, folder: Path) -> Execution:
+            other = replace(script, loadable=loadable(script.code, files))
+            return self.context.installer.run(other, folder, {}, lambda text: None)
+
+        reads = reads_by_our_rules(report.reads, is_users_own=self.task.author_of(script.code) == "user")
+        bearing, others = doubts_of(reads, script.code, report.result, self._files)
+        notes = bearing if self.task.item else [*bearing, *others]
+        return try_others(notes, execution, self._files, run, self.context.workspace.task_folder(self.task))
 
     def _run(self, script: Script) -> Execution:
         folder = self.context.workspace.task_folder(self.task)

@@ -68,9 +68,14 @@ def _remarks_on_text(one: Field) -> list[Note]:
         odd = [value for value in sample if not fits(value)]
         if sample and len(odd) <= len(sample) / 3:
             reason = f"values such as {odd[0][:40]!r} are not" if odd else "they are written in several ways"
-            return [Note(f"{one.name!r} looks like {what}, but {reason}, so it is read as text.", True)]
+            return [
+                Note(f"{one.name!r} looks like {what}, but {reason}, so it is read as text.", True, is_certain=True)
+            ]
     spellings = defaultdict(set)
     for value in values if len(values) <= 50 else []:
         spellings[" ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")].add(value)
     twins = [sorted(found) for found in spellings.values() if len({unicodedata.normalize("NFC", v) for v in found}) > 1]
-    return [Note(f"{one.name!r} has both {a!r} and {b!r}, which count as different.", True) for a, b, *_ in twins[:1]]
+    return [
+        Note(f"{one.name!r} has both {a!r} and {b!r}, which count as different.", True, is_certain=True)
+        for a, b, *_ in twins[:1]
+    ]

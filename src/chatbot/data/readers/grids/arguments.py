@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from chatbot.common.durations import duration_source
+from chatbot.common.numbers import looks_like_number
 from chatbot.data.readers.cells import PANDAS_MISSING
 from chatbot.data.readers.columns.field import Field
 from chatbot.data.readers.grids.parsed import Parsed
@@ -87,9 +88,10 @@ def _converter(one: Field, marks: dict[str, str], is_sheet: bool) -> str | None:
     missing = sorted(one.missing | {""})
     if one.numbers:
         form = one.numbers[0]
-        is_padded_gap = one.is_padded and bool(one.missing)
+        # pandas matches its marks for no value only with cells of the very same text.
+        has_odd_gaps = (one.is_padded and bool(one.missing)) or (is_sheet and any(map(looks_like_number, one.odd)))
         fits = not form.symbols and not form.has_trailing_minus and (marks or not form.replacements)
-        if fits and not is_padded_gap and not one.rewrites.steps and not form.is_exact:
+        if fits and not has_odd_gaps and not one.rewrites.steps and not form.is_exact:
             return None
         gap = "None" if form.is_exact else "float('nan')"
         return f"lambda s: {gap} if str(s).strip() in {missing!r} else {form.source(one.rewrites.source)}"

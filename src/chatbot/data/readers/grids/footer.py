@@ -10,8 +10,9 @@ _COMPARED = 200
 _REMARK = re.compile(r"[*©†`]|# |(source|note|quelle)s?\s?:|(generated|exported|printed|end of)\b|\(?\d+ rows?\b", re.I)
 
 
-def is_plainly_a_note(row: Row, width: int) -> bool:
-    return len(row.cells) < width or bool(_REMARK.match(row.text))
+def is_plainly_a_note(row: Row, above: Row, width: int) -> bool:
+    is_a_sentence_apart = row.number > above.number + 1 and len(row.text.split()) > 3
+    return len(row.cells) < width or is_a_sentence_apart or bool(_REMARK.match(row.text))
 
 
 def end_of_records(data: list[Row], width: int, typed: list[int]) -> int:

@@ -214,7 +214,7 @@ def _take_footer(frame: Frame, width: int, typed: list[int], overrides: Override
     if not footer:
         return
     rows = count(len(footer), "row")
-    if is_plainly_a_note(footer[0], width):
+    if is_plainly_a_note(footer[0], frame.data[-len(footer) - 1], width):
         frame.notes.append(Note(f"Skipped {rows} below the table: {footer[0].text!r}."))
     else:
         doubt = f"The table ends with {rows} that may be notes: {footer[0].text!r}."

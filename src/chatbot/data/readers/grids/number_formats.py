@@ -65,7 +65,9 @@ def _apply_to_column(rows: Rows, place: int, meanings: dict[int, str]) -> list[R
             text = f"{COLUMN} mixes {' and '.join(kinds)} in its cell formats, so it is read as text, with each unit."
             note = Note(text, True)
         elif kinds == ["%"]:
-            note = Note(f"{COLUMN} is shown as percentages, and is read as fractions: 0.25 is 25%.", True)
+            note = Note(
+                f"{COLUMN} is shown as percentages, and is read as fractions: 0.25 is 25%.", True, is_certain=True
+            )
         else:
             note = Note(f"{COLUMN} is shown in {kinds[0]}.")
         remarks.append(Remark(place, run, note))

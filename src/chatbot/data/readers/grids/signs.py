@@ -49,13 +49,16 @@ class Signs:
     def is_marked(self, row: int) -> bool:
         return row in self.formulas or row in self.worded or row in self.bold
 
+    def stands_out(self, row: int) -> bool:
+        return self.is_marked(row) or self.indents[row] < max(self.indents[max(row - 1, 0) : row + 2])
+
     def weight(self, row: int, block: Sequence[int]) -> float:
         """In bits, how much the signs on a row say that it is the total of this block. It may be negative."""
         is_outdented = all(self.indents[other] > self.indents[row] for other in block)
         weight = CLEAR_SIGN * (row in self.formulas) + PLAIN_SIGN * (row in self.bold) + 8 * is_outdented
         weight += CLEAR_SIGN if row in self.only_worded else PLAIN_SIGN * (row in self.worded)
         gaps = [one for one in self._keys if not self._at(row, one) and all(self._at(other, one) for other in block)]
-        weight += 0 if not gaps else 7 if gaps[0] is self._keys[0] else 5
+        weight += 0 if not gaps else 7 if gaps[0] is self._keys[0] else 4
         return weight if self.is_clear(row) else weight - self._as_a_record(row, block)
 
     def has_label(self, row: int) -> bool:

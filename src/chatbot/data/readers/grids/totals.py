@@ -99,7 +99,9 @@ class Search:
         for before, row in itertools.pairwise([order[0], *order]):
             if self._is_break(before, row) and breaks[-1] != end and row not in members:
                 breaks.append(end)
-            if row in members and (total := self._best_block(row, records, end, breaks, sums)):
+            # Only a marked row, such as a grand total, comes straight after another total and has the same block.
+            is_candidate = row in members and (before not in members or before == row or self.signs.stands_out(row))
+            if is_candidate and (total := self._best_block(row, records, end, breaks, sums)):
                 yield total
             if end < len(records) and records[end] == row:
                 end += 1

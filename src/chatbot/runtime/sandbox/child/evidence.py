@@ -252,6 +252,9 @@ def of_equality(cells: Any, text: str) -> Finding:
     values = [value for value in cells.dropna().unique()[:_MOST_COMPARED] if isinstance(value, str)]
     if alike := [value for value in values if value != text and _folded(value) == _folded(text)]:
         return "Spellings", f"{cells.name!r} = {text!r} leaves out the rows that have {_listed(alike)}"
+    if cells.dtype.kind in "iuf" and cells.hasnans:
+        advice = "a word among them is read as missing, and load(name, part='text') keeps it"
+        return "EmptyFilter", f"no row has {text!r} in {cells.name!r}, which holds numbers; {advice}"
     if not values or (cells == text).any():
         return None
     near = [value for value in values if _folded(text) in _folded(value)] or difflib.get_close_matches(

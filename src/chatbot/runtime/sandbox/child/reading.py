@@ -153,8 +153,25 @@ def query_of(table: dict[str, Any], connection: Any) -> str:
 
 
 def as_frame(result: Any) -> Any:
-    frame = result.df()
-    for place, kind in enumerate(result.types):  # A sum of integers would come as a float.
-        if str(kind) == "HUGEINT" and not (frame.iloc[:, place].abs() > 2**53).any():
-            frame.isetitem(place, frame.iloc[:, place].astype("Int64"))
+    """DuckDB would give a sum of integers, and any decimal, as a float. Here that happens only if no digit is lost."""
+    import re
+    from decimal import Decimal
+
+    import pandas as pd
+
+    kinds = dict(enumerate(map(str, result.types)))
+    wide = [place for place, kind in kinds.items() if re.fullmatch(r"U?HUGEINT|DECIMAL\((1[6-9]|[23]\d),\d+\)", kind)]
+    names = ['"' + name.replace('"', '""') + '"' for name in result.columns]
+    parts = [f"#{place + 1}{'::VARCHAR' * (place in wide)} AS {name}" for place, name in enumerate(names)]
+    frame = (result.project(", ".join(parts)) if wide else result).df()
+    for place in wide:
+        texts = [None if pd.isna(text) else text for text in frame.iloc[:, place]]
+        if kinds[place].endswith(("HUGEINT", ",0)")):
+            column = as_integers([text and int(text) for text in texts])
+            column = column.astype("Int64") if column.dtype != object else column
+        elif all(not text or Decimal(repr(float(text))) == Decimal(text) for text in texts):
+            column = pd.Series(texts, dtype=object).astype(float)
+        else:
+            column = pd.Series([text and Decimal(text) for text in texts], dtype=object)
+        frame.isetitem(place, column)
     return frame

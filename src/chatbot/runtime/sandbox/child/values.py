@@ -206,6 +206,8 @@ class _Converter:
                 return plain
         if isinstance(value, datetime.date | datetime.time):
             return value.isoformat()
+        if isinstance(value, datetime.timedelta):
+            return str(value).removeprefix("0 days ")
         if isinstance(value, bytes | bytearray):
             return value.decode(errors="replace")
         if isinstance(value, Set):

@@ -70,7 +70,7 @@ class Catalog:
         for name, table in self.tables.items():
             if table.is_large or table.is_sampled or not self.sources[name].startswith("load("):
                 continue
-            columns = prepared.columns_for(name, table)
+            columns = prepared.columns_for(name, table, self.sources[name])
             tables[name] = replace(table, columns=[*table.columns, *(one.column for one in columns)])
             derived |= {(name, one.column.name): one for one in columns}
             if len(self.tables) == 1 and (long := prepared.long_form(name, tables[name])):

@@ -44,12 +44,15 @@ class LongForm:
     code: str
 
 
-def columns_for(name: str, table: Table) -> list[Prepared]:
+def columns_for(name: str, table: Table, source: str) -> list[Prepared]:
+    """`source` is the call of `load` that gives the table."""
     dates = [column for column in table.columns if column.kind == "date" and column.distinct > 1][:_MOST_DATES]
     found = [
         *(_parts_of(name, dates[0], is_alone=len(dates) == 1) if dates else ()),
         *(one for pair in itertools.combinations(dates, 2) for one in _durations(name, table, *pair)),
         *(one for column in table.columns if dates and _is_signed_money(column) for one in _flows(name, column)),
+        *(_as_a_number(name, column) for column in table.columns if column.kind == "duration"),
+        *(one for column in table.columns for one in _words_of(name, column, source, table.rows)),
     ]
     taken = {column.name.casefold() for column in table.columns}
     return [one for one in found if one.column.name.casefold() not in taken]
@@ -128,6 +131,22 @@ def _durations(name: str, table: Table, start: Column, end: Column) -> Iterator[
     for unit in units:
         code = f"({name}[{end.name!r}] - {name}[{start.name!r}]).dt.total_seconds() / {_SECONDS[unit]}"
         yield Prepared(Column(f"{unit}_from_{_plain(start)}_to_{_plain(end)}", "number"), code)
+
+
+def _as_a_number(name: str, column: Column) -> Prepared:
+    """A query cannot add up durations."""
+    unit, seconds = ("seconds", 1) if str(column.max).startswith("0:") else ("hours", _SECONDS["hours"])
+    code = f"{name}[{column.name!r}].dt.total_seconds() / {seconds}"
+    return Prepared(Column(f"{_plain(column)}_in_{unit}", "number"), code)
+
+
+def _words_of(name: str, column: Column, source: str, rows: int) -> Iterator[Prepared]:
+    """The words among a column's numbers, such as "pending", which a question may ask about."""
+    words = Counter({text: times for text, times in column.odd.items() if any(map(str.isalpha, text))})
+    if words:
+        as_text = f"{source.removesuffix(')')}, part='text')[{column.name!r}].str.strip()"
+        code = f"{as_text}.where({name}[{column.name!r}].isna())"
+        yield Prepared(Column.counted(f"{_plain(column)}_as_word", "text", words, rows), code)
 
 
 def _is_signed_money(column: Column) -> bool:
