@@ -39,7 +39,7 @@ def score(tables, truth):
 
 
 def ours(path):
-    return [list(csv.reader(io.StringIO(table.cells))) for table in read_file(path, Overrides()).tables]
+    return [list(csv.reader(io.StringIO(table.raw))) for table in read_file(path, Overrides()).tables]
 
 
 def ours_without_rules(path):

@@ -3,6 +3,7 @@
 import pytest
 
 from chatbot import Chatbot
+from chatbot.api.chatbot import connect
 from tests.support.files import saved, workbook
 from tests.support.model_server import fenced, plan, task
 from tests.support.people import Person
@@ -41,7 +42,8 @@ def test_there_is_no_note_on_a_column_or_a_file_that_was_not_used(run_code):
 def about_april(model):
     model.on("plan", plan(task("a", "python", "Add up n in April")))
     model.on("code", fenced(APRIL))
-    model.on("check", fenced("result = sql('select sum(n) from t where month(day) = 4').iloc[0, 0]"))
+    query = "result = sql('select sum(n) from t where month(day) = 4').iloc[0, 0]"
+    model.on("code", lambda asked: fenced(query) if asked.headers["x-ask-role"] == "check" else None)
     return "How much was there in April?", [saved("t.csv", DAYS)]
 
 
@@ -52,7 +54,7 @@ def test_two_scripts_that_share_a_reading_which_matters_do_not_confirm_each_othe
 
 
 @pytest.mark.parametrize(("reply", "result"), [("1", 7), ("2", 12)])
-def test_someone_who_is_there_is_asked_once(about_april, connect, reply, result):
+def test_someone_who_is_there_is_asked_once(about_april, reply, result):
     person = Person(lines=[reply])
     conversation = connect(lambda event: None, person, effort="normal").conversation()
     run = conversation.ask(*about_april)

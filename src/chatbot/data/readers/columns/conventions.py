@@ -58,10 +58,11 @@ def _settle_numbers(fields: list[Field], overrides: Overrides, leans_european: b
     for one in (one for one in fields if len(one.numbers) == 2):
         known = _MARKS.get(one.convention or "", of_the_file)
         example = next(value for value in one.values if re.search(r"\d[.,]\d", value))
-        # Where whole numbers stand beside 1.234, a European file is grouping thousands.
+        # Where whole numbers stand beside 1.234 or 1,234, the mark is likely to group thousands.
         is_mixed = any(value.lstrip("-").isdigit() for value in one.values)
         is_comma = known == "," if known else leans_european and ("," in example or is_mixed)
-        if not known and (leans_european or "," in example):
+        groups_by_commas = not leans_european and (is_mixed or one.numbers[0].unit in ("$", "£"))
+        if not known and (leans_european or "," in example) and not groups_by_commas:
             is_comma ^= overrides.decide(_choice_of_mark(one, example, is_comma=is_comma), notes, one.name)
         one.numbers = [one.numbers[is_comma]]
     if any(one.numbers[0].decimal == "," for one in fields if one.numbers):

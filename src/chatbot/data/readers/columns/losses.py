@@ -16,7 +16,7 @@ _NUMBERING = re.compile(r"\d+(?:\.(?:0|[1-9]\d*))?")
 _NAME_OF_A_NUMBERING = re.compile(
     r"(?i)(?<![a-z])(version|release|revision|section|clause|chapter|paragraph|firmware|ver|build|wbs|step)\W*$"
 )
-_NAME_OF_MINUTES = re.compile(r"(?i)(?<![a-z:])(min|mm?:ss|lap|pace|length|song|track|call)")
+_NAME_OF_MINUTES = re.compile(r"(?i)(?<![a-z:])(min|mm?:ss?|lap|pace|length|song|track|call)")
 _ZONES_WITH_SUMMER_TIME = (
     *("Europe/Berlin", "Europe/London", "Europe/Athens", "Asia/Jerusalem", "Africa/Cairo", "Pacific/Auckland"),
     *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage"),
@@ -81,7 +81,7 @@ def _choose_units(one: Field, overrides: Overrides, notes: list[Note]) -> None:
     units = {durations.HOURS_FIRST: "as hours and minutes", durations.SECONDS_LAST: "as minutes and seconds"}
     usual, other = reversed(one.durations) if _NAME_OF_MINUTES.search(one.name) else one.durations
     one.durations = [usual]
-    if not re.search(r"(?i)hour|hrs|h:mm|m:ss|minute", one.name):
+    if not re.search(r"(?i)hour|hrs|h:m|m:s|minute", one.name):
         doubt = f"In {one.name!r}, {one.values[0]} has no units."
         if overrides.decide(Choice(f"units of {one.name}", doubt, units[usual], units[other]), notes, one.name):
             one.durations = [other]

@@ -86,11 +86,11 @@ def _starts_anew(rows: Rows, number: int) -> bool:
         return False
     following = [Row(0, row) for row in rows[number : number + 6]]
     header, *body = [*itertools.dropwhile(_is_title, following)] or following
-    is_set_apart = _is_title(following[0]) or header.filled != Row(0, above).filled
+    is_set_apart = _is_title(following[0]) or header.filled[-1:] != Row(0, above).filled[-1:]
     is_full = len(body) > 1 and all(row.filled == header.filled for row in body[:2])
-    has_values = any(is_typed(row.at(place)) for row in body[:1] for place in header.filled)
+    has_values = any(all(is_typed(row.at(place)) for row in body[:2]) for place in header.filled)
     names = [header.at(place) for place in header.filled]
-    are_names = len(set(names)) == len(names) > 1 and not any(is_typed(name) or is_missing(name) for name in names)
+    are_names = len(set(names)) == len(names) > 1 and not any(name[0].isdigit() or is_missing(name) for name in names)
     return is_set_apart and is_full and has_values and are_names
 
 

@@ -23,7 +23,7 @@ class Group:
 def groups_of_totals(totals: Sequence[Total], data: list[Row], records: int) -> list[Group]:
     """The groups that are named by their totals' labels, and by nothing in their own rows."""
     found = []
-    for total in (one for one in totals if 0 < len(one.block) < records):
+    for total in (one for one in totals if one.adds_up and 0 < len(one.block) < records):
         row, first = data[total.row], data[total.block[0]]
         for place in row.filled:
             label, name = row.at(place), without_total(row.at(place))

@@ -28,6 +28,7 @@ class Total:
     block: Sequence[int]
     arithmetic: float = 0
     signs: float = 0
+    adds_up: bool = True
 
 
 @dataclass
@@ -151,7 +152,7 @@ class Search:
         block = min(
             filter(None, blocks), key=lambda rows: abs(sum(column.parts(rows)) - column.values[row]), default=[]
         )
-        return Total(row, block)
+        return Total(row, block, adds_up=False)
 
     def _evidence_without_sum(self, total: Total, *, has_fellows: bool) -> float:
         row, block = total.row, total.block
@@ -163,16 +164,17 @@ class Search:
         other_signs = self.signs.weight(row, block) - (CLEAR_SIGN if row in self.signs.only_worded else PLAIN_SIGN)
         if other_signs < 0 or not (is_near or other_signs or row in self.signs.only_worded):
             return 0
-        support = [is_near, other_signs > 0, has_fellows, row in self.signs.only_worded]
+        is_close = any(is_near_the_sum(column, row, block, 1.01) for column in self.amounts)
+        support = [is_near, is_close, other_signs > 0, has_fellows, row in self.signs.only_worded]
         return 2 + 3 * sum(support)
 
 
-def is_near_the_sum(column: Amounts, row: int, block: Sequence[int]) -> bool:
+def is_near_the_sum(column: Amounts, row: int, block: Sequence[int], factor: float = 2) -> bool:
     """Whether a value looks meant as the block's sum, and not as its mean or as one more record."""
     total, parts = column.values[row], column.parts(block)
     if not total or len(parts) < 2 or not sum(parts) or min(parts) <= total <= max(parts):
         return False
-    return 0.5 <= total / sum(parts) <= 2
+    return 1 / factor <= total / sum(parts) <= factor
 
 
 def notes_on_differences(totals: Sequence[Total], data: list[Row], amounts: Sequence[Amounts]) -> Iterator[Note]:
