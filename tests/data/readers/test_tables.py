@@ -181,8 +181,8 @@ def test_what_is_ambiguous_is_said_and_can_be_overridden(text, assumed, option, 
 def test_a_guessed_encoding_is_a_doubt_and_can_be_overridden(word, encoding):
     content = f"v,n\n{word},1\n".encode(encoding)
     assert read(content, encoding=encoding)[1] == [[word, 1]]
-    (note,) = read_file(Path("t.csv"), Overrides()).tables[0].notes
-    assert note.is_doubt and "--encoding" in note.text
+    (note,) = [note for note in read_file(Path("t.csv"), Overrides()).tables[0].notes if note.is_doubt]
+    assert note.column == "v" and "--encoding" in note.text
 
 
 def test_a_log_with_colour_codes_is_text():

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.api.export import helpers
-from chatbot.common.encodings import detect_encoding
 from chatbot.common.errors import UsageError
 from chatbot.common.source import calls_sql
 from chatbot.data.file_set import FileSet
 from chatbot.data.readers.base import DOCUMENTS, Table
 from chatbot.data.readers.cells import is_typed
+from chatbot.data.readers.decoding import encoding_of
 from chatbot.runtime.sandbox.child import chart_style, queries, reading, same_table, tables
 
 _LOAD = """def load(name, sheet=None, **options):
@@ -102,8 +102,8 @@ def _how_to_read(name: str, code: str, file_set: FileSet, *, is_pattern: bool) -
         return how | {"text": found.text, "digest": _digest(path)}
     if found.tables:
         return how
-    with path.open("rb") as file:
-        return how | {"text": None, "encoding": detect_encoding(file.read(2**22), file_set.overrides.encoding)}
+    encoding = None if found.text is None else encoding_of(path, file_set.overrides.encoding).name
+    return how | {"text": None, "encoding": encoding}
 
 
 def _layout(table: Table, entry: dict[str, Any], path: str) -> dict[str, Any] | None:

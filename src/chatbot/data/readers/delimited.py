@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from chatbot.common.encodings import detect_encoding, is_guess
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import views
 from chatbot.data.readers.base import Note, Overrides, Table
+from chatbot.data.readers.decoding import encoding_of, with_doubts
 from chatbot.data.readers.dialect import Dialect, detect_dialect
 from chatbot.data.readers.grids.grid import Grid
 from chatbot.data.readers.grids.sampled import is_laid_out, parse_sample, table_of_sample
@@ -32,12 +32,13 @@ def read_delimited(path: Path, overrides: Overrides, depth: Depth) -> list[Table
     """The tables of a delimited file, starting with the main one."""
     is_huge = path.stat().st_size > LARGEST_COUNTED
     pieces = _pieces(path) if is_huge else [path.read_bytes()]
-    encoding = _encoding(path, pieces, overrides, whole=is_huge and depth != "sample")
+    detected = encoding_of(path, overrides.encoding, in_full=depth != "sample")
+    encoding = detected.name
     start = pieces[0][:_PIECE].decode(encoding, errors="replace")
     if not start.strip(" ,;|\t\r\n"):
         raise UsageError(f"{path} is empty: it holds no values.")
     dialect = detect_dialect(start if len(pieces[0]) < _PIECE else start[: max(map(start.rfind, "\r\n"))] or start)
-    options, notes = _how_it_is_saved(pieces, encoding, overrides.encoding, dialect)
+    options, notes = _how_it_is_saved(pieces, encoding, dialect)
     file = _File(path, encoding, dialect, InFile("read_csv", dialect.options | options), overrides)
     try:
         tables = file.whole() if path.stat().st_size <= SMALLEST_IN_BULK else file.large(pieces, depth)
@@ -45,7 +46,7 @@ def read_delimited(path: Path, overrides: Overrides, depth: Depth) -> list[Table
         raise UsageError(f"{path} cannot be read as a table: {error}.") from error
     if not tables:
         raise UsageError(f"{path} is empty: none of its cells holds anything.")
-    return [replace(table, notes=[*notes, *table.notes]) for table in tables]
+    return [with_doubts(replace(table, notes=[*notes, *table.notes]), detected) for table in tables]
 
 
 @dataclass(frozen=True)
@@ -139,27 +140,11 @@ def _pieces(path: Path) -> list[bytes]:
         return [file.read(_PIECE + 4) for place in places if file.seek(place) >= 0]
 
 
-def _encoding(path: Path, pieces: list[bytes], overrides: Overrides, *, whole: bool) -> str:
-    encoding = detect_encoding(pieces[0], overrides.encoding)
-    if encoding is None:
-        raise UsageError(f"{path} is binary, not text.")
-    if encoding != "utf-8" or len(pieces) == 1 or not pieces[0].isascii():
-        return encoding
-    with path.open("rb") as file:
-        rest = iter(lambda: file.read(2**22) + file.readline(), b"") if whole else pieces
-        telling = next((piece for piece in rest if not piece.isascii()), b"")
-    return detect_encoding(telling if whole else telling.partition(b"\n")[2], overrides.encoding) or encoding
-
-
-def _how_it_is_saved(
-    pieces: list[bytes], encoding: str, given: str | None, dialect: Dialect
-) -> tuple[dict[str, str], list[Note]]:
+def _how_it_is_saved(pieces: list[bytes], encoding: str, dialect: Dialect) -> tuple[dict[str, str], list[Note]]:
     options, notes = {}, []
     if encoding != "utf-8":
         options["encoding"] = repr(encoding)
-        is_guessed = is_guess(encoding) and encoding != given
-        remedy = " That is a guess: if letters look wrong, pass --encoding NAME." if is_guessed else ""
-        notes.append(Note(f"The encoding is {encoding}.{remedy}", is_guessed))
+        notes.append(Note(f"The encoding is {encoding}."))
     text = pieces[0].decode(encoding, errors="replace")
     if "\ufffd" in text[:-1] or len(pieces) > 1:
         options["encoding_errors"] = "'replace'"

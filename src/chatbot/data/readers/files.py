@@ -5,13 +5,13 @@ from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from chatbot.common.encodings import detect_encoding
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, one_line, size
 from chatbot.data.readers import archives, databases, delimited, logs, records
 from chatbot.data.readers.base import Note, Overrides, Reading, Table
+from chatbot.data.readers.decoding import doubts_about_text, encoding_of, with_doubts
 from chatbot.data.readers.formats import format_by_name, format_of
-from chatbot.data.readers.plain import LARGEST_TEXT, check_readable, fingerprint, read_text
+from chatbot.data.readers.plain import LARGEST_TEXT, check_readable, fingerprint
 
 _LARGEST_JSON = 100_000_000
 _START = 2**16
@@ -61,14 +61,10 @@ def _read(path: Path, overrides: Overrides, depth: delimited.Depth) -> Reading:
         case "parquet":
             return replace(reading, tables=[records.read_parquet(path)])
         case "jsonl":
-            return replace(reading, tables=[records.read_json_lines(path, _encoding(path, overrides))])
+            encoding = encoding_of(path, overrides.encoding)
+            return replace(reading, tables=[with_doubts(records.read_json_lines(path, encoding.name), encoding)])
         case "json":
-            _check_size(path, _LARGEST_JSON, "JSON (JSON Lines has none)")
-            raw = path.read_bytes()
-            encoding = detect_encoding(raw, overrides.encoding) or "utf-8"
-            text = raw.decode(encoding, errors="replace")
-            tables = records.json_tables(path, text, encoding)
-            return replace(reading, tables=tables, text=text[:LARGEST_TEXT], is_cut=len(text) > LARGEST_TEXT)
+            return _json(path, reading, overrides)
         case "workbook":
             from chatbot.data.readers import sheets
 
@@ -99,22 +95,39 @@ def _document(path: Path, reading: Reading, overrides: Overrides) -> Reading:
 
         _check_size(path, documents.LARGEST_DOCUMENT, "a document")
         return documents.read_document(path, reading, overrides)
-    if reading.format == "log":
-        reading = replace(reading, summary=logs.summarize_log(path, _encoding(path, overrides)))
     if reading.format == "html":
-        from chatbot.data.readers.page import read_page
+        from chatbot.data.readers.page import encoding_of_page, read_page
 
         _check_size(path, LARGEST_TEXT, "a page")
-        page = read_page(path.read_bytes(), overrides.encoding, "")
+        encoding = encoding_of_page(path.read_bytes(), overrides.encoding)
+        page = read_page(encoding.decode(path.read_bytes()).encode(), None, "")
         tables = [
             replace(records.table_of(rows), options={"data": repr(rows)}, sheet=str(number), position=number - 1)
             for number, rows in enumerate(page["tables"], 1)
         ]
-        return replace(reading, tables=tables, text=f"{page['title']}\n\n{page['text']}".strip())
-    if reading.size > LARGEST_TEXT:
-        with path.open(encoding=_encoding(path, overrides), errors="replace") as file:
-            return replace(reading, text=file.read(_START), is_cut=True)
-    return replace(reading, text=read_text(path, overrides.encoding))
+        text = f"{page['title']}\n\n{page['text']}".strip()
+        notes = doubts_about_text(text, encoding)
+        return replace(reading, tables=tables, text=text, notes=notes)
+    return _text(path, reading, overrides)
+
+
+def _text(path: Path, reading: Reading, overrides: Overrides) -> Reading:
+    encoding, is_cut = encoding_of(path, overrides.encoding), reading.size > LARGEST_TEXT
+    with path.open("rb") as file:
+        text = encoding.decode(file.read(_START if is_cut else None))
+    summary = logs.summarize_log(path, encoding.name) if reading.format == "log" else ""
+    return replace(
+        reading, text=text, is_cut=is_cut, summary=summary, notes=doubts_about_text(text + summary, encoding)
+    )
+
+
+def _json(path: Path, reading: Reading, overrides: Overrides) -> Reading:
+    _check_size(path, _LARGEST_JSON, "JSON (JSON Lines has none)")
+    encoding = encoding_of(path, overrides.encoding, in_full=True)
+    text = encoding.decode(path.read_bytes())
+    tables = [with_doubts(table, encoding) for table in records.json_tables(path, text, encoding.name)]
+    notes = doubts_about_text(text, encoding)
+    return replace(reading, tables=tables, text=text[:LARGEST_TEXT], is_cut=len(text) > LARGEST_TEXT, notes=notes)
 
 
 def _archive(path: Path, reading: Reading, overrides: Overrides) -> Reading:
@@ -133,11 +146,6 @@ def _archive(path: Path, reading: Reading, overrides: Overrides) -> Reading:
             sheet = f"{name}:{table.sheet}" if len(inside) > 1 else name
             tables.append(replace(table, sheet=sheet, position=len(tables), member=name))
     return replace(reading, tables=tables, notes=notes, text="\n".join(members))
-
-
-def _encoding(path: Path, overrides: Overrides) -> str:
-    with path.open("rb") as file:
-        return detect_encoding(file.read(2**22), overrides.encoding) or "utf-8"
 
 
 def _check_size(path: Path, largest: int, what: str) -> None:

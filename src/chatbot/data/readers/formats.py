@@ -75,7 +75,7 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
     encoding = detect_encoding(start)
     if encoding is None:
         return None
-    return _format_of_text(start.decode(encoding, errors="replace").lstrip(), claimed)
+    return _format_of_text(encoding.decode(start).lstrip(), claimed)
 
 
 def _format_of_text(text: str, claimed: str) -> str:

@@ -1,6 +1,5 @@
 """A web page's text, date, tables and links."""
 
-import codecs
 import itertools
 import warnings
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ import htmldate
 from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 
-from chatbot.common.encodings import detect_encoding
+from chatbot.common.encodings import Encoding, as_declared, detect_encoding
 from chatbot.data.readers.grids.grid import Grid
 from chatbot.data.readers.grids.tabulate import records_of
 
@@ -67,15 +66,14 @@ def links_in(html: str, url: str) -> list[dict[str, str]]:
     return _links(BeautifulSoup(html, "lxml"), url)
 
 
+def encoding_of_page(body: bytes, given: str | None) -> Encoding:
+    """Valid Unicode overrides the declared charset, which many servers get wrong."""
+    declared = given or as_declared(EncodingDetector.find_declared_encoding(body, is_html=True))
+    return detect_encoding(body, declared) or Encoding(declared or "utf-8")
+
+
 def decode_body(body: bytes, charset: str | None) -> str:
-    """Decodes a page. Valid Unicode overrides the declared charset, which many servers get wrong."""
-    legacy = None
-    for claimed in filter(None, (EncodingDetector.find_declared_encoding(body, is_html=True), charset)):
-        with suppress(LookupError):
-            name = codecs.lookup(claimed).name
-            if not name.startswith("utf") and b"a".decode(name, "replace"):
-                legacy = "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers read them.
-    return body.decode(detect_encoding(body, legacy) or legacy or "utf-8", errors="replace")
+    return body.decode(encoding_of_page(body, as_declared(charset)).name, errors="replace")
 
 
 def _remove_unseen(soup: BeautifulSoup) -> None:

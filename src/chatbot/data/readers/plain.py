@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import json
 import re
 from pathlib import Path
@@ -12,6 +13,7 @@ from chatbot.common.errors import UsageError
 from chatbot.common.text import size
 
 LARGEST_TEXT = 20_000_000
+DEEPEST_JSON = 200
 _LARGEST_HASHED = 100_000_000
 _KEY_FILE = re.compile(r"\.(env|pem|key|p12|pfx|ppk|kdbx)$|^id_(rsa|dsa|ecdsa|ed25519)|^credentials")
 
@@ -52,12 +54,12 @@ def _fingerprint(path: Path, length: int, *times: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def read_text(path: Path, legacy: str | None = None) -> str:
+def read_text(path: Path, given: str | None = None) -> str:
     check_readable(path)
     length = path.stat().st_size
     if length > LARGEST_TEXT:
         raise UsageError(f"{path} is {size(length)}; the limit for reading a file as text is {size(LARGEST_TEXT)}.")
-    text = decode(path.read_bytes(), legacy)
+    text = decode(path.read_bytes(), given)
     if text is None:
         raise UsageError(f"{path} is binary, not text.")
     return text
@@ -69,7 +71,28 @@ def read_json(path: Path) -> Any:
 
 def parse_json(text: str, path: Path) -> Any:
     try:
-        return json.loads(text)
+        return load_json(text, path)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise UsageError(f"{path} is not valid JSON: {error.msg} at {place}.") from error
+
+
+def load_json(text: str, name: object) -> Any:
+    """As `json.loads`, but raises UsageError for a value that is nested too deeply for later steps to walk."""
+    too_deep = f"{name} is nested too deeply; the limit for JSON is {DEEPEST_JSON} levels."
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise UsageError(too_deep) from None
+    if text.count("[") + text.count("{") > DEEPEST_JSON and _depth(value) > DEEPEST_JSON:
+        raise UsageError(too_deep)
+    return value
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value] if isinstance(value, list | dict) else []
+    while level:
+        depth += 1
+        children = itertools.chain.from_iterable(one.values() if isinstance(one, dict) else one for one in level)
+        level = [child for child in children if type(child) in (list, dict)]
+    return depth

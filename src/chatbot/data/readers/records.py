@@ -16,7 +16,7 @@ from chatbot.data.readers import views
 from chatbot.data.readers.base import FILE, HEAD_ROWS, Column, Kind, Note, Table
 from chatbot.data.readers.delimited import LARGEST_COUNTED
 from chatbot.data.readers.grids.tally import Tally
-from chatbot.data.readers.plain import parse_json
+from chatbot.data.readers.plain import load_json, parse_json
 
 _SAMPLE = 2000
 _PARQUET_CELLS = 400_000
@@ -69,7 +69,7 @@ def read_json_lines(path: Path, encoding: str) -> Table:
         for number, line in itertools.islice(lines, _SAMPLE if is_huge else None):
             length += len(line.encode(encoding.removesuffix("-sig"), errors="replace"))
             try:
-                row = json.loads(line)
+                row = load_json(line, f"Line {number} of {path}")
                 rows.append(row if isinstance(row, dict) else {"value": row})
             except json.JSONDecodeError as error:
                 raise UsageError(f"Line {number} of {path} is not valid JSON: {error.msg}.") from None
