@@ -1,11 +1,12 @@
 import io
 import itertools
 import random
+import textwrap
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.utils import ImageReader
-from reportlab.platypus import SimpleDocTemplate, Table
+from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 
 from chatbot import Chatbot
 from tests.support.files import drawn, files_of, rows_of, saved, tables_in
@@ -82,6 +83,71 @@ def test_prose_in_columns_and_lists_are_no_tables():
             canvas.drawString(80, 750 - 14 * line, PROSE[: 20 + 5 * line])
 
     assert files_of(saved("t.pdf", drawn(columns, numbered))).read("t.pdf").tables == []
+
+
+def written(canvas, rows, lefts=(60, 140, 380), top=750):
+    """Draws rows of cells, line by line. A row that is None leaves a gap."""
+    for y, row in enumerate(rows):
+        for left, cell in zip(lefts, row or (), strict=False):
+            canvas.drawString(left, top - 12 * y, cell)
+
+
+@pytest.mark.parametrize("gap", [[], [None]])
+@pytest.mark.parametrize("days", [("13/02/2025", "14/02/2025", "20/02/2025"), ("Feb 13", "", "Feb 20")])
+def test_an_amount_on_an_entry_s_last_line_belongs_to_that_entry(days, gap):
+    entries = [
+        [days[0], ["Wick Books", "card 4410"], "18.00"],
+        [days[1], ["Stow Dairy", "Ref. A7", "High Street"], "6.40"],
+        [days[2], ["Account fee"], "5.00"],
+        [days[2], ["Leek Garage", "Card 4410"], "31.00"],
+    ]
+    lines = [["Date", "Details", "Amount"]]
+    for day, details, amount in entries:
+        lines += [[day * (n == 0), text, amount * (n == len(details) - 1)] for n, text in enumerate(details)] + gap
+    found = tables_in(saved("t.pdf", drawn(lambda canvas: written(canvas, lines))), raw=True)
+    assert found == {"1": [lines[0], *([day, " ".join(details), amount] for day, details, amount in entries)]}
+
+
+@pytest.mark.parametrize(("lefts", "width"), [((50, 310), 50), ((50, 225, 400), 32)])
+def test_columns_of_prose_are_read_one_after_another_though_drawn_line_by_line(lefts, width):
+    story = " ".join(PROSE.replace("timber", f"timber of kind {number}") for number in range(8))
+    lines = textwrap.wrap(story, width)
+    length = -(-len(lines) // len(lefts))
+
+    def page(canvas):
+        canvas.drawString(200, 770, "The yearly report of the harbour board")
+        written(canvas, [lines[start::length] for start in range(length)], lefts)
+        canvas.drawString(50, 40, "Page 1")
+
+    reading = files_of(saved("t.pdf", drawn(page))).read("t.pdf")
+    assert " ".join(reading.text.split()) == f"The yearly report of the harbour board {story} Page 1"
+    assert reading.tables == []
+
+
+@pytest.mark.parametrize("angle", [90, 270])
+@pytest.mark.parametrize("lines_of_prose", [0, 4])
+def test_a_sideways_table_is_read_apart_from_the_upright_text(angle, lines_of_prose):
+    rows = [["Depot", "Crates", "Value"], ["Leek", "12", "340.50"], ["Stow", "7", "120.00"], ["Wick", "30", "905.25"]]
+
+    def page(canvas):
+        written(canvas, [["Annual report, page 14"], *[[PROSE]] * lines_of_prose], lefts=(200,), top=800)
+        canvas.translate(260, 380)
+        canvas.rotate(angle)
+        written(canvas, rows, lefts=(-150, 0, 150), top=0)
+
+    assert tables_in(saved("t.pdf", drawn(page)), raw=True) == {"1": rows}
+    assert "Annual report, page 14" in files_of("t.pdf").read("t.pdf").text
+
+
+def test_a_raised_mark_does_not_join_its_number():
+    rows = [["Hall", "Area in m<super>2</super>"], ["Leek<super>a</super>", "250<super>2</super>"]]
+    rows += [["Stow", "<super>1</super>300"], ["Wick", "500"]]
+    table = Table([list(map(Paragraph, row)) for row in rows])
+    prose = Paragraph("On the 1<super>st</super> we paid 900<super>3</super>, for 10<super>6</super> nails.")
+    SimpleDocTemplate("t.pdf").build([table, PageBreak(), prose])
+    assert rows_of(tables_in("t.pdf")["1"]) == [["Hall", "Area in m²"], ["Leek", 250], ["Stow", 300], ["Wick", 500]]
+    text = files_of("t.pdf").read("t.pdf").text
+    assert "| Leek[a] | 250[2] |" in text and "On the 1st we paid 900[3], for 10⁶ nails." in text
 
 
 def test_tables_with_other_headers_on_following_pages_stay_apart():

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+MARK_START, MARK_END = "\ufff9", "\ufffb"
+MARK = re.compile(f"{MARK_START}(.*?){MARK_END}")
+"""A raised footnote mark in a word's text."""
 _VALUE = re.compile(
     r"[-–\u2212+(<>~≈±*$€£\s]*\d[\d\s.,:/'’-]*[%)*€$£kKmMb\s]*(?:[A-Z]{1,3}|\*+|\([-\d.,%–\s]+\))?|[-–—:.…*]{1,3}|(?i:n[./]?a\.?)"
 )
@@ -61,6 +64,8 @@ class Page:
     across: list[Rule] = field(default_factory=list)
     down: list[Rule] = field(default_factory=list)
     drawings: list[tuple[float, float]] = field(default_factory=list)
+    sideways: list["Page"] = field(default_factory=list)
+    """The text that runs in other directions, each as a page that is turned to read it."""
 
 
 Line = list[Text]
@@ -69,7 +74,7 @@ Line = list[Text]
 
 def is_value(text: str) -> bool:
     """Whether it is a number, a date in digits, or a mark for a missing one."""
-    return bool(_VALUE.fullmatch(text))
+    return bool(_VALUE.fullmatch(MARK.sub("", text) if MARK_START in text else text))
 
 
 def joined(parts: Sequence[Text]) -> Text:

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import statistics
+from collections import Counter
 from dataclasses import dataclass, field
 
 from chatbot.data.pages.columns import Column, overlapped, split_at_columns
@@ -89,13 +90,21 @@ def _header_size(lines: list[Placed], bands: list[list[Placed]]) -> int:
     ]
     if True not in is_data:
         return len(bands[0]) if len(bands) > 1 and len(bands[0]) <= 3 else 1
-    size = is_data.index(True)
+    size = _start_of_entry(lines, is_data.index(True))
     ruled = [end for end in itertools.accumulate(map(len, bands)) if end <= size]
     while size > max(ruled[-1:] or [1]) and (
         ruled or lines[size - 1].cells.keys() == {0} or lines[size - 1].bottom > lines[size].top + 2
     ):
         size -= 1
     return size
+
+
+def _start_of_entry(lines: list[Placed], number: int) -> int:
+    """The line that begins the entry whose amount is on this line."""
+    labelled = [n for n in range(number + 1) if 0 in lines[n].cells]
+    if len(labelled) < 2 or max(lines[labelled[-1]].cells) >= min(lines[number].values):
+        return number
+    return labelled[-1]
 
 
 def _heads_groups(line: Placed, below: Placed) -> bool:
@@ -112,7 +121,26 @@ def _are_years(line: Placed) -> bool:
     return all(re.fullmatch(r"(19|20)\d\d([-/–]\d+)?\W*", line.cells[place]) for place in line.values)
 
 
+def _by_last_lines(lines: list[Placed]) -> list[Placed] | None:
+    """The rows, if each entry has its amount on its last line, as on many bank statements."""
+    texts = Counter(place for line in lines for place in line.cells if place and place not in line.values)
+    details = max(sorted(texts), key=texts.__getitem__, default=math.inf)
+
+    def has_amount(line: Placed) -> bool:
+        return any(place > details for place in line.values)
+
+    entries = _cut(lines, [0 in line.cells for line in lines[1:]])
+    long = [entry for entry in entries if len(entry) > 1 and entry[1].top > entry[0].bottom - 0.3 * entry[0].height]
+    late = sum(not has_amount(entry[0]) and has_amount(entry[-1]) and details in entry[0].cells for entry in long)
+    early = sum(has_amount(entry[0]) and not has_amount(entry[-1]) for entry in long)
+    if late <= early:
+        return None
+    return list(map(merged, _cut(lines, [has_amount(a) or 0 in b.cells for a, b in itertools.pairwise(lines)])))
+
+
 def _by_text(lines: list[Placed]) -> list[Placed]:
+    if entries := _by_last_lines(lines):
+        return entries
     gaps = [b.top - a.bottom for a, b in itertools.pairwise(lines)]
     # Where rows are set apart, the lines of one row are closer than that.
     starts = [gap for gap, line in zip(gaps, lines[1:], strict=True) if 0 in line.cells and len(line.cells) > 1]

@@ -29,11 +29,16 @@ class PageTable:
 
 def find_tables(pages: Mapping[int, Page]) -> list[PageTable]:
     tables: list[PageTable] = []
-    for number, page in pages.items():
+    for number, page in [(number, side) for number, whole in pages.items() for side in (whole, *whole.sideways)]:
         found = _on_page(page)
         strong = {word for one in found if not one.is_slight for word in one.words}
         open_table = next(
-            (t for t in reversed(tables) if _ends_page(t.parts.get(number - 1), pages.get(number - 1))), None
+            (
+                t
+                for t in reversed(tables)
+                if number not in t.parts and _ends_page(t.parts.get(number - 1), pages.get(number - 1))
+            ),
+            None,
         )
         for part in found:
             above = [word for word in page.words if word.bottom <= part.top + 1]

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterator
 
 from chatbot.data.pages.columns import Column, columns_of, overlapped
+from chatbot.data.pages.flows import bands_of
 from chatbot.data.pages.found import Found, as_rows
 from chatbot.data.pages.layout import Line, Page, Text, is_value, joined, lines_of
 from chatbot.data.pages.rows import place, rows_of
@@ -18,7 +19,8 @@ _MARKER = re.compile(r"\(?(\d{1,2}(\.\d+)*\.?|[a-zA-Z]|[ivx]+)[.)]|\d(\.\d+)+|\W
 
 
 def unruled_tables(page: Page, words: list[Text]) -> Iterator[Found]:
-    for lines in _flows(lines_of(words, page.down)):
+    columns = [column for band in bands_of(lines_of(words, page.down)) for column in band]
+    for lines in itertools.chain.from_iterable(map(_flows, columns)):
         for run in _runs([_as_one_if_justified(line) for line in lines]):
             if found := _table(run, page):
                 yield found
@@ -38,7 +40,7 @@ def _as_one_if_justified(line: Line) -> Line:
 
 
 def _flows(lines: list[Line]) -> Iterator[list[Line]]:
-    """The page's lines in runs. Where its text is set in two columns, each column is a run of its own."""
+    """The page's lines in runs. Where a column of prose stands beside something else, each is a run of its own."""
     gutter = _gutter(lines)
     if gutter is None:
         yield lines
@@ -127,6 +129,7 @@ def _begins_another(line: Line, run: list[Line], distance: float, *, is_above: b
     header, other = (next(one for one in run if len(one) > 1), line) if is_above else (line, run[-1])
     has_values = any(one.is_value for one in other[1:]) or (not is_above and any(o[-1].is_value for o in run[-3:]))
     is_header = len(header) > 1 and not any(one.is_value for one in header) and header[0].text[0].isupper()
+    is_header = is_header and header[-1].right > other[-1].left - 3 * line[0].height  # Unlike an entry's first line.
     is_set_apart = distance > 2 * line[0].height or len(run[0] if is_above else run[-1]) == 1
     pitch = min((b[0].y - a[0].y for a, b in itertools.pairwise(run)), default=distance)
     is_full = len(header) >= max(map(len, run)) - 1 or is_above

@@ -1,71 +1,57 @@
-"""Gets a page's words, lines and form fields from PDFium."""
+"""Gets a page's layout and form fields from PDFium."""
 
 import ctypes
+import functools
 import itertools
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
-from chatbot.data.pages.layout import Page, Rule, Text, merged_rules
+from chatbot.data.pages.layout import Page, Rule, lines_of, merged_rules
+from chatbot.data.readers.pdf_words import Point, Word, seen_from, upright, words_of
 
-Point = tuple[float, float]
 _Area = tuple[tuple[int, ...], float, float, float, float]
 """A shaded area's colour, and its left, top, right and bottom."""
 _THICKEST_RULE = 3
 _MOST_PATHS = 20_000
-_LEADER = re.compile(r"[._…·]{4,}")
 
 
 def layout_of(page: pypdfium2.PdfPage) -> Page:
     """The page's layout, turned so that most of its text is upright."""
     with closing(page.get_textpage()) as text:
-        total = text.count_chars()
-        turns = Counter(_turn(text, index) for index in range(0, total, total // 60 + 1))
-        turn = turns.most_common(1)[0][0] if turns else 0
+        words = words_of(text)
+    turns = [turn for turn, _ in Counter(word.turn for word in words).most_common()] or [0]
+    layout = _drawn(page, turns[0])
+    edges = [edge for word in words if word.turn == turns[0] for edge in (word.text.left, word.text.right)]
+    edges += [rule.at for rule in layout.down]
+    apart = set[Word]()
+    for turn in turns[1:]:
+        own = _standing_apart([word for word in words if word.turn == turn], turns[0], min(edges), max(edges))
+        if own:
+            layout.sideways.append(replace(_drawn(page, turn), words=[word.text for word in own]))
+            apart.update(own)
+    return replace(layout, words=[seen_from(word, turns[0]) for word in words if word not in apart])
 
-        def upright(x: float, y: float) -> Point:
-            return ((x, -y), (-y, -x), (-x, y), (y, x))[turn]
 
-        layout = Page(list(_words(text, upright, turn)))
-    areas: list[_Area] = []
+def _standing_apart(words: list[Word], main_turn: int, left: float, right: float) -> list[Word]:
+    """Of words that are turned another way than the main text, those that are not its labels, as a turned header is."""
+    if sum(len(line) > 1 for line in lines_of(word.text for word in words)) > 2:
+        return words
+    return [word for word in words if not left <= seen_from(word, main_turn).x <= right]
+
+
+def _drawn(page: pypdfium2.PdfPage, turn: int) -> Page:
+    """The page's rules and drawings, without its words."""
+    layout, areas = Page([]), list[_Area]()
     for path in itertools.islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH], max_depth=4), _MOST_PATHS):
-        _add_path(layout, areas, path, upright)
-    return Page(layout.words, merged_rules(layout.across), merged_rules(layout.down), layout.drawings)
-
-
-def _turn(text: Any, index: int) -> int:
-    """By how many quarters a character is turned clockwise."""
-    return round(float(raw.FPDFText_GetCharAngle(text.raw, index)) / (math.pi / 2)) % 4
-
-
-def _words(text: Any, upright: Callable[[float, float], Point], turn: int) -> Iterator[Text]:
-    box, handle = raw.FS_RECTF(), text.raw
-    letters, edges = "", (0.0, 0.0, 0.0, 0.0)
-    for index in range(text.count_chars() + 1):
-        code = raw.FPDFText_GetUnicode(handle, index)
-        letter = "-" if code in (2, 0xFFFE) else chr(code) if 32 < code < 0x110000 else " "
-        if not letter.isspace():
-            raw.FPDFText_GetLooseCharBox(handle, index, box)
-            (x0, y0), (x1, y1) = upright(box.left, box.top), upright(box.right, box.bottom)
-            left, top, right, bottom = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
-            height = max(bottom - top, edges[3] - edges[1])
-            is_near = -height < left - edges[2] < 0.25 * height and edges[1] < (top + bottom) / 2 < edges[3]
-            if letters and (is_near or _turn(text, index) != turn):
-                letters, edges = (
-                    letters + letter,
-                    (min(edges[0], left), min(edges[1], top), max(edges[2], right), max(edges[3], bottom)),
-                )
-                continue
-        word = _LEADER.sub("", letters)
-        if word and edges[3] > edges[1]:
-            yield Text(*edges, word.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
-        letters, edges = ("", edges) if letter.isspace() else (letter, (left, top, right, bottom))
+        _add_path(layout, areas, path, functools.partial(upright, turn=turn))
+    return Page([], merged_rules(layout.across), merged_rules(layout.down), layout.drawings)
 
 
 def _add_path(layout: Page, areas: list[_Area], path: Any, upright: Callable[[float, float], Point]) -> None:

@@ -1,26 +1,31 @@
 """The text and tables of printed pages: those of a PDF, and those that OCR has read."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from chatbot.common.text import one_line
-from chatbot.data.pages.layout import Page, Text, lines_of
+from chatbot.data.pages.flows import in_reading_order, words_of
+from chatbot.data.pages.layout import MARK, MARK_START, Page, Text, lines_of
 from chatbot.data.pages.tables import PageTable, find_tables
 from chatbot.data.readers.base import Note, Overrides, Table
 from chatbot.data.readers.grids.grid import Grid, as_markdown
 from chatbot.data.readers.grids.tabulate import tabulate
+from chatbot.data.readers.marks import as_mark
 
 
 def read_pages(
     pages: Mapping[int, Page], by_ocr: Collection[int], overrides: Overrides
 ) -> tuple[dict[int, str], list[Table]]:
-    """The text of each page that has a table or was read by OCR, and all the tables."""
+    """The text of each page that a PDF's own text would misrepresent, or that OCR read; and all the tables."""
     found = find_tables(pages)
-    texts = {
-        number: _text(page, [table for table in found if number in table.parts], number, is_ocr=number in by_ocr)
-        for number, page in pages.items()
-        if number in by_ocr or any(number in table.parts for table in found)
-    }
+    texts = {}
+    for number, page in pages.items():
+        shown = _shown(found, number)
+        sides = [_in_order(side, shown, is_ocr=number in by_ocr) for side in (*page.sideways, page)]
+        is_moved = sides[-1] != page.words
+        if shown or is_moved or number in by_ocr or any(MARK_START in word.text for word in page.words):
+            texts[number] = "\n".join(_text(words, shown) for words in sides)
     tables = [table for one in found for table in _tables(one, by_ocr, overrides)]
     return texts, [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
 
@@ -32,21 +37,25 @@ def _tables(found: PageTable, by_ocr: Collection[int], overrides: Overrides) -> 
     if any(number in by_ocr for number in found.parts):
         notes.append(Note("The table was read by OCR, which can mistake a digit.", True))
     remark = f"{where}, below {one_line(found.title, 100)!r}." if found.title else f"{where}."
-    tables = tabulate(Grid([list(row) for row in found.rows], list(found.spans)), overrides)
+    tables = tabulate(Grid([[MARK.sub("", cell).strip() for cell in row] for row in found.rows], list(found.spans)), overrides)
     return [replace(table, notes=[*notes, *table.notes], remark=remark) for table in tables]
 
 
-def _text(page: Page, tables: list[PageTable], number: int, *, is_ocr: bool) -> str:
-    """The page's text, with each table in its place as Markdown, so that every value keeps its column."""
+def _shown(tables: list[PageTable], number: int) -> dict[Text, str]:
+    """For each word of a page's tables, its table as Markdown, in which every value keeps its column."""
     shown: dict[Text, str] = {}
-    for table in tables:
-        part = table.parts[number]
+    for table in (table for table in tables if number in table.parts):
         own = table.rows[table.starts[number] : table.starts.get(number + 1)]
         rows = own if number == min(table.parts) else [table.rows[0], *own]
-        shown |= dict.fromkeys(part.words, f"\n{as_markdown(rows)}\n")
-    words = (
-        [word for line in lines_of(page.words) for phrase in line for word in phrase.words] if is_ocr else page.words
-    )
+        shown |= dict.fromkeys(table.parts[number].words, f"\n{as_markdown(rows)}\n")
+    return shown
+
+
+def _in_order(page: Page, in_tables: Collection[Text], *, is_ocr: bool) -> list[Text]:
+    return in_reading_order(words_of(lines_of(page.words)) if is_ocr else page.words, in_tables)
+
+
+def _text(words: list[Text], shown: Mapping[Text, str]) -> str:
     parts, last, placed = [], None, set()
     for word in words:
         if word not in shown:
@@ -54,5 +63,7 @@ def _text(page: Page, tables: list[PageTable], number: int, *, is_ocr: bool) -> 
             last = word
         elif id(shown[word]) not in placed:
             placed.add(id(shown[word]))
-            parts, last = [*parts, "\n", shown[word]], None
-    return "".join(parts).strip()
+            parts += ["\n", shown[word]]
+            last = None
+    text = re.sub(r"(?<=[^\W\d])-\n(?=[a-zà-ÿ])", "", "".join(parts))  # A word that was broken at a line's end.
+    return MARK.sub(lambda mark: as_mark(mark[1]), text).strip()
