@@ -1,26 +1,30 @@
 """Turns bytes into text. chardet finds the encoding; `benchmarks/encodings.py` measures what it is asked."""
 
 import codecs
+import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+# Mac Roman and the Baltic code page are left out, because Western files are too often mistaken for them.
 CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "koi8-r"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r"),
     *("cp932", "iso2022_jp_2", "gb18030", "cp949", "big5hkscs"),
 )
 MARGIN = 0.1
 """By how much chardet must prefer an encoding to another for that other to be ruled out."""
-_BLOCK = 256
-_WORD = re.compile(r"[A-Za-z0-9]{0,20}[^\0-\x7f][^\0-/:-@]{0,20}")
+_BLOCK, _MOST_SHORTENED, _MOST_WORDS = 256, 2**16, 50_000
+_INSIDE_ASCII = re.compile(rb"([\0-\x7f]{12})(?:[\0-\x7f]{4})+(?=[\0-\x7f]{12})")
+_WORD = re.compile(r"[^\0-/:-@]+")
 
 
 @dataclass(frozen=True)
 class Encoding:
-    """An encoding, and the `rivals` that fit the same bytes nearly as well."""
+    """An encoding. One that `is_guess` may have `rivals`, which fit the same bytes nearly as well."""
 
     name: str = "utf-8"
+    is_guess: bool = False
     rivals: tuple[str, ...] = ()
 
     def decode(self, raw: bytes) -> str:
@@ -28,24 +32,27 @@ class Encoding:
         return raw.decode(self.name, errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
     def doubt(self, texts: Iterable[str]) -> str | None:
-        """A message for the user, if a rival would give other letters for one of these decoded texts."""
-        if not self.rivals:
+        """A message for the user, if another likely encoding gives other letters for one of these decoded texts."""
+        if not self.is_guess:
             return None
-        words = dict.fromkeys(word for text in texts if not text.isascii() for word in _WORD.findall(text))
-        # chardet never offers UTF-8 once a byte of it is damaged. A word that is valid UTF-8 is seldom so by chance.
-        for rival, errors in (("utf-8", "strict"), *((rival, "replace") for rival in self.rivals)):
-            for word in words:
-                try:
-                    other = word.encode(self.name).decode(rival, errors)
-                except UnicodeError:
-                    continue
-                if other != word:
-                    cause = " with a damaged byte" if rival == "utf-8" else ""
-                    return (
-                        f"The encoding is a guess: {self.name} gives {word!r}, but {rival}{cause} would give"
-                        f" {other!r}. If letters look wrong, pass --encoding NAME."
-                    )
-        return None
+        every = (word[0] for text in texts if not text.isascii() for word in _WORD.finditer(text))
+        words = list(dict.fromkeys(itertools.islice((word for word in every if not word.isascii()), _MOST_WORDS)))
+        # chardet never offers UTF-8 once a byte of it is damaged. Most words are not valid UTF-8 by chance.
+        valid = [word for word in words if "\ufffd" not in self._read_as("utf-8", word)]
+        if len(valid) > len(words) / 3:
+            return self._message(valid[0], "utf-8")
+        differing = ((word, rival) for rival in self.rivals for word in words if self._read_as(rival, word) != word)
+        return next(itertools.starmap(self._message, differing), None)
+
+    def _read_as(self, other: str, word: str) -> str:
+        return word.encode(self.name, "replace").decode(other, "replace")
+
+    def _message(self, word: str, rival: str) -> str:
+        cause = " with a damaged byte" if rival == "utf-8" else ""
+        return (
+            f"The encoding is a guess: {self.name} gives {word[:40]!r}, but {rival}{cause} would give"
+            f" {self._read_as(rival, word)[:40]!r}. If letters look wrong, pass --encoding NAME."
+        )
 
 
 def detect_encoding(raw: bytes, given: str | None = None) -> Encoding | None:
@@ -65,7 +72,7 @@ def detect_encoding(raw: bytes, given: str | None = None) -> Encoding | None:
         return Encoding(given)
     scores = {other["encoding"]: other["confidence"] for other in others} | {"utf-8": 0.0}
     close = [rival for rival, score in scores.items() if rival and best["confidence"] - score < MARGIN]
-    return Encoding(name, tuple(close))
+    return Encoding(name, is_guess=True, rivals=tuple(close))
 
 
 def decode(raw: bytes, given: str | None = None) -> str | None:
@@ -86,12 +93,15 @@ def as_declared(charset: str | None) -> str | None:
 
 
 def telling_part(raw: bytes) -> bytes:
-    """The start, and the stretches that are not ASCII. chardet ranks code pages by the first 16 KB that it is given.
+    """The bytes without the middles of their long stretches of ASCII, which would drown the few letters that tell.
 
     A log's colour codes and DOS's end mark are left out, because chardet takes them for signs of a binary file.
     """
-    start, rest = raw[: 16 * _BLOCK], raw[16 * _BLOCK :]
-    places = () if rest.isascii() else range(len(start), len(raw), _BLOCK)
-    # A character may end in the block after the one in which it begins.
-    blocks = [raw[place : place + _BLOCK] for place in places if not raw[place - 1 : place + _BLOCK].isascii()]
-    return b"".join([start, *blocks]).replace(b"\x1b(B\x1b[", b"").replace(b"\x1b[", b"").removesuffix(b"\x1a")
+    if raw.isascii():
+        part = raw[:_MOST_SHORTENED]
+    else:
+        # A character may end in the block after the one in which it begins.
+        places = [at for at in range(_BLOCK, len(raw), _BLOCK) if not raw[at - 1 : at + _BLOCK].isascii()]
+        part = b"".join(raw[at : at + _BLOCK] for at in [0, *places])
+        part = _INSIDE_ASCII.sub(rb"\1", part[:_MOST_SHORTENED]) + part[_MOST_SHORTENED:]
+    return part.replace(b"\x1b(B\x1b[", b"").replace(b"\x1b[", b"").removesuffix(b"\x1a")

@@ -117,7 +117,7 @@ def _text(path: Path, reading: Reading, overrides: Overrides) -> Reading:
         text = encoding.decode(file.read(_START if is_cut else None))
     summary = logs.summarize_log(path, encoding.name) if reading.format == "log" else ""
     return replace(
-        reading, text=text, is_cut=is_cut, summary=summary, notes=doubts_about_text(text + summary, encoding)
+        reading, text=text, is_cut=is_cut, summary=summary, notes=doubts_about_text(text + summary * is_cut, encoding)
     )
 
 
