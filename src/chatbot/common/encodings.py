@@ -17,6 +17,7 @@ MARGIN = 0.1
 _BLOCK, _MOST_SHORTENED, _MOST_WORDS = 256, 2**16, 50_000
 _INSIDE_ASCII = re.compile(rb"([\0-\x7f]{12})(?:[\0-\x7f]{4})+(?=[\0-\x7f]{12})")
 _WORD = re.compile(r"[^\0-/:-@]+")
+_VALID_LETTER = re.compile(r"[^\0-\x7f\ufffd]")
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ class Encoding:
             return None
         every = (word[0] for text in texts if not text.isascii() for word in _WORD.finditer(text))
         words = list(dict.fromkeys(itertools.islice((word for word in every if not word.isascii()), _MOST_WORDS)))
-        # chardet never offers UTF-8 once a byte of it is damaged. Most words are not valid UTF-8 by chance.
-        valid = [word for word in words if "\ufffd" not in self._read_as("utf-8", word)]
-        if len(valid) > len(words) / 3:
-            return self._message(valid[0], "utf-8")
+        # chardet never offers UTF-8 once a byte of it is damaged. Few letters are valid UTF-8 by chance.
+        as_utf8 = self._read_as("utf-8", " ".join(words))
+        if len(_VALID_LETTER.findall(as_utf8)) >= max(as_utf8.count("\ufffd"), 1):
+            return self._message(next(w for w in words if _VALID_LETTER.search(self._read_as("utf-8", w))), "utf-8")
         differing = ((word, rival) for rival in self.rivals for word in words if self._read_as(rival, word) != word)
         return next(itertools.starmap(self._message, differing), None)
 

@@ -14,6 +14,8 @@ def part_of_word(before: str, raised: str) -> str | None:
     raised, before = raised.strip(), before[-10:]
     if not raised or raised in _SIGNS or (raised in _ORDINALS and before[-1:].isdigit()):
         return raised
+    if re.fullmatch(r"[.,]\d\d", raised) and before[-1:].isdigit():  # A price's cents.
+        return raised
     is_power = (
         re.fullmatch(r"[-\u2212\u2013]\d+|\d?[+-]", raised)
         or (raised in ("2", "3") and _TAKES_A_POWER.search(before))
