@@ -1,0 +1,1 @@
+"""Reads mail: its headers, its body and its attachments."""
