@@ -16,9 +16,11 @@ from chatbot.common.encodings import decode
 from chatbot.common.errors import UsageError
 from chatbot.common.passages import PAGE_BREAK
 from chatbot.data.readers.base import Overrides
+from chatbot.data.readers.document import Document
 from chatbot.data.readers.files import read_file
 from chatbot.data.readers.formats import format_of
 from chatbot.data.readers.office import check_package
+from chatbot.data.readers.plain import is_private
 
 IN_PART, SCANNED, NO_TEXT, UNREADABLE = "only in part", "scanned pages", "a picture or binary", "cannot be read"
 _MOST_OF_DATA = 1_000_000
@@ -27,8 +29,9 @@ _MOST_ROWS = 20_000
 _LARGEST_WORKBOOK, _LARGEST_XML = 20_000_000, 40_000_000
 _ROWS_ABOVE_HEADER = 20
 _LONGEST_HEADING = 20_000
-_OFFICE_TEXT = re.compile(r"word/(document|footnotes|endnotes)\.xml|ppt/(slides|notesSlides)/\w+\.xml")
-_BLOCKS = ("p", "div", "li", "tr", "br", "title", "h1", "h2", "h3", "h4", "h5", "h6")
+_OFFICE_TEXT = re.compile(
+    r"word/(document|footnotes|endnotes|comments|header\d*|footer\d*)\.xml|ppt/(slides|notesSlides)/\w+\.xml"
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ def _extract(path: Path, overrides: Overrides, most: int) -> Extract:
             return Extract(_pages(texts), SCANNED if has_scans else "")
         case "word" | "slides":
             return Extract([Section("\n".join(_paragraphs(path)))])
+        case "mail":
+            return _mail(path, overrides, most)
         case "workbook" if zipfile.is_zipfile(path):
             return _workbook(path)
         case "parquet":
@@ -109,12 +114,24 @@ def _pages(texts: list[str]) -> list[Section]:
 
 
 def _html_text(html: str) -> str:
-    from bs4 import BeautifulSoup
+    from chatbot.data.readers.markup import walker
 
-    page = BeautifulSoup(html, "lxml")
-    for element in page(["td", "th", *_BLOCKS]):
-        element.append("\n" if element.name in _BLOCKS else " ")
-    return re.sub(r"\s*\n\s*", "\n", page.get_text())
+    root = walker.parse(html)
+    return f"{walker.title_of(root)}\n{walker.walk(root, Document()).plain_text}".strip()
+
+
+def _mail(path: Path, overrides: Overrides, most: int) -> Extract:
+    from chatbot.data.readers.mail import message, reader
+
+    mail = message.open_message(path, overrides.encoding)
+    texts, is_whole = [reader.own_text(mail).plain_text], True
+    for attachment in mail.attachments:
+        with reader.saved(attachment) as file:
+            is_read = file is not None and not is_private(Path(file.name))
+            found = extract(file, overrides, most) if file and is_read else Extract(gap=UNREADABLE)
+        texts += [attachment.name, *(f"{section.heading}\n{section.text}".strip() for section in found.sections)]
+        is_whole &= found.gap in ("", NO_TEXT)
+    return Extract([Section("\n".join(texts))], "" if is_whole else IN_PART)
 
 
 def _paragraphs(path: Path) -> Iterator[str]:

@@ -64,6 +64,8 @@ class Page:
     across: list[Rule] = field(default_factory=list)
     down: list[Rule] = field(default_factory=list)
     drawings: list[tuple[float, float]] = field(default_factory=list)
+    bold: set[Text] = field(default_factory=set)
+    """The numbers that are set in bold."""
     sideways: list["Page"] = field(default_factory=list)
     """The text that runs in other directions, each as a page that is turned to read it."""
 

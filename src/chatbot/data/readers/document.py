@@ -95,6 +95,10 @@ class Document:
         return "".join(pieces[1:])
 
     @property
+    def plain_text(self) -> str:
+        return "\n".join(part.plain for part in self.parts)
+
+    @property
     def placed(self) -> list[Placed]:
         """The tables. Those that are hidden, as on another tab of a page, come last."""
         return sorted(self._tables, key=lambda table: table.is_hidden)

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from chatbot.common import temporary
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import delimited, records
-from chatbot.data.readers.formats import format_by_content, format_by_name
+from chatbot.data.readers.formats import COMPOUND_FILE, format_by_content, format_by_name
 from chatbot.data.readers.page import decode_body, links_in, read_page, tables_in, whole_text
 
 _CLAIMS = {"tab-separated": "csv", "ndjson": "jsonl", "sheet": "workbook"} | {n: n for n in ("csv", "jsonl", "json")}
@@ -60,6 +60,8 @@ def _kind_of(body: bytes, content_type: str, url: str) -> str | None:
     by_name = format_by_name(_name_in(url))
     kind = format_by_content(body[: 2**16], by_type or (by_name if by_name != "text" else ""))
     has_tags = kind in ("text", "csv") and "html" in content_type and re.search(rb"<[a-zA-Z]", body)
+    if kind == "mail":
+        return None if body.startswith(COMPOUND_FILE) else "text"
     return "html" if has_tags else kind
 
 

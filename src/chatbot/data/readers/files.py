@@ -4,16 +4,20 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, one_line, size
 from chatbot.data.readers import archives, databases, delimited, logs, records
 from chatbot.data.readers.base import Note, Overrides, Reading, Table
 from chatbot.data.readers.decoding import doubts_about_text, encoding_of, with_doubts
+from chatbot.data.readers.document import Document
 from chatbot.data.readers.formats import format_by_name, format_of
+from chatbot.data.readers.office import BROKEN_PACKAGE, check_package, locked_or_damaged
 from chatbot.data.readers.plain import LARGEST_TEXT, check_readable, fingerprint
 
-_LARGEST_JSON = 100_000_000
+_LARGEST_JSON, _LARGEST_DOCUMENT, _LARGEST_MAIL = 100_000_000, 200_000_000, 50_000_000
+_LARGEST_XML = 40_000_000  # Parsed, it takes forty times as much memory.
 _START = 2**16
 _MOST_KEPT, _MOST_MEMBERS_READ = 512, 1000
 
@@ -91,24 +95,46 @@ def _document(path: Path, reading: Reading, overrides: Overrides) -> Reading:
         _check_size(path, pdf.LARGEST_PDF, "a PDF")
         return pdf.read_pdf(path, reading, overrides)
     if reading.format in ("word", "slides"):
-        from chatbot.data.readers import documents
+        return _office_document(path, reading, overrides)
+    if reading.format == "mail":
+        from chatbot.data.readers.mail.reader import read_mail
 
-        _check_size(path, documents.LARGEST_DOCUMENT, "a document")
-        return documents.read_document(path, reading, overrides)
-    if reading.format == "html":
-        from chatbot.data.readers.page import encoding_of_page, read_page
+        _check_size(path, _LARGEST_MAIL, "a mail")
+        return read_mail(path, reading, overrides, read_file)
+    return (_page if reading.format == "html" else _text)(path, reading, overrides)
 
-        _check_size(path, LARGEST_TEXT, "a page")
-        encoding = encoding_of_page(path.read_bytes(), overrides.encoding)
-        page = read_page(encoding.decode(path.read_bytes()).encode(), None, "")
-        tables = [
-            replace(records.table_of(rows), options={"data": repr(rows)}, sheet=str(number), position=number - 1)
-            for number, rows in enumerate(page["tables"], 1)
-        ]
-        text = f"{page['title']}\n\n{page['text']}".strip()
-        notes = doubts_about_text(text, encoding)
-        return replace(reading, tables=tables, text=text, notes=notes)
-    return _text(path, reading, overrides)
+
+def _office_document(path: Path, reading: Reading, overrides: Overrides) -> Reading:
+    _check_size(path, _LARGEST_DOCUMENT, "a document")
+    check_package(path, _LARGEST_XML)
+    document, is_word = Document(), reading.format == "word"
+    try:
+        if is_word:
+            from chatbot.data.readers.word.reader import read_word
+
+            read_word(path, document)
+        else:
+            from chatbot.data.readers.slides import read_slides
+
+            read_slides(path, document)
+    except (*BROKEN_PACKAGE, ExpatError, SyntaxError, OSError) as error:
+        raise locked_or_damaged(path, "Word file" if is_word else "PowerPoint file", str(error)) from error
+    if not document.parts:
+        raise UsageError(f"{path} holds no text.")
+    return document.reading(reading, overrides)
+
+
+def _page(path: Path, reading: Reading, overrides: Overrides) -> Reading:
+    from chatbot.data.readers.markup import walker
+
+    _check_size(path, LARGEST_TEXT, "a page")
+    raw, document = path.read_bytes(), Document()
+    encoding = walker.encoding_of_page(raw, overrides.encoding)
+    root = walker.parse(encoding.decode(raw))
+    document.add(walker.title_of(root), "title")
+    walker.walk(root, document)
+    document.notes += doubts_about_text(document.text, encoding)
+    return document.reading(reading, overrides)
 
 
 def _text(path: Path, reading: Reading, overrides: Overrides) -> Reading:

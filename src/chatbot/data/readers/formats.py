@@ -7,6 +7,7 @@ from chatbot.common.encodings import detect_encoding
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import archives, databases, delimited, logs, records
 
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _START = 2**16
 _FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "csv"),
@@ -17,12 +18,15 @@ _FORMATS = {
     **dict.fromkeys((".docx", ".docm", ".dotx"), "word"),
     **dict.fromkeys((".pptx", ".pptm"), "slides"),
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp"), "image"),
+    **dict.fromkeys((".eml", ".msg"), "mail"),
     ".json": "json",
     ".log": "log",
     ".parquet": "parquet",
     ".pdf": "pdf",
 }
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*", re.DOTALL)
+_OUTLOOK_PART = "__substg1.0_".encode("utf-16-le")
+_MAIL_HEADERS = re.compile(r"(?:From .*\n)?((?:[\w-]+:.*\n(?:[ \t].*\n)*)+)")
 _UNTELLING = ("", ".txt", ".dat", ".data")
 _DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".duckdb")
 _OFFICE_PARTS = {
@@ -67,18 +71,29 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
         return "image"
     if start.startswith(b"PAR1") and detect_encoding(start) is None:
         return "parquet"
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith(COMPOUND_FILE) and (claimed == "mail" or _OUTLOOK_PART in start):
+        return "mail"
+    if start.startswith((b"PK\x03\x04", COMPOUND_FILE)):
         found = (kind for kind, part in _OFFICE_PARTS.items() if re.search(part, start))
         return claimed if claimed in _OFFICE_PARTS else next(found, None)
     if database := databases.format_in(start):
         return database
     encoding = detect_encoding(start)
-    if encoding is None:
-        return None
+    if encoding is None:  # A mail may carry binary parts as they are.
+        return "mail" if _is_mail(start.decode("ascii", "replace"), claimed) else None
     return _format_of_text(encoding.decode(start).lstrip(), claimed)
 
 
+def _is_mail(text: str, claimed: str) -> bool:
+    """Without a mail's name, it takes a header that only mail programs write. People type the others in notes too."""
+    headers = _MAIL_HEADERS.match(text + "\n") if claimed in ("mail", "") else None
+    telling = "from|to|subject|received|content-type" if claimed else "message-id|mime-version|received"
+    return bool(headers and re.search(rf"(?im)^({telling}):", headers[1]))
+
+
 def _format_of_text(text: str, claimed: str) -> str:
+    if _is_mail(text, claimed):
+        return "mail"
     if re.search(r"<(\w+:)?Workbook\b[^>]*urn:schemas-microsoft-com:office:spreadsheet", text[:2000]):
         return "workbook"
     if claimed in ("log", "") and logs.looks_like_log(text) and not text.startswith("{"):
@@ -89,7 +104,7 @@ def _format_of_text(text: str, claimed: str) -> str:
         r"(<\?xml[^>]*>\s*)?<(!doctype html|html|head|body|table)\b", text, re.IGNORECASE
     ):
         return "html"
-    if claimed in (*_OFFICE_PARTS, "parquet", "pdf", ""):
+    if claimed in (*_OFFICE_PARTS, "parquet", "pdf", "mail", ""):
         is_json = re.match(r'\{\s*"|\[\s*[\[{"]|\[[\d\s.,-]+\]\s*$', text)
         return "json" if is_json else "csv" if delimited.looks_delimited(text) else "text"
     return claimed

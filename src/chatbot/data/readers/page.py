@@ -1,28 +1,25 @@
 """A web page's text, date, tables and links."""
 
-import itertools
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
 import htmldate
 from bs4 import BeautifulSoup, Tag
-from bs4.dammit import EncodingDetector
+from lxml import etree
 
-from chatbot.common.encodings import Encoding, as_declared, detect_encoding
-from chatbot.data.readers.grids.grid import Grid
+from chatbot.common.encodings import as_declared
+from chatbot.data.readers.document import Document
 from chatbot.data.readers.grids.tabulate import records_of
+from chatbot.data.readers.markup.events import events_in
+from chatbot.data.readers.markup.styles import Element, Styles
+from chatbot.data.readers.markup.walker import encoding_of_page, parse, title_of, walk
+from chatbot.data.readers.runs import Look, Run, as_seen
 
 with warnings.catch_warnings(action="ignore"):  # Its downloader, which is not used, misses a package for SOCKS proxies.
     import trafilatura
 
-_WIDEST_SPAN = 100
-_BLOCKS = (
-    *("p", "div", "br", "hr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6", "li", "dt", "dd", "option"),
-    *("tr", "caption", "figcaption", "section", "article", "header", "footer", "nav", "aside", "main", "address"),
-)
 _DATED = (
     "meta, script[type='application/ld+json'], time, "
     ".date, .dateline, .published, .updated, .post-date, .entry-date, #footer-info-lastmod"
@@ -31,54 +28,48 @@ _DATED = (
 
 def read_page(body: bytes, charset: str | None, url: str) -> dict[str, Any]:
     html = decode_body(body, charset)
-    soup = BeautifulSoup(html, "lxml")
-    date = _date(soup, url)
-    _remove_unseen(soup)
+    soup, root = BeautifulSoup(html, "lxml"), parse(html)
+    document = walk(root, Document())
     return {
         "url": url,
-        "title": _text(soup.title) if soup.title else "",
-        "date": date,
-        "text": trafilatura.extract(html, include_comments=False) or _text(soup.body or soup),
-        "tables": _tables(soup),
+        "title": title_of(root),
+        "date": _date(soup, url),
+        "text": _main_text(root) or document.plain_text,
+        "tables": _tables(document),
         "links": _links(soup, url),
     }
 
 
 def whole_text(html: str) -> str:
     """All the text of a page, with a line for each block. Its main text may lack the items of a list or a menu."""
-    soup = BeautifulSoup(html, "lxml")
-    _remove_unseen(soup)
-    for tag in soup([*_BLOCKS, "td", "th"]):
-        gap = "\0" if tag.name in _BLOCKS else " "
-        tag.insert(0, gap)
-        tag.append(gap)
-    lines = (" ".join(line.split()) for line in (soup.body or soup).get_text().split("\0"))
-    return "\n".join(filter(None, lines))
+    return walk(parse(html), Document()).plain_text
 
 
 def tables_in(html: str) -> list[list[dict[str, Any]]]:
-    soup = BeautifulSoup(html, "lxml")
-    _remove_unseen(soup)
-    return _tables(soup)
+    return _tables(walk(parse(html), Document()))
 
 
 def links_in(html: str, url: str) -> list[dict[str, str]]:
     return _links(BeautifulSoup(html, "lxml"), url)
 
 
-def encoding_of_page(body: bytes, given: str | None) -> Encoding:
-    """Valid Unicode overrides the declared charset, which many servers get wrong."""
-    declared = given or as_declared(EncodingDetector.find_declared_encoding(body, is_html=True))
-    return detect_encoding(body, declared) or Encoding(declared or "utf-8")
-
-
 def decode_body(body: bytes, charset: str | None) -> str:
     return body.decode(encoding_of_page(body, as_declared(charset)).name, errors="replace")
 
 
-def _remove_unseen(soup: BeautifulSoup) -> None:
-    for unseen in soup(["script", "style", "template"]):
-        unseen.decompose()
+def _main_text(root: Element) -> str | None:
+    """trafilatura goes by tags alone, so what is raised, struck out or hidden in a line is written out for it first."""
+    styles = Styles(root)
+    for element in list(root.iter("span", "sup", "s", "strike", "del")):
+        look = styles.look(element, Look())
+        if look.is_raised or look.is_struck or look.is_hidden:
+            previous = element.getprevious()
+            before = (element.getparent().text if previous is None else previous.tail) or ""
+            runs = [event for event in events_in(element, Look(), styles) if isinstance(event, Run)]
+            text = as_seen([Run(before, Look()), *runs])[len(before) :]
+            element.clear(keep_tail=True)
+            element.tag, element.text = "span", text
+    return trafilatura.extract(etree.tostring(root, method="html", encoding="unicode"), include_comments=False)
 
 
 def _text(tag: Tag) -> str:
@@ -95,42 +86,8 @@ def _date(soup: BeautifulSoup, url: str) -> str | None:
     return htmldate.find_date(html, extensive_search=False, url=url, deferred_url_extractor=True)
 
 
-def _tables(soup: BeautifulSoup) -> list[list[dict[str, Any]]]:
-    return [rows for table in soup("table") for rows in _records(table) if rows]
-
-
-def _records(table: Tag) -> list[list[dict[str, Any]]]:
-    """An HTML table's rows, with typed values. A table that contains tables is layout, and has none."""
-    headed = [number for number, row in enumerate(table("tr"), 1) if row.th and not row.td]
-    starts_with_headings = bool(headed) and headed[0] == 1
-    last_heading = (
-        max(number for place, number in enumerate(headed, 1) if place == number) if starts_with_headings else None
-    )
-    return records_of(Grid([] if table.table else list(_cells(table)), heading_rows=last_heading or 0))
-
-
-def _cells(table: Tag) -> Iterator[list[str]]:
-    """An HTML table's cells. A cell that spans several rows or columns is repeated in each."""
-    carried: dict[int, tuple[str, int]] = {}
-    for row in table("tr"):
-        texts = {place: text for place, (text, _) in carried.items()}
-        carried = {place: (text, left - 1) for place, (text, left) in carried.items() if left > 1}
-        cells = row(["td", "th"], recursive=False)
-        for cell in cells:
-            for mark in cell("sup"):
-                mark.string = "" if mark.a or mark.get_text().startswith("[") else mark.get_text()  # Footnotes.
-            free = (place for place in itertools.count() if place not in texts)
-            is_banner = len(cells) == 1 and not texts
-            for place in list(itertools.islice(free, 1 if is_banner else _span(cell, "colspan"))):
-                texts[place] = _text(cell)
-                rows = _span(cell, "rowspan")
-                carried |= {place: (texts[place], rows - 1)} if rows > 1 else {}
-        yield [texts.get(place, "") for place in range(max(texts, default=-1) + 1)]
-
-
-def _span(cell: Tag, attribute: str) -> int:
-    value = str(cell.get(attribute, ""))
-    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() and len(value) < 9 else 1
+def _tables(document: Document) -> list[list[dict[str, Any]]]:
+    return [rows for placed in document.placed for rows in records_of(placed.grid) if rows]
 
 
 def _links(soup: BeautifulSoup, url: str) -> list[dict[str, str]]:

@@ -15,7 +15,7 @@ from chatbot.common.text import one_line, well_formed
 from chatbot.data.pages.layout import Page
 from chatbot.data.readers import ocr, pdf_page
 from chatbot.data.readers.base import Note, Overrides, Reading
-from chatbot.data.readers.printed import read_pages
+from chatbot.data.readers.printed import read_pages, tally_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -60,7 +60,11 @@ def read_pdf(path: Path, reading: Reading, overrides: Overrides) -> Reading:
     if len(texts) > _MOST_PAGES_WITH_TABLES:
         notes.append(Note(f"Tables were looked for only in the first {_MOST_PAGES_WITH_TABLES:,} pages.", True))
     laid_out, tables = read_pages(pages | scanned, scanned, overrides)
-    reading = replace(reading, text=_whole(texts | laid_out, fields), tables=tables, notes=notes)
+    text = _whole(texts | laid_out, fields)
+    tally = tally_of(text.split(PAGE_BREAK))
+    for number in (number for number in scans if number not in scanned):
+        tally.add("left out", f"Page {number}", "it is a scan that was not read")
+    reading = replace(reading, text=text, tables=tables, notes=notes, ledger=tally.ledger())
     return replace(reading, scanned_pages=scans, lacks_ocr=bool(scans and not scanned))
 
 

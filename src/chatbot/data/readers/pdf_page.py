@@ -36,6 +36,7 @@ def layout_of(page: pypdfium2.PdfPage) -> Page:
         if own:
             layout.sideways.append(replace(_drawn(page, turn), words=[word.text for word in own]))
             apart.update(own)
+    layout.bold = {word.text for word in words if word.is_bold_number}
     return replace(layout, words=[seen_from(word, turns[0]) for word in words if word not in apart])
 
 

@@ -1,5 +1,6 @@
 """Gets a page's words from PDFium, each with the way that it is turned, and with its raised marks."""
 
+import ctypes
 import math
 import re
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ class Word(NamedTuple):
 
     turn: int
     text: Text
+    is_bold_number: bool = False
 
 
 def upright(x: float, y: float, turn: int) -> Point:
@@ -43,7 +45,7 @@ def words_of(page: Any) -> list[Word]:
     for word in _pieces(page):
         whole = _with_mark(words[-1].text, word.text) if words and words[-1].turn == word.turn else None
         if whole:
-            words[-1] = Word(word.turn, whole)
+            words[-1] = words[-1]._replace(text=whole)
         else:
             words.append(word)
     return words
@@ -69,11 +71,18 @@ def _pieces(page: Any) -> Iterator[Word]:
                 continue
         text = _LEADER.sub("", letters)
         if text and edges[3] > edges[1]:
-            yield Word(turn, Text(*edges, text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")))
+            placed = Text(*edges, text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+            yield Word(turn, placed, text.rstrip(")%")[-1:].isdigit() and _is_bold(handle, index - 1))
         letters = "" if is_space else letter
         if letters:
             turn = round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) % 4
             edges = _edges(box, turn)
+
+
+def _is_bold(handle: Any, index: int) -> bool:
+    name = ctypes.create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
+    return b"bold" in name.value.lower()
 
 
 def _edges(box: Any, turn: int) -> tuple[float, float, float, float]:

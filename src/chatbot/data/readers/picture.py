@@ -15,7 +15,7 @@ from chatbot.common.passages import PAGE_BREAK
 from chatbot.common.text import one_line
 from chatbot.data.readers import ocr
 from chatbot.data.readers.base import Note, Overrides, Reading
-from chatbot.data.readers.printed import read_pages
+from chatbot.data.readers.printed import read_pages, tally_of
 
 _MOST_PIXELS, _MOST_FRAMES = 80_000_000, 100
 _PIXELS_SENT, _LONGEST_SIDE_SENT = 1_200_000, 2000  # Providers scale larger ones down anyway.
@@ -53,7 +53,8 @@ def read_picture(path: Path, reading: Reading, overrides: Overrides, *, with_ocr
     texts, tables = read_pages(pages, pages, overrides)
     text = f"\n{PAGE_BREAK}\n".join(texts.values())
     said = "Its text was read by OCR, which can mistake a digit." if text.strip() else "OCR found no text in it."
-    return replace(reading, text=text, tables=tables, notes=[*notes, Note(said, True)])
+    ledger = tally_of(texts.values()).ledger()
+    return replace(reading, text=text, tables=tables, notes=[*notes, Note(said, True)], ledger=ledger)
 
 
 def upright(image: Image.Image) -> Image.Image:

@@ -1,17 +1,21 @@
 """The text and tables of printed pages: those of a PDF, and those that OCR has read."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from chatbot.common.text import one_line
 from chatbot.data.pages.flows import in_reading_order, words_of
+from chatbot.data.pages.found import first_lines, indents_of
 from chatbot.data.pages.layout import MARK, MARK_START, Page, Text, lines_of
 from chatbot.data.pages.tables import PageTable, find_tables
 from chatbot.data.readers.base import Note, Overrides, Table
+from chatbot.data.readers.document import Tally, numbered
 from chatbot.data.readers.grids.grid import Grid, as_markdown
 from chatbot.data.readers.grids.tabulate import tabulate
 from chatbot.data.readers.marks import as_mark
+from chatbot.data.readers.runs import Look, Run, add_row
 
 
 def read_pages(
@@ -26,18 +30,39 @@ def read_pages(
         is_moved = sides[-1] != page.words
         if shown or is_moved or number in by_ocr or any(MARK_START in word.text for word in page.words):
             texts[number] = "\n".join(_text(words, shown) for words in sides)
-    tables = [table for one in found for table in _tables(one, by_ocr, overrides)]
-    return texts, [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
+    tables = [table for one in found for table in _tables(one, _grid(one, pages), by_ocr, overrides)]
+    return texts, numbered(tables)
 
 
-def _tables(found: PageTable, by_ocr: Collection[int], overrides: Overrides) -> list[Table]:
+def tally_of(texts: Collection[str]) -> Tally:
+    """Counts the pages' lines. A first or last line that most pages have, but for its figures, is a page header."""
+    pages = [[re.sub(r"\d+", "#", line) for line in text.splitlines() if line.strip()] for text in texts]
+    edges = Counter(line for lines in pages for line in {*lines[:1], *lines[-1:]} if not line.startswith("|"))
+    headers = sum(times for times in edges.values() if times > max(len(pages) / 2, 1))
+    return Tally(Counter({"header": headers, "data": sum(map(len, pages)) - headers}))
+
+
+def _grid(table: PageTable, pages: Mapping[int, Page]) -> Grid:
+    grid = Grid(spans=list(table.spans))
+    for row in table.rows:
+        pieces = [enumerate(MARK.split(cell)) for cell in row]
+        add_row(grid, [[Run(text, Look(is_raised=bool(place % 2))) for place, text in cell] for cell in pieces])
+    for number, part in table.parts.items():
+        rows = range(table.starts[number], table.starts.get(number + 1, len(table.rows)))
+        lines = first_lines(part, {row: table.rows[row][0] for row in rows})
+        grid.bold.update(row for row, line in lines.items() if line[-1].words[-1] in pages[number].bold)
+        grid.indents |= indents_of(lines)
+    return grid
+
+
+def _tables(found: PageTable, grid: Grid, by_ocr: Collection[int], overrides: Overrides) -> list[Table]:
     first, *others = found.parts
     where = f"On pages {first} to {others[-1]}" if others else f"On page {first}"
     notes = [Note(f"{where}.")]
     if any(number in by_ocr for number in found.parts):
         notes.append(Note("The table was read by OCR, which can mistake a digit.", True))
     remark = f"{where}, below {one_line(found.title, 100)!r}." if found.title else f"{where}."
-    tables = tabulate(Grid([[MARK.sub("", cell).strip() for cell in row] for row in found.rows], list(found.spans)), overrides)
+    tables = tabulate(grid, overrides)
     return [replace(table, notes=[*notes, *table.notes], remark=remark) for table in tables]
 
 

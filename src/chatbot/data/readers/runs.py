@@ -87,4 +87,12 @@ def _pieces(runs: Iterable[Run]) -> Iterator[tuple[_Kind, str]]:
 
 
 def _kind_of(run: Run) -> _Kind:
-    return "hidden" if run.look.is_hidden else "mark" if run.look.is_raised else "struck" if run.look.is_struck else "plain"
+    return (
+        "hidden"
+        if run.look.is_hidden
+        else "mark"
+        if run.look.is_raised
+        else "struck"
+        if run.look.is_struck
+        else "plain"
+    )

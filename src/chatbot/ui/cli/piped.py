@@ -19,6 +19,7 @@ _SUFFIXES = {name: f".{name}" for name in ("csv", "json", "html", "pdf", "parque
     "workbook": ".xlsx",
     "word": ".docx",
     "slides": ".pptx",
+    "mail": ".eml",
     "text": ".txt",
     "image": ".png",
 }

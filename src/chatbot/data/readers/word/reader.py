@@ -45,7 +45,9 @@ def _margin(package: Package, kind: str, rewriter: Rewriter) -> list[Element]:
     has_title_page = any(map(is_on, package.document.iter("{*}titlePg")))
     unused = {"even": not has_even_pages, "first": not has_title_page}
     paragraphs: dict[str, Element] = {}
-    references = [one for one in package.document.iter(f"{{*}}{kind}Reference") if not unused.get(attribute(one, "type") or "")]
+    references = [
+        one for one in package.document.iter(f"{{*}}{kind}Reference") if not unused.get(attribute(one, "type") or "")
+    ]
     relations = [text for one in references for name, text in one.items() if name.endswith("}id")]
     for part in dict.fromkeys(map(package.by_id, relations)):
         if part is None:
