@@ -65,6 +65,18 @@ def test_slides_have_their_titles_notes_tables_and_charts():
     ]
 
 
+def test_a_slide_s_raised_mark_does_not_join_its_number():
+    deck = pptx.Presentation()
+    table = deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_table(4, 2, 0, 0, 10**6, 10**6).table
+    fill(table)
+    mark = table.cell(3, 1).text_frame.paragraphs[0].add_run()
+    mark.text = "2"
+    mark._r.get_or_add_rPr().set("baseline", "30000")
+    deck.save("t.pptx")
+    assert rows_of(tables_in("t.pptx")["1"]) == READ
+    assert "| South | 5[2] |" in files_of("t.pptx").read("t.pptx").text
+
+
 def test_a_log_is_profiled_to_its_end(bot):
     lines = [
         f"2024-03-05 10:{n // 60 % 60:02}:{n % 60:02},123 INFO served /item/{n} in {n % 7} ms" for n in range(3000)

@@ -9,6 +9,9 @@ from reportlab.lib.utils import ImageReader
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Table
 
 from chatbot import Chatbot
+from chatbot.data.pages.tables import find_tables
+from chatbot.data.readers.pdf import read_contents
+from chatbot.data.readers.printed import _grid
 from tests.support.files import drawn, files_of, rows_of, saved, tables_in
 from tests.support.model_server import plan, task
 
@@ -148,6 +151,25 @@ def test_a_raised_mark_does_not_join_its_number():
     assert rows_of(tables_in("t.pdf")["1"]) == [["Hall", "Area in m²"], ["Leek", 250], ["Stow", 300], ["Wick", 500]]
     text = files_of("t.pdf").read("t.pdf").text
     assert "| Leek[a] | 250[2] |" in text and "On the 1st we paid 900[3], for 10⁶ nails." in text
+
+
+def test_bold_and_indented_rows_are_known():
+    def page(canvas):
+        for y, (left, label, amount) in enumerate(
+            [
+                (60, "Depot", "Crates"),
+                (60, "North", "30"),
+                (72, "Leek", "10"),
+                (72, "Stow Hill", "20"),
+                (60, "Sea", "7"),
+            ]
+        ):
+            canvas.setFont("Helvetica-Bold" if left == 60 else "Helvetica", 10)
+            written(canvas, [[label, amount]], (left, 200), 750 - 14 * y)
+
+    pages = read_contents(drawn(page), "t.pdf").pages
+    grid = _grid(find_tables(pages)[0], pages)
+    assert (grid.bold, [row for row, indent in grid.indents.items() if indent]) == ({1, 4}, [2, 3])
 
 
 def test_tables_with_other_headers_on_following_pages_stay_apart():

@@ -72,7 +72,7 @@ def _sign_comments(comments: Element | None) -> None:
 
 
 def _label_notes(root: Element) -> None:
-    """mammoth lists the footnotes and then the comments at the end. Each is to begin with the mark that points to it."""
+    """mammoth lists the footnotes and then the comments at the end. Each gets the mark that points to it."""
     for link in root.xpath("//a[contains(@href, 'note-ref-') or starts-with(@href, '#comment-ref-')]"):
         link.text = ""
     labelled = [(note, f"[{number}]") for number, note in enumerate(root.xpath(_NOTES), 1)]
