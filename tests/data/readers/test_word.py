@@ -123,6 +123,7 @@ BOTH_BOXES = f"<mc:Choice>{NEW_BOX}</mc:Choice><mc:Fallback>{OLD_BOX}</mc:Fallba
         (f"<w:moveFrom>{run('a')}</w:moveFrom>{run('b')}<w:moveTo>{run('a')}</w:moveTo>", "ba"),
         (run("7") + run("999", "<w:vanish/>") + run("5", '<w:vanish w:val="0"/>'), "75"),
         (run("7") + run("999", '<w:rStyle w:val="Secret"/>'), "7"),
+        (run("250") + run("2", '<w:position w:val="8"/>'), "250[2]"),
         (f"<w:fldSimple>{run('Table 3')}</w:fldSimple>", "Table 3"),
         (run("1") + '<w:r><w:br w:type="page"/></w:r>' + run("2"), "1\n2"),
         (f"<m:oMathPara><m:oMath>{maths('f', num='a+b', den='2')}</m:oMath></m:oMathPara>", "(a+b)/2"),

@@ -14,6 +14,8 @@ from chatbot.data.readers.marks import part_of_word
 Point = tuple[float, float]
 _LEADER = re.compile(r"[._…·]{4,}")
 _LONGEST_MARK = 8
+_LEAST_RISE = 0.15
+"""How far above the baseline a mark stands at least, as a share of the text's height."""
 
 
 class Word(NamedTuple):
@@ -21,7 +23,9 @@ class Word(NamedTuple):
 
     turn: int
     text: Text
-    is_bold_number: bool = False
+    baseline: float
+    is_after_space: bool
+    is_bold_number: bool
 
 
 def upright(x: float, y: float, turn: int) -> Point:
@@ -43,7 +47,7 @@ def words_of(page: Any) -> list[Word]:
     """The words of a text page, in the order in which they are drawn."""
     words: list[Word] = []
     for word in _pieces(page):
-        whole = _with_mark(words[-1].text, word.text) if words and words[-1].turn == word.turn else None
+        whole = _joined(words[-1], word) if words else None
         if whole:
             words[-1] = words[-1]._replace(text=whole)
         else:
@@ -54,7 +58,8 @@ def words_of(page: Any) -> list[Word]:
 def _pieces(page: Any) -> Iterator[Word]:
     """Runs of letters that stand close together on one baseline."""
     box, handle = raw.FS_RECTF(), page.raw
-    letters, edges, turn = "", (0.0, 0.0, 0.0, 0.0), 0
+    letters, edges, turn, baseline = "", (0.0, 0.0, 0.0, 0.0), 0, 0.0
+    is_after_space = True
     for index in range(page.count_chars() + 1):
         code = raw.FPDFText_GetUnicode(handle, index)
         letter = "-" if code in (2, 0xFFFE) else chr(code) if 32 < code < 0x110000 else " "
@@ -62,21 +67,25 @@ def _pieces(page: Any) -> Iterator[Word]:
         if not is_space:
             raw.FPDFText_GetLooseCharBox(handle, index, box)
         if letters and not is_space:
-            place = left, top, right, bottom = _edges(box, turn)
+            left, top, right, bottom = _edges(box, turn)
             height = max(bottom - top, edges[3] - edges[1])
             is_near = -height < left - edges[2] < 0.25 * height and edges[1] < (top + bottom) / 2 < edges[3]
-            if is_near and (bottom == edges[3] or not (_is_raised(place, edges) or _is_raised(edges, place))):
+            if is_near and (
+                bottom == edges[3] or abs(_baseline(handle, index, turn) - baseline) < _LEAST_RISE * height
+            ):
                 letters += letter
                 edges = min(edges[0], left), min(edges[1], top), max(edges[2], right), max(edges[3], bottom)
                 continue
         text = _LEADER.sub("", letters)
         if text and edges[3] > edges[1]:
             placed = Text(*edges, text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
-            yield Word(turn, placed, text.rstrip(")%")[-1:].isdigit() and _is_bold(handle, index - 1))
-        letters = "" if is_space else letter
+            yield Word(
+                turn, placed, baseline, is_after_space, text.rstrip(")%")[-1:].isdigit() and _is_bold(handle, index - 1)
+            )
+        is_after_space, letters = not letters, "" if is_space else letter
         if letters:
             turn = round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) % 4
-            edges = _edges(box, turn)
+            edges, baseline = _edges(box, turn), _baseline(handle, index, turn)
 
 
 def _is_bold(handle: Any, index: int) -> bool:
@@ -92,21 +101,32 @@ def _edges(box: Any, turn: int) -> tuple[float, float, float, float]:
     return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
 
 
-def _is_raised(small: tuple[Any, ...], base: tuple[Any, ...]) -> bool:
-    """Whether text stands above its neighbour's baseline. Each begins with its left, top, right and bottom."""
-    height = base[3] - base[1]
-    return bool(small[3] - small[1] <= 1.02 * height and 0.22 * height < base[3] - small[3] < 0.8 * height)
+def _baseline(handle: Any, index: int, turn: int) -> float:
+    """A letter's box does not show it: in some fonts, the box grows with the letter's tail."""
+    x, y = ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetCharOrigin(handle, index, x, y)
+    return upright(x.value, y.value, turn)[1]
 
 
-def _with_mark(first: Text, second: Text) -> Text | None:
-    """Two neighbours as one word, if one is the other's raised mark, or the second is the stop after a mark."""
-    if not -0.2 * first.height < second.left - first.right < 0.35 * max(first.height, second.height):
+def _is_mark(small: Word, base: Word) -> bool:
+    height = base.text.height
+    is_raised = _LEAST_RISE * height <= base.baseline - small.baseline < 0.7 * height
+    return is_raised and small.text.height <= 1.02 * height and len(small.text.text) <= _LONGEST_MARK
+
+
+def _joined(one: Word, following: Word) -> Text | None:
+    """Two neighbours as one word, if one is raised or lowered beside the other, or goes on after such a part."""
+    first, second = one.text, following.text
+    gap = (second.left - first.right) / max(first.height, second.height)
+    if one.turn != following.turn or not -0.2 < gap < 0.35 or abs(first.y - second.y) > first.height * 0.7:
         return None
-    if len(second.text) <= _LONGEST_MARK and _is_raised(second, first):
+    if _is_mark(following, one):
         raised = part_of_word(first.text, second.text) or f"{MARK_START}{second.text}{MARK_END}"
         return first._replace(right=second.right, text=first.text + raised)
-    if len(first.text) <= _LONGEST_MARK and second.text[0].isdigit() and _is_raised(first, second):
+    if second.text[0].isdigit() and _is_mark(one, following):
         return second._replace(left=first.left, text=f"{MARK_START}{first.text}{MARK_END}{second.text}")
-    if first.text.endswith(MARK_END) and second.text in (".", ",", ";", ":", ")"):
+    are_numbers = first.text[-1].isdigit() and second.text[0].isdigit()
+    goes_on = not following.is_after_space and gap < 0.1 and not are_numbers and not _is_mark(one, following)
+    if goes_on or (first.text.endswith(MARK_END) and not second.text.strip(".,;:)")):
         return first._replace(right=second.right, text=first.text + second.text)
     return None

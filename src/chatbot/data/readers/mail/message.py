@@ -53,7 +53,7 @@ def open_message(path: Path, given: str | None) -> Message:
 def _standard(raw: bytes, given: str | None) -> Message:
     encoding = detect_encoding(raw[: 2**16], given) or Encoding()
     if encoding.name.startswith(("utf-16", "utf-8-sig")):  # An editor has saved it.
-        raw = encoding.decode(raw).encode()
+        raw, encoding = encoding.decode(raw).encode(), Encoding()
     parsed = email.message_from_bytes(raw, policy=email.policy.default)
     message = Message()
     for name, text in parsed.raw_items():

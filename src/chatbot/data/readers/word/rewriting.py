@@ -13,6 +13,8 @@ from chatbot.data.readers.word.styles import Styles
 _UNREAD = {"chart": "A chart", "relIds": "A diagram", "OLEObject": "An embedded object", "altChunk": "An embedded file"}
 _TRACKED = Note("It has tracked changes. Inserted text is read with the rest, and deleted text is shown as ~~this~~.")
 _TWIPS_OF_A_POINT = 20
+_LEAST_LIFT = 4
+"""In half points. LibreOffice, and some people, lift a mark instead of making it a superscript."""
 
 
 @dataclass
@@ -97,7 +99,8 @@ class Rewriter:
                 xml.set_property(run, "strike")
             if is_on(looks.get("b")) and child(own, "b") is None:
                 xml.set_property(run, "b")
-            if attribute(looks.get("vertAlign")) == "superscript":
+            is_lifted = xml.whole_number(attribute(looks.get("position"))) >= _LEAST_LIFT and _has_level_text(paragraph)
+            if is_lifted or attribute(looks.get("vertAlign")) == "superscript":
                 xml.set_property(run, "vertAlign", "superscript")
 
     def _write_out_number(self, paragraph: Element) -> None:
@@ -118,3 +121,8 @@ class Rewriter:
     def _note(self, note: Note) -> None:
         if note not in self.document.notes:
             self.document.notes.append(note)
+
+
+def _has_level_text(paragraph: Element) -> bool:
+    runs = (run for run in paragraph.iter("{*}r") if child(run, "t") is not None)
+    return any(not xml.whole_number(value(run, "rPr", "position")) for run in runs)
