@@ -14,7 +14,7 @@ CANDIDATES = (
 )
 MARGIN = 0.1
 """By how much chardet must prefer an encoding to another for that other to be ruled out."""
-_BLOCK, _MOST_SHORTENED, _MOST_WORDS = 256, 2**16, 50_000
+_BLOCK, _MOST_SHORTENED, _MOST_WORDS = 256, 2**16, 2000
 _INSIDE_ASCII = re.compile(rb"([\0-\x7f]{12})(?:[\0-\x7f]{4})+(?=[\0-\x7f]{12})")
 _WORD = re.compile(r"[^\0-/:-@]+")
 _VALID_LETTER = re.compile(r"[^\0-\x7f\ufffd]")
@@ -36,12 +36,15 @@ class Encoding:
         """A message for the user, if another likely encoding gives other letters for one of these decoded texts."""
         if not self.is_guess:
             return None
-        every = (word[0] for text in texts if not text.isascii() for word in _WORD.finditer(text))
+        lines = [line for text in texts if not text.isascii() for line in text.split("\n") if not line.isascii()]
+        every = (word[0] for line in lines for word in _WORD.finditer(line))
         words = list(dict.fromkeys(itertools.islice((word for word in every if not word.isascii()), _MOST_WORDS)))
         # chardet never offers UTF-8 once a byte of it is damaged. Few letters are valid UTF-8 by chance.
         as_utf8 = self._read_as("utf-8", " ".join(words))
         if len(_VALID_LETTER.findall(as_utf8)) >= max(as_utf8.count("\ufffd"), 1):
             return self._message(next(w for w in words if _VALID_LETTER.search(self._read_as("utf-8", w))), "utf-8")
+        if self.rivals:  # A rare letter may come after those words.
+            words += sorted(letter for letter in set("".join(set(lines))) if not letter.isascii())
         differing = ((word, rival) for rival in self.rivals for word in words if self._read_as(rival, word) != word)
         return next(itertools.starmap(self._message, differing), None)
 

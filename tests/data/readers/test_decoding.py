@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from chatbot.common.encodings import Encoding
 from chatbot.common.errors import UsageError
 from chatbot.data.readers import decoding
 from chatbot.data.readers.base import Overrides
@@ -55,6 +56,12 @@ def test_damaged_utf8_is_named_as_the_cause(name, words):
 def test_only_the_columns_with_doubtful_letters_are_in_doubt(name, text):
     (table,) = read(name, text.encode("cp1252")).tables
     assert [note.column for note in doubts(table.notes)] == ["note"]
+
+
+def test_a_rare_letter_at_the_end_of_a_long_text_is_in_doubt_too():
+    western = Encoding("cp1252", is_guess=True, rivals=("cp1250",))
+    assert western.doubt(["Käse " * 5000]) is None
+    assert "'£', but cp1250 would give 'Ł'" in western.doubt(["Käse " * 5000 + "£"])
 
 
 def test_nothing_is_said_of_unicode_of_a_declared_code_page_or_of_a_clear_one():

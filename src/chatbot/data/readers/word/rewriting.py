@@ -58,14 +58,14 @@ class Rewriter:
             elif fallback is not None:
                 both[:] = [fallback]
         for box in reversed(list(root.iter("{*}txbxContent"))):
-            holder = next(box.iterancestors("{*}p"), None)
-            for block in reversed(box) if holder is not None else ():
+            holder = next(box.iterancestors("{*}p"), box)
+            for block in reversed(list(box)):
                 holder.addnext(block)
         for unread in root.iter(*(f"{{*}}{name}" for name in _UNREAD)):
             self.document.leave_out(_UNREAD[name_of(unread)], "it is not read")
             self._note(Note(f"{_UNREAD[name_of(unread)]} in it is not read.", is_doubt=name_of(unread) == "altChunk"))
         for drawing in list(root.iter("{*}drawing", "{*}pict", "{*}object")):
-            description = next(drawing.iter("{*}docPr"), {}).get("descr", "")
+            description = "".join(properties.get("descr", "") for properties in drawing.iter("{*}docPr"))
             for _ in drawing.iter("{*}blip", "{*}imagedata"):
                 self.document.add_picture(description)
             for watermark in drawing.iter("{*}textpath"):
