@@ -45,6 +45,13 @@ def test_a_mail_that_an_editor_saved(encoding):
     assert read(text.encode(encoding)).text == "From: Zoë <zoe@\nDate: soon\nSubject: Crème brûlée\n\nÀ bientôt"
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b" \r\n"])
+def test_a_continued_line_is_joined_however_it_ends(line_end):
+    content = b"From: Ames\nContent-Transfer-Encoding: quoted-printable\n\nIt is =\n=C2=A35."
+    content = content.replace(b"\n", line_end[-1:]).replace(b"=" + line_end[-1:], b"=" + line_end)
+    assert read(content).text == "From: Ames\n\nIt is £5."
+
+
 def test_a_note_that_begins_like_a_mail_is_text():
     assert read(b"From: Ames\nTo: Bell\nSubject: lunch\n\nAt one.", "t.txt").format == "text"
 

@@ -4,6 +4,7 @@ import email
 import email.policy
 import email.utils
 import mimetypes
+import re
 import struct
 from dataclasses import dataclass, field
 from email.message import EmailMessage
@@ -54,6 +55,8 @@ def _standard(raw: bytes, given: str | None) -> Message:
     encoding = detect_encoding(raw[: 2**16], given) or Encoding()
     if encoding.name.startswith(("utf-16", "utf-8-sig")):  # An editor has saved it.
         raw, encoding = encoding.decode(raw).encode(), Encoding()
+    # Old Macs end lines with CR, and servers may pad the "=" that continues a line.
+    raw = re.sub(rb"=[ \t]+(?=\r?\n)", b"=", raw if b"\n" in raw else raw.replace(b"\r", b"\n"))
     parsed = email.message_from_bytes(raw, policy=email.policy.default)
     message = Message()
     for name, text in parsed.raw_items():
