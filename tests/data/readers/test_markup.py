@@ -6,6 +6,7 @@ from chatbot.data.readers.page import read_page
 from tests.support.files import files_of, rows_of, saved, tables_in
 
 STYLE = """<style><!-- /* } */ .key, td > i {display: none} .key.on {display: inline} #up {vertical-align: super}
+sup {vertical-align: baseline; top: -.5em}
 @media print { .wide {display: none} } .old {text-decoration: line-through} .sum {font-weight: 700} --></style>"""
 
 

@@ -18,7 +18,6 @@ _DECLARATION = re.compile(
 _BY_TAG = {
     **{tag: {"text-decoration": "line-through"} for tag in ("s", "strike", "del")},
     **{tag: {"font-weight": "bold"} for tag in ("b", "strong", "th")},
-    "sup": {"vertical-align": "super"},
     "pre": {"white-space": "pre"},
 }
 _SORT_KEYS = {"sortkey", "sort-key"}
@@ -43,15 +42,17 @@ class Styles:
     def look(self, element: Element, outer: Look) -> Look:
         """The look of an element inside one with the look `outer`."""
         style = self._of(element)
-        if not style and element.tag != "a":
+        if not style and element.tag not in ("a", "sup"):
             return outer
         is_hidden = style.get("display") == "none" or style.get("visibility") in ("hidden", "collapse")
+        # Many style sheets put `sup` on the baseline, and lift it by other means.
+        is_raised = element.tag == "sup" or (style.get("vertical-align") == "super" and element.tag not in ("td", "th"))
         weight = style.get("font-weight")
         return Look(
             # A page that is hidden as a whole is shown by its script.
             is_hidden=outer.is_hidden or (is_hidden and element.tag not in ("html", "body")),
             is_struck=outer.is_struck or "line-through" in style.get("text-decoration", ""),
-            is_raised=outer.is_raised or (style.get("vertical-align") == "super" and element.tag not in ("td", "th")),
+            is_raised=outer.is_raised or is_raised,
             is_bold=outer.is_bold if weight is None else weight.startswith(("bold", "6", "7", "8", "9")),
             is_link=outer.is_link or (element.tag == "a" and "href" in element.attrib),
             keeps_spaces=outer.keeps_spaces or style.get("white-space") == "pre",
