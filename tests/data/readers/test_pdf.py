@@ -147,12 +147,12 @@ def test_a_raised_mark_does_not_join_its_number():
     rows += [["Stow", "<super>1</super>300"], ["Wick", "500"]]
     table = Table([list(map(Paragraph, row)) for row in rows])
     prose = Paragraph(
-        "On the 1<super>st</super> we paid 900<super>3</super>, for 10<super>6</super> tons of CO<sub>2</sub>."
+        "On the 1<super>st</super> we paid 900<super>3</super>, for 10<super>6</super> tons of H<sub>2</sub>O."
     )
     SimpleDocTemplate("t.pdf").build([table, PageBreak(), prose])
     assert rows_of(tables_in("t.pdf")["1"]) == [["Hall", "Area in m²"], ["Leek", 250], ["Stow", 300], ["Wick", 500]]
     text = files_of("t.pdf").read("t.pdf").text
-    assert "| Leek[a] | 250[2] |" in text and "On the 1st we paid 900[3], for 10⁶ tons of CO2." in text
+    assert "| Leek[a] | 250[2] |" in text and "On the 1st we paid 900[3], for 10⁶ tons of H2O." in text
 
 
 def test_bold_and_indented_rows_are_known():

@@ -13,6 +13,7 @@ from chatbot.data.readers.marks import part_of_word
 
 Point = tuple[float, float]
 _LEADER = re.compile(r"[._…·]{4,}")
+_LINE_BREAKS = (10, 13)
 _LONGEST_MARK = 8
 _LEAST_RISE = 0.15
 """How far above the baseline a mark stands at least, as a share of the text's height."""
@@ -82,7 +83,9 @@ def _pieces(page: Any) -> Iterator[Word]:
             yield Word(
                 turn, placed, baseline, is_after_space, text.rstrip(")%")[-1:].isdigit() and _is_bold(handle, index - 1)
             )
-        is_after_space, letters = not letters, "" if is_space else letter
+        # PDFium puts a line break, and no space, where the baseline shifts.
+        is_after_space = (is_after_space and not letters) or (is_space and code not in _LINE_BREAKS)
+        letters = "" if is_space else letter
         if letters:
             turn = round(raw.FPDFText_GetCharAngle(handle, index) / (math.pi / 2)) % 4
             edges, baseline = _edges(box, turn), _baseline(handle, index, turn)
