@@ -1,5 +1,6 @@
 import pytest
 import xlsxwriter
+import xlwt
 
 from chatbot import UsageError
 from tests.support.files import ods, rows_of, saved, tables_in, workbook
@@ -145,3 +146,38 @@ def test_a_value_in_the_far_corner_is_refused(bot):
 def test_an_ods_file_is_read_with_its_merged_cells():
     name = saved("a.ods", ods(["region", "amount"], [("North", 2), 1.5], [None, 2], ["South", 4]))
     assert rows_of(tables_in(name)["Sheet1"]) == [["region", "amount"], ["North", 1.5], ["North", 2], ["South", 4]]
+
+
+def test_raised_marks_and_struck_out_text_do_not_join_a_number():
+    book = xlsxwriter.Workbook("t.xlsx")
+    sheet, raised, struck = (
+        book.add_worksheet("t"),
+        book.add_format({"font_script": 1}),
+        book.add_format({"font_strikeout": 1}),
+    )
+    for number, row in enumerate([["item"], ["a"], ["b"], ["c", 40], ["d", 5]]):
+        sheet.write_row(number, 0, row, struck if row[0] == "d" else None)
+    sheet.write_rich_string(0, 1, "m", raised, "2")
+    sheet.write_rich_string(1, 1, "250", raised, "2")
+    sheet.write_rich_string(2, 1, struck, "900", " 750")
+    book.close()
+    old, font = xlwt.Workbook(), xlwt.easyfont
+    sheet = old.add_sheet("t")
+    cells = [["m", ("2", font("escapement superscript"))], ["250", ("2", font("escapement superscript"))]]
+    for number, runs in enumerate([*cells, [("900", font("struck_out on")), " 750"], ["40"]]):
+        sheet.write(number, 0, ["item", "a", "b", "c"][number])
+        sheet.write_rich_text(number, 1, runs)
+    old.save("t.xls")
+    for name in ("t.xlsx", "t.xls"):
+        assert rows_of(tables_in(name)["t"]) == [["item", "m²"], ["a", 250], ["b", 750], ["c", 40]], name
+
+
+def test_a_formula_that_adds_up_its_column_is_a_total_even_if_it_misses_a_row(bot):
+    book = xlsxwriter.Workbook("t.xlsx")
+    sheet = book.add_worksheet("t")
+    for number, row in enumerate([["item", "n"], ["a", 400], ["b", 375], ["c", 20], ["Shop"]]):
+        sheet.write_row(number, 0, row)
+    sheet.write_formula(4, 1, "=SUM(B2:B3)", None, 775)
+    book.close()
+    preview = bot.preview("t.xlsx")
+    assert preview.rows == 3 and "is 775, but its rows add up to 795" in " ".join(preview.notes)

@@ -49,8 +49,8 @@ class Note:
     is_doubt: bool = False
     column: str | None = None
     choice: Choice | None = None
-    is_certain: bool = False
-    """Whether the reading is beyond doubt, though the user should know of it."""
+    affects_figures: bool = True
+    """Whether figures may be wrong because of it, so that two scripts which share the reading confirm nothing."""
 
 
 @dataclass(frozen=True)

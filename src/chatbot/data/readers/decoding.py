@@ -51,5 +51,5 @@ def with_doubts(table: Table, encoding: Encoding) -> Table:
         if has_unseen_text and encoding.rivals and not doubt:
             doubt = f"The encoding is a guess: {encoding.name}. If letters look wrong, pass --encoding NAME."
         if doubt:
-            notes.append(Note(doubt, is_doubt=True, column=column.name))
+            notes.append(Note(doubt, is_doubt=True, column=column.name, affects_figures=False))
     return replace(table, notes=[*table.notes, *notes])

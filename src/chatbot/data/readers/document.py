@@ -32,7 +32,7 @@ class Placed(NamedTuple):
 
 
 @dataclass
-class Tally:
+class Account:
     """Builds a document's ledger. Only what has a reason is listed."""
 
     counts: Counter[Place] = field(default_factory=Counter)
@@ -52,7 +52,7 @@ class Tally:
 class Document:
     parts: list[Part] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    tally: Tally = field(default_factory=Tally)
+    account: Account = field(default_factory=Account)
     _tables: list[Placed] = field(default_factory=list)
     _heading: str = ""
     _pictures: int = 0
@@ -60,7 +60,7 @@ class Document:
     def add(self, text: str, place: Place = "data", *, prefix: str = "", is_item: bool = False) -> None:
         if text.strip():
             self.parts.append(Part(prefix + text, text, is_item))
-            self.tally.add(place)
+            self.account.add(place)
 
     def add_heading(self, level: int, text: str) -> None:
         self._heading = text
@@ -78,14 +78,14 @@ class Document:
             fill_merged(filled, grid, Overrides())
             seen = [row for number, row in enumerate(filled) if number not in grid.hidden]
             self.parts.append(Part(as_markdown(seen), "\n".join(filter(None, plain))))
-            self.tally.add("data")
+            self.account.add("data")
 
     def add_picture(self, name: str = "") -> None:
         self._pictures += 1
         self.leave_out(name or "A picture", "pictures are not read")
 
     def leave_out(self, text: str, reason: str) -> None:
-        self.tally.add("left out", text, reason)
+        self.account.add("left out", text, reason)
 
     @property
     def text(self) -> str:
@@ -107,7 +107,7 @@ class Document:
         tables = numbered([table for placed in self.placed for table in _tables_of(placed, overrides)])
         pictures = [Note(f"Its pictures ({self._pictures}) are not read.")] if self._pictures else []
         notes = [*self.notes, *pictures]
-        return replace(reading, text=self.text, tables=tables, notes=notes, ledger=self.tally.ledger())
+        return replace(reading, text=self.text, tables=tables, notes=notes, ledger=self.account.ledger())
 
 
 def numbered(tables: list[Table]) -> list[Table]:
@@ -116,7 +116,7 @@ def numbered(tables: list[Table]) -> list[Table]:
 
 def _tables_of(placed: Placed, overrides: Overrides) -> list[Table]:
     under = placed.heading and f"Under the heading {one_line(placed.heading, 100)!r}."
-    notes = [Note("This table is hidden.", is_doubt=True, is_certain=True)] if placed.is_hidden else []
+    notes = [Note("This table is hidden.", is_doubt=True, affects_figures=False)] if placed.is_hidden else []
     return [
         replace(table, remark=f"{under} {table.remark}".strip(), notes=[*notes, *table.notes])
         for table in tabulate(placed.grid, overrides)

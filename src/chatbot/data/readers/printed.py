@@ -11,7 +11,7 @@ from chatbot.data.pages.found import first_lines, indents_of
 from chatbot.data.pages.layout import MARK, MARK_START, Page, Text, lines_of
 from chatbot.data.pages.tables import PageTable, find_tables
 from chatbot.data.readers.base import Note, Overrides, Table
-from chatbot.data.readers.document import Tally, numbered
+from chatbot.data.readers.document import Account, numbered
 from chatbot.data.readers.grids.grid import Grid, as_markdown
 from chatbot.data.readers.grids.tabulate import tabulate
 from chatbot.data.readers.marks import as_mark
@@ -34,12 +34,12 @@ def read_pages(
     return texts, numbered(tables)
 
 
-def tally_of(texts: Collection[str]) -> Tally:
+def tally_of(texts: Collection[str]) -> Account:
     """Counts the pages' lines. A first or last line that most pages have, but for its figures, is a page header."""
     pages = [[re.sub(r"\d+", "#", line) for line in text.splitlines() if line.strip()] for text in texts]
     edges = Counter(line for lines in pages for line in {*lines[:1], *lines[-1:]} if not line.startswith("|"))
     headers = sum(times for times in edges.values() if times > max(len(pages) / 2, 1))
-    return Tally(Counter({"header": headers, "data": sum(map(len, pages)) - headers}))
+    return Account(Counter({"header": headers, "data": sum(map(len, pages)) - headers}))
 
 
 def _grid(table: PageTable, pages: Mapping[int, Page]) -> Grid:

@@ -54,11 +54,12 @@ def add_row(grid: Grid, cells: list[list[Run]]) -> list[str]:
         grid.bold.add(number)
     if seen and all(look.is_struck for look in seen):
         grid.struck.add(number)
-    grid.rows.append([_value(cell, grid, number) for cell in cells])
+    grid.rows.append([value_of_cell(cell, grid, number) for cell in cells])
     return [" ".join(as_seen(cell).split()) for cell in cells]
 
 
-def _value(cell: list[Run], grid: Grid, row: int) -> str:
+def value_of_cell(cell: list[Run], grid: Grid, row: int) -> str:
+    """A cell's text without its marks, and without what is struck out or hidden. Those go to the grid's asides."""
     value = ""
     for kind, piece in _pieces(cell):
         if kind == "plain" or (kind == "struck" and row in grid.struck):
@@ -87,12 +88,6 @@ def _pieces(runs: Iterable[Run]) -> Iterator[tuple[_Kind, str]]:
 
 
 def _kind_of(run: Run) -> _Kind:
-    return (
-        "hidden"
-        if run.look.is_hidden
-        else "mark"
-        if run.look.is_raised
-        else "struck"
-        if run.look.is_struck
-        else "plain"
-    )
+    if run.look.is_hidden:
+        return "hidden"
+    return "mark" if run.look.is_raised else "struck" if run.look.is_struck else "plain"

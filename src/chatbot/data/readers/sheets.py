@@ -24,9 +24,13 @@ from chatbot.data.readers.office import BROKEN_PACKAGE, check_package, locked_or
 LARGEST_WORKBOOK = 100_000_000
 
 
-def read_sheets(path: Path, overrides: Overrides) -> list[Table]:
-    """Reads the non-empty sheets. Hidden sheets, and those of one cell or column such as a cover, come last."""
-    tables = [table for sheet in _sheets(path) for table in _tables_of(sheet, overrides)]
+def read_sheets(path: Path, overrides: Overrides, *, is_temporary: bool = False) -> list[Table]:
+    """Reads the non-empty sheets. Hidden sheets, and those of one cell or column such as a cover, come last.
+
+    The tables of a file that `is_temporary` hold their own cells, since scripts cannot open it.
+    """
+    sheets = [replace(one, is_read_by_pandas=one.is_read_by_pandas and not is_temporary) for one in _sheets(path)]
+    tables = [table for sheet in sheets for table in _tables_of(sheet, overrides)]
     return sorted(tables, key=lambda table: len(table.columns) < 2 or not table.rows)
 
 

@@ -52,7 +52,7 @@ def add_reading_notes(outcome: Outcome, reads: Sequence[Read], file_set: FileSet
             outcome.notes.append(f"{trial.files[0]}: {text}")
         else:
             outcome.notes.append(f"{name}: {note.text}")
-        if not note.is_certain and (subject := note.column or (trial and trial.both_results and trial.choice.key)):
+        if note.affects_figures and (subject := note.column or (trial and trial.both_results and trial.choice.key)):
             outcome.evidence.guesses.append(subject)
     outcome.notes = list(dict.fromkeys([*outcome.notes, *_on_joins(tables_read(reads, file_set))]))
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from chatbot.data.readers.books.sheet import Sheet, Style, attribute
-from chatbot.data.readers.grids.runs import Run, RunStyle
+from chatbot.data.readers.runs import Look, Run
 
 _MOST_REPEATS = 1000
 _SUM = re.compile(r"of:=(?:SUM\(|SUBTOTAL\(\d+;)\[\.\$?([A-Z]+)\$?\d+:\.\$?\1\$?\d+\]\)")
@@ -41,23 +41,23 @@ def _read_cell(cell: Element, number: int, place: int, sheet: Sheet, styles: dic
     if _SUM.fullmatch(attribute(cell, "formula")):
         sheet.grid.sums.add(number)
     unit = "%" if attribute(cell, "value-type") == "percentage" else attribute(cell, "currency")
-    is_bold, is_struck = _set_for(cell, "font-weight", styles) == "bold", _run_style(cell, styles) == "struck"
+    is_bold, is_struck = _set_for(cell, "font-weight", styles) == "bold", _look(cell, styles).is_struck
     margin = re.match(r"[\d.]+", _set_for(cell, "margin-left", styles))
     if any(style := Style(unit, is_bold, is_struck, round(100 * float(margin[0])) if margin else 0)):
         sheet.styles[number, place] = style
     runs: list[Run] = []
     for paragraph in cell.iterfind("{*}p"):
-        runs.append(Run(("\n" if runs else "") + (paragraph.text or "")))
+        runs.append(Run(("\n" if runs else "") + (paragraph.text or ""), Look()))
         for span in paragraph:
-            runs += [Run("".join(span.itertext()) or " ", _run_style(span, styles)), Run(span.tail or "")]
-    if any(run.style != "plain" for run in runs):
+            runs += [Run("".join(span.itertext()) or " ", _look(span, styles)), Run(span.tail or "", Look())]
+    if any(any(run.look) for run in runs):
         sheet.runs[number, place] = runs
 
 
-def _run_style(element: Element, styles: dict[str, Element]) -> RunStyle:
-    if _set_for(element, "text-line-through-style", styles) not in ("", "none"):
-        return "struck"
-    return "raised" if re.match(r"super|[1-9]", _set_for(element, "text-position", styles)) else "plain"
+def _look(element: Element, styles: dict[str, Element]) -> Look:
+    is_struck = _set_for(element, "text-line-through-style", styles) not in ("", "none")
+    is_raised = bool(re.match(r"super|[1-9]", _set_for(element, "text-position", styles)))
+    return Look(is_struck=is_struck, is_raised=is_raised)
 
 
 def _set_for(element: Element, name: str, styles: dict[str, Element]) -> str:

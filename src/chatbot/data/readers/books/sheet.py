@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from chatbot.common.errors import UsageError
 from chatbot.data.readers.grids.grid import Cell, Grid
-from chatbot.data.readers.grids.runs import Run, value_of_runs
+from chatbot.data.readers.runs import Look, Run, value_of_cell
 
 MOST_CELLS = 30_000_000
 
@@ -49,11 +49,10 @@ class Sheet:
         struck = [cell for cell, style in styles.items() if style.is_struck and cell not in self.runs]
         by_row = Counter(number for number, _ in struck)
         grid.struck = {number for number, cells in by_row.items() if cells > sum(map(bool, rows[number])) / 2}
-        lone = {(n, p): [Run(rows[n][p], "struck")] for n, p in struck if n not in grid.struck}
+        lone = {(n, p): [Run(rows[n][p], Look(is_struck=True))] for n, p in struck if n not in grid.struck}
         for (number, place), runs in (self.runs | lone).items():
             if number < len(rows) and place < len(rows[number]):
-                rows[number][place], asides = value_of_runs(runs, number)
-                grid.asides += asides
+                rows[number][place] = value_of_cell(runs, grid, number)
                 self.is_read_by_pandas = False
 
 

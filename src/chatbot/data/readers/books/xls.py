@@ -9,7 +9,7 @@ import xlrd
 
 from chatbot.data.readers.books.sheet import Sheet, Style
 from chatbot.data.readers.grids.number_formats import meaning_of
-from chatbot.data.readers.grids.runs import Run, RunStyle
+from chatbot.data.readers.runs import Look, Run
 
 _RAISED = 1
 
@@ -39,11 +39,11 @@ def _sheet(book: Any, saved: Any, styles: list[Style]) -> Sheet:
     for cell, changes in saved.rich_text_runlist_map.items():
         text, own_font = str(saved.cell_value(*cell)), book.xf_list[saved.cell_xf_index(*cell)].font_index
         edges = itertools.pairwise([(0, own_font), *changes, (len(text), own_font)])
-        runs = [Run(text[start:end], _run_style(book.font_list[font])) for (start, font), (end, _) in edges]
-        if any(run.style != "plain" for run in runs):
+        runs = [Run(text[start:end], _look(book.font_list[font])) for (start, font), (end, _) in edges]
+        if any(any(run.look) for run in runs):
             sheet.runs[cell] = runs
     return sheet
 
 
-def _run_style(font: Any) -> RunStyle:
-    return "struck" if font.struck_out else "raised" if font.escapement == _RAISED else "plain"
+def _look(font: Any) -> Look:
+    return Look(is_struck=bool(font.struck_out), is_raised=font.escapement == _RAISED)

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from chatbot.data.readers.books.sheet import MOST_CELLS, Sheet, Style, size_of
 from chatbot.data.readers.grids.grid import Cell
 from chatbot.data.readers.grids.number_formats import meaning_of
-from chatbot.data.readers.grids.runs import Run, RunStyle
+from chatbot.data.readers.runs import Look, Run
 
 _BUILT_IN = {"9": "%", "10": "%"} | dict.fromkeys(("5", "6", "7", "8"), "$")
 # Regular expressions find the few cells of interest several times faster than a parser visits them all.
@@ -94,9 +94,8 @@ def _runs(text: Element) -> list[Run]:
     runs = []
     for run in text.iterfind("{*}r"):
         is_raised = run.find(".//{*}vertAlign[@val='superscript']") is not None
-        style: RunStyle = "struck" if _is_on(run, "strike") else "raised" if is_raised else "plain"
-        runs.append(Run(run.findtext("{*}t") or "", style))
-    return runs if any(run.style != "plain" for run in runs) else []
+        runs.append(Run(run.findtext("{*}t") or "", Look(is_struck=_is_on(run, "strike"), is_raised=is_raised)))
+    return runs if any(any(run.look) for run in runs) else []
 
 
 def _check_extent(xml: bytes, path: Path, name: str) -> None:

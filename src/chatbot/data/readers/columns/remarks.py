@@ -23,7 +23,7 @@ def remarks_on(one: Field, earlier: list[Note]) -> list[Note]:
     if odd := {text: times for text, times in one.odd.items() if f"{text} in {one.name}" not in chosen}:
         has_figures = any(re.search(r"[1-8]", text) for text in odd)
         said = f"In {one.name!r}, no value is read from {count(sum(odd.values()), 'cell')}: {named(odd)}."
-        notes.append(Note(said, True, is_certain=not has_figures))
+        notes.append(Note(said, True, affects_figures=has_figures))
     if one.numbers:
         notes += _remarks_on_numbers(one)
     if one.kind == "text":
@@ -44,7 +44,7 @@ def _remarks_on_numbers(one: Field) -> list[Note]:
     if (FLAG, "") in one.rewrites.steps:
         flagged = {text: one.counts[text] for text in one.values if re.search(FLAG, text)}
         said = f"In {one.name!r}, the marks after figures are left out: {named(flagged)}."
-        notes.append(Note(said, True, is_certain=True))
+        notes.append(Note(said, True, affects_figures=False))
     if rounded := next(filter(_ROUNDED_BY_A_SPREADSHEET.fullmatch, one.values), None):
         notes.append(Note(f"In {one.name!r}, {rounded} may be a long id that has lost its last digits.", True))
     if one.kind == "integer" and re.search(r"(?i)(?<![a-z])(date|datum|day|time|timestamp|ts)(?![a-z])|_at$", one.name):
@@ -69,13 +69,13 @@ def _remarks_on_text(one: Field) -> list[Note]:
         if sample and len(odd) <= len(sample) / 3:
             reason = f"values such as {odd[0][:40]!r} are not" if odd else "they are written in several ways"
             return [
-                Note(f"{one.name!r} looks like {what}, but {reason}, so it is read as text.", True, is_certain=True)
+                Note(f"{one.name!r} looks like {what}, but {reason}, so it is read as text.", True, affects_figures=False)
             ]
     spellings = defaultdict(set)
     for value in values if len(values) <= 50 else []:
         spellings[" ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")].add(value)
     twins = [sorted(found) for found in spellings.values() if len({unicodedata.normalize("NFC", v) for v in found}) > 1]
     return [
-        Note(f"{one.name!r} has both {a!r} and {b!r}, which count as different.", True, is_certain=True)
+        Note(f"{one.name!r} has both {a!r} and {b!r}, which count as different.", True, affects_figures=False)
         for a, b, *_ in twins[:1]
     ]

@@ -181,6 +181,7 @@ def _take_extra_headers(frame: Frame, typed: list[int], overrides: Overrides) ->
             frame.header = frame.data.pop(0)
         else:
             frame.set_aside([NotData(row, "header", "it describes the columns")])
+            frame.notes.append(Note(f"Skipped a further row of the header: {row.text!r}."))
     return above
 
 
@@ -188,7 +189,7 @@ def _is_extra_header(row: Row, header: Row, below: list[Row], typed: list[int]) 
     """Whether a row with words in the columns of numbers is plainly no record."""
     words = [row.at(place) for place in typed]
     comes_again = any(other.at(place) == row.at(place) for other in below for place in typed)
-    if any(map(is_missing, words)) or comes_again:
+    if any(map(is_missing, words)) or comes_again or not has_labels(row, row.filled):
         return False
     echoes_header = any(_letters(row.at(place)) == _letters(header.at(place)) for place in row.filled)
     return len(set(words)) > 1 or echoes_header or all(row.at(place).startswith("{") for place in row.filled)

@@ -66,7 +66,7 @@ def _apply_to_column(rows: Rows, place: int, meanings: dict[int, str]) -> list[R
             note = Note(text, True)
         elif kinds == ["%"]:
             note = Note(
-                f"{COLUMN} is shown as percentages, and is read as fractions: 0.25 is 25%.", True, is_certain=True
+                f"{COLUMN} is shown as percentages, and is read as fractions: 0.25 is 25%.", True, affects_figures=False
             )
         else:
             note = Note(f"{COLUMN} is shown in {kinds[0]}.")

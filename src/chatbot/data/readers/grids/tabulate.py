@@ -81,7 +81,9 @@ def _notes_on(asides: list[Aside]) -> list[Note]:
     if not struck:
         return []
     first = f"first, {one_line(struck[0].text, 30)!r} in row {struck[0].row + 1}"
-    return [Note(f"Struck-out text in {count(len(struck), 'cell')} is left out ({first}).", True, is_certain=True)]
+    return [
+        Note(f"Struck-out text in {count(len(struck), 'cell')} is left out ({first}).", True, affects_figures=False)
+    ]
 
 
 def _filled(cells: list[str]) -> int:
@@ -148,8 +150,6 @@ def with_notes_on_one_another(tables: list[Table]) -> list[Table]:
     if len(tables) < 2:
         return tables
     text = f"It holds {len(tables)} tables, which are read apart: {', '.join(str(table.sheet) for table in tables)}."
-    columns = [[column.name for column in table.columns] for table in tables]
-    return [
-        replace(table, notes=[Note(text, columns.count(own) > 1), *table.notes])
-        for table, own in zip(tables, columns, strict=True)
-    ]
+    columns = [{column.name for column in table.columns} for table in tables]
+    alike = [sum(len(own & other) > len(own) / 2 for other in columns) for own in columns]
+    return [replace(one, notes=[Note(text, n > 1), *one.notes]) for one, n in zip(tables, alike, strict=True)]

@@ -190,7 +190,7 @@ def notes_on_differences(totals: Sequence[Total], data: list[Row], amounts: Sequ
             is_rounding = len(wrong) == 1 and abs(stated - summed) <= column.slack(
                 len(first.block), may_be_rounded=True
             )
-            yield Note(text, True, name, is_certain=is_rounding)
+            yield Note(text, True, name, affects_figures=not is_rounding)
 
 
 def _differs(total: Total, column: Amounts, amounts: Sequence[Amounts]) -> bool:

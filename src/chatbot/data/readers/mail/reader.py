@@ -122,7 +122,7 @@ class _Attachments:
         self.document.add((reading.text or "").replace(PAGE_BREAK, ""))
         self.document.notes += [replace(note, text=f"{name}: {note.text}") for note in reading.notes]
         for row in reading.ledger.rows if reading.ledger else ():
-            self.document.tally.add(row.place, f"{name}: {row.text}", row.reason)
+            self.document.account.add(row.place, f"{name}: {row.text}", row.reason)
         for table in reading.tables:
             sheet = f"{name}:{table.sheet}" if len(reading.tables) > 1 else name
             self.tables.append(replace(table, sheet=sheet, remark=f"In the attachment {name}. {table.remark}".strip()))
@@ -139,13 +139,9 @@ def _delimited(path: Path, overrides: Overrides) -> list[Table]:
 
 
 def _sheets(path: Path, overrides: Overrides) -> list[Table]:
-    from chatbot.data.readers.sheets import _sheets as sheets_of
+    from chatbot.data.readers.sheets import read_sheets
 
-    return [
-        replace(table, sheet=f"{sheet.name} ({number})" if number > 1 else sheet.name)
-        for sheet in sheets_of(path)
-        for number, table in enumerate(tabulate(sheet.grid, overrides), 1)
-    ]
+    return read_sheets(path, overrides, is_temporary=True)
 
 
 def _first_rows(table: Table, sheet: str) -> str:
