@@ -28,7 +28,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 SLOW = (
     *("ui/", "notebook/", "runtime/ray/", "llm/local/test_real_server", "runtime/sandbox/"),
     *("api/test_crashes", "api/test_setup", "test_install"),
-    *("api/test_rerun", "api/test_reuse", "tools/test_reports", "data/test_large_files"),
+    *(
+        "api/test_rerun",
+        "api/test_reuse",
+        "tools/test_file_content",
+        "tools/report/test_reports",
+        "data/test_large_files",
+    ),
     *("llm/test_pictures", "tools/label/", "data/readers/test_databases", "data/readers/test_pdf"),
 )
 

@@ -52,13 +52,13 @@ def test_an_answer_too_long_to_show_is_named_as_cut_and_a_task_gets_it(bot, mode
 
 
 @pytest.mark.parametrize("name", ["scripted", "tiny-1b"])
-def test_an_answer_is_saved_exactly_and_can_be_saved_again(model, name):
+def test_an_answer_is_saved_whole_and_can_be_saved_again(model, name):
     chat = with_letter(Chatbot(model=name), model)
     model.on("follow_up", decided("follow-up"))
     for path in ("letter.txt", "copy.txt"):
         model.on("plan", plan(task("a", "write_file", path, ["turn1_answer"] if name == "scripted" else [])))
         assert chat.ask(f"Save that as {path}").status == "succeeded"
-        assert Path(path).read_text() == LETTER
+        assert Path(path).read_text() == LETTER.replace("**", "")
 
 
 def test_a_saved_answer_has_no_marks_or_notes_and_its_run_can_be_exported_and_rerun(bot, model):

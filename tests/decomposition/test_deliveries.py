@@ -7,6 +7,7 @@ import pytest
 
 from chatbot import Chatbot
 from tests.support.model_server import decided, fenced, in_turn, plan, task
+from tests.support.reports import lines_of
 
 SALES = "region,year,amount\nNorth,2030,10\nSouth,2030,4\nNorth,2031,7\nSouth,2031,1\n"
 BY_REGION = "```sql\nSELECT region, SUM(amount) FROM sales GROUP BY region\n```"
@@ -96,3 +97,26 @@ def test_no_model_repairs_a_chart_that_has_nothing_to_draw(chat, model):
     model.on("plan", plan())
     run = chat.ask("Plot amount by region")
     assert (run.tasks[1].status, run.tasks[1].retry_count) == ("dead", 0) and run.answered != "yes"
+
+
+def test_a_report_is_worded_by_code_from_a_checked_table(chat, model):
+    model.on("delivery", "file\nOf: amount by region")
+    run = chat.ask("Write a report on amount by region to r.html")
+    lines = lines_of("r.html")
+    assert (run.checked, lines[0], model.calls("think"), model.calls("plan")) == ("agreed", "Amount by region", [], [])
+    assert lines[2:] == [
+        "In Table 1, total amount is highest for North (17) and lowest for South (5).",
+        *("Table 1. Amount by region", "Region | Total amount", "North | 17", "South | 5"),
+        *("Figure 1. Amount by region", "(chart)", "Sources", "• sales.csv"),
+    ]
+    model.on("delivery", "file\nOf: the last result")
+    chat.ask("Save that as again.html")
+    assert lines_of("again.html")[4:] == lines[4:]
+
+
+def test_a_report_of_one_value_has_no_chart(chat, model):
+    model.on("delivery", "file\nOf: the total amount")
+    model.on("code", "```sql\nSELECT SUM(amount) FROM sales\n```")
+    model.on("code", fenced("result = sales['amount'].sum()"), when="Use Python")
+    chat.ask("Put the total amount in r.html")
+    assert lines_of("r.html")[2:] == ["• The total amount: 22", "Sources", "• sales.csv"]

@@ -16,7 +16,7 @@ from chatbot.llm.choose import open_model
 from tests.support.http import Response, Server
 
 KINDS = ("sql", "plan", "code", "think", "resolve_input", "arguments", "structured", "answer")
-KINDS += ("label", "label_design", "pictures", "look_up", "extract")
+KINDS += ("label", "label_design", "pictures", "pages", "look_up", "extract")
 DECISIONS = ("follow_up", "each_file", "uses_results", "names")
 OPINIONS = ("dispute", "review", "parts", "ties", "sketch", "stand_in", "holds")
 OPINIONS += ("delivery", "facts", "sources", "condition", "fits", "compare", "restate")

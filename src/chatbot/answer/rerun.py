@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from chatbot.answer import caveats, formatting, structured
-from chatbot.answer.work import Answer, Work
+from chatbot.answer.work import Answer, Work, joined
 from chatbot.common.errors import AnswerError
+from chatbot.common.prose import as_code
 from chatbot.models.state import RunHead, TaskState
 
 _ASSUMED = "Assumed:"
@@ -25,7 +26,9 @@ def without_model(head: RunHead, tasks: Sequence[TaskState]) -> Answer:
     question = head.question if len(last) == 1 and not work.failed else None
     listed = formatting.listed(last, lambda task: question or f"Result of task {task.id}")
     is_unseen = not listed and not any(task.artifacts for task in work.done)
-    lead = "No script gave a result." if is_unseen else listed or "The files were made again."
+    written = [as_code(task.input) for task in work.done if task.tool == "write_file" and not task.for_each]
+    saved = f"Saved {', '.join(written)} again." if written else ""
+    lead = "No script gave a result." if is_unseen else joined(saved, listed) or "The files were made again."
     is_blank = bool(last) and all(task.is_blank for task in last)
     return Answer(
         work.whole(lead), claims=formatting.claims_of(last), answered="no" if is_unseen or is_blank else "yes"

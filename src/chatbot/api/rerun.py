@@ -33,6 +33,7 @@ def tasks_to_rerun(lineage: Lineage, wrote: Mapping[str, str | None], *, accepts
             position=position,
             wrote=wrote.get(task.id) or task.wrote,
             is_taken_over=False,
+            draft=task.output.draft or task.draft,
             baseline=None if accepts_changes else baseline_of(task),
         )
         for position, task in enumerate([*lineage.tasks.values(), *lineage.checks])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
 _FIGURE_AS_CODE = re.compile(r"`[-$€£]?[\d.,]+%?`")
+_FENCED = re.compile(r"\A\s*```\w*\n(.*?)\n```\s*\Z", re.DOTALL)
 
 
 def in_prose(text: str, change: Callable[[str], str]) -> str:
@@ -14,6 +15,11 @@ def in_prose(text: str, change: Callable[[str], str]) -> str:
 def without_code(text: str) -> str:
     """The text with its code blanked out, so that places in it stay the same. A bare figure in backticks is no code."""
     return _CODE.sub(lambda code: code[0] if _FIGURE_AS_CODE.fullmatch(code[0]) else re.sub(".", " ", code[0]), text)
+
+
+def unfenced(text: str) -> str:
+    """The text without the fence that a model may put round the whole of it."""
+    return _FENCED.sub(r"\1", text)
 
 
 def as_code(text: str) -> str:

@@ -1,6 +1,7 @@
-"""Plans a chart or a file for a small model: one task gives the table and is checked, and code delivers it."""
+"""Plans a chart, a file or a report for a small model: one task gives a checked table, and code delivers it."""
 
 from collections.abc import Sequence
+from textwrap import indent
 
 from chatbot.agent.replies import Complete, lines_from
 from chatbot.common.passages import mentions, terms_of
@@ -10,10 +11,11 @@ from chatbot.common.tabular import tables_in
 from chatbot.common.text import one_line
 from chatbot.data.readers.base import Table
 from chatbot.data.relations import matching_values
+from chatbot.data.writers import REPORTS
 from chatbot.llm import prompts
 from chatbot.llm.grammars import any_of, words_of
 from chatbot.models import Task
-from chatbot.models.state import TABLE_TO_DRAW, TABLE_TO_SAVE, TaskState
+from chatbot.models.state import TABLE_TO_DRAW, TABLE_TO_REPORT, TABLE_TO_SAVE, TaskState
 from chatbot.verify.words import COUNTS, DENIES
 
 _LAST = "the last result"
@@ -25,10 +27,12 @@ _NUMBERS = set(COUNTS.values()) - {"one"}
 _BARS = range(2, 61)
 _LONGEST_TITLE = 70
 _TABLE_FILES = (".csv", ".tsv", ".xlsx", ".json")
-_VALUES = """{mark}
+_START = """{mark}
 import pandas as pd
 
 result = inputs[{source!r}]
+"""
+_VALUES = """\
 table = pd.DataFrame(pd.Series(result) if isinstance(result, dict) else result)
 if table.shape[1] == 1 or any(table.index.names):
     table = table.reset_index()
@@ -40,6 +44,13 @@ else:
     values = table.set_index(label).select_dtypes('number')
     values = values[[name for name in values if name == measure or not values[name].between(1900, 2100).all()]]
     measure = ', '.join(values.columns)
+"""
+_IF_IT_MAKES_A_CHART = """try:
+{values}    if 2 <= len(values) <= 60:
+{drawing}except (IndexError, TypeError, ValueError):  # It is no table of labels and amounts.
+    import matplotlib.pyplot as plt
+
+    plt.close()
 """
 _WITH_AXES = """kind = {kind}
 values.plot(kind=kind, title={title!r}, ylabel=measure, legend=values.shape[1] > 1)
@@ -56,8 +67,10 @@ def tasks_for(
     """
     if len(question) > _LONGEST_QUESTION or len(file_names) > 1:
         return []
-    wanted, subject = _wanted(question, complete)
     name = file_names[0] if file_names else ""
+    if name.lower().endswith(REPORTS):
+        return _report(question, tables, name, earlier, complete)
+    wanted, subject = _wanted(question, complete, '"answer" | "special chart" | ')
     is_file = wanted == "file" and name.lower().endswith(_TABLE_FILES)
     if not is_file and (wanted not in _KINDS or (name and not name.lower().endswith(".png"))):
         return []
@@ -77,9 +90,31 @@ def tasks_for(
     return [*tasks, *([Task(id="file", tool="write_file", input=name, needs=[source])] if name else [])]
 
 
-def _wanted(question: str, complete: Complete) -> tuple[str, str]:
-    """With only the request's words, it can add no condition."""
-    grammar = f"""root ::= "answer" | "special chart" | {any_of(["file", *_KINDS])} "\\nOf: " ("{_LAST}" | words)
+def _report(
+    question: str, tables: Sequence[Table], name: str, earlier: Sequence[TaskState], complete: Complete
+) -> list[Task]:
+    """A table, and a chart of it if it makes one. Code words the finding."""
+    wanted, subject = _wanted(question, complete, '"special chart" | ')
+    request = question.replace(name, "")
+    if wanted != "file" and wanted not in _KINDS:
+        return []
+    if subject == _LAST:
+        if len(earlier) != 1 or not _can_deliver(earlier[0], "file") or _has_a_condition(words_of(request), tables):
+            return []
+        tasks, source, title = [], earlier[0].id, earlier[0].input
+    elif _keeps_the_conditions(subject, request, tables):
+        source, title = TABLE_TO_REPORT, subject[0].upper() + subject[1:]
+        tasks = [Task(id=source, tool="python", input=title, needs=[task.id for task in earlier])]
+    else:
+        return []
+    code = _chart("chart" if wanted == "file" else wanted, source, title, is_optional=True)
+    chart = Task(id="chart", tool="python", input=title, needs=[source], code=code)
+    return [*tasks, chart, Task(id="file", tool="write_file", input=name, needs=[source, chart.id])]
+
+
+def _wanted(question: str, complete: Complete, other_replies: str) -> tuple[str, str]:
+    """With only the request's words, it can add no condition. `other_replies` begin the grammar's choices."""
+    grammar = f"""root ::= {other_replies}{any_of(["file", *_KINDS])} "\\nOf: " ("{_LAST}" | words)
 words ::= word (" " word){{0,40}}
 word ::= {any_of(words_of(question))}
 """
@@ -117,8 +152,11 @@ def _can_deliver(task: TaskState, wanted: str) -> bool:
     return rows in _BARS or (wanted in ("chart", "line chart") and rows > 1)
 
 
-def _chart(wanted: str, source: str, title: str) -> str:
+def _chart(wanted: str, source: str, title: str, *, is_optional: bool = False) -> str:
     kind = _KINDS[wanted]
     title = one_line(title, _LONGEST_TITLE).rstrip("?.").replace("$", r"\$")  # Or matplotlib would take it for maths.
-    drawing = _PIE if wanted == "pie chart" else _WITH_AXES
-    return _VALUES.format(mark=ONLY_DRAWS, source=source) + drawing.format(kind=kind, title=title)
+    drawing = (_PIE if wanted == "pie chart" else _WITH_AXES).format(kind=kind, title=title)
+    code = _VALUES + drawing
+    if is_optional:
+        code = _IF_IT_MAKES_A_CHART.format(values=indent(_VALUES, " " * 4), drawing=indent(drawing, " " * 8))
+    return _START.format(mark=ONLY_DRAWS, source=source) + code

@@ -182,9 +182,9 @@ class Scheduler:
             self._ready.append(task)
 
     def _may_give_the_answer(self, task: TaskState) -> bool:
-        """A last think task words the answer, and a last script fills in the user's schema."""
+        """A last think task words the answer or a report, and a last script fills in the user's schema."""
         has_schema = self._run_state.head.answer_schema is not None
-        is_told = not task.needs if task.tool == "think" else task.tool == "python" and has_schema
+        is_told = task.tool == "think" or (task.tool == "python" and has_schema)
         return is_told and not task.for_each and self._is_last(task)
 
     def _is_last(self, task: TaskState) -> bool:
@@ -228,9 +228,17 @@ class Scheduler:
         self._busy[lane] += 1
         needs = [self._run_state.tasks[need] for need in task.needs]
         checked = self._run_state.tasks.get(task.checks or "")
-        sources = self._run_state.graph.ancestors(task.id) if task.tool == "write_file" and not task.item else ()
+        saved_as = self._saved_as(task)
+        is_for_a_file = saved_as or (task.tool == "write_file" and not task.item)
+        sources = self._run_state.graph.ancestors(task.id) if is_for_a_file else ()
         upstream = [one for one in self._run_state.tasks.values() if one.id in sources] if sources else []
-        return Attempt(attempt_id, task, needs, items, self._is_last(task), checked, upstream, self._give_up)
+        return Attempt(attempt_id, task, needs, items, self._is_last(task), checked, upstream, self._give_up, saved_as)
+
+    def _saved_as(self, task: TaskState) -> list[str]:
+        if task.tool != "think" or task.for_each:
+            return []
+        dependants = (self._run_state.tasks[name] for name in self._run_state.graph.dependants(task.id))
+        return [one.input.strip() for one in dependants if one.tool == "write_file" and not one.for_each]
 
     def _deliver(self, attempt: Attempt, outcome: Outcome) -> None:
         self._inbox.put(_Finished(attempt, outcome))

@@ -24,9 +24,11 @@ class Attempt:
     checked: TaskState | None = None
     """For a check, the task that it checks."""
     upstream: Sequence[TaskState] = ()
-    """For a task that writes a file: every task that its needs came from, and those needs."""
+    """For a task that writes a file, or is saved in one: every task that its needs came from, and those needs."""
     give_up: Callable[["Attempt", "Outcome"], None] = lambda attempt, outcome: None
     """Ends an attempt whose worker is stuck, from any thread. What that worker gives later is dropped."""
+    saved_as: Sequence[str] = ()
+    """For a think task, the files that its result is to be written to."""
 
     def as_known(self, needs: Iterable[TaskState]) -> list[TaskState]:
         """These needs, under the names by which the task's script knows them."""

@@ -79,6 +79,17 @@ class EvidenceState(Evidence):
         return Evidence(files=self.files, pages=self.pages, varies=self.varies)
 
 
+class Draft(BaseModel):
+    """A report's text as a model wrote it, before code filled it in. A rerun fills it in again."""
+
+    text: str
+    has_formulas: bool
+    basis: str
+    """A hash of the results that it was written from."""
+    columns: dict[str, list[str]] = Field(default_factory=dict)
+    """For each table that it places, the names of the columns that the result had."""
+
+
 class Output(BaseModel):
     """What a task gave beside the JSON value of its result. Paths are relative to the run's folder."""
 
@@ -106,6 +117,7 @@ class Output(BaseModel):
     """For a look-up, whose result is no list of pages, their titles."""
     claims: list[Claim] = Field(default_factory=list)
     """For a model's own words, its figures and cited statements."""
+    draft: Draft | None = None
 
     @property
     def is_partial(self) -> bool:

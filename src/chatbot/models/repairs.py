@@ -22,6 +22,8 @@ class Clues(BaseModel):
     """The lessons that the next attempt followed."""
     is_doubt: bool = False
     """Whether the script ran to its end, and only its result was in doubt."""
+    reply: str = ""
+    """For a report, the text that was sent back."""
 
 
 class Remedy(BaseModel):

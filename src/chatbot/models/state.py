@@ -13,16 +13,17 @@ from chatbot.common.errors import NOT_IN_DATA
 from chatbot.common.source import ONLY_DRAWS
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Claim, Run, RunSummary, Source, Step, Task, TaskRun
-from chatbot.models.evidence import Baseline, EvidenceState, Output
+from chatbot.models.evidence import Baseline, Draft, EvidenceState, Output
 from chatbot.models.repairs import Conversion, FailureState, Repairs
 from chatbot.models.tools import ToolSpec, spec_of
 
 FORMAT = 2
-TABLE_TO_DRAW, TABLE_TO_SAVE = "table", "rows"
-"""The ids of a small model's tasks whose results code then draws or saves."""
+TABLE_TO_DRAW, TABLE_TO_SAVE, TABLE_TO_REPORT = "table", "rows", "findings"
+"""The ids of a small model's tasks whose results code then draws, saves or makes a report of."""
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
     *("given", "edit", "original_code", "final_code", "aliases", "baseline", "cause", "plan_round", "planned_from"),
+    "draft",
 )
 Author = Literal["model", "planner", "user"]
 """Who wrote a script: the model that does its task, the model that wrote the plan, or the user."""
@@ -123,6 +124,8 @@ class TaskState(TaskRun):
     """For a check whose result differs, why."""
     baseline: Baseline | None = None
     """Set only in a rerun."""
+    draft: Draft | None = None
+    """In a rerun, the report that it wrote before."""
     planned_from: dict[str, str] = Field(default_factory=dict)
     """The tasks of earlier rounds whose findings may be written into its input, each with a hash of those."""
     item: Item | None = None

@@ -115,7 +115,7 @@ TOOLS = {
         ),
         ToolSpec(
             "think",
-            "chatbot.tools.think.tool:Think",
+            "chatbot.tools.report.tool:environment_for",
             purpose="summarise or compare results",
             input="the goal in words",
             aliases="llm reason answer summarize summarise",

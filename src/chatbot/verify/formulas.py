@@ -117,6 +117,16 @@ def as_draft(markdown: str, cells: Cells) -> str:
     return fill(_UNFINISHED.sub("", markdown), cells).text
 
 
+def in_format(number: float, wanted: str) -> str:
+    """A number in a format that a formula may have. Raises ValueError for any other."""
+    parts = _FORMAT.fullmatch(f":{wanted}")
+    if not parts:
+        raise ValueError(f"{wanted!r} is no format")
+    shown = _shown(number, parts["format"], is_money=bool(parts["currency"]))
+    sign = shown[0] if shown.startswith(("-", "+")) else ""
+    return sign + parts["currency"] + shown.removeprefix(sign)
+
+
 def _worked_out(body: str, cells: Cells, *, is_money: bool) -> tuple[Formula, str]:
     parts = _FORMAT.fullmatch(body)
     tree = parse(parts["formula"].strip() if parts else body)

@@ -97,6 +97,16 @@ QUANTITY = _any_of("many much number amount total viel* anzahl cuánt* combien")
 POINTS_BACK = _any_of("it its that those they them their sie davon dort dessen deren ese esa eso esos su sus cela ceux")
 """A part of a question that has only the first kind, or any of the second, is not split off."""
 
+JUDGES = _any_of(
+    "fall good bad strong* weak* poor* better worse gut* schlecht* stark* schwach* buen* mal* bon* faible*"
+)
+OF_ANY_REPORT = _any_of(
+    "report summary overview findings results details key figures table chart analysis review total* monthly weekly "
+    "quarterly annual breakdown bericht zusammenfassung übersicht ergebnisse informe resumen resultados rapport résumé "
+    "résultats"
+)
+"""In a heading, they say nothing of the data."""
+
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
 COUNTS = dict(enumerate(_COUNTS.split()))
 SCALES = {

@@ -39,6 +39,8 @@ class Report(BaseModel):
     """Whether any None in the result stands for NaN."""
     is_drawing: bool = False
     """Whether it gave no value of its own. Any result is then only what it plotted."""
+    missing_letters: str = ""
+    """The letters in its charts that no installed font has."""
     is_sorted: bool = False
     is_keyed_by_data: bool = False
     """Whether the result is a mapping with a key that the script did not name itself."""

@@ -12,6 +12,7 @@ from chatbot.common.errors import StoreError, TaskError
 from chatbot.common.source import tree_of
 from chatbot.common.tabular import is_truncated
 from chatbot.common.text import one_line
+from chatbot.data.writers import fonts
 from chatbot.models import Shape
 from chatbot.models.attempt import Outcome
 from chatbot.models.evidence import EvidenceState, Output
@@ -32,6 +33,8 @@ def outcome_of(context: RunContext, script: Script, execution: Execution) -> Out
         return outcome
     outcome.result, outcome.output = report.result, output_of(context, execution)
     outcome.trail = [one_line(_with_real_name(context.head, step), 300) for step in report.trail[:_LONGEST_TRAIL]]
+    if report.missing_letters:
+        outcome.notes.append(fonts.advice_on(report.missing_letters, "a chart"))
     printed = outcome.stdout.strip()
     if report.result_type is not None:
         outcome.shape = _shape_of(report)

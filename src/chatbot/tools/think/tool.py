@@ -59,6 +59,11 @@ class Think(Environment):
                 yield calculating
             yield brief
 
+    def how_to_write(self) -> list[str]:
+        """What a capable model is told about the form of its reply."""
+        is_bound = self.context.head.question and not self.task.item
+        return grounding.how_to_bind(self.attempt.needs, has_sources=self._material.has_sources) if is_bound else []
+
     def can_look(self) -> bool:
         if self._material.folder:
             whole = sum(map(len, self._material.documents.values()))
@@ -199,10 +204,8 @@ class Think(Environment):
         """A capable model cites pages itself, and says what it lacks."""
         has_question = bool(self.context.head.question)
         is_the_answer = has_question and self.attempt.is_last and not (self.task.item or self.task.needs or is_part)
-        has_sources = self._material.has_sources
-        cite = _say("cite") if has_sources and has_question else ""
-        is_bound = has_question and not (is_part or self.task.item)
-        how = grounding.how_to_bind(self.attempt.needs, has_sources=has_sources) if is_bound else []
+        cite = _say("cite") if self._material.has_sources and has_question else ""
+        how = [] if is_part else self.how_to_write()
         self._is_told_of_formulas = bool(how)
         today = prompts.today(self.context.head.started_at)
         return self._brief("full", [*material, cite, *how, _say("lacks") if is_the_answer else "", today])

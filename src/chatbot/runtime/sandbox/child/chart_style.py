@@ -15,14 +15,18 @@ def set_chart_style(matplotlib: Any) -> None:
     matplotlib.rcParams.update({"figure.figsize": (8, 4.8), "font.size": 11, "lines.linewidth": 2, "grid.alpha": 0.4})
 
 
-def finish_chart(figure: Any, code: str) -> None:
-    """Makes a figure's labels legible, except in ways that the script's `code` has seen to itself."""
+def finish_chart(figure: Any, code: str) -> str:
+    """Makes a figure's labels legible, except in ways that the script's `code` has seen to itself.
+
+    Returns the letters that no installed font has.
+    """
     with warnings.catch_warnings(action="ignore"):
         plain = [axes for axes in figure.axes if axes.name == "rectilinear" and axes.axison]
         for axis in (axis for axes in plain for axis in (axes.xaxis, axes.yaxis)):
             if "ticklabel_format" not in code and axis.isDefault_majfmt and axis.get_scale() == "linear":
                 format_ticks(axis)
         figure.draw_without_rendering()
+        missing_letters = add_fonts(figure)
         for axes in plain:
             if not any(word in code for word in ("rot=", "rotation=", "set_rotation", "autofmt_xdate")):
                 turn_labels(axes)
@@ -34,6 +38,35 @@ def finish_chart(figure: Any, code: str) -> None:
                 move_legend(axes, legend)
         if figure.get_layout_engine() is None and "subplots_adjust" not in code and "add_axes" not in code:
             figure.tight_layout()
+    return missing_letters
+
+
+def add_fonts(figure: Any) -> str:
+    """Has installed fonts stand in for the letters that the figure's own lacks. Returns those that none has."""
+    from matplotlib import font_manager, text
+
+    def letters_of(path: str) -> set[str]:
+        try:
+            font = font_manager.get_font(path)
+        except (OSError, RuntimeError):
+            return set()
+        return set(map(chr, font.get_charmap())) if font.scalable and "Last" not in font.family_name else set()
+
+    labels = figure.findobj(text.Text)
+    missing = {letter for label in labels for letter in label.get_text() if letter.isalnum() and not letter.isascii()}
+    if missing:
+        missing -= letters_of(font_manager.findfont(font_manager.FontProperties()))
+    if not missing:
+        return ""
+    # Matplotlib's own list of fonts is cached, and lacks any that was installed since.
+    paths = font_manager.findSystemFonts(font_manager.X11FontDirectories + font_manager.OSXFontDirectories)
+    for path in sorted(paths, key=lambda path: ("Sans" not in path, "Regular" not in path, path)):
+        if missing and (found := missing & letters_of(path)):
+            missing -= found
+            font_manager.fontManager.addfont(path)
+            for label in labels:
+                label.set_fontfamily([*label.get_fontfamily(), font_manager.get_font(path).family_name])
+    return "".join(sorted(missing))
 
 
 def format_ticks(axis: Any) -> None:

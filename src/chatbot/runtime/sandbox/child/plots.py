@@ -40,6 +40,8 @@ class PlotSaver:
         self._saved: weakref.WeakSet[Any] = weakref.WeakSet()
         self._last_saved: Any = None
         self._plotted: list[Any] = []
+        self.missing_letters = ""
+        """The letters in its charts that no installed font has."""
 
     def save_open_figures(self) -> None:
         if self._pyplot is None:
@@ -62,7 +64,9 @@ class PlotSaver:
             if not figure.axes and self._last_saved is not None:
                 figure = self._last_saved  # `savefig` after `show` would give a blank picture.
             with suppress(Exception):  # A chart that cannot be tidied is saved as it is.
-                finish_chart(figure, self._code())
+                self.missing_letters += finish_chart(figure, self._code())
+                if str(target).lower().endswith(".png") and "format" not in options and (title := _title(figure)):
+                    options.setdefault("metadata", {"Title": title})  # A report takes it as the caption.
             save(figure, target, *arguments, **options)
             if isinstance(target, str | os.PathLike) and self._is_kept_png(Path(target)) and figure not in self._saved:
                 self._saved.add(figure)
@@ -78,6 +82,11 @@ class PlotSaver:
 
     def _is_kept_png(self, path: Path) -> bool:
         return path.suffix.lower() in (".png", "") and path.resolve().is_relative_to(self._folder)
+
+
+def _title(figure: Any) -> str:
+    titles = [axes.get_title(side) for axes in figure.axes for side in ("left", "center")]
+    return str(figure.get_suptitle() or "; ".join(filter(None, titles))).replace(r"\$", "$")
 
 
 def _series(figure: Any) -> Iterator[Any]:

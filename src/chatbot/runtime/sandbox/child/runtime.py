@@ -132,7 +132,10 @@ class _Interpreter:
         if is_drawing:
             result = self._plots.plotted_values() if job["lenient"] else None
         report = values.describe(result, self._scratch / "value.pickle")
-        return report | {"is_drawing": is_drawing} | shapes.describe(report.get("result"), tree, self._observer)
+        if self._plots.missing_letters:
+            self._record.add("unseen")  # Once a font is installed, a rerun must draw it again.
+        report |= {"is_drawing": is_drawing, "missing_letters": self._plots.missing_letters}
+        return report | shapes.describe(report.get("result"), tree, self._observer)
 
     def _run_cell(self, job: dict[str, Any]) -> dict[str, Any]:
         """Runs a cell, and prints its last value. Earlier cells that this process lacks are replayed silently."""

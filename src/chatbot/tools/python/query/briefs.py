@@ -13,7 +13,7 @@ from chatbot.common.source import calls_sql, extract_code, method_of
 from chatbot.common.text import one_line
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
-from chatbot.models.state import TABLE_TO_DRAW, TABLE_TO_SAVE, TaskState, Way, is_from_earlier_turn
+from chatbot.models.state import TABLE_TO_DRAW, TABLE_TO_REPORT, TABLE_TO_SAVE, TaskState, Way, is_from_earlier_turn
 from chatbot.tools.python.context import DataContext
 from chatbot.tools.python.query.asked import Asked
 from chatbot.tools.python.query.catalog import Catalog
@@ -66,7 +66,7 @@ def for_tables(context: RunContext, attempt: Attempt, catalog: Catalog, repair: 
     gave_no_table = task.id == TABLE_TO_DRAW and repair is not None and "WrongShape" in repair.failure.clues.signature
     must_query = task.way == "sql" or catalog.is_streamed or gave_no_table
     if must_query or not (task.way or fields or is_labelled or _turns_to_script(repair)):
-        query = "for-a-table" if task.id in (TABLE_TO_DRAW, TABLE_TO_SAVE) else "query"
+        query = "for-a-table" if task.id in (TABLE_TO_DRAW, TABLE_TO_SAVE, TABLE_TO_REPORT) else "query"
         grammar = _ROOT.format(query if must_query else f'{query} | "{_NO_QUERY}"') + query_rules(catalog, task.input)
         yield replace(
             brief,

@@ -32,9 +32,9 @@ def test_a_report_has_headings_tables_charts_and_checked_numbers(run_tasks, mode
     assert all(f"{done.input} has the text of task t without any mark" in done.doubts[0] for done in run.tasks[2:])
     word = docx.Document("r.docx")
     assert (word.paragraphs[0].style.name, len(word.inline_shapes)) == ("Heading 1", 1)
-    assert word.paragraphs[1].text == "The best sold 271,215, up 44%."
+    assert word.paragraphs[2].text == "The best sold 271,215, up 44%."
     assert [[cell.text for cell in row.cells] for row in word.tables[0].rows][:2] == [
-        ["who", "sales"],
+        ["Who", "Sales"],
         ["=1+1", "271,215"],
     ]
     page = pypdfium2.PdfDocument("r.pdf")[0]
