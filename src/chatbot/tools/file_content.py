@@ -6,31 +6,28 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from chatbot.agent.context import RunContext
 from chatbot.common import tabular
 from chatbot.common.errors import TaskError, UsageError
-from chatbot.common.prose import escaped, harmless
+from chatbot.common.prose import harmless, unfenced
 from chatbot.common.tabular import Tabular, is_truncated, tables_in
-from chatbot.common.text import one_line
-from chatbot.data.readers import delimited, picture
+from chatbot.data.readers import delimited
 from chatbot.data.readers.dialect import detect_dialect
-from chatbot.data.writers import blocks
-from chatbot.data.writers.blocks import Block
+from chatbot.data.writers import REPORTS, blocks, fonts
+from chatbot.data.writers.page import write_page
+from chatbot.data.writers.text import as_plain_text
 from chatbot.llm import previews
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
+from chatbot.tools.report.layout import PICTURES, Layout, as_markdown, charts_of
 from chatbot.tools.whole_results import with_whole_result
 
-_PICTURES = (".png", ".jpg", ".jpeg")
-_ONLY_BY_SCRIPT = (*_PICTURES, ".gif", ".xls", ".pptx", ".parquet", ".zip")
-_REPORTS = (".docx", ".pdf", ".html", ".htm")
-_FENCED = re.compile(r"\A\s*```\w*\n(.*?)\n```\s*\Z", re.DOTALL)
+_ONLY_BY_SCRIPT = (*PICTURES, ".gif", ".xls", ".pptx", ".parquet", ".zip")
 _WHOLE_PAGE = re.compile(r"(?i)\s*(<!doctype html|<html)")
-_MOST_ROWS_OF_A_SOURCE, _LONGEST_HEADING = 60, 100
 
 
 @dataclass
@@ -40,6 +37,8 @@ class FileContent:
     context: RunContext
     attempt: Attempt
     name: str
+    notes: list[str] = field(default_factory=list)
+    """What the answer is to say about the file."""
 
     def build(self) -> bytes:
         needs, suffix = self.attempt.needs, Path(self.name).suffix.lower()
@@ -52,7 +51,7 @@ class FileContent:
         upstream = [whole.get(task.id, task) for task in self.attempt.upstream]
         self.attempt = replace(self.attempt, needs=needs, upstream=upstream)
         results = [need.result for need in needs]
-        if all(result is None for result in results) and not (suffix in _REPORTS and self._charts()):
+        if all(result is None for result in results) and not (suffix in REPORTS and self._charts()):
             raise TaskError("permanent", "NothingToWrite", f"No task gives a result to write to {self.name}.")
         if suffix in _ONLY_BY_SCRIPT or any(is_truncated(r) for r in results):
             raise TaskError(
@@ -60,7 +59,7 @@ class FileContent:
             )
         if suffix == ".xlsx":
             return self._workbook()
-        if suffix in _REPORTS and not (suffix.startswith(".htm") and _WHOLE_PAGE.match(_unfenced(results[0]))):
+        if suffix in REPORTS and not (suffix.startswith(".htm") and _WHOLE_PAGE.match(_unfenced(results[0]))):
             return self._report(suffix)
         return self._text(suffix).encode(errors="replace")
 
@@ -72,10 +71,10 @@ class FileContent:
             return "\n".join(_as_csv(need.result, "," if suffix == ".csv" else "\t") for need in needs)
         if suffix in (".md", ".markdown"):
             parts = (
-                [t.as_markdown(10**6, 10**3) for t in tables_in(n.result)] or [harmless(self._words(n))] for n in needs
+                [t.as_markdown(10**6, 10**3) for t in tables_in(n.result)] or [harmless(as_markdown(n))] for n in needs
             )
             return "\n\n".join(text for part in parts for text in part)
-        return "\n\n".join(_unfenced(previews.result_text(need)) for need in needs)
+        return "\n\n".join(_as_text(need, suffix) for need in needs)
 
     def _workbook(self) -> bytes:
         from chatbot.data.writers.workbook import write_workbook
@@ -87,71 +86,40 @@ class FileContent:
             for table in tables_in(need.result) or _other_tables(need.result)
         ]
         try:
-            return write_workbook(tables, list(self._charts().values()))
+            return write_workbook(tables, self._charts())
         except UsageError as error:
             raise TaskError("permanent", "TooLarge", str(error)) from error
 
     def _report(self, suffix: str) -> bytes:
-        """The needs' texts, then the tables and charts that they came from and that the texts do not show."""
-        needs, charts = self.attempt.needs, self._charts()
-        parts = [
-            block
-            for need in needs
-            if not tables_in(need.result)
-            for block in blocks.of_markdown(self._words(need), charts)
-        ]
-        has_table = any(block.kind == "table" for block in parts)
-        shown = {block.picture for block in parts}
-        for task in self._sources:
-            tables = tables_in(task.result) if task.spec.calculates or task in needs else []
-            is_wanted = task in needs or not (has_table or any(len(t.rows) > _MOST_ROWS_OF_A_SOURCE for t in tables))
-            own = [block for table in tables if is_wanted for block in blocks.of_table(table)]
-            made = set(self.context.workspace.files_of([task]).values()) - shown
-            own += [Block("picture", picture=path) for path in charts.values() if path in made]
-            is_titled = own and 0 < len(task.input) <= _LONGEST_HEADING and not self.context.head.rerun_of
-            parts += [blocks.plain("heading", task.input.rstrip("."), 2), *own] if is_titled else own
-        if not parts or (parts[0].kind, parts[0].level) != ("heading", 1):
-            parts.insert(0, blocks.plain("heading", re.sub("[-_]", " ", Path(self.name).stem).capitalize(), 1))
-        return _write_report(parts, one_line(parts[0].text, 200), suffix)
+        report = Layout(self.context, self.name, self.attempt.needs, self._sources).report()
+        if suffix == ".docx":
+            from chatbot.data.writers.word import write_word
+
+            return write_word(report)
+        if suffix != ".pdf":
+            return write_page(report)
+        from chatbot.data.writers.pdf import write_pdf
+
+        content, missing_letters = write_pdf(report)
+        self.notes += [fonts.advice_on(missing_letters, self.name)] if missing_letters else []
+        return content
 
     @property
     def _sources(self) -> Sequence[TaskState]:
         return self.attempt.upstream or self.attempt.needs
 
-    def _words(self, need: TaskState) -> str:
-        """A result as Markdown."""
-        if not isinstance(need.result, str):
-            is_plotted = need.shape == "file" and need.spec.calculates
-            text = tabular.readable(need.result) if need.spec.calculates else previews.result_text(need)
-            return "" if need.result is None or is_plotted else escaped(f"{need.input}: {text}".removeprefix(": "))
-        return _unfenced(need.result) if need.spec.is_models_words else need.result
-
-    def _charts(self) -> dict[str, Path]:
-        charts: dict[str, Path] = {}
-        for name, path in self.context.workspace.files_of(self._sources).items():
-            if name.lower().endswith(_PICTURES) and path not in charts.values():
-                with suppress(UsageError), picture.opened(path):
-                    charts[name] = path
-        return charts
-
-
-def _write_report(parts: list[Block], title: str, suffix: str) -> bytes:
-    if suffix == ".docx":
-        from chatbot.data.writers.word import write_word
-
-        return write_word(parts, title)
-    if suffix == ".pdf":
-        from chatbot.data.writers.pdf import write_pdf
-
-        return write_pdf(parts, title)
-    from chatbot.data.writers.page import write_page
-
-    return write_page(parts, title)
+    def _charts(self) -> list[Path]:
+        return list(dict.fromkeys(charts_of(self.context, self._sources).values()))
 
 
 def _unfenced(result: Any) -> str:
-    """Text without the fence that a model may put round the whole of it."""
-    return _FENCED.sub(r"\1", result) if isinstance(result, str) else ""
+    return unfenced(result) if isinstance(result, str) else ""
+
+
+def _as_text(need: TaskState, suffix: str) -> str:
+    """A model writes Markdown, whose marks have no place in plain text. Any other text stays as it is."""
+    text = _unfenced(previews.result_text(need))
+    return as_plain_text(text) if suffix == ".txt" and need.spec.is_models_words else text
 
 
 def _other_tables(result: Any) -> list[Tabular]:

@@ -120,7 +120,7 @@ class WriteFile(_AtPath):
             for need in self.attempt.needs
             if need.spec.is_models_words and need.doubts
         ]
-        return Outcome(result=str(path), shape="file", artifacts=[str(path)], wrote=wrote, doubts=doubts)
+        return Outcome(str(path), "file", artifacts=[str(path)], wrote=wrote, notes=maker.notes, doubts=doubts)
 
 
 def _inside(folder: Path, name: str, remedy: str) -> Path:
