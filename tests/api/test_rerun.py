@@ -71,7 +71,8 @@ def test_the_checks_run_again_too(model):
     ("text", "cause"),
     [
         (JULY.replace("amount", "sum"), "july.csv has no column 'amount'. It has region, kind, sum"),
-        (JULY.replace("30", "thirty"), "'amount' was numbers and is now text, with values such as 'thirty'"),
+        (JULY.replace("30", "30k"), "'amount' was numbers and is now text, with values such as '30k'"),
+        (JULY.replace("30", "thirty"), "'amount' has 'thirty' among its numbers"),
     ],
 )
 def test_a_missing_or_retyped_column_stops_it(bot, first, text, cause):

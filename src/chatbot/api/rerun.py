@@ -177,6 +177,7 @@ class RerunFiles:
             self._check_conventions(name, label, now)
             if not self._is_in_set(name):  # One day's file among many may rightly be empty.
                 self._stop_for(drift.emptied(label, was, now, self._code))
+            self._stop_for(drift.new_words(label, was, now, self._code))
             self.notes += drift.changes(label, was, now, self._code)
 
     def _hold(self, name: str, conventions: Mapping[str, str]) -> None:

@@ -8,7 +8,8 @@ from typing import cast
 from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
 from chatbot.data.readers.base import DATABASES, Column, Kind, Overrides, Reading, Table
-from chatbot.data.readers.cells import is_typed
+from chatbot.data.readers.cells import is_missing, is_typed
+from chatbot.data.readers.columns import remarks
 from chatbot.data.readers.files import read_file
 from chatbot.data.readers.formats import format_of
 from chatbot.models.state import Outline
@@ -75,6 +76,20 @@ def emptied(name: str, old: Reading, new: Reading, code: str) -> str | None:
         if column.name in present - filled and _names(code, column.name):
             return f"In {name}, {column.name!r} has no values, which it had in the earlier file"
     return None
+
+
+def new_words(name: str, old: Reading, new: Reading, code: str) -> str | None:
+    """Words for a column that the code names, in which words now stand for numbers or dates. They count as missing."""
+    were_clean = {one.name for table in old.tables for one in table.columns if one.counts and not _words_in(one)}
+    for column in (column for table in new.tables for column in table.columns if column.name in were_clean):
+        if (words := _words_in(column)) and _names(code, column.name):
+            found = f"{remarks.named(words)} among its {_kind(column)}"
+            return f"In {name}, {column.name!r} has {found}, which would count as missing"
+    return None
+
+
+def _words_in(column: Column) -> dict[str, int]:
+    return {text: times for text, times in column.odd.items() if not is_missing(text)}
 
 
 def change_of_convention(name: str, broken: Mapping[str, str], new: Reading, code: str) -> str | None:

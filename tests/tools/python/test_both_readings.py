@@ -43,7 +43,7 @@ def about_april(model):
     model.on("plan", plan(task("a", "python", "Add up n in April")))
     model.on("code", fenced(APRIL))
     query = "result = sql('select sum(n) from t where month(day) = 4').iloc[0, 0]"
-    model.on("code", lambda asked: fenced(query) if asked.headers["x-ask-role"] == "check" else None)
+    model.on("code", fenced(query), when="independent check")
     return "How much was there in April?", [saved("t.csv", DAYS)]
 
 
