@@ -117,7 +117,7 @@ class EarlierTurns:
                 needs=[ids[need] for need in task.needs],
                 result=task.result,
                 reused_from=head.run_id,
-                evidence=EvidenceState(files=task.evidence.files),
+                evidence=EvidenceState(files=task.evidence.files, answers=task.evidence.answers),
                 output=_moved(task.output, _folder_for(head.run_id)),
             )
             for task in done

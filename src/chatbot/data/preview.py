@@ -42,6 +42,7 @@ def preview(path: Path, sheet: str | None, overrides: Overrides) -> Preview:
         shown.head = [one_line(line, 300) for line in lines[:1000] if line.strip()][:HEAD_ROWS]
         shown.notes = ["It is too large to be read as a document; code gets all of it."] if reading.is_cut else []
     shown.notes += [note.text for note in reading.notes] + reading.summary.splitlines()
+    shown.notes = list(dict.fromkeys(shown.notes))
     if others := [name for name in sheets if name != shown.sheet]:
         listed = one_line(", ".join(map(repr, others)), 1000)
         shown.notes.append(f"It also holds {'' if reading.is_table else 'the tables '}{listed}.")

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,7 @@ SMALLEST_IN_BULK, LARGEST_COUNTED, _LARGEST_HELD = 1_000_000, 20_000_000, 50_000
 _PIECE = 2**17
 _PIECES = 8
 _ROWS_FOR_WIDTH = 100
+_TEXT_AS_FORMULA = re.compile(r'^="([^"]*)"$')
 _NAMES = {";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
@@ -39,7 +41,8 @@ def read_delimited(path: Path, overrides: Overrides, depth: Depth) -> list[Table
         raise UsageError(f"{path} is empty: it holds no values.")
     dialect = detect_dialect(start if len(pieces[0]) < _PIECE else start[: max(map(start.rfind, "\r\n"))] or start)
     options, notes = _how_it_is_saved(pieces, encoding, dialect)
-    file = _File(path, encoding, dialect, InFile("read_csv", dialect.options | options), overrides)
+    has_formulas = bool(re.search(r'(?m)(?:^|[,;|\t])"?="', start))
+    file = _File(path, encoding, dialect, InFile("read_csv", dialect.options | options), overrides, has_formulas)
     try:
         tables = file.whole() if path.stat().st_size <= SMALLEST_IN_BULK else file.large(pieces, depth)
     except csv.Error as error:
@@ -56,9 +59,14 @@ class _File:
     dialect: Dialect
     in_file: InFile
     overrides: Overrides
+    has_formulas: bool
+    """Whether it writes cells as ="007", so that a spreadsheet keeps them as they are."""
 
     def whole(self) -> list[Table]:
-        tables = tabulate(Grid(list(self._rows())), self.overrides, self.dialect.origin, self.in_file)
+        rows, in_file = list(self._rows()), None if self.has_formulas else self.in_file
+        if self.has_formulas:
+            rows = [[_TEXT_AS_FORMULA.sub(r"\1", cell) for cell in row] for row in rows]
+        tables = tabulate(Grid(rows), self.overrides, self.dialect.origin, in_file)
         if len(tables) < 2:
             return tables
         named = [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
@@ -74,7 +82,7 @@ class _File:
         if not found.rows:
             return []
         parsed = parse_sample(found, self.overrides, origin)
-        if size <= _LARGEST_HELD and is_laid_out(found, parsed, self.overrides):
+        if size <= _LARGEST_HELD and (self.has_formulas or is_laid_out(found, parsed, self.overrides)):
             return self.whole()
         has_footer = any(row.number > parsed.frame.data[0].number for row in parsed.frame.left_out if parsed.frame.data)
         if is_estimate and depth == "rows" and (found.blank or has_footer):

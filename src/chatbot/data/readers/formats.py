@@ -19,6 +19,7 @@ _FORMATS = {
     **dict.fromkeys((".pptx", ".pptm"), "slides"),
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp"), "image"),
     **dict.fromkeys((".eml", ".msg"), "mail"),
+    **dict.fromkeys((".mht", ".mhtml"), "mail"),
     ".json": "json",
     ".log": "log",
     ".parquet": "parquet",
@@ -86,9 +87,18 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
 
 def _is_mail(text: str, claimed: str) -> bool:
     """Without a mail's name, it takes a header that only mail programs write. People type the others in notes too."""
-    headers = _MAIL_HEADERS.match(text + "\n") if claimed in ("mail", "") else None
+    if claimed in _OFFICE_PARTS:  # Office's "single file web page" is a mail in form.
+        return bool(re.match(r"(?is)MIME-Version:.{0,500}multipart/related", text))
+    start = first_header(text) if claimed == "mail" else 0
+    headers = _MAIL_HEADERS.match(text[start:] + "\n") if claimed in ("mail", "") else None
     telling = "from|to|subject|received|content-type" if claimed else "message-id|mime-version|received"
     return bool(headers and re.search(rf"(?im)^({telling}):", headers[1]))
+
+
+def first_header(text: str) -> int:
+    """Where a mail's headers begin. A gateway may have put a few lines of its own before them."""
+    found = re.match(r"(?:(?![\w-]+:|From ).*\n){1,10}(?=[\w-]+:)", text)
+    return found.end() if found else 0
 
 
 def _format_of_text(text: str, claimed: str) -> str:

@@ -47,12 +47,12 @@ def json_tables(path: Path, text: str, encoding: str) -> list[Table]:
 
 
 def lists_of_objects(value: Any, keys: tuple[str, ...] = ()) -> dict[tuple[str, ...], list[dict[str, Any]]]:
-    """The lists of objects in a JSON value, with the keys that lead to each; the longest first."""
+    """The lists of objects in a JSON value, with the keys that lead to each; the largest first."""
     if isinstance(value, list):
         return {keys: value} if value and _are_objects(value) else {}
     inner = value.items() if isinstance(value, dict) and len(keys) < _DEEPEST else ()
     found = [pair for key, part in inner for pair in lists_of_objects(part, (*keys, key)).items()]
-    return dict(sorted(found, key=lambda pair: -len(pair[1]))[:_MOST_LISTS])
+    return dict(sorted(found, key=lambda pair: -sum(map(len, pair[1])))[:_MOST_LISTS])
 
 
 def is_json_object(line: str) -> bool:

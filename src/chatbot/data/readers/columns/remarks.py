@@ -68,9 +68,8 @@ def _remarks_on_text(one: Field) -> list[Note]:
         odd = [value for value in sample if not fits(value)]
         if sample and len(odd) <= len(sample) / 3:
             reason = f"values such as {odd[0][:40]!r} are not" if odd else "they are written in several ways"
-            return [
-                Note(f"{one.name!r} looks like {what}, but {reason}, so it is read as text.", True, affects_figures=False)
-            ]
+            said = f"{one.name!r} looks like {what}, but {reason}, so it is read as text."
+            return [Note(said, True, affects_figures=False)]
     spellings = defaultdict(set)
     for value in values if len(values) <= 50 else []:
         spellings[" ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".")].add(value)

@@ -24,9 +24,18 @@ def end_of_records(data: list[Row], width: int, typed: list[int]) -> int:
     end = next((index for index in range(end, len(data)) if _is_remark(data[index], data[index - 1], usual)), len(data))
     for index in range(max(1, end - 10), end) if typed else []:
         is_set_apart = data[index].number > data[index - 1].number + 1
-        if is_set_apart and all(_REMARK.match(row.text) or row.at(0).endswith(":") for row in data[index:end]):
+        rest = data[index:end] if is_set_apart else []
+        are_labelled = all(_REMARK.match(row.text) or row.at(0).endswith(":") for row in rest)
+        if rest and (are_labelled or _are_unlike(rest, data[:index][-_COMPARED:], typed)):
             return index
     return end
+
+
+def _are_unlike(rows: list[Row], above: list[Row], typed: list[int]) -> bool:
+    """Whether a few rows have words in every column in which those above have only numbers or dates."""
+    places = [place for place in typed if not any(has_labels(row, [place]) for row in above)]
+    have_words = (any(has_labels(row, [place]) for row in rows) for place in places)
+    return len(rows) < len(above) and len(places) > 1 and all(have_words)
 
 
 def _is_narrow(row: Row, width: int, typed: list[int]) -> bool:

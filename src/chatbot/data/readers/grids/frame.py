@@ -102,9 +102,11 @@ def _is_wide(row: Row, width: int) -> bool:
 
 
 def _is_typed_column(rows: list[Row], place: int) -> bool:
-    cells = [cell for row in rows if not is_missing(cell := row.at(place))]
-    typed = sum(map(is_typed, cells))
-    return typed > 0 and (typed >= 0.7 * len(cells) or (is_typed(cells[-1]) and typed >= len(cells) / 2))
+    """Up to half of its cells may be words, if those are at one end, as headers and notes are."""
+    flags = [is_typed(cell) for row in rows if not is_missing(cell := row.at(place))]
+    typed = sum(flags)
+    is_at_one_end = typed >= len(flags) / 2 and (any(flags[-1:]) or all(flags[:typed]))
+    return typed > 0 and (typed >= 0.7 * len(flags) or is_at_one_end)
 
 
 def _find_start(rows: list[Row], width: int, typed: list[int]) -> int:

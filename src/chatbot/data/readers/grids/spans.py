@@ -19,7 +19,7 @@ def fill_merged(rows: Rows, grid: Grid, overrides: Overrides) -> list[Remark]:
         value = rows[top][left] if top < len(rows) and left < len(rows[top]) else ""
         if not value:
             continue
-        is_amount = is_typed(value) and not looks_like_date(value) and any(rows[top][:left])
+        is_amount = is_typed(value) and not looks_like_date(value) and any(rows[top][:left]) and top > 0
         if top < grid.heading_rows:
             _fill(rows, value, _covered(rows, span) if sum(map(bool, rows[top])) > 1 else [])
         elif is_amount and (covered := _covered(rows, span)) and not _heads_columns(rows, span):

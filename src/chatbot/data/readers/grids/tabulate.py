@@ -14,10 +14,11 @@ from chatbot.data.readers.grids.blocks import Block, split_tables
 from chatbot.data.readers.grids.frame import Frame, NotData, find_frame
 from chatbot.data.readers.grids.grid import STRUCK, Aside, Grid, Rows
 from chatbot.data.readers.grids.ledger import ledger_of
-from chatbot.data.readers.grids.number_formats import apply_formats
+from chatbot.data.readers.grids.number_formats import Remark, apply_formats
 from chatbot.data.readers.grids.outline import flatten, may_have_outline
 from chatbot.data.readers.grids.parsed import Origin, Parsed, notes_on_ragged_rows, parse
 from chatbot.data.readers.grids.spans import fill_merged
+from chatbot.data.readers.grids.split_figures import has_split_figures, join_split_figures
 from chatbot.data.readers.grids.tally import Tally
 
 
@@ -32,8 +33,7 @@ class InFile:
 def tabulate(grid: Grid, overrides: Overrides, origin: Origin = "cells", in_file: InFile | None = None) -> list[Table]:
     """The tables in a grid, in reading order. One that pandas cannot read `in_file` is passed on as CSV text."""
     saved = _tidied(grid.rows, origin)
-    rows = [list(row) for row in saved] if grid.formats or grid.unsaved or grid.spans else saved
-    remarks = [*apply_formats(rows, grid), *fill_merged(rows, grid, overrides)]
+    rows, remarks = _as_meant(saved, grid, overrides, origin)
     blocks = _blocks(rows, grid, overrides, origin)
     tables: list[Table] = []
     for block in blocks:
@@ -63,10 +63,21 @@ def tabulate(grid: Grid, overrides: Overrides, origin: Origin = "cells", in_file
 
 def records_of(grid: Grid, origin: Origin = "cells") -> list[list[dict[str, Any]]]:
     """The rows of each table in a grid, as JSON values."""
-    rows, overrides = [list(row) for row in _tidied(grid.rows, origin)], Overrides()
-    fill_merged(rows, grid, overrides)
+    overrides = Overrides()
+    rows, _ = _as_meant(_tidied(grid.rows, origin), replace(grid, formats={}), overrides, origin)
     blocks = _blocks(rows, grid, overrides, origin)
     return [list(_parse(block, grid, overrides, origin)[0].records()) for block in blocks]
+
+
+def _as_meant(saved: Rows, grid: Grid, overrides: Overrides, origin: Origin) -> tuple[Rows, list[Remark]]:
+    """The rows with what their formats, merged cells and split figures mean written into them."""
+    is_split = origin == "cells" and has_split_figures(saved)
+    if not (is_split or grid.formats or grid.unsaved or grid.spans):
+        return saved, []
+    rows = [list(row) for row in saved]
+    if is_split:
+        join_split_figures(rows, grid)
+    return rows, [*apply_formats(rows, grid), *fill_merged(rows, grid, overrides)]
 
 
 def _tidied(rows: Rows, origin: Origin) -> Rows:

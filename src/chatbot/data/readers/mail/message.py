@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 from chatbot.common.encodings import Encoding, as_declared, detect_encoding
 from chatbot.common.errors import UsageError
 from chatbot.common.text import one_line
-from chatbot.data.readers.formats import COMPOUND_FILE
+from chatbot.data.readers.formats import COMPOUND_FILE, first_header
 from chatbot.data.readers.markup.walker import encoding_of_page
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
@@ -57,8 +57,9 @@ def _standard(raw: bytes, given: str | None) -> Message:
         raw, encoding = encoding.decode(raw).encode(), Encoding()
     # Old Macs end lines with CR, and servers may pad the "=" that continues a line.
     raw = re.sub(rb"=[ \t]+(?=\r?\n)", b"=", raw if b"\n" in raw else raw.replace(b"\r", b"\n"))
-    parsed = email.message_from_bytes(raw, policy=email.policy.default)
-    message = Message()
+    start = first_header(raw[: 2**16].decode("latin-1"))
+    parsed = email.message_from_bytes(raw[start:], policy=email.policy.default)
+    message = Message(bodies=[Body(encoding.decode(raw[:start]), is_html=False)] if start else [])
     for name, text in parsed.raw_items():
         if name.title() in _HEADERS:
             unfolded = " ".join(encoding.decode(text.encode("ascii", "surrogateescape")).split())
