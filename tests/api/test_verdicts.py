@@ -78,7 +78,7 @@ COERCED = "import pandas as pd\nresult = pd.to_numeric(load('s.csv')['amount'], 
 @pytest.mark.parametrize(
     ("table", "first", "check", "doubt"),
     [
-        (READINGS.replace("-999", "9999"), SUM, SUM_IN_SQL, "with that as a number, it is 40,17"),
+        (READINGS.replace("-999", "9999"), SUM, SUM_IN_SQL, "with that as a number, it is 4017"),
         (READINGS, SUM.replace("amount", "id"), SUM_IN_SQL.replace("amount", "id"), "only numbers the rows"),
         (SUBTOTALS, SUM, SUM_IN_SQL, "own total of 'amount' in row 7 is 11"),
         (MARKED, COERCED, SUM_IN_SQL.replace("(amount)", "(try_cast(amount as double))"), "such as '12k'"),

@@ -158,3 +158,8 @@ def test_a_few_missing_names_are_not_filled_in():
 
 def test_a_record_without_values_is_no_heading():
     assert len(read("who,n|Ann,5|Bo,|Cy,7|Di,|Ed,3")[0]) == 6
+
+
+def test_a_category_named_total_whose_rows_stand_together_stays():
+    rows = [[sex, year, year % 97] for sex in ("Total", "Male", "Female") for year in range(3000)]
+    assert len(load(saved("t.csv", as_csv([["sex", "id", "n"], *rows])))) == 9000

@@ -38,7 +38,7 @@ class Field:
 
     @property
     def is_decomposed(self) -> bool:
-        return self.kind == "text" and not all(unicodedata.is_normalized("NFC", value) for value in self.counts)
+        return self.kind == "text" and not unicodedata.is_normalized("NFC", " ".join(self.counts))
 
     @property
     def values(self) -> list[str]:

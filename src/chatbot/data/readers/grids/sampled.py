@@ -54,7 +54,7 @@ def table_of_sample(found: Scan, parsed: Parsed, in_file: InFile, *, is_estimate
     return replace(
         table,
         notes=[*notes, *table.notes],
-        ledger=ledger_of(frame, found.cells - other_cells, {}),
+        ledger=ledger_of(frame, found.cells - other_cells, []),
         is_estimate=is_estimate,
         is_sampled=is_estimate or table.is_sampled,
     )

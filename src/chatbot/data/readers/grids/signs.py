@@ -38,10 +38,12 @@ class Signs:
             cells = self._column(one.place)
             yield self._if_few({row for row in rows if not cells[row]})
         for one in self._keys[:_MOST_LABEL_COLUMNS] if len(rows) > 4 else ():
-            words = {row: self._column(one.place)[row].split() for row in rows}
+            cells = self._column(one.place)
             for end in (slice(None), slice(1), slice(-1, None)):
+                words = {cell: cell.split()[end] for cell in set(cells)}
                 for last in rows[-2:]:
-                    yield self._if_few({row for row in rows if words[row][end] == words[last][end]})
+                    alike = {cell for cell, own in words.items() if own == words[cells[last]]}
+                    yield self._if_few({row for row in rows if cells[row] in alike})
 
     def is_clear(self, row: int) -> bool:
         return row in self.formulas or row in self.only_worded

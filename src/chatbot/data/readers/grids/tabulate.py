@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -38,7 +39,7 @@ def tabulate(grid: Grid, overrides: Overrides, origin: Origin = "cells", in_file
     tables: list[Table] = []
     for block in blocks:
         parsed, is_filled_in = _parse(block, grid, overrides, origin)
-        own = {number: Row(number, saved[number][block.across]) for number in block.down}
+        own = saved if len(blocks) == 1 else [cells[block.across] for cells in saved[: block.down.stop]]
         # pandas turns a sheet's durations into text in its own way.
         has_durations = origin == "cells" and any(one.durations for one in parsed.fields)
         if in_file and len(blocks) == 1 and rows == saved and not is_filled_in and not has_durations:
@@ -46,13 +47,13 @@ def tabulate(grid: Grid, overrides: Overrides, origin: Origin = "cells", in_file
             options = pandas_options(parsed, blank, is_sheet=origin == "cells")
             table = parsed.table(in_file.reader, in_file.options | options)
         else:
-            table = _cut_out(parsed, [row.cells for row in own.values()])
+            table = _cut_out(parsed, own[block.down.start :])
         notes = [
             remark.about(column)
             for remark in remarks
             if any(row in block.down for row in remark.rows) and (column := table.places.get(remark.place - block.left))
         ]
-        data_cells = sum(_filled(own[row.number].cells) for row in parsed.frame.data)
+        data_cells = _filled(itertools.chain.from_iterable(own[row.number] for row in parsed.frame.data))
         is_first_in_its_rows = not any(other.down.start == block.down.start for other in blocks[: len(tables)])
         asides = [aside for aside in grid.asides if aside.row in block.down and is_first_in_its_rows]
         ledger = ledger_of(parsed.frame, data_cells, own, asides)
@@ -97,7 +98,7 @@ def _notes_on(asides: list[Aside]) -> list[Note]:
     ]
 
 
-def _filled(cells: list[str]) -> int:
+def _filled(cells: Iterable[str]) -> int:
     return sum(map(bool, map(str.strip, cells)))
 
 

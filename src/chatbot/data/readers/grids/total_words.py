@@ -16,6 +16,7 @@ _QUALIFIER = r"(?:grand|sub|general|général|geral|generale|complessivo|genel|a
 _PHRASE = rf"(?:{_QUALIFIER}[ -])?{_WORD}(?: (?:{_WORD}|{_QUALIFIER}(?!\w)))?"
 _ALONE = re.compile(rf"(?i)\W*{_PHRASE}\W*")
 _AT_AN_END = re.compile(rf"(?i)^\W*{_PHRASE}(?: (?:for|of|für|de|pour|voor)(?= ))?\W*|[\s,:(-]*{_PHRASE}\W*$")
+_WORD_SET, _LETTERS = frozenset(_WORDS.split()), re.compile("[a-z]+")
 _LONGEST_LABEL = 80
 STATISTIC = re.compile(
     r"(?i)\W*(?:(?P<mean>average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|média|gemiddelde|среднее|平均)"
@@ -30,7 +31,8 @@ def is_only_total(text: str) -> bool:
 
 def says_total(text: str) -> bool:
     """Whether the text begins or ends with such a word, as "North total" and "Total Recall" do."""
-    return len(text) < _LONGEST_LABEL and bool(_AT_AN_END.search(text))
+    may_have_one = not text.isascii() or not _WORD_SET.isdisjoint(_LETTERS.findall(text.lower()))  # It is far quicker.
+    return len(text) < _LONGEST_LABEL and may_have_one and bool(_AT_AN_END.search(text))
 
 
 def is_label_of_total(text: str) -> bool:

@@ -18,6 +18,7 @@ SURE, LIKELY, POSSIBLE = 10, 7.5, 4.5
 """From LIKELY on, a row is a total. From POSSIBLE to SURE, the other reading is tried too."""
 _LEAST_SHARE_THAT_ADDS_UP = 0.6
 _MOST_ROUNDS = 8
+_FEW_ROWS, _ROWS_TRIED_FIRST = 50, 2000
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Search:
             else:
                 kept |= {one.row for one in best}
         found |= {one.row: one for one in self._that_do_not_add_up(found, kept)}
-        return [replace(one, block=sorted(set(one.block) - found.keys())) for _, one in sorted(found.items())]
+        in_order = (found[row] for row in sorted(found))
+        return [replace(one, block=sorted(row for row in one.block if row not in found)) for one in in_order]
 
     def _accepts(self, evidence: float, totals: list[Total], what: str) -> bool:
         if evidence >= SURE:
@@ -76,11 +78,20 @@ class Search:
                 return
             sets = [*self.signs.alike(rows), *(set(partition(column, rows)) for column in self.amounts[:3])]
             for members in dict.fromkeys(frozenset(one.intersection(rows) - kept) for one in sets):
-                totals = list(self._adding_up(members, order, found)) if members else []
+                totals = (
+                    list(self._adding_up(members, order, found)) if self._is_worth_trying(members, order, found) else []
+                )
                 if totals and len(totals) >= _LEAST_SHARE_THAT_ADDS_UP * len(members):
                     yield self._evidence(totals) - 3 * (len(members) - len(totals)), totals
                 if clear := [one for one in totals if self.signs.is_marked(one.row) and self._evidence([one]) >= SURE]:
                     yield self._evidence(clear), clear
+
+    def _is_worth_trying(self, members: Collection[int], order: range, found: Collection[int]) -> bool:
+        """In a long table, a large set of rows is tried on the table's start first."""
+        if len(members) <= _FEW_ROWS or len(order) <= _ROWS_TRIED_FIRST:
+            return bool(members)
+        start = order[:_ROWS_TRIED_FIRST]
+        return 4 * len(list(self._adding_up(members, start, found))) >= sum(row in members for row in start)
 
     def _evidence(self, totals: list[Total]) -> float:
         signs = sum(one.signs for one in totals) / len(totals)
@@ -135,7 +146,9 @@ class Search:
         has_fellows = any(row in self.signs.worded for row in found)
         by_evidence: dict[float, list[Total]] = {}
         for row in named if records else ():
-            total = self._nearest(row, records, not_records)
+            # Among a great many, each compared with all the records would take minutes.
+            is_at_an_end = len(named) <= _FEW_ROWS and not records[0] < row < records[-1]
+            total = self._nearest(row, records if is_at_an_end else [], not_records)
             evidence = self._evidence_without_sum(total, has_fellows=has_fellows)
             if level := next((level for level in (SURE, LIKELY, POSSIBLE) if evidence >= level), None):
                 by_evidence.setdefault(level, []).append(total)
@@ -144,10 +157,10 @@ class Search:
                 yield from totals
 
     def _nearest(self, row: int, records: list[int], not_records: set[int]) -> Total:
-        """The row with the block whose sum comes closest: the run before it, or after it, or all the records."""
+        """The row with the block whose sum comes closest: the run before it, or after it, or these `records`."""
         runs = (range(row - 1, -1, -1), range(row + 1, len(self.data)))
         blocks = [list(itertools.takewhile(lambda other: other not in not_records, run)) for run in runs]
-        blocks += [] if records[0] < row < records[-1] else [records]
+        blocks.append(records)
         column = next((one for one in self.amounts if one.values[row]), self.amounts[0])
         block = min(
             filter(None, blocks), key=lambda rows: abs(sum(column.parts(rows)) - column.values[row]), default=[]
