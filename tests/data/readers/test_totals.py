@@ -163,3 +163,15 @@ def test_a_record_without_values_is_no_heading():
 def test_a_category_named_total_whose_rows_stand_together_stays():
     rows = [[sex, year, year % 97] for sex in ("Total", "Male", "Female") for year in range(3000)]
     assert len(load(saved("t.csv", as_csv([["sex", "id", "n"], *rows])))) == 9000
+
+
+@pytest.mark.parametrize("has_dates", [False, True])
+def test_so_does_one_whose_rows_are_scattered(has_dates):
+    rng = random.Random(4)
+    for size in (20, 60, 400):
+        kinds = [rng.choice(["Total", "Partial", "Partial", "Annular"]) for _ in range(size)]
+        rows = [
+            [f"{1600 + n}-03-04" if has_dates else f"e{n}", kind, rng.randint(1, 9)] for n, kind in enumerate(kinds)
+        ]
+        name = saved("t.csv", as_csv([["when", "kind", "minutes"], *rows]))
+        assert (len(load(name)), doubts_of(name)) == (size, [])

@@ -61,12 +61,12 @@ class Signs:
         weight += CLEAR_SIGN if row in self.only_worded else PLAIN_SIGN * (row in self.worded)
         gaps = [one for one in self._keys if not self._at(row, one) and all(self._at(other, one) for other in block)]
         weight += 0 if not gaps else 7 if gaps[0] is self._keys[0] else 4
-        return weight if self.is_clear(row) else weight - self._as_a_record(row, block)
+        return weight if self.is_clear(row) else weight - self.as_a_record(row, block)
 
     def has_label(self, row: int) -> bool:
         return not self._keys or any(self._at(row, one) for one in self._keys)
 
-    def _as_a_record(self, row: int, block: Sequence[int]) -> int:
+    def as_a_record(self, row: int, block: Sequence[int]) -> int:
         """A record has a date or a number of its own, as a payment does that settles the invoices before it."""
         own = [
             one

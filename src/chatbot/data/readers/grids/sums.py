@@ -29,9 +29,10 @@ class Amounts:
     def parts(self, rows: Sequence[int]) -> list[int]:
         return [value for row in rows if (value := self.values[row])]
 
-    def slack(self, parts: int, *, may_be_rounded: bool) -> int:
-        """How far the sum of so many values may lie from their total."""
-        return math.isqrt(parts) if parts > 1 and (may_be_rounded or self.decimals == _MOST_DECIMALS) else 0
+    def slack(self, total: int, parts: int, *, may_be_rounded: bool) -> int:
+        """How far rounding may put the sum of so many values from their total. Small figures are taken as exact."""
+        is_rounded = parts > 1 and (may_be_rounded or self.decimals == _MOST_DECIMALS)
+        return min(math.isqrt(parts), abs(total) // 50) if is_rounded else 0
 
 
 def amounts_in(fields: list[Field], data: list[Row]) -> list[Amounts]:
@@ -76,7 +77,7 @@ def improbability(columns: Sequence[Amounts], row: int, block: Sequence[int], *,
         total, parts = column.values[row], column.parts(block)
         if not total or not parts:
             continue
-        gap, slack = abs(total - sum(parts)), column.slack(len(parts), may_be_rounded=may_be_rounded)
+        gap, slack = abs(total - sum(parts)), column.slack(total, len(parts), may_be_rounded=may_be_rounded)
         if gap > slack:
             against += 1 if min(parts) <= total <= max(parts) else 4
             continue
@@ -100,7 +101,8 @@ class RunningSums:
         """Those of the first and the latest `breaks` from which the rows up to `end` add up to `row` in some column."""
         for start in dict.fromkeys([*reversed(breaks[-_MOST_BREAKS_TRIED:]), 0]):
             for column, sums in zip(self._columns, self._sums, strict=True):
-                total, slack = column.values[row], column.slack(end - start, may_be_rounded=may_be_rounded)
+                total = column.values[row]
+                slack = column.slack(total, end - start, may_be_rounded=may_be_rounded)
                 if total and start < end and abs(sums[end] - sums[start] - total) <= slack:
                     yield start
                     break

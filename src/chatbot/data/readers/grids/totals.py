@@ -5,6 +5,7 @@ together, since one coincidence is common, and several in step are not.
 """
 
 import itertools
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ SURE, LIKELY, POSSIBLE = 10, 7.5, 4.5
 """From LIKELY on, a row is a total. From POSSIBLE to SURE, the other reading is tried too."""
 _LEAST_SHARE_THAT_ADDS_UP = 0.6
 _MOST_ROUNDS = 8
+_FEWEST_OF_A_CATEGORY = 3
 _FEW_ROWS, _ROWS_TRIED_FIRST = 50, 2000
 
 
@@ -83,8 +85,13 @@ class Search:
                 )
                 if totals and len(totals) >= _LEAST_SHARE_THAT_ADDS_UP * len(members):
                     yield self._evidence(totals) - 3 * (len(members) - len(totals)), totals
-                if clear := [one for one in totals if self.signs.is_marked(one.row) and self._evidence([one]) >= SURE]:
+                if clear := [one for one in totals if self._stands_alone(one, len(members))]:
                     yield self._evidence(clear), clear
+
+    def _stands_alone(self, total: Total, tried: int) -> bool:
+        """Whether a row is a total even if its like are not. Among many of those, some add up by chance."""
+        is_beyond_chance = tried <= _FEWEST_OF_A_CATEGORY or total.arithmetic >= SURE + math.log2(tried)
+        return self.signs.is_marked(total.row) and is_beyond_chance and self._evidence([total]) >= SURE
 
     def _is_worth_trying(self, members: Collection[int], order: range, found: Collection[int]) -> bool:
         """In a long table, a large set of rows is tried on the table's start first."""
@@ -144,16 +151,19 @@ class Search:
         not_records = {*found, *named, *self.breaks}
         records = [row for row in range(len(self.data)) if row not in not_records]
         has_fellows = any(row in self.signs.worded for row in found)
-        by_evidence: dict[float, list[Total]] = {}
+        weighed = []
         for row in named if records else ():
             # Among a great many, each compared with all the records would take minutes.
             is_at_an_end = len(named) <= _FEW_ROWS and not records[0] < row < records[-1]
             total = self._nearest(row, records if is_at_an_end else [], not_records)
-            evidence = self._evidence_without_sum(total, has_fellows=has_fellows)
-            if level := next((level for level in (SURE, LIKELY, POSSIBLE) if evidence >= level), None):
-                by_evidence.setdefault(level, []).append(total)
-        for level, totals in by_evidence.items():
-            if self._accepts(level, totals, "may be a total, though the rows beside it do not add up to it"):
+            weighed.append((self._evidence_without_sum(total, has_fellows=has_fellows), total))
+        unlikely = sum(evidence < LIKELY for evidence, _ in weighed)
+        if unlikely > max(_FEWEST_OF_A_CATEGORY, (1 - _LEAST_SHARE_THAT_ADDS_UP) * len(self.signs.worded)):
+            # The word is one of a column's values, as it is for eclipses or for damage.
+            weighed = [(evidence, one) for evidence, one in weighed if one.row in self.signs.formulas]
+        for least, most in ((SURE, math.inf), (LIKELY, SURE), (POSSIBLE, LIKELY)):
+            totals = [one for evidence, one in weighed if least <= evidence < most]
+            if totals and self._accepts(least, totals, "may be a total, though the rows beside it do not add up to it"):
                 yield from totals
 
     def _nearest(self, row: int, records: list[int], not_records: set[int]) -> Total:
@@ -171,11 +181,11 @@ class Search:
         row, block = total.row, total.block
         if row in self.signs.formulas:
             return SURE
-        if not block or not any(column.values[row] for column in self.amounts):
+        if not block or not any(column.values[row] for column in self.amounts) or self.signs.as_a_record(row, block):
             return 0
         is_near = any(is_near_the_sum(column, row, block) for column in self.amounts)
         other_signs = self.signs.weight(row, block) - (CLEAR_SIGN if row in self.signs.only_worded else PLAIN_SIGN)
-        if other_signs < 0 or not (is_near or other_signs or row in self.signs.only_worded):
+        if not (is_near or other_signs or row in self.signs.only_worded):
             return 0
         is_close = any(is_near_the_sum(column, row, block, 1.01) for column in self.amounts)
         support = [is_near, is_close, other_signs > 0, has_fellows, row in self.signs.only_worded]
@@ -200,14 +210,13 @@ def notes_on_differences(totals: Sequence[Total], data: list[Row], amounts: Sequ
             text = f"The file's own total of {name!r} in row {data[first.row].number + 1} is {column.text_of(stated)}"
             text += f", but its rows add up to {column.text_of(summed)}."
             text += f" {count(len(wrong), 'total')} differ in all." * (len(wrong) > 1)
-            is_rounding = len(wrong) == 1 and abs(stated - summed) <= column.slack(
-                len(first.block), may_be_rounded=True
-            )
+            slack = column.slack(stated, len(first.block), may_be_rounded=True)
+            is_rounding = len(wrong) == 1 and abs(stated - summed) <= slack
             yield Note(text, True, name, affects_figures=not is_rounding)
 
 
 def _differs(total: Total, column: Amounts, amounts: Sequence[Amounts]) -> bool:
     stated, parts = column.values[total.row], column.parts(total.block)
-    if not stated or abs(stated - sum(parts)) <= column.slack(len(parts), may_be_rounded=column.decimals > 0):
+    if not stated or abs(stated - sum(parts)) <= column.slack(stated, len(parts), may_be_rounded=column.decimals > 0):
         return False
     return len(amounts) == 1 or is_near_the_sum(column, total.row, total.block)
