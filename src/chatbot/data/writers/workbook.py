@@ -23,7 +23,7 @@ def write_workbook(tables: Sequence[Tabular], pictures: Sequence[Path]) -> bytes
     """A sheet for each table, and one for the pictures. Raises UsageError if a table is too large for a sheet."""
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        for table in tables:
+        for table in _main_ones_first(tables):
             if len(table.rows) > _MOST_ROWS or len(table.names) > _MOST_COLUMNS:
                 raise UsageError(f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. Save it as CSV.")
             _fill(book, _new_sheet(book, table.title or "Result"), table)
@@ -32,6 +32,16 @@ def write_workbook(tables: Sequence[Tabular], pictures: Sequence[Path]) -> bytes
             for number, picture in enumerate(pictures):
                 charts.insert_image(30 * number, 0, str(picture))
     return content.getvalue()
+
+
+def _main_ones_first(tables: Sequence[Tabular]) -> list[Tabular]:
+    """A workbook opens on its first sheet, so lists of single values go last, and the shortest last of all."""
+
+    def place(table: Tabular) -> tuple[bool, int]:
+        is_of_single_values = table.names == ["", "Value"] or len(table.rows) == 1
+        return is_of_single_values, -len(table.rows) if is_of_single_values else 0
+
+    return sorted(tables, key=place)
 
 
 def _new_sheet(book: Any, title: str) -> Any:
