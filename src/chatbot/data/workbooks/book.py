@@ -116,6 +116,10 @@ class Sheet:
     def rows(self) -> list[Element]:
         return list(self.root.iterfind(f"{MAIN}sheetData/{MAIN}row"))
 
+    @property
+    def hidden_rows(self) -> set[str]:
+        return {row.get("r") for row in self.rows if row.get("hidden") in ("1", "true")}
+
     @functools.cached_property
     def cells(self) -> dict[Place, Cell]:
         """Reading them gives each row and cell its name, and each cell of a shared formula its own text."""

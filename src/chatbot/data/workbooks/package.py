@@ -53,9 +53,7 @@ class Package:
     def xml(self, part: str) -> Element:
         """A part's root element. Changes to it are saved."""
         if part not in self._trees:
-            # Excel leaves tags unclosed in the parts that draw comments and buttons.
-            parser = etree.XMLParser(resolve_entities=False, recover=part.endswith(".vml"))
-            self._trees[part] = etree.fromstring(self.parts[part], parser)
+            self._trees[part] = self._parsed(part)
         return self._trees[part]
 
     def relations(self, part: str) -> dict[str, Relation]:
@@ -121,7 +119,8 @@ class Package:
         etree.SubElement(self.xml(_TYPES), f"{_OF_TYPES}Override", PartName=f"/{part}", ContentType=content_type)
 
     def content_of(self, part: str) -> bytes:
-        if part not in self._trees:
+        """A part that was not changed keeps its very bytes."""
+        if part not in self._trees or etree.tostring(self._trees[part]) == etree.tostring(self._parsed(part)):
             return self.parts[part]
         return bytes(etree.tostring(self._trees[part], encoding="UTF-8", standalone=True))
 
@@ -136,6 +135,11 @@ class Package:
             for part in (part for part in self.parts if part not in dropped):
                 archive.writestr(zipfile.ZipInfo(part), self.content_of(part), zipfile.ZIP_DEFLATED)
         return content.getvalue()
+
+    def _parsed(self, part: str) -> Element:
+        # Excel leaves tags unclosed in the parts that draw comments and buttons.
+        parser = etree.XMLParser(resolve_entities=False, recover=part.endswith(".vml"))
+        return etree.fromstring(self.parts[part], parser)
 
     def _forget_type(self, part: str) -> None:
         for one in [one for one in self.xml(_TYPES) if one.get("PartName") == f"/{part}"]:

@@ -15,7 +15,7 @@ from chatbot.data.workbooks.dependence import Dependence, Resolved
 from chatbot.data.workbooks.elements import MAIN
 from chatbot.data.workbooks.package import UNREADABLE
 
-_SKIP_ROWS = {"SUBTOTAL", "AGGREGATE", "_XLFN.AGGREGATE"}
+SKIP_ROWS = {"SUBTOTAL", "AGGREGATE", "_XLFN.AGGREGATE"}
 _ABOUT_THE_FILE = {"CELL", "INFO", "_XLFN.FORMULATEXT", "_XLFN.ISFORMULA", "_XLFN.SHEETS"}
 _TAKE_CRITERIA = re.compile(r"(COUNT|SUM|AVERAGE|MAX|MIN)IF")
 _FORMATTED_NUMBER = re.compile(r'"[<>=]*-?([$€£][0-9.,]+|[0-9.]*[,%][0-9.,%]*(?<![",]))"')
@@ -57,17 +57,17 @@ def calculate(book: Book, dependence: Dependence, wanted: Collection[Address]) -
     """The values of those of the wanted formulas that are sure. Other formulas count with their saved values."""
     if not wanted:
         return {}
-    hiding = {sheet.name for sheet in book.sheets if any(row.get("hidden") in ("1", "true") for row in sheet.rows)}
+    hiding = {sheet.name for sheet in book.sheets if sheet.hidden_rows}
     # A subtotal leaves out other subtotals, so those must stay formulas.
     formulas = {
         address: formula
         for address, formula in dependence.formulas.items()
-        if (address in wanted or formula.functions & _SKIP_ROWS)
+        if (address in wanted or formula.functions & SKIP_ROWS)
         and len(dependence.filled_by(address)) == 1
         and _can_be_trusted(formula, hiding)
     }
     values = {address: one for address, one in agreed_values(book, formulas).items() if _is_sure(one)}
-    subtotals = [address for address, formula in dependence.formulas.items() if formula.functions & _SKIP_ROWS]
+    subtotals = [address for address, formula in dependence.formulas.items() if formula.functions & SKIP_ROWS]
     unsure = dependence.reached_from(address for address in [*wanted, *subtotals] if address not in values)
     return {address: value for address, value in values.items() if address in wanted and address not in unsure}
 
@@ -77,7 +77,7 @@ def _can_be_trusted(formula: Resolved, hiding: set[str]) -> bool:
     text, functions = formula.text, formula.functions
     if not text or formula.unknown or functions & _ABOUT_THE_FILE:
         return False
-    if functions & _SKIP_ROWS and any(sheet in hiding for sheet, _ in formula.areas):
+    if functions & SKIP_ROWS and any(sheet in hiding for sheet, _ in formula.areas):
         return False
     if any(map(_TAKE_CRITERIA.search, functions)) and _FORMATTED_NUMBER.search(text):  # As in "<10%".
         return False

@@ -1,0 +1,109 @@
+"""Finds the mistakes that an edit has made in a workbook's formulas. Each is a sentence."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from openpyxl.utils import FORMULAE
+
+from chatbot.common.text import listed
+from chatbot.data.workbooks.areas import Area
+from chatbot.data.workbooks.book import Address, Book, Cell, CellError
+from chatbot.data.workbooks.calculator import are_same
+from chatbot.data.workbooks.comparison import ranges
+from chatbot.data.workbooks.dependence import Dependence
+from chatbot.data.workbooks.formulas import BROKEN, functions_in
+
+_COUNT_SUBTOTALS = {"SUM", "AVERAGE", "SUMPRODUCT"}
+_COUNT_COLUMNS = {"VLOOKUP", "INDEX", "OFFSET", "INDIRECT"}
+
+
+def named(addresses: Iterable[Address]) -> str:
+    """Cells of several sheets, as ranges."""
+    by_sheet = defaultdict(list)
+    for sheet, place in addresses:
+        by_sheet[sheet].append(place)
+    return "; ".join(f"{ranges(places)} of {sheet}" for sheet, places in by_sheet.items())
+
+
+def faults_in(book: Book, dependence: Dependence, old: dict[Address, Cell], *, has_moved_columns: bool) -> list[str]:
+    """`old` has the cells as they were before the edit, each at the place that it has now."""
+    cells = book.cells
+    written = [one for one in dependence.formulas if one not in old or old[one].formula != cells[one].formula]
+    new = {one for one, cell in cells.items() if not cell.is_empty and (one not in old or old[one].is_empty)}
+    return [
+        *_errors(cells, old),
+        *_unknown_names(cells, dependence, written),
+        *_rows_left_out(cells, dependence, new),
+        *_counted_twice(dependence, new),
+        *(_miscounted_columns(cells, dependence, old) if has_moved_columns else ()),
+    ]
+
+
+def _errors(cells: dict[Address, Cell], old: dict[Address, Cell]) -> Iterator[str]:
+    by_code = defaultdict(list)
+    for address, cell in cells.items():
+        value = CellError(BROKEN) if cell.value is None and BROKEN in (cell.formula or "") else cell.value
+        if cell.formula and isinstance(value, CellError) and (address not in old or old[address].value != value):
+            by_code[value.code].append(address)
+    for code, addresses in by_code.items():
+        yield f"the formulas in {named(addresses)} give {code}"
+
+
+def _unknown_names(cells: dict[Address, Cell], dependence: Dependence, written: list[Address]) -> Iterator[str]:
+    functions, names = defaultdict(list), defaultdict(list)
+    for address in written:
+        for function in functions_in(cells[address].formula or ""):
+            if function.upper() not in FORMULAE and not function.startswith("_xl"):  # Those are Excel 2007's.
+                functions[function].append(address)
+        for name in dependence.formulas[address].unknown:
+            names[name].append(address)
+    for function, addresses in functions.items():
+        yield f"Excel will not know {function} in {named(addresses)}: a newer function is written _xlfn.{function}"
+    if names:
+        addresses = [address for found in names.values() for address in found]
+        yield f"the formulas in {named(set(addresses))} name {listed(list(names), 3)}, which the workbook does not have"
+
+
+def _rows_left_out(cells: dict[Address, Cell], dependence: Dependence, new: set[Address]) -> Iterator[str]:
+    """Old formulas over a column that end just above a row of figures that was added to it."""
+    typed = (address for address in new if cells[address].formula is None and isinstance(cells[address].value, float))
+    new_rows = {(sheet, row) for sheet, (row, _) in typed}
+
+    def stops_short(address: Address, sheet: str, area: Area) -> bool:
+        below = area.bottom + 1
+        is_running_total = address[0] == sheet and area.top <= address[1][0] <= below
+        is_continued = (sheet, below) in new_rows and (sheet, (below, area.left)) in new
+        return area.height > 1 and is_continued and not is_running_total
+
+    formulas = ((address, one) for address, one in dependence.formulas.items() if address not in new)
+    if short := [address for address, one in formulas if any(stops_short(address, *area) for area in one.areas)]:
+        yield f"the formulas in {named(short)} stop just above the new rows, and leave them out"
+
+
+def _counted_twice(dependence: Dependence, new: set[Address]) -> Iterator[str]:
+    """Sums over a column in which a new cell is itself a total of some of that column."""
+    formulas = dependence.formulas
+    totals: dict[tuple[str, int], list[tuple[int, Area]]] = defaultdict(list)
+    for sheet, (row, column) in new & formulas.keys():
+        formula = formulas[sheet, (row, column)]
+        for name, area in formula.areas if formula.functions & {"SUM", "SUBTOTAL"} else ():
+            totals[sheet, column] += [(row, area)] if (name, area.left, area.right) == (sheet, column, column) else []
+
+    def holds_both(sheet: str, area: Area) -> bool:
+        found = totals.get((sheet, area.left), ())
+        return any(area.holds((row, part.left)) and area.holds((part.top, part.left)) for row, part in found)
+
+    sums = ((address, one) for address, one in formulas.items() if one.functions & _COUNT_SUBTOTALS)
+    if twice := [address for address, one in sums if any(holds_both(*area) for area in one.areas)]:
+        yield f"the formulas in {named(twice)} take in a new total as well as the rows that it adds up"
+
+
+def _miscounted_columns(cells: dict[Address, Cell], dependence: Dependence, old: dict[Address, Cell]) -> Iterator[str]:
+    changed = [
+        address
+        for address, formula in dependence.formulas.items()
+        if formula.functions & _COUNT_COLUMNS and address in old and old[address].formula == cells[address].formula
+        if old[address].value is not None and not are_same(old[address].value, cells[address].value)
+    ]
+    if changed:
+        yield f"the formulas in {named(changed)} count columns, and may read other ones now that columns have moved"
