@@ -87,6 +87,9 @@ class WorkProgress:
     def approve_script(self, task_id: str, code: str) -> bool:
         return self.confirm(f"Run this script, for task {task_id}?", code)
 
+    def approve_replacing(self, path: str, changes: str) -> bool:
+        return self._ask(kind="confirm", text=f"Replace {path}?", printed=printable(changes)) == "yes"
+
     def reply(self, printed: str, prompt: str) -> str | None:
         line = next(self._lines, None)
         if line is not None:
