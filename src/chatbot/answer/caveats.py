@@ -7,12 +7,12 @@ from chatbot.common.prose import as_code, escaped
 from chatbot.common.source import INSTEAD, method_of
 from chatbot.common.text import count, one_line
 from chatbot.llm import previews
-from chatbot.models.state import TaskState
+from chatbot.models.state import TaskState, is_from_earlier_turn
 from chatbot.verify.agreement import Verdict
 
 MOST_LISTED = 10
-_MOST_ITEMS = 5
 _LONGEST_METHOD, _LONGEST_NOTE = 400, 600
+_MOST_ITEMS, _MOST_SHEETS = 5, 40
 _UNCONFIRMED = "A second calculation of task {} failed, so its result is unconfirmed."
 
 
@@ -34,6 +34,11 @@ def missing(failed: Sequence[TaskState], lacks: Sequence[str] = ()) -> str:
         lines.append(f"Task {task.id} ({_code(previews.goal_of(task))}): {problem}")
         lines[-1] += "".join(f"\n  - {_code(item)}" for item in items)
     return _section("Missing", lines)
+
+
+def changes(done: Sequence[TaskState]) -> str:
+    sections = (_section(escaped(title), list(map(escaped, lines)), _MOST_SHEETS) for title, lines in _changes(done))
+    return "\n\n".join(sections)
 
 
 def assumed(done: Sequence[TaskState], more: Sequence[str]) -> str:
@@ -79,7 +84,17 @@ def as_notes(
         *(f"Doubt: {Dispute(one).as_line()}" for one in verdicts if one.checked == "disagreed"),
         *(f"Doubt: {doubt}" for doubt in _doubts(done, verdicts, ())),
         *_outvoted(verdicts),
+        *(f"{title}: {line}" for title, lines in _changes(done) for line in lines),
         *_notes(done),
+    ]
+
+
+def _changes(done: Sequence[TaskState]) -> list[tuple[str, list[str]]]:
+    """For each workbook that this turn edited: a heading, and a line for each sheet that differs."""
+    edited = (pair for task in done if not is_from_earlier_turn(task) for pair in task.output.changes.items())
+    return [
+        (f"Changes in {name}" + f", from {one.original}" * (name != one.original), one.lines or ["none"])
+        for name, one in edited
     ]
 
 
@@ -106,9 +121,9 @@ def _notes(done: Sequence[TaskState]) -> list[str]:
     return list(dict.fromkeys(one_line(note, _LONGEST_NOTE) for task in done for note in task.notes))
 
 
-def _section(title: str, items: list[str]) -> str:
-    more = [f"and {len(items) - MOST_LISTED} more"] if len(items) > MOST_LISTED else []
-    return "\n".join([f"**{title}:**", "", *(f"- {item}" for item in [*items[:MOST_LISTED], *more])]) if items else ""
+def _section(title: str, items: list[str], most: int = MOST_LISTED) -> str:
+    more = [f"and {len(items) - most} more"] if len(items) > most else []
+    return "\n".join([f"**{title}:**", "", *(f"- {item}" for item in [*items[:most], *more])]) if items else ""
 
 
 def _code(text: str) -> str:

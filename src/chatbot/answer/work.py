@@ -52,6 +52,7 @@ class Work:
         return joined(
             caveats.stand_ins(self.done),
             body,
+            caveats.changes(self.done),
             caveats.doubted(self.done, self.verdicts, faults),
             caveats.outvoted(self.verdicts),
             caveats.missing(self.lacking, lacks),

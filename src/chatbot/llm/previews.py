@@ -110,6 +110,9 @@ def _text(task: TaskState, most_items: int, numbers: Mapping[str, int]) -> str:
         parts.append(f"{when} printed: {printed}")
     if task.output.files and task.tool != "read_file":
         parts.append(f"It saved {', '.join(task.output.files)}.")
+    for name, changes in task.output.changes.items():
+        listed = ". ".join(changes.lines) or "none"
+        parts.append(f"{name} is a copy of {changes.original}. The user is shown its changes, which are: {listed}.")
     return "\n".join(filter(None, parts))
 
 

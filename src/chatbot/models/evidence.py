@@ -90,6 +90,15 @@ class Draft(BaseModel):
     """For each table that it places, the names of the columns that the result had."""
 
 
+class Changes(BaseModel):
+    """How a workbook differs from the `original` that it was made from, in a line for each sheet."""
+
+    original: str
+    digest: str
+    """The SHA-256 of the original."""
+    lines: list[str]
+
+
 class Output(BaseModel):
     """What a task gave beside the JSON value of its result. Paths are relative to the run's folder."""
 
@@ -107,6 +116,8 @@ class Output(BaseModel):
     """Where a result that JSON cannot hold exactly is kept for other scripts."""
     files: dict[str, str] = Field(default_factory=dict)
     """The files that the task made: each name, and its path."""
+    changes: dict[str, Changes] = Field(default_factory=dict)
+    """For those of the files that are edited workbooks, by name."""
     profile: str | None = None
     """What models are shown in place of a result that is a whole table."""
     passages: dict[str, str] = Field(default_factory=dict)

@@ -34,6 +34,7 @@ def overall(tasks: Sequence[TaskState], claims: Sequence[Claim] = (), gaps: Sequ
     if agreed and not weak and not unchecked:
         limits = {
             "Only the name was compared, not the amount.": any(one.is_only_of_a_name for one in verdicts.values()),
+            "It did not cover the workbook's cells.": any(task.output.changes for task in agreed),
             "The figures in its advice and general remarks were not checked.": any(c.support == "none" for c in claims),
         }
         return "agreed", " ".join([AGREED, *(limit for limit, applies in limits.items() if applies)])
