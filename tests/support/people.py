@@ -18,6 +18,9 @@ class Person:
     def approve_script(self, task_id, code):
         return self.confirm(code)
 
+    def approve_replacing(self, path, changes):
+        return self.confirm(changes)
+
     def reply(self, printed, prompt):
         self.asked.append(printed + prompt)
         return next(self._lines, None)

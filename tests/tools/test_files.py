@@ -54,7 +54,7 @@ def test_a_file_is_replaced_only_with_a_yes_and_writing_is_safe_to_repeat(run_ta
     assert Path("a.txt").read_text() == "mine"
     assert run_tasks(*saving("'new'", "a.txt"), yes=True).status == "succeeded"
     assert run_tasks(*saving("'new'", "a.txt")).status == "succeeded"
-    connect(print, Person(lambda question: "a.txt" in question)).run({"tasks": saving("'newer'", "a.txt")})
+    connect(print, Person(lambda changes: "-new\n+newer" in changes)).run({"tasks": saving("'newer'", "a.txt")})
     assert Path("a.txt").read_text() == "newer"
 
 

@@ -1,5 +1,6 @@
 """How a capable model plans: with every tool, the files' profiles, and the results of earlier turns."""
 
+from chatbot.data.workbooks import is_workbook
 from chatbot.decomposition import schemas
 from chatbot.decomposition.request import Approach, Means, PlanRequest, Reach
 from chatbot.llm import prompts
@@ -22,6 +23,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
             *(prompt.part("profile", name=name, profile=text) for name, text in profiles.items() if text),
             *request.files.joins(request.question),
             *([prompt.part("unread", unread=unread)] if unread else []),
+            *([prompts.load("workbook").part("plan")] if any(map(is_workbook, request.files.paths)) else []),
         ],
         today=prompts.today(request.asked_at),
         more_instructions="\n".join(map(prompt.part, ["for_large", "rounds", *_about_reach(means.reach)])),

@@ -17,5 +17,7 @@ class User(Protocol):
 
     def approve_script(self, task_id: str, code: str) -> bool: ...
 
+    def approve_replacing(self, path: str, changes: str) -> bool: ...
+
     def reply(self, printed: str, prompt: str) -> str | None:
         """A line for a script's `input()`, or None for the end of input. `printed` is its output since the last."""

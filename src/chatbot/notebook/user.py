@@ -49,6 +49,9 @@ class NotebookUser:
     def approve_script(self, task_id: str, code: str) -> bool:
         return self.confirm(f"Run this script, for task {task_id}?", code)
 
+    def approve_replacing(self, path: str, changes: str) -> bool:
+        return self.confirm(f"Replace {path}?", changes)
+
     def reply(self, printed: str, prompt: str) -> str | None:
         with self._turn:
             print(printable(printed), end="\n" * bool(printed))

@@ -17,6 +17,7 @@ from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, read_text
 from chatbot.models.attempt import Outcome
 from chatbot.models.evidence import Output
+from chatbot.tools.replacing import changes_to
 from chatbot.tools.resolve_input import resolving
 
 
@@ -89,7 +90,7 @@ class ReadFile(_AtPath):
 
 class WriteFile(_AtPath):
     def finish(self, name: str) -> Outcome:
-        path = _inside(Path(self.context.head.working_folder), name, "Name a path inside it.")
+        path = self._target(name)
         if path.name.lower() == definitions.FILE.lower():
             raise TaskError("permanent", "PathRefused", f"Only you can change {name}. Use `ask --remember TEXT`.")
         from chatbot.tools.file_content import FileContent
@@ -102,14 +103,14 @@ class WriteFile(_AtPath):
             content = kept.read_bytes()
         elif path.suffix.lower() in (".docx", ".pdf", ".xlsx"):
             system.write_atomically(kept, content)
+        notes = list(maker.notes)
         try:
             if not path.exists():
                 system.write_atomically(path, content)
             elif (old := path.read_bytes()) != content:  # The same content is this task's own work, before a crash.
-                is_its_own = hashlib.sha256(old).hexdigest() == self.task.wrote
-                if not (is_its_own or self.context.settings.yes or self.context.agrees(f"Replace {path}?")):
-                    raise TaskError("permanent", "FileExists", f"{name} already exists. Pass --yes to replace it.")
+                self._get_consent(name, path, old, content)
                 system.write_atomically(path, content, path.stat().st_mode & 0o777)
+                notes += [f"{name} was replaced."] if self._is_attached(path) else []
         except OSError as error:
             if system.is_disk_full(error):
                 raise
@@ -120,7 +121,42 @@ class WriteFile(_AtPath):
             for need in self.attempt.needs
             if need.spec.is_models_words and need.doubts
         ]
-        return Outcome(str(path), "file", artifacts=[str(path)], wrote=wrote, notes=maker.notes, doubts=doubts)
+        return Outcome(result=str(path), shape="file", artifacts=[str(path)], wrote=wrote, notes=notes, doubts=doubts)
+
+    def _target(self, name: str) -> Path:
+        """The name of an edited workbook stands for the attached one, wherever in the working folder that lies."""
+        folder, original = Path(self.context.head.working_folder), self.context.head.originals.get(name)
+        is_edited = any(one.original == name for need in self.attempt.needs for one in need.output.changes.values())
+        if original and is_edited and is_visible_in(Path(original), folder):
+            return Path(original).resolve()
+        return _inside(folder, name, "Name a path inside it.")
+
+    def _is_attached(self, path: Path) -> bool:
+        return str(path) in self.context.head.originals.values()
+
+    def _get_consent(self, name: str, path: Path, old: bytes, content: bytes) -> None:
+        """A task may replace what it wrote itself, unless that is also its input: a rerun would edit it twice."""
+        is_its_own = hashlib.sha256(old).hexdigest() == self.task.wrote and not self._is_attached(path)
+        if is_its_own or self.context.settings.yes:
+            return
+        user, changes = self.context.user, self._recorded_changes(old, content) or changes_to(path, content)
+        if user is None:
+            message = f"{name} already exists. Pass --yes to replace it."
+            raise TaskError("permanent", "FileExists", message, detail=changes)
+        if not user.approve_replacing(str(path), changes):
+            raise TaskError("permanent", "FileExists", f"You chose not to replace {name}, so it is as it was.")
+        if path.read_bytes() != old:
+            raise TaskError("permanent", "FileExists", f"{name} changed while you were asked, so it was not replaced.")
+
+    def _recorded_changes(self, old: bytes, content: bytes) -> str:
+        """If a script made the one from the other, what was recorded then. That knows of inserted rows and columns."""
+        workspace = self.context.workspace
+        for need in self.attempt.needs:
+            for name, changes in need.output.changes.items():
+                made = workspace.folder / need.output.files[name]
+                if changes.digest == hashlib.sha256(old).hexdigest() and made.read_bytes() == content:
+                    return "\n".join(changes.lines)
+        return ""
 
 
 def _inside(folder: Path, name: str, remedy: str) -> Path:

@@ -1,4 +1,4 @@
-"""The packages behind `load`, `tables` and `sql`. They come with ask, so scripts get them with no download."""
+"""The packages behind `load`, `tables` and `sql`, and for editing workbooks. Scripts get them with no download."""
 
 import re
 from importlib import metadata
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from chatbot.common import system
 
-TABLE_PACKAGES = ("pandas", "duckdb", "pyarrow", "python-calamine")
+# Without Pillow, openpyxl drops a workbook's pictures, which would be taken for the script's wish.
+TABLE_PACKAGES = ("pandas", "duckdb", "pyarrow", "python-calamine", "openpyxl", "pillow")
 
 
 def own_distributions() -> dict[str, metadata.Distribution]:

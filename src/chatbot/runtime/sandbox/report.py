@@ -3,9 +3,9 @@
 import os
 import stat
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from chatbot.models.evidence import Match, Read, Use
 
@@ -28,6 +28,21 @@ class Crash(BaseModel):
     facts: list[str] = Field(default_factory=list)
     near: dict[str, list[str]] = Field(default_factory=dict)
     """For each column, key, variable or file that was not found, the real ones nearest to it."""
+
+
+class SavedWorkbook(BaseModel):
+    """A workbook that openpyxl opened and saved. `child/workbooks.py` writes it. Sheets go by their first names."""
+
+    checksums: list[int]
+    source: list[int]
+    """The checksums of the file that it was opened from."""
+    moves: list[tuple[str, Literal["row", "column"], NonNegativeInt, int]]
+    """Each insertion and deletion: its sheet, its axis, its place from 0, and by how many it moved what follows."""
+    kept: dict[str, str]
+    """The sheets that were not deleted, each with the name that it was saved under."""
+    has_rich_text: bool
+    wrote_before_moving: bool = False
+    """Whether rows or columns were moved after the script had written a formula."""
 
 
 class Report(BaseModel):
@@ -56,6 +71,7 @@ class Report(BaseModel):
     """What it depended on beside its files: the clock, chance and so on; see `child/dependence.py`."""
     files_touched: list[str] = Field(default_factory=list)
     """Those of its files that Python opened or measured."""
+    workbooks: list[SavedWorkbook] = Field(default_factory=list)
     lines_done: int = 0
     """For a cell, the last line of the last statement that ran to its end."""
 

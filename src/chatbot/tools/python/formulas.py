@@ -14,23 +14,36 @@ from chatbot.common import system
 from chatbot.common.text import as_text, one_line
 from chatbot.data.file_set import FileSet
 from chatbot.models.state import TaskState
+from chatbot.tools.python.workbooks import SavedWorkbooks
 
 # Narrower than `tabular.FORMULA`, since later scripts may read the file: a phone number or a handle is left alone.
 _RUNS = re.compile(r"[\t\r]*(=.|[-+@].*([A-Za-z]\(|\|.*!))", re.DOTALL)
 _MAY_RUN = re.compile(r"""(?m)(^|[,;\t\r])"?[\t\r]*(=|[-+@][^,;\t\n]*[(|])""")
+# Pasted between a formula's quotation marks, such a text ends them, and goes on as a part of the formula.
+_BREAKS_OUT = re.compile(r'[^"]*"\s*[-+*/^&,;)=<>].*[\w.][(|].*', re.DOTALL)
 _FORMULA_CELL = re.compile(r"<c\b([^>]*)><f>([^<]+)</f>(?:<v\s*/>|<v>[^<]*</v>)?</c>")
 _LARGEST_UNPACKED = 2**30
 
 IsData = Callable[[str], bool]
 
 
-def keep_data_as_text(files: Mapping[str, Path], code: str, needs: Sequence[TaskState], file_set: FileSet) -> list[str]:
+def keep_data_as_text(
+    files: Mapping[str, Path],
+    code: str,
+    needs: Sequence[TaskState],
+    file_set: FileSet,
+    workbooks: SavedWorkbooks,
+) -> list[str]:
     """Changes those cells, and returns a note for each such file. A formula that the script made is in no data."""
-    data = cache(lambda: _data(code, needs, file_set))
+    texts = cache(lambda: [text.casefold() for text in (*_texts(code, needs, file_set), *workbooks.texts)])
+    data = cache(lambda: "\n".join(texts()))
+    with_code = cache(lambda: [text for text in texts() if _BREAKS_OUT.fullmatch(text)])
 
     @cache
     def is_data(text: str) -> bool:
-        return text in data() or as_text([text])[2:-2] in data()
+        folded = text.casefold()
+        is_copied = folded in data() or as_text([folded])[2:-2] in data()
+        return (is_copied or any(one in folded for one in with_code())) and text not in workbooks.formulas
 
     notes = []
     for name, path in files.items():
@@ -90,9 +103,9 @@ def _in_workbook(path: Path, is_data: IsData) -> list[str]:
 _CHANGES = {".csv": _in_csv, ".tsv": _in_csv, ".xlsx": _in_workbook, ".xlsm": _in_workbook}
 
 
-def _data(code: str, needs: Sequence[TaskState], file_set: FileSet) -> str:
+def _texts(code: str, needs: Sequence[TaskState], file_set: FileSet) -> list[str]:
     readings = file_set.readings_for_code(code).values()
     columns = [column for reading in readings for table in reading.tables for column in table.columns]
     cells = [str(value) for column in columns if column.kind == "text" for value in column.counts]
     texts = [*(reading.text or "" for reading in readings), *(as_text(need.result) for need in needs)]
-    return "\n".join([*cells, *(column.name for column in columns), *texts])
+    return [*cells, *(column.name for column in columns), *texts]

@@ -6,6 +6,7 @@ from chatbot.agent.environment import Brief
 from chatbot.common.source import assumptions_in, extract_code
 from chatbot.common.text import as_text
 from chatbot.data.file_set import FileSet
+from chatbot.data.workbooks import is_workbook
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TaskState
@@ -25,6 +26,7 @@ def brief(context: RunContext, attempt: Attempt, file_set: FileSet, *, is_repair
     sections = [
         *data.facts,
         *lessons_about(context, task, data),
+        prompts.load("workbook").part("editing") if any(map(is_workbook, file_set.paths)) and not task.checks else "",
         pictures.text,
         context.history.as_text(context.policy, with_results=False),
         prompt.part("context", question=head.question) if head.question and head.question != task.input else "",

@@ -32,6 +32,7 @@ from chatbot.tools.python.outcomes import outcome_of
 from chatbot.tools.python.reading_notes import add_reading_notes, doubts_of, reads_by_our_rules
 from chatbot.tools.python.repair import last_failure, remedy
 from chatbot.tools.python.rules.fault import Fault
+from chatbot.tools.python.workbooks import SavedWorkbooks
 
 _LONGEST_OUTPUT = 20_000
 
@@ -49,6 +50,7 @@ class Python(Environment):
         self._is_repair = self.task.repairs.is_due and bool(self.task.final_code or not self.task.for_each)
         self._execution: Execution | None = None
         self._trials: dict[str, Trial] = {}
+        self._workbook_doubts: list[Doubt] = []
         self._provided: dict[str, str] = {}
         self._calls = HostCalls(context, attempt, self._files)
 
@@ -125,13 +127,19 @@ class Python(Environment):
             outcome.error = TaskError("permanent", NETWORK_CLOSED, NEEDS_NETWORK)
         if not self._calls.was_called:
             outcome.evidence.proof = reuse.proof_of(context, script, execution, self._files)
-        if not is_users_own:
-            outcome.notes += keep_data_as_text(execution.files, code, self.attempt.needs, self._files)
+        self._finish_files(code, execution, outcome)
         return outcome
+
+    def _finish_files(self, code: str, execution: Execution, outcome: Outcome) -> None:
+        task, workbooks = self.task, SavedWorkbooks(execution, self._files)
+        if task.author_of(code) != "user":
+            outcome.notes += keep_data_as_text(execution.files, code, self.attempt.needs, self._files, workbooks)
+        if outcome.error is None and not task.checks:
+            self._workbook_doubts = workbooks.finish(task, code, outcome)
 
     def doubts(self, outcome: Outcome) -> list[Doubt]:
         assert self._execution
-        found = doubts.about(self.context, self.task, outcome, self._execution, self._files)
+        found = [*self._workbook_doubts, *doubts.about(self.context, self.task, outcome, self._execution, self._files)]
         if failures := self._calls.failures():
             found.append(Doubt("RequestFailed", failures))
         if self.may_send_back(charts.LABEL) and not any(self.may_send_back(doubt.label) for doubt in found):
@@ -171,8 +179,10 @@ class Python(Environment):
         is_users_own = task.author_of(code) == "user"
         outcome.doubts += [f"{name} changed while it was being read" for name in changed_files(context.head)]
         # Only a model's own task has had its doubts weighed.
-        if (task.author != "model" or task.item) and (failures := self._calls.failures()):
-            outcome.notes.append(f"{failures}.")
+        if task.author != "model" or task.item:
+            outcome.doubts += [doubt.text for doubt in self._workbook_doubts if doubt.is_for_user]
+            if failures := self._calls.failures():
+                outcome.notes.append(f"{failures}.")
         if outdated := context.history.outdated(task.id):
             outcome.notes.append(f"An earlier result was worked out again, since {outdated}.")
         reads = reads_by_our_rules(outcome.evidence.reads, is_users_own=is_users_own)

@@ -49,6 +49,9 @@ class TerminalUser:
     def approve_script(self, task_id: str, code: str) -> bool:
         return self.confirm(f"Run this script, for task {task_id}?", widgets.code(code))
 
+    def approve_replacing(self, path: str, changes: str) -> bool:
+        return self.confirm(f"Replace {path}?", output.text(changes))
+
     def reply(self, printed: str, prompt: str) -> str | None:
         shown = [output.text(printed.rstrip("\n"))] if printed.strip() else []
         return self._ask(f"[the script asks] {printable(prompt)}", *shown)

@@ -21,7 +21,21 @@ from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from . import calls, crash, csv_quoting, dependence, evidence, hooks, plots, prompting, queries, shapes, tables, values
+from . import (
+    calls,
+    crash,
+    csv_quoting,
+    dependence,
+    evidence,
+    hooks,
+    plots,
+    prompting,
+    queries,
+    shapes,
+    tables,
+    values,
+    workbooks,
+)
 
 
 def main() -> None:
@@ -87,6 +101,7 @@ class _Interpreter:
         self._scope = vars(module)
         self._observer.start(job["files"])
         self._record = dependence.begin(job["files"])
+        self._workbooks = workbooks.Recorder()
         if job["cell_line"] is not None:
             hooks.when_imported("pandas", _print_tables_whole)
 
@@ -104,7 +119,8 @@ class _Interpreter:
         except BaseException as error:
             report = {"crash": crash.describe(error, job["code"], self._scope)}
         self._job = None
-        return report | self._observer.report() | self._record.report() | {"lines_done": self._lines_done}
+        recorded = self._observer.report() | self._record.report() | {"workbooks": self._workbooks.saved}
+        return report | recorded | {"lines_done": self._lines_done}
 
     def _give_names(self, job: dict[str, Any]) -> None:
         inputs = values.Inputs({name: values.restore(**given) for name, given in job["inputs"].items()})
