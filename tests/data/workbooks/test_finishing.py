@@ -169,8 +169,8 @@ def test_deleted_rows_are_named_with_what_they_held(edit):
     edit.move("row", 4, -2)
     finished = edit.finish()
     assert finished.comparison.lost == [
-        "the formulas in the deleted cells E4:E5 of Sales",
-        "the comments in the deleted cells D5 of Sales",
+        "Sales: the formulas in the deleted cells E4:E5",
+        "Sales: the comments in the deleted cells D5",
     ]
     assert finished.faults == ["the formulas in E4 of Targets give #N/A"]
     assert (saved()["C6"].value, saved(data_only=True)["C6"].value) == ("=SUM(C4:C5)", 700)
@@ -198,6 +198,16 @@ def test_a_table_takes_in_a_new_column_and_follows_its_header(edit):
     assert edit.finish().faults == []
     assert (saved("Targets").tables["Goals"].ref, saved("Targets", data_only=True)["C2"].value) == ("A1:C4", 250)
     assert saved("Targets")["E1"].value == "=SUM(Revenue)-SUM(Goals[Goal])"
+
+
+def test_tables_rules_and_charts_take_in_new_rows_of_figures(edit):
+    edit.move("row", 8, 1)
+    edit.sheet["A8"], edit.sheet["C8"] = "West", 7
+    edit.book["Targets"]["A5"], edit.book["Targets"]["B5"] = "West", 1
+    edit.finish()
+    assert {("validation", "A4:A8"), ("conditional format", "C4:C8")} <= features()
+    assert ("conditional format", "C4:C7") not in features()
+    assert (chart_references()[1], saved("Targets").tables["Goals"].ref) == ("Sales!$E$4:$E$8", "A1:B5")
 
 
 def test_a_column_can_be_inserted_into_a_table(edit):
@@ -268,7 +278,8 @@ def test_a_workbook_that_is_written_anew_is_a_copy_that_has_lost_its_parts():
         (None, {"F4": "=MAXIFS(C4:C7,A4:A7,A4)"}, "a newer function is written _xlfn.MAXIFS"),
         (None, {"F4": "=Target!B2"}, "the formulas in F4 of Sales name Target!B2, which the workbook does not have"),
         (("row", 8, 1), {"C8": 5}, "C9 of Sales; E1 of Targets stop just above the new rows"),
-        (("row", 6, 1), {"E6": "=SUM(E4:E5)"}, "E9 of Sales take in a new total as well as the rows that it adds up"),
+        (("row", 6, 1), {"E6": "=SUM(E4:E5)"}, "E9 of Sales take in a new total as well as the cells that it adds up"),
+        (None, {"G1": 1, "H1": "=G1+I1", "I1": 2, "J1": "=SUM(G1:I1)"}, "J1 of Sales take in a new total"),
         (("column", 4, 1), {}, "the formulas in E4 of Targets count columns"),
     ],
 )

@@ -78,6 +78,13 @@ def test_a_saved_value_is_used_as_it_is():
     assert calculated_values(Path("a.xlsx")) == {"It's here": {(1, 0): 42.0}}
 
 
+def test_inside_a_table_a_column_needs_no_table_s_name():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        columns = [{"header": "Net"}, {"header": "Gross", "formula": "=[@Net]*2", "total_function": "sum"}]
+        book.add_worksheet("S").add_table("A1:B4", {"data": [[1], [2]], "columns": columns, "total_row": True})
+    assert calculated_values(Path("a.xlsx")) == {"S": {(1, 1): 2.0, (2, 1): 4.0, (3, 1): 6.0}}
+
+
 def test_the_zeros_that_xlsxwriter_saves_are_no_values():
     with xlsxwriter.Workbook("a.xlsx", {"date_1904": True}) as book:
         book.add_worksheet("S").write_row(0, 0, [3, "=A1*2", "=SUM(A1:B1)"])

@@ -36,7 +36,8 @@ def test_a_rebuilt_workbook_goes_back_to_the_model_and_the_answer_names_the_chan
     run = asked(REBUILT, OPEN + MARGIN + SAVE)
     first, second = model.calls("code")
     assert "edit it with openpyxl" in first.text and "one python task with all" in model.calls("plan")[0].text
-    assert "marked.xlsx lacks parts of sales.xlsx. Sales: the whole sheet" in second.text
+    assert "marked.xlsx lacks parts of the original sales.xlsx. Sales: the whole sheet" in second.text
+    assert "# Removes: " in second.text
     assert run.answer == f"Done.\n\n**Changes in sales.xlsx:**\n\n- {CHANGES}"
     (copy,) = run.tasks[0].artifacts
     assert openpyxl.load_workbook(copy, data_only=True)["Sales"]["F4"].value == 0.25
@@ -50,7 +51,7 @@ def test_a_loss_stays_a_doubt_unless_the_model_has_seen_it_and_says_why(asked, m
     assert len(model.calls("code")) == 2
     assert "Sales: removed the comment at D5" in run.answer
     assert run.tasks[0].doubts == (
-        [] if is_meant else ["sales.xlsx lacks parts of sales.xlsx. Sales: the comment at D5"]
+        [] if is_meant else ["the saved sales.xlsx lacks parts of the original sales.xlsx. Sales: the comment at D5"]
     )
 
 
@@ -75,6 +76,13 @@ os.remove('first.tmp')"""
     assert (done.status, done.doubts) == ("succeeded", [])
     assert_is_sound(done.artifacts[0])
     assert openpyxl.load_workbook(done.artifacts[0])["Targets"]["E3"].value == "=E2*'Q1'!C9"
+
+
+def test_a_formula_that_is_written_after_a_move_stands_even_if_its_text_is_the_old_one(run_tasks):
+    edit = "sheet.delete_rows(6)\nsheet.insert_rows(7)\nsheet['C7'], sheet['C8'] = 1, '=SUM(C4:C7)'"
+    done = run_tasks(script("a", f"{OPEN}{edit}\nbook.save('sales.xlsx')"), files=[sales_workbook()]).tasks[0]
+    sheet = openpyxl.load_workbook(done.artifacts[0])["Sales"]
+    assert (sheet["C8"].value, sheet["D8"].value) == ("=SUM(C4:C7)", "=SUM(D4:D6)")
 
 
 def test_formulas_that_are_written_before_a_move_are_in_doubt(run_tasks):

@@ -229,6 +229,11 @@ class Book:
         return MAC_EPOCH if settings is not None and settings.get("date1904") in ("1", "true") else WINDOWS_EPOCH
 
     @property
+    def charts(self) -> list[Element]:
+        parts = (part for part in self.package.parts if part.startswith("xl/charts/chart") and part.endswith(".xml"))
+        return list(map(self.package.xml, parts))
+
+    @property
     def names(self) -> dict[tuple[str, str | None], Element]:
         """Its defined names, each with the sheet that it belongs to, if any."""
         sheets = {str(number): sheet.name for number, sheet in enumerate(self.sheets)}

@@ -11,7 +11,7 @@ from chatbot.data.workbooks.elements import MAIN, Element
 from chatbot.data.workbooks.formulas import Token, quoted, rewritten, sheet_of
 
 _FIND_THEIR_OWN_CELLS = ("INDIRECT", "OFFSET")
-_SPECIFIER = re.compile(r"\[((?:[^\[\]']|'.)*)\]")
+_SPECIFIER = re.compile(r"\[((?:[^\[\]']|'.)*)\]|([^\[\],: ][^\[\],:]*)")
 _RELATIVE = re.compile(r"(?<![$A-Za-z])[A-Za-z]|(?<![$0-9])[0-9]")
 _DEEPEST_NAME = 10
 _MOST_CELLS_LISTED = 32
@@ -90,11 +90,21 @@ class Dependence:
             resolved.unknown.append(token[0])
         return token[0]
 
+    def _table_at(self, address: Address) -> str:
+        """Inside a table, a formula may name a column alone."""
+        for key, (sheet, table) in self._tables.items():
+            if sheet == address[0] and Area.named(table.get("ref")).holds(address[1]):
+                return str(key)
+        return ""
+
     def _in_table(self, name: str, columns: str, address: Address) -> tuple[str, Area] | None:
-        if name.casefold() not in self._tables:
+        key = name.casefold() or self._table_at(address)
+        if key not in self._tables:
             return None
-        sheet, table = self._tables[name.casefold()]
-        specifiers = [re.sub("'(.)", r"\1", one).casefold() for one in _SPECIFIER.findall(columns)]
+        sheet, table = self._tables[key]
+        inner = columns[1:-1]
+        written = ["".join(one) for one in _SPECIFIER.findall(inner)] if inner.lstrip().startswith("[") else [inner]
+        specifiers = [re.sub("'(.)", r"\1", one).casefold() for one in written]
         names = [one.get("name", "").casefold() for one in table.iter(f"{MAIN}tableColumn")]
         parts = _rows_of(table, address[1][0])
         rows = [row for one in specifiers if one in parts for row in parts[one]] or parts["#data"]

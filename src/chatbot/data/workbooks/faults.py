@@ -81,21 +81,28 @@ def _rows_left_out(cells: dict[Address, Cell], dependence: Dependence, new: set[
 
 
 def _counted_twice(dependence: Dependence, new: set[Address]) -> Iterator[str]:
-    """Sums over a column in which a new cell is itself a total of some of that column."""
+    """Sums along a row or a column, in which a new cell is itself worked out from several of the others."""
     formulas = dependence.formulas
-    totals: dict[tuple[str, int], list[tuple[int, Area]]] = defaultdict(list)
+    totals: dict[tuple[str, int | None, int | None], list[Area]] = defaultdict(list)
     for sheet, (row, column) in new & formulas.keys():
-        formula = formulas[sheet, (row, column)]
-        for name, area in formula.areas if formula.functions & {"SUM", "SUBTOTAL"} else ():
-            totals[sheet, column] += [(row, area)] if (name, area.left, area.right) == (sheet, column, column) else []
+        parts = [area for name, area in formulas[sheet, (row, column)].areas if name == sheet]
+        if sum(area.height * area.width for area in parts) > 1:
+            tops, lefts, bottoms, rights = zip(*parts, Area(row, column, row, column), strict=True)
+            whole = Area(min(tops), min(lefts), max(bottoms), max(rights))
+            totals[_line_of(sheet, whole)].append(whole)
 
-    def holds_both(sheet: str, area: Area) -> bool:
-        found = totals.get((sheet, area.left), ())
-        return any(area.holds((row, part.left)) and area.holds((part.top, part.left)) for row, part in found)
+    def holds_one(sheet: str, area: Area) -> bool:
+        found = totals.get(_line_of(sheet, area), ()) if 1 in (area.height, area.width) else ()
+        return any(area.holds((one.top, one.left)) and area.holds((one.bottom, one.right)) for one in found)
 
     sums = ((address, one) for address, one in formulas.items() if one.functions & _COUNT_SUBTOTALS)
-    if twice := [address for address, one in sums if any(holds_both(*area) for area in one.areas)]:
-        yield f"the formulas in {named(twice)} take in a new total as well as the rows that it adds up"
+    if twice := [address for address, one in sums if any(holds_one(*area) for area in one.areas)]:
+        yield f"the formulas in {named(twice)} take in a new total as well as the cells that it adds up"
+
+
+def _line_of(sheet: str, area: Area) -> tuple[str, int | None, int | None]:
+    """The one row, or the one column, in which an area lies."""
+    return sheet, area.top if area.height == 1 else None, area.left if area.width == 1 else None
 
 
 def _miscounted_columns(cells: dict[Address, Cell], dependence: Dependence, old: dict[Address, Cell]) -> Iterator[str]:

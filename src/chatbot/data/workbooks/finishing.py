@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chatbot.common import system
 from chatbot.data.workbooks.book import BOOK_ORDER, Address, Book, Cell, Sheet
-from chatbot.data.workbooks.comparison import Comparison, compare
+from chatbot.data.workbooks.comparison import Comparison, compare, ranges
 from chatbot.data.workbooks.dependence import Dependence, Resolved
 from chatbot.data.workbooks.elements import child_of
 from chatbot.data.workbooks.faults import faults_in, named
@@ -52,6 +52,7 @@ def finish(path: Path, original: Path | None = None, editing: Editing | None = N
     dependence, stale = Dependence(book), unsaved(book)
     old: dict[Address, Cell] = {}
     if before:
+        _forget_placeholders(before)
         stale |= _rearranged(before, how, finished.comparison)
         old = before.cells
         stale |= _changed_formulas(before, book, dependence)
@@ -82,6 +83,12 @@ def _values_of(sheet: Sheet) -> Counter[object]:
     return Counter(cell.value for cell in sheet.cells.values() if cell.formula is None and not cell.is_empty)
 
 
+def _forget_placeholders(book: Book) -> None:
+    cells = book.cells
+    for address in unsaved(book):
+        cells[address].save_value(None)
+
+
 def _rearranged(book: Book, how: Rearrangement, comparison: Comparison) -> set[Address]:
     """Rearranges the book, and notes what that deletes. Returns the formulas whose results may differ for it."""
     if not how:
@@ -89,8 +96,8 @@ def _rearranged(book: Book, how: Rearrangement, comparison: Comparison) -> set[A
     for sheet in book.sheets:
         moves = how.of(sheet.name)
         for kind, places in (("formulas", sheet.formulas), ("comments", sheet.comments)):
-            if gone := [(sheet.name, place) for place in places if not moves.place(place)]:
-                comparison.lost.append(f"the {kind} in the deleted cells {named(gone)}")
+            if gone := [place for place in places if not moves.place(place)]:
+                comparison.lost.append(f"{sheet.name}: the {kind} in the deleted cells {ranges(gone)}")
     affected = set()
     for (name, place), formula in Dependence(book).formulas.items():
         new_name, new_place = how.name_of(name), how.of(name).place(place)

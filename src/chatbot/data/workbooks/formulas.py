@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from chatbot.data.workbooks.areas import LAST_COLUMN, LAST_ROW, column_letters, column_number
+from chatbot.data.workbooks.areas import LAST_COLUMN, LAST_ROW, Area, column_letters, column_number
 
 Token = re.Match[str]
 """Has one of the groups `text`, `error`, `area`, `columns` (with its `table`), `function` and `word`.
@@ -56,6 +56,15 @@ def quoted(sheet: str) -> str:
 
 def with_area(token: Token, area: str) -> str:
     return f"{token['sheet']}!{area}" if token["sheet"] else area
+
+
+def written_like(old: str, area: Area) -> str:
+    """The area's name, with the same parts and dollar signs as the old name."""
+    corners = zip(old.split(":"), [(area.top, area.left), (area.bottom, area.right)], strict=False)
+    return ":".join(
+        re.sub("[0-9]+", str(row + 1), re.sub("[A-Za-z]+", column_letters(column), corner))
+        for corner, (row, column) in corners
+    )
 
 
 def filled(formula: str, rows: int, columns: int) -> str:

@@ -1,12 +1,11 @@
 """Where cells end up once rows and columns have been inserted or deleted, and sheets renamed or deleted."""
 
 import functools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from chatbot.data.workbooks.areas import LAST_COLUMN, LAST_ROW, Area, Place, column_letters
-from chatbot.data.workbooks.formulas import BROKEN, Token, quoted, rewritten, sheet_of
+from chatbot.data.workbooks.areas import LAST_COLUMN, LAST_ROW, Area, Place
+from chatbot.data.workbooks.formulas import BROKEN, Token, quoted, rewritten, sheet_of, written_like
 
 Axis = Literal["row", "column"]
 _LAST: dict[Axis, int] = {"row": LAST_ROW, "column": LAST_COLUMN}
@@ -111,13 +110,4 @@ class Rearrangement:
         if not (token["area"] and moves):
             return prefix + rest
         area = moves.area(Area.named(rest))
-        return prefix + (_written_like(rest, area) if area else BROKEN)
-
-
-def _written_like(old: str, area: Area) -> str:
-    """The area's name, with the same parts and dollar signs as the old name."""
-    corners = zip(old.split(":"), [(area.top, area.left), (area.bottom, area.right)], strict=False)
-    return ":".join(
-        re.sub("[0-9]+", str(row + 1), re.sub("[A-Za-z]+", column_letters(column), corner))
-        for corner, (row, column) in corners
-    )
+        return prefix + (written_like(rest, area) if area else BROKEN)

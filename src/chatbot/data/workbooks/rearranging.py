@@ -174,9 +174,8 @@ def _rewrite_other_parts(book: Book, how: Rearrangement) -> None:
     package = book.package
     for name in book.names.values():
         name.text = how.formula(name.text or "")
-    for part in package.parts:
-        if part.startswith("xl/charts/chart") and part.endswith(".xml"):
-            _rewrite_formulas(package.xml(part), how)
+    for chart in book.charts:
+        _rewrite_formulas(chart, how)
     for part in package.related(book.part, "pivotCacheDefinition"):
         for source in package.xml(part).iter(f"{MAIN}worksheetSource"):
             if sheet := source.get("sheet"):

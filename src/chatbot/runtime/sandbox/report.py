@@ -40,6 +40,8 @@ class SavedWorkbook(BaseModel):
     """Each insertion and deletion: its sheet, its axis, its place from 0, and by how many it moved what follows."""
     kept: dict[str, str]
     """The sheets that were not deleted, each with the name that it was saved under."""
+    retyped: list[tuple[str, tuple[NonNegativeInt, NonNegativeInt]]]
+    """The cells that were given the very formula that they had: each one's sheet, row and column."""
     has_rich_text: bool
     wrote_before_moving: bool = False
     """Whether rows or columns were moved after the script had written a formula."""

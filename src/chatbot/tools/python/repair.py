@@ -148,7 +148,7 @@ def plan_repair(task: TaskState, *, needs_help: bool) -> Repair:
     hint = hint_for(error)
     advice = "\n".join(filter(None, [clip(error, _LONGEST_ADVICE), hint.say if hint else ""]))
     if last.clues.is_doubt and not needs_help:
-        doubted = prompt.part("doubted", code=last.code, error=advice)
+        doubted = prompt.part("doubted", code=last.code, error=f"{error}\n{hint.say}" if hint else error)
         return Repair(last, "model", f"{doubted}\n{prompt.part('reconsider')}", None, advice)
     repeats = any(last.code == other.code or last.message == other.message for other in earlier)
     is_stuck = repeats or (needs_help and task.author == "model" and not (hint and last.clues.line))

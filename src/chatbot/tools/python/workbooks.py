@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from chatbot.data.workbooks.book import Cell
     from chatbot.data.workbooks.finishing import Finished
 
-LOST = "WorkbookLoss"
+_LONGEST_LOSS = 700
 _IS_MEANT = re.compile(r"^\s*# Removes: \S", re.MULTILINE)
 
 
@@ -91,7 +91,8 @@ class SavedWorkbooks:
         original = self.files.path_of(source) if source else None
         editing = None
         if original and record:
-            editing = Editing(original, [Move(*move) for move in record.moves], record.kept, record.has_rich_text)
+            moves = [Move(*move) for move in record.moves]
+            editing = Editing(original, moves, record.kept, record.has_rich_text, record.retyped)
         try:
             finished = finish(self.execution.files[name], original, editing)
         except UNREADABLE as error:
@@ -127,10 +128,12 @@ class SavedWorkbooks:
 
 def _doubts(name: str, source: str | None, finished: "Finished", task: TaskState, code: str) -> Iterator[Doubt]:
     if lost := ". ".join(finished.comparison.lost):
-        text = f"{name} lacks parts of {source}. {lost}"
-        was_shown = any(failure.type == LOST and text in failure.message for failure in task.error_history)
-        if not (was_shown and _IS_MEANT.search(code)):
-            yield Doubt(LOST, text, f"{text}. {_say('lost')}")
+        text = one_line(f"the saved {name} lacks parts of the original {source}. {lost}", _LONGEST_LOSS)
+        # A model's word counts only once it has seen what is lost.
+        is_being_written = task.author == "model" and task.baseline is None
+        is_known = not is_being_written or any(text in failure.message for failure in task.error_history)
+        if not (is_known and _IS_MEANT.search(code)):
+            yield Doubt("WorkbookLoss", text, f"{text}. {_say('lost')}")
     if faults := "; ".join(finished.faults):
         yield Doubt("WorkbookFormula", f"in {name}, {faults}")
     if finished.uncalculated_new:

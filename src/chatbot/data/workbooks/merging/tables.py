@@ -1,6 +1,7 @@
 """Merges a sheet's tables, and keeps each in step with its cells. Excel refuses one that its header contradicts."""
 
 import copy
+import functools
 import re
 from collections.abc import Mapping
 
@@ -130,19 +131,25 @@ def _write_text(sheet: Sheet, place: Place, text: str) -> None:
 def _follow_columns(sheet: Sheet, table: Element, names: dict[str, str | None]) -> None:
     """Rewrites the formulas that name a column which has a new name, or None since it is gone."""
 
-    def followed(token: Token) -> str:
+    own_name, area = table.get("displayName").casefold(), Area.named(table.get("ref"))
+
+    def followed(token: Token, *, is_inside: bool) -> str:
         text = token[0]
-        if (token["table"] or "").casefold() != table.get("displayName").casefold():
+        if not token["columns"] or token["table"].casefold() not in (own_name, "" if is_inside else own_name):
             return text
         for old, new in names.items():
             if _bracketed(old) in text:
                 text = text.replace(_bracketed(old), _bracketed(new)) if new else BROKEN
         return text
 
+    def follow(formula: Element, *, is_inside: bool) -> None:
+        formula.text = formula.text and rewritten(formula.text, functools.partial(followed, is_inside=is_inside))
+
+    for formula in table.iter(f"{MAIN}calculatedColumnFormula", f"{MAIN}totalsRowFormula"):
+        follow(formula, is_inside=True)
     for other in sheet.book.sheets if names else ():
-        own_formulas = table.iter(f"{MAIN}calculatedColumnFormula", f"{MAIN}totalsRowFormula")
-        for formula in [*other.root.iter(FORMULA), *own_formulas]:
-            formula.text = formula.text and rewritten(formula.text, followed)
+        for place in other.formulas:
+            follow(other.cells[place].element.find(FORMULA), is_inside=other is sheet and area.holds(place))
         other.forget_cells()
 
 

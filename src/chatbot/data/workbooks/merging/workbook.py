@@ -3,16 +3,18 @@
 import copy
 import io
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import openpyxl
 
-from chatbot.data.workbooks.book import BOOK_ORDER, Book, Sheet
+from chatbot.data.workbooks.book import BOOK_ORDER, Address, Book, Sheet
 from chatbot.data.workbooks.elements import MAIN, RELATED, child_of, frozen, insert_in_order, recount, remove
 from chatbot.data.workbooks.merging.cells import copy_content, merge_cells, merged_style
 from chatbot.data.workbooks.merging.comments import merge_comments
 from chatbot.data.workbooks.merging.drawings import merge_drawings
+from chatbot.data.workbooks.merging.growing import take_in_new_rows
 from chatbot.data.workbooks.merging.settings import merge_settings
 from chatbot.data.workbooks.merging.tables import fit_tables, merge_tables, number_tables
 from chatbot.data.workbooks.merging.versions import Versions, adopt_highlights, merge_attributes
@@ -32,6 +34,8 @@ class Editing:
     kept: dict[str, str]
     """The sheets that were not deleted, each with its name in the end."""
     has_rich_text: bool = False
+    retyped: Sequence[Address] = ()
+    """The cells in which it wrote the formula that openpyxl already had. After a move, that reads other cells."""
 
     def rearrangement(self, original: Book, edited: Book) -> Rearrangement:
         """A sheet that was deleted and made again still serves the formulas that name it."""
@@ -57,6 +61,7 @@ def merged(editing: Editing, edited: Book, *, keeps_macros: bool) -> Book:
         assert old and new
         _merge_sheet(Versions(sheet, old, new, moves))
     for sheet in own.sheets:
+        take_in_new_rows(sheet, filled[sheet.name])
         fit_tables(sheet, filled[sheet.name])
     number_tables(own)
     _merge_names(own, names, base, edited)
@@ -78,6 +83,8 @@ def _unedited(editing: Editing) -> bytes:
         )
         (inserts if move.amount > 0 else deletes)(move.at + 1, abs(move.amount))
     sheets = {name: book[name] for name in book.sheetnames}
+    for name, (row, column) in editing.retyped if editing.moves else ():
+        sheets[name].cell(row + 1, column + 1).value = None
     for number, sheet in enumerate(sheets.values()):
         sheet.title = f"\N{ZERO WIDTH SPACE}{number}"  # Two sheets may have swapped their names.
     for name, new_name in editing.kept.items():

@@ -5,12 +5,12 @@ See `SavedWorkbook` in report.py.
 """
 
 import functools
-import weakref
 from collections.abc import Callable
 from typing import Any
 
 from . import hooks
 
+_RECORD = "_ask_record"  # Kept on the workbook itself, so that the two are freed together.
 _MOVES = {
     "insert_rows": ("row", 1),
     "delete_rows": ("row", -1),
@@ -23,28 +23,39 @@ class _Opened:
     """One open workbook. `earlier` is the record of its file, if the script itself saved that."""
 
     def __init__(self, book: Any, checksums: list[int], has_rich_text: bool, earlier: dict[str, Any] | None) -> None:
-        first = {"source": checksums, "moves": [], "kept": {name: name for name in book.sheetnames}}
+        first = {"source": checksums, "moves": [], "retyped": [], "kept": {name: name for name in book.sheetnames}}
         self.record: dict[str, Any] = dict(earlier or first) | {"has_rich_text": has_rich_text}
         self.moves = list(self.record["moves"])
-        self.names = {weakref.ref(book[now]): name for name, now in self.record["kept"].items()}
-        self._formulas = _formulas_in(book)
+        self.names = {book[now]: name for name, now in self.record["kept"].items()}
+        sheets = {name: sheet for sheet, name in self.names.items()}
+        self._retyped = {sheets[name].cell(row + 1, column + 1) for name, (row, column) in self.record["retyped"]}
+        self._formulas = {cell: cell.value for cell in _formula_cells(book)}
 
     def note_move(self, sheet: Any, axis: str, at: int, amount: int) -> None:
-        if not self.record.get("wrote_before_moving") and not _formulas_in(sheet.parent) <= self._formulas:
+        if any(cell.value is not self._formulas.get(cell) for cell in _formula_cells(sheet.parent)):
             self.record["wrote_before_moving"] = True
-        if name := self.names.get(weakref.ref(sheet)):
+        if name := self.names.get(sheet):
             self.moves.append((name, axis, at, amount))
 
     def saved(self, book: Any, checksums: list[int]) -> dict[str, Any]:
         sheets = (book[title] for title in book.sheetnames)
-        kept = {self.names[weakref.ref(one)]: one.title for one in sheets if weakref.ref(one) in self.names}
-        return self.record | {"checksums": checksums, "moves": list(self.moves), "kept": kept}
+        kept = {self.names[one]: one.title for one in sheets if one in self.names}
+        retyped = [
+            (name, (cell.row - 1, cell.column - 1))
+            for cell in filter(self._was_retyped, _formula_cells(book))
+            if (name := self.names.get(cell.parent))
+        ]
+        return self.record | {"checksums": checksums, "moves": list(self.moves), "kept": kept, "retyped": retyped}
+
+    def _was_retyped(self, cell: Any) -> bool:
+        """A text that the script has made is another object than the one that was read, even if the two are equal."""
+        old = self._formulas.get(cell)
+        return cell in self._retyped or (cell.value == old and cell.value is not old)
 
 
 class Recorder:
     def __init__(self) -> None:
         self.saved: list[dict[str, Any]] = []
-        self._opened: weakref.WeakKeyDictionary[Any, _Opened] = weakref.WeakKeyDictionary()
         hooks.when_imported("openpyxl", self._watch)
 
     def _watch(self, openpyxl: Any) -> None:
@@ -57,14 +68,14 @@ class Recorder:
         if not reader.read_only:
             checksums = _checksums_of(reader.archive)
             earlier = next((one for one in self.saved if one["checksums"] == checksums), None)
-            self._opened[reader.wb] = _Opened(reader.wb, checksums, bool(reader.rich_text), earlier)
+            setattr(reader.wb, _RECORD, _Opened(reader.wb, checksums, bool(reader.rich_text), earlier))
 
     def _was_written(self, writer: Any) -> None:
-        if opened := self._opened.get(writer.workbook):
+        if opened := getattr(writer.workbook, _RECORD, None):
             self.saved.append(opened.saved(writer.workbook, _checksums_of(writer._archive)))
 
     def _was_moved(self, axis: str, sign: int, sheet: Any, idx: int, amount: int = 1) -> None:
-        if (opened := self._opened.get(sheet.parent)) and amount > 0:
+        if (opened := getattr(sheet.parent, _RECORD, None)) and amount > 0:
             opened.note_move(sheet, axis, int(idx) - 1, sign * int(amount))
 
 
@@ -85,5 +96,5 @@ def _checksums_of(archive: Any) -> list[int]:
     return [entry.CRC for entry in archive.infolist()]
 
 
-def _formulas_in(book: Any) -> set[Any]:
-    return {cell.value for sheet in book.worksheets for cell in sheet._cells.values() if cell.data_type == "f"}
+def _formula_cells(book: Any) -> list[Any]:
+    return [cell for sheet in book.worksheets for cell in sheet._cells.values() if cell.data_type == "f"]
