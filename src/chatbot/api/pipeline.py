@@ -117,7 +117,7 @@ class Pipeline:
                     continue
                 may_replan = has_model and self._may_replan()
                 # A planner that saw a failure, and then added nothing, has no other way.
-                if may_replan and self._has_new_tasks() and any(task.is_dead_letter for task in self._tasks()):
+                if may_replan and self._has_new_tasks() and any(task.may_have_another_way for task in self._tasks()):
                     self._begin_replan(None)
                     continue
                 self._check()

@@ -6,6 +6,8 @@ from typing import Literal
 
 NOT_IN_DATA = "NotInData"
 """The label of a task's failure when the data lacks what the task asks for."""
+KEPT_BY_USER = "KeptByUser"
+"""The label of a task's failure when the user chose not to have a file replaced."""
 FailureKind = Literal["transient", "repairable", "permanent"]
 
 

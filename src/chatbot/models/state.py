@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from chatbot.common.errors import NOT_IN_DATA
+from chatbot.common.errors import KEPT_BY_USER, NOT_IN_DATA
 from chatbot.common.source import ONLY_DRAWS
 from chatbot.common.text import as_text, one_line
 from chatbot.models import Claim, Run, RunSummary, Source, Step, Task, TaskRun
@@ -222,6 +222,11 @@ class TaskState(TaskRun):
     def is_declined(self) -> bool:
         """Whether it ended because the data lacks what it asks for. Trying again would not help."""
         return self.status == "dead" and any(failure.type == NOT_IN_DATA for failure in self.error_history[-1:])
+
+    @property
+    def may_have_another_way(self) -> bool:
+        """Whether it failed, and a new plan could help. None should get round the user's no."""
+        return self.is_dead_letter and all(failure.type != KEPT_BY_USER for failure in self.error_history[-1:])
 
     @property
     def is_dead_letter(self) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chatbot.agent.environment import Brief, Environment
 from chatbot.common import system
-from chatbot.common.errors import TaskError, UsageError
+from chatbot.common.errors import KEPT_BY_USER, TaskError, UsageError
 from chatbot.common.text import size
 from chatbot.data import definitions
 from chatbot.data.attachments import is_visible_in
@@ -144,7 +144,7 @@ class WriteFile(_AtPath):
             message = f"{name} already exists. Pass --yes to replace it."
             raise TaskError("permanent", "FileExists", message, detail=changes)
         if not user.approve_replacing(str(path), changes):
-            raise TaskError("permanent", "FileExists", f"You chose not to replace {name}, so it is as it was.")
+            raise TaskError("permanent", KEPT_BY_USER, f"You chose not to replace {name}, so it is as it was.")
         if path.read_bytes() != old:
             raise TaskError("permanent", "FileExists", f"{name} changed while you were asked, so it was not replaced.")
 
@@ -155,7 +155,9 @@ class WriteFile(_AtPath):
             for name, changes in need.output.changes.items():
                 made = workspace.folder / need.output.files[name]
                 if changes.digest == hashlib.sha256(old).hexdigest() and made.read_bytes() == content:
-                    return "\n".join(changes.lines)
+                    return "\n".join(
+                        [*(changes.lines or ["Nothing changes."]), *(f"Doubt: {one}" for one in need.doubts)]
+                    )
         return ""
 
 

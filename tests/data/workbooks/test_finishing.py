@@ -254,6 +254,13 @@ def test_whatever_a_script_takes_away_is_lost(edit):
     ]
 
 
+def test_nothing_is_left_of_a_data_bar_or_a_sparkline_that_was_removed(edit):
+    edit.move("row", 2, -1)
+    del edit.sheet.conditional_formatting["C4:C7"]
+    edit.finish()
+    assert b"extLst" not in parts_of(OUT)["xl/worksheets/sheet1.xml"]
+
+
 def test_a_workbook_that_was_opened_for_its_values_loses_its_formulas():
     lost = Edit(sales_workbook(), data_only=True).finish().comparison.lost
     assert lost == ["Sales: the formulas in E4:E8, C8:D8", "Targets: the formulas in E1:E4"]

@@ -55,6 +55,18 @@ def test_a_loss_stays_a_doubt_unless_the_model_has_seen_it_and_says_why(asked, m
     )
 
 
+def test_a_rerun_edits_the_new_file_with_no_model_and_no_doubt_about_what_was_meant(asked, model, bot):
+    code = OPEN + "# Removes: as asked\nsheet['D5'].comment = None\nsheet['F4'] = '=LEN(CELL(\"row\"))'" + SAVE
+    first = asked(code, code, code)
+    calls, book = len(model.asked), openpyxl.load_workbook("sales.xlsx")
+    book["Sales"]["C4"] = 1
+    book.save("july.xlsx")
+    run = bot.rerun(first.run_id, files=["july.xlsx"])
+    assert (run.status, "lacks parts" in run.answer, len(model.asked)) == ("succeeded", False, calls)
+    assert "removed the comment at D5" in run.answer and "could not be calculated here" in run.answer
+    assert openpyxl.load_workbook(run.tasks[0].artifacts[0], data_only=True)["Sales"]["C8"].value == 801
+
+
 def test_the_verdict_says_that_a_check_did_not_cover_the_cells(asked):
     check = "result = sql('SELECT count(*) FROM Targets WHERE Target BETWEEN 51 AND 999').iloc[0, 0]"
     run = asked(OPEN + MARGIN + SAVE, check, effort="normal")
@@ -130,6 +142,15 @@ def test_the_original_is_replaced_only_with_a_yes_to_its_changes(agrees):
     run, was_replaced = replacing(person, "sheet.insert_rows(1)", "data")
     assert (person.asked, was_replaced, Path("sales.xlsx").exists()) == (["Sales: inserted row 1"], agrees, False)
     assert run.tasks[1].error == (None if agrees else "You chose not to replace sales.xlsx, so it is as it was.")
+
+
+def test_the_user_sees_a_loss_before_saying_no_and_no_new_plan_is_made(model):
+    model.on("plan", plan(task("a", "python", "Edit it"), task("b", "write_file", "sales.xlsx", ["a"])))
+    model.on("code", fenced(OPEN + "sheet['E4'] = 1" + SAVE))
+    person = Person(False)
+    connect(print, person, effort="quick").ask("Edit it", files=[sales_workbook()])
+    assert "Doubt: the saved sales.xlsx lacks" in person.asked[0]
+    assert len(model.calls("plan")) == 1
 
 
 def test_an_original_that_changes_while_the_user_is_asked_is_kept():

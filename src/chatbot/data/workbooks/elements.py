@@ -8,6 +8,7 @@ from lxml import etree
 Element: TypeAlias = Any
 MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 RELATED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
+_MAY_BE_EMPTY = ("worksheet", "table", "commentList", "ThreadedComments", "pivotTableDefinition")
 
 
 class Frozen(NamedTuple):
@@ -62,3 +63,16 @@ def recount(listing: Element) -> None:
         remove(listing)
     elif "count" in listing.attrib:
         listing.set("count", str(len(listing)))
+
+
+def remove_with_empty_lists(element: Element) -> None:
+    parent = element.getparent()
+    if parent is None:
+        return
+    parent.remove(element)
+    if name_of(parent) in _MAY_BE_EMPTY:
+        return
+    if len(parent):
+        recount(parent)
+    else:  # A group of sparklines has its colours beside its list.
+        remove_with_empty_lists(parent.getparent() if name_of(parent) == "sparklines" else parent)

@@ -3,7 +3,7 @@
 from chatbot.data.workbooks.areas import LAST_COLUMN, Area, cell_name
 from chatbot.data.workbooks.book import Book, Sheet
 from chatbot.data.workbooks.columns import columns_of, set_columns
-from chatbot.data.workbooks.elements import MAIN, Element, name_of, recount, remove
+from chatbot.data.workbooks.elements import MAIN, Element, name_of, remove, remove_with_empty_lists
 from chatbot.data.workbooks.formulas import filled
 from chatbot.data.workbooks.moves import Axis, Rearrangement, SheetMoves
 
@@ -14,8 +14,8 @@ _HOLD_FORMULAS = [
         *("FmlaLink", "FmlaRange"),
     )
 ]
+_ATTRIBUTES_WITH_FORMULAS = ("location", "fmlaLink", "fmlaRange", "val", "r1", "r2")
 _PARTS_OF_A_SHEET = ("table", "comments", "threadedComment", "pivotTable", "drawing", "vmlDrawing", "ctrlProp")
-_MAY_BE_EMPTY = ("worksheet", "table", "commentList", "ThreadedComments", "pivotTableDefinition")
 _AXES: dict[str, Axis] = {"row": "row", "col": "column", "Row": "row", "Column": "column"}
 
 
@@ -95,7 +95,7 @@ def _move_areas(root: Element, moves: SheetMoves) -> None:
             _keep_anchor(owner, Area.named(old.split()[0]), moves)
             _move_filters(owner, Area.named(old.split()[0]), moves)
         elif owner is not root:
-            _remove_with_empty_lists(owner)
+            remove_with_empty_lists(owner)
         if attribute:
             element.set(attribute, new)
         else:
@@ -119,19 +119,6 @@ def _move_filters(element: Element, area: Area, moves: SheetMoves) -> None:
             column.set("colId", str(span[0] - moves.nearest("column", area.left)))
         else:
             remove(column)
-
-
-def _remove_with_empty_lists(element: Element) -> None:
-    parent = element.getparent()
-    if parent is None:
-        return
-    parent.remove(element)
-    if name_of(parent) in _MAY_BE_EMPTY:
-        return
-    if len(parent):
-        recount(parent)
-    else:
-        _remove_with_empty_lists(parent)
 
 
 def _move_anchors(root: Element, moves: SheetMoves) -> None:
@@ -162,9 +149,9 @@ def _move_box(anchor: Element, moves: SheetMoves) -> None:
 def _rewrite_formulas(root: Element, how: Rearrangement, sheet: str = "") -> None:
     for element in root.iter(*_HOLD_FORMULAS):
         element.text = element.text and how.formula(element.text, sheet)
-    for element in root.iter("{*}hyperlink", "{*}formControlPr"):
+    for element in root.iter("{*}hyperlink", "{*}formControlPr", "{*}cfvo", f"{MAIN}f"):
         is_to_another_file = any(key.endswith("}id") for key in element.attrib)
-        for attribute in () if is_to_another_file else ("location", "fmlaLink", "fmlaRange"):
+        for attribute in () if is_to_another_file else _ATTRIBUTES_WITH_FORMULAS:
             if text := element.get(attribute):
                 element.set(attribute, how.formula(text, sheet))
 

@@ -15,6 +15,7 @@ from chatbot.data.workbooks.elements import (
     name_of,
     recount,
     remove,
+    remove_with_empty_lists,
 )
 from chatbot.data.workbooks.merging.versions import Versions, merge_element
 
@@ -79,9 +80,11 @@ def _remove_rule(sheets: Versions, rule: Element) -> None:
     if not alike:
         return
     own = next((one for one in alike if one.get("priority") == rule.get("priority")), alike[0])
-    holder = own.getparent()
-    remove(own)
-    recount(holder)
+    extension = own.findtext(".//{*}id")  # A data bar has a second half among the sheet's extensions.
+    halves = [one for one in sheets.own.root.iter("{*}cfRule") if extension and one.get("id") == extension]
+    for element in [own, *halves]:
+        is_alone = len(element.getparent().findall("{*}cfRule")) == 1
+        remove_with_empty_lists(element.getparent() if is_alone else element)
 
 
 def _differences(
