@@ -1,6 +1,7 @@
 """A workbook's sheets, cells, tables and names, read from its XML."""
 
 import functools
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,7 @@ SHEET_ORDER = [
     *("AlternateContent", "webPublishItems", "tableParts", "extLst"),
 ]
 FORMULA, VALUE, INLINE = f"{MAIN}f", f"{MAIN}v", f"{MAIN}is"
+_FORMULA_TAG = re.compile(rb"[<:]f[ >/]")
 
 
 class CellError(NamedTuple):
@@ -227,6 +229,11 @@ class Book:
         """The day that its dates are counted from."""
         settings = self.root.find(f"{MAIN}workbookPr")
         return MAC_EPOCH if settings is not None and settings.get("date1904") in ("1", "true") else WINDOWS_EPOCH
+
+    @property
+    def may_have_formulas(self) -> bool:
+        """Tells without reading the cells."""
+        return any(_FORMULA_TAG.search(self.package.parts[sheet.part]) for sheet in self.sheets)
 
     @property
     def charts(self) -> list[Element]:

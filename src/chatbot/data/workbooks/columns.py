@@ -4,6 +4,7 @@ import itertools
 
 from lxml import etree
 
+from chatbot.data.workbooks.areas import LAST_COLUMN
 from chatbot.data.workbooks.book import SHEET_ORDER, Sheet
 from chatbot.data.workbooks.elements import MAIN, child_of, recount
 
@@ -14,7 +15,7 @@ def columns_of(sheet: Sheet) -> Columns:
     found: Columns = {}
     for run in sheet.root.iterfind(f"{MAIN}cols/{MAIN}col"):
         settings = {key: value for key, value in run.items() if key not in ("min", "max")}
-        for column in range(int(run.get("min")) - 1, int(run.get("max"))):
+        for column in range(int(run.get("min")) - 1, min(int(run.get("max")), LAST_COLUMN + 1)):
             found[column] = found.get(column, {}) | settings
     return found
 

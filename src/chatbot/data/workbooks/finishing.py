@@ -1,11 +1,14 @@
 """Makes a workbook that a script has saved fit to hand on, and says how it differs from the one it was made from."""
 
+import gc
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from chatbot.common import system
+from chatbot.common.errors import UsageError
 from chatbot.data.workbooks.book import BOOK_ORDER, Address, Book, Cell, Sheet
 from chatbot.data.workbooks.comparison import Comparison, compare, ranges
 from chatbot.data.workbooks.dependence import Dependence, Resolved
@@ -38,38 +41,51 @@ def finish(path: Path, original: Path | None = None, editing: Editing | None = N
 
     Raises one of `UNREADABLE` if either file cannot be read, and then changes nothing.
     """
-    book, how, finished = Book(path), Rearrangement(), Finished()
-    before = Book(original) if original else None
-    if editing and before:
+    book, how, faults = Book(path), Rearrangement(), []
+    if original is None:
+        return _finish_new(book, path)
+    if editing:
         try:
-            book, how = (
-                merged(editing, book, keeps_macros=path.suffix.lower() == ".xlsm"),
-                editing.rearrangement(before, book),
-            )
-        except (*UNREADABLE, AttributeError, TypeError):  # The comparison then names all that openpyxl has lost.
+            book, how = merged(editing, book, keeps_macros=path.suffix.lower() == ".xlsm")
+        except UsageError:
+            raise
+        except UNREADABLE:
             _log.warning("A script's edits could not be made in the original workbook", exc_info=True)
-            editing = None
-    dependence, stale = Dependence(book), unsaved(book)
-    old: dict[Address, Cell] = {}
-    if before:
-        _forget_placeholders(before)
-        stale |= _rearranged(before, how, finished.comparison)
-        old = before.cells
-        stale |= _changed_formulas(before, book, dependence)
-    changed = _changed_cells(old, book.cells) if before else set()
-    stale = (stale | dependence.reached_from(stale | changed)) & dependence.formulas.keys()
-    uncalculated = _save_values(book, dependence, stale)
-    finished.uncalculated = named(uncalculated)
-    finished.uncalculated_new = named(one for one in uncalculated if one in changed or not before)
-    has_moved_columns = any(move.axis == "column" for move in how.moves)
-    finished.faults = faults_in(book, dependence, old, has_moved_columns=has_moved_columns)
-    if before:
-        comparison = compare(before, book, how)
-        finished.comparison = Comparison(comparison.changes, [*comparison.lost, *finished.comparison.lost])
-        finished.has_stale_pivots = bool(changed) and any(sheet.related("pivotTable") for sheet in book.sheets)
-    if editing or stale:
-        system.write_atomically(path, book.package.as_bytes())
+            faults.append("the edits could not be made in the original, so the file is as openpyxl wrote it")
+        gc.collect()  # The other two versions are large, and their sheets refer back to them.
+    finished = _finish_edited(book, Book(original), how)
+    finished.faults += faults
+    system.write_atomically(path, book.package.as_bytes())
     return finished
+
+
+def _finish_new(book: Book, path: Path) -> Finished:
+    if not book.may_have_formulas:
+        return Finished()
+    dependence = Dependence(book)
+    uncalculated = named(_save_values(book, dependence, unsaved(book), set()))
+    faults = faults_in(book, dependence, {}, has_moved_columns=False)
+    system.write_atomically(path, book.package.as_bytes())
+    return Finished(faults=faults, uncalculated=uncalculated, uncalculated_new=uncalculated)
+
+
+def _finish_edited(book: Book, before: Book, how: Rearrangement) -> Finished:
+    _forget_placeholders(before)
+    deleted, affected = list(_deleted_by(how, before)), _affected_by(how, before)
+    rearrange(before, how)
+    dependence, old = Dependence(book), before.cells
+    changed = _changed_cells(old, book.cells)
+    stale = unsaved(book) | affected | _changed_formulas(before, book, dependence)
+    uncalculated = _save_values(book, dependence, stale, changed)
+    comparison = compare(before, book, how)
+    comparison.lost += deleted
+    return Finished(
+        comparison,
+        faults=faults_in(book, dependence, old, has_moved_columns=any(move.axis == "column" for move in how.moves)),
+        uncalculated=named(uncalculated),
+        uncalculated_new=named(uncalculated & changed),
+        has_stale_pivots=bool(changed) and any(sheet.related("pivotTable") for sheet in book.sheets),
+    )
 
 
 def is_copy(path: Path, original: Path) -> bool:
@@ -89,21 +105,20 @@ def _forget_placeholders(book: Book) -> None:
         cells[address].save_value(None)
 
 
-def _rearranged(book: Book, how: Rearrangement, comparison: Comparison) -> set[Address]:
-    """Rearranges the book, and notes what that deletes. Returns the formulas whose results may differ for it."""
-    if not how:
-        return set()
-    for sheet in book.sheets:
-        moves = how.of(sheet.name)
+def _deleted_by(how: Rearrangement, book: Book) -> Iterator[str]:
+    for sheet in (sheet for sheet in book.sheets if how.of(sheet.name)):
         for kind, places in (("formulas", sheet.formulas), ("comments", sheet.comments)):
-            if gone := [place for place in places if not moves.place(place)]:
-                comparison.lost.append(f"{sheet.name}: the {kind} in the deleted cells {ranges(gone)}")
+            if gone := [place for place in places if not how.of(sheet.name).place(place)]:
+                yield f"{sheet.name}: the {kind} in the deleted cells {ranges(gone)}"
+
+
+def _affected_by(how: Rearrangement, book: Book) -> set[Address]:
+    """The formulas whose results may differ once the book is rearranged, by the addresses that they will have."""
     affected = set()
-    for (name, place), formula in Dependence(book).formulas.items():
+    for (name, place), formula in Dependence(book).formulas.items() if how else ():
         new_name, new_place = how.name_of(name), how.of(name).place(place)
         if new_name and new_place and _is_affected(formula, how):
             affected.add((new_name, new_place))
-    rearrange(book, how)
     return affected
 
 
@@ -137,12 +152,16 @@ def _changed_cells(old: dict[Address, Cell], new: dict[Address, Cell]) -> set[Ad
     return {address for address in first.keys() | second.keys() if first.get(address) != second.get(address)}
 
 
-def _save_values(book: Book, dependence: Dependence, stale: set[Address]) -> list[Address]:
-    """Returns the formulas that are left without a value, which is better than one that is out of date."""
+def _save_values(book: Book, dependence: Dependence, stale: set[Address], changed: set[Address]) -> set[Address]:
+    """Calculates the stale formulas, and those that rest on them or on changed cells.
+
+    Returns the formulas that are left without a value, which is better than one that is out of date.
+    """
+    stale = (stale | dependence.reached_from(stale | changed)) & dependence.formulas.keys()
     values, cells = calculate(book, dependence, stale), book.cells
     for address in stale:
         for filled in filter(cells.__contains__, dependence.filled_by(address)):
             cells[filled].save_value(values.get(filled))
     if stale:
         child_of(book.root, "calcPr", BOOK_ORDER).set("fullCalcOnLoad", "1")
-    return sorted(stale - values.keys())
+    return stale - values.keys()

@@ -16,9 +16,9 @@ from chatbot.common.text import size
 from chatbot.data.readers.office import BROKEN_PACKAGE
 from chatbot.data.workbooks.elements import RELATED, Element
 
-UNREADABLE = (*BROKEN_PACKAGE, etree.LxmlError, UsageError)
-"""What a file may raise that is damaged, locked, too large or of another format."""
-LARGEST_XML = 80_000_000
+UNREADABLE = (*BROKEN_PACKAGE, etree.LxmlError, UsageError, AttributeError, TypeError)
+"""What a file may raise that is damaged, locked, too large or of another format, or lacks an element that it needs."""
+LARGEST_XML = 20_000_000  # A merge takes over a hundred times as much memory.
 _LARGEST_UNPACKED = 2**30
 _TYPES = "[Content_Types].xml"
 _OF_TYPES = "{http://schemas.openxmlformats.org/package/2006/content-types}"

@@ -37,9 +37,11 @@ def calculated_values(path: Path) -> dict[str, dict[tuple[int, int], object]]:
     found: dict[str, dict[tuple[int, int], object]] = {}
     with suppress(*UNREADABLE, OSError):
         book = Book(Path(path))
-        cells, wanted = book.cells, unsaved(book)
-        values = calculate(book, Dependence(book), wanted) if wanted else {}
-        for (sheet, place), value in values.items():
+        wanted = unsaved(book) if book.may_have_formulas else set()
+        if not wanted:
+            return {}
+        cells = book.cells
+        for (sheet, place), value in calculate(book, Dependence(book), wanted).items():
             if not isinstance(value, CellError):
                 found.setdefault(sheet, {})[place] = _as_formatted(value, cells[sheet, place], book)
     return found

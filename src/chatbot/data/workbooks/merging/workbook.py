@@ -45,8 +45,8 @@ class Editing:
         return Rearrangement([move for move in self.moves if move.sheet in self.kept], renamed | dict.fromkeys(deleted))
 
 
-def merged(editing: Editing, edited: Book, *, keeps_macros: bool) -> Book:
-    """The original, with the script's edits."""
+def merged(editing: Editing, edited: Book, *, keeps_macros: bool) -> tuple[Book, Rearrangement]:
+    """The original with the script's edits, and how that has rearranged it."""
     own, base = Book(editing.original), Book(_unedited(editing))
     how = editing.rearrangement(own, edited)
     kept = {editing.kept[one.name]: (one, how.of(one.name)) for one in own.sheets if one.name in editing.kept}
@@ -69,7 +69,7 @@ def merged(editing: Editing, edited: Book, *, keeps_macros: bool) -> Book:
     was_chosen = _shown_number(base) != _shown_number(edited) or shown not in own.sheets
     _show(own, _shown_number(edited) if was_chosen else own.sheets.index(shown))
     _drop_parts(own, keeps_macros=keeps_macros)
-    return own
+    return own, how
 
 
 def _unedited(editing: Editing) -> bytes:
