@@ -67,6 +67,13 @@ def test_a_rerun_edits_the_new_file_with_no_model_and_no_doubt_about_what_was_me
     assert openpyxl.load_workbook(run.tasks[0].artifacts[0], data_only=True)["Sales"]["C8"].value == 801
 
 
+def test_an_exported_script_does_not_write_over_the_original(asked, bot, capsys):
+    run = asked(OPEN + MARGIN + SAVE)
+    original = Path("sales.xlsx").read_bytes()
+    exec(bot.script(run.run_id), {})
+    assert (Path("sales.xlsx").read_bytes(), "it edits a workbook" in capsys.readouterr().err) == (original, True)
+
+
 def test_the_verdict_says_that_a_check_did_not_cover_the_cells(asked):
     check = "result = sql('SELECT count(*) FROM Targets WHERE Target BETWEEN 51 AND 999').iloc[0, 0]"
     run = asked(OPEN + MARGIN + SAVE, check, effort="normal")

@@ -123,13 +123,13 @@ def _pattern(task: TaskState) -> str | None:
 def _step(task: TaskState, lineage: Lineage, file_set: FileSet, *, is_needed: bool) -> Step:
     head, code = lineage.heads[task.id], _code_of(task, lineage, file_set)
     if code is None:
-        calls = " and ".join(sorted(_host_calls_of(task)))
-        what = f"task {task.id} ({f'it calls {calls}, which only ask can do; see ask rerun' if calls else task.tool})"
+        work = _work_of_ask(task)
+        what = f"task {task.id} ({f'it {work}, which only ask can do; see ask rerun' if work else task.tool})"
         value = (
             f"__import__('pandas').DataFrame({task.result!r})" if task.output.type == "DataFrame" else repr(task.result)
         )
         code, has_result = f"result = earlier_result({what!r}, {value})", True
-        code = _commented_out(task.final_code or "") + code if calls else code
+        code = _commented_out(task.final_code or "") + code if work else code
     else:
         code, has_result = _giving_result(_with_paths(code, file_set), wants_printed=is_needed or bool(task.for_each))
         code = _for_each(task, code, has_result=has_result) if task.for_each else code
@@ -150,13 +150,17 @@ def _code_of(task: TaskState, lineage: Lineage, file_set: FileSet) -> str | None
             if task.input in file_set.paths and not task.output.profile
             else f"result = Path(path_of({task.input!r})).read_text(errors='replace')"
         )
-    if task.final_code is None or lineage.is_lost(task) or _host_calls_of(task):
+    if task.final_code is None or lineage.is_lost(task) or _work_of_ask(task):
         return None
     return _QUERY.format(query=task.final_code) if task.tool == "sql" else task.final_code
 
 
-def _host_calls_of(task: TaskState) -> set[str]:
-    return host_calls_in(task.final_code or "") if task.tool == "python" else set()
+def _work_of_ask(task: TaskState) -> str:
+    """What its script needs ask for, if anything. Run by itself, an edit would write over the user's workbook."""
+    if task.output.changes:
+        return "edits a workbook"
+    calls = host_calls_in(task.final_code or "") if task.tool == "python" else set()
+    return f"calls {' and '.join(sorted(calls))}" if calls else ""
 
 
 def _commented_out(code: str) -> str:
