@@ -94,8 +94,8 @@ class Changes(BaseModel):
     """How a workbook differs from the `original` that it was made from, in a line for each sheet."""
 
     original: str
-    digest: str
-    """The SHA-256 of the original."""
+    digests: tuple[str, str]
+    """The SHA-256 of the original, and that of the workbook."""
     lines: list[str]
 
 

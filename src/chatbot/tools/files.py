@@ -17,7 +17,7 @@ from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, read_text
 from chatbot.models.attempt import Outcome
 from chatbot.models.evidence import Output
-from chatbot.tools.replacing import changes_to
+from chatbot.tools.replacing import changes_to, recorded_changes
 from chatbot.tools.resolve_input import resolving
 
 
@@ -139,7 +139,9 @@ class WriteFile(_AtPath):
         is_its_own = hashlib.sha256(old).hexdigest() == self.task.wrote and not self._is_attached(path)
         if is_its_own or self.context.settings.yes:
             return
-        user, changes = self.context.user, self._recorded_changes(old, content) or changes_to(path, content)
+        earlier = [task for turn in self.context.history.turns for task in turn.results.values()]
+        edits = recorded_changes([*earlier, *self.attempt.upstream, *self.attempt.needs], old, content)
+        user, changes = self.context.user, edits or changes_to(path, content)
         if user is None:
             message = f"{name} already exists. Pass --yes to replace it."
             raise TaskError("permanent", "FileExists", message, detail=changes)
@@ -147,18 +149,6 @@ class WriteFile(_AtPath):
             raise TaskError("permanent", KEPT_BY_USER, f"You chose not to replace {name}, so it is as it was.")
         if path.read_bytes() != old:
             raise TaskError("permanent", "FileExists", f"{name} changed while you were asked, so it was not replaced.")
-
-    def _recorded_changes(self, old: bytes, content: bytes) -> str:
-        """If a script made the one from the other, what was recorded then. That knows of inserted rows and columns."""
-        workspace = self.context.workspace
-        for need in self.attempt.needs:
-            for name, changes in need.output.changes.items():
-                made = workspace.folder / need.output.files[name]
-                if changes.digest == hashlib.sha256(old).hexdigest() and made.read_bytes() == content:
-                    return "\n".join(
-                        [*(changes.lines or ["Nothing changes."]), *(f"Doubt: {one}" for one in need.doubts)]
-                    )
-        return ""
 
 
 def _inside(folder: Path, name: str, remedy: str) -> Path:

@@ -1,15 +1,35 @@
 """Shows what would change if a file of the user's were replaced."""
 
 import difflib
+import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, size
 from chatbot.data.readers.plain import LARGEST_TEXT, read_text
 from chatbot.data.workbooks import is_workbook
+from chatbot.models.state import TaskState
 
 _MOST_LINES, _LONGEST_LINE = 200, 300
 _MOST_LINES_MATCHED = 5000
+
+
+def recorded_changes(tasks: Sequence[TaskState], old: bytes, content: bytes) -> str:
+    """The edits by which these tasks made one workbook from the other, if they did, with any doubts about them.
+
+    Only that record knows of inserted rows and columns. A comparison would name every cell that has moved.
+    """
+    edits = {one.digests[1]: (one, task) for task in tasks for one in task.output.changes.values()}
+    first, digest = hashlib.sha256(old).hexdigest(), hashlib.sha256(content).hexdigest()
+    steps = []
+    while digest != first:
+        if digest not in edits:
+            return ""
+        changes, task = edits.pop(digest)
+        steps.append("\n".join([*(changes.lines or ["No change."]), *(f"Doubt: {one}" for one in task.doubts)]))
+        digest = changes.digests[0]
+    return "\nAnd then:\n".join(reversed(steps))
 
 
 def changes_to(path: Path, content: bytes) -> str:

@@ -287,10 +287,11 @@ def test_a_workbook_that_is_written_anew_is_a_copy_that_has_lost_its_parts():
         (("row", 8, 1), {"C8": 5}, "C9 of Sales; E1 of Targets stop just above the new rows"),
         (("row", 6, 1), {"E6": "=SUM(E4:E5)"}, "E9 of Sales take in a new total as well as the cells that it adds up"),
         (None, {"G1": 1, "H1": "=G1+I1", "I1": 2, "J1": "=SUM(G1:I1)"}, "J1 of Sales take in a new total"),
+        (None, {"D4": 95, "D5": 150}, "the comments in D5 of Sales are about values that have moved"),
         (("column", 4, 1), {}, "the formulas in E4 of Targets count columns"),
     ],
 )
-def test_a_mistake_in_the_formulas_is_found(edit, move, cells, fault):
+def test_a_mistake_is_found(edit, move, cells, fault):
     if move:
         edit.move(*move)
     for name, value in cells.items():

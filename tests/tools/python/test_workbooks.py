@@ -160,6 +160,18 @@ def test_the_user_sees_a_loss_before_saying_no_and_no_new_plan_is_made(model):
     assert len(model.calls("plan")) == 1
 
 
+def test_a_follow_up_edits_the_copy_and_the_user_sees_the_changes_of_both_turns(model):
+    person = Person()
+    chat = connect(print, person, effort="quick").conversation()
+    model.on("code", in_turn(fenced(OPEN + MARGIN + SAVE), fenced(OPEN + "sheet.insert_rows(1)" + SAVE)))
+    model.on("plan", plan(task("a", "python", "Add a margin")))
+    chat.ask("Add a margin", files=[sales_workbook()])
+    model.on("plan", plan(task("a", "python", "Add a row"), task("b", "write_file", "sales.xlsx", ["a"])))
+    chat.ask("Add a row, and overwrite it")
+    assert person.asked == [f"{CHANGES}\nAnd then:\nSales: inserted row 1"]
+    assert openpyxl.load_workbook("sales.xlsx")["Sales"]["F5"].value == "=E5/C5"
+
+
 def test_an_original_that_changes_while_the_user_is_asked_is_kept():
     run, _ = replacing(Person(lambda changes: Path("sales.xlsx").write_bytes(b"newer")))
     assert (Path("sales.xlsx").read_bytes(), "changed while" in run.tasks[1].error) == (b"newer", True)

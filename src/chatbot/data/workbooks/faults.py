@@ -1,4 +1,4 @@
-"""Finds the mistakes that an edit has made in a workbook's formulas. Each is a sentence."""
+"""Finds the mistakes that an edit has made in a workbook. Each is a sentence."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from openpyxl.utils import FORMULAE
 
 from chatbot.common.text import listed
 from chatbot.data.workbooks.areas import Area
-from chatbot.data.workbooks.book import Address, Book, Cell, CellError
+from chatbot.data.workbooks.book import Address, Book, Cell, CellError, text_in
 from chatbot.data.workbooks.calculator import are_same
 from chatbot.data.workbooks.comparison import ranges
 from chatbot.data.workbooks.dependence import Dependence
@@ -25,15 +25,16 @@ def named(addresses: Iterable[Address]) -> str:
     return "; ".join(f"{ranges(places)} of {sheet}" for sheet, places in by_sheet.items())
 
 
-def faults_in(book: Book, dependence: Dependence, old: dict[Address, Cell], *, has_moved_columns: bool) -> list[str]:
-    """`old` has the cells as they were before the edit, each at the place that it has now."""
-    cells = book.cells
+def faults_in(book: Book, dependence: Dependence, before: Book | None, *, has_moved_columns: bool) -> list[str]:
+    """`before` is the workbook without the edits, but with its rows and columns where they are now."""
+    cells, old = book.cells, before.cells if before else {}
     written = [one for one in dependence.formulas if one not in old or old[one].formula != cells[one].formula]
     new = {one for one, cell in cells.items() if not cell.is_empty and (one not in old or old[one].is_empty)}
     return [
         *_errors(cells, old),
         *_unknown_names(cells, dependence, written),
         *_rows_left_out(cells, dependence, new),
+        *(_comments_left_behind(book, before) if before else ()),
         *_counted_twice(dependence, new),
         *(_miscounted_columns(cells, dependence, old) if has_moved_columns else ()),
     ]
@@ -103,6 +104,24 @@ def _counted_twice(dependence: Dependence, new: set[Address]) -> Iterator[str]:
 def _line_of(sheet: str, area: Area) -> tuple[str, int | None, int | None]:
     """The one row, or the one column, in which an area lies."""
     return sheet, area.top if area.height == 1 else None, area.left if area.width == 1 else None
+
+
+def _comments_left_behind(book: Book, before: Book) -> Iterator[str]:
+    """Comments on a value that has gone to another row of its column, as in a sort."""
+    left_behind = []
+    for sheet in book.sheets:
+        earlier = before.sheet(sheet.name)
+        if not (earlier and earlier.comments):
+            continue
+        old = {place: cell.content for place, cell in earlier.cells.items() if not cell.is_empty}
+        changed = {place: cell.content for place, cell in sheet.cells.items() if cell.content != old.get(place)}
+        arrived = {(column, content) for (_, column), content in changed.items()}
+        texts = {place: text_in(comment) for place, comment in sheet.comments.items()}
+        for place, comment in earlier.comments.items():
+            if place in changed and (place[1], old.get(place)) in arrived and texts.get(place) == text_in(comment):
+                left_behind.append((sheet.name, place))
+    if left_behind:
+        yield f"the comments in {named(left_behind)} are about values that have moved to other rows"
 
 
 def _miscounted_columns(cells: dict[Address, Cell], dependence: Dependence, old: dict[Address, Cell]) -> Iterator[str]:

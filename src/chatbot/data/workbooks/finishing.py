@@ -64,7 +64,7 @@ def _finish_new(book: Book, path: Path) -> Finished:
         return Finished()
     dependence = Dependence(book)
     uncalculated = named(_save_values(book, dependence, unsaved(book), set()))
-    faults = faults_in(book, dependence, {}, has_moved_columns=False)
+    faults = faults_in(book, dependence, None, has_moved_columns=False)
     system.write_atomically(path, book.package.as_bytes())
     return Finished(faults=faults, uncalculated=uncalculated, uncalculated_new=uncalculated)
 
@@ -73,15 +73,14 @@ def _finish_edited(book: Book, before: Book, how: Rearrangement) -> Finished:
     _forget_placeholders(before)
     deleted, affected = list(_deleted_by(how, before)), _affected_by(how, before)
     rearrange(before, how)
-    dependence, old = Dependence(book), before.cells
-    changed = _changed_cells(old, book.cells)
+    dependence, changed = Dependence(book), _changed_cells(before.cells, book.cells)
     stale = unsaved(book) | affected | _changed_formulas(before, book, dependence)
     uncalculated = _save_values(book, dependence, stale, changed)
     comparison = compare(before, book, how)
     comparison.lost += deleted
     return Finished(
         comparison,
-        faults=faults_in(book, dependence, old, has_moved_columns=any(move.axis == "column" for move in how.moves)),
+        faults=faults_in(book, dependence, before, has_moved_columns=any(move.axis == "column" for move in how.moves)),
         uncalculated=named(uncalculated),
         uncalculated_new=named(uncalculated & changed),
         has_stale_pivots=bool(changed) and any(sheet.related("pivotTable") for sheet in book.sheets),

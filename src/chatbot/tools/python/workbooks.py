@@ -101,8 +101,8 @@ class SavedWorkbooks:
                 outcome.doubts.append(f"{name} could not be compared with {source} ({why}), so it may lack parts of it")
             return
         if source and original:
-            digest = hashlib.sha256(original.read_bytes()).hexdigest()
-            outcome.output.changes[name] = Changes(original=source, digest=digest, lines=finished.comparison.changes)
+            digests = _digest_of(original), _digest_of(self.execution.files[name])
+            outcome.output.changes[name] = Changes(original=source, digests=digests, lines=finished.comparison.changes)
         outcome.notes += _notes(name, finished)
         yield from _doubts(name, source, finished, task, code)
         if record and record.wrote_before_moving:
@@ -135,7 +135,7 @@ def _doubts(name: str, source: str | None, finished: "Finished", task: TaskState
         if not (is_known and _IS_MEANT.search(code)):
             yield Doubt("WorkbookLoss", text, f"{text}. {_say('lost')}")
     if faults := "; ".join(finished.faults):
-        yield Doubt("WorkbookFormula", f"in {name}, {faults}")
+        yield Doubt("WorkbookFault", f"in {name}, {faults}")
     if finished.uncalculated_new:
         advice = _say("uncalculated", name=name, cells=finished.uncalculated_new)
         yield Doubt("WorkbookValues", advice, is_for_user=False)
@@ -155,6 +155,10 @@ def _checksums_of(path: Path) -> list[int]:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return [entry.CRC for entry in archive.infolist()]
     return []
+
+
+def _digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _say(part: str, **values: object) -> str:
