@@ -1,3 +1,4 @@
+import datetime
 import io
 import re
 from pathlib import Path
@@ -121,6 +122,15 @@ def test_new_cells_take_their_neighbours_formats(edit):
     )
     assert (sheet["F5"].font.color.rgb, sheet["C9"].number_format) == ("00FF0000", "$#,##0.00")
     assert not sheet["A30"].has_style
+
+
+def test_a_new_date_looks_like_the_one_above():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        book.add_worksheet("Sales").write("A1", 46000, book.add_format({"num_format": "dd mmm"}))
+    edit = Edit(Path("a.xlsx"))
+    edit.sheet.append([datetime.datetime(2026, 3, 30)])
+    edit.finish()
+    assert (saved()["A2"].number_format, saved()["A2"].value.day) == ("dd mmm", 30)
 
 
 def test_a_row_under_the_header_looks_like_the_data(edit):

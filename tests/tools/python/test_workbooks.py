@@ -12,7 +12,7 @@ from tests.support.workbooks import assert_is_sound, sales_workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:openpyxl")
 OPEN = "import openpyxl\nbook = openpyxl.load_workbook('sales.xlsx')\nsheet = book['Sales']\n"
-SAVE = "\nbook.save('sales.xlsx')\nresult = int((load('sales.xlsx', sheet='Targets').Target > 50).sum())"
+SAVE = "\nresult = int((load('sales.xlsx', sheet='Targets').Target > 50).sum())\nbook.save('sales.xlsx')"
 MARGIN = "sheet['F3'] = 'Margin'\nfor row in range(4, 8):\n    sheet.cell(row, 6, f'=E{row}/C{row}')"
 CHANGES = "Sales: new values in F3; new formulas in F4:F7"
 REBUILT = "frame = load('sales.xlsx', sheet='Sales')\nframe.to_excel('marked.xlsx', index=False)\nresult = len(frame)"
@@ -67,11 +67,18 @@ def test_a_rerun_edits_the_new_file_with_no_model_and_no_doubt_about_what_was_me
     assert openpyxl.load_workbook(run.tasks[0].artifacts[0], data_only=True)["Sales"]["C8"].value == 801
 
 
-def test_an_exported_script_does_not_write_over_the_original(asked, bot, capsys):
+def test_an_exported_script_does_not_write_over_the_original(asked, bot, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["edit.py"])
     run = asked(OPEN + MARGIN + SAVE)
     original = Path("sales.xlsx").read_bytes()
     exec(bot.script(run.run_id), {})
     assert (Path("sales.xlsx").read_bytes(), "it edits a workbook" in capsys.readouterr().err) == (original, True)
+
+
+def test_reading_a_workbook_after_saving_over_it_is_a_doubt(asked, model):
+    run = asked(OPEN + "book.save('sales.xlsx')\nresult = len(load('sales.xlsx', sheet='Targets'))", OPEN + SAVE)
+    assert "it read sales.xlsx after saving over it" in model.calls("code")[1].text
+    assert run.tasks[0].doubts == []
 
 
 def test_the_verdict_says_that_a_check_did_not_cover_the_cells(asked):

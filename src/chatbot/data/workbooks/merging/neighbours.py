@@ -2,10 +2,13 @@
 
 from collections.abc import Set as AbstractSet
 
+from openpyxl.styles.numbers import FORMAT_DATE_DATETIME, FORMAT_DATE_YYYYMMDD2, is_date_format
+
 from chatbot.data.workbooks.areas import Place
 from chatbot.data.workbooks.book import Cell, Sheet
 from chatbot.data.workbooks.styles import Format
 
+_GIVEN_TO_ANY_DATE = (FORMAT_DATE_DATETIME, FORMAT_DATE_YYYYMMDD2)
 _LEFT, _ABOVE, _BELOW = (0, -1), (-1, 0), (1, 0)
 
 
@@ -24,6 +27,8 @@ def format_like_neighbours(sheet: Sheet, old_places: AbstractSet[Place]) -> None
             cell, neighbour = cells[place], cells[_beside(place, side)]
             own, other, plain = styles.format(cell.style), styles.format(neighbour.style), styles.format(0)
             unset = [part for part in _shared(cell, neighbour, side) if getattr(own, part) == getattr(plain, part)]
+            if side != _LEFT and own.number in _GIVEN_TO_ANY_DATE and is_date_format(other.number_code):
+                unset.append("number")
             wanted = own._replace(**{part: getattr(other, part) for part in unset})
             if wanted != own:
                 cell.element.set("s", str(styles.style_for(wanted, neighbour.style)))

@@ -51,6 +51,9 @@ class Observer:
     def note_read(self, file: str, table: str | None, by: str) -> None:
         """Records a read; see `Read` in models/evidence.py."""
         self._reads[file, table, by] = None
+        if by != "open" and file in self._known and _is_overwritten_workbook(file):
+            text = f"it read {file} after saving over it, when its formulas have no values yet"
+            self._findings[0, file] = "ReadAfterSaving", text
 
     @property
     def table_lengths(self) -> set[int]:
@@ -231,6 +234,13 @@ class Observer:
             ours, is_plain = self._load(name, table["sheet"]), not options.keys() & {"skiprows", "skipfooter"}
             if difference := _difference(result, ours, self.code, is_plain=is_plain):
                 self.note(("Misread", f"its own read of {name} differs from load({name!r}): {difference}"), name)
+
+
+def _is_overwritten_workbook(name: str) -> bool:
+    """A script's copy of a file has the time 0 until it is written to; see `WorkingFolder`."""
+    path = Path(name)
+    is_copy = path.suffix.lower() in (".xlsx", ".xlsm") and path.is_file() and not path.is_symlink()
+    return is_copy and path.stat().st_mtime > 0
 
 
 def _file_given(arguments: tuple[Any, ...], options: dict[str, Any]) -> str:
