@@ -63,7 +63,7 @@ def _targets(book, sheet):
     sheet.write_formula("E2", '=_xll.Rate("EUR")', None, 1.1)
     sheet.write_formula("E3", "=E2*Sales!C8", None, 1100)
     sheet.write_formula("E4", '=VLOOKUP("nut",Sales!B4:E7,4,FALSE)', None, 5)
-    sheet.write_url("E6", "internal:Sales!C8", string="Total")
+    sheet.write_url("E6", "internal:Sales!C8", string="Go")
 
 
 def parts_of(path):

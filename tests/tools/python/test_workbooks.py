@@ -38,7 +38,7 @@ def test_a_rebuilt_workbook_goes_back_to_the_model_and_the_answer_names_the_chan
     assert "edit it with openpyxl" in first.text and "one python task with all" in model.calls("plan")[0].text
     assert "marked.xlsx lacks parts of the original sales.xlsx. Sales: the whole sheet" in second.text
     assert "# Removes: " in second.text
-    assert run.answer == f"Done.\n\n**Changes in sales.xlsx:**\n\n- {CHANGES}"
+    assert run.answer.split("\n\n")[:3] == ["Done.", "**Changes in sales.xlsx:**", f"- {CHANGES}"]
     (copy,) = run.tasks[0].artifacts
     assert openpyxl.load_workbook(copy, data_only=True)["Sales"]["F4"].value == 0.25
     assert openpyxl.load_workbook("sales.xlsx")["Sales"]["F4"].value is None

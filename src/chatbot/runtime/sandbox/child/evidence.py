@@ -51,7 +51,11 @@ class Observer:
     def note_read(self, file: str, table: str | None, by: str) -> None:
         """Records a read; see `Read` in models/evidence.py."""
         self._reads[file, table, by] = None
-        if by != "open" and file in self._known and _is_overwritten_workbook(file):
+        if by != "open":
+            self._note_if_overwritten(file)
+
+    def _note_if_overwritten(self, file: str) -> None:
+        if file in self._known and _is_overwritten_workbook(file):
             text = f"it read {file} after saving over it, when its formulas have no values yet"
             self._findings[0, file] = "ReadAfterSaving", text
 
@@ -191,6 +195,7 @@ class Observer:
 
         @functools.wraps(read)
         def counted(name: Any, *arguments: Any, **options: Any) -> Any:
+            self._note_if_overwritten(str(name))
             found = read(name, *arguments, **options)
             sheet = arguments[0] if arguments else options.get("sheet")
             parts = found if isinstance(found, dict) and len(found) <= _MOST_TABLES_NAMED else {sheet: found}
