@@ -50,14 +50,19 @@ def test_a_header_of_two_merged_rows():
     assert found["S"] == [["region", "2024 in", "2024 out", "2025 in", "2025 out"], *rows[2:]]
 
 
-def test_formulas_without_saved_results_are_named_as_the_cause(run_code):
+def test_formulas_without_saved_results_are_calculated():
     saved("a.xlsx", workbook(S=[["n", "twice"], [1, "=A2*2"], [2, "=A3*2"]]))
     with xlsxwriter.Workbook("b.xlsx") as book:  # It saves 0 for each.
         book.add_worksheet().write_column(0, 0, ["twice", "=1*2", "=2*2"])
         book.worksheets()[0].write_column(0, 1, ["n", 1, 2])
     for name in ("a.xlsx", "b.xlsx"):
-        done = run_code(f"load({name!r})['twice'].count()", files=[name])
-        assert (done.result, "'twice' has formulas whose results were never saved" in " ".join(done.notes)) == (0, True)
+        assert [list(table["twice"]) for table in tables_in(name).values()] == [[2, 4]]
+
+
+def test_one_that_cannot_be_calculated_is_named_as_the_cause(bot):
+    preview = bot.preview(saved("t.xlsx", workbook(S=[["n", "rate"], [1, "=NOSUCH(A2)"], [2, "=A3*2"]])))
+    assert [row["rate"] for row in preview.head] == [None, 4]
+    assert "'rate' has formulas with no saved result" in " ".join(preview.notes)
 
 
 def test_formulas_with_saved_results_are_read(bot):

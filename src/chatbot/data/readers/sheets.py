@@ -77,7 +77,24 @@ def _binary_sheets(path: Path) -> list[Sheet]:
     except CalamineError as error:
         is_locked = isinstance(error, PasswordError)
         raise locked_or_damaged(path, "workbook", one_line(str(error), 100), is_locked=is_locked) from error
+    if any(sheet.grid.unsaved for sheet in sheets):
+        _calculate(path, sheets)
     return sheets
+
+
+def _calculate(path: Path, sheets: list[Sheet]) -> None:
+    """Fills in the formulas that have no saved value. Those that cannot be calculated for sure stay `unsaved`."""
+    from chatbot.data.workbooks.recalculation import calculated_values
+
+    by_sheet = calculated_values(path)
+    for sheet in sheets:
+        grid, values = sheet.grid, by_sheet.get(sheet.name, {})
+        for (number, place), value in values.items():
+            grid.rows += [[] for _ in range(number + 1 - len(grid.rows))]
+            grid.rows[number] += [""] * (place + 1 - len(grid.rows[number]))
+            grid.rows[number][place] = _as_text(value).removesuffix(" 00:00:00")
+        grid.unsaved = [cell for cell in grid.unsaved if cell not in values]
+        sheet.is_read_by_pandas &= not values
 
 
 def _without_values(path: Path) -> dict[str, Sheet]:

@@ -45,7 +45,7 @@ def apply_formats(rows: Rows, grid: Grid) -> list[Remark]:
         unsaved[place].append(row)
         if row < len(rows) and place < len(rows[row]):
             rows[row][place] = ""
-    text = f"{COLUMN} has formulas whose results were never saved, so those cells are empty."
+    text = f"{COLUMN} has formulas with no saved result that could not be calculated, so those cells are empty."
     note = Note(f"{text} Open the file in Excel and save it.", True)
     return remarks + [Remark(place, numbers, note) for place, numbers in unsaved.items()]
 
