@@ -70,7 +70,7 @@ def test_a_check_of_the_wrong_shape_is_repaired_and_has_no_vote(asked, misshapen
 
 
 READINGS = "id,amount\n" + "".join(f"{n},{-999 if n % 5 == 0 else 10 + n % 3}\n" for n in range(1, 21))
-SUBTOTALS = "item,amount\na,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,10\ne,6\n"
+SUBTOTALS = "item,amount\na,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,9\ne,6\n"
 MARKED = "item,amount\na,900\nb,12k\nc,85\nd,pending\ne,7\n"
 COERCED = "import pandas as pd\nresult = pd.to_numeric(load('s.csv')['amount'], errors='coerce').sum()"
 
@@ -80,7 +80,7 @@ COERCED = "import pandas as pd\nresult = pd.to_numeric(load('s.csv')['amount'], 
     [
         (READINGS.replace("-999", "9999"), SUM, SUM_IN_SQL, "with that as a number, it is 4017"),
         (READINGS, SUM.replace("amount", "id"), SUM_IN_SQL.replace("amount", "id"), "only numbers the rows"),
-        (SUBTOTALS, SUM, SUM_IN_SQL, "own total of 'amount' in row 7 is 10"),
+        (SUBTOTALS.replace("9", "10"), SUM, SUM_IN_SQL, "own total of 'amount' in row 7 is 10"),
         (MARKED, COERCED, SUM_IN_SQL.replace("(amount)", "(try_cast(amount as double))"), "such as '12k'"),
     ],
     ids=["a possible placeholder", "an id", "a wrong subtotal", "a lossy parse"],
