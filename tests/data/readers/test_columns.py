@@ -123,3 +123,11 @@ def test_odd_cells_in_the_middle_of_a_large_file_are_found(monkeypatch, way):
     frame = run_query("FROM t", {"t": table}) if way == "streamed" else load(name)
     assert (int((frame.n == 5).sum()), int(frame.x.isna().sum())) == (sum(row[1] == 5 for row in rows), 10)
     assert files_of(name).read(name, in_full=True).tables[0].column("x").odd == {"late": 10}
+
+
+def test_a_payment_of_999_is_a_payment(column):
+    assert column([-4.5, -31, -999, -2.8, 12, -5])[0].min() == -999
+
+
+def test_ten_or_more_is_not_read_as_ten_in_silence(column):
+    assert "10+" in column([2, 3, "10+", 1])[1]

@@ -31,6 +31,11 @@ def doubts_of(name):
         ("k,n|,600|a,300|b,200|c,100", [300, 200, 100]),
         ("k,n|a,317|b,208|c,154|Iomlán,679", [317, 208, 154]),
         ("k,n|a,10|b,20|合計,30", [10, 20]),
+        ("k,n|a,71|b,88|c,64|d,93|Average,79|Std dev,13.74", [71, 88, 64, 93]),
+        ("k,n|East,5512|a,3100|b,2412|West,4521|a,3510|b,1011|Grand Total,10033", [3100, 2412, 3510, 1011]),
+        ("r,k,n|East,a,412|,b,155|East Total,,567|West,a,333|West Total,,333|Grand Total,,900", [412, 155, 333]),
+        ("k,year,n|a,2020,281|a,2021,306|b,2020,303|b,2021,337|Total,2020,584|Total,2021,643", [281, 306, 303, 337]),
+        ("k,year,n|All,2020,584|All,2021,643|a,2020,281|a,2021,306|b,2020,303|b,2021,337", [281, 306, 303, 337]),
         ("year,n|2021,10|2022,20|2023,5|Total,35", [10, 20, 5]),
         ("k,n|a,33.3|b,33.3|c,33.3|Total,100.0", [33.3, 33.3, 33.3]),
         ("k,rate,n|a,0.5,10|b,0.7,20|Total,0.63,30", [10, 20]),
@@ -58,6 +63,8 @@ def test_a_row_that_is_the_sum_of_those_beside_it_is_no_data(text, kept):
         "k,n|a,1|b,2|c,4|d,8|e,16|f,32",
         "film,n|Alien,8|Heat,7|Total Recall,7|Up,9",
         "firm,n|Acme,1|Bolt,2|Total,9",
+        "part,code,n|Axle,A1,2|  Shaft,P1,1|  Gear,P2,1|Bolt,P3,8",
+        "who,n|Ann Lee,|Bo Ray,71|Cy Fox,82|Ed Poe,|Flo Kay,93|Gus Day,67",
         "who,n|Ann,4|Bo,9|Max,9",
         "day,k,n|2024-01-02,bill,317.5|2024-01-09,bill,208.25|2024-01-20,bill,154.1|2024-02-01,paid,679.85",
     ],
@@ -175,3 +182,28 @@ def test_so_does_one_whose_rows_are_scattered(has_dates):
         ]
         name = saved("t.csv", as_csv([["when", "kind", "minutes"], *rows]))
         assert (len(load(name)), doubts_of(name)) == (size, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["status,Count of ID|Open,31|Shut,24|Grand Total,55", "day,hours|Mon,18:30|Tue,8:15|Total,26:45"],
+)
+def test_counts_of_ids_and_durations_have_totals_too(text):
+    assert len(read(text)[0]) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("k,n|a,850|b,2090|Subtotal,2940|Tax,235|Total,3175|Paid,1000|Due,2175", ["a", "b", "Tax"]),
+        ("k,n|England,5230|  a,1210|  b,x|  c,1520|  d,1900", ["a", "b", "c", "d"]),
+    ],
+)
+def test_what_is_only_likely_to_be_no_data_is_a_choice(text, kept):
+    (_, *rows), doubts = read(text)
+    assert ([row[0] for row in rows], any(note.choice for note in doubts)) == (kept, True)
+
+
+def test_a_heading_ends_at_its_own_total():
+    text = "k,n|ASSETS,|Current,|a,12450|b,8320|Total current,20770|TOTAL ASSETS,20770|DEBTS,|c,5210|d,3000"
+    assert [row[2] for row in read(f"{text}|Total debts,8210")[0][1:]] == ["ASSETS", "ASSETS", "DEBTS", "DEBTS"]

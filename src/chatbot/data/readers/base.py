@@ -37,6 +37,11 @@ class Choice:
     other: str
     remedy: str = ""
 
+    @classmethod
+    def between(cls, key: str, doubt: str, first: str, second: str, *, is_likely: bool) -> Self:
+        """The `first` reading is the usual one if it `is_likely`."""
+        return cls(key, doubt, first, second) if is_likely else cls(key, doubt, second, first)
+
 
 @dataclass(frozen=True)
 class Note:

@@ -42,7 +42,11 @@ def set_placeholders_aside(one: Field, overrides: Overrides, notes: list[Note]) 
         if not spellings:  # It is written with a currency, as no code would be.
             continue
         doubt = f"{one.name!r} has {spellings[0]} in {count(counts[value], 'row')}, which may be a code for no value."
-        choice = Choice(f"{spellings[0]} in {one.name}", doubt, "with that as no value", "with that as a number")
-        is_plainly_a_code = value < 0 and counts[value] > 1
-        if is_plainly_a_code or not overrides.decide(choice, notes, one.name):
+        # Among payments, which are mostly negative, -999 may well be one more.
+        negatives = sum(times for other, times in counts.items() if other < 0 and other != value)
+        is_likely = value > 0 or negatives < counts.total() / 2
+        readings = "with that as no value", "with that as a number"
+        choice = Choice.between(f"{spellings[0]} in {one.name}", doubt, *readings, is_likely=is_likely)
+        is_plainly_a_code = is_likely and value < 0 and counts[value] > 1
+        if is_plainly_a_code or overrides.decide(choice, notes, one.name) != is_likely:
             one.missing |= set(spellings)

@@ -22,7 +22,7 @@ def remarks_on(one: Field, earlier: list[Note]) -> list[Note]:
     chosen = {note.choice.key for note in earlier if note.choice}
     if odd := {text: times for text, times in one.odd.items() if f"{text} in {one.name}" not in chosen}:
         has_figures = any(re.search(r"[1-8]", text) for text in odd)
-        said = f"In {one.name!r}, no value is read from {count(sum(odd.values()), 'cell')}: {named(odd)}."
+        said = f"{one.name!r} has no value in {count(sum(odd.values()), 'row')}, where the file has {named(odd)}."
         notes.append(Note(said, True, affects_figures=has_figures))
     if one.numbers:
         notes += _remarks_on_numbers(one)

@@ -55,7 +55,6 @@ _AMOUNT_STEPS: list[Step] = [
     (r"^([-+])\s+", r"\1"),
     (r"^([^\d\s(+-]{1,3})\s*\(\s*(.*?)\s*\)$", r"(\1\2)"),
     (r"^\((.*)\)\s*([^\d\s]{1,3})$", r"(\1 \2)"),
-    (r"(?<=\d)\s?\+$", ""),
     (r"(?<=\d) -$", "-"),
 ]
 # Statistical offices mark a figure as provisional, estimated and so on with these letters. None is a k or an m.
@@ -98,6 +97,9 @@ class Rewrites:
 
 def for_amounts(values: Collection[str]) -> Rewrites:
     found = Rewrites().then([*([(FLAG, "")] if _have_flags(values) else []), *_AMOUNT_STEPS], values)
+    has_signs = any(found(value).endswith("-") for value in values) or all(value.endswith("+") for value in values)
+    doubt = "" if has_signs else "a figure such as 10+ is read as 10, though it may stand for more."
+    found = found.then([(r"(?<=\d)\s?\+$", "")], values, doubt)
     for debit, credit in _DEBIT_AND_CREDIT:
         debits, credits = (rf"(?i)^(.*\d\W?) ?(?:{mark})\.?$" for mark in (debit, credit))
         has_debits, has_credits = (any(re.match(mark, value) for value in values) for mark in (debits, credits))

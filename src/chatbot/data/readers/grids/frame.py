@@ -71,6 +71,8 @@ def find_frame(rows: list[Row], overrides: Overrides, heading_rows: int = 0) -> 
     frame.others += [NotData(row, "title", "it is above the table") for row in titles]
     if titles:
         frame.notes.append(Note(f"Skipped {count(len(titles), 'row')} above the table: {titles[0].text!r}."))
+    if above and not frame.labels[0]:
+        _take_name_of_rows(frame)
     _take_repeated_headers(frame, typed)
     _take_footer(frame, width, typed, overrides)
     return frame
@@ -199,6 +201,14 @@ def _is_extra_header(row: Row, header: Row, below: list[Row], typed: list[int]) 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text)).casefold()
+
+
+def _take_name_of_rows(frame: Frame) -> None:
+    """Below a header of several rows, pandas writes the first column's name in a row of its own."""
+    lone = [row for row in frame.data[:_BODY] if row.filled == [0]]
+    if frame.header and len(frame.data) > 2 and lone == frame.data[:1] and not is_typed(lone[0].at(0)):
+        frame.labels[0] = lone[0].at(0)
+        frame.set_aside([NotData(lone[0], "header", "it names the first column")])
 
 
 def _take_repeated_headers(frame: Frame, typed: list[int]) -> None:

@@ -1,13 +1,14 @@
 """Gives each record the name of its group, where a table writes that only once."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from chatbot.data.readers.base import Choice, Note, Overrides
 from chatbot.data.readers.cells import Row, is_typed
 from chatbot.data.readers.columns.field import Field
-from chatbot.data.readers.grids.total_words import without_total
+from chatbot.data.readers.grids.total_words import says_total, without_total
 from chatbot.data.readers.grids.totals import Total
 
 
@@ -23,12 +24,22 @@ class Group:
 def groups_of_totals(totals: Sequence[Total], data: list[Row], records: int) -> list[Group]:
     """The groups that are named by their totals' labels, and by nothing in their own rows."""
     found = []
+    starts = {row for row, times in Counter(one.block[0] for one in totals if one.block).items() if times > 1}
+    has_no_words = not any(says_total(cell.strip()) for one in totals for cell in data[one.row].cells)
     for total in (one for one in totals if one.adds_up and 0 < len(one.block) < records):
         row, first = data[total.row], data[total.block[0]]
         for place in row.filled:
             label, name = row.at(place), without_total(row.at(place))
             is_known = any(cell and cell in (name, label) for cell in map(first.at, range(len(first.cells))))
-            if name and not is_typed(label) and not (is_known and (len(total.block) > 1 or name != label)):
+            is_running = (
+                name == label and total.row > total.block[0] and total.block[0] in starts and has_no_words
+            )  # As a profit is.
+            if (
+                name
+                and not is_typed(label)
+                and not is_running
+                and not (is_known and (len(total.block) > 1 or name != label))
+            ):
                 is_above = total.row < total.block[0]
                 found.append((Group(name, place, total.block), is_above))
                 break
@@ -60,7 +71,7 @@ def write_groups(groups: Sequence[Group], rows: dict[int, list[str]], labels: li
     written: set[tuple[int, str]] = set()
     for group in sorted(groups, key=lambda group: -len(group.rows)):
         first = group.rows[0]
-        if (first, group.name) in written:  # Its heading and its total both name it.
+        if (first, group.name.casefold()) in written:  # Its heading and its total both name it.
             continue
         place = group.place
         if place in used or rows[first][place]:
@@ -71,7 +82,7 @@ def write_groups(groups: Sequence[Group], rows: dict[int, list[str]], labels: li
         labels[place] = labels[place] or _free_name(labels)
         for row in group.rows:
             rows[row][place] = group.name
-            written.add((row, group.name))
+            written.add((row, group.name.casefold()))
         note = Note(f"{labels[place]!r} names each row's group, from a heading or a total in the file.")
         notes += [note] * (note not in notes)
 
@@ -140,7 +151,7 @@ def _is_chosen(
     if share < 1 / 4 or len(runs) < 2 or (is_first and len(set(names)) < len(names)):
         return False
     is_likely = share >= 0.4 and sum(len(run) > 1 for run in runs) > max(1, len(runs) / 2)
-    readings = ["with those cells empty", "with the label above in each of those cells"]
-    usual, other = reversed(readings) if is_likely else readings
+    readings = "with the label above in each of those cells", "with those cells empty"
     doubt = f"{one.name!r} has empty cells, so its labels may be written once for each group."
-    return overrides.decide(Choice(f"gaps in {one.name}", doubt, usual, other), notes, one.name) != is_likely
+    choice = Choice.between(f"gaps in {one.name}", doubt, *readings, is_likely=is_likely)
+    return overrides.decide(choice, notes, one.name) != is_likely

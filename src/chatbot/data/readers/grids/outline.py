@@ -1,6 +1,7 @@
 """Turns a table that is laid out for people, with headings and totals among its rows, into plain records."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,12 +14,12 @@ from chatbot.data.readers.grids.groups import Group, fill_down, groups_of_totals
 from chatbot.data.readers.grids.parsed import Parsed
 from chatbot.data.readers.grids.signs import Signs
 from chatbot.data.readers.grids.sums import Amounts, amounts_in
-from chatbot.data.readers.grids.total_words import STATISTIC, is_label_of_total, says_total
+from chatbot.data.readers.grids.total_words import STATISTIC, is_label_of_total, says_total, without_total
 from chatbot.data.readers.grids.totals import Search, Total, notes_on_differences
 
-_ROWS_SCREENED = 250
+_ROWS_SCREENED, _MOST_ROWS_AFTER = 250, 4
 _STATISTICS: dict[str, Callable[[list[int]], float]] = {"mean": statistics.fmean, "median": statistics.median}
-_STATISTICS |= {"min": min, "max": max}
+_STATISTICS |= {"min": min, "max": max, "spread": statistics.pstdev}
 
 
 def flatten(parsed: Parsed, grid: Grid, overrides: Overrides) -> tuple[Frame, bool]:
@@ -33,6 +34,8 @@ def flatten(parsed: Parsed, grid: Grid, overrides: Overrides) -> tuple[Frame, bo
     headings = lone if _are_headings(lone, parsed, totals, signs, grid, overrides, frame.notes) else []
     others = [NotData(data[one.row], "total", _reason(one, data)) for one in totals]
     others += [NotData(data[row], "total", f"it is the {what} of the rows above") for row, what in summaries.items()]
+    rest = _after_the_total(totals, data, {*summaries, *lone}, signs, overrides, frame.notes)
+    others += [NotData(data[row], "total", "it follows the total of the whole table") for row in rest]
     if others:
         frame.notes.append(_note_on_totals(others))
         frame.notes += notes_on_differences(totals, data, amounts)
@@ -70,7 +73,7 @@ def may_have_outline(parsed: Parsed, grid: Grid, overrides: Overrides) -> bool:
 def suspected_totals(parsed: Parsed) -> list[Row]:
     """The rows with the label of a total, and a first or last row that is far larger than any other."""
     data, found = parsed.frame.data, dict[int, Row]()
-    if not any(one.numbers for one in parsed.fields):
+    if not any(one.numbers or one.durations for one in parsed.fields):
         return []
     for one in parsed.fields:
         labels = set(filter(is_label_of_total, one.counts if one.kind == "text" else one.odd))
@@ -123,7 +126,10 @@ def _are_headings(
     if lone[0] > 0 or len(lone) < 2:
         return False
     doubt = f"{count(len(lone), 'row')} with only a label, such as {data[0].text!r}, may be headings."
-    return not overrides.decide(Choice("headings", doubt, "with those as headings", "with those as data"), notes)
+    lengths = {len(cell.split()) for cell in [*cells, *(data[row].at(place) for row in lone)]}
+    is_likely = len(lengths) > 1 or lengths == {1}  # Among full names, a full name is one more person.
+    choice = Choice.between("headings", doubt, "with those as headings", "with those as data", is_likely=is_likely)
+    return overrides.decide(choice, notes) != is_likely
 
 
 def _groups_of_headings(
@@ -133,11 +139,32 @@ def _groups_of_headings(
     heads = set(headings)
     levels = {row: (data[row].filled[0], signs.indents[row], row + 1 not in heads) for row in headings}
     ends = {total.block[0]: total.row for total in totals if total.block and total.row > total.block[0]}
+    named = defaultdict(list)
+    for total in totals:
+        named[without_total(data[total.row].at(data[total.row].filled[0])).casefold()].append(total.row)
     for number, row in enumerate(headings):
-        end = next((other for other in headings[number + 1 :] if levels[other] <= levels[row]), len(data))
-        rows = [other for other in range(row + 1, min(end, ends.get(row + 1, end))) if other in records]
+        later = (headings[n] for n in range(number + 1, len(headings)))
+        end = next((other for other in later if levels[other] <= levels[row]), len(data))
+        own_total = next((other for other in named[data[row].text.casefold()] if other > row), ends.get(row + 1, end))
+        rows = [other for other in range(row + 1, min(end, own_total)) if other in records]
         if rows:
             yield Group(data[row].at(levels[row][0]).removesuffix(":"), levels[row][0], rows)
+
+
+def _after_the_total(
+    totals: Sequence[Total], data: list[Row], taken: set[int], signs: Signs, overrides: Overrides, notes: list[Note]
+) -> list[int]:
+    """A few rows below the total of all the others are seldom records. On an invoice, they are what is left to pay."""
+    last = totals[-1] if totals else None
+    if last is None or not last.adds_up or last.row not in signs.worded or not last.block:
+        return []
+    rest = [row for row in range(last.row + 1, len(data)) if row not in taken]
+    if not 0 < len(rest) <= min(len(last.block), _MOST_ROWS_AFTER) or last.block[0] > 0 or last.block[-1] > last.row:
+        return []
+    doubt = f"{count(len(rest), 'row')} such as {data[rest[0]].text!r} follow the table's total."
+    is_final = last.row in signs.only_worded and "sub" not in data[last.row].text.lower()
+    choice = Choice.between("rows after the total", doubt, "without those", "with those as data", is_likely=is_final)
+    return rest if overrides.decide(choice, notes) != is_final else []
 
 
 def _trailing_statistics(data: list[Row], amounts: Sequence[Amounts], signs: Signs) -> dict[int, str]:
@@ -152,7 +179,7 @@ def _trailing_statistics(data: list[Row], amounts: Sequence[Amounts], signs: Sig
         end = row
     records = [row for row in range(end) if row not in signs.worded] if named else []
     borne_out = {row: what for row, what in named.items() if any(_is_statistic(a, row, what, records) for a in amounts)}
-    return borne_out if len(borne_out) > 1 or "mean" in borne_out.values() else {}  # Max may be someone's name.
+    return named if len(borne_out) > 1 or "mean" in borne_out.values() else {}  # Max may be someone's name.
 
 
 def _is_statistic(column: Amounts, row: int, what: str, records: list[int]) -> bool:
@@ -168,7 +195,9 @@ def _reason(total: Total, data: list[Row]) -> str:
     if not total.block:
         return "it is a total"
     first, last = (data[total.block[end]].number + 1 for end in (0, -1))
-    return f"it is the total of row {first}" if first == last else f"it is the total of rows {first} to {last}"
+    if not total.block[0] <= total.row <= total.block[-1] and total.block[-1] - total.block[0] < 2 * len(total.block):
+        return f"it is the total of row {first}" if first == last else f"it is the total of rows {first} to {last}"
+    return f"it is the total of {len(total.block):,} of the rows from {first} to {last}"
 
 
 def _note_on_totals(totals: Sequence[NotData]) -> Note:

@@ -51,8 +51,21 @@ class Signs:
     def is_marked(self, row: int) -> bool:
         return row in self.formulas or row in self.worded or row in self.bold
 
-    def stands_out(self, row: int) -> bool:
-        return self.is_marked(row) or self.indents[row] < max(self.indents[max(row - 1, 0) : row + 2])
+    def across(self, rows: Sequence[int]) -> Iterator[dict[int, list[int]]]:
+        """For a label such as "World", each of its rows with the others that have the same year, or the like."""
+        keys = self._keys[:_MOST_LABEL_COLUMNS]
+        for one in keys if len(keys) > 1 else ():
+            cells = self._column(one.place)
+            rest = list(zip(*(self._column(other.place) for other in keys if other is not one), strict=True))
+            for label in sorted({cells[row] for row in (rows[0], rows[-1], *sorted(self.only_worded)[:1])}):
+                blocks: dict[tuple[str, ...], list[int]] = {rest[row]: [] for row in rows if cells[row] == label}
+                for row in rows if len(blocks) > 1 else ():
+                    blocks.get(rest[row], []).extend([row] * (cells[row] != label))
+                yield {row: blocks[rest[row]] for row in rows if cells[row] == label} if len(blocks) > 1 else {}
+
+    def heads_indented_rows(self, row: int) -> bool:
+        below = self.indents[row + 1 : row + 3]
+        return len(below) == 2 and min(below) > self.indents[row]
 
     def weight(self, row: int, block: Sequence[int]) -> float:
         """In bits, how much the signs on a row say that it is the total of this block. It may be negative."""
@@ -67,14 +80,16 @@ class Signs:
         return not self._keys or any(self._at(row, one) for one in self._keys)
 
     def as_a_record(self, row: int, block: Sequence[int]) -> int:
-        """A record has a date or a number of its own, as a payment does that settles the invoices before it."""
+        """A record has a date, a number or a code of its own, as a payment does that settles the bills before it."""
         own = [
             one
             for one in self._keys
             if one.kind != "text" and is_typed(cell := self._at(row, one))
             if any(self._at(other, one) not in (cell, "") for other in block)
         ]
-        return max((20 if one.kind == "date" else 8 for one in own), default=0)
+        texts = [one for one in self._keys if one.kind == "text" and self._at(row, one)]
+        own_texts = {self._at(row, one) for one in texts if self._at(block[0], one) not in (self._at(row, one), "")}
+        return max([8 * (len(own_texts) > 1), *(20 if one.kind == "date" else 8 for one in own)])
 
     def _at(self, row: int, one: Field) -> str:
         return self._column(one.place)[row]

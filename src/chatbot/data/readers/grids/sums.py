@@ -4,10 +4,13 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
+from chatbot.common.durations import duration_as_text, parse_duration
 from chatbot.common.tabular import is_name_of_an_id
-from chatbot.data.readers.cells import Row
+from chatbot.data.readers.cells import Row, is_typed
 from chatbot.data.readers.columns.field import Field
+from chatbot.data.readers.grids.total_words import is_only_total
 
 _MOST_DECIMALS = 6
 _MOST_COLUMNS_SEARCHED = 8
@@ -24,6 +27,8 @@ class Amounts:
     values: list[int]
 
     def text_of(self, value: int) -> str:
+        if self.field.durations:
+            return duration_as_text(timedelta(seconds=value / 10**self.decimals))
         return f"{value / 10**self.decimals:,.{self.decimals}f}"
 
     def parts(self, rows: Sequence[int]) -> list[int]:
@@ -39,7 +44,7 @@ def amounts_in(fields: list[Field], data: list[Row]) -> list[Amounts]:
     """The columns of numbers, without those that only name their rows: ids, years and running numbers."""
     found = []
     for one in fields:
-        if not one.numbers or is_name_of_an_id(one.name):
+        if not (one.numbers or one.durations) or (is_name_of_an_id(one.name) and not _has_a_total(one, data)):
             continue
         cells = [row.at(one.place) for row in data]
         numbers = {cell: _number(one, cell) for cell in set(cells)}
@@ -53,8 +58,15 @@ def amounts_in(fields: list[Field], data: list[Row]) -> list[Amounts]:
     return found
 
 
+def _has_a_total(one: Field, data: list[Row]) -> bool:
+    """A pivot table's "Count of ID" is named like an id."""
+    return any(is_only_total(row.at(row.filled[0])) and is_typed(row.at(one.place)) for row in (*data[:1], *data[-3:]))
+
+
 def _number(one: Field, cell: str) -> float:
     try:
+        if one.durations:
+            return parse_duration(cell, one.durations[0]).total_seconds()
         number = float(one.value_of(cell) or 0)
     except (ValueError, OverflowError):
         return 0
@@ -117,7 +129,7 @@ class RunningSums:
 
 
 def partition(column: Amounts, rows: Sequence[int]) -> list[int]:
-    """The rows that each equal the sum of those since the last, if these divide all the rows, or all but the last."""
+    """The rows that each equal the sum of those since the last such row."""
     found, running, parts = [], 0, 0
     for row in rows:
         if parts > 1 and running and column.values[row] == running:
@@ -127,4 +139,4 @@ def partition(column: Amounts, rows: Sequence[int]) -> list[int]:
             running, parts = running + column.values[row], parts + bool(column.values[row])
     values = column.parts(rows)
     is_a_recurrence = all(a + b == c for a, b, c in zip(values, values[1:], values[2:], strict=False))
-    return found if len(found) > 1 and parts <= 1 and not is_a_recurrence else []
+    return [] if is_a_recurrence else found

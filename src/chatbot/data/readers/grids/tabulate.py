@@ -135,10 +135,11 @@ def _set_unseen_rows_aside(frame: Frame, grid: Grid, overrides: Overrides) -> No
         rows = [row for row in frame.data if row.number in numbers] if numbers else []
         if not rows or len(rows) == len(frame.data):
             continue
-        readings = ["with those rows", "without those rows"]
-        usual, other = reversed(readings) if is_usually_out else readings
         doubt = f"It has {count(len(rows), 'row')} {state} (first, row {rows[0].number + 1})."
-        if overrides.decide(Choice(f"rows {state}", doubt, usual, other), frame.notes) != is_usually_out:
+        choice = Choice.between(
+            f"rows {state}", doubt, "without those rows", "with those rows", is_likely=is_usually_out
+        )
+        if overrides.decide(choice, frame.notes) != is_usually_out:
             frame.set_aside(NotData(row, "left out", f"it is {state}") for row in rows)
 
 

@@ -14,25 +14,27 @@ _UNSPACED = '合计|合計|总计|總計|総計|小计|小計|总和|總和|합�
 _WORD = rf"(?:(?<!\w)(?:{'|'.join(_WORDS.split())})(?!\w)|{_UNSPACED})"
 _QUALIFIER = r"(?:grand|sub|general|général|geral|generale|complessivo|genel|ara|iš|i|общий)"
 _PHRASE = rf"(?:{_QUALIFIER}[ -])?{_WORD}(?: (?:{_WORD}|{_QUALIFIER}(?!\w)))?"
-_ALONE = re.compile(rf"(?i)\W*{_PHRASE}\W*")
-_AT_AN_END = re.compile(rf"(?i)^\W*{_PHRASE}(?: (?:for|of|für|de|pour|voor)(?= ))?\W*|[\s,:(-]*{_PHRASE}\W*$")
+# These two are compiled only when a text may match, since that takes a while.
+_ALONE = rf"(?i)\W*{_PHRASE}\W*"
+_AT_AN_END = rf"(?i)^\W*{_PHRASE}(?: (?:for|of|für|de|pour|voor)(?= ))?\W*|[\s,:(-]*{_PHRASE}\W*$"
 _WORD_SET, _LETTERS = frozenset(_WORDS.split()), re.compile("[a-z]+")
 _LONGEST_LABEL = 80
 STATISTIC = re.compile(
     r"(?i)\W*(?:(?P<mean>average|avg|mean|durchschnitt|mittelwert|moyenne|promedio|média|gemiddelde|среднее|平均)"
-    r"|(?P<median>median)|(?P<min>min|minimum)|(?P<max>max|maximum)|(?P<count>count|anzahl))\W*"
+    r"|(?P<median>median)|(?P<min>min|minimum)|(?P<max>max|maximum)|(?P<count>count|anzahl|n)"
+    r"|(?P<spread>st(?:andard|d)?\.? ?dev(?:iation)?|std|sd|variance|range))\W*"
 )
 
 
 def is_only_total(text: str) -> bool:
     """Whether the text says "total", and nothing else."""
-    return len(text) < _LONGEST_LABEL and bool(_ALONE.fullmatch(text))
+    return says_total(text) and bool(re.fullmatch(_ALONE, text))
 
 
 def says_total(text: str) -> bool:
     """Whether the text begins or ends with such a word, as "North total" and "Total Recall" do."""
     may_have_one = not text.isascii() or not _WORD_SET.isdisjoint(_LETTERS.findall(text.lower()))  # It is far quicker.
-    return len(text) < _LONGEST_LABEL and may_have_one and bool(_AT_AN_END.search(text))
+    return len(text) < _LONGEST_LABEL and may_have_one and bool(re.search(_AT_AN_END, text))
 
 
 def is_label_of_total(text: str) -> bool:
@@ -41,4 +43,4 @@ def is_label_of_total(text: str) -> bool:
 
 
 def without_total(text: str) -> str:
-    return _AT_AN_END.sub("", text).strip()
+    return re.sub(_AT_AN_END, "", text).strip()

@@ -66,11 +66,10 @@ class Search:
             return True
         first = self.data[min(one.row for one in totals)]
         others = f", and so may {count(len(totals) - 1, 'other')}" * (len(totals) > 1)
-        readings = ["with that as data", "with that as a total, and not as data"]
-        usual, other = reversed(readings) if evidence >= LIKELY else readings
         doubt = f"Row {first.number + 1} ({first.text!r}) {what}{others}."
-        choice = Choice(f"total in row {first.number + 1}", doubt, usual, other)
-        return self.overrides.decide(choice, self.notes) != (evidence >= LIKELY)
+        readings, is_likely = ("with that as a total, and not as data", "with that as data"), evidence >= LIKELY
+        choice = Choice.between(f"total in row {first.number + 1}", doubt, *readings, is_likely=is_likely)
+        return self.overrides.decide(choice, self.notes) != is_likely
 
     def _candidates(self, found: Collection[int], kept: set[int]) -> Iterator[tuple[float, list[Total]]]:
         """Sets of totals, each with its evidence. Totals above their blocks are found by going upward."""
@@ -78,20 +77,27 @@ class Search:
             rows = [row for row in order if row not in found and row not in self.breaks]
             if len(rows) < 2:
                 return
-            sets = [*self.signs.alike(rows), *(set(partition(column, rows)) for column in self.amounts[:3])]
+            unworded = [row for row in rows if row not in self.signs.worded]
+            sets = [*self.signs.alike(rows), *(set(partition(column, unworded)) for column in self.amounts[:3])]
             for members in dict.fromkeys(frozenset(one.intersection(rows) - kept) for one in sets):
-                totals = (
-                    list(self._adding_up(members, order, found)) if self._is_worth_trying(members, order, found) else []
-                )
-                if totals and len(totals) >= _LEAST_SHARE_THAT_ADDS_UP * len(members):
-                    yield self._evidence(totals) - 3 * (len(members) - len(totals)), totals
-                if clear := [one for one in totals if self._stands_alone(one, len(members))]:
-                    yield self._evidence(clear), clear
+                if self._is_worth_trying(members, order, found):
+                    yield from self._weighed(list(self._adding_up(members, order, found)), len(members))
+        for blocks in self.signs.across(rows[::-1]):
+            if blocks and kept.isdisjoint(blocks):
+                totals = [self._total(row, block) for row, block in blocks.items() if len(block) > 1]
+                yield from self._weighed([one for one in totals if one and one.arithmetic > 0], len(blocks))
+
+    def _weighed(self, totals: list[Total], tried: int) -> Iterator[tuple[float, list[Total]]]:
+        """The totals together, if they are most of the rows that were tried. Otherwise those that need no others."""
+        if totals and len(totals) >= _LEAST_SHARE_THAT_ADDS_UP * tried:
+            yield self._evidence(totals) - 3 * (tried - len(totals)), totals
+        elif clear := [one for one in totals if self._stands_alone(one, tried)]:
+            yield self._evidence(clear), clear
 
     def _stands_alone(self, total: Total, tried: int) -> bool:
         """Whether a row is a total even if its like are not. Among many of those, some add up by chance."""
-        is_beyond_chance = tried <= _FEWEST_OF_A_CATEGORY or total.arithmetic >= SURE + math.log2(tried)
-        return self.signs.is_marked(total.row) and is_beyond_chance and self._evidence([total]) >= SURE
+        is_one_of_few = tried <= _FEWEST_OF_A_CATEGORY and self.signs.is_marked(total.row)
+        return (is_one_of_few or total.arithmetic >= SURE + math.log2(tried)) and self._evidence([total]) >= SURE
 
     def _is_worth_trying(self, members: Collection[int], order: range, found: Collection[int]) -> bool:
         """In a long table, a large set of rows is tried on the table's start first."""
@@ -105,7 +111,7 @@ class Search:
         evidence = signs + sum(one.arithmetic for one in totals)
         if len(totals) > 1:
             are_all_copies = all(len(one.block) == 1 for one in totals)
-            has_records = sum(one.signs < 0 for one in totals) > len(totals) / 2
+            has_records = sum(one.signs < -CLEAR_SIGN for one in totals) > len(totals) / 2
             return signs - 4 if are_all_copies or has_records else evidence + 2 * (signs > 0)
         (only,) = totals
         is_plain = self.signs.is_clear(only.row) or not self.signs.has_label(only.row)
@@ -115,39 +121,51 @@ class Search:
         """Those members that are the sum of records which come just before them in this order."""
         records = [row for row in order if row not in members and row not in found and row not in self.breaks]
         sums, breaks, end = RunningSums(self.amounts, records), [0], 0
+        last_end = None
         for before, row in itertools.pairwise([order[0], *order]):
             if self._is_break(before, row) and breaks[-1] != end and row not in members:
                 breaks.append(end)
-            # Only a marked row, such as a grand total, comes straight after another total and has the same block.
-            is_candidate = row in members and (before not in members or before == row or self.signs.stands_out(row))
+            # Only a marked row, such as a grand total, follows another total or is parted from its block by a heading.
+            is_apart = end == last_end or (order.step < 0 and before in self.breaks and row > 0)
+            is_candidate = row in members and (
+                self.signs.is_marked(row) or not is_apart or self._is_parent(row, before)
+            )
             if is_candidate and (total := self._best_block(row, records, end, breaks, sums)):
+                last_end = end
                 yield total
             if end < len(records) and records[end] == row:
                 end += 1
             elif breaks[-1] != end:
                 breaks.append(end)
 
+    def _is_parent(self, row: int, before: int) -> bool:
+        return self.signs.indents[row] < self.signs.indents[before]
+
     def _is_break(self, before: int, row: int) -> bool:
         has_gap = abs(self.data[row].number - self.data[before].number) > 1
-        return has_gap or self.signs.indents[row] != self.signs.indents[before]
+        return has_gap or before in self.signs.worded or self.signs.indents[row] != self.signs.indents[before]
 
     def _best_block(self, row: int, records: list[int], end: int, breaks: list[int], sums: RunningSums) -> Total | None:
         is_marked, found = self.signs.is_marked(row), []
         starts = [*sums.starts_among(breaks, row, end, may_be_rounded=is_marked)]
         starts += sums.starts_anywhere(row, end) if is_marked else []
         for start in dict.fromkeys(starts):
-            block = records[start:end]
-            bits = improbability(self.amounts, row, block, may_be_rounded=is_marked)
-            if bits is not None:
+            if total := self._total(row, records[start:end]):
                 is_arbitrary = start not in breaks
-                bits = max(bits, 0) if self.signs.is_clear(row) else bits
-                found.append(Total(row, block, bits - 4 * is_arbitrary, self.signs.weight(row, block)))
+                found.append(replace(total, arithmetic=total.arithmetic - 4 * is_arbitrary))
         best = max(found, key=lambda one: one.arithmetic + one.signs, default=None)
         return best if best and (best.arithmetic >= 0 or best.signs >= PLAIN_SIGN) else None
 
+    def _total(self, row: int, block: list[int]) -> Total | None:
+        bits = improbability(self.amounts, row, block, may_be_rounded=self.signs.is_marked(row))
+        if bits is None:
+            return None
+        return Total(row, block, max(bits, 0) if self.signs.is_clear(row) else bits, self.signs.weight(row, block))
+
     def _that_do_not_add_up(self, found: dict[int, Total], kept: set[int]) -> Iterator[Total]:
         """The rows that say that they are totals, though no block has their sum."""
-        named = sorted((self.signs.formulas | self.signs.worded) - found.keys() - kept - set(self.breaks))
+        parents = set(filter(self.signs.heads_indented_rows, range(len(self.data))))
+        named = sorted((self.signs.formulas | self.signs.worded | parents) - found.keys() - kept - set(self.breaks))
         not_records = {*found, *named, *self.breaks}
         records = [row for row in range(len(self.data)) if row not in not_records]
         has_fellows = any(row in self.signs.worded for row in found)
@@ -184,6 +202,8 @@ class Search:
         if not block or not any(column.values[row] for column in self.amounts) or self.signs.as_a_record(row, block):
             return 0
         is_near = any(is_near_the_sum(column, row, block) for column in self.amounts)
+        if row not in self.signs.worded:
+            return LIKELY if is_near else 0
         other_signs = self.signs.weight(row, block) - (CLEAR_SIGN if row in self.signs.only_worded else PLAIN_SIGN)
         if not (is_near or other_signs or row in self.signs.only_worded):
             return 0
@@ -219,4 +239,5 @@ def _differs(total: Total, column: Amounts, amounts: Sequence[Amounts]) -> bool:
     stated, parts = column.values[total.row], column.parts(total.block)
     if not stated or abs(stated - sum(parts)) <= column.slack(stated, len(parts), may_be_rounded=column.decimals > 0):
         return False
-    return len(amounts) == 1 or is_near_the_sum(column, total.row, total.block)
+    is_a_mean = len(parts) > 1 and min(parts) <= stated <= max(parts)
+    return (len(amounts) == 1 and not is_a_mean) or is_near_the_sum(column, total.row, total.block)

@@ -65,7 +65,7 @@ class Catalog:
 
     def with_prepared(self) -> "Catalog":
         """Adds what code derives from each attached table that is loaded whole."""
-        tables, long_forms = dict(self.tables), {}
+        tables, sources, long_forms = dict(self.tables), dict(self.sources), {}
         derived: dict[tuple[str, str], Prepared] = {}
         for name, table in self.tables.items():
             if table.is_large or table.is_sampled or not self.sources[name].startswith("load("):
@@ -75,7 +75,9 @@ class Catalog:
             derived |= {(name, one.column.name): one for one in columns}
             if len(self.tables) == 1 and (long := prepared.long_form(name, tables[name])):
                 long_forms[f"{name}_long"] = long
-        return replace(self, tables=tables, derived=derived, long_forms=long_forms)
+            if totals := prepared.named_totals(table):
+                tables[f"{name}_totals"], sources[f"{name}_totals"] = totals, prepared.part_of(sources[name], "totals")
+        return replace(self, tables=tables, sources=sources, derived=derived, long_forms=long_forms)
 
     @property
     def quantities(self) -> dict[str, Table]:

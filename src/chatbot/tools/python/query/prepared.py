@@ -13,6 +13,8 @@ from datetime import datetime
 
 from chatbot.common.periods import period_of
 from chatbot.data.readers.base import Column, Table
+from chatbot.data.readers.grids.total_words import says_total
+from chatbot.data.readers.records import table_of
 
 _MONTHS, _WEEKDAYS = list(calendar.month_name)[1:], list(calendar.day_name)
 _MOST_DATES = 2
@@ -80,6 +82,20 @@ def long_form(name: str, table: Table) -> LongForm | None:
     return LongForm(name, replace(table, columns=columns, rows=rows, duplicate_rows=0), periods, code)
 
 
+def named_totals(table: Table) -> Table | None:
+    """The table's totals, if one has a name that none of its rows has, as a profit does."""
+    texts = [column for column in table.columns if column.kind == "text"]
+    known = {value for column in texts for value in column.counts}
+    labels = (str(row[column.name]) for row in table.totals for column in texts if row[column.name])
+    has_own_name = any(label not in known and not says_total(label) for label in labels)
+    return table_of(list(map(dict, table.totals))) if has_own_name else None
+
+
+def part_of(source: str, part: str) -> str:
+    """The call of `load` for a part of the table that `source` loads."""
+    return f"{source.removesuffix(')')}, part={part!r})"
+
+
 def has_time(value: object) -> bool:
     return not DAY.fullmatch(str(value).removesuffix("T00:00:00"))
 
@@ -144,7 +160,7 @@ def _words_of(name: str, column: Column, source: str, rows: int) -> Iterator[Pre
     """The words among a column's numbers, such as "pending", which a question may ask about."""
     words = Counter({text: times for text, times in column.odd.items() if any(map(str.isalpha, text))})
     if words:
-        as_text = f"{source.removesuffix(')')}, part='text')[{column.name!r}].str.strip()"
+        as_text = f"{part_of(source, 'text')}[{column.name!r}].str.strip()"
         code = f"{as_text}.where({name}[{column.name!r}].isna())"
         yield Prepared(Column.counted(f"{_plain(column)}_as_word", "text", words, rows), code)
 
