@@ -2,13 +2,11 @@ import json
 import re
 import shutil
 import socket
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from chatbot.ui.cli.main import run
 from tests.support.model_server import fenced, plan, script, task
 from tests.support.processes import PATIENCE, ROOT, ask, ask_json, find, wait_until
 
@@ -44,15 +42,13 @@ def test_host_and_origin(web):
         assert web.client.get("/runs", headers=headers).status_code == status, headers
 
 
-def test_a_token_of_ones_own_a_port_in_use_and_a_missing_extra(serve, monkeypatch, capsys):
+def test_a_token_of_ones_own_and_a_port_in_use(serve, monkeypatch):
     monkeypatch.setenv("CHATBOT_TOKEN", "my-own-secret")
     web = serve()
     assert "my-own-secret" not in web.link and web.url.startswith("http://127.0.0.1:")
     assert web.client.get("/runs", headers={"authorization": "Bearer my-own-secret"}).json() == []
     taken = ask("serve", "--port", re.search(r":(\d+)", web.url)[1])
     assert taken.returncode == 2 and "already in use" in taken.stderr
-    monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert run(["serve"]) == 2 and "'.[web]'" in capsys.readouterr().err
 
 
 def test_a_file_is_previewed_used_and_removed(web, model):

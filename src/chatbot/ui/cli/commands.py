@@ -1,13 +1,12 @@
 """The commands. Each returns its exit status, and imports what it needs only when it runs."""
 
-import importlib.util
 import json
 from typing import Annotated
 
 import typer
 
 import chatbot
-from chatbot.common.errors import UsageError, lacking_extra
+from chatbot.common.errors import UsageError
 from chatbot.ui.cli.options import (
     APP,
     MODEL,
@@ -374,9 +373,6 @@ def serve(
     """Opens the same engine and history in a browser."""
     from chatbot.common.config import load_settings
     from chatbot.ui.cli import first_use, logfile
-
-    if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn", "python_multipart"))):
-        raise UsageError(lacking_extra("ask serve", "web"))
     from chatbot.ui.web import server
 
     first_use.choose_model(options)
