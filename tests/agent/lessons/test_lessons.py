@@ -43,9 +43,9 @@ def test_a_proven_fix_is_not_applied_to_another_schema_or_goal(run_tasks, model)
     assert [calls("a,b"), calls("a,b"), calls("a,c"), calls("a,b", "Something else")] == [1, 0, 1, 1]
 
 
-def test_repairs_of_like_failures_are_one_lesson_and_each_is_kept(learned, run_code, model, bot):
+def test_repairs_of_like_failures_in_other_scripts_are_lessons_of_their_own(learned, run_code, model, bot):
     model.on("code", fenced("age = 9\nresult = 'Age ' + str(age)"), when="Age")
-    assert run_code(ALIKE, retries=1).result == "Age 9" and [lesson.successes for lesson in bot.lessons()] == [2]
+    assert run_code(ALIKE, retries=1).result == "Age 9" and [lesson.successes for lesson in bot.lessons()] == [1, 1]
     assert [run_code(code, retries=1).result for code in (BROKEN, ALIKE)] == ["Room 7", "Age 9"]
     assert len(model.asked) == 1
 

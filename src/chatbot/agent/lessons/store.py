@@ -19,6 +19,10 @@ _MOST_FOUND = 3
 _COLUMNS = ", ".join(Lesson.model_fields)
 
 
+class NoSuchLesson(UsageError):
+    """The lesson was never stored, or has been deleted."""
+
+
 class Lessons:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -44,6 +48,15 @@ class Lessons:
                 return next(((lesson, row[1]) for lesson in _select(db, "id = ? AND NOT retired", row[0])), None)
         return None
 
+    def scripts(self) -> dict[int, list[str]]:
+        """The repaired scripts that the lessons hold, by the lesson's id."""
+        query = "SELECT id, fix FROM proven JOIN lessons ON id = lesson_id WHERE strategy = 'model'"
+        found: dict[int, list[str]] = {}
+        with self._database.reading() as db:
+            for lesson_id, fix in db.execute(query):
+                found.setdefault(lesson_id, []).append(fix)
+        return found
+
     def for_planning(self, question: str) -> list[Lesson]:
         """The lessons about a website or a whole tool. Websites that the question names come first."""
         where = "strategy = 'replan' AND tool IN ('search', 'scrape') AND NOT retired"
@@ -57,7 +70,7 @@ class Lessons:
             known = {lesson.id: lesson for lesson in _select(db, "1")}
             chosen = list(dict.fromkeys(known if ids is None else ids))
             if unknown := [lesson_id for lesson_id in chosen if lesson_id not in known]:
-                raise UsageError(f"There is no lesson {unknown[0]}; see `ask lessons`.")
+                raise NoSuchLesson(f"There is no lesson {unknown[0]}; see `ask lessons`.")
             db.executemany("DELETE FROM lessons WHERE id = ?", [(lesson_id,) for lesson_id in chosen])
             return [known[lesson_id] for lesson_id in chosen]
 
@@ -66,8 +79,7 @@ def add(db: sqlite3.Connection, draft: LessonDraft) -> None:
     """Stores a lesson. One that is known already counts as a success of the old."""
     if draft.error_type == "Column" and draft.proven:  # A column has one lesson: its latest.
         db.execute("DELETE FROM lessons WHERE id IN (SELECT lesson_id FROM proven WHERE key = ?)", draft.proven[:1])
-    same = "tool = ? AND signature = ? AND context = ? AND advice = ? AND error_type != 'Column'"
-    if known := _select(db, same, draft.tool, draft.signature, draft.context, draft.advice):
+    if known := _same_as(db, draft):
         lesson_id = known[0].id
         score(db, lesson_id, worked=True)
     else:
@@ -77,6 +89,14 @@ def add(db: sqlite3.Connection, draft: LessonDraft) -> None:
         lesson_id = db.execute(query, list(row.values())).lastrowid or 0
     if draft.proven:
         db.execute("INSERT OR REPLACE INTO proven VALUES (?, ?, ?)", (draft.proven[0], lesson_id, draft.proven[1]))
+
+
+def _same_as(db: sqlite3.Connection, draft: LessonDraft) -> list[Lesson]:
+    """A repair is of one script. Another script's is another lesson, however like their errors are."""
+    if draft.strategy == "model" and draft.proven:
+        return _select(db, "id IN (SELECT lesson_id FROM proven WHERE key = ? AND fix = ?)", *draft.proven)
+    same = "tool = ? AND signature = ? AND context = ? AND advice = ? AND error_type != 'Column'"
+    return _select(db, same, draft.tool, draft.signature, draft.context, draft.advice)
 
 
 def undo(db: sqlite3.Connection, conversion: Conversion) -> None:
