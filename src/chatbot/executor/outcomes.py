@@ -82,7 +82,7 @@ def note_work(task: TaskState, outcome: Outcome) -> None:
         if outcome.strategy in ("model", "afresh") and task.final_code not in (None, outcome.code):
             task.repairs.model_changed_it = True
         task.original_code = task.original_code or outcome.code
-        task.final_code, task.stdout = outcome.code, outcome.stdout
+        task.final_code, task.stdout, task.stderr = outcome.code, outcome.stdout, outcome.stderr
 
 
 def _note_installs(task: TaskState, outcome: Outcome) -> None:

@@ -259,7 +259,9 @@ class RunState:
         """Gives a dead task new attempts. The first runs unrepaired, since the user may have fixed the cause."""
         if task.status != "dead":
             return
-        task.repairs = Repairs(model_changed_it=task.repairs.model_changed_it)
+        is_as_repaired = task.code_to_run_again == task.final_code
+        task.repairs = Repairs(model_changed_it=task.repairs.model_changed_it and is_as_repaired)
+        task.final_code = task.code_to_run_again
         task.dropped, task.started_at = False, None
         task.retry_count += 1
         self._set(task, "pending")

@@ -111,6 +111,7 @@ class TaskRun(BaseModel):
     """What kind of thing its result is. None until it has one."""
     evidence: Evidence = Field(default_factory=Evidence)
     stdout: str = ""
+    stderr: str = ""
     error: str | None = None
     artifacts: list[str] = Field(default_factory=list)
     started_at: datetime | None = None

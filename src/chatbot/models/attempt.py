@@ -60,6 +60,7 @@ class Outcome:
     # What was run.
     code: str | None = None
     stdout: str = ""
+    stderr: str = ""
     provided: dict[str, str] = field(default_factory=dict)
 
     # How this attempt differed from the one before.

@@ -5,6 +5,7 @@ needs an upgrade in `checkpoint/formats.py`.
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -22,9 +23,11 @@ TABLE_TO_DRAW, TABLE_TO_SAVE, TABLE_TO_REPORT = "table", "rows", "findings"
 """The ids of a small model's tasks whose results code then draws, saves or makes a report of."""
 _OUTLASTING = (
     *("id", "tool", "input", "needs", "for_each", "position", "checks", "way", "is_taken_over"),
-    *("given", "edit", "original_code", "final_code", "aliases", "baseline", "cause", "plan_round", "planned_from"),
+    *("given", "edit", "original_code", "aliases", "baseline", "cause", "plan_round", "planned_from"),
     "draft",
 )
+READING_OPTIONS = ("date_order", "decimal", "encoding", "header_row")
+"""The settings that change what is read from a file."""
 Author = Literal["model", "planner", "user"]
 """Who wrote a script: the model that does its task, the model that wrote the plan, or the user."""
 Way = Literal["sql", "pandas", "plain", "another", "careful"]
@@ -162,6 +165,12 @@ class TaskState(TaskRun):
         return self.author if first and first.text == code else "model"
 
     @property
+    def code_to_run_again(self) -> str | None:
+        """Its latest script. If the user's own has failed, that is the one, and not a repair that failed too."""
+        own = self.edit or self.given
+        return own.text if own and self.author == "user" and self.status == "dead" else self.final_code
+
+    @property
     def cells(self) -> list[str]:
         """The code that its steps so far have kept."""
         return [step.kept for step in self.steps if step.kept is not None]
@@ -246,7 +255,9 @@ class TaskState(TaskRun):
 
     def pending_copy(self, **changes: Any) -> "TaskState":
         """A pending copy of the task, with the same code."""
-        return TaskState(**{name: getattr(self, name) for name in _OUTLASTING} | changes)
+        kept = {name: getattr(self, name) for name in _OUTLASTING}
+        kept["final_code"] = self.code_to_run_again
+        return TaskState(**kept | changes)
 
     def report(self) -> TaskRun:
         """A snapshot of the public fields."""
@@ -325,6 +336,16 @@ class RunHead(RunSummary):
     @property
     def has_rounds(self) -> bool:
         return self.continues or self.plan_round > 1
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options by which it reads files, without those that leave the choice to the readers."""
+        return {name: self.options[name] for name in READING_OPTIONS if self.options.get(name) not in (None, "auto")}
+
+    def reads_otherwise(self, options: Mapping[str, Any]) -> bool:
+        """Whether these options change how its files are read. One that they lack stays as it is."""
+        after = self.model_copy(update={"options": self.options | dict(options)})
+        return bool(self.attachments) and after.reading != self.reading
 
     def is_on_the_way(self, task: TaskState) -> bool:
         """Whether the task was planned so that more could be planned from its result."""

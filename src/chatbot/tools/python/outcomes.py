@@ -27,7 +27,7 @@ _READ = re.compile(r"Read (.+?\.\w+)(?:$|: | \()")
 
 def outcome_of(context: RunContext, script: Script, execution: Execution) -> Outcome:
     report = execution.report
-    outcome = Outcome(stdout=execution.exit.stdout, evidence=evidence_of(execution))
+    outcome = Outcome(stdout=execution.exit.stdout, stderr=execution.exit.stderr, evidence=evidence_of(execution))
     if report is None or not execution.succeeded:
         outcome.error = _error_of(context, script, execution)
         return outcome

@@ -19,7 +19,7 @@ from chatbot.models.evidence import Proof
 from chatbot.models.state import TaskState
 from chatbot.runtime.sandbox.script import Execution, Script
 
-_KEPT = ("result", "shape", "evidence", "stdout", "notes", "doubts", "trail", "provided")
+_KEPT = ("result", "shape", "evidence", "stdout", "stderr", "notes", "doubts", "trail", "provided")
 
 
 def proof_of(context: RunContext, script: Script, execution: Execution, file_set: FileSet) -> Proof | None:

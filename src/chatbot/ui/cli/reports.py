@@ -94,7 +94,8 @@ def _task_in_full(task: TaskRun) -> Parts:
     yield from (text(line, "dim") for line in task.trail)
     tables = tables_to_show(task.result) if spec_of(task.tool).calculates or task.tool == "label" else []
     result = "" if task.result is None or tables else as_text(task.result)
-    for label, content in (("Printed", task.stdout.rstrip()), ("Result", result)):
+    outputs = {"Printed": task.stdout.rstrip(), "Standard error": task.stderr.rstrip(), "Result": result}
+    for label, content in outputs.items():
         if content:
             yield Text.assemble((f"{label}: ", "bold"), text(clip(content, _LONGEST_SHOWN)))
     yield from (widgets.result_table(one, _MOST_ROWS) for one in tables)
