@@ -1,6 +1,7 @@
 """Formats results as Markdown without a model, since a small one stops early in a list and invents the rest."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from chatbot.common.prose import escaped
 from chatbot.common.tabular import (
@@ -60,9 +61,12 @@ def claims_of(last: Sequence[TaskState]) -> list[Claim]:
     return claims
 
 
+def rows_by_item(task: TaskState) -> list[dict[str, Any]]:
+    """The results of a `for_each` task as rows, each of which names its item."""
+    parts = previews.parts_of(task)
+    are_rows = all(isinstance(part.result, dict) and "Item" not in part.result for part in parts)
+    return [{"Item": one.input} | (one.result if are_rows else {"Result": one.result}) for one in parts]
+
+
 def _tables(task: TaskState) -> list[Tabular]:
-    if task.for_each:
-        parts = list(previews.parts_of(task))
-        are_rows = all(isinstance(part.result, dict) and "Item" not in part.result for part in parts)
-        return tables_in([{"Item": one.input} | (one.result if are_rows else {"Result": one.result}) for one in parts])
-    return tables_to_show(task.result)
+    return tables_in(rows_by_item(task)) if task.for_each else tables_to_show(task.result)
