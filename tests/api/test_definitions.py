@@ -90,3 +90,14 @@ def test_the_user_s_own_text_in_the_file_is_kept(bot):
     saved("ASK.md", "# Terms\n\nQ1 is April to June.")
     assert bot.remember("Sales are\nnet") == bot.remember("Sales are net") == ["Q1 is April to June.", "Sales are net"]
     assert Path("ASK.md").read_text() == "# Terms\n\nQ1 is April to June.\n- Sales are net\n"
+
+
+def test_a_definition_is_changed_in_the_file_that_holds_it(bot, tmp_path):
+    (everywhere := tmp_path / "config" / "ask" / "ASK.md").parent.mkdir(parents=True)
+    everywhere.write_text("- Amounts are in euros\n")
+    bot.remember(RULE)
+    assert bot.set_definitions(["Amounts are in pounds", RULE, "New"]) == ["Amounts are in pounds", RULE, "New"]
+    assert (everywhere.read_text(), Path("ASK.md").read_text()) == ("- Amounts are in pounds\n", f"- {RULE}\n- New\n")
+    with pytest.raises(UsageError, match="limit"):
+        bot.set_definitions(["x" * 20_001])
+    assert len(bot.definitions()) == 3 and bot.set_definitions([]) == []

@@ -11,7 +11,7 @@ from chatbot.agent.lessons.store import Lessons
 from chatbot.api.conversation import Conversation
 from chatbot.api.editing import script_of
 from chatbot.api.listeners import combine_listeners
-from chatbot.checkpoint.archive import Archive, open_store
+from chatbot.checkpoint.archive import Archive, Stored, open_store
 from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import load_settings
 from chatbot.events import Event, Listener, Notice
@@ -150,9 +150,16 @@ class Chatbot:
         Definitions(self._settings.home, Path.cwd()).add(text)
         return self.definitions()
 
-    def history(self, limit: int | None = None) -> list[RunSummary]:
-        """Stored runs, newest first."""
-        return self._archive.history(limit)
+    def set_definitions(self, texts: Iterable[str]) -> list[str]:
+        """Makes these the standing definitions. Each is changed in, or removed from, the ASK.md that holds it."""
+        from chatbot.data.definitions import Definitions
+
+        Definitions(self._settings.home, Path.cwd()).replace_all(list(texts))
+        return self.definitions()
+
+    def history(self, limit: int | None = None, *, search: str = "") -> list[RunSummary]:
+        """Stored runs, newest first. Each word of `search` must be in a run's question, answer, name, id or files."""
+        return self._archive.history(limit, search)
 
     def dead_letters(self) -> list[DeadLetter]:
         """The tasks that have used their attempts, in all runs."""
@@ -243,6 +250,24 @@ def connect(listener: Listener, user: User | None, cancel: Cancellation | None =
     bot = Chatbot(on_event=listener, **settings)
     bot._user, bot._cancel = user, cancel
     return bot
+
+
+def use_reading(bot: Chatbot, reading: Mapping[str, Any]) -> Chatbot:
+    """Says how a Chatbot reads files. An option that is None takes back the one that a stored run was started with."""
+    bot._options |= reading
+    bot._settings = load_settings(bot._options)
+    return bot
+
+
+def stored_run(bot: Chatbot, run_id: str | None) -> Stored:
+    """A run with all that is stored of it, which is more than `show` gives."""
+    head, tasks = bot._archive.find(run_id)
+    return bot._archive.with_current_status(head), tasks
+
+
+def scripts_of_lessons(bot: Chatbot) -> dict[int, list[str]]:
+    """The scripts that each lesson runs in place of ones that fail."""
+    return Lessons(bot._learning).scripts()
 
 
 def last_run_here(bot: Chatbot) -> str | None:

@@ -103,6 +103,11 @@ class Conversation:
             self._run_id = event.run.run_id
 
 
+def answer_again(conversation: Conversation) -> Run:
+    """Does the latest turn anew, on its files as they are now read. It is for our own front ends."""
+    return conversation._engine(conversation._follow).renew(conversation._latest(), conversation._present_files())
+
+
 def use_files(conversation: Conversation, files: Mapping[str, Path]) -> Conversation:
     """Gives a conversation exactly these files, under these names. It is for our own front ends."""
     conversation._files = dict(files)

@@ -108,6 +108,8 @@ class EarlierTurns:
         changed = differing_files(head, self.folder_of(head.run_id) / "inputs", self._files) if done else []
         changed = [name for name in changed if name in head.attachments and name in self._files]
         outdated = f"it was worked out before {one_line(', '.join(changed), 200)} changed" if changed else ""
+        if done and head.reads_otherwise(self.head.options):
+            outdated = "it was worked out before the way in which files are read changed"
         ids = {name: name if is_from_earlier_turn(task) else result_id(head.turn, name) for name, task in tasks.items()}
         results = {
             ids[task.id]: TaskState(

@@ -12,11 +12,13 @@ from chatbot.models.graph import TaskGraph, in_order
 from chatbot.models.state import Edit, RunHead, TaskState, is_from_earlier_turn
 from chatbot.verify import agreement
 
-_EDITED, _REDONE = "Edited: ", "With new files: "
+_EDITED, _REDONE, _READ_AGAIN = "Edited: ", "With new files: ", "Read again: "
 
 
 def edited(task: TaskState, code: str | None) -> TaskState:
     """A pending copy of a task with the user's code. None restores the code that it had before any edit."""
+    if task.checks:
+        raise UsageError(f"Task {task.id} only checks task {task.checks}, so it cannot be edited. Edit that task.")
     if code is not None:
         before = task.edit.before if task.edit else task.final_code or ""
         return task.pending_copy(final_code=code, edit=Edit(text=code, before=before), baseline=None)
@@ -51,7 +53,7 @@ def tasks_to_redo(tasks: list[TaskState], out_of_date: Collection[str], run_id: 
     copies = []
     for one in in_order([Task(id=task.id, tool=task.tool, needs=task.needs) for task in planned.values()]):
         task = planned[one.id]
-        if task.checks and not task.edit and (task.checks in stale or task.status != "succeeded"):
+        if task.checks and (task.checks in stale or task.status != "succeeded"):
             continue
         if task.id not in stale and task.status == "succeeded":
             copies.append(task.model_copy(update={"reused_from": task.reused_from or run_id}))
@@ -75,15 +77,16 @@ def resting_on(changed: Collection[str], old: RunHead, tasks: list[TaskState]) -
     return [task.id for task in tasks if changed and not task.item and may_rest(task)]
 
 
-def title_of(old: RunHead, edit: TaskState | None) -> str:
-    about = old.question or (old.title or "a plan").removeprefix(_EDITED).removeprefix(_REDONE)
-    return f"{_EDITED if edit else _REDONE}{about}"
+def title_of(old: RunHead, edit: TaskState | None, *, is_read_otherwise: bool) -> str:
+    title = (old.title or "a plan").removeprefix(_EDITED).removeprefix(_REDONE).removeprefix(_READ_AGAIN)
+    return (_EDITED if edit else _READ_AGAIN if is_read_otherwise else _REDONE) + (old.question or title)
 
 
-def notes_on(changed: Collection[str], old: RunHead, files: Collection[str]) -> list[str]:
+def notes_on(changed: Collection[str], old: RunHead, files: Collection[str], *, is_read_otherwise: bool) -> list[str]:
     """What the user is told of files that have changed. One that was only added needs no note."""
+    why = "Read again, with the new settings" if is_read_otherwise else "Changed since the first time, and read again"
     kinds = {
-        "Changed since the first time, and read again": [n for n in changed if n in old.attachments and n in files],
+        why: [n for n in changed if n in old.attachments and n in files],
         "No longer attached": [name for name in changed if name not in files],
     }
     return [f"{kind}: {one_line(', '.join(names), 300)}." for kind, names in kinds.items() if names]

@@ -33,16 +33,16 @@ from chatbot.events import Notice, PhaseChanged, RunEnded
 from chatbot.executor.run_state import RunState
 from chatbot.llm.base import Reply, Request
 from chatbot.models import Plan, Run, Task
-from chatbot.models.state import RunHead, TaskState
+from chatbot.models.state import READING_OPTIONS, RunHead, TaskState
 from chatbot.tools.python.drafts import draft
 
 _KEPT_FOR_RESUMING = {
     *("model", "workers", "io_workers", "runner", "timeout", "retries", "replans", "out", "approve"),
     *("effort", "max_steps", "db_rows", "cheap_model", "cheap_roles"),
-    *("date_order", "decimal", "encoding", "header_row"),
+    *READING_OPTIONS,
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost"),
 }
-_KEPT_FOR_RERUNS = {"date_order", "decimal", "encoding", "header_row", "timeout", "db_rows"}
+_KEPT_FOR_RERUNS = {*READING_OPTIONS, "timeout", "db_rows"}
 _CONVENTIONS = {"decimal": ("point", "comma"), "date_order": ("dmy", "mdy")}
 _GIVEN_DEFINITIONS = ("python", "sql", "think", "label")
 
@@ -83,9 +83,8 @@ class Engine(RunBuilder):
         kept = {name: value for name, value in old.options.items() if name in _KEPT_FOR_RERUNS} | dict(self.options)
         engine = replace(self, options=kept, settings=load_settings(kept))
         collect = functools.partial(engine._collect, words="", for_model=False)
-        overruled = [one for option, both in _CONVENTIONS.items() if option in self.options for one in both]
         overrides = Overrides.of(engine.settings)
-        found = RerunFiles(lineage, self.settings.home, overrides, collect, accept_changes, overruled)
+        found = RerunFiles(lineage, self.settings.home, overrides, collect, accept_changes, self._overruled())
         found.find(map(str, as_list(files)))
         head = engine._head(old.question, found.files, "", old.answer_schema, None)
         head.origin, head.plan_complete, head.rerun_of, head.may_use_model = "file", True, old.run_id, with_model
@@ -184,9 +183,19 @@ class Engine(RunBuilder):
         head.plan_complete |= not head.has_rounds
         return self._redo((head, tasks), files, changed, edit=edit)
 
+    def renew(self, run_id: str, files: Mapping[str, Path]) -> Run:
+        """Does a run anew, as far as its files, or the way in which they are read, have changed."""
+        with self._claimed(run_id) as (head, tasks):
+            changed = self._differing(head, files)
+        if not changed:
+            raise UsageError("Neither its files nor the way in which they are read have changed.")
+        return self._redo((head, tasks), files, changed)
+
     def _differing(self, head: RunHead, files: Mapping[str, Path] | None) -> list[str]:
         if files is None:
             return []
+        if head.reads_otherwise(self._kept_options()):
+            return list(dict.fromkeys([*head.attachments, *files]))
         folder = run_folder(self.settings.home, head.run_id)
         self.store.restore_files(head.run_id, folder)
         return differing_files(head, folder / "inputs", files)
@@ -210,11 +219,15 @@ class Engine(RunBuilder):
             raise UsageError(f"Task {edit.id} is from an earlier turn, whose files have changed. Ask again.")
         out_of_date = [*editing.resting_on(changed, old, tasks), *([edit.id] if edit else [])]
         fresh = {"run_id": secrets.token_hex(4), "started_at": datetime.now(UTC), "seconds": 0.0, "reuses": reuses}
-        head = old.model_copy(update=fresh | {"title": editing.title_of(old, edit)}, deep=True)
+        is_read_otherwise = old.reads_otherwise(self._kept_options())
+        title = editing.title_of(old, edit, is_read_otherwise=is_read_otherwise)
+        head = old.model_copy(update=fresh | {"title": title}, deep=True)
+        head.conventions = self._still_held(head.conventions)
         tasks = tasks if head.rerun_of else rounds.rewind(head, tasks, out_of_date)
         kept_ids = {task.id for task in tasks}
         copies = editing.tasks_to_redo(tasks, [name for name in out_of_date if name in kept_ids], old.run_id)
-        head.changes = editing.notes_on(changed, old, files or {}) or head.changes * bool(head.rerun_of)
+        notes = editing.notes_on(changed, old, files or {}, is_read_otherwise=is_read_otherwise)
+        head.changes = notes or head.changes * bool(head.rerun_of)
         if changed and files is not None:
             head.attachments, head.originals = list(files), {name: str(path) for name, path in files.items()}
         self._prepare_to_continue(head, copies)
@@ -262,7 +275,7 @@ class Engine(RunBuilder):
             named_urls=urls,
             had_users_data=stored is not None and _had_users_data(stored),
             folders=list(earlier.folders) if earlier else [],
-            conventions=_conventions_kept(earlier, files) if earlier else {},
+            conventions=self._still_held(_conventions_kept(earlier, files)) if earlier else {},
             name=self.settings.name,
             working_folder=str(Path.cwd()),
             options=self._kept_options(),
@@ -318,6 +331,17 @@ class Engine(RunBuilder):
         """An engine with the options that the run was started with, except where the caller gave new ones."""
         kept = {name: value for name, value in head.options.items() if name in _KEPT_FOR_RESUMING}
         return replace(self, settings=load_settings(kept | dict(self.options)))
+
+    def _overruled(self) -> list[str]:
+        """The decimal marks and orders of dates that a file may no longer take over, since the caller has chosen."""
+        return [one for option, both in _CONVENTIONS.items() if self.options.get(option) for one in both]
+
+    def _still_held(self, conventions: Mapping[str, Mapping[str, str]]) -> dict[str, dict[str, str]]:
+        overruled = self._overruled()
+        return {
+            name: {column: one for column, one in known.items() if one not in overruled}
+            for name, known in conventions.items()
+        }
 
     def _kept_options(self) -> dict[str, Any]:
         return self.settings.model_dump(mode="json", include=_KEPT_FOR_RESUMING & self.options.keys())

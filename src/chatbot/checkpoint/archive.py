@@ -10,6 +10,7 @@ from pathlib import Path
 from chatbot.checkpoint.base import CheckpointStore, RunBusy
 from chatbot.common.config import Settings
 from chatbot.common.errors import UsageError, lacking_extra
+from chatbot.common.text import as_text
 from chatbot.models import DeadLetter, RunSummary
 from chatbot.models.state import RunHead, TaskState
 
@@ -118,8 +119,9 @@ class Archive:
             head.status = "interrupted"
         return head
 
-    def history(self, limit: int | None) -> list[RunSummary]:
-        return [self.with_current_status(head).summary() for head in itertools.islice(self._store.heads(), limit)]
+    def history(self, limit: int | None, search: str = "") -> list[RunSummary]:
+        found = (head for head in self._store.heads() if not search or _mentions(head, search))
+        return [self.with_current_status(head).summary() for head in itertools.islice(found, limit)]
 
     def dead_letters(self) -> list[DeadLetter]:
         from chatbot.models.graph import TaskGraph
@@ -161,6 +163,14 @@ class Archive:
 
         copies.delete_unused(self._home)
         return pruned
+
+
+def _mentions(head: RunHead, search: str) -> bool:
+    """Whether each word of a search is in what a person may remember of a run."""
+    files = [*head.attachments, *(Path(path).name for path in head.originals.values())]
+    parts = [head.run_id, head.name, head.title, head.question, head.answer, *files]
+    text = "\n".join(as_text(part) for part in parts if part is not None).casefold()
+    return all(word in text for word in search.casefold().split())
 
 
 def dead_letters_of(head: RunHead, tasks: list[TaskState], task_id: str | None) -> list[TaskState]:

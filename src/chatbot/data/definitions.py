@@ -1,7 +1,6 @@
 """ASK.md: the user's standing definitions, in their own words. Models are given them, and nothing else reads them."""
 
 import hashlib
-import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -11,13 +10,12 @@ import platformdirs
 from chatbot.common import system
 from chatbot.common.errors import UsageError
 from chatbot.common.text import count, one_line, well_formed
+from chatbot.data import definition_lists
 from chatbot.data.attachments import is_visible_in
 from chatbot.data.readers.plain import read_text
 
 FILE = "ASK.md"
 _LONGEST = 20_000
-_ITEM = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*+]|\d+[.)]) )")
-_MARK = re.compile(r"\A(?:[-*+]|\d+[.)]) +")
 _COMMAND = "remember"
 _NO_COMMAND_AFTER = ("you", "i", "not", "don't", "can't", "cannot")
 _PUNCTUATION = " ,.;:!?-–—"
@@ -71,11 +69,34 @@ class Definitions:
                 old = read_text(self.path).rstrip() + "\n" if self.path.is_file() and self.path.stat().st_size else ""
                 if text not in self._in(self.path):
                     system.write_atomically(self.path, f"{old}- {text}\n".encode())
-            self._added.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with self._added.open("a") as file:
-                file.write(f"{self._key(text)}\n")
+            self._note_as_added(text)
         except OSError as error:
             raise UsageError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+    def replace_all(self, texts: list[str]) -> None:
+        """Makes these the definitions. One that stands where a removed one stood takes its place, in the same file."""
+        wanted = list(dict.fromkeys(" ".join(well_formed(text).split()) for text in texts))
+        if "" in wanted:
+            raise UsageError("A definition cannot be empty.")
+        if sum(map(len, wanted)) > _LONGEST:
+            raise UsageError(f"{FILE} would have more than {_LONGEST:,} characters, which is the limit.")
+        changes = definition_lists.changes_between(self.all(), wanted)
+        for path in (path for path in dict.fromkeys(self._paths) if changes.keys() & self._in(path)):
+            try:
+                with system.locked_folder(path.parent):
+                    system.write_atomically(path.resolve(), definition_lists.changed(read_text(path), changes).encode())
+                for text in filter(None, changes.values()):
+                    self._note_as_added(text)
+            except OSError as error:
+                raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+        known = self.all()
+        for text in (text for text in wanted if text not in known):
+            self.add(text)
+
+    def _note_as_added(self, text: str) -> None:
+        self._added.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with self._added.open("a") as file:
+            file.write(f"{self._key(text)}\n")
 
     def _in(self, path: Path) -> list[str]:
         if path not in self._own and path.is_symlink() and not is_visible_in(path, path.parent.resolve()):
@@ -87,10 +108,7 @@ class Definitions:
 
 
 def _read(path: Path) -> list[str]:
-    """Each list item or paragraph of a file, without its headings and comments."""
-    text = read_text(path) if path.is_file() and path.stat().st_size else ""
-    text = re.sub(r"(?m)^#+ .*|(?s:<!--.*?-->)", "", text.replace("\r\n", "\n"))
-    return [item for part in _ITEM.split(text) if (item := _MARK.sub("", " ".join(part.split())))]
+    return definition_lists.texts_in(read_text(path)) if path.is_file() and path.stat().st_size else []
 
 
 def to_remember(question: str) -> str | None:
