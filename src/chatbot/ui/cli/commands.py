@@ -232,18 +232,16 @@ def show(
     """Shows one run in full; by default the latest."""
     from chatbot.ui.cli import output, reports
 
-    if markdown + mermaid + html + notebook + as_json > 1:
+    flags = {"markdown": markdown, "mermaid": mermaid, "html": html, "notebook": notebook}
+    chosen = [name for name, is_set in flags.items() if is_set]
+    if len(chosen) + as_json > 1:
         raise UsageError("Choose one of --markdown, --mermaid, --html, --notebook and --json.")
     with chatbot.Chatbot() as bot:
-        if notebook:
-            print(bot.notebook(run_id), end="")
-            return 0
-        run = bot.show(run_id)
-    if not (markdown or mermaid or html):
-        return output.report(run, reports.run_in_full, as_json)
-    from chatbot.api.export import documents, page
+        if not chosen:
+            return output.report(bot.show(run_id), reports.run_in_full, as_json)
+        from chatbot.api.export.formats import export_format
 
-    print((page.as_page if html else documents.as_markdown if markdown else documents.as_mermaid)(run))
+        print(export_format(chosen[0]).write(bot, run_id, None).removesuffix("\n"))
     return 0
 
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chatbot.api import setup
-from chatbot.api.export.documents import as_markdown
-from chatbot.api.export.page import as_page
+from chatbot.api.export.formats import FORMATS, export_format
 from chatbot.api.progress import spending
 from chatbot.common import system, temporary
 from chatbot.common.errors import UsageError
@@ -117,13 +116,8 @@ def _save(chat: Chat, rest: str) -> Parts:
     name, task_id, *_ = [*_words(rest), "", ""]
     path = Path(name or f"ask-{run.run_id}").expanduser()
     path = path / f"ask-{run.run_id}.py" if path.is_dir() else path if path.suffix else Path(f"{path}.py")
-    bot = chat.session.bot
-    writers: dict[str, Callable[[Run], str]] = {
-        ".ipynb": lambda run: bot.notebook(run.run_id),
-        ".html": as_page,
-        ".md": as_markdown,
-    }
-    script = writers.get(path.suffix.lower(), lambda run: bot.script(run.run_id, task_id or None))(run)
+    chosen = next((one for one in FORMATS if path.suffix.lower() == f".{one.extension}"), export_format("script"))
+    script = chosen.write(chat.session.bot, run.run_id, task_id or None)
     may_replace = chat.session.options.get("yes") or not path.exists()
     if not may_replace and not (has_user() and (read_line(f"Replace {path}? [y/N] ") or "").lower() in ("y", "yes")):
         raise UsageError(f"{path} exists, and was left as it is.")
