@@ -4,15 +4,12 @@ Usage: python -m benchmarks.workbench
 """
 
 import os
-import shutil
 import tempfile
 from contextlib import chdir, closing
 
-from playwright.sync_api import sync_playwright
-
 from benchmarks.speed.timing import median_seconds
 from tests.support.model_server import ModelServer, plan
-from tests.ui.web.conftest import BROWSER_ARGUMENTS, Workbench
+from tests.support.workbench import Workbench, chromium
 
 
 def seconds_to_open(browser, web, turns):
@@ -34,8 +31,7 @@ def main():
         model.on("plan", plan())
         model.on("answer", "A reply of some length. " * 20)
         os.environ.update(CHATBOT_HOME="home", CHATBOT_WEB="off", CHATBOT_MODEL="any", OPENAI_BASE_URL=model.base_url)
-        with closing(Workbench()) as web, sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_ARGUMENTS)
+        with closing(Workbench()) as web, chromium() as browser:
             short, long = (seconds_to_open(browser, web, turns) for turns in (20, 500))
     print(f"20 turns: {short:.3f} s; 500 turns: {long:.3f} s; ratio {long / short:.2f}")
 

@@ -17,7 +17,7 @@ import chatbot
 from chatbot import events, notebook
 from chatbot.common.config import VARIABLES, Settings
 from chatbot.ui.cli import commands
-from chatbot.ui.web.routes import code, files, records, running
+from chatbot.ui.web.routes import answers, code, definitions, files, records, running
 
 ROOT = Path(__file__).parents[1]
 SHOWN = ROOT / "tests" / "fixtures" / "public-surface.txt"
@@ -53,7 +53,8 @@ def of_command(name, command):
 
 
 def of_routes():
-    listed = [route for module in (running, code, files, records) for route in module.router.routes]
+    modules = running, answers, code, files, records, definitions
+    listed = [route for module in modules for route in module.router.routes]
     document = get_openapi(title="ask", version="1", routes=listed)
     for path, methods in document["paths"].items():
         for method, operation in methods.items():

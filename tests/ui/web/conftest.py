@@ -1,45 +1,6 @@
-"""A real `ask serve` on loopback, a client for it, and a browser."""
-
-import re
-
-import httpx2
 import pytest
 
-from tests.support.processes import PATIENCE, start
-from tests.support.programs import program
-
-# It can resolve no name, so nothing that it does leaves the machine.
-BROWSER_ARGUMENTS = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-
-class Workbench:
-    def __init__(self, *options):
-        self.process = start("serve", *(options or ("--port", 0)))
-        said = self.process.stdout.readline()
-        assert "http" in said, self.process.stderr.read()
-        self.link = re.search(r"http[^\s;]+", said)[0]
-        self.url, _, token = self.link.partition("/#token=")
-        self.client = httpx2.Client(
-            base_url=self.url, headers={"authorization": f"Bearer {token or 'none'}"}, timeout=PATIENCE, trust_env=False
-        )
-
-    def post(self, path, **body):
-        response = self.client.post(path, json=body)
-        assert response.is_success, response.text
-        return response.json() if response.content else None
-
-    def get(self, path):
-        response = self.client.get(path)
-        assert response.is_success, response.text
-        return response.json()
-
-    def attach(self, name, content, session="s"):
-        return self.client.post("/upload-csv", files={"file": (name, content)}, data={"session_id": session})
-
-    def close(self):
-        self.client.close()
-        self.process.terminate()
-        return self.process.communicate(timeout=PATIENCE)
+from tests.support.workbench import Workbench, chromium, page_of
 
 
 @pytest.fixture
@@ -57,24 +18,11 @@ def web(serve):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = program("chromium-headless-shell", "chromium-headless-shell", "chromium", "chromium-browser")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=BROWSER_ARGUMENTS)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def page(browser, web):
-    """It fails the test if a script of the page throws, or it asks for anything from elsewhere."""
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=PATIENCE * 500)
-    page, problems = browser.new_context(permissions=["clipboard-read", "clipboard-write"]).new_page(), []
-    page.set_default_timeout(PATIENCE * 500)
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda request: web.url in request.url or problems.append(request.url))
-    page.goto(web.link)
-    yield page
-    page.context.close()
-    assert problems == []
+    with page_of(browser, web) as page:
+        yield page

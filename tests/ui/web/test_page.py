@@ -192,7 +192,7 @@ def test_a_result_table_is_sorted_and_downloaded_and_a_definition_is_named(page,
     press(page, "Definitions")
     page.get_by_label("New definition").fill("<b>Net</b> of refunds")
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Definitions", exact=True).locator("li")).to_have_text("<b>Net</b> of refunds")
+    expect(page.get_by_label("Definitions", exact=True).locator("li span")).to_have_text("<b>Net</b> of refunds")
 
     model.on("plan", plan(script("a", "[{'who': 'Ann', 'sales': 900.0}, {'who': '=Bo', 'sales': 271215.0}]")))
     model.on("answer", "Here they are.")
@@ -206,13 +206,12 @@ def test_a_result_table_is_sorted_and_downloaded_and_a_definition_is_named(page,
     assert Path(download.value.path()).read_text() == "who,sales\nAnn,900.0\n'=Bo,271215.0\n"
 
 
-def test_a_long_conversation_opens_with_its_last_turns(page, model):
+def test_a_long_conversation_opens_with_its_last_turns(page, web, model):
     model.on("plan", plan())
     model.on("answer", "Hello.")
     for number in range(1, 22):
-        ask(page, f"Turn {number}")
-        expect(page.locator(".turns .question").last).to_have_text(f"Turn {number}")
-        expect(page.get_by_role("button", name="Ask", exact=True)).to_be_enabled()
+        web.post("/ask", question=f"Turn {number}", session_id="s")
+    page.goto(f"{web.url}/#/ask/s")
     expect(page.locator(".turns .question").first).to_have_text("Turn 2")
     press(page, "Show earlier turns (1)")
     expect(page.locator(".turns .question").first).to_have_text("Turn 1")
@@ -260,8 +259,8 @@ def test_a_preview_fits_a_phone_and_names_no_flag_that_the_page_lacks(page, tmp_
     book.save(tmp_path / name)
     page.get_by_label("Files to attach").set_input_files(tmp_path / name)
     expect(preview := page.get_by_label(f"Preview of {name}")).to_contain_text("It also holds 'Second'.")
-    assert "pass --" not in preview.inner_text() and "start ask serve with --date-order" in preview.inner_text()
-    boxes = [part.bounding_box() for part in preview.locator(".row > *").all()]
+    assert "pass --" not in preview.inner_text() and "choose “Day first”" in preview.inner_text()
+    boxes = [part.bounding_box() for part in preview.locator("> .row:first-child > *").all()]
     assert all(left["x"] + left["width"] <= right["x"] for left, right in itertools.pairwise(boxes))
     assert boxes[-1]["x"] + boxes[-1]["width"] <= 360
     assert preview.evaluate(

@@ -220,7 +220,7 @@ def test_an_edit_keeps_the_other_tasks_files_and_brings_no_removed_file_back(web
     web.attach("t.csv", b"n\n1\n")
     model.on("plan", plan(script("a", "open('made.txt', 'w').write('x')"), script("b", "[{'n': '=1'}] * 40")))
     run_id = web.post("/ask", question="About t.csv", session_id="s")["run_id"]
-    assert web.client.get(f"/page/runs/{run_id}/tasks/1/result").text == "n\n" + "'=1\n" * 40
+    assert web.client.get(f"/page/runs/{run_id}/tasks/1/tables/0/csv").text == "n\n" + "'=1\n" * 40
     web.post("/sessions/s/clear-csv")
     edited = web.post("/execute", code="2", run_id=run_id[:6], task_id="b", session_id="s")["run_id"]
     shown = web.get("/page/sessions/s")

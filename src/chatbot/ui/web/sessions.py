@@ -50,6 +50,8 @@ class Session(BaseModel):
     entries: list[Entry] = Field(default_factory=list)
     generated: list[Generated] = Field(default_factory=list)
     files: list[str] = Field(default_factory=list)
+    reading: dict[str, str | int | None] = Field(default_factory=dict)
+    """The settings for reading files that were chosen for it, which overrule the server's."""
 
     @property
     def turns(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Runs each session's work, one piece at a time, on a thread that outlives the HTTP request."""
 
+import secrets
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -9,19 +10,23 @@ from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from chatbot.api import background
-from chatbot.api.chatbot import Chatbot, connect
+from chatbot.api.chatbot import Chatbot, connect, stored_run, use_reading
 from chatbot.api.conversation import Conversation, use_files
+from chatbot.checkpoint.archive import Stored
 from chatbot.common.config import load_settings
 from chatbot.common.errors import Cancelled, ChatbotError, UsageError
 from chatbot.common.redaction import redact
 from chatbot.common.text import one_line
 from chatbot.events import Event, RunStarted
 from chatbot.models import Run
+from chatbot.models.state import READING_OPTIONS
 from chatbot.ui.unexpected import report_unexpected
+from chatbot.ui.web.advice import without_flags
 from chatbot.ui.web.progress import WorkProgress
 from chatbot.ui.web.sessions import Entry, Session, Sessions
 
 T = TypeVar("T")
+Kind = Literal["turn", "script", "again", "writing"]
 _SECONDS_TO_STOP = 2
 
 
@@ -34,11 +39,13 @@ class SessionBusy(UsageError):
 class Work(Generic[T]):
     """What a session does. If it makes a new run, that run takes the place of the one that it `replaces`."""
 
-    kind: Literal["turn", "script", "again", "writing"]
+    kind: Kind
     title: str
     action: Callable[[Chatbot], T]
     replaces: str | None = None
     typed: Sequence[str] = ()
+    is_anothers: bool = False
+    """Whether it goes on with a run that is not the session's, and so reads files as that run did."""
 
 
 class Worker:
@@ -51,6 +58,11 @@ class Worker:
         self._options = dict(options)
         self._at_work: dict[str, tuple[WorkProgress, threading.Thread]] = {}
         self._lock = threading.Lock()
+        self.note_change()
+
+    def note_change(self) -> None:
+        """Renews `version`, by which an open page finds out that it has to load again."""
+        self.version = secrets.token_hex(8)
 
     def progress_of(self, session_id: str) -> WorkProgress | None:
         found = self._at_work.get(session_id)
@@ -75,6 +87,7 @@ class Worker:
             finally:
                 progress(event)
                 if isinstance(event, RunStarted):
+                    self.note_change()
                     begun.set_result(event.run.run_id)
 
         def act() -> T:
@@ -82,7 +95,8 @@ class Worker:
             try:
                 self.sessions.wait_for_uploads(session_id)
                 options = self._options | ({"runner": runner} if runner else {})
-                with connect(listen, progress, progress.cancel, **options) as bot:
+                reading = {} if work.is_anothers else self.sessions.get(session_id).reading
+                with use_reading(connect(listen, progress, progress.cancel, **options), reading) as bot:
                     return work.action(bot)
             except Exception as error:
                 problem = _explained(error)
@@ -91,12 +105,22 @@ class Worker:
                 with self._lock:
                     del self._at_work[session_id]
                     progress.end(problem)
+                self.note_change()
 
         with self._lock:
             self.check_idle(session_id)
             outcome, thread = background.start(act)
             self._at_work[session_id] = progress, thread
+        self.note_change()
         return begun, outcome
+
+    def reader(self, session: Session) -> Chatbot:
+        """A new Chatbot that reads files as the session does."""
+        return use_reading(Chatbot(**self._options), session.reading)
+
+    def reading(self, session: Session) -> dict[str, Any]:
+        """Each setting for reading files, as it holds for the session."""
+        return load_settings(self._options | session.reading).model_dump(include=set(READING_OPTIONS))
 
     def files(self, session: Session) -> dict[str, Path]:
         return self.conversation(self.bot, session).files | self.sessions.uploads(session)
@@ -113,15 +137,23 @@ class Worker:
         """A conversation whose latest turn is that run, with the session's files. Another's run also keeps its own."""
         conversation = bot.conversation(run_id)
         own = {} if session.entry(run_id) else conversation.files
-        return use_files(conversation, own | self.files(session))
+        files = self.files(session)
+        # The scripts of a rerun know a new file by the name of the one that it stands for.
+        uploads = {path.resolve() for path in self.sessions.uploads(session).values()}
+        renamed = {name: path for name, path in conversation.files.items() if path in uploads and name not in files}
+        others = {name: path for name, path in files.items() if path.resolve() not in renamed.values()}
+        return use_files(conversation, own | others | renamed)
 
-    def runs(self, run_ids: Sequence[str]) -> list[Run]:
+    def stored(self, run_ids: Sequence[str]) -> list[Stored]:
         """The runs with these ids that have not been pruned."""
         found = []
         for run_id in run_ids:
             with suppress(UsageError):
-                found.append(self.bot.show(run_id))
+                found.append(stored_run(self.bot, run_id))
         return found
+
+    def runs(self, run_ids: Sequence[str]) -> list[Run]:
+        return [head.report(tasks) for head, tasks in self.stored(run_ids)]
 
     def close(self) -> None:
         """Stops all runs, so that they are stored as interrupted."""
@@ -139,6 +171,8 @@ class Worker:
         given = self.bot.conversation(run.run_id).files.items() if work.kind == "turn" else ()
         named = [name for name, path in given if name in work.title and not path.is_relative_to(self.settings.home)]
         with self.sessions.changing(session_id) as session:
+            if run.rerun_of and work.kind == "turn" and not work.replaces:
+                self._begin_with_rerun(session, run)
             entry = Entry(run_id=run.run_id, kind="turn" if work.kind == "turn" else "script")
             if old := session.entry(work.replaces):
                 old.replaced_by, entry.kind = run.run_id, old.kind
@@ -149,8 +183,16 @@ class Worker:
             session.title = session.title or one_line(work.title or run.title or "", 80)
             session.files = list(dict.fromkeys([*session.files, *named]))
 
+    def _begin_with_rerun(self, session: Session, run: Run) -> None:
+        """Later questions read files as the rerun did, and have those of its files that no upload has replaced."""
+        head, _ = stored_run(self.bot, run.run_id)
+        uploads = {str(path.resolve()) for path in self.sessions.uploads(session).values()}
+        session.files += [name for name, path in head.originals.items() if path not in uploads]
+        session.reading = head.reading | session.reading
+        session.title = session.title or one_line(f"Rerun: {run.question or run.title}", 80)
+
 
 def _explained(error: Exception) -> str:
     if isinstance(error, Cancelled):
         return "It was stopped."
-    return redact(str(error)) if isinstance(error, ChatbotError) else report_unexpected(error)
+    return without_flags(redact(str(error))) if isinstance(error, ChatbotError) else report_unexpected(error)

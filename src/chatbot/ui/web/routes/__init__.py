@@ -1,4 +1,4 @@
-"""The routes. All but those of `page` are public, and are described by /openapi.json."""
+"""The routes. All but those under /page are public, and are described by /openapi.json."""
 
 import secrets
 from typing import Annotated
@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from chatbot.common.text import well_formed
 from chatbot.ui.web.sessions import SESSION_ID, SessionId
 from chatbot.ui.web.worker import Worker
+
+AS_DOWNLOAD = {"content-security-policy": "sandbox; default-src 'none'"}
+"""The headers of a file that holds the user's data or a script's output, which must never run as a page of ours."""
 
 
 def _worker(request: Request) -> Worker:

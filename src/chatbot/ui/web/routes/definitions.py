@@ -22,3 +22,9 @@ def definitions(worker: TheWorker) -> list[str]:
 def remember(body: Definition, worker: TheWorker) -> list[str]:
     """Adds one to the working folder's ASK.md, and gives them all."""
     return worker.bot.remember(body.text)
+
+
+@router.put("/definitions")
+def set_definitions(body: list[str], worker: TheWorker) -> list[str]:
+    """Makes these the definitions. Each is changed in, or removed from, the ASK.md that holds it."""
+    return worker.bot.set_definitions(body)

@@ -1,18 +1,17 @@
 """What only our own page asks for. These routes may change."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from chatbot.api.chatbot import scripts_of_lessons
 from chatbot.api.export.attempts import STRATEGIES
+from chatbot.checkpoint.archive import Stored
 from chatbot.common.errors import UsageError
-from chatbot.common.tabular import tables_in
-from chatbot.common.text import as_text, one_line
-from chatbot.models import Preview
+from chatbot.ui.web.advice import doubted_settings
 from chatbot.ui.web.guard import LARGEST_TEXT
-from chatbot.ui.web.routes import InPath, TheWorker, new_session_id
+from chatbot.ui.web.routes import InPath, TheWorker
 from chatbot.ui.web.routes.code import Prompt, Written, written
-from chatbot.ui.web.sessions import Entry
 from chatbot.ui.web.stream import stream_of
 from chatbot.ui.web.views import View, preview_view, run_view
 
@@ -32,31 +31,48 @@ def start(worker: TheWorker) -> View:
     }
 
 
+@router.get("/version")
+async def version(worker: TheWorker) -> str:
+    """It differs whenever anything may have been changed through this server."""
+    return worker.version
+
+
 @router.get("/sessions/{session_id}")
 def session(session_id: InPath, worker: TheWorker, turns: Annotated[int, Query(ge=1)] = _TURNS_AT_FIRST) -> View:
     """A session, with only its last `turns`, so that a long one opens as quickly as a short one."""
-    watch = worker.progress_of(session_id)
-    live = watch and watch.state()  # First, so that a run which ends meanwhile is still followed to its end.
+    # These come first, so that a change or the end of a run that happens meanwhile is still noticed.
+    version, watch = worker.version, worker.progress_of(session_id)
+    live = watch and watch.state()
     stored = worker.sessions.get(session_id)
-    latest = worker.runs([entry.run_id for entry in stored.entries if entry.kind == "script"][-1:])
+    scripts = [entry.run_id for entry in stored.entries if entry.kind == "script"]
+
+    def view(run: Stored) -> View:
+        return run_view(run) | {"is_read_otherwise": run[0].reads_otherwise(stored.reading)}
+
     return {
-        "turns": [run_view(run) for run in worker.runs(stored.turns[-turns:])],
+        "turns": [view(run) for run in worker.stored(stored.turns[-turns:])],
         "earlier_turns": max(len(stored.turns) - turns, 0),
-        "script": run_view(latest[0]) if latest else None,
+        "script": next(map(view, worker.stored(scripts[-1:])), None),
         "run_ids": [entry.run_id for entry in stored.entries],
+        "script_ids": scripts,
         "replaced": {entry.run_id: entry.replaced_by for entry in stored.entries if entry.replaced_by},
         "generated": stored.generated[-1] if stored.generated else None,
         "files": stored.files,
+        "reading": worker.reading(stored),
         "live": live,
+        "version": version,
     }
 
 
 @router.get("/sessions/{session_id}/preview")
-def preview(session_id: InPath, filename: str, worker: TheWorker, sheet: str | None = None) -> Preview:
-    files = worker.files(worker.sessions.get(session_id))
+def preview(session_id: InPath, filename: str, worker: TheWorker, sheet: str | None = None) -> View:
+    session = worker.sessions.get(session_id)
+    files = worker.files(session)
     if filename not in files:
         raise UsageError(f"{filename} is not attached.")
-    return preview_view(worker.bot.preview(files[filename], sheet), filename)
+    with worker.reader(session) as bot:
+        read = bot.preview(files[filename], sheet)
+    return preview_view(read, filename).model_dump(mode="json") | {"doubted_settings": doubted_settings(*read.notes)}
 
 
 @router.get("/sessions/{session_id}/events")
@@ -69,25 +85,7 @@ async def generate(body: Prompt, worker: TheWorker) -> Written:
     return await written(body, worker, has_page=True)
 
 
-@router.get("/runs/{run_id}")
-def run(run_id: str, worker: TheWorker) -> View:
-    return run_view(worker.bot.show(run_id))
-
-
-@router.get("/runs/{run_id}/tasks/{place}/result")
-def result(run_id: str, place: int, worker: TheWorker) -> Response:
-    """In full: a table as CSV, and anything else as text."""
-    value: Any = next((task.result for task in worker.bot.show(run_id).tasks[place : place + 1]), None)
-    text = "\n".join(table.as_csv() for table in tables_in(value)) or as_text(value)
-    return Response(text.encode(errors="replace"), media_type="application/octet-stream")
-
-
-@router.post("/runs/{run_id}/follow")
-def follow(run_id: str, worker: TheWorker) -> View:
-    """A new session that goes on from any run."""
-    conversation = worker.bot.conversation(run_id)
-    with worker.sessions.changing(new_session_id()) as new:
-        turns = conversation.history()
-        new.entries = [Entry(run_id=turn.run_id, kind="turn") for turn in turns]
-        new.title, new.files = one_line(turns[0].question or turns[0].title or "A script", 80), list(conversation.files)
-    return {"session_id": new.session_id}
+@router.get("/lessons")
+def lessons(worker: TheWorker) -> list[View]:
+    scripts = scripts_of_lessons(worker.bot)
+    return [one.model_dump(mode="json") | {"scripts": scripts.get(one.id, [])} for one in worker.bot.lessons()]

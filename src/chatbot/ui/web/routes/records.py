@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from chatbot.models import Cluster, CorrectionReport, DeadLetter, Lesson, Run, RunSummary
 from chatbot.ui.web.routes import InPath, TheWorker
-from chatbot.ui.web.routes.running import output_of
-from chatbot.ui.web.sessions import Generated
+from chatbot.ui.web.routes.starting import output_of
+from chatbot.ui.web.sessions import Generated, SessionId
 
 router = APIRouter(tags=["records"])
 _Limit = Annotated[int, Query(ge=1, le=100_000)]
@@ -58,9 +58,17 @@ def delete_session(session_id: InPath, worker: TheWorker) -> None:
 
 
 @router.get("/runs")
-def runs(worker: TheWorker, limit: _Limit = 50) -> list[RunSummary]:
-    """All runs, the terminal's too, newest first."""
-    return worker.bot.history(limit)
+def runs(
+    worker: TheWorker, limit: _Limit = 50, search: str = "", session_id: SessionId | None = None
+) -> list[RunSummary]:
+    """A session's runs or all runs, the terminal's too, newest first.
+
+    Each word of `search` must be in a run's question, answer, name, id or the names of its files.
+    """
+    if session_id is None:
+        return worker.bot.history(limit, search=search)
+    own = {entry.run_id for entry in worker.sessions.get(session_id).entries}
+    return [run for run in worker.bot.history(search=search) if run.run_id in own][:limit]
 
 
 @router.get("/runs/{run_id}")
@@ -87,6 +95,12 @@ def corrections(worker: TheWorker, limit: _Limit = 50) -> CorrectionReport:
 @router.get("/lessons")
 def lessons(worker: TheWorker) -> list[Lesson]:
     return worker.bot.lessons()
+
+
+@router.delete("/lessons/{lesson_id}")
+def forget(lesson_id: int, worker: TheWorker) -> list[Lesson]:
+    """Deletes a lesson with the fixes that it holds, and gives what was deleted."""
+    return worker.bot.forget([lesson_id])
 
 
 @router.get("/ray/status")

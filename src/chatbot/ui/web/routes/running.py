@@ -2,29 +2,23 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from chatbot.api.chatbot import Chatbot
-from chatbot.api.conversation import Conversation
+from chatbot.api.conversation import Conversation, answer_again
 from chatbot.api.validation import checked_question
 from chatbot.common.errors import UsageError
-from chatbot.common.text import as_text
 from chatbot.models import Run
-from chatbot.ui.web.routes import Body, InPath, InSession, TheWorker
+from chatbot.ui.web.routes import Body, InPath, TheWorker
+from chatbot.ui.web.routes.starting import Started, Starting, started
 from chatbot.ui.web.stream import for_programs, stream_of
 from chatbot.ui.web.worker import Work, Worker
 
 router = APIRouter(tags=["running"])
-
-
-class Starting(InSession):
-    wait: bool = Field(
-        default=True, description="If false, it returns once the run has begun, and the session's events tell the rest."
-    )
 
 
 class Question(Starting):
@@ -51,18 +45,6 @@ class Answer(Body):
     text: str | None = Field(description='A line for input(), "yes" to agree, or null for neither.')
 
 
-class Started(BaseModel):
-    """Only the ids are filled in unless it was waited for."""
-
-    session_id: str
-    run_id: str
-    success: bool | None = None
-    output: str | None = Field(
-        default=None, description="The answer; or what the last task printed and gave, or its error."
-    )
-    run: Run | None = None
-
-
 @router.post("/ask")
 async def ask(body: Question, worker: TheWorker) -> Started:
     """Asks the next question of a conversation, with its files."""
@@ -72,7 +54,7 @@ async def ask(body: Question, worker: TheWorker) -> Started:
         session = worker.sessions.get(body.session_id)
         return worker.conversation(bot, session).ask(question, worker.sessions.uploads(session).values())
 
-    return await _started(worker, body, Work("turn", question, act), body.runner)
+    return await started(worker, body, Work("turn", question, act), body.runner)
 
 
 @router.post("/execute")
@@ -95,9 +77,10 @@ async def execute(body: Code, worker: TheWorker) -> Started:
         return bot.run({"tasks": [task]}, worker.files(session).values())
 
     # Later turns were answered from an earlier one as it was, so only the last can be replaced.
-    is_last_turn = edited in session.turns[-1:]
-    work = Work("turn", "", act, edited, body.inputs) if is_last_turn else Work("script", "", act, None, body.inputs)
-    return await _started(worker, body, work, None if is_job else body.runner)
+    replaced = edited if edited in session.turns[-1:] else None
+    is_anothers = bool(edited) and session.entry(edited) is None
+    work = Work("turn" if replaced else "script", "", act, replaced, body.inputs, is_anothers)
+    return await started(worker, body, work, None if is_job else body.runner)
 
 
 @router.post("/runs/{run_id}/resume")
@@ -112,6 +95,16 @@ async def retry(run_id: str, worker: TheWorker, body: Retry | None = None) -> St
     wanted = body or Retry()
     task_id = wanted.task_id
     return await _finished(worker, wanted, run_id, lambda bot: bot.retry(run_id, task_id), lambda to: to.retry(task_id))
+
+
+@router.post("/runs/{run_id}/refresh")
+async def refresh(run_id: str, body: Starting, worker: TheWorker) -> Started:
+    """Does one of the session's runs anew, since its files, or the way in which they are read, have changed."""
+
+    def refuse(bot: Chatbot) -> Run:
+        raise UsageError(f"Run {run_id} is not one of this session's.")
+
+    return await _finished(worker, body, run_id, refuse, answer_again)
 
 
 @router.post("/sessions/{session_id}/stop", status_code=204)
@@ -150,30 +143,6 @@ async def _finished(
     session = worker.sessions.get(body.session_id)
     run_id = (await asyncio.to_thread(worker.bot.show, run_id)).run_id
     if session.entry(run_id) is None:
-        return await _started(worker, body, Work("again", "", as_stored))
+        return await started(worker, body, Work("again", "", as_stored, is_anothers=True))
     work = Work("again", "", lambda bot: in_session(worker.conversation_at(bot, session, run_id)), run_id)
-    return await _started(worker, body, work)
-
-
-async def _started(worker: Worker, body: Starting, work: Work[Run], runner: str | None = None) -> Started:
-    """Starts the work. Even without `wait`, an error that keeps the run from starting is returned by this request."""
-    begun, outcome = worker.start(body.session_id, work, runner, has_page=not body.wait)
-    ended = asyncio.wrap_future(outcome)
-    if not body.wait:
-        either: list[asyncio.Future[Any]] = [asyncio.wrap_future(begun), ended]
-        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-        if begun.done():
-            ended.cancel()  # This cancels only the wait, not the run.
-            return Started(session_id=body.session_id, run_id=begun.result())
-    run = await ended
-    success = run.status == "succeeded"
-    return Started(session_id=body.session_id, run_id=run.run_id, success=success, output=output_of(run), run=run)
-
-
-def output_of(run: Run) -> str:
-    if run.answer is not None or not run.tasks:
-        return as_text(run.answer if run.answer is not None else run.error or "")
-    last = [task for task in run.tasks if not task.checks][-1]
-    result = "" if last.result is None else as_text(last.result)
-    ending = last.error or run.error or ("" if result == last.stdout.strip() else result)
-    return "\n".join(filter(None, [last.stdout.rstrip(), ending]))
+    return await started(worker, body, work)

@@ -1,11 +1,10 @@
-// Requests to our server. The token stays in this origin's storage, and goes with each as a header.
+// Requests to our server. The token goes with each as a header.
+import { token } from "./state/storage.js";
 
 export class Locked extends Error {}
 
-export const keepToken = (token) => localStorage.setItem("token", token);
-
 async function request(path, options = {}) {
-  const headers = { Authorization: `Bearer ${localStorage.getItem("token") ?? ""}`, ...options.headers };
+  const headers = { Authorization: `Bearer ${token.read() ?? ""}`, ...options.headers };
   const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached. Is `ask serve` still running?");
   });
@@ -17,15 +16,21 @@ async function request(path, options = {}) {
   return response;
 }
 
-const parsed = (response) => (response.status === 204 ? null : response.json());
+// A JavaScript number would round a long id, so that stays text.
+const exact = (key, value, context) =>
+  Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+const parsed = async (response) => (response.status === 204 ? null : JSON.parse(await response.text(), exact));
 
 export const get = (path) => request(path).then(parsed);
 export const remove = (path) => request(path, { method: "DELETE" });
 export const bytes = (path) => request(path).then((response) => response.blob());
 
-export function post(path, body = {}) {
+export const post = (path, body = {}) => sendJson("POST", path, body);
+export const put = (path, body) => sendJson("PUT", path, body);
+
+function sendJson(method, path, body) {
   const headers = { "Content-Type": "application/json" };
-  return request(path, { method: "POST", headers, body: JSON.stringify(body) }).then(parsed);
+  return request(path, { method, headers, body: JSON.stringify(body) }).then(parsed);
 }
 
 export function upload(path, file, fields = {}) {

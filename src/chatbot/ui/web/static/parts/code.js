@@ -1,3 +1,4 @@
+// Code, and changes to it, for reading.
 import { h } from "../dom.js";
 import { highlight } from "../vendor/codemirror.js";
 

@@ -1,8 +1,10 @@
 // Tasks in rows, round by round, each below its needs. Nodes are kept between updates, so that a click or the focus is never lost.
-import { fill, h, svg, toneOf } from "../dom.js";
+import { fill, h, svg } from "../dom.js";
 import { duration } from "../format.js";
+import { toneOf } from "./blocks.js";
 
 export function stateOf(task) {
+  if (task.dissent) return task.dissent;
   if (task.is_reused) return "reused";
   if (task.status !== "succeeded") return task.status === "pending" && task.error ? "retrying" : task.status;
   return task.items?.missing ? "partial" : task.retry_count || task.installed.length ? "healed" : "succeeded";

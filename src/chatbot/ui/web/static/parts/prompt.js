@@ -1,43 +1,12 @@
-// What a run, or the editor, asks of the user.
-import { button, h, toast } from "../dom.js";
+// What a run asks of the user: a yes, or a line for input().
+import { h } from "../dom.js";
 import { codeBlock } from "./code.js";
-
-// `answered` gives the fields' values, or null if the user declines.
-export function dialog({ title, content = [], labels = [], values = [], yes, no, aside }) {
-  const inputs = labels.map((label, n) => h("input", { autocomplete: "off", value: values[n] ?? "" }));
-  const element = h(
-    "dialog",
-    { "aria-label": title },
-    h(
-      "form",
-      { method: "dialog" },
-      h("h2", {}, title),
-      content,
-      labels.map((label, n) => h("label", {}, label, inputs[n])),
-      h(
-        ".row.ends",
-        {},
-        aside,
-        // With no field to type in, a stray key must not agree to anything.
-        h("button", { type: "button", autofocus: !labels.length, onclick: () => element.close() }, no),
-        h("button.primary", { value: "yes" }, yes),
-      ),
-    ),
-  );
-  const answered = new Promise((resolve) => {
-    element.onclose = () => {
-      element.remove();
-      resolve(element.returnValue === "yes" ? inputs.map((input) => input.value) : null);
-    };
-  });
-  document.body.append(element);
-  element.showModal();
-  return { element, answered };
-}
-
-let open = null;
+import { button } from "./controls.js";
+import { dialog } from "./dialog.js";
+import { toast } from "./toast.js";
 
 export function watchPrompts(session) {
+  let open = null;
   function show(values) {
     const prompt = session.live?.prompt;
     const key = prompt && `${session.live.run_id}:${prompt.id}`;
@@ -55,6 +24,7 @@ export function watchPrompts(session) {
     );
   }
   session.on("live", () => show([]));
+  session.closed.addEventListener("abort", () => open?.element.remove());
 }
 
 function wording({ kind, text, code, printed }) {

@@ -1,4 +1,4 @@
-// Lets the tables in an element be sorted, by a click on a heading.
+// Lets the tables that a model wrote into its answer be sorted. The server sorts those of results.
 import { fill, h } from "../dom.js";
 
 const inWords = new Intl.Collator(undefined, { numeric: true }).compare;

@@ -1,8 +1,11 @@
-import { button, choice, empty, fill, h, submitting } from "../dom.js";
+// Ask: a conversation's turns, and the box for the next question.
+import { h, keep } from "../dom.js";
+import { empty } from "../parts/blocks.js";
+import { button, choice, submitting } from "../parts/controls.js";
 import { definitionsPanel } from "../parts/definitions.js";
 import { filesPanel } from "../parts/files.js";
-import { LiveCard, runCard } from "../parts/run.js";
-import { draft } from "../session.js";
+import { LiveCard } from "../parts/live.js";
+import { runCard } from "../parts/run.js";
 
 const IDEAS = [
   "Plot the squares of 1 to 12",
@@ -17,7 +20,7 @@ const OTHER_WORK = {
 
 export function askView(page) {
   const { session, settings, signal } = page;
-  const [typed, files, live] = [draft(session, "question"), filesPanel(page), new LiveCard(session)];
+  const [typed, files, live] = [session.question, filesPanel(page), new LiveCard(session)];
   const [turns, asked, send] = [h(".turns"), h("h2.question"), h("button.primary", {}, "Ask")];
   const box = h("textarea", { rows: 2, autofocus: true, "aria-label": "Question", value: typed.read() ?? "" });
   const runner = choice("Where scripts run", { threads: "Run here", ray: "Run on Ray" }, settings.runner);
@@ -36,6 +39,7 @@ export function askView(page) {
   const elsewhere = h(".notice.busy.row", {}, reason, button("Stop", session.stop, "small"));
   const scroller = h(".scroller", {}, h(".column", {}, welcome, turns, current));
   const [cards, definitions] = [new Map(), definitionsPanel()];
+  const more = button("", () => session.loadEarlier(), "small");
   let drawnBeside = null; // The live run that the stored turns were last drawn without.
 
   function drawTurns() {
@@ -51,8 +55,8 @@ export function askView(page) {
       );
     }
     const earlier = session.stored.earlier_turns;
-    const more = earlier > 0 && button(`Show earlier turns (${earlier})`, () => session.loadEarlier(), "small");
-    fill(turns, more, [...cards.values()]);
+    more.textContent = `Show earlier turns (${earlier})`;
+    keep(turns, [earlier > 0 && more, ...cards.values()]);
     box.placeholder = cards.size ? "Follow up…" : "Ask anything…";
   }
 
@@ -100,6 +104,6 @@ export function askView(page) {
 function stickToEnd(scroller) {
   let isAtEnd = true;
   scroller.onscroll = () => (isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60);
-  scroller.onclick = (event) => (isAtEnd &&= !event.target.closest(".node"));
+  scroller.onclick = (event) => (isAtEnd &&= !event.target.closest(".node, .sorts"));
   new ResizeObserver(() => isAtEnd && (scroller.scrollTop = scroller.scrollHeight)).observe(scroller.firstChild);
 }

@@ -1,17 +1,18 @@
-import { badge, button, empty, fill, h, section, table, trying } from "../dom.js";
-import { joined, number, size } from "../format.js";
+// Cluster: the state of the Ray cluster, and its dashboard.
+import { fill, h } from "../dom.js";
+import { clusterState, joined, number, size } from "../format.js";
+import { badge, empty, section, table, tile } from "../parts/blocks.js";
+import { button } from "../parts/controls.js";
+import { trying } from "../parts/toast.js";
 import * as server from "../server.js";
-import { tile } from "./healing.js";
 
-export const clusterState = ({ connected, address }) =>
-  connected ? "connected" : address ? "not connected" : "no cluster";
 const amount = (name, value) => (name.includes("memory") ? size(value) : number(value));
 
-export function clusterView({ showRay }) {
+export function clusterView({ sidebar }) {
   const [body, state] = [h(".stack", {}, h("p.muted", {}, "Asking Ray…")), h("span.grows")];
   async function load() {
     const cluster = await server.get("/ray/status");
-    showRay(cluster);
+    sidebar.showRay(cluster);
     fill(state, badge(clusterState(cluster)));
     fill(
       body,

@@ -1,5 +1,9 @@
-import { badge, empty, fill, h, section, table, trying } from "../dom.js";
+// Self-correction: what failed, how it was healed, and what was learned.
+import { fill, h } from "../dom.js";
 import { count, joined, number, percent, when } from "../format.js";
+import { badge, bar, empty, section, tile } from "../parts/blocks.js";
+import { lessonList } from "../parts/lessons.js";
+import { trying } from "../parts/toast.js";
 import * as server from "../server.js";
 
 const MOST_EVENTS = 12;
@@ -7,11 +11,15 @@ const MOST_TYPES = 7;
 
 export function healingView({ session, settings, signal }) {
   const body = h(".stack");
+  let drawn;
   const load = trying(async () => {
     const [{ stats, patterns, events }, lessons] = await Promise.all([
       server.get(`/corrections?limit=${MOST_EVENTS}`),
-      server.get("/lessons"),
+      server.get("/page/lessons"),
     ]);
+    const key = JSON.stringify([stats, events, lessons]);
+    if (key === drawn) return;
+    drawn = key;
     if (!stats.total && !lessons.length)
       return fill(
         body,
@@ -33,20 +41,12 @@ export function healingView({ session, settings, signal }) {
         "Recent corrections",
         events.map((event) => correction(event, settings.strategies)),
       ),
-      section(
-        "Lessons",
-        lessons.length
-          ? table(["About", "What worked", "Confidence"], lessons.map(lesson))
-          : h("p.muted", {}, "None yet."),
-      ),
+      lessonList(lessons, session),
     );
   });
   session.on("stored", load, signal);
   return h(".scroller", {}, h(".column.wide", {}, h("h1", {}, "Self-correction"), body));
 }
-
-export const tile = (value, label, detail) =>
-  h(".card.tile", {}, h("span.muted", {}, label), h("b", {}, value), h("span.muted", {}, detail));
 
 function totals(stats) {
   return h(
@@ -69,12 +69,6 @@ function totals(stats) {
       stats.packages_installed.slice(0, 4).join(", "),
     ),
   );
-}
-
-function bar(property, share, look = "") {
-  const element = h(`span.bar.${look}`);
-  element.style[property] = percent(share);
-  return element;
 }
 
 function days(all) {
@@ -119,13 +113,4 @@ function correction({ at, intent, error, strategy, outcome, status, run_id }, st
       step("Outcome", outcome),
     ),
   );
-}
-
-function lesson({ signature, advice, confidence, successes, failures, retired }) {
-  const record = h("span.muted", {}, retired ? "retired" : `${successes} of ${successes + failures} times`);
-  return [
-    h("code", {}, signature),
-    advice,
-    h(".row.confidence", {}, h(".row.meter.track", {}, bar("width", confidence)), percent(confidence), record),
-  ];
 }

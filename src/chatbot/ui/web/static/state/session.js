@@ -1,16 +1,24 @@
-// The open conversation. It fires "stored" when what the server has kept changes, and "live" as its work goes on.
-import { toast } from "./dom.js";
-import * as server from "./server.js";
+// The open conversation, and all the page's state with it. It fires "stored" when what the server has kept may have
+// changed, "live" as its work goes on, and "problem" when that work could not be done.
+import * as server from "../server.js";
+import { Script } from "./script.js";
+import { draft } from "./storage.js";
+import { Store } from "./store.js";
 
 const TURNS_AT_A_TIME = 20;
 const SECONDS_BETWEEN_TRIES = 1;
+const SECONDS_BETWEEN_LOOKS = 1;
 const SECONDS_BEFORE_SHOWING = 0.3;
+const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
 
-export class Session extends EventTarget {
-  stored = { turns: [], earlier_turns: 0, script: null, run_ids: [], replaced: {}, files: [], generated: null };
+export class Session extends Store {
+  stored = null; // What /page/sessions/ID gave, once it is loaded.
   live = null;
   isCutOff = false;
+  picks = new Map(); // The open task of each run, which stays open when its run ends.
   #closing = new AbortController();
+  closed = this.#closing.signal;
+  #version = null;
   #isFollowing = false;
   #turns = TURNS_AT_A_TIME;
   #asked = 0;
@@ -20,6 +28,9 @@ export class Session extends EventTarget {
   constructor(id) {
     super();
     this.id = id;
+    this.question = draft(id, "question");
+    this.script = new Script(id, this.closed);
+    this.#watchForChanges();
   }
 
   get isBusy() {
@@ -28,12 +39,13 @@ export class Session extends EventTarget {
 
   async load() {
     const turn = ++this.#asked;
-    const { live, ...stored } = await server.get(`/page/sessions/${this.id}?turns=${this.#turns}`);
+    const { live, version, ...stored } = await server.get(`/page/sessions/${this.id}?turns=${this.#turns}`);
     if (turn < this.#shown) return; // A later request was answered first.
     this.#shown = turn;
+    this.#version = version;
     Object.assign(this, { stored, live: live?.is_over ? null : live });
-    this.dispatchEvent(new Event("stored"));
-    this.dispatchEvent(new Event("live"));
+    this.script.follow(stored);
+    this.tell("stored", "live");
     if (this.isBusy) this.#follow();
   }
 
@@ -69,25 +81,49 @@ export class Session extends EventTarget {
     return reply;
   }
 
+  async changeReading(changes) {
+    await this.changingFiles(server.post(`/sessions/${this.id}/reading`, changes));
+    await this.load();
+  }
+
+  // Like `on`, for when one field of `stored` is really different.
+  onChangeOf(field, listener, signal) {
+    let known;
+    const check = () => {
+      const now = JSON.stringify(this.stored[field]);
+      if (now !== known) listener();
+      known = now;
+    };
+    this.on("stored", check, signal);
+  }
+
+  has = (runId) => this.stored.run_ids.includes(runId);
   stop = () => server.post(`/sessions/${this.id}/stop`);
   reply = (prompt_id, text) => server.post(`/sessions/${this.id}/reply`, { prompt_id, text });
   close = () => this.#closing.abort();
 
-  // Calls the listener now, and at each such event until the view is left.
-  on(name, listener, signal) {
-    this.addEventListener(name, listener, { signal });
-    listener();
+  // Another tab or a program may change it. A stream for each tab would use up the browser's six connections.
+  async #watchForChanges() {
+    while (!this.closed.aborted) {
+      await pause(SECONDS_BETWEEN_LOOKS);
+      if (!this.stored || document.hidden || this.closed.aborted) continue;
+      try {
+        if ((await server.get("/page/version")) !== this.#version) await this.load();
+      } catch {
+        // The server is away, or locked. The user is told when they next do something.
+      }
+    }
   }
 
   // Each event is the whole state, so after a dropped connection it only has to ask again.
   async #follow() {
     if (this.#isFollowing) return;
     this.#isFollowing = true;
-    const { signal } = this.#closing;
+    const signal = this.closed;
     while (this.isBusy && !signal.aborted) {
       try {
         for await (const state of server.events(`/page/sessions/${this.id}/events`, signal)) {
-          if (state.problem) toast(state.problem);
+          if (state.problem) this.dispatchEvent(new CustomEvent("problem", { detail: state.problem }));
           if (state.is_over) break;
           const hasBegun = state.run_id !== this.live?.run_id;
           this.#change({ live: state, isCutOff: false });
@@ -98,7 +134,7 @@ export class Session extends EventTarget {
       } catch (error) {
         if (error instanceof server.Locked) break;
         this.#change({ isCutOff: true });
-        await new Promise((resolve) => setTimeout(resolve, SECONDS_BETWEEN_TRIES * 1000));
+        await pause(SECONDS_BETWEEN_TRIES);
       }
     }
     this.#isFollowing = false;
@@ -106,21 +142,6 @@ export class Session extends EventTarget {
 
   #change(fields) {
     Object.assign(this, fields);
-    this.dispatchEvent(new Event("live"));
+    this.tell("live");
   }
-}
-
-// What the user has typed, but not yet sent, outlasts a reload.
-export function draft(session, name) {
-  const key = `draft:${session.id}:${name}`;
-  return {
-    read: () => JSON.parse(localStorage.getItem(key)),
-    write(value) {
-      try {
-        value ? localStorage.setItem(key, JSON.stringify(value)) : localStorage.removeItem(key);
-      } catch {
-        // The storage is full, which must not stop the typing.
-      }
-    },
-  };
 }
