@@ -43,7 +43,8 @@ def test_the_encoding_and_the_header_can_be_chosen_and_taken_back(page):
         page.get_by_role("dialog").locator("input").fill(right)
         press(page, "Use it")
         expect(page.get_by_role("dialog")).to_have_count(0)
-    expect(preview.locator("td")).to_have_text(["Łódź", "1"])
+    expect(preview.locator("> .scrolls td")).to_have_text(["Łódź", "1"])
+    expect(preview.locator(".ledger")).to_contain_text("4 title")
     panel.get_by_label("Header").select_option("Automatic")
     expect(page.get_by_role("button", name="Reading: cp852", exact=True)).to_be_visible()
 
@@ -54,6 +55,7 @@ def test_a_note_under_an_answer_has_a_control_that_answers_again(page, model):
     model.on("answer", "Done.")
     attach(page, "t.csv", DAYS + "06/04/2025,3\n")
     ask(page, "Months?")
+    press(page, "Send")  # It asks which order is right, and is told neither.
     expect(outcome).to_have_text("14")
     expect(page.locator(".turns .answer")).to_contain_text("If the day comes first, choose “Day first”.")
     page.locator(".turns").get_by_label("Dates").select_option("Day first")
@@ -66,6 +68,7 @@ def test_a_note_under_an_answer_has_a_control_that_answers_again(page, model):
     page.get_by_label("How files are read", exact=True).get_by_label("Dates").select_option("Automatic")
     expect(page.get_by_role("button", name="Answer again")).to_have_count(2)
     page.get_by_role("button", name="Answer again").first.click()
+    press(page, "Send")
     expect(outcome).to_have_text(["14", "12"])
 
 

@@ -18,6 +18,7 @@ export function filesPanel(page) {
   const [chips, shown, status] = [h(".row.wraps"), h("div"), h("span.muted", { role: "status" })];
   const reading = readingPanel(page);
   let open = null; // The file that is previewed: its `name`, its `sheet`, and the settings that it has `doubted`.
+  let listed = [];
 
   const attach = (files) => session.changingFiles(uploadAll(files));
 
@@ -61,8 +62,11 @@ export function filesPanel(page) {
   }
 
   function drawChips() {
-    fill(chips, session.stored.files.map(chip));
-    if (open && !session.stored.files.includes(open.name)) hide();
+    const { files } = session.stored;
+    fill(chips, files.map(chip));
+    // A file that was only just uploaded is previewed before it is listed.
+    if (listed.includes(open?.name) && !files.includes(open.name)) hide();
+    listed = files;
   }
 
   // A preview of how the file used to be read must not stay, even if it cannot be read now.
