@@ -8,6 +8,9 @@ import httpx2
 from tests.support.processes import PATIENCE, start
 from tests.support.programs import program
 
+# It can resolve no name, so nothing that it does leaves the machine.
+_BROWSER_ARGUMENTS = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
 
 class Workbench:
     def __init__(self, *options):
@@ -40,16 +43,12 @@ class Workbench:
 
 
 @contextmanager
-def chromium(*addresses):
-    """It can reach only loopback and these addresses, and resolves no name, so nothing leaves the machine."""
+def chromium():
     from playwright.sync_api import sync_playwright
 
     path = program("chromium-headless-shell", "chromium-headless-shell", "chromium", "chromium-browser")
-    rules = ", ".join(["MAP * ~NOTFOUND", *(f"EXCLUDE {address}" for address in ("127.0.0.1", *addresses))])
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-quic", f"--host-resolver-rules={rules}"]
-        )
+        yield playwright.chromium.launch(executable_path=path, args=_BROWSER_ARGUMENTS)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ print(sum(ray.get([ray.remote(lambda line: int(line)).remote(line) for line in o
 
 @pytest.fixture
 def page(on_ray, model):
-    with closing(Workbench()) as web, chromium(HEAD) as browser, page_of(browser, web) as page:
+    with closing(Workbench()) as web, chromium() as browser, page_of(browser, web) as page:
         yield page
 
 
