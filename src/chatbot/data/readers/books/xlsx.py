@@ -16,7 +16,7 @@ _BUILT_IN = {"9": "%", "10": "%"} | dict.fromkeys(("5", "6", "7", "8"), "$")
 # Regular expressions find the few cells of interest several times faster than a parser visits them all.
 _PLACE = rb'[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>'
 _FORMULA = re.compile(rb"<c\b(?=([^>]*))" + _PLACE + rb"\s*<f\b(?:[^>]*/>|[^>]*>([^<]*)</f>)\s*(?:<v>([^<]*)</v>)?")
-_SUM = re.compile(rb"(?:SUM\(|SUBTOTAL\(\d+,)\$?([A-Z]+)\$?(\d+)[:,]\$?\1\$?(\d+)[^()]*\)")
+_SUM = re.compile(rb"(?:SUM\(|SUBTOTAL\(\d+,)\$?([A-Z]+)\$?\d+[:,]\$?\1\$?\d+[^()]*\)")
 _ROW = re.compile(rb'<(?:\w+:)?row [^>]*?\br="(\d+)"')
 _HIDDEN_ROW = re.compile(rb'<row\b(?=[^>]*\bhidden="(?:1|true)")[^>]*?\br="(\d+)"')
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,})\d')
@@ -52,7 +52,7 @@ def _read_formulas(xml: bytes, sheet: Sheet, *, is_stale: bool) -> None:
     for tag, column, row, formula, value in formulas:
         if are_zeros or not (value or b'"str"' in tag):
             sheet.grid.unsaved.append(_cell(column, row))
-        if (found := _SUM.fullmatch(formula)) and found[1] == column and found[2] != found[3]:
+        if (found := _SUM.fullmatch(formula)) and found[1] == column:
             sheet.grid.sums.add(int(row) - 1)
 
 

@@ -128,15 +128,21 @@ class RunningSums:
         self._indexed = end
 
 
-def partition(column: Amounts, rows: Sequence[int]) -> list[int]:
-    """The rows that each equal the sum of those since the last such row."""
-    found, running, parts = [], 0, 0
-    for row in rows:
-        if parts > 1 and running and column.values[row] == running:
-            found.append(row)
-            running = parts = 0
-        else:
-            running, parts = running + column.values[row], parts + bool(column.values[row])
+def partitions(column: Amounts, rows: Sequence[int]) -> Iterator[set[int]]:
+    """The rows that each equal the sum of those since the last such row.
+
+    A group may have a single row only if all the rows fall into groups, since many tables repeat a value.
+    """
     values = column.parts(rows)
-    is_a_recurrence = all(a + b == c for a, b, c in zip(values, values[1:], values[2:], strict=False))
-    return [] if is_a_recurrence else found
+    if all(a + b == c for a, b, c in zip(values, values[1:], values[2:], strict=False)):
+        return  # As in Fibonacci's series.
+    for fewest in (2, 1):
+        found, running, parts = set(), 0, 0
+        for row in rows:
+            if parts >= fewest and running and column.values[row] == running:
+                found.add(row)
+                running = parts = 0
+            else:
+                running, parts = running + column.values[row], parts + bool(column.values[row])
+        if fewest > 1 or not parts:
+            yield found

@@ -13,7 +13,7 @@ from chatbot.common.text import count
 from chatbot.data.readers.base import Choice, Note, Overrides
 from chatbot.data.readers.cells import Row
 from chatbot.data.readers.grids.signs import CLEAR_SIGN, PLAIN_SIGN, Signs
-from chatbot.data.readers.grids.sums import Amounts, RunningSums, improbability, partition
+from chatbot.data.readers.grids.sums import Amounts, RunningSums, improbability, partitions
 
 SURE, LIKELY, POSSIBLE = 10, 7.5, 4.5
 """From LIKELY on, a row is a total. From POSSIBLE to SURE, the other reading is tried too."""
@@ -78,7 +78,7 @@ class Search:
             if len(rows) < 2:
                 return
             unworded = [row for row in rows if row not in self.signs.worded]
-            sets = [*self.signs.alike(rows), *(set(partition(column, unworded)) for column in self.amounts[:3])]
+            sets = [*self.signs.alike(rows), *(one for a in self.amounts[:3] for one in partitions(a, unworded))]
             for members in dict.fromkeys(frozenset(one.intersection(rows) - kept) for one in sets):
                 if self._is_worth_trying(members, order, found):
                     yield from self._weighed(list(self._adding_up(members, order, found)), len(members))
