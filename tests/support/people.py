@@ -1,5 +1,7 @@
 """A user who answers as told."""
 
+from chatbot.models.user import choose_by_number
+
 
 class Person:
     """`asked` gathers what was put to them."""
@@ -20,6 +22,9 @@ class Person:
 
     def approve_replacing(self, path, changes):
         return self.confirm(changes)
+
+    def choose(self, question, options):
+        return choose_by_number(question, options, self.reply)
 
     def reply(self, printed, prompt):
         self.asked.append(printed + prompt)

@@ -3,7 +3,7 @@
 import getpass
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ from chatbot.common.config import VARIABLES, load_settings
 from chatbot.common.providers import PROVIDERS
 from chatbot.common.text import one_line, printable
 from chatbot.models import Plan
+from chatbot.models.user import choose_by_number
 
 
 def choose_model(settings: dict[str, object]) -> dict[str, Any]:
@@ -51,6 +52,9 @@ class NotebookUser:
 
     def approve_replacing(self, path: str, changes: str) -> bool:
         return self.confirm(f"Replace {path}?", changes)
+
+    def choose(self, question: str, options: Sequence[str]) -> int | None:
+        return choose_by_number(question, options, self.reply)
 
     def reply(self, printed: str, prompt: str) -> str | None:
         with self._turn:

@@ -60,4 +60,4 @@ def test_someone_who_is_there_is_asked_once(about_april, reply, result):
     run = conversation.ask(*about_april)
     assert (run.tasks[0].result, run.tasks[0].notes, run.checked) == (result, [], "agreed")
     assert conversation.ask("And once more?").tasks[0].result == result
-    assert len(person.asked) == 1 and "2. Read with the day first, it is 12." in person.asked[0]
+    assert len(person.asked) == 1 and "2. Read with the day first, the result is 12." in person.asked[0]

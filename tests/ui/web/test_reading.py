@@ -55,7 +55,7 @@ def test_a_note_under_an_answer_has_a_control_that_answers_again(page, model):
     model.on("answer", "Done.")
     attach(page, "t.csv", DAYS + "06/04/2025,3\n")
     ask(page, "Months?")
-    press(page, "Send")  # It asks which order is right, and is told neither.
+    press(page, "Show both")
     expect(outcome).to_have_text("14")
     expect(page.locator(".turns .answer")).to_contain_text("If the day comes first, choose “Day first”.")
     page.locator(".turns").get_by_label("Dates").select_option("Day first")
@@ -68,7 +68,8 @@ def test_a_note_under_an_answer_has_a_control_that_answers_again(page, model):
     page.get_by_label("How files are read", exact=True).get_by_label("Dates").select_option("Automatic")
     expect(page.get_by_role("button", name="Answer again")).to_have_count(2)
     page.get_by_role("button", name="Answer again").first.click()
-    press(page, "Send")
+    page.get_by_role("dialog").get_by_label("Read with the month first, the result is 14.").check()
+    press(page, "Use it")
     expect(outcome).to_have_text(["14", "12"])
 
 

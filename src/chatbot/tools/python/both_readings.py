@@ -77,12 +77,11 @@ def users_answer(context: RunContext, trial: Trial) -> bool | None:
     asking, choice = context.shared("choices", _Asking), trial.choice
     key = (choice.key, *trial.files)
     what, usual, other = trial.results
-    lines = [f"{trial.files[0]}: {choice.doubt}", f"1. Read {choice.usual}, {what} is {usual}."]
-    lines.append(f"2. Read {choice.other}, it is {other}.")
+    options = [f"Read {choice.usual}, {what} is {usual}.", f"Read {choice.other}, {what} is {other}."]
     with asking.lock:
         if key not in asking.replies:
-            reply = context.user.reply("\n".join(lines), "Which is right, 1 or 2? (Enter gives both.) ")
-            asking.replies[key] = {"1": False, "2": True}.get((reply or "").strip(" ."))
+            place = context.user.choose(f"{trial.files[0]}: {choice.doubt}", options)
+            asking.replies[key] = None if place is None else place == 1
         return asking.replies[key]
 
 

@@ -4,7 +4,7 @@ import os
 import select
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.console import RenderableType
 
@@ -12,6 +12,7 @@ from chatbot.api.progress import approval_question
 from chatbot.common.errors import Cancelled
 from chatbot.common.text import one_line, printable
 from chatbot.models import Plan, TaskRun
+from chatbot.models.user import choose_by_number
 from chatbot.ui.cli import output, widgets
 from chatbot.ui.cli.views import PlainView
 
@@ -51,6 +52,9 @@ class TerminalUser:
 
     def approve_replacing(self, path: str, changes: str) -> bool:
         return self.confirm(f"Replace {path}?", output.text(changes))
+
+    def choose(self, question: str, options: Sequence[str]) -> int | None:
+        return choose_by_number(question, options, lambda shown, prompt: self._ask(prompt, output.text(shown)))
 
     def reply(self, printed: str, prompt: str) -> str | None:
         shown = [output.text(printed.rstrip("\n"))] if printed.strip() else []

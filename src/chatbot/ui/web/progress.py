@@ -90,13 +90,17 @@ class WorkProgress:
     def approve_replacing(self, path: str, changes: str) -> bool:
         return self._ask(kind="confirm", text=f"Replace {path}?", printed=printable(changes)) == "yes"
 
+    def choose(self, question: str, options: Sequence[str]) -> int | None:
+        chosen = self._ask(kind="choice", text=printable(question), options=list(map(printable, options)))
+        return next((place for place in range(len(options)) if chosen == str(place)), None)
+
     def reply(self, printed: str, prompt: str) -> str | None:
         line = next(self._lines, None)
         if line is not None:
             return line
         return self._ask(kind="input", text=printable(prompt), printed=printable(printed))
 
-    def _ask(self, **prompt: str) -> str | None:
+    def _ask(self, **prompt: object) -> str | None:
         if not self._has_page:
             return None
         with self._turn:
