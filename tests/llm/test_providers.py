@@ -1,5 +1,6 @@
 """Each provider as a loopback server that answers as its documentation says."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from chatbot import Chatbot, UsageError
 from chatbot.api.model_list import list_models
 from chatbot.common.config import VARIABLES, load_settings, remember_model
+from chatbot.common.errors import ModelError, ReplyCut
 from chatbot.common.providers import PROVIDERS
 from chatbot.llm.address import address_of
 from chatbot.llm.price_list import listed_info
@@ -15,6 +17,7 @@ from tests.support.http import Response
 from tests.support.model_server import connect, delta, error, event, plan, request, stream, task, whole_stream
 
 HOSTED = [provider for provider in PROVIDERS.values() if provider.key_setting and provider.name != "openai"]
+COMPATIBLE = [provider for provider in HOSTED if provider.name != "anthropic"]
 
 
 @pytest.fixture
@@ -29,7 +32,7 @@ def reply_with(**usage):
     return lambda asked: Response(body=whole_stream(["Hello"], **usage), content_type="text/event-stream")
 
 
-@pytest.mark.parametrize("provider", HOSTED, ids=lambda provider: provider.name)
+@pytest.mark.parametrize("provider", COMPATIBLE, ids=lambda provider: provider.name)
 def test_a_provider_gets_its_own_key_and_nothing_of_anothers(every_key, model, monkeypatch, provider):
     monkeypatch.setenv("OPENAI_ORG_ID", "org-of-openai")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret-of-openai")
@@ -150,6 +153,59 @@ def test_the_server_says_what_its_model_is(model, routes, context, is_small, see
     profile = connect(model="m").profile
     assert (profile.context_tokens, profile.is_small, profile.sees_images) == (context, is_small, sees)
     assert (profile.prices and profile.prices.input) == input_price
+
+
+def groq_with_a_limit_of(limit):
+    def reply(asked):
+        requested = len(asked.text) // 4 + asked.body["max_completion_tokens"]
+        said = f"Request too large for model `m` on tokens per minute (TPM): Limit {limit}, Requested {requested}"
+        return error(413, said, "rate_limit_exceeded", type="tokens") if requested > limit else "Hello"
+
+    return reply
+
+
+def test_groq_is_asked_for_a_reply_that_fits_the_minute_and_the_prompt_stays_whole(every_key, model):
+    model.on(None, groq_with_a_limit_of(8000))
+    assert connect(model="groq").complete(request("word" * 5000)).text == "Hello"
+    sent = [(len(asked.text), asked.body["max_completion_tokens"]) for asked in model.asked]
+    assert sent == [(20_000, 4096), (20_000, 3000)]
+
+
+def test_a_prompt_above_groqs_minute_is_a_rate_limit(every_key, model):
+    model.on(None, groq_with_a_limit_of(8000))
+    with pytest.raises(ModelError, match="8,000 tokens a minute") as caught:
+        connect(model="groq").complete(request("word" * 9000))
+    assert (caught.value.label, len(model.asked)) == ("RateLimit", 1)
+
+
+def test_a_replys_limit_goes_by_the_name_that_the_server_takes(model):
+    refusal = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    model.on(None, lambda asked: refusal if "max_tokens" in asked.body else "Hello")
+    connect().complete(request())
+    connect(reply_tokens=500).complete(request())
+    limits = [{name: n for name, n in asked.body.items() if name.startswith("max")} for asked in model.asked]
+    assert limits == [{}, {"max_tokens": 500}, {"max_completion_tokens": 500}]
+
+
+def test_only_ollama_is_told_not_to_think_and_only_unless_the_user_says_otherwise(every_key, model):
+    for settings in ({"model": "ollama:m"}, {"model": "ollama:m", "reasoning_effort": "high"}, {"model": "groq"}):
+        connect(ollama_host=model.base_url, **settings).complete(request())
+    assert [asked.body.get("reasoning_effort") for asked in model.asked] == ["none", "high", None]
+
+
+def test_a_model_that_must_think_is_left_to(every_key, model):
+    model.on(
+        None, lambda asked: error(400, 'invalid think value: "none"') if "reasoning_effort" in asked.body else "Hi"
+    )
+    assert connect(model="ollama:m", ollama_host=model.base_url).complete(request()).text == "Hi"
+    assert len(model.asked) == 2 and "temperature" in model.asked[1].body
+
+
+def test_reasoning_without_end_is_cut(model):
+    thought = event({"choices": [{"delta": {"content": "", "reasoning": "hm " * 5000}}]})
+    model.on(None, Response(body=itertools.repeat(thought), content_type="text/event-stream"))
+    with pytest.raises(ReplyCut):
+        connect().complete(request())
 
 
 def test_settings_override_what_is_known(model):

@@ -29,9 +29,9 @@ class Brief:
     read: Callable[[str], str | None] = str.strip
     """Takes the step out of a reply. None means that the model declined, and gets the tool's next brief."""
     how_to_look: str = ""
-    """Ends the prompt while the model may still look at things."""
+    """Stands before the earlier steps, if the model may look at things or has done so."""
     closing: str = ""
-    """Ends the prompt otherwise."""
+    """Ends the prompt if it may not look, or no longer."""
     always_looks: bool = False
     """Whether any reply is only a step on the way, under either policy, as when a text is read in parts."""
     room_for_steps: int | None = None

@@ -76,9 +76,7 @@ class Policy(ABC):
         raise problem
 
     def _ask(self, environment: Environment, brief: Brief, *, may_look: bool) -> Action | None:
-        task = environment.task
-        may_ask = may_look and _may_ask_the_user(environment)
-        request = _request(environment, brief, may_look=may_look, may_ask=may_ask)
+        task, request = environment.task, _request(environment, brief, may_look=may_look)
         reply = self.llm.complete(request).text.strip()
         if may_look and environment.comment_mark and reply.startswith(_QUESTION_MARK):
             return Action(one_line(reply.removeprefix(_QUESTION_MARK), _LONGEST_QUESTION), "ask")
@@ -142,18 +140,23 @@ def request_key(task: TaskState, name: str = "") -> str:
     return ":".join(filter(None, parts))
 
 
-def _request(environment: Environment, brief: Brief, *, may_look: bool, may_ask: bool) -> Request:
-    task = environment.task
+def _request(environment: Environment, brief: Brief, *, may_look: bool) -> Request:
+    """Only its end differs from the request of the step before, so that servers find the rest in their caches."""
+    task, prompt = environment.task, prompts.load("steps")
     room = environment.context.policy.room // 2 if brief.room_for_steps is None else brief.room_for_steps
-    messages = brief.prompt.messages(
-        *brief.sections,
-        *_transcript(environment, room),
-        _last_failure(task, brief),
-        prompts.load("steps").part("may_ask") if may_ask else "",
-        brief.how_to_look if may_look else brief.closing,
-    )
+    steps = _transcript(environment, room)
+    has_looked = environment.context.policy.pick(free=bool(steps) and task.author == "model", guided=False)
+    is_looking = may_look or has_looked
+    offers = [brief.how_to_look, prompt.part("may_ask") if _may_ask_the_user(environment) else ""] if is_looking else []
+    closing = "" if may_look else brief.closing or (prompt.part("last_step") if any(offers) else "")
+    additions = list(filter(None, [*steps, _last_failure(task, brief), closing]))
+    messages = brief.prompt.messages(*brief.sections, *offers, *additions)
     messages[-1:-1] = brief.examples
-    options = {"temperature": _temperature(task), "role": "check" if task.checks else environment.role}
+    options = {
+        "temperature": _temperature(task),
+        "role": "check" if task.checks else environment.role,
+        "additions": additions if is_looking and not brief.always_looks else None,
+    }
     return brief.prompt.request(request_key(task, brief.name), messages, **options | dict(brief.options))
 
 
@@ -165,13 +168,24 @@ def _may_ask_the_user(environment: Environment) -> bool:
 
 
 def _transcript(environment: Environment, room: int) -> list[str]:
-    """The steps so far. The latest outputs get the most room."""
-    prompt, parts = prompts.load("steps"), []
-    for step in reversed(environment.task.steps if room else []):
-        output = clip(step.output, max(room // 2, _LEAST_OUTPUT)) or prompt.part("no_output")
-        room -= len(output) + len(step.code)
-        parts.append(prompt.part("step", language=environment.language, code=step.code, output=output))
-    return parts[::-1]
+    """The steps so far. Once they overflow the room, the oldest outputs are cut short."""
+    prompt, steps = prompts.load("steps"), environment.task.steps if room else []
+    outputs = [clip(step.output, max(room // 2, _LEAST_OUTPUT)) for step in steps]
+    cut = _oldest_to_cut([len(step.code) + len(output) for step, output in zip(steps, outputs, strict=True)], room)
+    outputs[:cut] = [clip(step.output, _LEAST_OUTPUT) for step in steps[:cut]]
+    return [
+        prompt.part("step", language=environment.language, code=step.code, output=output or prompt.part("no_output"))
+        for step, output in zip(steps, outputs, strict=True)
+    ]
+
+
+def _oldest_to_cut(lengths: list[int], room: int) -> int:
+    """How many steps to cut short. Each cut empties the cache, so it frees half of the room for the steps to come."""
+    cut = 0
+    for end in range(1, len(lengths) + 1):
+        if sum(lengths[cut:end]) > room:
+            cut = next(start for start in range(cut, end) if start == end - 1 or sum(lengths[start:end]) <= room // 2)
+    return cut
 
 
 def _last_failure(task: TaskState, brief: Brief) -> str:

@@ -118,6 +118,8 @@ class Settings(_ProviderSettings):
     model_images: Literal["on", "off"] | None = None
     model_timeout: _Seconds = 300
     context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    reply_tokens: Annotated[int, Field(ge=16)] | None = None
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     fallback_model: str | None = None
     fallback_base_url: _WebUrl | None = None
     fallback_api_key: _Key | None = None

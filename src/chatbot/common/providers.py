@@ -1,7 +1,6 @@
-"""The providers of models. Each speaks OpenAI's protocol, so a new one needs only a row here."""
+"""The providers of models. All but Anthropic speak OpenAI's protocol, and a new one that does needs only a row."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,14 @@ class Provider:
     """The API's path, which is added to an address that has none."""
     price_list: str = ""
     """Its id in genai-prices."""
-    schemas: Literal["any", "strict", "none"] = "any"
-    """The JSON schemas that it accepts for a reply."""
+    takes_schemas: bool = True
+    """Whether it accepts a JSON schema for a reply."""
+    reply_limit: str = "max_tokens"
+    """The parameter that limits a reply's length."""
+    reply_tokens: int | None = None
+    """The limit to send unless the user sets one, where the server needs one or its own is too small."""
+    reasoning_effort: str | None = None
+    """The effort to ask for unless the user sets one."""
     sees_images: bool | None = None
     """Whether its current models accept pictures; None if only some do."""
     lists_models: bool = False
@@ -40,6 +45,7 @@ OPENAI = _hosted(
     "gpt-6-luna",
     key_setting="api_key",
     url_setting="base_url",
+    reply_limit="max_completion_tokens",
     sees_images=True,
 )
 AZURE = _hosted(
@@ -50,19 +56,15 @@ AZURE = _hosted(
     key_setting="azure_openai_api_key",
     url_setting="azure_openai_endpoint",
     path="/openai/v1",
+    reply_limit="max_completion_tokens",
     sees_images=True,
 )
-OLLAMA = Provider("ollama", "Ollama", "http://localhost:11434/v1", url_setting="ollama_host")
+ANTHROPIC = _hosted(
+    "anthropic", "Anthropic", "https://api.anthropic.com/v1", "claude-sonnet-5-6", reply_tokens=32_000, sees_images=True
+)
+OLLAMA = Provider("ollama", "Ollama", "http://localhost:11434/v1", url_setting="ollama_host", reasoning_effort="none")
 LM_STUDIO = Provider("lmstudio", "LM Studio", "http://localhost:1234/v1", url_setting="lmstudio_base_url")
 _OTHERS = (
-    _hosted(
-        "anthropic",
-        "Anthropic",
-        "https://api.anthropic.com/v1",
-        "claude-sonnet-5-6",
-        schemas="strict",
-        sees_images=True,
-    ),
     _hosted(
         "gemini",
         "Google Gemini",
@@ -73,10 +75,17 @@ _OTHERS = (
         sees_images=True,
     ),
     _hosted(
-        "groq", "Groq", "https://api.groq.com/openai/v1", "openai/gpt-oss-120b", path="/openai/v1", lists_models=True
+        "groq",
+        "Groq",
+        "https://api.groq.com/openai/v1",
+        "openai/gpt-oss-120b",
+        path="/openai/v1",
+        lists_models=True,
+        reply_limit="max_completion_tokens",
+        reply_tokens=4096,
     ),
     _hosted("mistral", "Mistral", "https://api.mistral.ai/v1", "mistral-medium-latest", lists_models=True),
-    _hosted("deepseek", "DeepSeek", "https://api.deepseek.com", "deepseek-flash", path="", schemas="none"),
+    _hosted("deepseek", "DeepSeek", "https://api.deepseek.com", "deepseek-flash", path="", takes_schemas=False),
     _hosted(
         "openrouter",
         "OpenRouter",
@@ -86,7 +95,7 @@ _OTHERS = (
         lists_models=True,
     ),
 )
-PROVIDERS = {provider.name: provider for provider in (OPENAI, *_OTHERS, AZURE, OLLAMA, LM_STUDIO)}
+PROVIDERS = {provider.name: provider for provider in (OPENAI, ANTHROPIC, *_OTHERS, AZURE, OLLAMA, LM_STUDIO)}
 
 
 def provider_in(model: str | None) -> Provider | None:

@@ -24,6 +24,7 @@ _KEYS = {provider.key_setting for provider in PROVIDERS.values() if provider.key
 # Any setting that this file does not name needs trust, so a new one is safe until it is added here.
 _HARMLESS = {
     *("model_size", "model_images", "model_timeout", "context_tokens", "local_idle_minutes", "local_build"),
+    *("reply_tokens", "reasoning_effort"),
     *("workers", "io_workers", "timeout", "retries", "replans", "max_steps", "effort", "backoff", "learn"),
     *("max_tasks", "max_calls", "max_tokens", "max_seconds", "max_cost", "input_price", "output_price"),
     *("date_order", "decimal", "encoding", "db_rows", "max_upload_mb"),

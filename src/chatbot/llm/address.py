@@ -71,7 +71,7 @@ def _split(url: str, default_path: str) -> tuple[str, str]:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError(url)
-    path = parts.path.rstrip("/").removesuffix("/chat/completions") or default_path
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages") or default_path
     return urlunsplit((parts.scheme, parts.netloc, path, "", "")), parts.query
 
 

@@ -33,6 +33,9 @@ class Request:
     three, and its reply includes the opening. The first `fixed_messages` are the same in every run, and hold no user
     data. `pictures` are data URLs, sent with the last message. Unless it `may_shrink`, a prompt that is too long fails.
     `role` is what the reply is for. It is sent as the header X-Ask-Role, for proxies and logs.
+
+    If the next request is likely to begin with this one, `additions` is not None. It has the lines that were added to
+    the last message since the first such request, one text for each step, so that a server can cache up to each.
     """
 
     key: str
@@ -46,6 +49,7 @@ class Request:
     pictures: Sequence[str] = ()
     may_shrink: bool = True
     role: RequestRole = "other"
+    additions: Sequence[str] | None = None
 
     @property
     def estimated_tokens(self) -> int:

@@ -67,9 +67,8 @@ def _beside(settings: Settings, model: str) -> str:
 
 def _with_model(settings: Settings, model: str) -> Settings:
     """The settings for a second model, without those that describe the main one."""
-    return settings.model_copy(
-        update=dict.fromkeys(("context_tokens", "model_size", "model_images")) | {"model": model}
-    )
+    of_the_main = ("context_tokens", "reply_tokens", "reasoning_effort", "model_size", "model_images")
+    return settings.model_copy(update=dict.fromkeys(of_the_main) | {"model": model})
 
 
 def _open(settings: Settings, emit: Listener, confirm: Confirm | None, trial: Trial, *, last_resort: bool) -> LLM:

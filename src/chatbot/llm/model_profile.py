@@ -10,6 +10,15 @@ CHARACTERS_PER_TOKEN = 3
 _LARGEST_ROOM = 400_000
 
 
+class Tokens(NamedTuple):
+    """The tokens of one call. Of those `given`, some were `cached`, and some were `stored` in the cache at a charge."""
+
+    given: int
+    written: int
+    cached: int = 0
+    stored: int = 0
+
+
 class Prices(NamedTuple):
     """Dollars for a million tokens."""
 

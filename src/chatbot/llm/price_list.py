@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from chatbot.common.providers import PROVIDERS, Provider
 from chatbot.llm.model_info import ModelInfo
-from chatbot.llm.model_profile import Prices
+from chatbot.llm.model_profile import Prices, Tokens
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
@@ -14,7 +14,7 @@ _SAMPLE_TOKENS = 1000
 
 def listed_info(provider: Provider | None, model: str) -> ModelInfo:
     """What the price list has on a model. Without a provider, the model's name must tell whose it is."""
-    found = _calculate(provider, model, _SAMPLE_TOKENS, _SAMPLE_TOKENS, 0)
+    found = _calculate(provider, model, Tokens(_SAMPLE_TOKENS, _SAMPLE_TOKENS))
     if found is None:
         return ModelInfo()
     given, written = (float(price) * 1e6 / _SAMPLE_TOKENS for price in (found.input_price, found.output_price))
@@ -26,18 +26,21 @@ def listed_info(provider: Provider | None, model: str) -> ModelInfo:
     )
 
 
-def listed_cost(provider: Provider | None, model: str, given: int, written: int, cached: int) -> float | None:
+def listed_cost(provider: Provider | None, model: str, tokens: Tokens) -> float | None:
     """The dollars that one call costs, with the provider's rates for cached tokens and for long prompts."""
-    found = _calculate(provider, model, given, written, cached)
+    found = _calculate(provider, model, tokens)
     return float(found.total_price) if found else None
 
 
-def _calculate(
-    provider: Provider | None, model: str, given: int, written: int, cached: int
-) -> "PriceCalculation | None":
+def _calculate(provider: Provider | None, model: str, tokens: Tokens) -> "PriceCalculation | None":
     from genai_prices import Usage, calc_price
 
-    usage = Usage(input_tokens=given, output_tokens=written, cache_read_tokens=cached)
+    usage = Usage(
+        input_tokens=tokens.given,
+        output_tokens=tokens.written,
+        cache_read_tokens=tokens.cached,
+        cache_write_tokens=tokens.stored,
+    )
     try:
         return calc_price(usage, model, provider_id=provider.price_list if provider else None)
     except (LookupError, ValueError):

@@ -5,12 +5,13 @@ import threading
 from dataclasses import replace
 
 from chatbot.common.config import Settings
+from chatbot.common.providers import ANTHROPIC
 from chatbot.events import Listener
 from chatbot.llm import price_list
 from chatbot.llm.address import ModelAddress
 from chatbot.llm.base import LLM, OnText, Reply, Request
 from chatbot.llm.model_info import DEFAULT_LOCAL_CONTEXT, ModelInfo, ServerQueries
-from chatbot.llm.model_profile import FREE, LARGEST_SMALL, ModelProfile, Prices, profile_for
+from chatbot.llm.model_profile import FREE, LARGEST_SMALL, ModelProfile, Prices, Tokens, profile_for
 from chatbot.llm.server_memory import ServerMemory
 
 # Assumed where nothing tells. A prompt that turns out too long is shrunk and sent again.
@@ -81,18 +82,33 @@ class RemoteModel:
             told = ModelInfo(context_tokens=DEFAULT_LOCAL_CONTEXT, prices=FREE)
         return told, ModelInfo() if told.prices == FREE else price_list.listed_info(provider, self._address.model)
 
-    def _cost(self, replied_as: str, given: int, written: int, cached: int) -> float | None:
+    def _cost(self, replied_as: str, tokens: Tokens) -> float | None:
         if self._flat_prices:
-            return self._flat_prices.cost(given, written, cached)
+            return self._flat_prices.cost(tokens.given, tokens.written, tokens.cached)
         provider = self._address.provider
         # At Azure the user names a deployment, and only the reply says which model is behind it.
         names = [replied_as, self._address.model] if provider or self.profile.prices else []
-        costs = (price_list.listed_cost(provider, name, given, written, cached) for name in names if name)
+        costs = (price_list.listed_cost(provider, name, tokens) for name in names if name)
         return next((cost for cost in costs if cost is not None), None)
 
     def _connect(self) -> LLM:
-        from chatbot.llm.client import Endpoint, OpenAIClient  # The SDK takes most of a second to load.
+        # Each SDK takes most of a second to load.
+        from chatbot.llm.endpoint import Endpoint
 
-        profile, timeout = self.profile, self._settings.model_timeout
-        endpoint = Endpoint(self._address, profile, timeout, self._context_tokens, self._cost)
+        settings, provider, profile = self._settings, self._address.provider, self.profile
+        endpoint = Endpoint(
+            self._address,
+            profile,
+            settings.model_timeout,
+            self._context_tokens,
+            self._cost,
+            reply_tokens=settings.reply_tokens or (provider.reply_tokens if provider else None),
+            reasoning_effort=settings.reasoning_effort or (provider.reasoning_effort if provider else None),
+        )
+        if provider is ANTHROPIC:
+            from chatbot.llm.anthropic_client import AnthropicClient
+
+            return AnthropicClient(endpoint, self._emit, self._memory)
+        from chatbot.llm.client import OpenAIClient
+
         return OpenAIClient(endpoint, self._emit, self._memory)

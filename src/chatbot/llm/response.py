@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chatbot.common.text import well_formed
-from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN
+from chatbot.llm.model_profile import CHARACTERS_PER_TOKEN, Tokens
 
 _LONGEST_LINE = 8 * 2**20
 _REASONING_END = re.compile(r"(?:\A\s*<think>.*?|\A.*?(?<![`'\"]))</think>\s*", re.DOTALL)
 
 
 class Garbled(Exception):
-    """The bytes are not a Chat Completions response."""
+    """The bytes are not a model's response."""
 
 
 def read_objects(body: Iterable[bytes]) -> Iterator[dict[str, Any] | None]:
@@ -94,15 +94,15 @@ class PartialReply:
         except (AttributeError, TypeError, KeyError):
             raise Garbled("JSON of the wrong shape") from None
 
-    def tokens(self, prompt_estimate: int) -> tuple[int, int, int]:
-        """The tokens that were read, written, and found in the cache. What the server does not report is estimated."""
+    def tokens(self, prompt_estimate: int) -> Tokens:
+        """What the server does not report is estimated."""
         details = self.usage.get("prompt_tokens_details")
         reported = {name: n for name, n in (self.usage | (details or {})).items() if isinstance(n, int)}
         given = reported.get("prompt_tokens", prompt_estimate)
         written = reported.get("completion_tokens", -(-self.length // CHARACTERS_PER_TOKEN))
         cached = reported.get("cached_tokens") or reported.get("prompt_cache_hit_tokens", 0)
         # Gemini counts reasoning only in the total.
-        return given, max(written, reported.get("total_tokens", 0) - given), min(cached, given)
+        return Tokens(given, max(written, reported.get("total_tokens", 0) - given), min(cached, given))
 
 
 def _blocks(content: Any) -> list[Any]:

@@ -132,7 +132,8 @@ class LocalModel:
         return ServerProcess.of(self._settings.cache, path)
 
     def _connect(self, path: Path) -> tuple[Address, LLM]:
-        from chatbot.llm.client import Endpoint, OpenAIClient
+        from chatbot.llm.client import OpenAIClient
+        from chatbot.llm.endpoint import Endpoint
 
         server = self._server(path)
         address = server.address()
