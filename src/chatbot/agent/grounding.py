@@ -34,7 +34,12 @@ def grounds_for(
     documents = [*web_pages(every), *_files_read(every), *attached]
     return Grounds(
         every,
-        said=[question, *context.head.definitions, *(turn.question for turn in history.turns)],
+        said=[
+            question,
+            *context.head.definitions,
+            context.head.instructions,
+            *(turn.question for turn in history.turns),
+        ],
         documents=list({one.name: one for one in documents}.values()),
         profiles=profiles,
         names=[*files.paths, *(column.name for column in columns)],

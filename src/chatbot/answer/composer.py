@@ -66,13 +66,15 @@ class Composer:
         guided: Wording = GuidedWording(self.llm, self._ask)
         return self._policy.pick(free=free, guided=guided)
 
-    def in_words(self, question: str, work: Work, *, may_find_gap: bool) -> Answer | Gap:
+    def in_words(self, question: str, work: Work, *, may_find_gap: bool, planned: str = "") -> Answer | Gap:
+        """`planned` is the reply that the model has already given, in a plan without tasks."""
         if work.is_all_lost:
             is_declined = all(task.is_declined or task.status == "blocked" for task in work.failed)
             cause = "the data lacks what was asked for" if is_declined else "no task succeeded"
             return Answer(f"There is no answer, because {cause}.\n\n{caveats.missing(work.failed)}", answered="no")
         if not work.tasks:
-            return self._chat(question, work)
+            self.show_draft(planned)
+            return self._from_chat(question, work, planned or self._chat(question, work))
         if work.last and all(task.is_blank for task in work.last):  # Shown no value, a model would invent one.
             return Answer(work.whole(caveats.blank(work.last)), answered="no")
         # A small model would cut short what it has just made of an earlier answer.
@@ -103,11 +105,18 @@ class Composer:
             ["the answer has figures that nothing bears out"] if faults else [],
         )
 
-    def _chat(self, question: str, work: Work) -> Answer:
-        """With no task behind it, an answer is general knowledge, and carries no marks."""
+    def show_draft(self, text: str) -> None:
+        """Shows a reply so far, unless it is empty or says what is missing."""
+        if not MISSING.startswith(text.lstrip()[: len(MISSING)]):
+            self.context.emit(AnswerDraft(text))
+
+    def _chat(self, question: str, work: Work) -> str:
         system = Message(role="system", content=joined(prompts.load("answer").part(self._wording.chat), self._today))
         asked = Message(role="user", content="\n".join([*self._profiles(question), question]))
-        reply = self._write([system, *self.context.history.as_messages(self._policy), asked], work, None)
+        return self._write([system, *self.context.history.as_messages(self._policy), asked], work, None)
+
+    def _from_chat(self, question: str, work: Work, reply: str) -> Answer:
+        """With no task behind it, an answer is general knowledge, and carries no marks."""
         text, lacks = gaps.split(reply)
         bound = bind(text, self._grounds(work), has_formulas=False)
         # What it repeats of an earlier turn's results is no general knowledge.
@@ -242,9 +251,9 @@ class Composer:
 
         def show(text: str) -> None:
             nonlocal shown
-            if text != shown and not MISSING.startswith(text.lstrip()[: len(MISSING)]):
+            if text != shown:
                 shown = text
-                self.context.emit(AnswerDraft(as_draft(text, grounds.cells) if grounds and "{{" in text else text))
+                self.show_draft(as_draft(text, grounds.cells) if grounds and "{{" in text else text)
 
         try:
             return self._complete(work, messages, on_text=show)

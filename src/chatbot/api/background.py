@@ -30,7 +30,7 @@ def events_of(action: Action) -> Iterator[Event]:
         thread.join(_SECONDS_TO_STOP)
 
 
-async def awaited(action: Action) -> Run:
+async def awaited(action: Callable[[Listener | None, Cancellation], T]) -> T:
     """Awaits a run. Cancelling the await stops the run, which can be resumed."""
     cancel = Cancellation()
     outcome, thread = start(lambda: action(None, cancel))

@@ -36,7 +36,7 @@ from chatbot.llm.base import LLM, Reply
 from chatbot.llm.choose import open_cheap_model, open_model, will_download
 from chatbot.llm.metered import NO_PRICE, Meter, MeteredLLM, ModelBudget
 from chatbot.llm.roles import Roles
-from chatbot.llm.wrappers import NoModel, WithDefinitions
+from chatbot.llm.wrappers import NoModel, WithGuidance
 from chatbot.models.state import RunHead, TaskState
 from chatbot.models.tools import RAY_JOB, ToolSpec, tools_with
 from chatbot.models.user import User
@@ -118,7 +118,9 @@ class RunBuilder:
             add_call = functools.partial(store.add_call, head.run_id)
             rounds = RoundBudget(head, settings, has_room)
             meter = Meter(budget, store.calls(head.run_id), add_call, check_time, rounds.spares_the_answer)
-            roles = self._open_roles(head.definitions, meter) if head.may_use_model else Roles(NoModel())
+            roles = (
+                self._open_roles(head.definitions, head.instructions, meter) if head.may_use_model else Roles(NoModel())
+            )
             if head.origin == "model" and will_download(settings):
                 stack.enter_context(installing_common_packages(settings))
             cluster = stack.enter_context(closing(ClusterConnection(settings.ray_address, cancel)))
@@ -206,10 +208,10 @@ class RunBuilder:
         cpus = connect(cluster, for_jobs=RAY_JOB in tools)
         return RayScriptRunner(self.settings, cluster, cpus) if self.settings.runner == "ray" else None
 
-    def _open_roles(self, definitions: Sequence[str], meter: Meter | None = None) -> Roles:
+    def _open_roles(self, definitions: Sequence[str], instructions: str, meter: Meter | None = None) -> Roles:
         def wrap(llm: LLM) -> LLM:
             llm = MeteredLLM(llm, meter) if meter else llm
-            return WithDefinitions(llm, tuple(definitions)) if definitions else llm
+            return WithGuidance(llm, tuple(definitions), instructions) if definitions or instructions else llm
 
         settings = self.settings
         if settings.approve and self.user is None:

@@ -16,6 +16,7 @@ from chatbot.common.cancellation import Cancellation
 from chatbot.common.config import load_settings
 from chatbot.events import Event, Listener, Notice
 from chatbot.models import Cluster, CorrectionReport, DeadLetter, Lesson, Plan, Preview, Run, RunSummary
+from chatbot.models.state import RunHead
 from chatbot.models.user import User
 
 if TYPE_CHECKING:
@@ -268,6 +269,23 @@ def stored_run(bot: Chatbot, run_id: str | None) -> Stored:
 def scripts_of_lessons(bot: Chatbot) -> dict[int, list[str]]:
     """The scripts that each lesson runs in place of ones that fail."""
     return Lessons(bot._learning).scripts()
+
+
+def without_default_servers(bot: Chatbot) -> Chatbot:
+    """Leaves a Chatbot only the MCP servers that its settings name, and not those in the user's settings folder."""
+    from chatbot.tools.custom.collection import CustomTools
+
+    bot._custom_tools = CustomTools(bot._settings.mcp_config, use_default=False)
+    return bot
+
+
+def runs_behind(bot: Chatbot, run_id: str) -> list[RunHead]:
+    """A run, and then every stored one that it follows or repeats."""
+    heads = [bot._archive.find(run_id)[0]]
+    for head in heads:
+        earlier = {head.follows, head.rerun_of} - {known.run_id for known in heads}
+        heads += [stored[0] for one in earlier if one and (stored := bot._store.load(one))]
+    return heads
 
 
 def last_run_here(bot: Chatbot) -> str | None:

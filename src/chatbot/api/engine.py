@@ -15,7 +15,7 @@ from chatbot.api.builder import RunBuilder
 from chatbot.api.editing import script_of
 from chatbot.api.lineage import trace
 from chatbot.api.rerun import RerunFiles, absolute, is_folder_or_glob, tasks_to_rerun
-from chatbot.api.validation import Files, as_list, checked_question, checked_schema, collect_files
+from chatbot.api.validation import Files, as_list, checked_instructions, checked_question, checked_schema, collect_files
 from chatbot.checkpoint.archive import Archive, Stored, dead_letters_of, has_the_same_settings, run_folder
 from chatbot.common.addresses import hosts_of
 from chatbot.common.config import load_settings
@@ -93,6 +93,7 @@ class Engine(RunBuilder):
         head.had_users_data = _had_users_data(source)
         head.plan_round, head.continues = old.plan_round, old.continues or (old.has_rounds and not old.plan_complete)
         head.definitions = old.definitions if with_model else []
+        head.instructions = self._instructions(old) if with_model else ""
         head.conventions = {name: known for name, known in found.conventions.items() if known}
         latest = archive.latest_rerun(old.run_id)
         wrote = {task.id: task.wrote for task in latest[1]} if latest else {}
@@ -127,14 +128,15 @@ class Engine(RunBuilder):
             request = PlanRequest(question, file_set, lessons=learner.for_planning(question))
         tasks: list[Task] = []
         self.emit(PhaseChanged("planning"))
-        planner = self._planner(self._open_roles(self._definitions()).model("plan"), self._retrying, self._server(()))
+        roles = self._open_roles(self._definitions(), self._instructions())
+        planner = self._planner(roles.model("plan"), self._retrying, self._server(()))
         continues = planner.plan(request, tasks.append)
         return Plan(question=question, tasks=tasks, continues=continues and bool(tasks))
 
     def write(self, goal: str, files: Files, *, for_ray: bool) -> str:
         goal = checked_question(goal)
         file_set = FileSet.of(self._collect(files, goal, for_model=True), Overrides.of(self.settings))
-        llm = self._open_roles(self._definitions()).model("code")
+        llm = self._open_roles(self._definitions(), self._instructions()).model("code")
 
         def complete(request: Request) -> Reply:
             return self._retrying(lambda: llm.complete(request, lambda text: self.cancel.check()))
@@ -277,6 +279,7 @@ class Engine(RunBuilder):
             folders=list(earlier.folders) if earlier else [],
             conventions=self._still_held(_conventions_kept(earlier, files)) if earlier else {},
             name=self.settings.name,
+            instructions=self._instructions(earlier),
             working_folder=str(Path.cwd()),
             options=self._kept_options(),
         )
@@ -300,6 +303,12 @@ class Engine(RunBuilder):
     def _definitions(self, question: str = "") -> list[str]:
         confirm, definitions = self.user.confirm if self.user else None, Definitions(self.settings.home, Path.cwd())
         return definitions.for_question(question, confirm, lambda text: self.emit(Notice(text)))
+
+    def _instructions(self, earlier: RunHead | None = None) -> str:
+        """Those that the caller gave, even if empty; or else those of the run that this one goes on from."""
+        if self.settings.system is None:
+            return earlier.instructions if earlier else ""
+        return checked_instructions(self.settings.system)
 
     def _collect(self, files: Files, words: str, *, for_model: bool) -> dict[str, Path]:
         return collect_files(files, words, self.settings, lambda text: self.emit(Notice(text)), for_model=for_model)

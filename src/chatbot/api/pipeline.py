@@ -71,6 +71,8 @@ class Pipeline:
     """If given, the plan is completed first, and runs only if this returns true."""
     _answered: Answered = "yes"
     _is_out_of_budget: bool = False
+    _planned_answer: str = ""
+    """The answer that a plan without tasks gave. After a crash it is gone, and the model is asked for one."""
 
     def run(self) -> Run:
         """Returns the run, whether it succeeded or not. Ctrl-C is raised again once the run is stored."""
@@ -140,7 +142,9 @@ class Pipeline:
         if head.answer_schema is not None:
             return work.qualified(self.composer.as_json(head.question or "", work, head.answer_schema), is_json=True)
         may_find_gap = may_replan and (not head.has_rounds or self.budget.has_room(3))
-        answer = self.composer.in_words(head.question or "", work, may_find_gap=may_find_gap)
+        answer = self.composer.in_words(
+            head.question or "", work, may_find_gap=may_find_gap, planned=self._planned_answer
+        )
         return answer if isinstance(answer, Gap) else work.qualified(answer, is_json=False)
 
     def _tasks(self) -> list[TaskState]:
@@ -345,7 +349,17 @@ class Pipeline:
             may_split=not self.is_hasty and head.answer_schema is None,  # One script fills in all of a schema.
             finished=[task.id for task in tasks if task.status == "succeeded" and task.plan_round < head.plan_round],
             asked_at=head.started_at,
+            on_answer=self._take_answer if self._may_answer_in_plan() else None,
         )
+
+    def _may_answer_in_plan(self) -> bool:
+        is_one_model = self.roles.model("plan") is self.roles.model("answer")
+        return is_one_model and self.run_state.head.answer_schema is None
+
+    def _take_answer(self, text: str) -> None:
+        if text != self._planned_answer and not self.run_state.tasks:  # An answer from results comes later.
+            self._planned_answer = text
+            self.composer.show_draft(text)
 
     def _planned(self) -> list[Task]:
         return [task.as_planned() for task in self.run_state.tasks.values() if not task.checks]

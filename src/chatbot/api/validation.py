@@ -19,7 +19,7 @@ from chatbot.data.readers.formats import format_of
 from chatbot.data.readers.plain import read_json
 
 Files = Iterable[str | Path] | str | Path
-_LONGEST_QUESTION = 50_000
+_LONGEST_QUESTION, _LONGEST_INSTRUCTIONS = 50_000, 20_000
 
 
 def checked_question(question: str) -> str:
@@ -29,6 +29,14 @@ def checked_question(question: str) -> str:
     if len(question) > _LONGEST_QUESTION:
         raise UsageError(f"The question has more than {_LONGEST_QUESTION:,} characters. Attach its data with --file.")
     return question
+
+
+def checked_instructions(text: str) -> str:
+    if len(text) > _LONGEST_INSTRUCTIONS:
+        raise UsageError(
+            f"--system has more than {_LONGEST_INSTRUCTIONS:,} characters. Attach a long text with --file."
+        )
+    return well_formed(text).strip()
 
 
 def checked_schema(schema: object) -> dict[str, Any] | None:

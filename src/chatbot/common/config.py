@@ -133,6 +133,7 @@ class Settings(_ProviderSettings):
     store: Annotated[str, _url("redis", "rediss")] | None = None
     out: _Folder | None = None
     name: Annotated[str, AfterValidator(_check_name)] | None = None
+    system: str | None = None
 
     workers: Annotated[int, Field(ge=1, le=1024)] = 8
     io_workers: Annotated[int, Field(ge=1, le=1024)] = 32
@@ -190,7 +191,10 @@ class Settings(_ProviderSettings):
         return self
 
 
-_OPTIONS_ONLY = {"yes", "approve", "allow_network", "allow_any_package", "no_sandbox", "out", "header_row", "name"}
+_OPTIONS_ONLY = {
+    *("yes", "approve", "allow_network", "allow_any_package", "no_sandbox"),
+    *("out", "header_row", "name", "system"),
+}
 _PREFIXES = {"api_key": "OPENAI_", "base_url": "OPENAI_", "ray_address": ""} | dict.fromkeys(_PROVIDER_FIELDS, "")
 VARIABLES = {
     name: _PREFIXES.get(name, "CHATBOT_") + name.upper() for name in Settings.model_fields if name not in _OPTIONS_ONLY

@@ -56,11 +56,16 @@ def is_visible_in(path: Path, folder: Path) -> bool:
     return path.is_relative_to(folder) and not is_private(path.relative_to(folder))
 
 
+def before_wildcards(pattern: Path) -> Path:
+    """The folder in which a glob begins its search. A path without wildcards is given back whole."""
+    return Path(*itertools.takewhile(lambda part: not _WILD.search(part), pattern.parts))
+
+
 def _expand(
     given: Path, check: Callable[[Path], object], tell: Callable[[str], None], own: Collection[Path]
 ) -> list[tuple[Path, Path]]:
     """Expands a file, a folder or a glob into names and paths. Files in a folder are named relative to it."""
-    tame = len(list(itertools.takewhile(lambda part: not _WILD.search(part), given.parts)))
+    tame = len(before_wildcards(given).parts)
     if given.is_dir():
         root, members = given, _walk(given)
         if has_other_outputs(root):

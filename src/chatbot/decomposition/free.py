@@ -3,7 +3,7 @@
 from chatbot.data.workbooks import is_workbook
 from chatbot.decomposition import schemas
 from chatbot.decomposition.request import Approach, Means, PlanRequest, Reach
-from chatbot.llm import prompts
+from chatbot.llm import pictures, prompts
 
 _ROOM_FOR_FILES = 24_000
 _MOST_FILE_NAMES = 30
@@ -13,9 +13,12 @@ def approach(request: PlanRequest, means: Means) -> Approach:
     prompt = prompts.load("plan")
     profiles = request.files.profiles(request.question, min(means.policy.room // 2, _ROOM_FOR_FILES))
     unread = request.files.describe_unread(profiles, request.question, _MOST_FILE_NAMES)
+    has_pictures = pictures.are_among(request.files, request.files.for_pictures(request.question))
+    may_answer = request.on_answer is not None and not has_pictures  # A planner is not shown them.
+    instructions = ["for_large", "rounds", *_about_reach(means.reach), *(["may_answer"] if may_answer else [])]
     return Approach(
         tools=[tool for tool in means.tools.values() if tool.purpose],
-        schema=schemas.any_plan(list(means.tools)),
+        schema=schemas.any_plan(list(means.tools), may_answer=may_answer),
         most_file_names=_MOST_FILE_NAMES,
         history=request.history.as_text(means.policy, with_results=True),
         lessons=request.lessons,
@@ -26,8 +29,9 @@ def approach(request: PlanRequest, means: Means) -> Approach:
             *([prompts.load("workbook").part("plan")] if any(map(is_workbook, request.files.paths)) else []),
         ],
         today=prompts.today(request.asked_at),
-        more_instructions="\n".join(map(prompt.part, ["for_large", "rounds", *_about_reach(means.reach)])),
+        more_instructions="\n".join(map(prompt.part, instructions)),
         may_continue=True,
+        on_answer=request.on_answer if may_answer else None,
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import json_repair
+from pydantic_core import from_json
 
 from chatbot.common.errors import PlanError
 from chatbot.common.text import as_text, find_urls, well_formed
@@ -16,7 +17,7 @@ from chatbot.models.tools import TOOLS, ToolSpec
 
 RawTask = dict[str, Any]
 _LIST_OF_TASKS = re.compile(r"""\s*(?:```\w*\s*)?(?:\{[^\[\]]*?["']tasks["']\s*:\s*)?\[""")
-_PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question|continue)["']?\s*:|\[\s*\{""")
+_PLAN_START = re.compile(r"""\{\s*["']?(?:tasks|question|continue|answer)["']?\s*:|\[\s*\{""")
 _TOOL_OF = {alias: tool.name for tool in TOOLS.values() for alias in tool.aliases.split()}
 _INPUT_KEYS = ("input", "goal", "query", "url", "path", "description", "task", "arguments", "args")
 _NEEDS_KEYS = ("needs", "depends_on", "dependencies")
@@ -72,8 +73,33 @@ def says_continue(text: str) -> bool:
     return isinstance(plan, dict) and str(plan.get("continue")).lower() == "true"
 
 
+def answer_so_far(text: str) -> str:
+    """The answer in a streaming reply, once that is known to have no tasks."""
+    try:
+        plan = from_json(text[max(text.find("{"), 0) :], allow_partial="trailing-strings")
+    except ValueError:
+        return ""
+    is_after_tasks = isinstance(plan, dict) and "tasks" in list(plan)[:-1]
+    return _answer_of(plan) if is_after_tasks else ""
+
+
+def answer_in(text: str) -> str:
+    """The answer in a whole reply without tasks. Broken JSON gives none, since a repair could lose some of it."""
+    try:
+        return _answer_of(json.JSONDecoder(strict=False).raw_decode(text, max(text.find("{"), 0))[0])
+    except ValueError:
+        return ""
+
+
+def _answer_of(plan: Any) -> str:
+    answer = plan.get("answer") if isinstance(plan, dict) and not plan.get("tasks") else None
+    return well_formed(answer).strip() if isinstance(answer, str) else ""
+
+
 def parse_whole(text: str) -> list[RawTask]:
     value = _plan_in(text)
+    if isinstance(value, dict) and value.keys() - {"continue"} == {"answer"}:
+        return []
     if isinstance(value, dict):
         value = [value] if "tool" in value else value.get("tasks", value.get("steps", value.get("plan")))
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):

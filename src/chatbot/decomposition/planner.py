@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from chatbot.agent.policies import policy_for
 from chatbot.agent.replies import TRIES, Rejected, Try, until_accepted
 from chatbot.common import passages
-from chatbot.common.errors import ChatbotError, PlanError
+from chatbot.common.errors import ChatbotError, PlanError, ReplyCut
 from chatbot.common.text import one_line
 from chatbot.data.server import DatabaseServer
 from chatbot.decomposition import free, guided, results
 from chatbot.decomposition.builder import PlanBuilder
-from chatbot.decomposition.parsing import says_continue
+from chatbot.decomposition.parsing import answer_in, answer_so_far, says_continue
 from chatbot.decomposition.request import Approach, Means, PlanRequest, Reach
 from chatbot.events import Listener, Notice
 from chatbot.llm import previews, prompts
@@ -110,18 +110,32 @@ class Planner:
         return self._retrying(lambda: self._llm.complete(request))
 
     def _try(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> bool:
+        on_answer = approach.on_answer or (lambda text: None)
+
         def ask() -> Reply:
             builder.begin_reply()
             reader = approach.reader(builder)
-            reply = self._llm.complete(self._model_request(request, builder, approach, this_try), reader.feed)
+
+            def read(text: str) -> None:
+                reader.feed(text)
+                if draft := answer_so_far(text):
+                    on_answer(draft)
+
+            reply = self._llm.complete(self._model_request(request, builder, approach, this_try), read)
             reader.finish(reply.text)
             return reply
 
         try:
             reply = self._retrying(ask)
             builder.end_reply()
+        except ReplyCut as cut:
+            if not (approach.on_answer and answer_so_far(cut.text)):
+                raise
+            on_answer("")  # The plan is whole: it has no tasks. The answer gets a call of its own.
+            return False
         except PlanError as problem:
             raise Rejected(str(problem)) from None
+        on_answer(answer_in(reply.text))
         return approach.may_continue and says_continue(reply.text)
 
     def _model_request(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> Request:

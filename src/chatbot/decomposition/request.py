@@ -33,6 +33,8 @@ class PlanRequest:
     finished: Sequence[str] = ()
     """The tasks of earlier rounds that have a result."""
     asked_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    on_answer: Callable[[str], None] | None = None
+    """If given, a plan without tasks may hold the answer. This gets it as it grows, and last the whole, or ""."""
 
 
 @dataclass(frozen=True)
@@ -73,5 +75,7 @@ class Approach:
     own_tools: Sequence[ToolSpec] = ()
     """The tools that code may plan with, though the model is not offered them."""
     may_continue: bool = False
+    on_answer: Callable[[str], None] | None = None
+    """The request's own, if the model is told that it may answer in its plan."""
     only_plan: Sequence[Task] = ()
     """The tasks, if there is no tool to choose. The model is then not asked for a plan."""

@@ -9,9 +9,9 @@ PlanSchema = dict[str, Any]
 _TEXT = {"type": "string"}
 
 
-def any_plan(tools: Sequence[str]) -> PlanSchema:
+def any_plan(tools: Sequence[str], *, may_answer: bool = False) -> PlanSchema:
     tasks = {"type": "array", "items": _task(tools, for_each={"anyOf": [_TEXT, {"type": "null"}]})}
-    return object_of(tasks=tasks, **{"continue": {"type": "boolean"}})
+    return object_of(tasks=tasks, **{"continue": {"type": "boolean"}}, **{"answer": _TEXT} if may_answer else {})
 
 
 def short_plan(tools: Sequence[str], fewest: int, most: int) -> PlanSchema:

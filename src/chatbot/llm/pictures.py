@@ -31,6 +31,11 @@ def sources_of(tasks: Iterable[TaskState], files: FileSet) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in files.paths]
 
 
+def are_among(files: FileSet, names: Sequence[str]) -> bool:
+    """Whether any of these files is a picture, or has a scanned page."""
+    return bool(_places(files, names))
+
+
 def for_model(files: FileSet, names: Sequence[str], llm: LLM, *, as_text: bool = False) -> Shown:
     """The pictures among these files. A model that cannot see them gets their text instead."""
     places = _places(files, names)

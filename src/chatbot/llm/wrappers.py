@@ -1,5 +1,6 @@
 """Models that stand in for a run's own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from chatbot.common.errors import TaskError
@@ -11,14 +12,23 @@ NEEDS_MODEL = "NeedsModel"
 
 
 @dataclass(frozen=True)
-class WithDefinitions(Wrapper):
-    """A model that is given the user's standing definitions with each request."""
+class WithGuidance(Wrapper):
+    """A model that is given the user's standing definitions and instructions with each request.
 
-    definitions: tuple[str, ...]
+    They open the last message, since the messages before it are cached, on disk too, and must hold nothing of theirs.
+    """
+
+    definitions: Sequence[str]
+    instructions: str
 
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
-        given = prompts.load("memory").part("definitions", lines="\n".join(f"- {text}" for text in self.definitions))
-        last = Message(role="user", content=f"{given}\n{request.messages[-1]['content']}")
+        prompt, lines = prompts.load("memory"), "\n".join(f"- {text}" for text in self.definitions)
+        sections = [
+            prompt.part("definitions", lines=lines) if lines else "",
+            prompt.part("instructions", text=self.instructions) if self.instructions else "",
+            request.messages[-1]["content"],
+        ]
+        last = Message(role="user", content="\n".join(filter(None, sections)))
         return self.inner.complete(replace(request, messages=[*request.messages[:-1], last]), on_text)
 
 

@@ -219,6 +219,8 @@ class Run(RunSummary):
     """For an answer in JSON, what an answer in Markdown would say at its end."""
     definitions: list[str] = Field(default_factory=list)
     """The user's standing definitions, from ASK.md, that the model was given."""
+    instructions: str = ""
+    """The conversation's instructions, from `--system`, that the model was given."""
     has_dead_letters: bool = False
     """Whether `retry` has anything to try."""
 

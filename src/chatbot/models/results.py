@@ -62,6 +62,7 @@ def account(run: Run) -> list[str]:
     given = [f"“{one_line(text, 150)}”" for text in run.definitions[:_MOST_DEFINITIONS]]
     given += [f"and {len(run.definitions) - len(given)} more"] if len(run.definitions) > len(given) else []
     lines = [*steps, *_grounds(run), *([f"Definitions given, from ASK.md: {'; '.join(given)}"] if given else [])]
+    lines += [f"Instructions given: “{one_line(run.instructions, 150)}”"] if run.instructions and steps else []
     # A run from an earlier release has no line of its own.
     verdict = run.verdict or {"agreed": AGREED, "disagreed": DISAGREED}.get(run.checked, UNCHECKED)
     return [*lines, verdict] if steps or (verdict != UNCHECKED and run.answer is not None) else lines

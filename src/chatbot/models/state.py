@@ -304,6 +304,7 @@ class RunHead(RunSummary):
     notes: list[str] = Field(default_factory=list)
     answer_schema: dict[str, Any] | None = None
     definitions: list[str] = Field(default_factory=list)
+    instructions: str = ""
     reuses: list[str] = Field(default_factory=list)
     """The runs whose scripts' results it takes, where nothing that such a script reads has changed."""
     may_use_model: bool = True
@@ -366,6 +367,7 @@ class RunHead(RunSummary):
             verdict=self.verdict,
             notes=self.notes,
             definitions=self.definitions,
+            instructions=self.instructions,
             has_dead_letters=any(task.is_dead_letter for task in tasks),
         )
 

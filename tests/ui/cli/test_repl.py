@@ -1,5 +1,7 @@
 """The REPL on a pseudo-terminal."""
 
+import base64
+import re
 import signal
 import subprocess
 import sys
@@ -154,3 +156,17 @@ def test_edit_and_retry_read_an_attached_file_as_it_is_now(model, command):
     Path("sales.csv").write_text("day,amount\n1,3\n2,4\n")
     repl.enter(command, "111", "read again: sales.csv")
     repl.leave()
+
+
+def test_instructions_are_given_and_an_answer_is_copied_through_the_terminal(model):
+    model.on("code", fenced("result = [{'n': 1, 'square': 1}, {'n': 2, 'square': 4}]"))
+    model.on("answer", "Voilà.")
+    repl = Repl("-s", "Reply in French.", DISPLAY="", WAYLAND_DISPLAY="", PATH="")
+    repl.enter("/copy", "Nothing has been asked yet")
+    repl.enter("Squares?", "Voilà.")
+    repl.enter("/copy", "Sent the answer")
+    repl.enter("/copy code", "Sent the code")
+    repl.leave()
+    answer, code = (base64.b64decode(text).decode() for text in re.findall(rb"\x1b\]52;c;(.*?)\a", repl.raw))
+    assert answer.startswith("Voilà.\n\n|") and "square" in answer and code.startswith("result = [")
+    assert all("Reply in French." in asked.text for asked in model.asked)

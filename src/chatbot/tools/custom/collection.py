@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 
 
 class CustomTools:
-    """Functions and MCP tools. MCP servers are started when their tools are first needed, and kept until `close`."""
+    """Functions and MCP tools. MCP servers are started when their tools are first needed, and kept until `close`.
 
-    def __init__(self, mcp_config: Path | None) -> None:
+    Without `mcp_config`, the servers are those in the user's settings folder, unless it is not to `use_default`.
+    """
+
+    def __init__(self, mcp_config: Path | None, *, use_default: bool = True) -> None:
         self.functions: dict[str, CustomTool] = {}
         self._mcp_config = mcp_config
-        self._connections: list[McpConnection] | None = None
+        self._connections: list[McpConnection] | None = None if mcp_config or use_default else []
         self._lock = threading.Lock()
 
     def tools(self, tell: Callable[[str], None]) -> dict[str, CustomTool]:

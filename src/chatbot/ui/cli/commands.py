@@ -1,19 +1,24 @@
 """The commands. Each returns its exit status, and imports what it needs only when it runs."""
 
 import json
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import chatbot
-from chatbot.common.errors import UsageError
+from chatbot.common.errors import UsageError, lacking_extra
+from chatbot.common.trust import UntrustedFolder
 from chatbot.ui.cli.options import (
     APP,
+    AS_A_TOOL,
     MODEL,
     READING,
     RERUNNING,
     RUNNING,
     STARTING,
+    SYSTEM,
     Files,
     Json,
     Options,
@@ -64,6 +69,7 @@ def question(
     * `ask resume [RUN]`, `ask dlq`: finish what stopped or failed
     * `ask corrections`, `ask lessons`: what was healed, and what was learned
     * `ask serve`: the workbench, in a browser
+    * `ask mcp [FOLDER]...`: a tool for editors and assistants
     * `ask ray status|write|submit`: a Ray cluster, and programs for it
     * `ask models`: the models that you can use
     * `ask doctor`, `ask stop`, `ask prune`: check the set-up, stop the local model, delete old runs
@@ -96,7 +102,7 @@ def question(
 
 
 @COMMANDS.command()
-@taking(MODEL | READING)
+@taking(MODEL | READING | SYSTEM)
 def plan(
     options: Options,
     text: Annotated[str, typer.Argument(metavar="QUESTION")],
@@ -376,6 +382,37 @@ def serve(
     first_use.choose_model(options)
     logfile.start(is_full=load_settings(options).log == "full")
     server.serve(host, port, options, lambda line: print(line, flush=True))
+    return 0
+
+
+@COMMANDS.command()
+@taking(AS_A_TOOL)
+def mcp(
+    options: Options,
+    folders: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FOLDER]...", help="All that it may read. It works in the first; by default, here."),
+    ] = None,
+) -> int:
+    """Serves editors and assistants by the Model Context Protocol, on standard input and output."""
+    from chatbot.common.config import load_settings
+    from chatbot.ui.cli import logfile
+    from chatbot.ui.mcp.folders import Folders
+
+    if not importlib.util.find_spec("mcp"):
+        raise UsageError(lacking_extra("ask mcp", "mcp"))
+    allowed = Folders.named(folders or [])
+    options = {
+        name: value.expanduser().absolute() if isinstance(value, Path) else value for name, value in options.items()
+    }
+    os.chdir(allowed.first)
+    try:
+        logfile.start(is_full=load_settings(options).log == "full")
+    except UntrustedFolder as refusal:  # Standard input is the client's, so nobody can be asked.
+        raise UsageError(f"In {allowed.first}: {refusal}") from None
+    from chatbot.ui.mcp.server import build
+
+    build(allowed, options).run()
     return 0
 
 

@@ -83,10 +83,16 @@ RUNNING = (
         "no_sandbox": _option(bool, "Risks", "Run code with access to all that you have.", "--no-sandbox"),
     }
 )
-STARTING = RUNNING | {
-    "name": _option(str, None, "A name for the run, to use in place of its id.", "--name", metavar="NAME")
+SYSTEM = {
+    "system": _option(str, None, "Instructions that hold for the whole conversation.", "--system", "-s", metavar="TEXT")
 }
-RERUNNING = {name: option for name, option in STARTING.items() if name not in ("effort", "replans")}
+STARTING = (
+    RUNNING
+    | SYSTEM
+    | {"name": _option(str, None, "A name for the run, to use in place of its id.", "--name", metavar="NAME")}
+)
+RERUNNING = {name: option for name, option in STARTING.items() if name not in ("effort", "replans", "system")}
+AS_A_TOOL = SYSTEM | {name: option for name, option in RUNNING.items() if name not in ("approve", "no_sandbox")}
 RISKS = ("allow_network", "allow_any_package", "no_sandbox")
 
 

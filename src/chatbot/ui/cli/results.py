@@ -36,13 +36,18 @@ def print_results(console: Console, run: Run, *, has_schema: bool) -> None:
             output.say(target, f"and {len(files) - _MOST_FILES:,} more in {os.path.commonpath(files)}")
 
 
+def with_tables(run: Run) -> str:
+    """The answer and the tables below it, as Markdown; or as JSON, if it is that."""
+    tables = [table.as_markdown() for task in beside_answer(run) for table in shown_tables(task)]
+    return "\n\n".join([as_text(run.answer), *tables])
+
+
 def _print_answer(console: Console, run: Run) -> None:
     """Prints the answer, its tables and how it was got: drawn on a terminal, and otherwise as Markdown."""
-    tables = [table for task in beside_answer(run) for table in shown_tables(task)]
     if not console.is_terminal:
-        parts = [run.answer, *(table.as_markdown() for table in tables), account_as_markdown(run)]
-        output.say(console, "\n\n".join(filter(None, parts)))
+        output.say(console, "\n\n".join(filter(None, [with_tables(run), account_as_markdown(run)])))
         return
+    tables = [table for task in beside_answer(run) for table in shown_tables(task)]
     console.print(output.markdown(run.answer))
     for part in [*(part for table in tables for part in ("", widgets.result_table(table))), *widgets.account(run)]:
         console.print(part)

@@ -16,7 +16,7 @@ from chatbot.common.errors import UsageError
 from chatbot.common.text import count
 from chatbot.models import Run, TaskRun
 from chatbot.models.state import is_from_earlier_turn
-from chatbot.ui.cli import output, reports, widgets
+from chatbot.ui.cli import clipboard, output, reports, results, widgets
 from chatbot.ui.cli.output import text
 from chatbot.ui.cli.repl.chat import Chat
 from chatbot.ui.cli.reports import Parts
@@ -107,6 +107,22 @@ def _reset(chat: Chat, rest: str) -> Parts:
     """Undo your edits, and run it again"""
     chat.session.watch(lambda: chat.conversation.reset(rest or None))
     yield from ()
+
+
+@_command("copy", "[code]")
+def _copy(chat: Chat, rest: str) -> Parts:
+    """Copy the last answer with its tables, or its scripts"""
+    run = chat.latest()
+    if rest not in ("", "code"):
+        raise UsageError("Type /copy for the answer, or /copy code for its scripts.")
+    if not rest and run.answer is None:
+        raise UsageError("The last run has no answer.")
+    copied = "\n\n".join(task.final_code or "" for task in _scripts(run, "")) if rest else results.with_tables(run)
+    what = "the code" if rest else "the answer"
+    if clipboard.copy(copied):
+        yield f"Copied {what}."
+    else:
+        yield f"Sent {what} to your terminal's clipboard. If it is not there, allow OSC 52 in the terminal and in tmux."
 
 
 @_command("save", "[FILE] [TASK]")

@@ -1,0 +1,1 @@
+"""`ask mcp`: ask as a tool of editors and assistants."""
