@@ -1,5 +1,6 @@
 """The commands. Each returns its exit status, and imports what it needs only when it runs."""
 
+import importlib.util
 import json
 import os
 from pathlib import Path

@@ -15,7 +15,7 @@ from chatbot.common.text import as_text, clip, count, one_line, size
 from chatbot.models import Cluster, DeadLetter, Run, RunSummary, TaskRun
 from chatbot.models.results import beside_answer, shown_tables
 from chatbot.models.tools import spec_of
-from chatbot.ui.cli import widgets
+from chatbot.ui.cli import output, widgets
 from chatbot.ui.cli.output import markdown, text
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 Parts = Iterator[RenderableType]
 _LONGEST_SHOWN, _MOST_ROWS = 3000, 100
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+
+_WIDTH_FOR_TIMES = 60
 
 
 def table(*headings: str) -> Table:
@@ -40,7 +42,8 @@ def history(runs: list[RunSummary]) -> Parts:
     if not runs:
         yield "There are no runs yet."
         return
-    grid = table("Run", "Started", "Status", "Time", "Question")
+    has_room = output.console().width >= _WIDTH_FOR_TIMES
+    grid = table("Run", "Started", "Status", "Time", "Question") if has_room else table("Run", "Status", "Question")
     for run in runs:
         question = text(one_line(run.title or run.question or "(a plan or a script)", 100))
         question = (
@@ -48,7 +51,8 @@ def history(runs: list[RunSummary]) -> Parts:
         )
         status = text(run.status, widgets.COLOURS[run.status])
         started = f"{run.started_at.astimezone():%Y-%m-%d %H:%M}"
-        grid.add_row(run.run_id, started, status, widgets.duration(run.seconds), question)
+        middle = [started, status, widgets.duration(run.seconds)] if has_room else [status]
+        grid.add_row(run.run_id, *middle, question)
     yield grid
 
 
