@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 Parts = Iterator[RenderableType]
 _LONGEST_SHOWN, _MOST_ROWS = 3000, 100
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
-
 _WIDTH_FOR_TIMES = 60
 
 

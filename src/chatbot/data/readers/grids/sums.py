@@ -100,6 +100,14 @@ def improbability(columns: Sequence[Amounts], row: int, block: Sequence[int], *,
     return sum(bits.values()) + for_size - against if bits else None
 
 
+def is_near_the_sum(column: Amounts, row: int, block: Sequence[int], factor: float = 2) -> bool:
+    """Whether a value looks meant as the block's sum, and not as its mean or as one more record."""
+    total, parts = column.values[row], column.parts(block)
+    if not total or len(parts) < 2 or not sum(parts) or min(parts) <= total <= max(parts):
+        return False
+    return 1 / factor <= total / sum(parts) <= factor
+
+
 class RunningSums:
     """The sums of some rows, in the order in which they are given."""
 

@@ -13,7 +13,7 @@ from chatbot.common.text import count
 from chatbot.data.readers.base import Choice, Note, Overrides
 from chatbot.data.readers.cells import Row
 from chatbot.data.readers.grids.signs import CLEAR_SIGN, PLAIN_SIGN, Signs
-from chatbot.data.readers.grids.sums import Amounts, RunningSums, improbability, partitions
+from chatbot.data.readers.grids.sums import Amounts, RunningSums, improbability, is_near_the_sum, partitions
 
 SURE, LIKELY, POSSIBLE = 10, 7.5, 4.5
 """From LIKELY on, a row is a total. From POSSIBLE to SURE, the other reading is tried too."""
@@ -210,34 +210,3 @@ class Search:
         is_close = any(is_near_the_sum(column, row, block, 1.01) for column in self.amounts)
         support = [is_near, is_close, other_signs > 0, has_fellows, row in self.signs.only_worded]
         return 2 + 3 * sum(support)
-
-
-def is_near_the_sum(column: Amounts, row: int, block: Sequence[int], factor: float = 2) -> bool:
-    """Whether a value looks meant as the block's sum, and not as its mean or as one more record."""
-    total, parts = column.values[row], column.parts(block)
-    if not total or len(parts) < 2 or not sum(parts) or min(parts) <= total <= max(parts):
-        return False
-    return 1 / factor <= total / sum(parts) <= factor
-
-
-def notes_on_differences(totals: Sequence[Total], data: list[Row], amounts: Sequence[Amounts]) -> Iterator[Note]:
-    """Says where the file's own totals differ from the sums of its rows. That may show that it was misread."""
-    for column in amounts:
-        wrong = [one for one in totals if _differs(one, column, amounts)]
-        if wrong:
-            first, name = wrong[0], column.field.name
-            stated, summed = column.values[first.row], sum(column.parts(first.block))
-            text = f"The file's own total of {name!r} in row {data[first.row].number + 1} is {column.text_of(stated)}"
-            text += f", but its rows add up to {column.text_of(summed)}."
-            text += f" {count(len(wrong), 'total')} differ in all." * (len(wrong) > 1)
-            slack = column.slack(stated, len(first.block), may_be_rounded=True)
-            is_rounding = len(wrong) == 1 and abs(stated - summed) <= slack
-            yield Note(text, True, name, affects_figures=not is_rounding)
-
-
-def _differs(total: Total, column: Amounts, amounts: Sequence[Amounts]) -> bool:
-    stated, parts = column.values[total.row], column.parts(total.block)
-    if not stated or abs(stated - sum(parts)) <= column.slack(stated, len(parts), may_be_rounded=column.decimals > 0):
-        return False
-    is_a_mean = len(parts) > 1 and min(parts) <= stated <= max(parts)
-    return (len(amounts) == 1 and not is_a_mean) or is_near_the_sum(column, total.row, total.block)
