@@ -101,6 +101,7 @@ def isolated(tmp_path, monkeypatch, model):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))  # Away from the developer's own MCP servers.
     monkeypatch.setattr(config, "_CHECKOUT", Path("/nonexistent"))
     files._slots.clear()  # Readings are kept by content, and a test may have read the same under other limits.
+    files._small_slots.clear()
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     yield

@@ -91,7 +91,8 @@ def has_journal(path: Path) -> bool:
 
 
 def journals_of(path: Path) -> list[Path]:
-    return [path.resolve().with_name(path.resolve().name + suffix) for suffix in ("-wal", "-journal", ".wal")]
+    real = path.resolve() if path.is_symlink() else path.absolute()
+    return [real.with_name(real.name + suffix) for suffix in ("-wal", "-journal", ".wal")]
 
 
 def read_database(path: Path, format: str) -> tuple[list[Table], list[Note]]:

@@ -19,7 +19,8 @@ from chatbot.data.readers.plain import LARGEST_TEXT, check_readable, fingerprint
 _LARGEST_JSON, _LARGEST_DOCUMENT, _LARGEST_MAIL = 100_000_000, 200_000_000, 50_000_000
 _LARGEST_XML = 40_000_000  # Parsed, it takes forty times as much memory.
 _START = 2**16
-_MOST_KEPT, _MOST_MEMBERS_READ = 512, 1000
+_MOST_MEMBERS_READ = 1000
+_MOST_KEPT, _MOST_SMALL_KEPT, _LARGEST_SMALL = 512, 12_000, 16_000
 
 
 @dataclass
@@ -31,6 +32,8 @@ class _Slot:
 
 
 _slots: OrderedDict[object, _Slot] = OrderedDict()
+_small_slots: OrderedDict[object, _Slot] = OrderedDict()
+"""These hold a whole folder of small files. With fewer, each pass over it would read every file again."""
 _finding_slot = threading.Lock()
 
 
@@ -41,16 +44,18 @@ def read_file(path: Path, overrides: Overrides, *, in_full: bool = False, is_str
     A query that streams the file leaves out rows by their text, so with `is_streamed` they are not numbered.
     """
     check_readable(path)
-    is_sampled = path.stat().st_size > delimited.LARGEST_COUNTED and format_by_name(path) != "workbook"
+    length = path.stat().st_size
+    is_sampled = length > delimited.LARGEST_COUNTED and format_by_name(path) != "workbook"
     in_full = in_full and (is_sampled or format_by_name(path) in ("image", ""))
     depth: delimited.Depth = "sample" if not in_full else "types" if is_streamed and is_sampled else "rows"
     journals = [(one.stat().st_size, one.stat().st_mtime_ns) for one in databases.journals_of(path) if one.is_file()]
     key = (fingerprint(path), path.name.partition(".")[2], *journals, overrides, depth)
+    slots, most = (_small_slots, _MOST_SMALL_KEPT) if length <= _LARGEST_SMALL else (_slots, _MOST_KEPT)
     with _finding_slot:
-        slot = _slots.setdefault(key, _Slot())
-        _slots.move_to_end(key)
-        if len(_slots) > _MOST_KEPT:
-            _slots.popitem(last=False)
+        slot = slots.setdefault(key, _Slot())
+        slots.move_to_end(key)
+        if len(slots) > most:
+            slots.popitem(last=False)
     with slot.lock:
         reading = slot.reading or _read(path, overrides, depth)
         slot.reading = None if reading.format == "archive" or reading.lacks_ocr else reading

@@ -43,11 +43,12 @@ def fingerprint(path: Path) -> str:
     The key of such a file has the time of its inode's last change, which no program can set back.
     """
     status = path.stat()
-    return _fingerprint(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    real = path.resolve() if status.st_size > _LARGEST_HASHED else path.absolute()  # Resolving is slow.
+    return _fingerprint(real, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @functools.lru_cache(maxsize=20_000)
-def _fingerprint(path: Path, length: int, *times: int) -> str:
+def _fingerprint(path: Path, length: int, _inode: int, *times: int) -> str:
     if length > _LARGEST_HASHED:
         return hashlib.sha256(repr((path, length, times)).encode()).hexdigest()[:32]
     with path.open("rb") as file:
