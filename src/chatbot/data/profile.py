@@ -62,6 +62,8 @@ def describe(table: Table, query: str, room: int, *, is_brief: bool = False) -> 
     not mention. Only the last step depends on the query, so a server can cache most profiles between questions.
     """
     heading = f"{'About ' if table.is_estimate else ''}{count(table.rows, 'row')}"
+    if table.is_lower_bound:
+        heading = "An unknown number of rows" + (f", at least {table.rows:,}" if table.rows else "")
     if relations.has_suspect_duplicates(table) or (table.duplicate_rows and not is_brief):
         heading += f", {table.duplicate_rows:,} of them exact repeats"
     heading = f"{heading}. {table.remark}" if table.remark and not is_brief else f"{heading}."

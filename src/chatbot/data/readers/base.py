@@ -163,6 +163,8 @@ class Table:
     """The rows of the file that are neither its header nor its data."""
     member: str | None = None
     """In an archive, the file that holds it."""
+    is_lower_bound: bool = False
+    """Whether `rows` has only those that were read, of a server's table whose size is unknown."""
     conventions: Mapping[str, str] = field(default_factory=dict)
     """By column, its decimal mark ("point" or "comma") or its order of dates ("dmy" or "mdy"), where that is proved."""
 

@@ -29,7 +29,7 @@ _DECLARED: dict[str, Kind] = {
     r"BOOL": "boolean",
     r".*\[\d*\]$|STRUCT|MAP|ARRAY": "nested",
     r"U?(TINY|SMALL|MEDIUM|BIG|HUGE)?INT(EGER|\d)?\b": "integer",
-    r"REAL|FLOAT|DOUBLE|DECIMAL|NUMERIC": "number",
+    r"REAL|FLOAT|DOUBLE|DECIMAL|NUMERIC|MONEY": "number",
     r"DATE|TIMESTAMP": "date",
 }
 
