@@ -56,6 +56,7 @@ class FileSet:
     shared_index: FileIndex | None = field(default=None, compare=False)
     """The run's index, where this is one of many sets that are made of the same attached files."""
     answers: Answers = field(default_factory=dict)
+    _readings: dict[tuple[str, bool, bool], Reading] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def of(
@@ -74,7 +75,7 @@ class FileSet:
                 given |= {names[member]: path for member, path in members.items()}
         return cls(given, overrides, made or {}, unpacked, {} if conventions is None else conventions)
 
-    @property
+    @functools.cached_property
     def paths(self) -> dict[str, Path]:
         return {**self.given, **{name: archive.path for name, archive in self.archives.items()}, **self.made}
 
@@ -111,11 +112,15 @@ class FileSet:
         return replace(self, answers=merged, shared_index=self.index)
 
     def read(self, name: str, *, in_full: bool = False, is_streamed: bool = False) -> Reading:
-        path = self.path_of(name)
-        try:
-            return read_file(path, self.overrides_for(name), in_full=in_full, is_streamed=is_streamed)
-        except UsageError as error:
-            raise UsageError(str(error).replace(str(path), name)) from error
+        """A task goes over its files many times, and the readers' own cache may not hold them all."""
+        key, path = (name, in_full, is_streamed), self.path_of(name)
+        if key not in self._readings:
+            try:
+                reading = read_file(path, self.overrides_for(name), in_full=in_full, is_streamed=is_streamed)
+            except UsageError as error:
+                raise UsageError(str(error).replace(str(path), name)) from error
+            self._readings[key] = reading
+        return self._readings[key]
 
     def named_first(self, query: str) -> list[str]:
         return sorted({**self.given, **self.made}, key=lambda name: Path(name).name not in query)
@@ -126,7 +131,7 @@ class FileSet:
         in_full = [name for name in names if _has_name(text, name)]
         for name in in_full:
             text = text.replace(name, " ") if "/" in name else text
-        return [*in_full, *(name for name in names if name not in in_full and _has_name(text, Path(name).name))]
+        return list(dict.fromkeys([*in_full, *(name for name in names if _has_name(text, Path(name).name))]))
 
     def ranked(self, query: str) -> list[str]:
         """Every file, starting with those that the query names. If there are many, the rest go by relevance."""
