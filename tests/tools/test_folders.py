@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from chatbot import Chatbot
+from chatbot.data.readers import files
 from tests.support.model_server import error, in_turn, plan, task
 
 FACT = "The boiler warranty lasts 84 months."
@@ -30,6 +31,17 @@ def lake():
 
 def think(question=QUESTION, **settings):
     return Chatbot(**settings).run({"question": question, "tasks": [task("a", "think", question)]}, ["notes"])
+
+
+def test_a_script_over_more_files_than_the_readers_keep_reads_each_once(run_code, monkeypatch):
+    Path("days").mkdir()
+    for number in range(40):
+        Path(f"days/{number}.csv").write_text(f"day,n\n{number},2\n")
+    read, original = [], files._read
+    monkeypatch.setattr(files, "_read", lambda path, *rest: read.append(path.name) or original(path, *rest))
+    monkeypatch.setattr(files, "_MOST_KEPT", 4)
+    assert run_code("int(load('*.csv').n.sum())", files=["days"]).result == 80
+    assert len(read) == len(set(read)) == 40
 
 
 def test_short_notes_are_all_read_and_any_can_be_quoted(model):

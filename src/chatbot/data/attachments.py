@@ -52,8 +52,11 @@ def collect(
 
 def is_visible_in(path: Path, folder: Path) -> bool:
     """Whether a path, with links resolved, is under the folder and is neither hidden nor a key file."""
-    path = path.resolve()
-    return path.is_relative_to(folder) and not is_private(path.relative_to(folder))
+    return _is_open_in(path.resolve(), folder)
+
+
+def _is_open_in(real: Path, folder: Path) -> bool:
+    return real.is_relative_to(folder) and not is_private(real.relative_to(folder))
 
 
 def before_wildcards(pattern: Path) -> Path:
@@ -81,8 +84,9 @@ def _expand(
             raise UsageError(f"{given} is {size(length)}; the limit is {size(LARGEST_TOTAL)}.")
         check(given)
         return [(Path(given.name), given)]
-    visible = (path for path in members if path.is_file() and is_visible_in(path, root.resolve()))
-    visible = (path for path in visible if not _is_journal(path) and not is_own(path, root, own))
+    real_root = root.resolve()
+    files = ((path, path.resolve()) for path in members if path.is_file() and not _is_journal(path))
+    visible = (path for path, real in files if _is_open_in(real, real_root) and not is_own(real, real_root, own))
     listed = sorted(itertools.islice(visible, MOST_FILES + 1))
     if len(listed) > MOST_FILES:
         raise UsageError(f"{given} has more than {MOST_FILES:,} files, which is the limit.")

@@ -18,8 +18,10 @@ def has_other_outputs(root: Path) -> bool:
 
 
 def is_own(path: Path, root: Path, folders: Collection[Path]) -> bool:
-    """Whether a file under `root` is ask's. `folders` are ask's own; one that holds the root was asked for."""
-    path, root = path.resolve(), root.resolve()
+    """Whether a file under `root` is ask's. Both paths have their links resolved.
+
+    `folders` are ask's own; one that holds the root was asked for.
+    """
     if any(path.is_relative_to(folder) and not root.is_relative_to(folder) for folder in folders):
         return True
     return bool(_LOGS.fullmatch(path.name) or _OF_A_RUN.search(path.relative_to(root).as_posix()))

@@ -58,17 +58,23 @@ def _instructions(name: str, reading: Reading, file_set: FileSet) -> dict[str, A
 
 def tables_read(reads: Sequence[Read], file_set: FileSet) -> dict[str, Table]:
     """The user's tables that a script read, by their file's name, and their sheet's if the file has several."""
-    sheets: dict[str, set[str | None]] = {}
-    for read in (read for read in reads if is_users(read.file, file_set)):
-        sheets.setdefault(read.file, set()).add(read.table)
     used = {}
-    for name, sheets_read in sheets.items():
+    for name, own in reads_by_file(reads, file_set).items():
+        sheets_read = {read.table for read in own}
         with suppress(UsageError):
             reading = reading_of(name, file_set)
             main_table = reading.tables[:1] if reading.is_table else []
             for table in [one for one in reading.tables if one.sheet in sheets_read] or main_table:
                 used[f"{name}:{table.sheet}" if len(reading.tables) > 1 else name] = table
     return used
+
+
+def reads_by_file(reads: Sequence[Read], file_set: FileSet) -> dict[str, list[Read]]:
+    """The reads of each of the user's files."""
+    found: dict[str, list[Read]] = {}
+    for read in (read for read in reads if is_users(read.file, file_set)):
+        found.setdefault(read.file, []).append(read)
+    return found
 
 
 def is_users(name: str, file_set: FileSet) -> bool:
@@ -87,7 +93,7 @@ def files_used(code: str, file_set: FileSet) -> list[str]:
     names = list(file_set.paths)
     if re.search(r"""(?<![\w.])(?:load\b|tables(?=\())(?!\(\s*(['"])[^'"]*\1\s*[,)])""", code):
         return [name for name in names if name not in file_set.archives or Path(name).name in code]
-    matched = {name for name in names for pattern in load_patterns(code) if fnmatchcase(name, pattern)}
+    matched = {name for pattern in load_patterns(code) for name in names if fnmatchcase(name, pattern)}
     if re.search(r"""\bread_(csv|table|excel)\((?!\s*['"])""", code):
         matched |= set(names[:MOST_DESCRIBED])
     if calls_sql(code):

@@ -12,7 +12,7 @@ from chatbot.data.readers.base import Note, Table
 from chatbot.models.attempt import Outcome
 from chatbot.models.evidence import Read
 from chatbot.tools.python.both_readings import FileNote, Trial
-from chatbot.tools.python.loading import is_users, reading_of, tables_read
+from chatbot.tools.python.loading import reading_of, reads_by_file, tables_read
 
 _LONGEST_SEARCHED = 20_000
 
@@ -29,13 +29,13 @@ def doubts_of(
     """The doubts about what a script read: those that concern it, and those about columns that it did not name."""
     bearing: list[FileNote] = []
     others: list[FileNote] = []
-    tables = tables_read(reads, file_set)
-    for name in dict.fromkeys(read.file for read in reads if is_users(read.file, file_set)):
+    for name, own in reads_by_file(reads, file_set).items():
         with suppress(UsageError):
             bearing += [(name, note) for note in reading_of(name, file_set).notes if note.is_doubt]
-        for table in (table for label, table in tables.items() if label == name or label.startswith(f"{name}:")):
-            used = _columns_used(table, code, result)
-            for note in _doubts_about(table, code):
+        for table in tables_read(own, file_set).values():
+            notes = list(_doubts_about(table, code))
+            used = _columns_used(table, code, result) if notes else set()
+            for note in notes:
                 (bearing if note.column is None or note.column in used else others).append((name, note))
     return bearing, others
 
@@ -43,9 +43,10 @@ def doubts_of(
 def add_reading_notes(outcome: Outcome, reads: Sequence[Read], file_set: FileSet, trials: Mapping[str, Trial]) -> None:
     """Adds the notes. What a note leaves in doubt is a guess, which two scripts that share it do not confirm."""
     bearing, others = doubts_of(reads, outcome.code or "", outcome.result, file_set)
+    concerning = set(bearing)
     for name, note in [*bearing, *others]:
         trial = trials.get(note.choice.key) if note.choice else None
-        if not (trial.matters if trial else (name, note) in bearing):
+        if not (trial.matters if trial else (name, note) in concerning):
             continue
         if trial and trial.both_results:
             text = f"{trial.choice.doubt} {trial.both_results} {trial.choice.remedy}".strip()

@@ -96,5 +96,5 @@ def _key_of(name: Any, known: dict[str, Any]) -> str | None:
     if not path.exists():
         alike = [key for key in known if Path(key).name == path.name]
         return alike[0] if len(alike) == 1 else None
-    key = next((key for key in known if Path(key).absolute() == path.absolute()), None)
-    return key if path.is_symlink() or path.stat().st_mtime == 0 else None
+    key = path.absolute().as_posix().removeprefix(f"{Path.cwd()}/")
+    return key if key in known and (path.is_symlink() or path.stat().st_mtime == 0) else None
