@@ -115,3 +115,19 @@ def test_a_time_that_is_written_with_its_zone_is_a_moment_and_a_type_is_no_colum
     _, sql = helpers(saved("t.csv", "Date,date\n2025-03-01T00:30:00+05:30,1\n2025-03-01T08:30:00+05:30,2\n"))
     assert sql("select sum(date) from t where Date >= '2025-03-01T00:00:00Z'").squeeze() == 2
     assert sql("select sum(date) from t where cast(Date as date) = date '2025-03-01'").squeeze() == 3
+
+
+def test_a_query_takes_periods_and_bins_as_text_and_keeps_their_order():
+    table = pd.DataFrame({"n": [20, 7, 8], "day": pd.to_datetime(["2024-11-02", "2024-01-05", None])})
+    table = table.assign(month=table.day.dt.to_period("M"), band=pd.cut(table.n, [5, 10, 100]), wave=1j)
+    table = table.assign(span=table.band.astype("interval"), rare=pd.arrays.SparseArray([0, 0, 1]))
+    kinds = list(table.dtypes)
+
+    def rows(query, given=table):
+        return run_query(query, tables_named(query, [], {"t": given})).to_numpy().tolist()
+
+    for name in ("band", "span"):
+        assert rows(f"SELECT {name}, sum(n) FROM t GROUP BY 1 ORDER BY 1") == [["(5, 10]", 15], ["(10, 100]", 20]]
+    assert rows("SELECT count(month), sum(rare), sum(n) FILTER (month = '2024-11') FROM t") == [[2, 1, 20]]
+    assert rows("SELECT * FROM t ORDER BY 1", table.groupby("month").n.sum()) == [["2024-01", 7], ["2024-11", 20]]
+    assert list(table.dtypes) == kinds

@@ -9,7 +9,16 @@ from typing import Any
 from . import evidence
 from .dependence import Record
 from .reading import as_frame, open_duckdb, query_of, read_table
-from .same_table import as_given, marked_twins, nodes_in, sql_quoted, tree_of, with_marks, with_own_clocks
+from .same_table import (
+    as_given,
+    marked_twins,
+    nodes_in,
+    sql_quoted,
+    tree_of,
+    with_known_types,
+    with_marks,
+    with_own_clocks,
+)
 
 _MOST_ROWS_COUNTED, _SECONDS_TO_COUNT = 1_000_000, 3
 _CLOCK_FUNCTION = re.compile(r"now|today|age|ago|(get_)?current_\w+|transaction_timestamp|pg_\w+_time")
@@ -84,7 +93,7 @@ def tables_named(query: str, attached: list[dict[str, Any]], values: dict[str, A
 def run_query(query: str, tables: dict[str, Any], afterwards: Any = lambda query, connection: None) -> Any:
     """`afterwards` is given the query as it was run, while its tables are still there."""
     streamed = {name: table for name, table in tables.items() if isinstance(table, dict)}
-    frames = {name: table for name, table in tables.items() if name not in streamed}
+    frames = {name: with_known_types(table) for name, table in tables.items() if name not in streamed}
     with open_duckdb(is_parallel=bool(streamed)) as connection:
         sources = {name: query_of(table, connection) for name, table in streamed.items()}
         columns = {name: list(frame.columns) for name, frame in frames.items()}

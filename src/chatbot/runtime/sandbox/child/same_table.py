@@ -49,6 +49,25 @@ def with_marks(query: str, marked: dict[str, str]) -> str:
     return re.sub(f"{texts}|{keywords}|{names}", mark, query, flags=re.DOTALL | re.IGNORECASE) if marked else query
 
 
+def with_known_types(frame: Any) -> Any:
+    """The table without the types that DuckDB lacks. Periods and bins become text, and bins keep their order."""
+    import pandas as pd
+
+    frame = frame.copy(deep=False)
+    for place, kind in enumerate(frame.dtypes):
+        if isinstance(kind, pd.SparseDtype):
+            frame.isetitem(place, frame.iloc[:, place].sparse.to_dense())
+        elif isinstance(kind, pd.IntervalDtype):
+            frame.isetitem(place, frame.iloc[:, place].astype("category").cat.rename_categories(str))
+        elif isinstance(kind, pd.PeriodDtype) or kind.kind == "c":
+            frame.isetitem(place, frame.iloc[:, place].astype("string"))
+        elif isinstance(getattr(kind, "categories", None), pd.IntervalIndex | pd.PeriodIndex):
+            frame.isetitem(place, frame.iloc[:, place].cat.rename_categories(str))
+        elif kind == "longdouble":
+            frame.isetitem(place, frame.iloc[:, place].astype(float))
+    return frame
+
+
 def with_own_clocks(query: str, frames: dict[str, Any], connection: Any) -> dict[str, Any]:
     """The tables for a query in which each time must fall on the day that its own clock showed.
 
