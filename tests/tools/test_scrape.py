@@ -3,6 +3,7 @@
 import gzip
 import json
 import socket
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from chatbot.runtime.http import WebPolicy
 from tests.support.files import pdf, workbook
 from tests.support.http import Response, html
 from tests.support.model_server import fenced, plan, task
+from tests.support.processes import ASK
 
 ARTICLE = """<html><head><title>Lake Verity</title><script>var hidden = 1</script></head><body>
 <nav><a href="/home#top">Home</a> <a href="javascript:x()">Menu</a></nav>
@@ -77,6 +79,13 @@ def test_a_page_that_cannot_be_read_says_why(site, run_tasks, page, kind, words)
     site.pages["/"] = page
     (failure,) = run_tasks(task("a", "scrape", site.url)).tasks[0].error_history
     assert failure.kind == kind and words in failure.message
+
+
+def test_no_library_s_warning_reaches_the_terminal(site):
+    site.pages["/"] = html("<p>Cups cost 4.</p>")
+    Path("plan.json").write_text(plan(task("a", "scrape", site.url)))
+    done = subprocess.run([*ASK, "run", "plan.json"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert "Cups cost 4." in done.stdout and "Warning" not in done.stderr, done.stderr
 
 
 def test_a_page_that_trickles_is_given_up_on(site, run_tasks):
