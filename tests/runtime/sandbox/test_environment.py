@@ -2,6 +2,8 @@
 
 import importlib.util
 import json
+import py_compile
+import sys
 import threading
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 
 from chatbot.api.chatbot import connect
 from chatbot.common.cancellation import Cancellation
-from chatbot.runtime.sandbox import allowlist, host
+from chatbot.runtime.sandbox import allowlist, host, own_packages
 from chatbot.runtime.sandbox.environment import PackageEnvironment
 from tests.support.files import saved, workbook
 from tests.support.http import Response
@@ -177,3 +179,12 @@ except ImportError:
     files = [saved("a.xlsx", workbook(Sheet=[["n"], [1], [2]]))]
     done = run_tasks(script("a", code), files=files, install="off").tasks[0]
     assert (done.result, done.installed, index.requests) == ([3, 2], [], [])
+
+
+def test_bytecode_that_is_kept_under_a_prefix_reaches_scripts(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path / "prefix"))
+    (tmp_path / "site").mkdir()
+    (source := tmp_path / "module.py").write_text("N = 1")
+    compiled = Path(py_compile.compile(source))
+    own_packages._link_bytecode(source, tmp_path / "site/module.py")
+    assert (tmp_path / "site/__pycache__" / compiled.name).read_bytes() == compiled.read_bytes()

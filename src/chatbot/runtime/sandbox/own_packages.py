@@ -42,6 +42,6 @@ def copy_missing(distributions: dict[str, metadata.Distribution], site_packages:
 def _link_bytecode(source: Path, target: Path) -> None:
     """A module that ask has imported need not be compiled again."""
     if source.suffix == ".py" and (compiled := Path(cache_from_source(source))).is_file():
-        copy = Path(cache_from_source(target))
+        copy = target.parent / "__pycache__" / compiled.name  # Scripts do not get our PYTHONPYCACHEPREFIX.
         copy.parent.mkdir(exist_ok=True)
         system.link_or_copy(compiled, copy)
