@@ -122,6 +122,17 @@ def test_what_stands_in_the_way_is_named_and_nothing_runs(on_ray, run_code, monk
     assert bot.history() == []
 
 
+def test_another_patch_release_of_python_is_allowed_by_ray_s_setting(on_ray, monkeypatch):
+    Path("other").mkdir()
+    version = "{}.{}.99".format(*sys.version_info)
+    Path("other/sitecustomize.py").write_text(f"import platform\nplatform.python_version = lambda: '{version}'")
+    monkeypatch.setenv("PYTHONPATH", str(Path("other").resolve()))
+    Path("a.py").write_text("6 * 7")
+    assert "set RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL=minor" in ask("run", "a.py").stderr
+    monkeypatch.setenv("RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL", "minor")
+    assert ask_json("run", "a.py")["tasks"][0]["result"] == 42
+
+
 def test_the_status_of_a_cluster_that_is_down_or_deaf(monkeypatch):
     assert "private cluster" in ask_json("ray", "status")["detail"]
     with socket.create_server(("127.0.0.1", 0)) as deaf:
@@ -175,3 +186,11 @@ def test_the_agent_is_told_not_to_pack_its_folder_under_uv(monkeypatch):
     monkeypatch.setattr("chatbot.common.system.start_detached", start)
     with pytest.raises(InterruptedError, match=r"^0$"):
         ClusterConnection(None, Cancellation()).ask("connect")
+
+
+def test_a_job_that_the_dashboard_would_refuse_is_refused_before_any_cluster_is_asked(model):
+    Path("job.py").write_text("print(1)")
+    with Path("big.bin").open("wb") as file:
+        file.truncate(100 * 2**20 - 100)
+    (job,) = ask_json("ray", "submit", "job.py", "-f", "big.bin")["tasks"]
+    assert "less than 100 MiB. The largest is big.bin." in job["error"]

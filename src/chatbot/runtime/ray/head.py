@@ -1,6 +1,7 @@
 """Asks a cluster's head for its status. Ray's public API for that joins the cluster, which takes seconds."""
 
 import json
+import os
 import platform
 from collections import Counter
 from typing import Any
@@ -13,6 +14,7 @@ from chatbot.common.text import one_line
 from chatbot.runtime.ray import address as addresses
 
 _PATIENCE = 10
+_MATCH_LEVEL = "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL"
 
 
 def status(address: str) -> dict[str, Any]:
@@ -58,10 +60,18 @@ def _ping(address: str) -> None:
 
 
 def _mismatch(versions: dict[str, str]) -> str:
-    ours = ray.__version__, platform.python_version()
-    theirs = (versions.get("ray_version", ours[0]), versions.get("python_version", ours[1]))
-    if theirs == ours:
+    """Why Ray would refuse to join a cluster with these versions. It is empty if it would not."""
+    level = os.environ.get(_MATCH_LEVEL, "patch")
+    if level not in ("minor", "patch"):
+        return f"{_MATCH_LEVEL} must be minor or patch, not {level!r}."
+    our_ray, our_python = ray.__version__, platform.python_version()
+    their_ray, their_python = versions.get("ray_version", our_ray), versions.get("python_version", our_python)
+    is_close = their_ray == our_ray and their_python.split(".")[:2] == our_python.split(".")[:2]
+    if is_close and (level == "minor" or their_python == our_python):
         return ""
-    return "The cluster has Ray {} and Python {}, but ask has Ray {} and Python {}. They must match.".format(
-        *theirs, *ours
-    )
+    if is_close:
+        remedy = f"To allow another patch release of Python, set {_MATCH_LEVEL}=minor."
+    else:
+        remedy = f"They must match. {_MATCH_LEVEL}=minor allows only another patch release of Python."
+    theirs, ours = f"Ray {their_ray} and Python {their_python}", f"Ray {our_ray} and Python {our_python}"
+    return f"The cluster has {theirs}, but ask has {ours}. {remedy}"

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,24 @@ from chatbot.common.text import one_line
 
 _PROGRAM = "ask_job.py"
 _LOOK_EVERY = 0.3
+_LARGEST_UPLOAD = 100 * 2**20
+"""What the dashboard takes in one request."""
+_ZIP_ENTRY, _ZIP_END = 76, 22
+"""The bytes that a ZIP file adds for each file, beside its name twice, and once at its end."""
+
+
+def check_size(code: str, files: Mapping[str, Path]) -> None:
+    """Raises TaskError if the dashboard would refuse the job. Ray sends its files as one ZIP file, uncompressed."""
+    sizes = {name: path.stat().st_size for name, path in files.items()} | {_PROGRAM: len(code.encode())}
+    total = _ZIP_END + sum(length + _ZIP_ENTRY + 2 * len(name.encode()) for name, length in sizes.items())
+    if total >= _LARGEST_UPLOAD:
+        raise TaskError(
+            "permanent",
+            "JobTooLarge",
+            f"The job's files come to {total / 2**20:,.1f} MiB, and Ray's dashboard takes less than "
+            f"{_LARGEST_UPLOAD // 2**20} MiB. The largest is {max(sizes, key=sizes.__getitem__)}. "
+            "Attach fewer, or have the program read them from storage that the cluster can reach.",
+        )
 
 
 class Jobs:
