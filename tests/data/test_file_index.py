@@ -1,6 +1,7 @@
 """Ranking and searching many files."""
 
 import json
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -106,7 +107,17 @@ def test_files_are_read_once_by_all_threads_and_again_when_one_changes(folder, c
         assert {names[0] for names in pool.map(lambda files: files.ranked("walrus"), sets * 2)} == {"z.txt"}
     assert len(read) == 13 and stat.S_IMODE((cache[0].root / "index").stat().st_mode) == 0o700
     assert sets[0].only(["a1.txt"]).find("walrus") == [] and len(read) == 13
-    assert folder(saved("z.txt", "parrot")).find("walrus") == []
+    assert folder(saved("z.txt", "parrot")).find("walrus") == [] and read[13:] == [Path("z.txt")]
+
+
+def test_a_changed_folder_s_index_is_the_same_as_a_new_one(folder, cache):
+    names = [saved("t.csv", "walrus,town\n1,Bath\n"), saved("z.txt", "A walrus.\fIt lives in Bath.")]
+    folder(*names).find("walrus")
+    reused = folder(saved("b.txt", "Bath is a town."), *names)
+    found = reused.find("walrus of Bath"), reused.index.entries
+    shutil.rmtree(cache[0].root)
+    new = folder("b.txt", *names)
+    assert found == (new.find("walrus of Bath"), new.index.entries) and len(found[0]) == 4
 
 
 def test_what_could_not_be_indexed_is_named(folder, monkeypatch):
@@ -136,6 +147,9 @@ def test_meaning_is_used_only_where_words_fail(folder, monkeypatch):
     assert replace(files, may_embed=False).ranked("vacation")[0] != "z.txt" and not embedded
     assert files.ranked("vacation")[0] == "z.txt"
     assert files.find("vacation") == [{"file": "z.txt", "page": None, "text": "Annual leave is 27 days."}]
+    embedded.clear()
+    changed = folder(saved("b.txt", "It rained."), "z.txt", notes=60, has_embeddings=True)
+    assert changed.ranked("vacation")[0] == "z.txt" and embedded == ["vacation", "It rained."]
 
 
 def test_words_still_rank_when_the_model_cannot_be_downloaded(folder, cache, site, monkeypatch):

@@ -40,6 +40,14 @@ class Cache:
         folder.touch()
         return folder
 
+    def recent(self, kind: str, most: int) -> list[Path]:
+        """The finished folders of this kind that were used last, starting with the latest."""
+        used = {}
+        for path in (path for path in (self.root / kind).glob("*") if not path.suffix):
+            with suppress(OSError):
+                used[path] = path.stat().st_mtime
+        return sorted(used, key=used.__getitem__, reverse=True)[:most]
+
     def scratch(self) -> AbstractContextManager[Path]:
         """A folder for the length of a `with` block. One that a loss of power left is deleted after a week."""
         parent = self.root / "scratch"

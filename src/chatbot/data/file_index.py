@@ -2,6 +2,7 @@
 
 It is kept in the user's cache, under a key made of the files' names and contents. So it is built once, and
 every task, thread and later question about the same files opens it. Nothing is read until it is first asked.
+When some files change, the new index takes the others' passages and vectors from the indexes that were used last.
 """
 
 import functools
@@ -15,24 +16,26 @@ import threading
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chatbot.common import passages
+from chatbot.common.cache import Cache
 from chatbot.common.errors import StoreError
 from chatbot.common.text import count, one_line, well_formed
 from chatbot.data.embeddings import NoEmbeddings, embed
-from chatbot.data.extracts import Extract, extract
+from chatbot.data.extracts import IN_PART, UNREADABLE, Extract, extract
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.plain import LARGEST_TEXT, fingerprint
 
-_FORMAT = 1
+_FORMAT = 2
 """Raise this when what is stored changes."""
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-CREATE TABLE files (length INTEGER, is_table INTEGER, gap TEXT);
+CREATE TABLE files (length INTEGER, is_table INTEGER, gap TEXT, key TEXT, names TEXT);
+CREATE INDEX files_by_key ON files (key);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, page INTEGER, heading TEXT, text TEXT);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', tokenize='porter unicode61 remove_diacritics 2');
 """
@@ -40,7 +43,7 @@ _IDS_OF_A_FILE = 2**20
 """A passage's id is its file's number times this, plus its place. Place 0 has the file's name and its columns."""
 _PASSAGE, _HEADING_SHOWN = 600, 300
 _MOST_CHARACTERS, _LARGEST_CACHE = 200_000_000, 2_000_000_000
-_FEWEST_FILES_TOLD_OF = 200
+_FEWEST_FILES_TOLD_OF, _MOST_INDEXES_REUSED = 200, 4
 _MOST_TERMS, _MOST_PASSAGES = 150, 10_000
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
 """The scripts in which spaces do not tell words apart. Each character is indexed, and pairs of them are looked for."""
@@ -65,6 +68,15 @@ class Passage(NamedTuple):
     file: str
     page: int | None
     text: str
+
+
+class _Indexed(NamedTuple):
+    """All that the index has of a file. `names` are its own and its columns'."""
+
+    entry: Entry
+    names: str
+    pieces: list[tuple[int | None, str, str]]
+    """The page, heading and text of each passage."""
 
 
 class _Matches(NamedTuple):
@@ -188,14 +200,18 @@ class FileIndex:
         most, texts, numbers = max(_MOST_EMBEDDED // len(self._names), 1), list[str](), list[int]()
         with self._connected() as database:
             for number, name in enumerate(self._names):
-                bounds = [number * _IDS_OF_A_FILE, (number + 1) * _IDS_OF_A_FILE]
-                rows = database.execute("SELECT heading, text FROM passages WHERE id > ? AND id < ?", bounds).fetchall()
+                rows = [(heading, text) for _, heading, text in _pieces_of(database, number)]
                 tables = {heading: f"{_in_words(heading)}\n{text[:100]}" for heading, text in reversed(rows) if heading}
                 own = list(tables.values()) or [text for _, text in rows] or [_in_words(name)]
                 chosen = own[:: math.ceil(len(own) / most)]
                 texts += chosen
                 numbers += [number] * len(chosen)
-        np.save(folder / "vectors.npy", np.array(embed(texts, self._overrides.cache), dtype="float32"))
+        keys = [hashlib.sha256(ascii(text).encode()).hexdigest()[:32] for text in texts]
+        vectors = _earlier_vectors(self._overrides.cache)
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}
+        vectors.update(zip(new, embed(list(new.values()), self._overrides.cache), strict=True))
+        np.save(folder / "keys.npy", np.array(keys))
+        np.save(folder / "vectors.npy", np.array([vectors[key] for key in keys], dtype="float32"))
         np.save(folder / "files.npy", np.array(numbers))
 
     @contextmanager
@@ -204,9 +220,9 @@ class FileIndex:
         cache = self._overrides.cache
         try:
             with self._opening:
-                self._key = self._key or self._key_of_files()
+                self._key = self._key or hashlib.sha256("".join(self._file_keys).encode()).hexdigest()[:32]
                 path = cache.folder("index", self._key, self._build, _LARGEST_CACHE) / "index.sqlite"
-            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+            with _opened(path) as database:
                 yield database
         except (OSError, sqlite3.Error) as error:
             remedy = "Make room there, or delete that folder."
@@ -214,39 +230,81 @@ class FileIndex:
                 f"Cannot keep an index of the files in {cache.root / 'index'}: {error}. {remedy}"
             ) from error
 
-    def _key_of_files(self) -> str:
-        contents = dict.fromkeys(self._names, "")
+    @functools.cached_property
+    def _file_keys(self) -> list[str]:
+        keys = []
         for name in self._names:
+            content = ""
             with suppress(OSError):
-                contents[name] = fingerprint(self._files[name])
-        return hashlib.sha256(ascii([_FORMAT, self._overrides.encoding, contents]).encode()).hexdigest()[:32]
+                content = fingerprint(self._files[name])
+            keys.append(ascii([_FORMAT, self._overrides.encoding, name, content]))
+        return keys
 
     def _build(self, folder: Path) -> None:
         if len(self._names) >= _FEWEST_FILES_TOLD_OF:
             self._overrides.cache.tell(f"Indexing {count(len(self._names), 'file')}.")
         room = _MOST_CHARACTERS
-        with closing(sqlite3.connect(folder / "index.sqlite")) as database:
+        with closing(sqlite3.connect(folder / "index.sqlite")) as database, ExitStack() as stack:
+            earlier = []
+            for other in self._overrides.cache.recent("index", _MOST_INDEXES_REUSED):
+                with suppress(sqlite3.Error):
+                    earlier.append(stack.enter_context(_opened(other / "index.sqlite")))
             database.executescript(_SCHEMA)
-            for number, name in enumerate(self._names):
+            for number, (name, key) in enumerate(zip(self._names, self._file_keys, strict=True)):
                 # A file may take many times its even share, since most need far less than theirs.
                 share = min(LARGEST_TEXT, room // 2, 20 * room // (len(self._names) - number))
-                found = extract(self._files[name], self._overrides, share)
-                _add(database, number, name, found)
-                room -= found.length
+                found = _reused(earlier, key, share) or _split(name, extract(self._files[name], self._overrides, share))
+                _add(database, number, key, found)
+                room -= found.entry.length
             database.commit()
 
 
-def _add(database: sqlite3.Connection, number: int, name: str, found: Extract) -> None:
-    first = number * _IDS_OF_A_FILE
+def _opened(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True))
+
+
+def _reused(indexes: Sequence[sqlite3.Connection], key: str, most: int) -> _Indexed | None:
+    """A file as an earlier index has it, if it was read whole and is within `most` characters."""
+    whole = "SELECT rowid - 1, names, length, is_table, gap FROM files WHERE key = ? AND gap NOT IN (?, ?)"
+    for database in indexes:
+        with suppress(sqlite3.Error):  # It may be damaged, or of an older format.
+            for number, names, *entry in database.execute(whole, [key, IN_PART, UNREADABLE]).fetchall():
+                if Entry(*entry).length <= most:
+                    return _Indexed(Entry(*entry), names, _pieces_of(database, number))
+    return None
+
+
+def _pieces_of(database: sqlite3.Connection, number: int) -> list[tuple[int | None, str, str]]:
+    bounds = [number * _IDS_OF_A_FILE, (number + 1) * _IDS_OF_A_FILE]
+    return database.execute("SELECT page, heading, text FROM passages WHERE id > ? AND id < ?", bounds).fetchall()
+
+
+def _earlier_vectors(cache: Cache) -> dict[str, Any]:
+    """The vectors that were used last, by the keys of their texts."""
+    import numpy as np
+
+    vectors: dict[str, Any] = {}
+    for folder in cache.recent("vectors", _MOST_INDEXES_REUSED):
+        with suppress(OSError, ValueError, EOFError):
+            vectors.update(zip(np.load(folder / "keys.npy").tolist(), np.load(folder / "vectors.npy"), strict=True))
+    return vectors
+
+
+def _split(name: str, found: Extract) -> _Indexed:
     pieces = [
         (section.page, one_line(section.heading, _HEADING_SHOWN), piece)
         for section in found.sections
         for piece in passages.split(well_formed(section.text), _PASSAGE) or [""] * bool(section.heading)
     ]
-    rows = [(id_, *piece) for id_, piece in enumerate(pieces, first + 1)]
     names = well_formed("\n".join([name, *(section.heading for section in found.sections)]))
-    words = [(first, f"{names}\n{_in_words(names)}"), *((id_, text) for id_, *_, text in rows)]
-    database.execute("INSERT INTO files VALUES (?, ?, ?)", [found.length, found.is_table, found.gap])
+    return _Indexed(Entry(found.length, found.is_table, found.gap), names, pieces)
+
+
+def _add(database: sqlite3.Connection, number: int, key: str, found: _Indexed) -> None:
+    first = number * _IDS_OF_A_FILE
+    rows = [(id_, *piece) for id_, piece in enumerate(found.pieces, first + 1)]
+    words = [(first, f"{found.names}\n{_in_words(found.names)}"), *((id_, text) for id_, *_, text in rows)]
+    database.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", [*found.entry, key, found.names])
     database.executemany("INSERT INTO passages VALUES (?, ?, ?, ?)", rows)
     database.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", [(id_, _spaced(text)) for id_, text in words])
 
