@@ -28,15 +28,22 @@ def _postgresql(folder, port):
 
 
 def _mysql(folder, port):
-    (folder / "start.sql").write_text("CREATE DATABASE postgres;")
-    options = [f"--datadir={folder}", f"--init-file={folder}/start.sql", f"--socket={folder}/socket", f"--port={port}"]
-    return [
-        program("mariadb-server-core", "mariadbd"),
-        "--no-defaults",
-        "--skip-grant-tables",
-        "--bind-address=127.0.0.1",
-        *options,
-    ]
+    """It offers TLS, with a certificate for 127.0.0.1 that it has signed itself."""
+    account = f"GRANT ALL ON *.* TO ann IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;"
+    (folder / "start.sql").write_text(f"CREATE DATABASE postgres;\n{account}")
+    server = [program("mariadb-server-core", "mariadbd"), "--no-defaults", f"--datadir={folder}"]
+    server += ["--innodb-log-file-size=4M", "--skip-name-resolve"]
+    # mariadb-install-db does this too, but needs the client's package.
+    system_tables = next(Path(server[0]).parents[1].glob("share/*/m*_system_tables.sql")).read_text()
+    start = f"CREATE DATABASE mysql;\nUSE mysql;\n{system_tables}".encode()
+    subprocess.run([*server, "--bootstrap"], input=start, cwd=folder, check=True, capture_output=True, **_AS_USER)
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "key.pem"]
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    certify = [program("openssl"), "req", "-x509", *key, *subject, "-out", "certificate.pem"]
+    subprocess.run(certify, cwd=folder, check=True, capture_output=True, **_AS_USER)
+    options = [f"--init-file={folder}/start.sql", f"--socket={folder}/socket", f"--port={port}"]
+    tls = [f"--ssl-cert={folder}/certificate.pem", f"--ssl-key={folder}/key.pem"]
+    return [*server, "--bind-address=127.0.0.1", *options, *tls]
 
 
 @contextmanager

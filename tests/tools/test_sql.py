@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from sqlalchemy import text
@@ -10,7 +11,7 @@ from tests.support.database_servers import PASSWORD, database_server
 from tests.support.model_server import in_turn, plan, script, task
 from tests.support.processes import ask
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")]
 SHOP = [
     "CREATE TABLE customers (id INTEGER PRIMARY KEY, name VARCHAR(20))",
     "CREATE TABLE orders (id BIGINT, customer INTEGER, total DECIMAL(9, 2), day DATE)",
@@ -67,7 +68,7 @@ def test_nothing_is_written(run_tasks, server, model):
         "SELECT wipe()",
     ]
     with engine.connect() as connection:
-        if "postgresql" in url:  # Without its system tables, the other server cannot keep a function.
+        if "postgresql" in url:
             connection.execute(
                 text("CREATE FUNCTION wipe() RETURNS INT LANGUAGE sql AS 'DELETE FROM orders RETURNING 1'")
             )
@@ -86,6 +87,20 @@ def test_the_row_limit_is_stated_when_it_is_hit(run_tasks, url):
     assert (len(cut.tasks[0].result), "cut at the limit of 10 rows" in " ".join(cut.tasks[0].notes)) == (10, True)
     summed = run_tasks(query(MANY), script("b", "len(inputs['q'])", ["q"]), db=url, db_rows=10)
     assert (cut.status, summed.status, "more than 10 rows" in summed.tasks[0].error) == ("partial", "failed", True)
+
+
+def test_a_cut_result_prints_no_complaint_of_the_driver(url, monkeypatch):
+    monkeypatch.setenv("CHATBOT_DB_ROWS", "10")
+    Path("plan.json").write_text(plan(query(MANY)))
+    done = ask("run", "plan.json", "--db", url)
+    assert (done.returncode, "Exception" in done.stderr) == (3, False), done.stderr
+
+
+def test_the_user_is_told_of_a_date_that_no_calendar_has(run_tasks, url):
+    odd = "infinity" if "postgresql" in url else "0000-00-00"
+    run = run_tasks(query(f"SELECT 1 AS id, CAST('{odd}' AS DATE) AS ends"), db=url)
+    assert run.tasks[0].result == [{"id": 1, "ends": None}]
+    assert f"'ends' has 1 date that no calendar has ({odd}), taken as missing." in " ".join(run.tasks[0].notes)
 
 
 def test_a_slow_query_is_stopped(run_tasks, url):

@@ -11,7 +11,7 @@ from chatbot.common.source import is_plain_name
 from chatbot.common.text import as_text, clip, count, one_line
 from chatbot.data import profile, queries, relations
 from chatbot.data.readers.records import read_parquet
-from chatbot.data.server import DatabaseServer
+from chatbot.data.server import DatabaseServer, Fetched
 from chatbot.llm import previews, prompts
 from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.evidence import EvidenceState, Output
@@ -46,7 +46,7 @@ class Sql(Environment):
         self._tell_writing()
         catalog = _catalog(self._server, self.task.input) if self.task.author == "model" else None
         if catalog:
-            return [for_server(self.context, self.attempt, catalog, self._server.dialect)]
+            return [for_server(self.context, self.attempt, catalog, self._server)]
         return [replace(self._brief(_MOST_TABLES_IN_BRIEF, None), options={"opening": "```sql\n", "stop": "\n```"})]
 
     def can_look(self) -> bool:
@@ -56,24 +56,27 @@ class Sql(Environment):
         return query.startswith(_LOOK)
 
     def look(self, query: str) -> Outcome:
-        path, _, is_cut = self._fetch(query, _ROWS_OF_A_LOOK)
+        path, fetched = self._fetch(query, _ROWS_OF_A_LOOK)
         rows = "\n".join(map(as_text, read_parquet(path, None).head)) or "(no rows)"
         path.unlink()
-        return shown(query, clip(rows, _LONGEST_OUTPUT) + ("\n(and more rows)" if is_cut else ""))
+        more = ["(and more rows)"] if fetched.is_cut else []
+        return shown(query, "\n".join([clip(rows, _LONGEST_OUTPUT), *more, *fetched.notes]))
 
     def finish(self, query: str) -> Outcome:
         is_models = self.task.author == "model"
         try:
-            path, rows, is_cut = self._fetch(query, self.context.settings.db_rows)
+            path, fetched = self._fetch(query, self.context.settings.db_rows)
         except TaskError as error:
             if error.label in ("ReadOnly", "NotOneQuery") and not is_models:
                 error.kind = "permanent"  # A user who wrote a DELETE is not served by a model's SELECT.
             raise
+        rows, is_cut = fetched.rows, fetched.is_cut
         if is_cut and not self.attempt.is_last:  # Whatever was worked out from a part would be wrong.
             kind: FailureKind = "repairable" if is_models else "permanent"
             message = f"The query gives more than {rows:,} rows (CHATBOT_DB_ROWS). Have the server add them up."
             raise TaskError(kind, "TooManyRows", message)
         outcome = self._outcome_of(query, path, rows)
+        outcome.notes += [f"In the result of task {self.task.id}, {note}" for note in fetched.notes]
         if is_cut:
             limit = f"the query's result was cut at the limit of {rows:,} rows (CHATBOT_DB_ROWS)"
             outcome.output.is_cut = True
@@ -86,13 +89,12 @@ class Sql(Environment):
             return [Doubt("EmptyResult", "the query found nothing", advice=prompts.load("sql").part("empty"))]
         return []
 
-    def _fetch(self, query: str, most_rows: int) -> tuple[Path, int, bool]:
-        """Returns the file that has the rows, their number, and whether there were more."""
+    def _fetch(self, query: str, most_rows: int) -> tuple[Path, Fetched]:
+        """Returns the file that has the rows, and what is known of them."""
         context, task = self.context, self.task
         context.tell(self.attempt, "querying the database")
         path = context.workspace.task_folder(task) / f"result-{task.round}-{len(task.error_history)}.parquet"
-        fetched = self._server.fetch(query, path, most_rows, context.settings.timeout)
-        return path, fetched.rows, fetched.is_cut
+        return path, self._server.fetch(query, path, most_rows, context.settings.timeout)
 
     def _outcome_of(self, query: str, path: Path, rows: int) -> Outcome:
         table, facts = read_parquet(path), queries.facts_of(query, self._server.dialect)
@@ -144,8 +146,9 @@ def _query_in(reply: str) -> str:
 
 
 def _catalog(server: DatabaseServer, goal: str) -> Catalog | None:
-    """The few tables that a small model's query may use. None if one has a name that its grammar cannot write."""
+    """The few tables that a small model's query may use. None if one is unreadable, or its grammar cannot name one."""
     chosen = profile.linked(server.ranked(goal)[:_MOST_TABLES_IN_BRIEF], goal)
     # They are marked as large, so that nothing is offered that only a loaded table could have.
     tables = {table.sheet or "": replace(server.sampled(table), is_large=True) for table in chosen}
-    return Catalog(tables, {}, {}, relations.joins(tables)) if tables and all(map(is_plain_name, tables)) else None
+    is_usable = tables and all(is_plain_name(name) and table.columns for name, table in tables.items())
+    return Catalog(tables, {}, {}, relations.joins(tables)) if is_usable else None

@@ -11,6 +11,7 @@ from chatbot.common import passages
 from chatbot.common.errors import TaskError
 from chatbot.common.source import calls_sql, extract_code, method_of
 from chatbot.common.text import one_line
+from chatbot.data.server import DatabaseServer
 from chatbot.llm import prompts
 from chatbot.models.attempt import Attempt
 from chatbot.models.state import TABLE_TO_DRAW, TABLE_TO_REPORT, TABLE_TO_SAVE, TaskState, Way, is_from_earlier_turn
@@ -98,17 +99,13 @@ def _fields_to_confirm(checked: TaskState | None) -> list[str]:
     return list(checked.result) if is_one_row else []
 
 
-def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, dialect: str) -> Brief:
-    """For a database server. The model writes its query as for any tables, and sqlglot translates that."""
-    import sqlglot
+def for_server(context: RunContext, attempt: Attempt, catalog: Catalog, server: DatabaseServer) -> Brief:
+    """For a database server. The model writes its query as for any tables, and the server's SQL is made of that."""
 
     def read(reply: str) -> str:
         asked = _asked(context, attempt)
         query = completed(_query_in(reply) or reply, catalog, asked)
-        try:
-            return asked.comments("--") + sqlglot.transpile(query, read="duckdb", write=dialect)[0]
-        except sqlglot.errors.SqlglotError:  # The server will say what is wrong with it.
-            return query
+        return asked.comments("--") + server.translated(query)
 
     brief = _brief(context, attempt, catalog)
     grammar = _ROOT.format("query") + query_rules(catalog, attempt.task.input)

@@ -1,13 +1,11 @@
 """A database server: its tables, and read-only queries whose results stream to Parquet."""
 
 import functools
-import itertools
 import re
 import threading
 import time
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,19 +17,17 @@ from chatbot.common.text import one_line
 from chatbot.data import profile
 from chatbot.data.queries import check_reads_only
 from chatbot.data.readers.base import Table
-from chatbot.data.readers.databases import Relation
 from chatbot.data.result_file import write_parquet
+from chatbot.data.server.mysql_url import without_tls
+from chatbot.data.server.schema import ServerRelation, relations_of
+from chatbot.data.server.values import Rows, adapt_mysql, adapt_postgresql
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from sqlalchemy import URL, Connection, Engine
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_SAMPLE = 10, 3
 _SAMPLED_ROWS, _BATCH = 2000, 10_000
-_SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
-_ESTIMATES = {
-    "postgresql": "SELECT relnamespace::regnamespace::text, relname, reltuples FROM pg_class WHERE relkind = 'r'",
-    "mysql": "SELECT table_schema, table_name, table_rows FROM information_schema.tables",
-}
+_FORBIDDEN = "This account may not read {}."
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ class Fetched:
 
     rows: int
     is_cut: bool
+    notes: list[str]
 
 
 class DatabaseServer:
@@ -58,11 +55,7 @@ class DatabaseServer:
             raise UsageError("The database's URL is malformed. Write an @ in a password as %40.")
         self.kind = "postgresql" if given.drivername.startswith("postgres") else "mysql"
         self.address = f"{self.kind}://{given.host or ''}{f':{given.port}' * bool(given.port)}/{given.database or ''}"
-        self._engine = sqlalchemy.create_engine(
-            given.set(drivername="postgresql+psycopg" if self.kind == "postgresql" else "mysql+pymysql"),
-            poolclass=sqlalchemy.NullPool,
-            connect_args={"connect_timeout": _SECONDS_TO_CONNECT},
-        )
+        self._engine = _engine_for(given, self.kind)
         self._cancel = cancel
         self._samples: dict[str, Table] = {}
         self._inspecting = threading.Lock()
@@ -81,26 +74,25 @@ class DatabaseServer:
 
     def outline(self, goal: str, room: int) -> str:
         """The names of the tables and their columns, starting with those that matter for the goal."""
-        listed = (f"{table.sheet}({', '.join(c.name for c in table.columns)})" for table in self.ranked(goal))
+        listed = (f"{table.sheet}({self._columns_in_words(table)})" for table in self.ranked(goal))
         return one_line(", ".join(listed), room)
 
     def ranked(self, goal: str) -> list[Table]:
         """The tables as they are declared, with no rows, starting with those that matter for the goal."""
-        return profile.ranked([relation.table([], 0, "server") for relation, _ in self._relations().values()], goal)
+        return profile.ranked([relation.table([], 0, "server") for relation in self._relations().values()], goal)
 
     def sampled(self, table: Table) -> Table:
         """The table with its first rows counted, if they can be read quickly."""
-        relation, estimate = self._relations()[table.sheet or ""]
-        if relation.name not in self._samples:
-            found = replace(table, rows=estimate, is_estimate=True)
-            with suppress(TaskError), self._read_only(_SECONDS_FOR_A_SAMPLE) as connection:
-                names = ", ".join(map(self._engine.dialect.identifier_preparer.quote, relation.types))
-                rows = list(connection.exec_driver_sql(f"SELECT {names} FROM {relation.source} LIMIT {_SAMPLED_ROWS}"))
-                is_whole = len(rows) < _SAMPLED_ROWS
-                found = relation.table(rows, len(rows) if is_whole else max(estimate, len(rows) + 1), "server")
-                found = replace(found, is_estimate=not is_whole)
-            self._samples[relation.name] = found
-        return self._samples[relation.name]
+        name = table.sheet or ""
+        if name not in self._samples:
+            self._samples[name] = self._sample(self._relations()[name])
+        return self._samples[name]
+
+    def translated(self, query: str) -> str:
+        """A query in DuckDB's SQL, in this server's. Raises TaskError."""
+        from chatbot.data.server.translation import translated  # sqlglot is slow to load.
+
+        return translated(query, {name: one.types for name, one in self._relations().items()}, self.dialect)
 
     @property
     def dialect(self) -> str:
@@ -115,6 +107,7 @@ class DatabaseServer:
             # On PostgreSQL this declares a cursor, for which the server itself takes only one query.
             result = connection.execution_options(stream_results=True).exec_driver_sql(query.rstrip("; \t\r\n"))
             exact = [place for place, (*_, scale, _) in enumerate(result.cursor.description or ()) if scale]
+            rows = Rows(result.keys())
 
             def batches() -> Iterator[list[Any]]:
                 left = most_rows
@@ -123,48 +116,53 @@ class DatabaseServer:
                     if time.monotonic() > deadline:
                         raise _too_slow(seconds)
                     left -= len(batch)
-                    yield list(batch)
+                    yield rows.cleaned(batch)
 
-            rows = write_parquet(list(result.keys()), batches(), path, exact)
-            return Fetched(rows, rows == most_rows and result.fetchone() is not None)
+            written = write_parquet(list(result.keys()), batches(), path, exact)
+            return Fetched(written, written == most_rows and result.fetchone() is not None, rows.notes)
 
-    def _relations(self) -> dict[str, tuple[Relation, int]]:
+    def _columns_in_words(self, table: Table) -> str:
+        is_forbidden = not table.columns and self._relations()[table.sheet or ""].forbidden
+        return "no right to read it" if is_forbidden else ", ".join(column.name for column in table.columns)
+
+    def _sample(self, relation: ServerRelation) -> Table:
+        """An estimate that is no more than the rows that were read is out of date, or is none."""
+        rows, is_whole, remarks = list[Sequence[Any]](), False, list[str]()
+        if relation.forbidden:
+            remarks.append(_FORBIDDEN.format(", ".join(relation.forbidden) if relation.types else "it"))
+        if relation.types:
+            try:
+                rows, notes = self._first_rows(relation)
+                is_whole, remarks = len(rows) < _SAMPLED_ROWS, remarks + notes
+            except TaskError as error:
+                remarks += [f"It cannot be read: {error}"] if error.label == "QueryError" else []
+        table = relation.table(rows, len(rows) if is_whole else max(relation.estimate, len(rows) + 1), "server")
+        return replace(
+            table,
+            rows=len(rows) if is_whole else max(relation.estimate, len(rows)),
+            is_estimate=not is_whole,
+            is_lower_bound=not is_whole and relation.estimate <= len(rows),
+            remark=" ".join(filter(None, [table.remark, *remarks])),
+        )
+
+    def _first_rows(self, relation: ServerRelation) -> tuple[list[Sequence[Any]], list[str]]:
+        """The rows, and the notes on them."""
+        names, rows = (
+            ", ".join(map(self._engine.dialect.identifier_preparer.quote, relation.types)),
+            Rows(relation.types),
+        )
+        with self._read_only(_SECONDS_FOR_A_SAMPLE) as connection:
+            result = connection.exec_driver_sql(f"SELECT {names} FROM {relation.source} LIMIT {_SAMPLED_ROWS}")
+            return rows.cleaned(result), rows.notes
+
+    def _relations(self) -> dict[str, ServerRelation]:
         with self._inspecting:
             return self._inspected
 
     @functools.cached_property
-    def _inspected(self) -> dict[str, tuple[Relation, int]]:
-        """Each table and view by its name, with the server's estimate of its rows."""
-        import sqlalchemy
-        from sqlalchemy.engine import ObjectKind
-
-        found, quote = {}, self._engine.dialect.identifier_preparer.quote
-        with self._read_only(60) as connection, warnings.catch_warnings(action="ignore"):  # Of types that it lacks.
-            inspector = sqlalchemy.inspect(connection)
-            own = inspector.default_schema_name
-            estimates = {(a, b): max(int(n or 0), 0) for a, b, n in connection.exec_driver_sql(_ESTIMATES[self.kind])}
-
-            def named(schema: str | None, name: str) -> str:
-                return quote(name) if schema in (None, own) else f"{quote(schema or '')}.{quote(name)}"
-
-            schemas = [own] if self.kind == "mysql" and own else inspector.get_schema_names()
-            for schema in (schema for schema in schemas if schema not in _SYSTEM_SCHEMAS):
-                views = set(inspector.get_view_names(schema))
-                keys, links = inspector.get_multi_pk_constraint(schema), inspector.get_multi_foreign_keys(schema)
-                for place, columns in inspector.get_multi_columns(schema, kind=ObjectKind.ANY).items():
-                    name = named(*place)
-                    relation = Relation(name, name, place[1] in views)
-                    relation.types = {column["name"]: type(column["type"]).__name__ for column in columns}
-                    relation.key = keys[place]["constrained_columns"] if place in keys else []
-                    for link in links.get(place, ()):
-                        target = itertools.repeat(named(link["referred_schema"], link["referred_table"]))
-                        relation.references |= zip(
-                            link["constrained_columns"],
-                            zip(target, link["referred_columns"], strict=False),
-                            strict=True,
-                        )
-                    found[name] = relation, estimates.get((schema, place[1]), 0)
-        return found
+    def _inspected(self) -> dict[str, ServerRelation]:
+        with self._read_only(60) as connection:
+            return relations_of(connection, self.kind)
 
     @contextmanager
     def _read_only(self, seconds: float) -> Iterator["Connection"]:
@@ -175,16 +173,22 @@ class DatabaseServer:
             connection = self._engine.connect().execution_options(no_parameters=True)
         except DBAPIError as error:
             raise TaskError("transient", "DatabaseDown", f"Cannot connect to {self.address}: {_said(error)}") from None
+        driver: Any = connection.connection.driver_connection
         try:
             for statement in self._limits(connection, seconds):
                 connection.exec_driver_sql(statement)
-            driver: Any = connection.connection.driver_connection
+            if self.kind == "postgresql":
+                adapt_postgresql(driver, connection.exec_driver_sql("SELECT scale(0::money::numeric)").scalar_one())
+            else:
+                adapt_mysql(driver)
             with self._cancel.calling(driver.cancel if self.kind == "postgresql" else lambda: None):
                 yield connection
         except DBAPIError as error:
             self._cancel.check()
             raise _failure(error, seconds) from None
         finally:
+            if unread := getattr(driver, "_result", None):
+                unread.unbuffered_active = False  # Or PyMySQL would read on from the closed connection, and complain.
             connection.invalidate()  # Closing it politely would first read the rest of a cut result.
             connection.close()
 
@@ -194,6 +198,20 @@ class DatabaseServer:
         is_mariadb = getattr(connection.dialect, "is_mariadb", False)
         limit = f"max_statement_time = {seconds}" if is_mariadb else f"max_execution_time = {int(seconds * 1000) + 1}"
         return ["SET SESSION TRANSACTION READ ONLY", f"SET SESSION {limit}", "START TRANSACTION READ ONLY"]
+
+
+def _engine_for(url: "URL", kind: str) -> "Engine":
+    import sqlalchemy
+
+    url, tls = (url, {}) if kind == "postgresql" else without_tls(url)
+    try:
+        return sqlalchemy.create_engine(
+            url.set(drivername="postgresql+psycopg" if kind == "postgresql" else "mysql+pymysql"),
+            poolclass=sqlalchemy.NullPool,
+            connect_args={"connect_timeout": _SECONDS_TO_CONNECT, **tls},
+        )
+    except (sqlalchemy.exc.ArgumentError, ValueError) as error:
+        raise UsageError(f"A parameter of the database's URL has a wrong value: {redact(str(error))}") from None
 
 
 def _failure(error: Any, seconds: float) -> TaskError:
