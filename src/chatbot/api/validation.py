@@ -15,7 +15,7 @@ from chatbot.data.own_files import OUTPUTS
 from chatbot.data.readers import archives
 from chatbot.data.readers.base import Overrides
 from chatbot.data.readers.files import read_file
-from chatbot.data.readers.formats import format_of
+from chatbot.data.readers.formats import is_unknown_binary
 from chatbot.data.readers.plain import read_json
 
 Files = Iterable[str | Path] | str | Path
@@ -60,7 +60,7 @@ def collect_files(
     looked_into, overrides = itertools.count(), Overrides.of(settings, tell)
 
     def check(path: Path) -> None:
-        if format_of(path) == "binary" and for_model:
+        if is_unknown_binary(path) and for_model:
             raise UsageError(f"{path} is binary, and of no format that ask knows. `ask run SCRIPT.py` can take it.")
         if for_model and archives.is_archive(path.name):
             archives.members(path, overrides.cache)

@@ -8,6 +8,7 @@ from chatbot.common.errors import UsageError
 from chatbot.data.readers import archives, databases, delimited, logs, records
 
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_PACKAGES = (b"PK\x03\x04", COMPOUND_FILE)
 _START = 2**16
 _FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "csv"),
@@ -58,6 +59,14 @@ def format_of(path: Path) -> str:
     return "other" if suffix == ".db" else "binary"
 
 
+def is_unknown_binary(path: Path) -> bool:
+    """Raises UsageError as `format_of` does. It is quicker, since it does not tell one kind of text from another."""
+    with path.open("rb") as file:
+        start = file.read(_START)
+    is_text = not start.startswith(_PACKAGES) and detect_encoding(start) is not None
+    return not is_text and format_of(path) == "binary"
+
+
 def format_by_name(path: Path) -> str:
     """The format that a file's extension implies, or "" if it implies none."""
     suffix = ".log" if re.search(r"(?i)\.log[.-][\d-]+$", path.name) else path.suffix.lower()
@@ -74,7 +83,7 @@ def format_by_content(start: bytes, claimed: str) -> str | None:
         return "parquet"
     if start.startswith(COMPOUND_FILE) and (claimed == "mail" or _OUTLOOK_PART in start):
         return "mail"
-    if start.startswith((b"PK\x03\x04", COMPOUND_FILE)):
+    if start.startswith(_PACKAGES):
         found = (kind for kind, part in _OFFICE_PARTS.items() if re.search(part, start))
         return claimed if claimed in _OFFICE_PARTS else next(found, None)
     if database := databases.format_in(start):
