@@ -16,7 +16,6 @@ MARGIN = 0.1
 """By how much chardet must prefer an encoding to another for that other to be ruled out."""
 _BLOCK, _MOST_SHORTENED, _MOST_WORDS = 256, 2**16, 2000
 _INSIDE_ASCII = re.compile(rb"([\0-\x7f]{12})(?:[\0-\x7f]{4})+(?=[\0-\x7f]{12})")
-_PLAIN_ASCII = re.compile(rb"[\t\n\r -~]+")
 _WORD = re.compile(r"[^\0-/:-@]+")
 _VALID_LETTER = re.compile(r"[^\0-\x7f\ufffd]")
 
@@ -62,12 +61,9 @@ class Encoding:
 
 def detect_encoding(raw: bytes, given: str | None = None) -> Encoding | None:
     """The encoding of these bytes, or None if they are binary. `given` is taken for text that is not valid Unicode."""
-    sample = telling_part(raw)
-    # Only a declaration, in markup or in source code, could make plain ASCII the start of anything but UTF-8.
-    if _PLAIN_ASCII.fullmatch(sample) and b"<" not in sample and b"coding" not in sample:
-        return Encoding()
     import chardet
 
+    sample = telling_part(raw)
     best, *others = chardet.detect_all(
         sample, ignore_threshold=True, max_bytes=len(sample) + 1, compat_names=False, include_encodings=CANDIDATES
     )
