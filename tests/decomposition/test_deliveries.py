@@ -99,8 +99,9 @@ def test_no_model_repairs_a_chart_that_has_nothing_to_draw(chat, model):
     assert (run.tasks[1].status, run.tasks[1].retry_count) == ("dead", 0) and run.answered != "yes"
 
 
-def test_a_report_is_worded_by_code_from_a_checked_table(chat, model):
-    model.on("delivery", "file\nOf: amount by region")
+@pytest.mark.parametrize("subject", ["amount by region", "amount by region to r.html"])
+def test_a_report_is_worded_by_code_from_a_checked_table(chat, model, subject):
+    model.on("delivery", f"file\nOf: {subject}")
     run = chat.ask("Write a report on amount by region to r.html")
     lines = lines_of("r.html")
     assert (run.checked, lines[0], model.calls("think"), model.calls("plan")) == ("agreed", "Amount by region", [], [])

@@ -1,5 +1,6 @@
 """Plans a chart, a file or a report for a small model: one task gives a checked table, and code delivers it."""
 
+import re
 from collections.abc import Sequence
 from textwrap import indent
 
@@ -70,7 +71,7 @@ def tasks_for(
     name = file_names[0] if file_names else ""
     if name.lower().endswith(REPORTS):
         return _report(question, tables, name, earlier, complete)
-    wanted, subject = _wanted(question, complete, '"answer" | "special chart" | ')
+    wanted, subject = _wanted(question, name, complete, '"answer" | "special chart" | ')
     is_file = wanted == "file" and name.lower().endswith(_TABLE_FILES)
     if not is_file and (wanted not in _KINDS or (name and not name.lower().endswith(".png"))):
         return []
@@ -94,7 +95,7 @@ def _report(
     question: str, tables: Sequence[Table], name: str, earlier: Sequence[TaskState], complete: Complete
 ) -> list[Task]:
     """A table, and a chart of it if it makes one. Code words the finding."""
-    wanted, subject = _wanted(question, complete, '"special chart" | ')
+    wanted, subject = _wanted(question, name, complete, '"special chart" | ')
     request = question.replace(name, "")
     if wanted != "file" and wanted not in _KINDS:
         return []
@@ -112,14 +113,18 @@ def _report(
     return [*tasks, chart, Task(id="file", tool="write_file", input=name, needs=[source, chart.id])]
 
 
-def _wanted(question: str, complete: Complete, other_replies: str) -> tuple[str, str]:
+def _wanted(question: str, name: str, complete: Complete, other_replies: str) -> tuple[str, str]:
     """With only the request's words, it can add no condition. `other_replies` begin the grammar's choices."""
     grammar = f"""root ::= {other_replies}{any_of(["file", *_KINDS])} "\\nOf: " ("{_LAST}" | words)
 words ::= word (" " word){{0,40}}
 word ::= {any_of(words_of(question))}
 """
     lines = lines_from(complete, "delivery", prompts.load("delivery").part("case", question=question), grammar)
-    return (lines[0], lines[1].removeprefix("Of:").strip()) if len(lines) == 2 else ("answer", "")
+    if len(lines) != 2:
+        return "answer", ""
+    subject = lines[1].removeprefix("Of:").strip()
+    # The subject becomes a title, in which the file's name and the "to" before it have no place.
+    return lines[0], re.sub(rf"(?: \w{{1,4}})? {re.escape(name)}\W*$", "", subject) if name else subject
 
 
 def _keeps_the_conditions(subject: str, question: str, tables: Sequence[Table]) -> bool:
