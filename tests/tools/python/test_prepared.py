@@ -71,6 +71,21 @@ def test_a_query_may_use_what_code_derives(query, right):
     assert result_of(script) == right and method_of(script).startswith("SELECT")
 
 
+@pytest.mark.parametrize(
+    ("asked_for", "shown", "order", "town"),
+    [
+        ("which town", "SUM(value) FILTER (WHERE year = 2031)", "SUM(value) DESC", "Elm"),
+        ("which town", "MIN(value) FILTER (WHERE year = 2031) AS figure", "MIN(value)", "Ash"),
+        ("which town", "MAX(value) FILTER (WHERE year = 2031)", "SUM(value) DESC", "Ash"),
+        ("which town", "SUM(value), SUM(value) FILTER (WHERE year = 2031)", "SUM(value) DESC", "Ash"),
+        ("how much", "SUM(value) FILTER (WHERE year = 2031)", "SUM(value) DESC", "Ash"),
+    ],
+)
+def test_a_name_is_ranked_by_the_filtered_figure_beside_it(asked_for, shown, order, town):
+    query = f"-- {asked_for}\nSELECT town, {shown} FROM visits GROUP BY town ORDER BY {order} LIMIT 1"
+    assert result_of(as_script(query, catalog_of("visits")))["town"] == town
+
+
 def test_whole_rows_have_only_the_users_columns():
     script = as_script("SELECT * FROM rides WHERE minutes_from_start_to_end > 20", catalog_of("rides"))
     assert list(result_of(script)) == ["shop_id", "start", "end", "paid"]

@@ -85,6 +85,16 @@ def _label_of(table: Table, key: str) -> Column | None:
     return next((one for one in table.columns if one.kind == "text" and one.distinct >= 0.9 * table.rows), None)
 
 
+def rank_as_shown(tree: exp.Expr) -> None:
+    """For a question that asks for a name. A filter on only the figure beside the name would have no bearing on it."""
+    shown = [one.unalias() for one in tree.expressions if one.find(exp.AggFunc)]
+    order = tree.args.get("order")
+    if order and len(shown) == 1 and isinstance(shown[0], exp.Filter):
+        for key in order.expressions:
+            if key.this == shown[0].this:
+                key.set("this", shown[0].copy())
+
+
 def compose(tree: exp.Expr, catalog: Catalog) -> None:
     if isinstance(tree, exp.Select):
         _resolve_stand_in_names(tree)

@@ -17,7 +17,7 @@ def completed(query: str, catalog: Catalog, asked: Asked | None = None) -> str:
 def as_script(query: str, catalog: Catalog, asked: Asked | None = None) -> str:
     from sqlglot import exp
 
-    asked_for = query.partition("\n")[0].removeprefix("--").strip()
+    asked_for = _asked_for(query)
     query, tree = _completed(query, catalog, asked)
     names = [*catalog.all_tables, *catalog.without_repeats]
     if tree:
@@ -34,11 +34,16 @@ def as_script(query: str, catalog: Catalog, asked: Asked | None = None) -> str:
     return catalog.loading(code) + (asked.comments("#") if asked else "") + mark + code
 
 
+def _asked_for(query: str) -> str:
+    """The comment that the grammar makes the model begin with, such as "how many" or "which town"."""
+    return query.partition("\n")[0].removeprefix("--").strip()
+
+
 def _completed(query: str, catalog: Catalog, asked: Asked | None) -> "tuple[str, exp.Expr | None]":
     """Returns the query and its tree. A query that needs no change, or cannot be parsed, keeps the model's words."""
     from chatbot.tools.python.query import composing, trees  # sqlglot is slow to load.
 
-    lines = query.splitlines()
+    lines, asked_for = query.splitlines(), _asked_for(query)
     query = trees.with_real_names(" ".join(lines[1:] if query.startswith("--") else lines), catalog)
     tree = trees.parsed(query, catalog)
     if tree is None:  # Running it will say what is wrong.
@@ -47,6 +52,8 @@ def _completed(query: str, catalog: Catalog, asked: Asked | None) -> "tuple[str,
     if asked:
         composing.drop_unasked(tree, asked.has_condition)
         composing.name_keys(tree, catalog, asked.said)
+    if asked_for.startswith("which "):
+        composing.rank_as_shown(tree)
     composing.place_values(tree, catalog)
     composing.compose(tree, catalog)
     trees.complete(tree, catalog)
