@@ -98,6 +98,29 @@ def test_which_repairs_are_suspect(repair, reason):
     assert said is None if reason is None else reason in said
 
 
+@pytest.mark.parametrize(
+    "old",
+    [
+        "result = df[df['state'] == 'open']['n'].sum()[0]",
+        'result = df[df.state != "open"].n.sum()[0]',
+        "result = sql(\"SELECT SUM(n) FROM df WHERE state = 'open'\", df=df)[0]",
+    ],
+)
+@pytest.mark.parametrize(
+    ("repair", "goal", "error", "is_suspect"),
+    [
+        ("result = df['n'].sum()", "Add up the open ones", "invalid index", True),
+        ("result = df['n'].sum()", "Add them up", "invalid index", False),
+        ("result = df['n'].sum()", "Add up the open ones", "There is no column 'state'", False),
+        ("result = df[df['state'] == 1]['n'].sum()", "Add up the open ones", "invalid index", False),
+        ("result = df[df['is_open']]['n'].sum()", "Add up the open ones", "invalid index", False),
+    ],
+)
+def test_a_repair_keeps_the_conditions_that_were_asked_for(old, repair, goal, error, is_suspect):
+    said = doubt_about_repair(f"df = load('a')\n{old}", f"df = load('a')\n{repair}", "IndexError", error, "", goal=goal)
+    assert said == ("it no longer has the condition on 'open'" if is_suspect else None)
+
+
 def test_a_read_that_the_model_made_up_may_go(run_tasks, model):
     model.on("code", in_turn(fenced("result = inputs['n'] ** 2"), fenced("result = 17**2")))
     assert run_tasks(task("a", text="Square 17"), retries=1).tasks[0].result == 289

@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator
 
+from chatbot.common.passages import mentions
 from chatbot.common.source import functions_called, parse
 
 _READS = re.compile(
@@ -12,12 +13,13 @@ _READS = re.compile(
 )
 _RANDOM = re.compile(r"\brandom\b|\bmake_(?:classification|regression|blobs)\b|\bFaker\b")
 _IDLE = re.compile(r"print|str|repr|exit|sys\.exit|pd\.DataFrame|(logg|traceback|warn).*|.*\.(append|format)")
+_CONDITION = re.compile(r"""(\w+)\W{0,2} [!=]?= '([^']+)'""")
 _LACKS_DATA = ("FileNotFoundError", "KeyError", "NameError", "AttributeError", "ModuleNotFoundError")
 _FEWEST_INVENTED = 3
 
 
 def doubt_about_repair(
-    old_code: str, new_code: str, error_type: str, error: str, known: str, *, has_data: bool = True
+    old_code: str, new_code: str, error_type: str, error: str, known: str, *, goal: str = "", has_data: bool = True
 ) -> str | None:
     """Why a repair may hide the error instead of fixing it, or None.
 
@@ -39,7 +41,20 @@ def doubt_about_repair(
         return "it makes up random data"
     if error_type in _LACKS_DATA and _has_new_data(new, f"{before}\n{known}"):
         return "it makes up data"
+    kept_or_at_fault = f"{after}\n{error}".casefold()
+    for column, value in _conditions(old):
+        if mentions(goal, value) and not any(name.casefold() in kept_or_at_fault for name in (column, value)):
+            return f"it no longer has the condition on {value!r}"
     return None
+
+
+def _conditions(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    """Each column that is compared with a text, in pandas or in a query, and that text."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare):
+            yield from _CONDITION.findall(ast.unparse(node))
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from _CONDITION.findall(node.value)
 
 
 def _count_swallowed_errors(tree: ast.Module) -> int:

@@ -97,8 +97,9 @@ class Python(Environment):
             return replace(action, text=code)
         has_data = bool(self.attempt.needs or task.item or task.given or self._files.paths or file_names_in(task.input))
         failure = last_failure(task)
+        before = task.final_code or code
         sign = doubt_about_repair(
-            task.final_code or code, code, failure.type, failure.message, action.told, has_data=has_data
+            before, code, failure.type, failure.message, action.told, goal=task.input, has_data=has_data
         )
         return replace(action, text=code, doubts=[f"since its repair, {sign}"] if sign else [])
 
