@@ -1,6 +1,6 @@
 """Shows where calculations differ: the cells side by side, why they differ, and how each was worked out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from chatbot.common.prose import as_code, escaped
@@ -11,7 +11,8 @@ from chatbot.llm import previews
 from chatbot.models.state import TaskState
 from chatbot.verify import agreement
 from chatbot.verify.agreement import Verdict
-from chatbot.verify.results import Absent, Difference
+from chatbot.verify.comparison import confirms_only_the_name
+from chatbot.verify.results import Absent, Difference, Result
 from chatbot.verify.values import number_in, same
 
 _MOST_CELLS, _MOST_IN_A_LINE = 10, 2
@@ -63,7 +64,13 @@ class Dispute:
 
     def _differences(self, other: TaskState) -> list[Difference]:
         leader = self.verdict.leader
-        return agreement.compared(leader, other).differences or [Difference("", leader.result, other.result)]
+        found = agreement.compared(leader, other).differences or [Difference("", leader.result, other.result)]
+        return [replace(one, place=name) for one in found] if (name := self._only_field(other)) else found
+
+    def _only_field(self, other: TaskState) -> str | None:
+        """The field that was asked for, if the other calculation gave it without the amounts beside it."""
+        leader = self.verdict.leader
+        return next(iter(leader.result)) if confirms_only_the_name(Result.of(leader), Result.of(other)) else None
 
     def _in_words(self, other: TaskState) -> str:
         differences = self._differences(other)
@@ -84,7 +91,8 @@ class Dispute:
                 own = shown(one.first, one.second)
                 # Rows of a bare list have no place, and are told apart by their value.
                 key = one.place, own if one.first is not Absent or one.place else shown(one.second)
-                row = rows.setdefault(key, [one.place, own, *[own] * len(others)])
+                alike = [own if self._only_field(each) in (None, one.place) else "(not given)" for each in others]
+                row = rows.setdefault(key, [one.place, own, *alike])
                 row[2 + column] = shown(one.second, one.first)
         names = [f"Other calculation{f' {number}' if len(others) > 1 else ''}" for number in range(1, len(others) + 1)]
         return Tabular(["", _OWN, *names], list(rows.values()))

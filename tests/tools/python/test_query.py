@@ -17,7 +17,7 @@ from chatbot.tools.python.query.catalog import Catalog
 from chatbot.tools.python.query.days import by_whole_days_in_pandas
 from chatbot.tools.python.query.grammar import query_rules
 from chatbot.tools.python.query.sql import as_script, completed
-from tests.support.model_server import fenced
+from tests.support.model_server import fenced, in_turn
 
 FILES = {
     "orders": "id,firm,unit price,day,order\n1,a1,2.5,2030-01-05,3rd\n2,A1,4,2030-02-05,10th\n3,B2,1,2030-02-06,DNF\n"
@@ -209,6 +209,15 @@ def test_the_check_of_a_top_row_may_give_only_its_name(catalog, model, check, ve
     model.on("code", fenced(f"result = {check}"), when="Use Python")
     run = Chatbot(model="tiny-1b", effort="normal").ask("Which land comes first?", ["firms.csv"])
     assert run.verdict == f"Checked: a second calculation {verdict}"
+
+
+def test_a_check_that_gave_only_a_name_is_not_credited_with_an_amount(catalog, model):
+    query = "SELECT land, COUNT(*) FROM firms GROUP BY land ORDER BY land LIMIT 1"
+    model.on("code", f"```sql\n-- which land\n{query}\n```")
+    checks = ["{'land': min(firms['land']), 'count': len(firms)}", "firms['land'].max()"]
+    model.on("code", in_turn(*(fenced(f"result = {check}") for check in checks)), when="Use Python")
+    run = Chatbot(model="tiny-1b", effort="normal").ask("Which land comes first?", ["firms.csv"])
+    assert "| count | 1 | 3 | (not given) |\n| land | IE | IE | NO |" in run.answer
 
 
 def test_a_follow_up_is_shown_the_query_before_it(catalog, model):
