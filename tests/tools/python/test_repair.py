@@ -72,6 +72,23 @@ def test_a_script_that_runs_out_of_time_is_repaired_knowing_where_it_was(run_cod
     assert "Line 4: time.sleep(1)" in model.asked[0].text and "n is the int 1" in model.asked[0].text
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "is_one_number", "is_past_the_end"),
+    [
+        ("import numpy as np\ntotal = np.ones(2).sum()\nresult = total['n']", True, False),
+        ("total = 2\nresult = {'n': total[0]}", True, False),
+        ("total = [2]\nresult = total[1]", False, True),
+        ("import numpy as np\ntotal = np.ones(2)\nresult = total['n']", False, False),
+    ],
+)
+def test_the_hint_for_a_wrong_index_fits_its_cause(run_code, model, code, is_one_number, is_past_the_end):
+    model.on("code", fenced("result = 1"))
+    run_code(code, retries=1)
+    told = model.asked[0].text
+    assert ("total is one number already" in told, "past the end" in told) == (is_one_number, is_past_the_end)
+
+
 READS = "df = load('a.csv')\nresult = df['pay'].sum()"
 
 
