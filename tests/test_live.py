@@ -118,3 +118,9 @@ def test_a_folder_of_50_tables(bot, question, wanted):
         Path(f"shops/shop{n:02}.csv").write_text(f"product,units\nTea,{n}\nCocoa,{375 - 49 * 5 if n == 17 else 5}\n")
     run = bot.ask(question, ["shops"])
     assert wanted in run.answer.replace(",", "") and run.usage.calls < 12
+
+
+def test_the_readmes_question(bot):
+    table = Path(__file__).parent.parent / "examples/june.csv"
+    run = bot.ask("Which region has the highest total amount of paid orders?", [table])
+    assert run.tasks[0].result == {"region": "North", "total_amount": pytest.approx(3413.6)}
