@@ -110,7 +110,7 @@ class Planner:
         return self._retrying(lambda: self._llm.complete(request))
 
     def _try(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> bool:
-        on_answer = approach.on_answer or (lambda text: None)
+        on_answer = approach.on_answer
 
         def ask() -> Reply:
             builder.begin_reply()
@@ -118,7 +118,7 @@ class Planner:
 
             def read(text: str) -> None:
                 reader.feed(text)
-                if draft := answer_so_far(text):
+                if on_answer and (draft := answer_so_far(text)):
                     on_answer(draft)
 
             reply = self._llm.complete(self._model_request(request, builder, approach, this_try), read)
@@ -129,13 +129,14 @@ class Planner:
             reply = self._retrying(ask)
             builder.end_reply()
         except ReplyCut as cut:
-            if not (approach.on_answer and answer_so_far(cut.text)):
+            if not (on_answer and answer_so_far(cut.text)):
                 raise
             on_answer("")  # The plan is whole: it has no tasks. The answer gets a call of its own.
             return False
         except PlanError as problem:
             raise Rejected(str(problem)) from None
-        on_answer(answer_in(reply.text))
+        if on_answer:
+            on_answer(answer_in(reply.text))
         return approach.may_continue and says_continue(reply.text)
 
     def _model_request(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> Request:
