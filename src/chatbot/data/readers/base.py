@@ -4,7 +4,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -36,11 +36,6 @@ class Choice:
     usual: str
     other: str
     remedy: str = ""
-
-    @classmethod
-    def between(cls, key: str, doubt: str, first: str, second: str, *, is_likely: bool) -> Self:
-        """The `first` reading is the usual one if it `is_likely`."""
-        return cls(key, doubt, first, second) if is_likely else cls(key, doubt, second, first)
 
 
 @dataclass(frozen=True)
@@ -88,6 +83,12 @@ class Overrides:
         is_open = is_other is None
         notes.append(Note(f"{text} {choice.remedy}".strip(), True, column, choice) if is_open else Note(text))
         return bool(is_other)
+
+    def takes_first(self, choice: Choice, notes: list[Note], column: str | None = None, *, is_likely: bool) -> bool:
+        """Whether the reading that the choice names first is taken. Unless it `is_likely`, the second is the usual."""
+        if is_likely:
+            return not self.decide(choice, notes, column)
+        return self.decide(replace(choice, usual=choice.other, other=choice.usual), notes, column)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from chatbot.data.readers.base import Note, Overrides, Table
 from chatbot.data.readers.decoding import encoding_of, with_doubts
 from chatbot.data.readers.dialect import Dialect, detect_dialect
 from chatbot.data.readers.grids.grid import Grid
+from chatbot.data.readers.grids.parsed import Origin
 from chatbot.data.readers.grids.sampled import is_laid_out, parse_sample, table_of_sample
 from chatbot.data.readers.grids.scan import Scan, scan
-from chatbot.data.readers.grids.tabulate import InFile, records_of, tabulate, with_notes_on_one_another
+from chatbot.data.readers.grids.tabulate import InFile, numbered, records_of, tabulate, with_notes_on_one_another
 from chatbot.data.readers.grids.tally import Tally
 
 Depth = Literal["sample", "types", "rows"]
@@ -69,7 +70,7 @@ class _File:
         tables = tabulate(Grid(rows), self.overrides, self.dialect.origin, in_file)
         if len(tables) < 2:
             return tables
-        named = [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
+        named = numbered(tables)
         largest = max(table.rows * len(table.columns) for table in named)
         # The main table is the first that is not far smaller than another.
         return with_notes_on_one_another(sorted(named, key=lambda one: one.rows * len(one.columns) < largest / 4))
@@ -125,8 +126,12 @@ class _File:
 
 def records_in(text: str) -> list[list[dict[str, Any]]]:
     """Every row of the tables in a text that is already in memory."""
+    return records_of(*grid_in(text))
+
+
+def grid_in(text: str) -> tuple[Grid, Origin]:
     dialect = detect_dialect(text[:_PIECE])
-    return records_of(Grid(list(dialect.rows(io.StringIO(text, newline="")))), dialect.origin)
+    return Grid(list(dialect.rows(io.StringIO(text, newline="")))), dialect.origin
 
 
 def looks_delimited(text: str) -> bool:

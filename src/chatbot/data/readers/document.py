@@ -8,7 +8,7 @@ from chatbot.common.text import one_line
 from chatbot.data.readers.base import Note, Overrides, Reading, Table
 from chatbot.data.readers.grids.grid import Grid, Rows, as_markdown
 from chatbot.data.readers.grids.spans import fill_merged
-from chatbot.data.readers.grids.tabulate import tabulate
+from chatbot.data.readers.grids.tabulate import numbered, tabulate
 from chatbot.models import Ledger, LedgerRow, Place
 
 HIDDEN = "it is hidden"
@@ -108,10 +108,6 @@ class Document:
         pictures = [Note(f"Its pictures ({self._pictures}) are not read.")] if self._pictures else []
         notes = [*self.notes, *pictures]
         return replace(reading, text=self.text, tables=tables, notes=notes, ledger=self.account.ledger())
-
-
-def numbered(tables: list[Table]) -> list[Table]:
-    return [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
 
 
 def _tables_of(placed: Placed, overrides: Overrides) -> list[Table]:

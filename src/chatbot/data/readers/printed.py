@@ -11,9 +11,9 @@ from chatbot.data.pages.found import first_lines, indents_of
 from chatbot.data.pages.layout import MARK, MARK_START, Page, Text, lines_of
 from chatbot.data.pages.tables import PageTable, find_tables
 from chatbot.data.readers.base import Note, Overrides, Table
-from chatbot.data.readers.document import Account, numbered
+from chatbot.data.readers.document import Account
 from chatbot.data.readers.grids.grid import Grid, as_markdown
-from chatbot.data.readers.grids.tabulate import tabulate
+from chatbot.data.readers.grids.tabulate import numbered, tabulate
 from chatbot.data.readers.marks import as_mark
 from chatbot.data.readers.runs import Look, Run, add_row
 

@@ -11,6 +11,7 @@ from chatbot.data.readers.books.sheet import MOST_CELLS, Sheet, Style, size_of
 from chatbot.data.readers.grids.grid import Cell
 from chatbot.data.readers.grids.number_formats import meaning_of
 from chatbot.data.readers.runs import Look, Run
+from chatbot.data.workbooks.areas import column_number
 
 _BUILT_IN = {"9": "%", "10": "%"} | dict.fromkeys(("5", "6", "7", "8"), "$")
 # Regular expressions find the few cells of interest several times faster than a parser visits them all.
@@ -107,4 +108,4 @@ def _check_extent(xml: bytes, path: Path, name: str) -> None:
 
 
 def _cell(column: bytes, row: bytes) -> Cell:
-    return int(row) - 1, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(column))) - 1
+    return int(row) - 1, column_number(column.decode())

@@ -46,7 +46,7 @@ def set_placeholders_aside(one: Field, overrides: Overrides, notes: list[Note]) 
         negatives = sum(times for other, times in counts.items() if other < 0 and other != value)
         is_likely = value > 0 or negatives < counts.total() / 2
         readings = "with that as no value", "with that as a number"
-        choice = Choice.between(f"{spellings[0]} in {one.name}", doubt, *readings, is_likely=is_likely)
+        choice = Choice(f"{spellings[0]} in {one.name}", doubt, *readings)
         is_plainly_a_code = is_likely and value < 0 and counts[value] > 1
-        if is_plainly_a_code or overrides.decide(choice, notes, one.name) != is_likely:
+        if is_plainly_a_code or overrides.takes_first(choice, notes, one.name, is_likely=is_likely):
             one.missing |= set(spellings)

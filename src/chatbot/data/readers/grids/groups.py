@@ -153,5 +153,5 @@ def _is_chosen(
     is_likely = share >= 0.4 and sum(len(run) > 1 for run in runs) > max(1, len(runs) / 2)
     readings = "with the label above in each of those cells", "with those cells empty"
     doubt = f"{one.name!r} has empty cells, so its labels may be written once for each group."
-    choice = Choice.between(f"gaps in {one.name}", doubt, *readings, is_likely=is_likely)
-    return overrides.decide(choice, notes, one.name) != is_likely
+    choice = Choice(f"gaps in {one.name}", doubt, *readings)
+    return overrides.takes_first(choice, notes, one.name, is_likely=is_likely)

@@ -57,8 +57,8 @@ def are_headings(
     doubt = f"{count(len(lone), 'row')} with only a label, such as {data[0].text!r}, may be headings."
     lengths = {len(cell.split()) for cell in [*cells, *(data[row].at(place) for row in lone)]}
     is_likely = len(lengths) > 1 or lengths == {1}  # Among full names, a full name is one more person.
-    choice = Choice.between("headings", doubt, "with those as headings", "with those as data", is_likely=is_likely)
-    return overrides.decide(choice, notes) != is_likely
+    choice = Choice("headings", doubt, "with those as headings", "with those as data")
+    return overrides.takes_first(choice, notes, is_likely=is_likely)
 
 
 def groups_of_headings(

@@ -28,8 +28,8 @@ def after_the_total(
         return []
     doubt = f"{count(len(rest), 'row')} such as {data[rest[0]].text!r} follow the table's total."
     is_final = last.row in signs.only_worded and "sub" not in data[last.row].text.lower()
-    choice = Choice.between("rows after the total", doubt, "without those", "with those as data", is_likely=is_final)
-    return rest if overrides.decide(choice, notes) != is_final else []
+    choice = Choice("rows after the total", doubt, "without those", "with those as data")
+    return rest if overrides.takes_first(choice, notes, is_likely=is_final) else []
 
 
 def trailing_statistics(data: list[Row], amounts: Sequence[Amounts], signs: Signs) -> dict[int, str]:

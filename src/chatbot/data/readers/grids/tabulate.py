@@ -136,10 +136,8 @@ def _set_unseen_rows_aside(frame: Frame, grid: Grid, overrides: Overrides) -> No
         if not rows or len(rows) == len(frame.data):
             continue
         doubt = f"It has {count(len(rows), 'row')} {state} (first, row {rows[0].number + 1})."
-        choice = Choice.between(
-            f"rows {state}", doubt, "without those rows", "with those rows", is_likely=is_usually_out
-        )
-        if overrides.decide(choice, frame.notes) != is_usually_out:
+        choice = Choice(f"rows {state}", doubt, "without those rows", "with those rows")
+        if overrides.takes_first(choice, frame.notes, is_likely=is_usually_out):
             frame.set_aside(NotData(row, "left out", f"it is {state}") for row in rows)
 
 
@@ -156,6 +154,10 @@ def _as_csv(rows: Iterable[list[str]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue()
+
+
+def numbered(tables: list[Table]) -> list[Table]:
+    return [replace(table, sheet=str(place + 1), position=place) for place, table in enumerate(tables)]
 
 
 def with_notes_on_one_another(tables: list[Table]) -> list[Table]:

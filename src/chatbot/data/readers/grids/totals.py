@@ -67,9 +67,9 @@ class Search:
         first = self.data[min(one.row for one in totals)]
         others = f", and so may {count(len(totals) - 1, 'other')}" * (len(totals) > 1)
         doubt = f"Row {first.number + 1} ({first.text!r}) {what}{others}."
-        readings, is_likely = ("with that as a total, and not as data", "with that as data"), evidence >= LIKELY
-        choice = Choice.between(f"total in row {first.number + 1}", doubt, *readings, is_likely=is_likely)
-        return self.overrides.decide(choice, self.notes) != is_likely
+        readings = "with that as a total, and not as data", "with that as data"
+        choice = Choice(f"total in row {first.number + 1}", doubt, *readings)
+        return self.overrides.takes_first(choice, self.notes, is_likely=evidence >= LIKELY)
 
     def _candidates(self, found: Collection[int], kept: set[int]) -> Iterator[tuple[float, list[Total]]]:
         """Sets of totals, each with its evidence. Totals above their blocks are found by going upward."""

@@ -15,11 +15,11 @@ from chatbot.common.text import count, one_line, well_formed
 from chatbot.data.readers import archives
 from chatbot.data.readers.base import Note, Overrides, Reading, Table
 from chatbot.data.readers.decoding import doubts_about_text, encoding_of, with_doubts
-from chatbot.data.readers.dialect import detect_dialect
-from chatbot.data.readers.document import Document, numbered
+from chatbot.data.readers.delimited import grid_in
+from chatbot.data.readers.document import Document
 from chatbot.data.readers.formats import format_of
-from chatbot.data.readers.grids.grid import Grid, as_markdown
-from chatbot.data.readers.grids.tabulate import tabulate
+from chatbot.data.readers.grids.grid import as_markdown
+from chatbot.data.readers.grids.tabulate import numbered, tabulate
 from chatbot.data.readers.mail.message import Attachment, Message, open_message
 from chatbot.data.readers.markup import walker
 from chatbot.data.readers.plain import check_readable, is_private
@@ -132,10 +132,8 @@ class _Attachments:
 
 def _delimited(path: Path, overrides: Overrides) -> list[Table]:
     encoding = encoding_of(path, overrides.encoding, in_full=True)
-    text = encoding.decode(path.read_bytes())
-    dialect = detect_dialect(text[: 2**17])
-    tables = tabulate(Grid(list(dialect.rows(io.StringIO(text)))), overrides, dialect.origin)
-    return [with_doubts(table, encoding) for table in numbered(tables)]
+    grid, origin = grid_in(encoding.decode(path.read_bytes()))
+    return [with_doubts(table, encoding) for table in numbered(tabulate(grid, overrides, origin))]
 
 
 def _sheets(path: Path, overrides: Overrides) -> list[Table]:
