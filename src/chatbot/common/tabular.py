@@ -34,6 +34,11 @@ class Tabular:
     rows_not_held: int = 0
     """How many more rows it has, if it is only the head of a result that is too large to store."""
 
+    @property
+    def is_single_values(self) -> bool:
+        """Whether it was made of a mapping, with a row for each key."""
+        return self.names == ["", "Value"]
+
     def is_cut(self, most_rows: int) -> bool:
         """Whether any of it is left out where that many rows are shown."""
         if len(self.rows) > most_rows or len(self.names) > MOST_COLUMNS:

@@ -62,8 +62,7 @@ class Definitions:
         text = " ".join(well_formed(text).split())
         if not text:
             raise UsageError("There is nothing to remember: the text is empty.")
-        if sum(map(len, [*self.all(), text])) > _LONGEST:
-            raise UsageError(f"{FILE} would have more than {_LONGEST:,} characters, which is the limit.")
+        _check_length([*self.all(), text])
         try:
             with system.locked_folder(self.path.parent):
                 old = read_text(self.path).rstrip() + "\n" if self.path.is_file() and self.path.stat().st_size else ""
@@ -78,8 +77,7 @@ class Definitions:
         wanted = list(dict.fromkeys(" ".join(well_formed(text).split()) for text in texts))
         if "" in wanted:
             raise UsageError("A definition cannot be empty.")
-        if sum(map(len, wanted)) > _LONGEST:
-            raise UsageError(f"{FILE} would have more than {_LONGEST:,} characters, which is the limit.")
+        _check_length(wanted)
         changes = definition_lists.changes_between(self.all(), wanted)
         for path in (path for path in dict.fromkeys(self._paths) if changes.keys() & self._in(path)):
             try:
@@ -105,6 +103,11 @@ class Definitions:
 
     def _key(self, text: str) -> str:
         return hashlib.sha256(f"{self.path}\0{text}".encode(errors="replace")).hexdigest()[:32]
+
+
+def _check_length(texts: list[str]) -> None:
+    if sum(map(len, texts)) > _LONGEST:
+        raise UsageError(f"{FILE} would have more than {_LONGEST:,} characters, which is the limit.")
 
 
 def _read(path: Path) -> list[str]:

@@ -73,7 +73,7 @@ def grid_of(value: Any) -> Grid | None:
     if isinstance(value, dict) and value and all(map(is_single, value.values())):
         return _with_split_keys([[key, part] for key, part in value.items()])
     if table := as_tabular(value):
-        is_pairs = table.names == ["", "Value"] and not all(map(is_single, table.column(1)))
+        is_pairs = table.is_single_values and not all(map(is_single, table.column(1)))
         return None if is_pairs else Grid(table.names, table.rows)
     if not isinstance(value, list) or not value:
         return None

@@ -14,7 +14,7 @@ from lxml import etree
 from chatbot.common.errors import UsageError
 from chatbot.common.text import size
 from chatbot.data.readers.office import BROKEN_PACKAGE
-from chatbot.data.workbooks.elements import RELATED, Element
+from chatbot.data.workbooks.elements import RELATED, Element, remove
 
 UNREADABLE = (*BROKEN_PACKAGE, etree.LxmlError, UsageError, AttributeError, TypeError)
 """What a file may raise that is damaged, locked, too large or of another format, or lacks an element that it needs."""
@@ -88,7 +88,7 @@ class Package:
     def unrelate(self, part: str, target: str) -> None:
         ids = {key for key, relation in self.relations(part).items() if relation.target == target}
         for one in [one for one in self.xml(_listing_of(part)) if one.get("Id") in ids]:
-            one.getparent().remove(one)
+            remove(one)
 
     def adopt(self, other: "Package", relation: Relation) -> Relation:
         """Copies the target of another package's relation, with all that it names, under names that are free here."""
@@ -143,7 +143,7 @@ class Package:
 
     def _forget_type(self, part: str) -> None:
         for one in [one for one in self.xml(_TYPES) if one.get("PartName") == f"/{part}"]:
-            one.getparent().remove(one)
+            remove(one)
 
     def _reached(self) -> set[str]:
         reached, waiting = {""}, [""]

@@ -38,7 +38,7 @@ def _main_ones_first(tables: Sequence[Tabular]) -> list[Tabular]:
     """A workbook opens on its first sheet, so lists of single values go last, and the shortest last of all."""
 
     def place(table: Tabular) -> tuple[bool, int]:
-        is_of_single_values = table.names == ["", "Value"] or len(table.rows) == 1
+        is_of_single_values = table.is_single_values or len(table.rows) == 1
         return is_of_single_values, -len(table.rows) if is_of_single_values else 0
 
     return sorted(tables, key=place)

@@ -113,6 +113,6 @@ def _differing(first: Execution, second: Execution) -> tuple[str, str, str] | No
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, Absent) or value is Absent:
+    if value is Absent:
         return "absent"
     return one_line(readable(value).replace("T00:00:00", "") or "empty", _LONGEST_VALUE)

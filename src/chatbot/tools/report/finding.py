@@ -33,7 +33,7 @@ def key_figures(task: TaskState, language: Language) -> list[str]:
 
 
 def is_key_figures(table: Tabular) -> bool:
-    return tables.is_single_values(table) and len(table.rows) <= MOST_KEY_FIGURES
+    return table.is_single_values and len(table.rows) <= MOST_KEY_FIGURES
 
 
 def extremes(table: ShownTable) -> str:

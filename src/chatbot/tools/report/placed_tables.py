@@ -53,7 +53,7 @@ class PlacedTable:
 
     def candidates(self, tasks: Sequence[TaskState]) -> list[Tabular]:
         found = [table for task in tasks if task.id == self.task for table in tables.tables_of(task, self.keys)]
-        return [table for table in found if not tables.is_single_values(table)] or found
+        return [table for table in found if not table.is_single_values] or found
 
     def shown(self, tasks: Sequence[TaskState], language: Language) -> ShownTable:
         """Raises LookupError or ValueError if the results have no such table."""

@@ -87,10 +87,6 @@ def tables_of(task: TaskState, keys: Sequence[str] = ()) -> list[Tabular]:
     return [_named(table, task) for table in tables]
 
 
-def is_single_values(table: Tabular) -> bool:
-    return table.names == ["", "Value"]
-
-
 def shown(table: Tabular, language: Language, columns: Sequence[Column] = (), first: int | None = None) -> ShownTable:
     """The table's `first` rows. Raises LookupError or ValueError for a column or a format that cannot be had."""
     columns = columns or [Column(number) for number in range(1, len(table.names) + 1)]
@@ -98,7 +94,7 @@ def shown(table: Tabular, language: Language, columns: Sequence[Column] = (), fi
     wanted = table.rows[:first]
     rows = [[row[place] for place in places] for row in wanted[:MOST_ROWS]]
     usual = Tabular([table.names[place] for place in places], rows)
-    if is_single_values(table):
+    if table.is_single_values:
         usual = replace(usual, rows=[[as_words(one) if one == row[0] else one for one in row] for row in rows])
     texts = [
         [_text(*cell, language) for cell in zip(values, usual_texts, columns, strict=True)]
@@ -123,7 +119,7 @@ def in_a_sentence(heading: str) -> str:
 def _named(table: Tabular, task: TaskState) -> Tabular:
     """A Series arrives as single values do. But its values are all of one kind, and its keys are data."""
     is_series = task.output.part_types.get(table.title) == "Series" if table.title else task.shape == "table"
-    return replace(table, names=[" ", table.title or "Value"]) if is_series and is_single_values(table) else table
+    return replace(table, names=[" ", table.title or "Value"]) if is_series and table.is_single_values else table
 
 
 def _place_of(name: str | int, table: Tabular) -> int:
