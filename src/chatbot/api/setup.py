@@ -1,4 +1,4 @@
-"""Setting up: the choice of a model at first use, and stopping the local model."""
+"""Setting up: the choice of a model at first use, and starting and stopping the local model."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -48,6 +48,13 @@ def download_local_model(options: Mapping[str, Any], listener: Listener) -> None
     with installing_common_packages(settings):
         choose.open_local(settings, combine_listeners(listener), None, passes_trial).fetch()
     remember_model(settings.home, {"model": "local"})  # So that no folder's key takes its place unasked.
+
+
+def get_model_ready(options: Mapping[str, Any]) -> None:
+    """Has a local model start, and read its instructions, while the user thinks of a question. It downloads nothing."""
+    settings = load_settings(options)
+    if choose.is_local(settings):
+        choose.open_local(settings, combine_listeners(None), None, passes_trial).start_ahead()
 
 
 def choose_server(options: Mapping[str, Any], choice: Mapping[str, str]) -> str:

@@ -20,7 +20,7 @@ from chatbot.decomposition.corrections import CorrectingReader
 from chatbot.decomposition.request import Approach, Means, PlanRequest
 from chatbot.llm import prompts
 from chatbot.models import Task
-from chatbot.models.tools import TOOLS
+from chatbot.models.tools import TOOLS, USUAL_TOOLS
 
 _MOST_TASKS = 10
 _MOST_FILE_NAMES = 8
@@ -36,7 +36,7 @@ def approach(request: PlanRequest, means: Means) -> Approach:
     examples = [*(["plan_sql"] if means.has_server else []), *(["plan_label"] if "label" in tools else [])]
     plain = Approach(
         # The other tools come with examples of their own, when they apply. So the usual instructions stay short.
-        tools=[tool for tool in means.tools.values() if tool.purpose and not tool.is_occasional],
+        tools=USUAL_TOOLS,
         schema=schemas.short_plan(tools, 0, 2 if means.has_server else _MOST_TASKS),
         most_file_names=_MOST_FILE_NAMES,
         history=request.history.as_text(means.policy, with_results=False),

@@ -141,9 +141,7 @@ class Planner:
 
     def _model_request(self, request: PlanRequest, builder: PlanBuilder, approach: Approach, this_try: Try) -> Request:
         question, room = request.question, self._llm.profile.room
-        tools = "\n".join(f"{tool.name}: {tool.purpose}. Input: {tool.input}." for tool in approach.tools)
-        prompt = prompts.load("plan").filled(tools=tools)
-        files = request.files
+        prompt, files = prompts.for_planning(approach.tools), request.files
         names = _listed(files.ranked(question) if files.has_many else list(files.paths), approach.most_file_names)
         messages = prompt.messages(
             prompt.part("tools", tools=self._describe_tools(question)) if self._custom_tools else "",

@@ -170,6 +170,8 @@ TOOLS = {
         ToolSpec(RAY_JOB, "chatbot.tools.ray_job:RayJob", takes_code=True, reads_files=True),
     )
 }
+USUAL_TOOLS = [tool for tool in TOOLS.values() if tool.purpose and not tool.is_occasional]
+"""Those that a small model's instructions describe."""
 
 
 @functools.cache

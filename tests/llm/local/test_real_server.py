@@ -10,8 +10,10 @@ import httpx2
 import pytest
 
 from chatbot import Chatbot
+from chatbot.api import setup
 from chatbot.llm import prompts
 from chatbot.llm.local.library import Library
+from chatbot.llm.local.prefixes import usual_prefixes
 from chatbot.llm.local.process import ServerProcess
 from tests.support import llama_server
 from tests.support.model_server import script
@@ -97,6 +99,14 @@ def test_a_query_is_held_to_its_grammar_and_the_instructions_outlast_a_restart(s
     headers = {"Authorization": f"Bearer {address.key}"}
     reply = httpx2.post(f"{address.url}/chat/completions", json=asked, headers=headers, timeout=120, trust_env=False)
     assert reply.json()["timings"]["prompt_n"] < 30 and sum("reading its instructions" in one for one in notices) == 1
+
+
+def test_instructions_are_read_while_no_one_is_asking_and_a_question_comes_between(server, tmp_path):
+    setup.get_model_ready({})
+    wait_until(lambda: len(list(tmp_path.glob("cache/local/*/prefixes/*-*"))) >= 2)
+    assert "Paris" in Chatbot().run(QUESTION).answer
+    asked = {"messages": [*usual_prefixes()[0], {"role": "user", "content": "Anything"}], "max_tokens": 1}
+    assert server.address().post("/v1/chat/completions", asked)["timings"]["prompt_n"] < 30
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import functools
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +23,6 @@ from chatbot.llm.server_memory import ServerMemory
 
 _CONTEXT_OF_SMALL, _CONTEXT_OF_LARGE = 8192, 16384
 _ROOM_OF_SMALL = 3000  # Set by speed, not by the context: two cores read a thousand characters in 20 to 60 seconds.
-
-_LONGEST_READING = 900
 
 _LOOP = re.compile(r"((?=.{0,12}[A-Za-z]).{16,200}?)\1{4}", re.DOTALL)  # It is matched from the end.
 _LOOKED_AT = 1000
@@ -81,6 +80,16 @@ class LocalModel:
             self._path = self._path or self._library.fetch(self._wanted, self._passes_trial)
             return self._path
 
+    def start_ahead(self) -> None:
+        """Starts the server in the background, if the model has been fetched. The first call reports any failure."""
+
+        def start(path: Path) -> None:
+            with suppress(ModelError, OSError):
+                self._server(path).start(self._server_settings(path))
+
+        if self._path:
+            threading.Thread(target=start, args=[self._path], daemon=True).start()
+
     def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         def watch(text: str) -> None:
             # Left alone, a small model that has begun to repeat itself goes on for minutes.
@@ -98,7 +107,7 @@ class LocalModel:
             prefixes, fixed = self._server(path).prefixes(path, address), request.messages[: request.fixed_messages]
             if prefixes.is_unsaved(fixed):
                 self._emit(Notice("The local model is reading its instructions. This happens once."))
-                prefixes.save(fixed, _LONGEST_READING)
+                prefixes.save(fixed)
             return client.complete(request, watch)
 
     def describe_speed(self) -> str:
@@ -126,6 +135,7 @@ class LocalModel:
             idle_seconds=settings.local_idle_minutes * 60,
             only_wheel=settings.local_build == "wheel",
             may_compile=settings.local_build == "auto" and settings.install == "on",
+            reads_ahead=self._is_small,
         )
 
     def _server(self, path: Path) -> ServerProcess:

@@ -6,17 +6,30 @@ Only our own instructions and examples are saved, never a user's words.
 import hashlib
 import json
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from chatbot.llm import prompts
 from chatbot.llm.base import Message
 from chatbot.llm.local.instance import Address
+from chatbot.models.tools import USUAL_TOOLS
 
 log = logging.getLogger(__name__)
 
 FOLDER = "prefixes"
 _SHORTEST = 700  # Characters. Less is read again in a few seconds.
-_MOST_KEPT = 20
+_MOST_KEPT = 30
+_LONGEST_READING = 900
+_PIECE = 120  # Characters, which take about a second.
+_FOR_TABLES = ("delivery", "parts", "sketch", "ties", "tables")
+_FOR_THE_REST = ("code", "follow_up", "stand_in", "holds", "sources", "extract", "facts", "look_up", "fits", "restate")
+
+
+def usual_prefixes() -> list[list[Message]]:
+    """Those that a small model needs for everyday questions, the likeliest first."""
+    usual = [*map(prompts.load, _FOR_TABLES), prompts.for_planning(USUAL_TOOLS), *map(prompts.load, _FOR_THE_REST)]
+    return [prompt.fixed for prompt in usual]
 
 
 class Prefixes:
@@ -30,15 +43,25 @@ class Prefixes:
     def is_unsaved(self, messages: list[Message]) -> bool:
         return sum(len(message["content"]) for message in messages) >= _SHORTEST and not self._path(messages).exists()
 
-    def save(self, messages: list[Message], timeout: float) -> None:
+    def save(self, messages: list[Message]) -> None:
         """Has the server read these messages, and saves its cache, which the next call also reuses."""
-        asked = {"messages": [*messages, Message(role="user", content="")], "max_tokens": 1}
-        asked |= {"chat_template_kwargs": {"enable_thinking": False}}
         draft = self._folder / "draft"
-        if self._post("/v1/chat/completions", asked, timeout) and self._slot("save", draft) and draft.exists():
+        was_read = self._post("/v1/chat/completions", _call_with(messages), _LONGEST_READING)
+        if was_read and self._slot("save", draft) and draft.exists():
             draft.replace(self._path(messages))
         for old in sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-_MOST_KEPT]:
             old.unlink(missing_ok=True)
+
+    def save_in_steps(self, messages: list[Message]) -> Iterator[None]:
+        """As `save`, but each step reads only a short piece, so that a user's call can come between any two."""
+        prompt = self._post("/apply-template", _call_with(messages)).get("prompt", "")
+        for end in range(_PIECE, len(prompt), _PIECE):
+            if not self.is_unsaved(messages):
+                return
+            self._post("/completion", {"prompt": prompt[:end], "n_predict": 1}, _LONGEST_READING)
+            yield
+        if prompt and self.is_unsaved(messages):
+            self.save(messages)
 
     def restore(self) -> None:
         """Loads each saved prefix into the server's slot, from which a dummy prompt moves it to its memory."""
@@ -52,15 +75,19 @@ class Prefixes:
         return self._folder / f"{self._version}-{hashlib.sha256(json.dumps(messages).encode()).hexdigest()[:16]}"
 
     def _slot(self, action: str, path: Path) -> bool:
-        return self._post(f"/slots/0?action={action}", {"filename": path.name})
+        return bool(self._post(f"/slots/0?action={action}", {"filename": path.name}))
 
-    def _post(self, route: str, body: dict[str, Any], timeout: float = 60) -> bool:
-        """Posts to the server. A failure only costs time later, so it is logged and not raised."""
+    def _post(self, route: str, body: dict[str, Any], timeout: float = 60) -> dict[str, Any]:
+        """The server's reply. A failure only costs time later, so it is logged, and gives an empty one."""
         import httpx2
 
         try:
-            self._address.post(route, body, timeout)
+            return dict(self._address.post(route, body, timeout))
         except httpx2.HTTPError as error:
             log.warning("The prompt cache's request to %s failed: %s", route, error)
-            return False
-        return True
+            return {}
+
+
+def _call_with(fixed: list[Message]) -> dict[str, Any]:
+    messages = [*fixed, Message(role="user", content="")]
+    return {"messages": messages, "max_tokens": 1, "chat_template_kwargs": {"enable_thinking": False}}

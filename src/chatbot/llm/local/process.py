@@ -1,7 +1,7 @@
 """Starts, finds and stops the background servers, one for each model file.
 
 A server's folder holds `alive` (locked for as long as it lives), `address.json` (written once it is ready), `busy`
-(share-locked during each call, and touched after it), `start` (locked by whoever starts it), `timings.json`,
+(share-locked during each call, and touched before and after it), `start` (locked by whoever starts it), `timings.json`,
 `prefixes/` and `server.log`.
 """
 
@@ -35,6 +35,7 @@ class ServerSettings(BaseModel, defer_build=True):
     idle_seconds: float
     only_wheel: bool
     may_compile: bool
+    reads_ahead: bool
 
     def builds(self) -> list[builds.Build]:
         return builds.available(self.cache, only_wheel=self.only_wheel)
@@ -65,8 +66,9 @@ class ServerProcess:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Keeps the server from exiting as idle."""
+        """Keeps the server from reading ahead, and from exiting as idle."""
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        (self._folder / "busy").touch()
         with system.locked(self._folder / "busy", shared=True):
             try:
                 yield

@@ -1,10 +1,14 @@
-"""The background process that keeps the fastest build of llama.cpp serving one model, until it has been idle."""
+"""The background process that keeps the fastest build of llama.cpp serving one model, until it has been idle.
+
+While no one needs the model, it reads the prompts that it has not read yet.
+"""
 
 import json
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -13,8 +17,10 @@ from chatbot.common import system
 from chatbot.llm.local import compiler, instance, speed
 from chatbot.llm.local.builds import Build
 from chatbot.llm.local.instance import BuildFailed
-from chatbot.llm.local.prefixes import FOLDER, Prefixes
+from chatbot.llm.local.prefixes import FOLDER, Prefixes, usual_prefixes
 from chatbot.llm.local.process import ServerSettings
+
+_QUIET_SECONDS = 10  # A shorter pause is likely to be a script's, which needs the processor.
 
 
 class Server:
@@ -32,9 +38,10 @@ class Server:
         for build in timings.fastest_first(builds):
             try:
                 with instance.running(build, *self._arguments) as (process, address):
-                    Prefixes(self._folder, self._settings.model, address).restore()
+                    prefixes = Prefixes(self._folder, self._settings.model, address)
+                    prefixes.restore()
                     system.write_atomically(self._folder / "address.json", json.dumps(asdict(address)).encode(), 0o600)
-                    self._wait_until_idle(process)
+                    self._wait_until_idle(process, self._reading_ahead(prefixes))
                     return
             except BuildFailed as error:
                 print(f"{build.name}: {error}", flush=True)
@@ -47,20 +54,31 @@ class Server:
             print(f"{build.name}: {error}", flush=True)
             return None
 
-    def _wait_until_idle(self, process: subprocess.Popen[bytes]) -> None:
+    def _reading_ahead(self, prefixes: Prefixes) -> Iterator[bool]:
+        """Each step reads a piece of a prompt."""
+        for messages in filter(prefixes.is_unsaved, usual_prefixes() if self._settings.reads_ahead else ()):
+            yield from (True for _ in prefixes.save_in_steps(messages))
+
+    def _wait_until_idle(self, process: subprocess.Popen[bytes], reading: Iterator[bool]) -> None:
         """Exits once no call has come for a while. Returns if llama.cpp dies, or the cache is deleted."""
-        busy = self._folder / "busy"
-        busy.touch()
-        while (self._folder / "address.json").exists():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(min(self._settings.idle_seconds / 4, 5))
-                return
+        busy, began = self._folder / "busy", time.time()
+        while (self._folder / "address.json").exists() and process.poll() is None:
+            has_read = False
             with suppress(OSError), system.locked(busy, wait=False):
-                if time.time() - busy.stat().st_mtime > self._settings.idle_seconds:
-                    (self._folder / "address.json").unlink()
-                    if self._settings.may_compile:
-                        compiler.start(self._settings.cache)
-                    os._exit(0)  # With the lock held, so that no call can begin meanwhile.
+                last_use = busy.stat().st_mtime
+                if time.time() - max(last_use, began) > self._settings.idle_seconds:
+                    self._exit()
+                has_read = time.time() - last_use > _QUIET_SECONDS and next(reading, False)
+            if not has_read:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(min(self._settings.idle_seconds / 4, 5))
+
+    def _exit(self) -> None:
+        """It is called with `busy` locked, so that no call can begin meanwhile."""
+        (self._folder / "address.json").unlink()
+        if self._settings.may_compile:
+            compiler.start(self._settings.cache)
+        os._exit(0)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,14 @@
 
 import functools
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from importlib import resources
 from typing import Any, Final
 
 from chatbot.llm.base import Message, Request
+from chatbot.models.tools import ToolSpec
 
 _ROLES: Final = ("user", "assistant")
 
@@ -29,14 +31,17 @@ class Prompt:
     def turns(self) -> list[Message]:
         return [Message(role=role, content=one[role].strip()) for one in self.examples for role in _ROLES]
 
+    @property
+    def fixed(self) -> list[Message]:
+        return [Message(role="system", content=self.system.strip()), *self.turns]
+
     def messages(self, *sections: str) -> list[Message]:
         """The fixed turns, and then one from the user with the sections that are not empty."""
-        system = Message(role="system", content=self.system.strip())
-        return [system, *self.turns, Message(role="user", content="\n".join(filter(None, sections)))]
+        return [*self.fixed, Message(role="user", content="\n".join(filter(None, sections)))]
 
     def request(self, key: str, messages: list[Message], **options: Any) -> Request:
         """A request whose messages begin with this prompt's fixed ones."""
-        return Request(key, messages, fixed_messages=1 + len(self.turns), **options)
+        return Request(key, messages, fixed_messages=len(self.fixed), **options)
 
 
 def read(name: str) -> dict[str, Any]:
@@ -47,6 +52,10 @@ def read(name: str) -> dict[str, Any]:
 def load(name: str) -> Prompt:
     data = read(name)
     return Prompt(data.get("system", ""), data.get("examples", []), data.get("parts", {}))
+
+
+def for_planning(tools: Iterable[ToolSpec]) -> Prompt:
+    return load("plan").filled(tools="\n".join(f"{tool.name}: {tool.purpose}. Input: {tool.input}." for tool in tools))
 
 
 def today(moment: datetime) -> str:

@@ -376,12 +376,14 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
 ) -> int:
     """Opens the same engine and history in a browser."""
+    from chatbot.api import setup
     from chatbot.common.config import load_settings
     from chatbot.ui.cli import first_use, logfile
     from chatbot.ui.web import server
 
     first_use.choose_model(options)
     logfile.start(is_full=load_settings(options).log == "full")
+    setup.get_model_ready(options)
     server.serve(host, port, options, lambda line: print(line, flush=True))
     return 0
 

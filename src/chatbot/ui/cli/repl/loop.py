@@ -24,6 +24,7 @@ def converse(options: Options, files: list[str], *, continues: bool, schema: str
         chat.conversation.attach(files)
         if has_user():
             console.print(output.text(_greeting(chat), "dim"))
+            setup.get_model_ready(chat.session.options)
         read = prompt.reader(chat, load_settings(options).home)
         while not signals.must_leave.is_set():
             try:
