@@ -51,6 +51,43 @@ def test_a_schema_need_not_be_of_an_object(answering, model, reply):
     assert answering(schema, "'a b'").answer == ["a", "b"]
 
 
+ROW = {"type": "object", "properties": {"name": {"type": "string"}, "case": {"type": "integer"}}}
+ROWS = {"type": "array", "items": ROW}
+WRAPPED = {
+    "type": "object",
+    "properties": {"towns": {"type": "array", "items": {"$ref": "#/$defs/row"}}},
+    "required": ["towns"],
+    "$defs": {"row": ROW},
+}
+TOWNS = [{"name": f"town {n}", "case": n * n} for n in range(300)]
+
+
+@pytest.mark.parametrize(("schema", "expected"), [(ROWS, TOWNS), (WRAPPED, {"towns": TOWNS})])
+@pytest.mark.parametrize(
+    ("code", "columns"),
+    [
+        ("{f'town {n}': n * n for n in range(300)}", {"name": "(key)", "case": "Value"}),
+        ("{'n': [n * n for n in range(300)], 't': [f'town {n}' for n in range(300)]}", {"name": "t", "case": "n"}),
+    ],
+)
+def test_code_copies_a_long_table_and_the_model_only_names_its_columns(
+    answering, model, schema, expected, code, columns
+):
+    model.on("columns", json.dumps({"columns": columns, "rows": "all"}))
+    assert answering(schema, code).answer == expected
+    assert [asked.kind for asked in model.asked] == ["columns"] and "town 9" not in model.asked[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "rows"),
+    [("(key)", "Value", "some"), ("(key)", "(none)", "all"), ("Value", "Value", "all"), ("Value", "(key)", "all")],
+)
+def test_a_table_that_is_not_the_answer_as_it_stands_is_left_to_the_model(answering, model, name, case, rows):
+    model.on("columns", json.dumps({"columns": {"name": name, "case": case}, "rows": rows}))
+    model.on("structured", json.dumps(TOWNS[9:10]))
+    assert answering(ROWS, "{f'town {n}': n * n for n in range(10)}").answer == TOWNS[9:10]
+
+
 def test_no_value_that_does_not_fit_is_ever_given(answering, model):
     model.on("structured", "[]")
     run = answering(COUNT, "1229")

@@ -19,7 +19,7 @@ KINDS = ("sql", "plan", "code", "think", "resolve_input", "arguments", "structur
 KINDS += ("label", "label_design", "pictures", "pages", "look_up", "extract")
 DECISIONS = ("follow_up", "each_file", "uses_results", "names")
 OPINIONS = ("dispute", "review", "parts", "ties", "sketch", "stand_in", "holds")
-OPINIONS += ("delivery", "facts", "sources", "condition", "fits", "compare", "restate")
+OPINIONS += ("delivery", "facts", "sources", "condition", "fits", "compare", "restate", "columns")
 KINDS += DECISIONS + OPINIONS
 
 

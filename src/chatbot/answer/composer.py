@@ -10,7 +10,7 @@ from chatbot.agent import grounding
 from chatbot.agent.context import RunContext
 from chatbot.agent.policies import MISSING, Policy, policy_for
 from chatbot.agent.turns import is_answer
-from chatbot.answer import caveats, citations, formatting, gaps, structured
+from chatbot.answer import caveats, citations, formatting, gaps, rows, structured
 from chatbot.answer.free import FreeWording
 from chatbot.answer.gaps import Gap
 from chatbot.answer.guided import GuidedWording
@@ -90,7 +90,10 @@ class Composer:
             return Answer(None, notes=caveats.as_notes(work.failed, [], [], []))
         is_blank = all(task.is_blank for task in work.last)
         is_direct = is_blank or (not work.failed and work.final == work.last)
-        if is_direct and (ready := structured.from_result(schema, work.last, question)):
+        ready = structured.from_result(schema, work.last, question) if is_direct else []
+        if is_direct and not ready and len(work.last) == 1 and work.last[0].spec.calculates:
+            ready = rows.from_table(schema, work.last[0].result, question, self._ask)
+        if ready:
             value, claims, faults = ready[0], formatting.claims_of(work.last), []
         else:
             material, complete = self._material(question, work, {}), functools.partial(self._complete, work)
