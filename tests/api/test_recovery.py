@@ -79,6 +79,12 @@ def test_a_replan_that_repeats_guesses_or_fails_changes_nothing(model, second):
     assert "Could not search" in run.answer
 
 
+def test_work_that_failed_is_not_done_again_however_often_a_replan_lists_it(model):
+    model.on("plan", in_turn(plan(script("a", "1 / 0")), plan(*(script(name, "1 / 0") for name in "abc"))))
+    run = Chatbot(retries=0).ask("Divide")
+    assert [t.id for t in run.tasks] == ["a"] and len(model.calls("plan")) == 2
+
+
 def test_results_that_do_not_answer_the_question_bring_more_tasks(bot, model):
     model.on("plan", in_turn(plan(script("a", "40")), plan(script("b", "inputs['a'] + 2", needs="a"))))
     model.on("answer", in_turn("MISSING: the sum", "It is 42."))

@@ -123,12 +123,14 @@ class PlanBuilder:
     def _twin(self, task: Task) -> Task | None:
         """A planned task that does the same work.
 
-        Two scripts in one reply may be alike on purpose, as two dice rolls are.
+        Two scripts in one reply may be alike on purpose, as two dice rolls are. But work that has failed is never
+        planned again unchanged.
         """
         taken = {meant for meanings in self._meanings.values() for meant in meanings}
         twins = [other for other in self.tasks.values() if _work(other) == _work(task)]
         for other in sorted(twins, key=lambda twin: twin.id != task.id):
-            if other.id == task.id or spec_of(task.tool).fetches or (other.id in self._kept and other.id not in taken):
+            is_done_once = spec_of(task.tool).fetches or other.id in self._replaceable
+            if other.id == task.id or is_done_once or (other.id in self._kept and other.id not in taken):
                 return other
         return None
 

@@ -277,7 +277,7 @@ class Scheduler:
 
     def _fail(self, task: TaskState, outcome: Outcome, error: TaskError, item_queue: ItemQueue | None) -> None:
         used = task.repairs.model_retries_used if isinstance(error, ModelError) else task.repairs.retries_used
-        if task.checks and used >= _RETRIES_OF_A_CHECK:
+        if outcome.ends_repairs or (task.checks and used >= _RETRIES_OF_A_CHECK):
             used = self._retry_policy.retries
         is_free = outcome.remedy or (item_queue and item_queue.decides_on(task, error))
         seconds = 0.0 if is_free else self._retry_policy.delay(error, used)

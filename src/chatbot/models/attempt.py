@@ -70,6 +70,8 @@ class Outcome:
     # If it failed, what is known for the next.
     clues: Clues = field(default_factory=Clues)
     remedy: Remedy | None = None
+    ends_repairs: bool = False
+    """Whether another repair would be in vain, though retries are left."""
 
     @property
     def goes_on(self) -> bool:

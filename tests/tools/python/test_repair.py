@@ -38,6 +38,13 @@ def test_a_repair_that_repeats_itself_changes_approach_and_then_stops(run_tasks,
     assert ["different approach" in asked.text for asked in model.asked] == [False, False, True, True]
 
 
+@pytest.mark.parametrize(("third", "status", "calls"), [("2 / 0", "dead", 3), ("int('x')", "succeeded", 4)])
+def test_a_small_models_repairs_end_when_they_come_back_to_an_error(run_tasks, model, third, status, calls):
+    model.on("code", in_turn(*(fenced(f"result = {code}") for code in ("2 / 0", "[][1]", third, "42"))))
+    (done,) = run_tasks(task("a", text="Divide"), retries=3, model_size="small").tasks
+    assert (done.status, len(model.asked)) == (status, calls)
+
+
 def test_a_models_script_that_gives_nothing_is_repaired(run_tasks, model):
     model.on("code", in_turn(fenced("for n in [42]:\n    total = n"), fenced("result = 42")))
     (done,) = run_tasks(task("a", text="Add"), retries=1, max_steps=1).tasks

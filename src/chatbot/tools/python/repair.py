@@ -13,7 +13,7 @@ from chatbot.common.text import clip, one_line
 from chatbot.data.file_set import FileSet
 from chatbot.llm import prompts
 from chatbot.models import Strategy
-from chatbot.models.attempt import Attempt
+from chatbot.models.attempt import Attempt, Outcome
 from chatbot.models.repairs import Clues, FailureState, Remedy
 from chatbot.models.state import TaskState
 from chatbot.runtime.sandbox.child.facts import likeness
@@ -49,6 +49,14 @@ def remedy(
         remedies.insert(0, Remedy(strategy="lesson", code=proven[1], change=change, lessons=[proven[0].id]))
     tried = {fault.code, *(failure.code for failure in task.error_history)}
     return next((one for one in remedies if one and one.code not in tried), None)
+
+
+def goes_in_circles(task: TaskState, outcome: Outcome) -> bool:
+    """Whether a second repair has come back to an earlier error, with no script to fall back on."""
+    earlier = task.own_failures
+    is_again = any(failure.message == str(outcome.error) for failure in earlier)
+    has_a_way_out = outcome.remedy is not None or any(failure.clues.is_doubt for failure in earlier)
+    return is_again and task.repairs.retries_used >= 2 and not has_a_way_out
 
 
 def _back_to_doubted(task: TaskState, retries: int, failed: str) -> Remedy | None:

@@ -30,7 +30,7 @@ from chatbot.tools.python.loading import loadable, tables_read
 from chatbot.tools.python.material import notes_on_unread
 from chatbot.tools.python.outcomes import outcome_of
 from chatbot.tools.python.reading_notes import add_reading_notes, doubts_of, reads_by_our_rules
-from chatbot.tools.python.repair import last_failure, remedy
+from chatbot.tools.python.repair import goes_in_circles, last_failure, remedy
 from chatbot.tools.python.rules.fault import Fault
 from chatbot.tools.python.workbooks import SavedWorkbooks
 
@@ -155,7 +155,9 @@ class Python(Environment):
             self._add_notes(outcome, outcome.code or "")
         elif isinstance(outcome.error, TaskError):
             self._add_clues(outcome, outcome.code or "", outcome.error)
-            if outcome.error.kind == "permanent" or self.task.repairs.retries_used >= self.context.settings.retries:
+            outcome.ends_repairs = self.context.policy.pick(free=False, guided=goes_in_circles(self.task, outcome))
+            is_last = outcome.ends_repairs or self.task.repairs.retries_used >= self.context.settings.retries
+            if outcome.error.kind == "permanent" or is_last:
                 self._calls.forget_error_responses()  # The user may mend the cause, and retry.
 
     def _explained(self, error: TaskError | StoreError, execution: Execution) -> TaskError | StoreError:
