@@ -12,6 +12,7 @@ import os
 import re
 import statistics
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.accuracy.arms import ARMS
@@ -42,15 +43,27 @@ def main():
     journal = Journal(f"{options.set}-{options.arm}.jsonl")
     with web_for(options.set, data):
         for case in (case for case in cases if case.name not in journal.results):
-            began, cache.saved_seconds = time.monotonic(), 0.0
+            began, cache.saved_seconds, cache.calls = time.monotonic(), 0.0, []
             result = ARMS[options.arm](case)
-            journal.add(case.name, seconds=round(time.monotonic() - began + cache.saved_seconds, 1), **result)
+            seconds = round(time.monotonic() - began + cache.saved_seconds, 1)
+            journal.add(case.name, seconds=seconds, calls=cache.calls, **result)
             verdict = "right" if case.is_right(result) else f"wrong: {result['answer']!r:.200} for {case.expected}"
             print(case.name, "done" if options.held_out else verdict, flush=True)
     scored = {case.name: (case.is_right(journal.results[case.name]), journal.results[case.name]) for case in cases}
     print(summary(list(scored.values())))
     for kind in filter(None, dict.fromkeys(map(_kind, scored))):
         print(f"{kind}: {summary([one for name, one in scored.items() if _kind(name) == kind])}")
+    print(*profile([call for _, result in scored.values() for call in result["calls"]]), sep="\n")
+
+
+def profile(calls):
+    """Where the local model's time went, the costliest role first."""
+    by_role = defaultdict(list)
+    for role, *spent in calls:
+        by_role[role].append((1, *spent))
+    totals = {role: [sum(column) for column in zip(*spent, strict=True)] for role, spent in by_role.items()}
+    for role, (number, read, written, seconds) in sorted(totals.items(), key=lambda pair: -pair[1][-1]):
+        yield f"{role}: {number} calls read {read} tokens and wrote {written}, in {seconds:.0f} s"
 
 
 def _kind(name):
@@ -64,11 +77,12 @@ def summary(scored):
     flagged = sum(not is_right and one.get("flagged", False) for is_right, one in scored)
     agreed = [is_right for is_right, one in scored if one.get("checked") == "agreed"]
     tokens, seconds = (statistics.mean(one[name] for _, one in scored) for name in ("input_tokens", "seconds"))
+    slowest = max(one["seconds"] for _, one in scored)
     declined = sum(is_declined(one["answer"]) for _, one in scored)
     return (
         f"{right} of {len(scored)} right, {flagged} wrong and flagged, {len(scored) - right - flagged} wrong and not "
         f"flagged; {len(agreed)} agreed, {sum(agreed)} of them right; {declined} declined; "
-        f"a mean of {tokens:.0f} input tokens and {seconds:.0f} s"
+        f"a mean of {tokens:.0f} input tokens and {seconds:.1f} s; the slowest took {slowest:.0f} s"
     )
 
 

@@ -10,10 +10,13 @@ from chatbot.llm.local.model import LocalModel
 
 
 class ReplyCache:
-    """`saved_seconds` is what the replies that it has handed out took when they were written."""
+    """`saved_seconds` is what the replies that it has handed out took when they were written.
+
+    `calls` has each call's role, the tokens that it read and wrote, and its seconds.
+    """
 
     def __init__(self, folder):
-        self.saved_seconds = 0.0
+        self.saved_seconds, self.calls = 0.0, []
         self._folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         complete = LocalModel.complete
@@ -26,8 +29,17 @@ class ReplyCache:
         if path.exists():
             stored = json.loads(path.read_text())
             self.saved_seconds += stored["seconds"]
-            return Reply(**stored["reply"])
-        began = time.monotonic()
-        reply = complete(model, request, on_text)
-        path.write_text(json.dumps({"seconds": time.monotonic() - began, "reply": vars(reply)}))
+        else:
+            began = time.monotonic()
+            reply = complete(model, request, on_text)
+            stored = {"seconds": time.monotonic() - began, "reply": vars(reply)}
+            path.write_text(json.dumps(stored))
+        reply = Reply(**stored["reply"])
+        read = reply.input_tokens - reply.cached_tokens
+        self.calls.append((_role_of(request), read, reply.output_tokens, round(stored["seconds"], 2)))
         return reply
+
+
+def _role_of(request):
+    name = request.key.partition(":")[0]
+    return getattr(request, "role", name) if name == "task" else name
