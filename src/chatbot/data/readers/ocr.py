@@ -61,7 +61,7 @@ def read(path: Path, pictures: Iterable["Image"], cache: Cache) -> list[Page]:
 def _install(target: Path, cache: Cache) -> None:
     if not cache.may_install:
         raise NoOcr("OCR is not installed, and CHATBOT_INSTALL is off")
-    cache.tell("Installing OCR (about 130 MB). This happens once.")
+    cache.tell("Installing OCR (a download of about 130 MB). This happens once.")
     (target / "overrides.txt").write_text(_WITHOUT_DISPLAY)
     try:
         tool_packages.install(target, "--override", "overrides.txt", *_PACKAGES)

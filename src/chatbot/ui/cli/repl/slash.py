@@ -127,7 +127,7 @@ def _copy(chat: Chat, rest: str) -> Parts:
 
 @_command("save", "[FILE] [TASK]")
 def _save(chat: Chat, rest: str) -> Parts:
-    """Save a script that runs by itself; or .ipynb, .html or .md"""
+    """Save a script that runs by itself; or .ipynb, .html, .md, .mmd or .json"""
     run = chat.latest()
     name, task_id, *_ = [*_words(rest), "", ""]
     path = Path(name or f"ask-{run.run_id}").expanduser()
