@@ -23,8 +23,8 @@ def started(monkeypatch):
 
 
 def compile_with(script, cache, monkeypatch):
-    monkeypatch.setattr(compiler, "_command", lambda work: ["sh", "-c", script])
-    compiler.compile_server(cache)
+    monkeypatch.setattr(compiler, "_command", lambda work, target: ["sh", "-c", script])
+    compiler.compile_program(builds.compiled_program(cache), cache)
 
 
 def test_nothing_is_compiled_where_the_wheel_uses_the_whole_processor(started, tmp_path, monkeypatch):

@@ -52,15 +52,15 @@ def stop(cache: Path) -> bool:
     return system.kill_holder(compiled_program(cache).with_name("alive"))
 
 
-def compile_server(cache: Path) -> None:
+def compile_program(program: Path, cache: Path) -> None:
     """Leaves either the program or `failed.log`. After an interruption it leaves neither, and so is tried again."""
-    program = compiled_program(cache)
     work, log = program.with_name("work"), program.with_name("build.log")
     with suppress(BlockingIOError), system.holding_pid(program.with_name("alive"), wait=False):
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
+        command = _command(work, program.name)
         options = {"cwd": work, "env": system.variables_for_uv() | {"CMAKE_BUILD_PARALLEL_LEVEL": str(_jobs())}}
-        with log.open("wb") as out, system.child_process(_command(work), stdout=out, stderr=out, **options) as process:
+        with log.open("wb") as out, system.child_process(command, stdout=out, stderr=out, **options) as process:
             while process.poll() is None:
                 is_in_use = any(server.is_alive() for server in ServerProcess.all(cache))
                 os.killpg(process.pid, signal.SIGSTOP if is_in_use else signal.SIGCONT)
@@ -74,13 +74,13 @@ def compile_server(cache: Path) -> None:
         shutil.rmtree(work)
 
 
-def _command(work: Path) -> list[str]:
+def _command(work: Path, target: str) -> list[str]:
     from uv import find_uv_bin
 
     (work / "source.txt").write_text(f"llama-cpp-python=={SOURCE_VERSION} --hash=sha256:{_SOURCE_SHA256}\n")
     settings = {
         "cmake.source-dir": "vendor/llama.cpp",
-        "cmake.targets": "llama-server",
+        "cmake.targets": target,
         "build-dir": work / "build",
         "install.components": "none",  # The program is taken from the build folder.
         **{f"cmake.define.{name}": "OFF" for name in _TURNED_OFF},
@@ -107,4 +107,4 @@ def _has_compiler() -> bool:
 
 
 if __name__ == "__main__":
-    compile_server(Path(sys.argv[1]))
+    compile_program(compiled_program(Path(sys.argv[1])), Path(sys.argv[1]))
