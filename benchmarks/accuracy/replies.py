@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import time
 
 from chatbot.llm.base import Reply
 from chatbot.llm.local.model import LocalModel
@@ -27,16 +26,13 @@ class ReplyCache:
         asked = json.dumps([model.name, seen], sort_keys=True)
         path = self._folder / f"{hashlib.sha256(asked.encode()).hexdigest()}.json"
         if path.exists():
-            stored = json.loads(path.read_text())
-            self.saved_seconds += stored["seconds"]
+            reply = Reply(**json.loads(path.read_text()))
+            self.saved_seconds += reply.seconds
         else:
-            began = time.monotonic()
             reply = complete(model, request, on_text)
-            stored = {"seconds": time.monotonic() - began, "reply": vars(reply)}
-            path.write_text(json.dumps(stored))
-        reply = Reply(**stored["reply"])
+            path.write_text(json.dumps(vars(reply)))
         read = reply.input_tokens - reply.cached_tokens
-        self.calls.append((_role_of(request), read, reply.output_tokens, round(stored["seconds"], 2)))
+        self.calls.append((_role_of(request), read, reply.output_tokens, round(reply.seconds, 2)))
         return reply
 
 

@@ -63,7 +63,7 @@ RUNNING = (
             str, None, "How often a result is worked out again to check it (normal).", metavar="quick|normal|thorough"
         ),
         "approve": _option(bool, None, "Show each plan and script, and ask before it runs.", "--approve"),
-        "out": _option(Path, None, "Where charts and results go, in place of ./outputs/RUN.", "--out", "-o", metavar="DIR"),
+        "out": _option(Path, None, "Where charts and results go (./outputs/RUN).", "--out", "-o", metavar="DIR"),
         "workers": _option(int, "Limits", "Tasks at once (8).", metavar="N"),
         "io_workers": _option(
             int, "Limits", "Pages, searches or files of a `for_each` task at once (32).", metavar="N"
