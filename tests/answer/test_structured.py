@@ -88,6 +88,13 @@ def test_a_table_that_is_not_the_answer_as_it_stands_is_left_to_the_model(answer
     assert answering(ROWS, "{f'town {n}': n * n for n in range(10)}").answer == TOWNS[9:10]
 
 
+def test_a_doubted_figure_is_not_mended_by_leaving_it_out(answering, model):
+    first = [{"name": "Oslo", "case": 1250}]
+    model.on("structured", in_turn(json.dumps(first), "[]"))
+    run = answering(ROWS, "{'Oslo': 17.5}")
+    assert run.answer == first and run.notes[0].startswith("Unverified")
+
+
 def test_no_value_that_does_not_fit_is_ever_given(answering, model):
     model.on("structured", "[]")
     run = answering(COUNT, "1229")

@@ -62,7 +62,9 @@ def fill(schema: dict[str, Any], material: list[str], grounds: Grounds, complete
         if bound.faults and not doubted:  # As in a task, a doubt goes back once.
             doubted.append((value, bound))
             raise Rejected("; ".join(fault.reason for fault in bound.faults[:5]))
-        return value, bound
+        # Leaving the doubted figures out would hide the doubt, and an emptied list would pass for the answer.
+        has_lost_values = doubted and len(list(_as_lines(value))) < len(list(_as_lines(doubted[0][0])))
+        return doubted[0] if has_lost_values else (value, bound)
 
     try:
         return until_accepted(ask)
