@@ -155,7 +155,8 @@ class Python(Environment):
             self._add_notes(outcome, outcome.code or "")
         elif isinstance(outcome.error, TaskError):
             self._add_clues(outcome, outcome.code or "", outcome.error)
-            outcome.ends_repairs = self.context.policy.pick(free=False, guided=goes_in_circles(self.task, outcome))
+            if outcome.error.kind == "repairable" and goes_in_circles(self.task, outcome):
+                outcome.ends_repairs = self.context.policy.pick(free=False, guided=True)
             is_last = outcome.ends_repairs or self.task.repairs.retries_used >= self.context.settings.retries
             if outcome.error.kind == "permanent" or is_last:
                 self._calls.forget_error_responses()  # The user may mend the cause, and retry.
