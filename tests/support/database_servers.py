@@ -33,6 +33,7 @@ def _mysql(folder, port):
     (folder / "start.sql").write_text(f"CREATE DATABASE postgres;\n{account}")
     server = [program("mariadb-server-core", "mariadbd"), "--no-defaults", f"--datadir={folder}"]
     server += ["--innodb-log-file-size=4M", "--skip-name-resolve"]
+    server += [f"--tmpdir={folder}"]  # As it starts, it deletes the temporary tables of any other server there.
     # mariadb-install-db does this too, but needs the client's package.
     system_tables = next(Path(server[0]).parents[1].glob("share/*/m*_system_tables.sql")).read_text()
     start = f"CREATE DATABASE mysql;\nUSE mysql;\n{system_tables}".encode()
