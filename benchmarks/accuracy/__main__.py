@@ -12,7 +12,7 @@ import os
 import re
 import statistics
 import time
-from collections import defaultdict
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.accuracy.arms import ARMS
@@ -58,12 +58,14 @@ def main():
 
 def profile(calls):
     """Where the local model's time went, the costliest role first."""
-    by_role = defaultdict(list)
-    for role, *spent in calls:
-        by_role[role].append((1, *spent))
-    totals = {role: [sum(column) for column in zip(*spent, strict=True)] for role, spent in by_role.items()}
-    for role, (number, read, written, seconds) in sorted(totals.items(), key=lambda pair: -pair[1][-1]):
-        yield f"{role}: {number} calls read {read} tokens and wrote {written}, in {seconds:.0f} s"
+    number, read, written, seconds = Counter(), Counter(), Counter(), Counter()
+    for role, tokens_in, tokens_out, took in calls:
+        number[role] += 1
+        read[role] += tokens_in
+        written[role] += tokens_out
+        seconds[role] += took
+    for role, total in seconds.most_common():
+        yield f"{role}: {number[role]} calls read {read[role]} tokens and wrote {written[role]}, in {total:.0f} s"
 
 
 def _kind(name):

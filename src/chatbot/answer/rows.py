@@ -22,8 +22,10 @@ def from_table(schema: dict[str, Any], result: Any, question: str, complete: Com
     outer = list(schema.get("properties", {}).items())
     wrapper, array = outer[0] if len(outer) == 1 else (None, schema)
     fields = _resolved(_resolved(array, schema).get("items"), schema).get("properties")
+    if not fields:
+        return []
     tables = tables_in(result)
-    if not fields or len(tables) != 1 or len(tables[0].rows) < _FEWEST_ROWS:
+    if len(tables) != 1 or len(tables[0].rows) < _FEWEST_ROWS:
         return []
     places = _places_of(fields, tables[0], question, complete)
     rows = [{name: schemas.fitted(row[at], fields[name]) for name, at in places.items()} for row in tables[0].rows]

@@ -52,14 +52,18 @@ class Prefixes:
         for old in sorted(self._folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-_MOST_KEPT]:
             old.unlink(missing_ok=True)
 
-    def save_in_steps(self, messages: list[Message]) -> Iterator[None]:
-        """As `save`, but each step reads only a short piece, so that a user's call can come between any two."""
+    def read_ahead(self) -> Iterator[bool]:
+        """Saves the usual prefixes. It yields true after each short piece, so that a user's call can come between."""
+        for messages in filter(self.is_unsaved, usual_prefixes()):
+            yield from self._save_in_steps(messages)
+
+    def _save_in_steps(self, messages: list[Message]) -> Iterator[bool]:
         prompt = self._post("/apply-template", _call_with(messages)).get("prompt", "")
         for end in range(_PIECE, len(prompt), _PIECE):
             if not self.is_unsaved(messages):
                 return
             self._post("/completion", {"prompt": prompt[:end], "n_predict": 1}, _LONGEST_READING)
-            yield
+            yield True
         if prompt and self.is_unsaved(messages):
             self.save(messages)
 

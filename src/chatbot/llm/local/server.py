@@ -17,7 +17,7 @@ from chatbot.common import system
 from chatbot.llm.local import compiler, instance, speed
 from chatbot.llm.local.builds import Build
 from chatbot.llm.local.instance import BuildFailed
-from chatbot.llm.local.prefixes import FOLDER, Prefixes, usual_prefixes
+from chatbot.llm.local.prefixes import FOLDER, Prefixes
 from chatbot.llm.local.process import ServerSettings
 
 _QUIET_SECONDS = 10  # A shorter pause is likely to be a script's, which needs the processor.
@@ -41,7 +41,7 @@ class Server:
                     prefixes = Prefixes(self._folder, self._settings.model, address)
                     prefixes.restore()
                     system.write_atomically(self._folder / "address.json", json.dumps(asdict(address)).encode(), 0o600)
-                    self._wait_until_idle(process, self._reading_ahead(prefixes))
+                    self._wait_until_idle(process, prefixes.read_ahead() if self._settings.reads_ahead else iter(()))
                     return
             except BuildFailed as error:
                 print(f"{build.name}: {error}", flush=True)
@@ -53,11 +53,6 @@ class Server:
         except BuildFailed as error:
             print(f"{build.name}: {error}", flush=True)
             return None
-
-    def _reading_ahead(self, prefixes: Prefixes) -> Iterator[bool]:
-        """Each step reads a piece of a prompt."""
-        for messages in filter(prefixes.is_unsaved, usual_prefixes() if self._settings.reads_ahead else ()):
-            yield from (True for _ in prefixes.save_in_steps(messages))
 
     def _wait_until_idle(self, process: subprocess.Popen[bytes], reading: Iterator[bool]) -> None:
         """Exits once no call has come for a while. Returns if llama.cpp dies, or the cache is deleted."""
